@@ -1,0 +1,115 @@
+// Package store defines where arrays keep their bytes, and has the stores for
+// folders and for memory.
+//
+// A readable store is one method, [Store.Open]. Writing, listing and staging
+// are optional abilities that a store gains by having the methods.
+//
+// Keys are slash-separated relative paths with no empty, "." or ".." element.
+// Every store is safe for concurrent use.
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+)
+
+var (
+	// ErrConflict reports that an object is no longer the version that a read
+	// or a conditional write relied on.
+	ErrConflict = errors.New("the object was changed by another writer")
+
+	// ErrInvalidKey reports a key that is malformed or would leave the store.
+	ErrInvalidKey = errors.New("invalid key")
+)
+
+// Store is a set of objects named by keys.
+type Store interface {
+	// Open returns the current version of an object. Only a definite "not
+	// found" gives an error that wraps [io/fs.ErrNotExist].
+	//
+	// first is the range that the caller expects to read first. A store may
+	// fetch it along with the size and version, to save a round trip. It is
+	// only a hint: a range outside the object is no error.
+	Open(ctx context.Context, key string, first Range) (Object, error)
+}
+
+// Object is one version of a stored value. It is safe for concurrent use.
+type Object interface {
+	Size() int64
+	Version() Version
+	// ReadAt fills p from this version, starting at off. It fails with
+	// [ErrConflict] if the version is gone, and with [io.ErrUnexpectedEOF] if
+	// the range is not inside the object.
+	ReadAt(ctx context.Context, p []byte, off int64) error
+	Close() error
+}
+
+// Version tells one value of a key from another. It is empty where a store
+// cannot tell.
+type Version string
+
+// Range is a run of bytes in an object. The zero Range is the whole object.
+type Range struct {
+	// Offset counts from the end when it is negative.
+	Offset int64
+	// Length 0 means up to the end.
+	Length int64
+}
+
+// Condition says when a write may go ahead. The zero Condition is "always".
+type Condition struct {
+	// IfAbsent requires that the key has no object.
+	IfAbsent bool
+	// IfVersion, unless empty, requires that the key has this version.
+	IfVersion Version
+}
+
+// Writer is a store that can be changed. Each change is atomic: readers see
+// the old object or the new one. A condition that does not hold gives
+// [ErrConflict] and changes nothing.
+type Writer interface {
+	Store
+	// Put stores value under key. It does not keep or change value.
+	Put(ctx context.Context, key string, value []byte, cond Condition) error
+	// Delete removes key. A key that is already absent is no error, unless
+	// cond names a version.
+	Delete(ctx context.Context, key string, cond Condition) error
+}
+
+// Stager is a store that can take an object piece by piece, so that the object
+// need not fit in memory.
+type Stager interface {
+	Writer
+	// Stage begins a new value for key. Other writers of key may have to wait
+	// until it is committed or closed.
+	Stage(ctx context.Context, key string) (Staged, error)
+}
+
+// Staged is an object under construction, which readers do not see.
+type Staged interface {
+	// WriteAt may be called concurrently for ranges that do not overlap.
+	io.WriterAt
+	// Commit publishes the object as [Writer.Put] would. Call it at most once.
+	Commit(ctx context.Context, cond Condition) error
+	// Close discards the object unless it was committed. Always call it.
+	Close() error
+}
+
+// Lister is a store that can name its keys.
+type Lister interface {
+	Store
+	// List yields what lies under the folder dir ("" is the root), in no fixed
+	// order. With recursive it yields every object below dir; without, the
+	// objects and folders directly in it. An absent folder is empty.
+	List(ctx context.Context, dir string, recursive bool) iter.Seq2[Entry, error]
+}
+
+// Entry is an object or a folder in a listing.
+type Entry struct {
+	// Key is the full key from the store's root, with no trailing slash.
+	Key    string
+	Size   int64
+	Folder bool
+}

@@ -1,0 +1,25 @@
+package store
+
+// Traits say how a store is best used. A store states its own by having the
+// method Traits() Traits. The zero value suits a store that answers at the
+// speed of memory.
+type Traits struct {
+	// Remote is true where each request costs a round trip.
+	Remote bool
+	// Reads and Writes are how many requests are worth keeping in flight.
+	// 0 means that requests do not wait, so that one per processor is enough.
+	Reads, Writes int
+	// MergeGap is the most unwanted bytes worth reading to save a request.
+	MergeGap int64
+	// VersionsRecur is true where a Version is unique only while an Object of
+	// that version is open, as with the inode of a file.
+	VersionsRecur bool
+}
+
+// TraitsOf returns the traits that s states, or the zero Traits.
+func TraitsOf(s Store) Traits {
+	if t, ok := s.(interface{ Traits() Traits }); ok {
+		return t.Traits()
+	}
+	return Traits{}
+}
