@@ -1,0 +1,38 @@
+//go:build unix && !linux
+
+package store
+
+import (
+	"errors"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+func openPath(p filePath, flags int) (h handle, err error) {
+	// macOS may refuse with EPERM to open a file that is being deleted.
+	for range 10 {
+		err = uninterrupted(func() error {
+			h, err = unix.Open(p.String(), flags|unix.O_CLOEXEC, 0o666)
+			return err
+		})
+		if !errors.Is(err, unix.EPERM) {
+			break
+		}
+	}
+	return h, err
+}
+
+func (systemFiles) tryLock(h handle) (bool, error) { return tryFlock(h) }
+
+func syncData(h handle) error {
+	if runtime.GOOS == "darwin" || runtime.GOOS == "ios" {
+		// Apple's fsync leaves the data in the drive's cache.
+		const fullSync = 51 // F_FULLFSYNC
+		_, err := unix.FcntlInt(uintptr(h), fullSync, 0)
+		if !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, unix.EINVAL) && !errors.Is(err, unix.ENOTTY) {
+			return err
+		}
+	}
+	return unix.Fsync(h)
+}

@@ -1,0 +1,57 @@
+package store
+
+import (
+	"errors"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// pathBuffer holds a usual path on the stack.
+type pathBuffer [256]byte
+
+// terminated returns p as a C string. Roots and keys were checked for NUL.
+func (b *pathBuffer) terminated(p filePath) *byte {
+	return &append(append(append(append(b[:0], p.root...), p.key...), p.suffix...), 0)[0]
+}
+
+func errnoOrNil(errno syscall.Errno) error {
+	if errno == 0 {
+		return nil
+	}
+	return errno
+}
+
+// workingFolder is AT_FDCWD as a system call's argument.
+const workingFolder = ^uintptr(-unix.AT_FDCWD - 1)
+
+func openPath(p filePath, flags int) (handle, error) {
+	var buf pathBuffer
+	path := buf.terminated(p)
+	for {
+		// Invariant: path ends in NUL, and is converted within the call, which
+		// keeps it alive and in place.
+		h, _, errno := syscall.Syscall6(unix.SYS_OPENAT, workingFolder, uintptr(unsafe.Pointer(path)),
+			uintptr(flags|unix.O_CLOEXEC|unix.O_LARGEFILE), 0o666, 0, 0)
+		if errno != unix.EINTR {
+			return handle(h), errnoOrNil(errno)
+		}
+	}
+}
+
+func (systemFiles) tryLock(h handle) (bool, error) {
+	whole := unix.Flock_t{Type: unix.F_WRLCK}
+	err := uninterrupted(func() error { return unix.FcntlFlock(uintptr(h), unix.F_OFD_SETLK, &whole) })
+	switch {
+	case err == nil:
+		return true, nil
+	case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.EACCES):
+		return false, nil
+	case errors.Is(err, unix.EINVAL), errors.Is(err, unix.ENOTSUP):
+		return tryFlock(h) // as TensorStore falls back
+	}
+	return false, err
+}
+
+func syncData(h handle) error { return unix.Fdatasync(h) }

@@ -1,0 +1,121 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"strings"
+	"syscall"
+)
+
+// FS returns a read-only store of the files in fsys, such as an [embed.FS].
+// Its objects have no version, so the files must not change while in use. A
+// file that is not an [io.ReaderAt] is read into memory when it is opened.
+func FS(fsys fs.FS) Lister { return fsStore{fsys} }
+
+type fsStore struct{ fsys fs.FS }
+
+func (s fsStore) Open(ctx context.Context, key string, _ Range) (Object, error) {
+	if err := checkRequest(ctx, key); err != nil {
+		return nil, err
+	}
+	file, err := s.fsys.Open(key)
+	if errors.Is(err, syscall.ENOTDIR) {
+		return nil, &fs.PathError{Op: "open", Path: key, Err: fs.ErrNotExist}
+	}
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && info.IsDir() {
+		err = &fs.PathError{Op: "open", Path: key, Err: errFolder}
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	if at, ok := file.(io.ReaderAt); ok {
+		return &fsObject{Closer: file, at: at, key: key, size: info.Size()}, nil
+	}
+	value, err := io.ReadAll(file)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return nil, fmt.Errorf("read %s: %w", key, err)
+	}
+	return &memoryObject{key: key, value: value}, nil
+}
+
+func (s fsStore) List(ctx context.Context, dir string, recursive bool) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		if err := s.walk(ctx, dir, recursive, yield); err != nil && !errors.Is(err, errStopped) {
+			yield(Entry{}, err)
+		}
+	}
+}
+
+func (s fsStore) walk(ctx context.Context, dir string, recursive bool, yield func(Entry, error) bool) error {
+	if err := checkListing(ctx, dir); err != nil {
+		return err
+	}
+	name := dir
+	if dir == "" {
+		name = "."
+	}
+	info, err := fs.Stat(s.fsys, name)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || (err == nil && !info.IsDir()) {
+		return nil
+	}
+	children, err := fs.ReadDir(s.fsys, name)
+	if err != nil {
+		return err
+	}
+	for _, child := range children {
+		if strings.HasSuffix(child.Name(), lockSuffix) {
+			continue
+		}
+		key := childKey(dir, child.Name())
+		info, err := fs.Stat(s.fsys, key)
+		switch {
+		case err != nil:
+			return err
+		case !info.IsDir():
+			err = emit(yield, Entry{Key: key, Size: info.Size()})
+		case recursive:
+			err = s.walk(ctx, key, true, yield)
+		default:
+			err = emit(yield, Entry{Key: key, Folder: true})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type fsObject struct {
+	io.Closer
+	at   io.ReaderAt
+	key  string
+	size int64
+}
+
+func (o *fsObject) Size() int64      { return o.size }
+func (o *fsObject) Version() Version { return "" }
+
+func (o *fsObject) ReadAt(ctx context.Context, p []byte, off int64) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := checkRead(o.key, o.size, off, len(p)); err != nil || len(p) == 0 {
+		return err
+	}
+	n, err := o.at.ReadAt(p, off)
+	if n == len(p) {
+		return nil
+	}
+	if errors.Is(err, io.EOF) {
+		err = ErrConflict
+	}
+	return fmt.Errorf("read %s: %w", o.key, err)
+}

@@ -1,0 +1,160 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"sync/atomic"
+)
+
+// LocalStore keeps each object as a file below one folder. It is a [Writer], a
+// [Stager] and a [Lister].
+//
+// Writers to one key exclude each other across goroutines and processes,
+// TensorStore's included. A key with an element that ends in ".__lock" is
+// refused, since such files are the locks.
+type LocalStore struct {
+	root    string // absolute, and ends in a separator
+	rootErr error  // why the root cannot be used
+	sync    bool
+	files   files
+}
+
+// LocalOption changes how [Local] works.
+type LocalOption func(*LocalStore)
+
+// NoSync makes writes return without waiting for the disk. They stay atomic if
+// the program is killed, but a power cut may lose them or leave files empty.
+func NoSync() LocalOption { return func(l *LocalStore) { l.sync = false } }
+
+// Local returns the store in the folder dir, which the first write creates if
+// need be. A relative dir is resolved now.
+func Local(dir string, opts ...LocalOption) *LocalStore {
+	l := &LocalStore{sync: true, files: systemFiles{}}
+	l.root, l.rootErr = absolute(dir)
+	if l.rootErr == nil && strings.IndexByte(dir, 0) >= 0 {
+		l.rootErr = fmt.Errorf("folder %q: %w", dir, fs.ErrInvalid)
+	}
+	if l.rootErr == nil && !os.IsPathSeparator(l.root[len(l.root)-1]) {
+		l.root += string(os.PathSeparator)
+	}
+	for _, opt := range opts {
+		opt(l)
+	}
+	return l
+}
+
+// Traits says how the store is best used.
+func (l *LocalStore) Traits() Traits {
+	traits := Traits{MergeGap: 8 << 10, VersionsRecur: true}
+	if l.sync {
+		traits.Writes = 32 // waiting writers share one commit of the journal
+	}
+	return traits
+}
+
+// path checks a request for key, and returns where the key's file is.
+func (l *LocalStore) path(ctx context.Context, key string) (filePath, error) {
+	if l.rootErr != nil {
+		return filePath{}, l.rootErr
+	}
+	if err := checkRequest(ctx, key); err != nil {
+		return filePath{}, err
+	}
+	if strings.HasSuffix(key, lockSuffix) || strings.Contains(key, lockSuffix+"/") {
+		return filePath{}, fmt.Errorf("%w %q: names that end in %s are for locks", ErrInvalidKey, key, lockSuffix)
+	}
+	if !isFileName(key) {
+		return filePath{}, fmt.Errorf("%w %q: this system has no such file name", ErrInvalidKey, key)
+	}
+	return filePath{root: l.root, key: key}, nil
+}
+
+// Open implements [Store]. A folder is not an object, so it counts as absent. A
+// symbolic link to nothing is an error, since it stands for data that is gone.
+func (l *LocalStore) Open(ctx context.Context, key string, _ Range) (Object, error) {
+	path, err := l.path(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	h, err := l.files.openRead(path)
+	if err != nil {
+		return nil, path.fail("open", definite(err))
+	}
+	info, err := l.files.stat(h)
+	switch {
+	case err != nil:
+	case info.kind == kindRegular:
+		return &localObject{store: l, key: key, file: h, info: info}, nil
+	case info.kind == kindFolder:
+		err = errFolder
+	default:
+		err = errNotRegular
+	}
+	_ = l.files.close(h) // nothing was written
+	return nil, path.fail("open", err)
+}
+
+// definite returns an error that matches fs.ErrNotExist just when err says that
+// nothing is at a path.
+func definite(err error) error {
+	switch {
+	case isAbsent(err):
+		return fs.ErrNotExist
+	case os.IsNotExist(err):
+		return fmt.Errorf("%v", err) //nolint:errorlint // hides a match that is not definite
+	}
+	return err
+}
+
+// localObject is an open file. Writers replace files and never change them, so
+// it stays readable after its key is rewritten.
+type localObject struct {
+	store  *LocalStore
+	key    string
+	file   handle
+	info   fileInfo
+	closed atomic.Bool
+}
+
+func (o *localObject) Size() int64      { return o.info.size }
+func (o *localObject) Version() Version { return o.info.version() }
+
+func (o *localObject) ReadAt(ctx context.Context, p []byte, off int64) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := checkRead(o.key, o.info.size, off, len(p)); err != nil {
+		return err
+	}
+	if o.closed.Load() {
+		return o.fail("read", fs.ErrClosed)
+	}
+	for len(p) > 0 {
+		n, err := o.store.files.readAt(o.file, p, off)
+		if (err == nil && n == 0) || isStale(err) {
+			err = ErrConflict // cut short in place, or replaced from another machine
+		}
+		if err != nil {
+			return o.fail("read", err)
+		}
+		p, off = p[n:], off+int64(n)
+	}
+	return nil
+}
+
+func (o *localObject) Close() error {
+	if o.closed.Swap(true) {
+		return nil
+	}
+	if err := o.store.files.close(o.file); err != nil {
+		return o.fail("close", err)
+	}
+	return nil
+}
+
+func (o *localObject) fail(op string, err error) error {
+	return filePath{root: o.store.root, key: o.key}.fail(op, err)
+}
