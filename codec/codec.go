@@ -102,3 +102,12 @@ type RangeDecoder interface {
 type Retyper interface {
 	EncodedType() (dtype nd.DType, bigEndian bool)
 }
+
+// EncodeChecker is a codec of any kind that may be able to decode only: it has
+// no encoder, or a setting that matters only for encoding is wrong. Such a
+// codec is bound all the same, so that the array can be read.
+type EncodeChecker interface {
+	// CheckEncode returns why nothing can be encoded, or nil. It is called
+	// before an array is created or written.
+	CheckEncode() error
+}

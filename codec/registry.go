@@ -8,10 +8,10 @@ import (
 	"sync"
 )
 
-var registry = struct {
+var registry struct {
 	sync.RWMutex
 	factories map[string]Factory
-}{factories: map[string]Factory{}}
+}
 
 // Register makes a codec known under a v3 name or a v2 id, replacing any other
 // of that name. A v3 name "numcodecs.X" falls back on the codec named "X".

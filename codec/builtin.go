@@ -1,0 +1,75 @@
+package codec
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/gozarr/zarr/internal/mem"
+)
+
+func init() {
+	registry.factories = map[string]Factory{
+		"zstd":       newZstd,
+		"gzip":       newGzip,
+		"zlib":       newZlib,
+		"crc32c":     newCRC32C,
+		"vlen-utf8":  newVlenUTF8,
+		"vlen-bytes": newVlenBytes,
+	}
+}
+
+// errDamaged is wrapped by the errors that blame a chunk's bytes.
+var errDamaged = errors.New("damaged data")
+
+func damaged(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", errDamaged, fmt.Sprintf(format, args...))
+}
+
+// encodeCheck holds what is wrong with the settings that only an encoder needs.
+type encodeCheck struct{ err error }
+
+func (c encodeCheck) CheckEncode() error { return c.err }
+
+// note keeps the first error.
+func (c *encodeCheck) note(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+}
+
+// tuning returns an integer setting that only an encoder needs.
+func (c *encodeCheck) tuning(config Config, key string, fallback, lo, hi int) int {
+	n, err := config.intIn(key, fallback, lo, hi)
+	c.note(err)
+	return n
+}
+
+// resized returns n bytes of arbitrary contents, in dst if it has the room.
+func resized(dst []byte, n int) []byte {
+	if cap(dst) < n {
+		return mem.Aligned(n)
+	}
+	return dst[:n]
+}
+
+// count returns the number of elements in a chunk, or the largest int if there are more.
+func (in Input) count() int {
+	if n, ok := mem.Product(1, in.Shape...); ok {
+		return n
+	}
+	return math.MaxInt
+}
+
+// needElements refuses a place in the chain at which the chunk is bytes already.
+func (in Input) needElements() error {
+	if in.Encoded {
+		return fmt.Errorf("%w order: it takes an array, and an earlier codec has made bytes of it", ErrUnsupported)
+	}
+	return nil
+}
+
+// wrongType refuses the type of the input.
+func (in Input) wrongType(want string) error {
+	return fmt.Errorf("%w type: it takes %s, not %v", ErrUnsupported, want, in.DType)
+}

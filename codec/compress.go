@@ -1,0 +1,75 @@
+package codec
+
+import (
+	"github.com/gozarr/zarr/internal/deflate"
+	"github.com/gozarr/zarr/internal/zstd"
+)
+
+type zstdCodec struct {
+	encodeCheck
+	options zstd.Options
+}
+
+func newZstd(config Config, in Input) (any, error) {
+	c := &zstdCodec{}
+	// Metadata in v2 leaves the key out, since some readers refuse it.
+	checksum, err := config.Bool("checksum", in.Format == 2)
+	c.note(err)
+	level := c.tuning(config, "level", 0, -1<<17, 22)
+	c.options = zstd.Options{Level: level, Checksum: checksum, ElemSize: in.DType.Size()}
+	return c, nil
+}
+
+func (*zstdCodec) EncodedBound(n int) (int, bool) { return zstd.Bound(n), false }
+
+func (*zstdCodec) DecodedSize(src []byte) (int, bool) { return zstd.DecodedSize(src) }
+
+func (c *zstdCodec) Encode(dst, src []byte) ([]byte, error) {
+	if c.err != nil {
+		return nil, c.err
+	}
+	return zstd.Encode(dst, src, c.options), nil
+}
+
+func (*zstdCodec) Decode(dst, src []byte) ([]byte, error) {
+	n, err := zstd.Decode(dst, src)
+	if err != nil {
+		return nil, err
+	}
+	return dst[:n], nil
+}
+
+// deflateCodec is no SizeReader: the size at the end of a gzip stream is that
+// of its last member alone, modulo 4 GiB.
+type deflateCodec struct {
+	encodeCheck
+	format deflate.Format
+	level  int
+}
+
+func newGzip(config Config, _ Input) (any, error) { return newDeflate(config, deflate.Gzip), nil }
+
+func newZlib(config Config, _ Input) (any, error) { return newDeflate(config, deflate.Zlib), nil }
+
+func newDeflate(config Config, format deflate.Format) *deflateCodec {
+	c := &deflateCodec{format: format}
+	c.level = c.tuning(config, "level", 1, -1, 9)
+	return c
+}
+
+func (*deflateCodec) EncodedBound(n int) (int, bool) { return deflate.Bound(n), false }
+
+func (c *deflateCodec) Encode(dst, src []byte) ([]byte, error) {
+	if c.err != nil {
+		return nil, c.err
+	}
+	return deflate.Encode(dst, src, c.format, c.level), nil
+}
+
+func (c *deflateCodec) Decode(dst, src []byte) ([]byte, error) {
+	n, err := deflate.Decode(dst, src, c.format)
+	if err != nil {
+		return nil, err
+	}
+	return dst[:n], nil
+}

@@ -1,0 +1,136 @@
+package codec
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"unicode/utf8"
+
+	"github.com/gozarr/zarr/nd"
+)
+
+// A chunk of variable-length items is their count, then the length and the
+// bytes of each. The count and the lengths are little-endian uint32.
+const vlenWord = 4
+
+// vlenCodec stores strings or blobs.
+type vlenCodec struct {
+	// text is true if the stored items must be UTF-8.
+	text bool
+	// strings is true if the elements are strings and not blobs.
+	strings bool
+}
+
+func newVlenUTF8(_ Config, in Input) (any, error) { return newVlen(in, true) }
+
+func newVlenBytes(_ Config, in Input) (any, error) { return newVlen(in, false) }
+
+func newVlen(in Input, text bool) (any, error) {
+	if in.DType != nd.String && in.DType != nd.Bytes {
+		return nil, in.wrongType("strings or bytes of variable length")
+	}
+	if err := in.needElements(); err != nil {
+		return nil, err
+	}
+	strings := in.DType == nd.String
+	return &vlenCodec{text: text || strings, strings: strings}, nil
+}
+
+func (*vlenCodec) EncodedSize() int { return -1 }
+
+func (c *vlenCodec) EncodeElements(dst []byte, src nd.Elements) ([]byte, error) {
+	if c.strings {
+		return encodeVlen(dst, src.Strings, c.text)
+	}
+	return encodeVlen(dst, src.Blobs, c.text)
+}
+
+func encodeVlen[T string | []byte](dst []byte, items []T, text bool) ([]byte, error) {
+	size, lengthBits := vlenWord*(1+len(items)), 0
+	for _, item := range items {
+		size += len(item)
+		lengthBits |= len(item)
+	}
+	// numcodecs reads both kinds of number as signed.
+	if len(items) > math.MaxInt32 || lengthBits > math.MaxInt32 {
+		return nil, fmt.Errorf("%w size: a chunk holds under 2^31 items, each of under 2 GiB", ErrUnsupported)
+	}
+	dst = resized(dst, size)
+	binary.LittleEndian.PutUint32(dst, uint32(len(items)))
+	rest := dst[vlenWord:]
+	for _, item := range items {
+		binary.LittleEndian.PutUint32(rest, uint32(len(item)))
+		rest = rest[vlenWord+copy(rest[vlenWord:], item):]
+	}
+	// While every length is ASCII, the chunk is UTF-8 just if each item is.
+	if !text || lengthBits < utf8.RuneSelf && utf8.Valid(dst[vlenWord:]) {
+		return dst, nil
+	}
+	rest = dst[vlenWord:]
+	for i, item := range items {
+		end := vlenWord + len(item)
+		if !utf8.Valid(rest[vlenWord:end]) {
+			return nil, notUTF8(i, string(item))
+		}
+		rest = rest[end:]
+	}
+	return dst, nil
+}
+
+func notUTF8(index int, item string) error {
+	return fmt.Errorf("%w: item %d of the chunk, %.40q, is not UTF-8", nd.ErrType, index, item)
+}
+
+// DecodeElements makes one copy of src, of which all the items are parts.
+func (c *vlenCodec) DecodeElements(dst nd.Elements, src []byte) error {
+	want := len(dst.Blobs)
+	if c.strings {
+		want = len(dst.Strings)
+	}
+	if len(src) < vlenWord {
+		return damaged("%d bytes cannot hold a count of items", len(src))
+	}
+	if stated := binary.LittleEndian.Uint32(src); uint64(stated) != uint64(want) {
+		return damaged("the chunk counts %d items where %d belong", stated, want)
+	}
+	at := vlenWord
+	if c.strings {
+		whole := string(src)
+		for i := range dst.Strings {
+			start, end := vlenItem(src, at)
+			if end < 0 {
+				return vlenCutShort(i)
+			}
+			dst.Strings[i], at = whole[start:end], end
+		}
+	} else {
+		whole := bytes.Clone(src)
+		for i := range dst.Blobs {
+			start, end := vlenItem(src, at)
+			if end < 0 {
+				return vlenCutShort(i)
+			}
+			dst.Blobs[i], at = whole[start:end:end], end
+		}
+	}
+	if at != len(src) {
+		return damaged("%d bytes follow the last item", len(src)-at)
+	}
+	return nil
+}
+
+// vlenItem locates the item whose length is at src[at:]. Its end is negative if src is too short.
+func vlenItem(src []byte, at int) (start, end int) {
+	start = at + vlenWord
+	if start > len(src) {
+		return 0, -1
+	}
+	n := binary.LittleEndian.Uint32(src[at:start])
+	if uint64(n) > uint64(len(src)-start) {
+		return 0, -1
+	}
+	return start, start + int(n)
+}
+
+func vlenCutShort(index int) error { return damaged("item %d runs past the end of the chunk", index) }
