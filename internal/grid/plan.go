@@ -1,0 +1,133 @@
+package grid
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Plan is a part cut along a grid. Its pieces are numbered in the C order of
+// their chunks, and worked out on demand. A Plan can be used again, and then
+// allocates nothing.
+type Plan struct {
+	part Part
+	grid Grid
+	// cuts has, for each axis in turn, the index of the first position in each
+	// piece, and then the count. For points it has one such list for all axes.
+	cuts []int
+	ends []int
+	n    int
+}
+
+// Split plans the pieces of part, whose spans must not change while the plan is in use.
+func (p *Plan) Split(part Part, g Grid) {
+	p.part, p.grid, p.cuts, p.ends, p.n = part, g, p.cuts[:0], p.ends[:0], 1
+	for i := range part.Spans {
+		if part.Spans[i].Count == 0 {
+			p.n = 0
+			return
+		}
+	}
+	if part.Points {
+		p.splitPoints()
+		return
+	}
+	for axis := range part.Spans {
+		s, begin := &part.Spans[axis], len(p.cuts)
+		for i := 0; i < s.Count; {
+			p.cuts = append(p.cuts, i)
+			_, start, size := g[axis].Locate(s.Position(i))
+			if s.At != nil {
+				n, _ := slices.BinarySearch(s.At[i:], start+size-s.Start)
+				i += n
+			} else {
+				i = (start+size-1-s.Start)/s.Step + 1
+			}
+		}
+		p.n *= len(p.cuts) - begin
+		p.cuts = append(p.cuts, s.Count)
+		p.ends = append(p.ends, len(p.cuts))
+	}
+}
+
+// splitPoints sorts the points by chunk, keeping their order within each.
+func (p *Plan) splitPoints() {
+	spans := slices.Clone(p.part.Spans)
+	count := spans[0].Count
+	// The chunks' numbers fit an int, since there are no more of them than elements.
+	chunks := make([]int, count)
+	for axis := range spans {
+		last, _, _ := p.grid[axis].Locate(spans[axis].Extent - 1)
+		for i := range chunks {
+			chunk, _, _ := p.grid[axis].Locate(spans[axis].Position(i))
+			chunks[i] = chunks[i]*(last+1) + chunk
+		}
+	}
+	order := ascending(count)
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(chunks[a], chunks[b]), cmp.Compare(a, b)) })
+	out := gather(make([]int, count), spans[0].Out, order)
+	for axis := range spans {
+		spans[axis].At, spans[axis].Out = gather(make([]int, count), spans[axis].At, order), out
+	}
+	for i, from := range order {
+		if i == 0 || chunks[from] != chunks[order[i-1]] {
+			p.cuts = append(p.cuts, i)
+		}
+	}
+	p.part.Spans, p.n, p.cuts = spans, len(p.cuts), append(p.cuts, count)
+}
+
+// Len returns the number of pieces.
+func (p *Plan) Len() int { return p.n }
+
+// Piece is the part that falls in one chunk.
+type Piece struct {
+	// Coords are the chunk's in the grid.
+	Coords []int
+	// Part is relative to the chunk.
+	Part Part
+}
+
+// Piece sets piece to number n, reusing its memory. It may be called concurrently.
+func (p *Plan) Piece(n int, piece *Piece) {
+	rank := len(p.part.Spans)
+	piece.Coords = slices.Grow(piece.Coords[:0], rank)[:rank]
+	piece.Part = Part{slices.Grow(piece.Part.Spans[:0], rank)[:rank], p.part.Points}
+	for axis := rank - 1; axis >= 0; axis-- {
+		lo, hi := p.cut(axis, &n)
+		s := &piece.Part.Spans[axis]
+		*s = p.part.Spans[axis]
+		chunk, start, size := p.grid[axis].Locate(s.Position(lo))
+		piece.Coords[axis] = chunk
+		s.Count, s.Start, s.Extent = hi-lo, s.Start-start, min(size, s.Extent-start)
+		if s.At != nil {
+			s.At, s.Out = s.At[lo:hi], s.Out[lo:hi]
+		} else {
+			s.Start, s.Offset = s.Start+lo*s.Step, s.Offset+lo*s.Stride
+		}
+	}
+}
+
+// Chunk returns the dot product of strides and the coordinates of piece n.
+func (p *Plan) Chunk(n int, strides []int) (number int) {
+	for axis := len(strides) - 1; axis >= 0; axis-- {
+		lo, _ := p.cut(axis, &n)
+		chunk, _, _ := p.grid[axis].Locate(p.part.Spans[axis].Position(lo))
+		number += chunk * strides[axis]
+	}
+	return number
+}
+
+// cut returns which of an axis's positions piece *n has, and takes that axis's digit off *n.
+func (p *Plan) cut(axis int, n *int) (lo, hi int) {
+	if p.part.Points {
+		return p.cuts[*n], p.cuts[*n+1]
+	}
+	begin := 0
+	if axis > 0 {
+		begin = p.ends[axis-1]
+	}
+	pieces := p.ends[axis] - begin - 1
+	at := begin + *n%pieces
+	*n /= pieces
+	return p.cuts[at], p.cuts[at+1]
+}

@@ -1,0 +1,131 @@
+// Package objects reads and updates whole objects in a store.
+package objects
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"time"
+
+	"github.com/gozarr/zarr/store"
+)
+
+var (
+	// ErrReadOnly reports a change to a store that is no store.Writer.
+	ErrReadOnly = errors.New("the store is read-only")
+	// ErrLimit reports a size beyond a stated limit.
+	ErrLimit = errors.New("over the limit")
+)
+
+// Join returns the key of name in the folder dir. Either may be empty.
+func Join(dir, name string) string {
+	if dir == "" || name == "" {
+		return dir + name
+	}
+	return dir + "/" + name
+}
+
+// Relative is the inverse of Join.
+func Relative(dir, key string) string {
+	if dir == "" {
+		return key
+	}
+	return key[min(len(dir)+1, len(key)):]
+}
+
+// Writer returns st as a store that can be changed.
+func Writer(st store.Store) (store.Writer, error) {
+	if w, ok := st.(store.Writer); ok {
+		return w, nil
+	}
+	return nil, ErrReadOnly
+}
+
+// Read returns the value of key, which may have at most limit bytes.
+func Read(ctx context.Context, st store.Store, key string, limit int) (value []byte, err error) {
+	err = Retry(ctx, func() error {
+		object, err := st.Open(ctx, key, store.Range{})
+		if err != nil {
+			return err
+		}
+		defer object.Close()
+		value, err = readAll(ctx, object, limit)
+		return err
+	})
+	return value, err
+}
+
+func readAll(ctx context.Context, object store.Object, limit int) ([]byte, error) {
+	if object.Size() > int64(limit) {
+		return nil, fmt.Errorf("%d bytes are %w of %d", object.Size(), ErrLimit, limit)
+	}
+	value := make([]byte, object.Size())
+	return value, object.ReadAt(ctx, value, 0)
+}
+
+// OpenForUpdate opens key, and returns the condition under which a value
+// derived from it may be stored. The object is nil if the key is absent; it
+// must stay open until the write is done.
+func OpenForUpdate(ctx context.Context, st store.Store, key string, first store.Range) (store.Object, store.Condition, error) {
+	object, err := st.Open(ctx, key, first)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, store.Condition{IfAbsent: true}, nil
+	case err != nil:
+		return nil, store.Condition{}, err
+	case object.Version() == "":
+		object.Close()
+		return nil, store.Condition{}, errors.New("the store gives objects no version, so a partial write could undo another writer's")
+	}
+	return object, store.Condition{IfVersion: object.Version()}, nil
+}
+
+// Update replaces the value of key with what change makes of it, trying again
+// if another writer gets in between. change is given nil for an absent key, and
+// returns nil to leave the key as it is.
+func Update(ctx context.Context, st store.Writer, key string, limit int, change func(old []byte) ([]byte, error)) error {
+	return Retry(ctx, func() error {
+		object, cond, err := OpenForUpdate(ctx, st, key, store.Range{})
+		if err != nil {
+			return err
+		}
+		var value []byte
+		if object != nil {
+			defer object.Close()
+			if value, err = readAll(ctx, object, limit); err != nil {
+				return err
+			}
+		}
+		if value, err = change(value); err != nil || value == nil {
+			return err
+		}
+		return st.Put(ctx, key, value, cond)
+	})
+}
+
+// Each conflict means that some other writer succeeded, so the attempts run
+// out only on a store whose versions never match.
+const (
+	maxAttempts = 1000
+	firstPause  = 200 * time.Microsecond
+	maxPause    = 250 * time.Millisecond
+)
+
+// Retry calls attempt until it ends with anything but store.ErrConflict.
+func Retry(ctx context.Context, attempt func() error) error {
+	var pause time.Duration
+	for n := 1; ; n++ {
+		err := attempt()
+		if !errors.Is(err, store.ErrConflict) || n == maxAttempts {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(rand.N(pause + 1)):
+		}
+		pause = min(max(2*pause, firstPause), maxPause)
+	}
+}

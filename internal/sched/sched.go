@@ -1,0 +1,164 @@
+// Package sched runs the nested loops of one call on a shared set of workers.
+package sched
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// busy counts the workers of all groups that only compute. It keeps calls that
+// already fill the processors between them from starting more goroutines.
+var busy atomic.Int32
+
+// processors caches GOMAXPROCS, which takes a global lock to ask for.
+var processors atomic.Int32
+
+// Processors returns how many goroutines can run at once.
+func Processors() int {
+	n := runtime.GOMAXPROCS(0)
+	processors.Store(int32(n))
+	return n
+}
+
+// Limits bound a group.
+type Limits struct {
+	// Compute is how many tasks may compute at once; 0 means one per processor.
+	Compute int
+	// Waiting is how many more may be waiting for a store.
+	Waiting int
+	// Total, unless 0, bounds the two together, and so their memory.
+	Total int
+}
+
+// Group is the workers of one call: its caller, and goroutines started on
+// demand by any loop at any depth.
+type Group struct {
+	ctx    context.Context
+	limit  int32
+	active atomic.Int32
+	// computing has a slot per computing task. It is nil where no task waits.
+	computing chan struct{}
+	// polite groups start workers only while a processor is idle.
+	polite bool
+}
+
+// Start makes the calling goroutine the group's first worker, until Stop.
+func (g *Group) Start(ctx context.Context, limits Limits) {
+	compute := limits.Compute
+	if compute == 0 {
+		if compute = int(processors.Load()); compute == 0 {
+			compute = Processors()
+		}
+	}
+	total := compute + limits.Waiting
+	if limits.Total > 0 {
+		total = min(total, limits.Total)
+	}
+	g.ctx, g.limit, g.computing = ctx, int32(total), nil
+	g.polite = limits.Compute == 0 && limits.Waiting == 0
+	if total > compute {
+		g.computing = make(chan struct{}, compute)
+	}
+	g.count(1)
+}
+
+// Stop ends the group, whose loops have all returned.
+func (g *Group) Stop() { g.count(-1) }
+
+// Workers returns the most workers that the group will have.
+func (g *Group) Workers() int { return int(g.limit) }
+
+func (g *Group) count(delta int32) {
+	g.active.Add(delta)
+	if g.polite {
+		busy.Add(delta)
+	}
+}
+
+func (g *Group) hire() bool {
+	active := g.active.Load()
+	if active >= g.limit || g.polite && busy.Load() >= processors.Load() || !g.active.CompareAndSwap(active, active+1) {
+		return false
+	}
+	if g.polite {
+		busy.Add(1)
+	}
+	return true
+}
+
+// BeginCompute waits for a turn to compute. Until EndCompute the task must not
+// wait for anything, nor start a loop.
+func (g *Group) BeginCompute() {
+	if g.computing != nil {
+		g.computing <- struct{}{}
+	}
+}
+
+// EndCompute ends the turn.
+func (g *Group) EndCompute() {
+	if g.computing != nil {
+		<-g.computing
+	}
+}
+
+// For runs task(0) to task(n-1) and returns the first error, once no task is
+// running. Tasks start in order, and if one starts so does every earlier one:
+// a task may therefore wait for those before it.
+func (g *Group) For(n int, task func(i int) error) error {
+	l := &loop{group: g, n: int64(n), task: task}
+	l.work()
+	// While this worker waits, another may take its place in a loop further in.
+	g.count(-1)
+	l.hired.Wait()
+	g.count(1)
+	if err := l.err.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+type loop struct {
+	group *Group
+	n     int64
+	task  func(i int) error
+	next  atomic.Int64
+	err   atomic.Pointer[error]
+	hired sync.WaitGroup
+}
+
+func (l *loop) work() {
+	for l.err.Load() == nil && l.next.Load() < l.n {
+		if err := l.group.ctx.Err(); err != nil {
+			l.fail(err)
+			return
+		}
+		i := l.next.Add(1) - 1
+		if i >= l.n {
+			return
+		}
+		if i+1 < l.n && l.group.hire() {
+			l.hired.Go(func() {
+				defer l.group.count(-1)
+				l.work()
+			})
+		}
+		if err := l.task(int(i)); err != nil {
+			l.fail(err)
+		}
+	}
+}
+
+func (l *loop) fail(err error) { l.err.CompareAndSwap(nil, &err) }
+
+// Spread permutes 0 to n-1 so that the given number of workers, taking tasks in
+// turn, each stay in a stretch of their own. Neighbouring tasks touch the same
+// pages and folders, on which workers would otherwise wait for each other.
+func Spread(i, n, workers int) int {
+	stretch := n / workers
+	if i >= stretch*workers {
+		return i
+	}
+	return i%workers*stretch + i/workers
+}
