@@ -1,6 +1,12 @@
 package nd
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrReleased reports the use of a buffer whose [Memory] has been released.
+var ErrReleased = errors.New("the memory has been released")
 
 // Space is a kind of memory.
 type Space uint8
