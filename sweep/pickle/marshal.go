@@ -1,0 +1,385 @@
+package pickle
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/big"
+	"reflect"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/x448/float16"
+
+	"github.com/gozarr/zarr/nd"
+)
+
+// Marshal returns a protocol 5 pickle of v.
+//
+// Besides the types in the package's table it takes any Go number; slices and
+// arrays, as lists; maps, as dicts with sorted keys; pointers; a [time.Duration];
+// and an [nd.View], as a NumPy array. Times are cut to microseconds.
+//
+// A struct becomes a dict of its exported fields, each named by its
+// `pickle:"name"` tag or else by itself. The tag "-" leaves a field out.
+func Marshal(v any) ([]byte, error) {
+	e := encoder{out: append(make([]byte, 0, 16), opProto, protocol)}
+	if e.value(v); e.err != nil {
+		return nil, e.err
+	}
+	return append(e.out, opStop), nil
+}
+
+type encoder struct {
+	out   []byte
+	depth int
+	// inKey is true inside a dict's key or a set's item, which Python must hash.
+	inKey bool
+	err   error
+}
+
+func (e *encoder) fail(kind error, format string, args ...any) {
+	if e.err == nil {
+		e.err = fmt.Errorf("%w: %s", kind, fmt.Sprintf(format, args...))
+	}
+}
+
+func (e *encoder) op(op byte) { e.out = append(e.out, op) }
+
+func (e *encoder) value(value any) {
+	if e.depth > defaultDepth {
+		e.fail(ErrLimit, "the value is nested more than %d deep, or contains itself", defaultDepth)
+	}
+	if e.err != nil {
+		return
+	}
+	e.depth++
+	if !e.basic(value) && !e.python(value) {
+		e.reflected(reflect.ValueOf(value))
+	}
+	e.depth--
+}
+
+func (e *encoder) basic(value any) bool {
+	switch v := value.(type) {
+	case nil:
+		e.op(opNone)
+	case bool:
+		if v {
+			e.op(opNewTrue)
+		} else {
+			e.op(opNewFalse)
+		}
+	case int64:
+		e.integer(v)
+	case float64:
+		e.float(v)
+	case string:
+		if !utf8.ValidString(v) {
+			e.fail(ErrType, "the string %.40q is not UTF-8; use a []byte", v)
+		}
+		e.out = appendCounted(e.out, v, opShortBinUnicode, opBinUnicode, opBinUnicode8)
+	case []byte:
+		e.out = appendCounted(e.out, v, opShortBinBytes, opBinBytes, opBinBytes8)
+	case []float64:
+		e.beginList()
+		for _, x := range v {
+			e.float(x)
+		}
+		e.op(opAppends)
+	case float16.Float16:
+		e.float(float64(v.Float32()))
+	case big.Int:
+		e.long(&v)
+	default:
+		return false
+	}
+	return true
+}
+
+// python writes the types that stand for one of Python's.
+func (e *encoder) python(value any) bool {
+	switch v := value.(type) {
+	case ByteArray:
+		e.mutable("bytearray")
+		e.out = append(binary.LittleEndian.AppendUint64(append(e.out, opByteArray8), uint64(len(v))), v...)
+	case Tuple:
+		e.marked(v, opTuple)
+	case Set:
+		e.mutable("set")
+		e.op(opEmptySet)
+		e.hashed(func() { e.marked(v, opAddItems) })
+	case FrozenSet:
+		e.hashed(func() { e.marked(v, opFrozenSet) })
+	case Dict:
+		e.dict(v)
+	case OrderedDict:
+		e.mutable("dict")
+		e.object(Object{Class: Global{"collections", "OrderedDict"}, Called: true, Entries: Dict(v)})
+	case Range:
+		if v.Step == 0 {
+			e.fail(ErrType, "a range with step 0")
+		}
+		e.object(call(Global{"builtins", "range"}, v.Start, v.Stop, v.Step))
+	case time.Time:
+		_, offset := v.Zone()
+		e.time("datetime", v, 10, call(Global{"datetime", "timezone"}, time.Duration(offset)*time.Second))
+	case DateTime:
+		e.time("datetime", v.Time, 10)
+	case Date:
+		e.time("date", v.Time, 4)
+	case time.Duration:
+		e.python(timeDelta(v))
+	case TimeDelta:
+		e.object(call(Global{"datetime", "timedelta"}, v.Days, v.Seconds, v.Microseconds))
+	case nd.View:
+		e.mutable("NumPy array")
+		e.recipe(viewRecipe(v, false))
+	case Array:
+		e.python(v.View)
+	case Scalar:
+		e.recipe(viewRecipe(v.View, true))
+	case ObjectArray:
+		e.recipe(v.recipe())
+	case Global:
+		if v.Module == "" || v.Name == "" {
+			e.fail(ErrType, "a class or function without a module or a name")
+		}
+		e.basic(v.Module)
+		e.basic(v.Name)
+		e.op(opStackGlobal)
+	case Object:
+		e.object(v)
+	default:
+		return false
+	}
+	return true
+}
+
+func (e *encoder) reflected(v reflect.Value) {
+	switch kind := v.Kind(); {
+	case kind == reflect.Bool:
+		e.basic(v.Bool())
+	case v.CanInt():
+		e.integer(v.Int())
+	case v.CanUint() && v.Uint() <= math.MaxInt64:
+		e.integer(int64(v.Uint()))
+	case v.CanUint():
+		e.long(new(big.Int).SetUint64(v.Uint()))
+	case v.CanFloat():
+		e.float(v.Float())
+	case v.CanComplex():
+		e.object(call(Global{"builtins", "complex"}, real(v.Complex()), imag(v.Complex())))
+	case kind == reflect.String:
+		e.basic(v.String())
+	case kind == reflect.Pointer && v.IsNil():
+		e.op(opNone)
+	case kind == reflect.Pointer:
+		e.value(v.Elem().Interface())
+	case kind == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
+		e.basic(v.Bytes())
+	case kind == reflect.Slice || kind == reflect.Array:
+		e.sequence(v)
+	case kind == reflect.Map:
+		e.dict(sortedItems(v))
+	case kind == reflect.Struct:
+		e.structure(v)
+	default:
+		e.fail(ErrType, "Go's %v has no counterpart in Python", v.Type())
+	}
+}
+
+// sequence writes a list, or a tuple where Python needs to hash it.
+func (e *encoder) sequence(v reflect.Value) {
+	end := byte(opTuple)
+	if !e.inKey {
+		e.op(opEmptyList)
+		end = opAppends
+	}
+	e.op(opMark)
+	for i := range v.Len() {
+		e.value(v.Index(i).Interface())
+	}
+	e.op(end)
+}
+
+func (e *encoder) beginList() {
+	e.mutable("list")
+	e.out = append(e.out, opEmptyList, opMark)
+}
+
+func (e *encoder) structure(v reflect.Value) {
+	fields, err := fieldsOf(v.Type())
+	if err != nil {
+		e.err = err
+	}
+	items := make(Dict, 0, len(fields))
+	for _, f := range fields {
+		// The fields of an embedded pointer that is nil are left out.
+		if field, err := v.FieldByIndexErr(f.Index); err == nil {
+			items = append(items, Item{f.Name, field.Interface()})
+		}
+	}
+	e.dict(items)
+}
+
+func sortedItems(m reflect.Value) Dict {
+	items := make(Dict, 0, m.Len())
+	for key, value := range m.Seq2() {
+		items = append(items, Item{key.Interface(), value.Interface()})
+	}
+	slices.SortFunc(items, func(x, y Item) int {
+		switch a, b := reflect.ValueOf(x.Key), reflect.ValueOf(y.Key); {
+		case a.Kind() != b.Kind():
+			return cmp.Compare(a.Kind(), b.Kind())
+		case a.Kind() == reflect.String:
+			return cmp.Compare(a.String(), b.String())
+		case a.CanInt():
+			return cmp.Compare(a.Int(), b.Int())
+		case a.CanUint():
+			return cmp.Compare(a.Uint(), b.Uint())
+		case a.CanFloat():
+			return cmp.Compare(a.Float(), b.Float())
+		}
+		return cmp.Compare(fmt.Sprint(x.Key), fmt.Sprint(y.Key))
+	})
+	return items
+}
+
+func (e *encoder) mutable(what string) {
+	if e.inKey {
+		e.fail(ErrType, "a %s cannot be a key of a dict or an item of a set", what)
+	}
+}
+
+func (e *encoder) hashed(write func()) {
+	outer := e.inKey
+	e.inKey = true
+	write()
+	e.inKey = outer
+}
+
+func (e *encoder) marked(items []any, end byte) {
+	e.op(opMark)
+	for _, item := range items {
+		e.value(item)
+	}
+	e.op(end)
+}
+
+func (e *encoder) dict(items Dict) {
+	e.mutable("dict")
+	e.op(opEmptyDict)
+	e.entries(items)
+}
+
+func (e *encoder) entries(items Dict) {
+	if len(items) == 0 {
+		return
+	}
+	e.op(opMark)
+	for _, item := range items {
+		e.hashed(func() { e.value(item.Key) })
+		e.value(item.Value)
+	}
+	e.op(opSetItems)
+}
+
+func call(function Global, args ...any) Object {
+	return Object{Class: function, Called: true, Args: args}
+}
+
+func (e *encoder) recipe(value any, err error) {
+	if err != nil {
+		e.err = err
+	}
+	e.value(value)
+}
+
+func (e *encoder) object(o Object) {
+	outer := e.inKey
+	e.inKey = false // the class decides how it is hashed
+	e.python(o.Class)
+	e.marked(o.Args, opTuple)
+	switch {
+	case o.Called && len(o.Keywords) > 0:
+		e.fail(ErrType, "a call of %v cannot have keywords", o.Class)
+	case o.Called:
+		e.op(opReduce)
+	case len(o.Keywords) > 0:
+		e.dict(o.Keywords)
+		e.op(opNewObjEx)
+	default:
+		e.op(opNewObj)
+	}
+	if len(o.Items) > 0 {
+		e.marked(o.Items, opAppends)
+	}
+	e.entries(o.Entries)
+	if o.State != nil {
+		e.value(o.State)
+		e.op(opBuild)
+	}
+	e.inKey = outer
+}
+
+func (e *encoder) time(class string, t time.Time, size int, zone ...any) {
+	if !isPythonYear(t) {
+		e.fail(ErrType, "Python's times cannot hold the year %d", t.Year())
+	}
+	packed := packTime(t)
+	e.object(call(Global{"datetime", class}, append(Tuple{packed[:size]}, zone...)...))
+}
+
+// timeDelta follows Python, where only the days may be negative.
+func timeDelta(d time.Duration) TimeDelta {
+	const day = 24 * time.Hour
+	d = d.Truncate(time.Microsecond)
+	days, rest := d/day, d%day
+	if rest < 0 {
+		days, rest = days-1, rest+day
+	}
+	return TimeDelta{int64(days), int64(rest / time.Second), (rest % time.Second).Microseconds()}
+}
+
+func (e *encoder) float(x float64) {
+	e.out = binary.BigEndian.AppendUint64(append(e.out, opBinFloat), math.Float64bits(x))
+}
+
+func (e *encoder) integer(n int64) {
+	switch {
+	case n == int64(uint8(n)):
+		e.out = append(e.out, opBinInt1, byte(n))
+	case n == int64(int32(n)):
+		e.out = binary.LittleEndian.AppendUint32(append(e.out, opBinInt), uint32(n))
+	default:
+		e.out = binary.LittleEndian.AppendUint64(append(e.out, opLong1, 8), uint64(n))
+	}
+}
+
+func (e *encoder) long(n *big.Int) {
+	digits := make([]byte, n.BitLen()/8+1)
+	if n.Sign() < 0 {
+		n = new(big.Int).Add(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(digits))))
+	}
+	slices.Reverse(n.FillBytes(digits))
+	if len(digits) > math.MaxInt32 {
+		e.fail(ErrLimit, "an integer of %d bytes", len(digits))
+	}
+	e.out = appendCounted(e.out, digits, opLong1, opLong4, opLong4)
+}
+
+// appendCounted writes content with the opcode whose count has 1, 4 or 8 bytes.
+func appendCounted[T string | []byte](out []byte, content T, op1, op4, op8 byte) []byte {
+	switch n := uint64(len(content)); {
+	case n <= math.MaxUint8:
+		out = append(out, op1, byte(n))
+	case n <= math.MaxUint32:
+		out = binary.LittleEndian.AppendUint32(append(out, op4), uint32(n))
+	default:
+		out = binary.LittleEndian.AppendUint64(append(out, op8), n)
+	}
+	return append(out, content...)
+}
