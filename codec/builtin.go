@@ -3,6 +3,7 @@ package codec
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math"
 
 	"github.com/gozarr/zarr/internal/mem"
@@ -10,12 +11,39 @@ import (
 
 func init() {
 	registry.factories = map[string]Factory{
-		"zstd":       newZstd,
-		"gzip":       newGzip,
-		"zlib":       newZlib,
-		"crc32c":     newCRC32C,
+		"zstd": newZstd,
+		"gzip": newGzip,
+		"zlib": newZlib,
+		"bz2":  newBZ2,
+		"lzma": newLZMA,
+
+		"crc32c":          newCRC32C,
+		"crc32":           newCRC32,
+		"adler32":         newAdler32,
+		"fletcher32":      newFletcher32,
+		"jenkins_lookup3": newJenkins,
+
 		"vlen-utf8":  newVlenUTF8,
 		"vlen-bytes": newVlenBytes,
+		"vlen-array": newVlenArray,
+		"json2":      newJSON,
+		"msgpack2":   newMsgpack,
+		"categorize": newCategorize,
+
+		"shuffle":            newShuffle,
+		"base64":             newBase64,
+		"delta":              newDelta,
+		"astype":             newAsType,
+		"quantize":           newQuantize,
+		"fixedscaleoffset":   newFixedScaleOffset,
+		"numcodecs.bitround": newNumcodecsBitRound,
+		"numcodecs.packbits": newPackBools,
+
+		"bitround":     newBitRound,
+		"packbits":     newPackBits,
+		"reshape":      newReshape,
+		"scale_offset": newScaleOffset,
+		"cast_value":   newCastValue,
 	}
 }
 
@@ -72,4 +100,20 @@ func (in Input) needElements() error {
 // wrongType refuses the type of the input.
 func (in Input) wrongType(want string) error {
 	return fmt.Errorf("%w type: it takes %s, not %v", ErrUnsupported, want, in.DType)
+}
+
+// onlyV2 refuses to write a v3 array with a codec that has no v3 name in Python.
+func (in Input) onlyV2() error {
+	if in.Format == 2 {
+		return nil
+	}
+	return fmt.Errorf("%w for writing in Zarr v3, where zarr-python cannot read it", ErrUnsupported)
+}
+
+// room returns the first n bytes of a decoder's target.
+func room(dst []byte, n int) ([]byte, error) {
+	if n > len(dst) {
+		return nil, io.ErrShortBuffer
+	}
+	return dst[:n], nil
 }

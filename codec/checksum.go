@@ -2,7 +2,10 @@ package codec
 
 import (
 	"encoding/binary"
+	"hash/adler32"
 	"hash/crc32"
+	"math"
+	"math/bits"
 )
 
 const checksumSize = 4
@@ -26,6 +29,29 @@ func newChecksum(config Config, name, location string, sum func([]byte) uint32) 
 func newCRC32C(config Config, _ Input) (any, error) {
 	table := crc32.MakeTable(crc32.Castagnoli)
 	return newChecksum(config, "crc32c", "end", func(b []byte) uint32 { return crc32.Checksum(b, table) })
+}
+
+func newCRC32(config Config, _ Input) (any, error) {
+	return newChecksum(config, "crc32", "start", crc32.ChecksumIEEE)
+}
+
+func newAdler32(config Config, _ Input) (any, error) {
+	return newChecksum(config, "adler32", "start", adler32.Checksum)
+}
+
+func newFletcher32(Config, Input) (any, error) {
+	return &checksumCodec{name: "fletcher32", sum: fletcher32}, nil
+}
+
+func newJenkins(config Config, _ Input) (any, error) {
+	if config["prefix"] != nil {
+		return nil, badSetting("prefix", config["prefix"], "null")
+	}
+	seed, err := config.Float("initval", 0)
+	if err != nil || seed < 0 || seed > math.MaxUint32 || seed != math.Trunc(seed) {
+		return nil, badSetting("initval", config["initval"], "a uint32")
+	}
+	return &checksumCodec{name: "jenkins_lookup3", sum: func(b []byte) uint32 { return lookup3(b, uint32(seed)) }}, nil
 }
 
 func (*checksumCodec) EncodedBound(n int) (int, bool) { return n + checksumSize, true }
@@ -59,4 +85,52 @@ func (c *checksumCodec) Decode(_, src []byte) ([]byte, error) {
 		return nil, damaged("the %s checksum is %08x, but the data sums to %08x", c.name, stored, computed)
 	}
 	return data, nil
+}
+
+// fletcher32 is HDF5's variant: words are big-endian, and a sum is 0 only if all its terms are.
+func fletcher32(b []byte) uint32 {
+	const runBytes = 1 << 20 // too few to overflow the sums
+	reduce := func(sum uint64) uint64 {
+		if sum == 0 {
+			return 0
+		}
+		return (sum-1)%math.MaxUint16 + 1
+	}
+	var low, high uint64
+	for len(b) > 0 {
+		run := b[:min(len(b), runBytes)]
+		for b = b[len(run):]; len(run) >= 2; run = run[2:] {
+			low += uint64(binary.BigEndian.Uint16(run))
+			high += low
+		}
+		if len(run) == 1 {
+			low += uint64(run[0]) << 8
+			high += low
+		}
+		low, high = reduce(low), reduce(high)
+	}
+	return uint32(high<<16 | low)
+}
+
+// lookup3 is Bob Jenkins's hashlittle.
+func lookup3(data []byte, seed uint32) uint32 {
+	word, rotate := binary.LittleEndian.Uint32, bits.RotateLeft32
+	a := 0xdeadbeef + uint32(len(data)) + seed
+	b, c := a, a
+	if len(data) == 0 {
+		return c
+	}
+	for ; len(data) > 12; data = data[12:] {
+		a, b, c = a+word(data), b+word(data[4:]), c+word(data[8:])
+		for _, by := range [...]int{4, 6, 8, 16, 19, 4} {
+			a, b, c = b, c+b, (a-c)^rotate(c, by)
+		}
+	}
+	var last [12]byte
+	copy(last[:], data)
+	a, b, c = a+word(last[:]), b+word(last[4:]), c+word(last[8:])
+	for _, by := range [...]int{14, 11, 25, 16, 4, 14, 24} {
+		a, b, c = b, (c^b)-rotate(b, by), a
+	}
+	return b
 }

@@ -33,10 +33,7 @@ func (c *zstdCodec) Encode(dst, src []byte) ([]byte, error) {
 
 func (*zstdCodec) Decode(dst, src []byte) ([]byte, error) {
 	n, err := zstd.Decode(dst, src)
-	if err != nil {
-		return nil, err
-	}
-	return dst[:n], nil
+	return firstBytes(dst, n, err)
 }
 
 // deflateCodec is no SizeReader: the size at the end of a gzip stream is that
@@ -68,6 +65,11 @@ func (c *deflateCodec) Encode(dst, src []byte) ([]byte, error) {
 
 func (c *deflateCodec) Decode(dst, src []byte) ([]byte, error) {
 	n, err := deflate.Decode(dst, src, c.format)
+	return firstBytes(dst, n, err)
+}
+
+// firstBytes makes the result of Decode from that of a decompressor.
+func firstBytes(dst []byte, n int, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}

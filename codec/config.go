@@ -2,8 +2,10 @@ package codec
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -148,4 +150,32 @@ func asInts(value any) ([]int, bool) {
 		ints[i], ok = asInt(items[i])
 	}
 	return ints, ok
+}
+
+func asConfig(value any) (Config, bool) {
+	if config, ok := value.(Config); ok {
+		return config, true
+	}
+	config, ok := value.(map[string]any)
+	return config, ok
+}
+
+// require refuses a config that lacks one of the keys.
+func (c Config) require(keys ...string) error {
+	for _, key := range keys {
+		if c[key] == nil {
+			return fmt.Errorf("%w setting: %q is missing", ErrUnsupported, key)
+		}
+	}
+	return nil
+}
+
+// only refuses a config that has other keys than these.
+func (c Config) only(keys ...string) error {
+	for _, key := range slices.Sorted(maps.Keys(c)) {
+		if c[key] != nil && !slices.Contains(keys, key) {
+			return fmt.Errorf("%w setting %q", ErrUnsupported, key)
+		}
+	}
+	return nil
 }

@@ -2,11 +2,14 @@ package codec
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
 	"unicode/utf8"
 
+	"github.com/gozarr/zarr/internal/kernel"
+	"github.com/gozarr/zarr/internal/number"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -134,3 +137,52 @@ func vlenItem(src []byte, at int) (start, end int) {
 }
 
 func vlenCutShort(index int) error { return damaged("item %d runs past the end of the chunk", index) }
+
+// vlenArrayCodec stores blobs that each hold an array of little-endian items.
+type vlenArrayCodec struct {
+	vlenCodec
+	encodeCheck
+	item storedType
+}
+
+func newVlenArray(config Config, in Input) (any, error) {
+	if in.DType != nd.Bytes {
+		return nil, in.wrongType("bytes of variable length")
+	}
+	item, err := config.storedType("dtype", storedType{})
+	if err = cmp.Or(err, in.needElements()); err != nil {
+		return nil, err
+	}
+	if item.Size() == 0 {
+		return nil, badSetting("dtype", config["dtype"], "a type of fixed size")
+	}
+	return &vlenArrayCodec{encodeCheck: encodeCheck{in.onlyV2()}, item: item}, nil
+}
+
+// reorder checks that b holds whole items, and swaps them if they are stored big-endian.
+func (c *vlenArrayCodec) reorder(index int, b []byte) error {
+	if len(b)%c.item.Size() != 0 {
+		return fmt.Errorf("%w: item %d of the chunk has %d bytes, which is no array of %v", nd.ErrType, index, len(b), c.item.DType)
+	}
+	if c.item.bigEndian {
+		kernel.Swap(b, b, number.WordSize(c.item.DType))
+	}
+	return nil
+}
+
+func (c *vlenArrayCodec) EncodeElements(dst []byte, src nd.Elements) ([]byte, error) {
+	dst, err := c.vlenCodec.EncodeElements(dst, src)
+	for i, at := 0, vlenWord; err == nil && i < len(src.Blobs); i++ {
+		start, end := vlenItem(dst, at)
+		err, at = c.reorder(i, dst[start:end]), end
+	}
+	return dst, err
+}
+
+func (c *vlenArrayCodec) DecodeElements(dst nd.Elements, src []byte) error {
+	err := c.vlenCodec.DecodeElements(dst, src)
+	for i := 0; err == nil && i < len(dst.Blobs); i++ {
+		err = c.reorder(i, dst.Blobs[i])
+	}
+	return err
+}

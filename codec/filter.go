@@ -1,0 +1,170 @@
+package codec
+
+import (
+	"fmt"
+
+	"github.com/gozarr/zarr/internal/mem"
+	"github.com/gozarr/zarr/internal/number"
+	"github.com/gozarr/zarr/nd"
+)
+
+// storedType is an element type with a byte order.
+type storedType struct {
+	nd.DType
+	bigEndian bool
+}
+
+func (t storedType) order() number.Order {
+	return number.Order{Size: number.WordSize(t.DType), BigEndian: t.bigEndian}
+}
+
+func (in Input) storedType() storedType { return storedType{in.DType, in.Encoded && in.BigEndian} }
+
+// storedType returns a setting that is NumPy's name for a type.
+func (c Config) storedType(key string, fallback storedType) (storedType, error) {
+	return setting(c, key, fallback, "a NumPy type", func(value any) (storedType, bool) {
+		name, _ := value.(string)
+		t, bigEndian, err := number.ParseDType(name)
+		return storedType{t, bigEndian}, err == nil
+	})
+}
+
+// filter turns each element into one of another type. Its functions get equal
+// counts of aligned, little-endian elements.
+type filter struct {
+	encodeCheck
+	decoded, encoded storedType
+	encode, decode   func(dst, src []byte) error
+}
+
+// newFilter reads the two types of a numcodecs filter. The second defaults to the first.
+func newFilter(config Config, in Input, decodedKey, encodedKey string) (*filter, error) {
+	decoded, err := config.storedType(decodedKey, in.storedType())
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := config.storedType(encodedKey, decoded)
+	if err != nil {
+		return nil, err
+	}
+	if decoded.Size() == 0 || encoded.Size() == 0 {
+		return nil, in.wrongType("elements of a fixed size")
+	}
+	f := &filter{decoded: decoded, encoded: encoded}
+	if in.Encoded {
+		f.note(config.require(decodedKey))
+		return f, nil
+	}
+	if decoded.DType != in.DType && !sameIntegerBits(decoded.DType, in.DType) {
+		return nil, badSetting(decodedKey, config[decodedKey], "the type of the elements, "+in.DType.String())
+	}
+	// In v3 the byte order belongs to the bytes codec.
+	if decoded.bigEndian || encoded.bigEndian {
+		f.note(fmt.Errorf("%w setting: zarr-python misreads big-endian types in the filters of Zarr v3", ErrUnsupported))
+		f.decoded.bigEndian, f.encoded.bigEndian = false, false
+	}
+	return f, nil
+}
+
+func sameIntegerBits(a, b nd.DType) bool {
+	x, xOK := number.Of(a)
+	y, yOK := number.Of(b)
+	return xOK && yOK && !x.Float && !y.Float && x.Bits == y.Bits
+}
+
+// numbers returns the types of the parts of the elements, and how many each has.
+func (f *filter) numbers(allowComplex bool) (decoded, encoded number.Type, parts int, err error) {
+	decoded, parts, decodedOK := number.OfParts(f.decoded.DType)
+	encoded, encodedParts, encodedOK := number.OfParts(f.encoded.DType)
+	if !decodedOK || !encodedOK || parts != encodedParts || parts > 1 && !allowComplex {
+		err = f.wrongTypes()
+	}
+	return decoded, encoded, parts, err
+}
+
+func (f *filter) wrongTypes() error {
+	return fmt.Errorf("%w types: %v stored as %v", ErrUnsupported, f.decoded.DType, f.encoded.DType)
+}
+
+// bind returns the kind of codec that suits the input. Like zarr-python, it
+// hands the fill value on unchanged, which only a sharding codec would notice.
+func (f *filter) bind(in Input) any {
+	if in.Encoded {
+		return bytesFilter{f}
+	}
+	out := f.encoded.DType
+	if out == f.decoded.DType {
+		return &arrayFilter{f, in.Shape, in.DType, in.Fill}
+	}
+	fill, err := nd.NewFill(out, in.Fill.Value())
+	if err != nil {
+		fill, _ = nd.NewFill(out, nil)
+	}
+	return &arrayFilter{f, in.Shape, out, fill}
+}
+
+func (f *filter) forward(dst, src []byte) error {
+	if f.err != nil {
+		return f.err
+	}
+	return number.Native(f.encode, dst, f.encoded.order(), src, f.decoded.order())
+}
+
+func (f *filter) backward(dst, src []byte) error {
+	return number.Native(f.decode, dst, f.decoded.order(), src, f.encoded.order())
+}
+
+func copyElements(dst, src []byte) error {
+	copy(dst, src)
+	return nil
+}
+
+// arrayFilter is a filter as an ArrayToArray.
+type arrayFilter struct {
+	*filter
+	shape []int
+	dtype nd.DType
+	fill  nd.Fill
+}
+
+func (f *arrayFilter) Output() ([]int, nd.DType, nd.Fill) { return f.shape, f.dtype, f.fill }
+
+func (f *arrayFilter) EncodeArray(dst, src nd.Elements) error { return f.forward(dst.Bytes, src.Bytes) }
+
+func (f *arrayFilter) DecodeArray(dst, src nd.Elements) error {
+	return f.backward(dst.Bytes, src.Bytes)
+}
+
+// bytesFilter is a filter as a BytesToBytes.
+type bytesFilter struct{ *filter }
+
+func (f bytesFilter) EncodedType() (nd.DType, bool) { return f.encoded.DType, f.encoded.bigEndian }
+
+func (f bytesFilter) EncodedBound(n int) (int, bool) {
+	size, ok := mem.Product(n/f.decoded.Size(), f.encoded.Size())
+	if !ok {
+		return mem.MaxBytes, false
+	}
+	return size, true
+}
+
+func (f bytesFilter) Encode(dst, src []byte) ([]byte, error) {
+	size, ok := f.EncodedBound(len(src))
+	if !ok || len(src)%f.decoded.Size() != 0 {
+		return nil, fmt.Errorf("%w: %d bytes are no array of %v", nd.ErrType, len(src), f.decoded.DType)
+	}
+	dst = resized(dst, size)
+	return dst, f.forward(dst, src)
+}
+
+func (f bytesFilter) Decode(dst, src []byte) ([]byte, error) {
+	size, ok := mem.Product(len(src)/f.encoded.Size(), f.decoded.Size())
+	if !ok || len(src)%f.encoded.Size() != 0 {
+		return nil, damaged("%d bytes are no array of %v", len(src), f.encoded.DType)
+	}
+	dst, err := room(dst, size)
+	if err != nil {
+		return nil, err
+	}
+	return dst, f.backward(dst, src)
+}

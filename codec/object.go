@@ -1,0 +1,153 @@
+package codec
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/gozarr/zarr/nd"
+)
+
+// objectCodec stores strings as json2 and msgpack2 do: nested lists, to the
+// outermost of which the type "|O" and the shape are appended.
+type objectCodec struct {
+	encodeCheck
+	shape []int
+	// blankFill is true if unwritten elements are empty. For them zarr-python 2
+	// stores its fill value, which by default is 0 or null.
+	blankFill bool
+	marshal   func([]any) ([]byte, error)
+	// unmarshal gives strings, lists, nil, and float64 for numbers.
+	unmarshal func([]byte) (any, error)
+}
+
+func newObjectCodec(in Input) (*objectCodec, error) {
+	if in.DType != nd.String {
+		return nil, in.wrongType("strings of variable length")
+	}
+	c := &objectCodec{encodeCheck: encodeCheck{in.onlyV2()}, shape: in.Shape, blankFill: len(in.Fill.Bits()) == 0}
+	if len(c.shape) == 0 {
+		c.shape = []int{1}
+	}
+	return c, in.needElements()
+}
+
+func newJSON(config Config, in Input) (any, error) {
+	c, err := newObjectCodec(in)
+	if err != nil {
+		return nil, err
+	}
+	encoding, err := config.String("encoding", "utf-8")
+	switch strings.ToLower(encoding) {
+	case "utf-8", "utf8", "utf_8":
+	case "ascii":
+		c.note(badSetting("encoding", encoding, "utf-8"))
+	default:
+		return nil, badSetting("encoding", encoding, "utf-8")
+	}
+	c.marshal = func(items []any) ([]byte, error) {
+		var out bytes.Buffer
+		encoder := json.NewEncoder(&out)
+		encoder.SetEscapeHTML(false)
+		err := encoder.Encode(items)
+		return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+	}
+	c.unmarshal = func(src []byte) (items any, err error) {
+		if !utf8.Valid(src) {
+			return nil, damaged("the text is not UTF-8")
+		}
+		if err := json.Unmarshal(src, &items); err != nil {
+			return nil, damaged("%v", err)
+		}
+		return items, nil
+	}
+	return c, err
+}
+
+func newMsgpack(config Config, in Input) (any, error) {
+	c, err := newObjectCodec(in)
+	if err != nil {
+		return nil, err
+	}
+	if raw, err := config.Bool("raw", false); raw || err != nil {
+		c.note(badSetting("raw", config["raw"], "false"))
+	}
+	c.marshal = func(items []any) ([]byte, error) { return appendMsgpack(nil, items), nil }
+	c.unmarshal = parseMsgpack
+	return c, nil
+}
+
+func (*objectCodec) EncodedSize() int { return -1 }
+
+func (c *objectCodec) EncodeElements(dst []byte, src nd.Elements) ([]byte, error) {
+	if c.err != nil {
+		return nil, c.err
+	}
+	for i, item := range src.Strings {
+		if !utf8.ValidString(item) {
+			return nil, notUTF8(i, item)
+		}
+	}
+	shape, _ := asList(c.shape)
+	out, err := c.marshal(append(nest(src.Strings, c.shape), "|O", shape))
+	return append(dst[:0], out...), err
+}
+
+func nest(items []string, shape []int) []any {
+	list := make([]any, shape[0])
+	for i := range list {
+		if step := len(items) / shape[0]; len(shape) > 1 {
+			list[i] = nest(items[i*step:][:step], shape[1:])
+		} else {
+			list[i] = items[i]
+		}
+	}
+	return list
+}
+
+func (c *objectCodec) DecodeElements(dst nd.Elements, src []byte) error {
+	document, err := c.unmarshal(src)
+	if err != nil {
+		return err
+	}
+	list, _ := document.([]any)
+	if len(list) < 2 {
+		return damaged("the type and the shape are missing")
+	}
+	shape, ok := asInts(list[len(list)-1])
+	if len(shape) == 0 {
+		shape = []int{1}
+	}
+	if !ok || (Input{Shape: shape}).count() != len(dst.Strings) {
+		return damaged("the stored shape does not hold %d items", len(dst.Strings))
+	}
+	return c.flatten(dst.Strings, list[:len(list)-2], shape)
+}
+
+func (c *objectCodec) flatten(dst []string, value any, shape []int) error {
+	if len(shape) == 0 {
+		text, ok := value.(string)
+		if unwritten := c.blankFill && (value == nil || value == 0.0); !ok && !unwritten {
+			return notAString(value)
+		}
+		dst[0] = text
+		return nil
+	}
+	list, ok := value.([]any)
+	if !ok || len(list) != shape[0] {
+		return damaged("the lists do not have the stored shape")
+	}
+	for i, item := range list {
+		step := len(dst) / len(list)
+		if err := c.flatten(dst[i*step:][:step], item, shape[1:]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func notAString(value any) error {
+	return fmt.Errorf("%w item: only strings are read, and the chunk holds %.40q", ErrUnsupported, fmt.Sprint(value))
+}
