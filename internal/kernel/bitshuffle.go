@@ -23,9 +23,14 @@ func BitShuffle(dst, src []byte, size int) {
 // BitUnshuffle undoes [BitShuffle].
 func BitUnshuffle(dst, src []byte, size int) {
 	n := len(src) / size
-	stride := n / 8
+	BitInterleave(dst[:n*size], src, n/8, size)
+	copy(dst[n*size:], src[n*size:])
+}
+
+// BitInterleave fills dst from bit planes that start stride bytes apart in src.
+func BitInterleave(dst, src []byte, stride, size int) {
 	for k := range size {
-		for g := range stride {
+		for g := range len(dst) / size / 8 {
 			var x uint64
 			for b := range 8 {
 				x |= uint64(src[(8*k+b)*stride+g]) << (8 * b)
@@ -36,7 +41,6 @@ func BitUnshuffle(dst, src []byte, size int) {
 			}
 		}
 	}
-	copy(dst[n*size:], src[n*size:])
 }
 
 // transposeBits transposes a matrix of 8 by 8 bits whose rows are the bytes of x.

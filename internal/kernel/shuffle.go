@@ -16,3 +16,16 @@ func Unshuffle(dst, src []byte, size int) {
 	Transpose(dst, size, src, n, size, n, 1)
 	copy(dst[n*size:], src[n*size:])
 }
+
+// Interleave sets byte k of the i-th element of dst to planes[k][i]. It is [Unshuffle] for planes that lie apart.
+func Interleave(dst []byte, planes [][]byte) {
+	size := len(planes)
+	for k, plane := range planes {
+		for i, b := range plane[:len(dst)/size] {
+			dst[i*size+k] = b
+		}
+	}
+}
+
+// MaxPlanes is the most planes for which [Interleave] is fast.
+const MaxPlanes = 8

@@ -1,0 +1,51 @@
+package blosc
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/gozarr/zarr/internal/testenv"
+)
+
+// exchange has c-blosc read our chunk of each case, and returns ours and its own.
+func exchange(t *testing.T, cases []testCase) (ours, theirs [][]byte) {
+	testenv.Python(t, "zarr")
+	dir := t.TempDir()
+	write := func(name string, data []byte) {
+		if err := os.WriteFile(filepath.Join(dir, name), data, 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, s := range samples() {
+		write(s.name, s.data)
+	}
+	for i, c := range cases {
+		ours = append(ours, mustEncode(t, c.data, c.Options))
+		write(fmt.Sprint(i, ".ours"), ours[i])
+	}
+	list, err := json.Marshal(cases)
+	if err != nil {
+		t.Fatal(err)
+	}
+	write("cases.json", list)
+	testenv.RunPython(t, "zarr", filepath.Join("testdata", "peer.py"), dir)
+	for i := range cases {
+		chunk, err := os.ReadFile(filepath.Join(dir, fmt.Sprint(i, ".theirs")))
+		if err != nil {
+			t.Fatal(err)
+		}
+		theirs = append(theirs, chunk)
+	}
+	return ours, theirs
+}
+
+func TestExchangeWithCBlosc(t *testing.T) {
+	cases := testCases()
+	_, theirs := exchange(t, cases)
+	for i, c := range cases {
+		checkChunk(t, c, theirs[i])
+	}
+}

@@ -1,0 +1,95 @@
+// Package lz4 compresses and decompresses raw LZ4 blocks. Every function is safe for concurrent use, and none
+// writes past len(dst), though any byte of dst may be overwritten.
+//
+// The loops are shaped for shuffled numbers, whose many short matches defeat branch prediction. On amd64 with
+// AVX2, assembly runs them while it is clear of the ends of the buffers, and Go finishes with the same result.
+package lz4
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+
+	pierrec "github.com/pierrec/lz4/v4"
+)
+
+// ErrCorrupt blames the compressed bytes.
+var ErrCorrupt = errors.New("lz4: corrupt input")
+
+const (
+	minMatch = 4
+	// A length of 15 in a token goes on in the bytes that follow.
+	longLength = 15
+)
+
+// Decode decompresses the block src into dst and returns its size. If that does not fit, it fills dst with the
+// start of the output and returns len(dst) and io.ErrShortBuffer.
+func Decode(dst, src []byte) (int, error) {
+	var di, si int
+	if useAssembly {
+		di, si = decodeBulk(dst, src)
+	} else if n, err := pierrec.UncompressBlock(src[:len(src):len(src)], dst[:len(dst):len(dst)]); err == nil && n > 0 {
+		// The library has assembly for other processors, but does not tell one failure from another.
+		return n, nil
+	}
+	return decodeFrom(dst, src, di, si)
+}
+
+// decodeFrom decodes the sequences from src[si] on, given di bytes of output.
+func decodeFrom(dst, src []byte, di, si int) (int, error) {
+	for si < len(src) {
+		token := int(src[si])
+		literals, at := readLength(src, si+1, token>>4)
+		if at > len(src) || literals > int64(len(src)-at) {
+			break
+		}
+		si = at + int(literals)
+		n := copy(dst[di:], src[at:si])
+		di += n
+		switch {
+		case n < si-at:
+			return di, io.ErrShortBuffer
+		case si == len(src):
+			return di, nil
+		case si+2 >= len(src):
+			return 0, ErrCorrupt
+		}
+		distance := int(binary.LittleEndian.Uint16(src[si:]))
+		var length int64
+		length, si = readLength(src, si+2, token&15)
+		if si > len(src) || distance == 0 || distance > di {
+			break
+		}
+		if length += minMatch; length > int64(len(dst)-di) {
+			Repeat(dst[di-distance:], distance)
+			return len(dst), io.ErrShortBuffer
+		}
+		Repeat(dst[di-distance:di+int(length)], distance)
+		di += int(length)
+	}
+	return 0, ErrCorrupt
+}
+
+// readLength completes the length that a token began. The position it returns is past len(src) if src ends first.
+func readLength(src []byte, at, nibble int) (length int64, next int) {
+	length = int64(nibble)
+	for more := nibble == longLength; more; at++ {
+		if at >= len(src) {
+			return 0, at + 1
+		}
+		length += int64(src[at])
+		more = src[at] == 255
+	}
+	return length, at
+}
+
+// Repeat fills b with copies of its first period bytes, as a match does.
+func Repeat(b []byte, period int) {
+	const staysInCache = 4 << 10
+	for n := period; n < len(b); {
+		n += copy(b[n:], b[:period])
+		if period < staysInCache {
+			period = n
+		}
+	}
+}
