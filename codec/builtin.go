@@ -11,11 +11,13 @@ import (
 
 func init() {
 	registry.factories = map[string]Factory{
-		"zstd": newZstd,
-		"gzip": newGzip,
-		"zlib": newZlib,
-		"bz2":  newBZ2,
-		"lzma": newLZMA,
+		"zstd":  newZstd,
+		"gzip":  newGzip,
+		"zlib":  newZlib,
+		"blosc": newBlosc,
+		"lz4":   newLZ4,
+		"bz2":   newBZ2,
+		"lzma":  newLZMA,
 
 		"crc32c":          newCRC32C,
 		"crc32":           newCRC32,
