@@ -8,6 +8,7 @@ import (
 
 	"github.com/gozarr/zarr/internal/blosc"
 	"github.com/gozarr/zarr/internal/lz4"
+	"github.com/gozarr/zarr/internal/whole"
 )
 
 // bloscCodec needs no setting to decode, since each chunk's header has them all.
@@ -71,7 +72,7 @@ func (c *bloscCodec) Encode(dst, src []byte) ([]byte, error) {
 
 func (*bloscCodec) Decode(dst, src []byte) ([]byte, error) {
 	n, err := blosc.Decode(dst, src)
-	return firstBytes(dst, n, err)
+	return whole.First(dst, n, err)
 }
 
 func (*bloscCodec) DecodeRange(dst []byte, off int, src io.ReaderAt, srcSize, decodedSize int) error {
@@ -116,7 +117,7 @@ func (c *lz4Codec) Encode(dst, src []byte) ([]byte, error) {
 		return nil, err
 	}
 	bound, _ := c.EncodedBound(len(src))
-	dst = resized(dst, bound)
+	dst = whole.Resize(dst, bound)
 	binary.LittleEndian.PutUint32(dst, uint32(len(src)))
 	return dst[:lz4HeaderSize+lz4.Encode(dst[lz4HeaderSize:], src, c.acceleration)], nil
 }
@@ -126,7 +127,7 @@ func (c *lz4Codec) Decode(dst, src []byte) ([]byte, error) {
 	if !ok {
 		return nil, damaged("the lz4 header is missing, or states more than %d bytes can hold", len(src))
 	}
-	dst, err := room(dst, size)
+	dst, err := whole.Room(dst, size)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package codec
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math"
 
 	"github.com/gozarr/zarr/internal/mem"
@@ -75,14 +74,6 @@ func (c *encodeCheck) tuning(config Config, key string, fallback, lo, hi int) in
 	return n
 }
 
-// resized returns n bytes of arbitrary contents, in dst if it has the room.
-func resized(dst []byte, n int) []byte {
-	if cap(dst) < n {
-		return mem.Aligned(n)
-	}
-	return dst[:n]
-}
-
 // count returns the number of elements in a chunk, or the largest int if there are more.
 func (in Input) count() int {
 	if n, ok := mem.Product(1, in.Shape...); ok {
@@ -110,12 +101,4 @@ func (in Input) onlyV2() error {
 		return nil
 	}
 	return fmt.Errorf("%w for writing in Zarr v3, where zarr-python cannot read it", ErrUnsupported)
-}
-
-// room returns the first n bytes of a decoder's target.
-func room(dst []byte, n int) ([]byte, error) {
-	if n > len(dst) {
-		return nil, io.ErrShortBuffer
-	}
-	return dst[:n], nil
 }

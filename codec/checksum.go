@@ -6,6 +6,8 @@ import (
 	"hash/crc32"
 	"math"
 	"math/bits"
+
+	"github.com/gozarr/zarr/internal/whole"
 )
 
 const checksumSize = 4
@@ -69,7 +71,7 @@ func (c *checksumCodec) split(b []byte) (data, sum []byte) {
 }
 
 func (c *checksumCodec) Encode(dst, src []byte) ([]byte, error) {
-	dst = resized(dst, len(src)+checksumSize)
+	dst = whole.Resize(dst, len(src)+checksumSize)
 	data, sum := c.split(dst)
 	copy(data, src)
 	binary.LittleEndian.PutUint32(sum, c.sum(data))

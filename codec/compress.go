@@ -2,6 +2,7 @@ package codec
 
 import (
 	"github.com/gozarr/zarr/internal/deflate"
+	"github.com/gozarr/zarr/internal/whole"
 	"github.com/gozarr/zarr/internal/zstd"
 )
 
@@ -33,7 +34,7 @@ func (c *zstdCodec) Encode(dst, src []byte) ([]byte, error) {
 
 func (*zstdCodec) Decode(dst, src []byte) ([]byte, error) {
 	n, err := zstd.Decode(dst, src)
-	return firstBytes(dst, n, err)
+	return whole.First(dst, n, err)
 }
 
 // deflateCodec is no SizeReader: the size at the end of a gzip stream is that
@@ -65,13 +66,5 @@ func (c *deflateCodec) Encode(dst, src []byte) ([]byte, error) {
 
 func (c *deflateCodec) Decode(dst, src []byte) ([]byte, error) {
 	n, err := deflate.Decode(dst, src, c.format)
-	return firstBytes(dst, n, err)
-}
-
-// firstBytes makes the result of Decode from that of a decompressor.
-func firstBytes(dst []byte, n int, err error) ([]byte, error) {
-	if err != nil {
-		return nil, err
-	}
-	return dst[:n], nil
+	return whole.First(dst, n, err)
 }

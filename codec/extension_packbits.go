@@ -7,6 +7,7 @@ import (
 
 	"github.com/gozarr/zarr/internal/mem"
 	"github.com/gozarr/zarr/internal/number"
+	"github.com/gozarr/zarr/internal/whole"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -69,7 +70,7 @@ func (c *packBits) extend(field uint64) int64 {
 }
 
 func (c *packBits) EncodeElements(dst []byte, src nd.Elements) ([]byte, error) {
-	dst = resized(dst, c.size)
+	dst = whole.Resize(dst, c.size)
 	bits, count := c.split(dst)
 	copy(count, []byte{c.spare})
 	return dst, number.Native(c.pack, bits, number.Order{Size: 1}, src.Bytes, number.Order{Size: c.part.Size})

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gozarr/zarr/internal/mem"
 	"github.com/gozarr/zarr/internal/number"
+	"github.com/gozarr/zarr/internal/whole"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -153,7 +154,7 @@ func (f bytesFilter) Encode(dst, src []byte) ([]byte, error) {
 	if !ok || len(src)%f.decoded.Size() != 0 {
 		return nil, fmt.Errorf("%w: %d bytes are no array of %v", nd.ErrType, len(src), f.decoded.DType)
 	}
-	dst = resized(dst, size)
+	dst = whole.Resize(dst, size)
 	return dst, f.forward(dst, src)
 }
 
@@ -162,7 +163,7 @@ func (f bytesFilter) Decode(dst, src []byte) ([]byte, error) {
 	if !ok || len(src)%f.encoded.Size() != 0 {
 		return nil, damaged("%d bytes are no array of %v", len(src), f.encoded.DType)
 	}
-	dst, err := room(dst, size)
+	dst, err := whole.Room(dst, size)
 	if err != nil {
 		return nil, err
 	}

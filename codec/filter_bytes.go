@@ -7,6 +7,7 @@ import (
 
 	"github.com/gozarr/zarr/internal/kernel"
 	"github.com/gozarr/zarr/internal/mem"
+	"github.com/gozarr/zarr/internal/whole"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -54,7 +55,7 @@ func (c *shuffleCodec) Encode(dst, src []byte) ([]byte, error) {
 	if err := c.checkWhole(len(src)); err != nil {
 		return nil, err
 	}
-	dst = resized(dst, len(src))
+	dst = whole.Resize(dst, len(src))
 	kernel.Shuffle(dst, src, c.size)
 	return dst, nil
 }
@@ -63,7 +64,7 @@ func (c *shuffleCodec) Decode(dst, src []byte) ([]byte, error) {
 	if c.size == 1 || c.size > len(src) {
 		return src, nil
 	}
-	dst, err := room(dst, len(src))
+	dst, err := whole.Room(dst, len(src))
 	if err == nil {
 		kernel.Unshuffle(dst, src, c.size)
 	}
@@ -92,7 +93,7 @@ func (*base64Codec) Decode(dst, src []byte) ([]byte, error) {
 	if err != nil {
 		return nil, damaged("%v", err)
 	}
-	dst, err = room(dst, n)
+	dst, err = whole.Room(dst, n)
 	copy(dst, scratch.B)
 	return dst, err
 }
@@ -117,7 +118,7 @@ func (packBools) EncodedBound(n int) (int, bool) { return 1 + n/8 + min(n%8, 1),
 
 func (c packBools) Encode(dst, src []byte) ([]byte, error) {
 	size, _ := c.EncodedBound(len(src))
-	dst = resized(dst, size)
+	dst = whole.Resize(dst, size)
 	clear(dst)
 	dst[0] = byte(-len(src) & 7)
 	var seen byte
@@ -144,7 +145,7 @@ func (c packBools) Decode(dst, src []byte) ([]byte, error) {
 	if !ok {
 		return nil, damaged("the count of spare bits is missing or wrong")
 	}
-	dst, err := room(dst, n)
+	dst, err := whole.Room(dst, n)
 	for i := range dst {
 		dst[i] = src[1+i>>3] >> (7 - i&7) & 1
 	}

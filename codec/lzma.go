@@ -38,7 +38,7 @@ func (c *bz2Codec) Encode(dst, src []byte) ([]byte, error) {
 
 func (*bz2Codec) Decode(dst, src []byte) ([]byte, error) {
 	n, err := whole.Read(dst, bzip2.NewReader(bytes.NewReader(src)))
-	return firstBytes(dst, n, err)
+	return whole.First(dst, n, err)
 }
 
 // The values of lzma's "format", as in Python's lzma module.
@@ -144,8 +144,8 @@ func (c *lzmaCodec) Encode(dst, src []byte) ([]byte, error) {
 func (c *lzmaCodec) Decode(dst, src []byte) ([]byte, error) {
 	if c.format == lzmaRaw {
 		n, err := xz.DecodeRaw(dst, src, c.chain)
-		return firstBytes(dst, n, err)
+		return whole.First(dst, n, err)
 	}
 	n, err := xz.Decode(dst, src)
-	return firstBytes(dst, n, err)
+	return whole.First(dst, n, err)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gozarr/zarr/internal/mem"
 	"github.com/gozarr/zarr/internal/number"
+	"github.com/gozarr/zarr/internal/whole"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -130,7 +131,7 @@ func (c *categorizeStrings) EncodedSize() int {
 }
 
 func (c *categorizeStrings) EncodeElements(dst []byte, src nd.Elements) ([]byte, error) {
-	dst = resized(dst, len(src.Strings)*c.code.Size)
+	dst = whole.Resize(dst, len(src.Strings)*c.code.Size)
 	return dst, number.Native(func(codes, _ []byte) error {
 		if i := c.encode(codes, func(i int) string { return src.Strings[i] }); i >= 0 {
 			return noLabel(src.Strings[i])

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gozarr/zarr/internal/kernel"
 	"github.com/gozarr/zarr/internal/number"
+	"github.com/gozarr/zarr/internal/whole"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -59,7 +60,7 @@ func encodeVlen[T string | []byte](dst []byte, items []T, text bool) ([]byte, er
 	if len(items) > math.MaxInt32 || lengthBits > math.MaxInt32 {
 		return nil, fmt.Errorf("%w size: a chunk holds under 2^31 items, each of under 2 GiB", ErrUnsupported)
 	}
-	dst = resized(dst, size)
+	dst = whole.Resize(dst, size)
 	binary.LittleEndian.PutUint32(dst, uint32(len(items)))
 	rest := dst[vlenWord:]
 	for _, item := range items {
@@ -99,22 +100,22 @@ func (c *vlenCodec) DecodeElements(dst nd.Elements, src []byte) error {
 	}
 	at := vlenWord
 	if c.strings {
-		whole := string(src)
+		copied := string(src)
 		for i := range dst.Strings {
 			start, end := vlenItem(src, at)
 			if end < 0 {
 				return vlenCutShort(i)
 			}
-			dst.Strings[i], at = whole[start:end], end
+			dst.Strings[i], at = copied[start:end], end
 		}
 	} else {
-		whole := bytes.Clone(src)
+		copied := bytes.Clone(src)
 		for i := range dst.Blobs {
 			start, end := vlenItem(src, at)
 			if end < 0 {
 				return vlenCutShort(i)
 			}
-			dst.Blobs[i], at = whole[start:end:end], end
+			dst.Blobs[i], at = copied[start:end:end], end
 		}
 	}
 	if at != len(src) {

@@ -1,10 +1,12 @@
-// Package whole runs streaming compressors over whole buffers.
+// Package whole helps codecs to work on whole buffers.
 package whole
 
 import (
 	"bytes"
 	"errors"
 	"io"
+
+	"github.com/gozarr/zarr/internal/mem"
 )
 
 // Read reads r to its end into dst and returns the size, or
@@ -40,4 +42,28 @@ func Append[W io.WriteCloser](dst, src []byte, open func(io.Writer) (W, error)) 
 		return nil, err
 	}
 	return out.Bytes(), nil
+}
+
+// Resize returns n bytes of arbitrary contents, in dst if it has the capacity.
+func Resize(dst []byte, n int) []byte {
+	if cap(dst) < n {
+		return mem.Aligned(n)
+	}
+	return dst[:n]
+}
+
+// Room returns the first n bytes of dst, or [io.ErrShortBuffer].
+func Room(dst []byte, n int) ([]byte, error) {
+	if n > len(dst) {
+		return nil, io.ErrShortBuffer
+	}
+	return dst[:n], nil
+}
+
+// First returns the n bytes of dst that a decompressor wrote, or its error.
+func First(dst []byte, n int, err error) ([]byte, error) {
+	if err != nil {
+		return nil, err
+	}
+	return dst[:n], nil
 }

@@ -1,0 +1,213 @@
+package imagecodecs
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/andybalholm/brotli"
+	lzwwriter "github.com/hhrutter/lzw"
+	"github.com/klauspost/compress/snappy"
+	lz4frame "github.com/pierrec/lz4/v4"
+	"golang.org/x/image/tiff/lzw"
+
+	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/deflate"
+	"github.com/gozarr/zarr/internal/lz4"
+	"github.com/gozarr/zarr/internal/whole"
+)
+
+// builtin returns a codec of package codec that has the same format.
+func (o *options) builtin(name string, config codec.Config) any {
+	bound, err := codec.Bind(codec.Spec{Name: name, Config: config}, o.in)
+	o.fail(err)
+	if c, ok := bound.(codec.BytesToBytes); ok && o.encodeErr != nil {
+		return &transform{options: o, decode: c.Decode, bound: func(n int) int {
+			n, _ = c.EncodedBound(n)
+			return n
+		}}
+	}
+	return bound
+}
+
+func newZlib(o *options) any {
+	return o.builtin("zlib", codec.Config{"level": o.level("level", 6, -1, 9)})
+}
+
+func newBZ2(o *options) any {
+	return o.builtin("bz2", codec.Config{"level": o.level("level", 9, 1, 9)})
+}
+
+func newZstd(o *options) any {
+	return o.builtin("zstd", codec.Config{"level": o.level("level", 0, -1<<17, 22), "checksum": true})
+}
+
+func newLZMA(o *options) any {
+	check := o.enum("check", 4, map[string]int{"none": 0, "crc32": 1, "crc64": 4, "sha256": 10})
+	return o.builtin("lzma", codec.Config{"preset": o.level("level", 6, 0, 9), "check": check})
+}
+
+func newBlosc(o *options) any {
+	names, numbers := []string{"blosclz", "lz4", "lz4hc", "snappy", "zlib", "zstd"}, map[string]int{}
+	for i, name := range names {
+		numbers[name] = i
+	}
+	return o.builtin("blosc", codec.Config{
+		"cname":     names[o.enum("compressor", 0, numbers)],
+		"clevel":    o.level("level", 9, 0, 9),
+		"shuffle":   o.enum("shuffle", 1, map[string]int{"noshuffle": 0, "shuffle": 1, "bitshuffle": 2}),
+		"typesize":  o.value("typesize"),
+		"blocksize": o.value("blocksize"),
+	})
+}
+
+func newDeflate(o *options) any {
+	if !o.bool("raw", false) {
+		return newZlib(o)
+	}
+	level := o.level("level", 6, -1, 9)
+	return &transform{
+		options: o,
+		bound:   deflate.Bound,
+		encode: func(dst, src []byte) ([]byte, error) {
+			return deflate.Encode(dst, src, deflate.Raw, level), nil
+		},
+		decode: func(dst, src []byte) ([]byte, error) {
+			n, err := deflate.Decode(dst, src, deflate.Raw)
+			return whole.First(dst, n, err)
+		},
+	}
+}
+
+// roomyBound serves formats that grow by little and state no bound of their own.
+func roomyBound(n int) int { return n + n/8 + 1024 }
+
+// streamed returns the transform of a streaming format.
+func streamed[W io.WriteCloser](o *options, writer func(w io.Writer, size int) (W, error), reader func(io.Reader) io.Reader) *transform {
+	return &transform{
+		options: o,
+		bound:   roomyBound,
+		encode: func(dst, src []byte) ([]byte, error) {
+			return whole.Append(dst, src, func(w io.Writer) (W, error) { return writer(w, len(src)) })
+		},
+		decode: func(dst, src []byte) ([]byte, error) {
+			if len(src) == 0 {
+				return nil, io.ErrUnexpectedEOF
+			}
+			n, err := whole.Read(dst, reader(bytes.NewReader(src)))
+			return whole.First(dst, n, err)
+		},
+	}
+}
+
+func newBrotli(o *options) any {
+	settings := brotli.WriterOptions{Quality: o.level("level", 4, 0, 11), LGWin: o.level("lgwin", 22, 10, 24)}
+	o.enum("mode", 0, map[string]int{"generic": 0})
+	return streamed(o,
+		func(w io.Writer, _ int) (*brotli.Writer, error) { return brotli.NewWriterOptions(w, settings), nil },
+		func(r io.Reader) io.Reader { return brotli.NewReader(r) })
+}
+
+// newLZW is TIFF's variant, whose codes grow one step early.
+func newLZW(o *options) any {
+	t := streamed(o,
+		func(w io.Writer, _ int) (io.WriteCloser, error) { return lzwwriter.NewWriter(w, true), nil },
+		func(r io.Reader) io.Reader { return lzw.NewReader(r, lzw.MSB, 8) })
+	t.bound = func(n int) int { return roomyBound(n + n/2) }
+	return t
+}
+
+func newLZ4Frame(o *options) any {
+	level := lz4frame.Fast
+	if n := o.level("level", 0, 0, 9); n > 2 {
+		level = lz4frame.Level1 << (n - 1)
+	}
+	blockSize := lz4frame.Block64Kb << (2 * (o.level("blocksizeid", 4, 4, 7) - 4))
+	contentChecksum, blockChecksum := o.flag("contentchecksum", false), o.flag("blockchecksum", false)
+	return streamed(o,
+		func(w io.Writer, size int) (*lz4frame.Writer, error) {
+			frame := lz4frame.NewWriter(w)
+			return frame, frame.Apply(lz4frame.CompressionLevelOption(level), lz4frame.BlockSizeOption(blockSize),
+				lz4frame.ChecksumOption(contentChecksum), lz4frame.BlockChecksumOption(blockChecksum), lz4frame.SizeOption(uint64(size)))
+		},
+		func(r io.Reader) io.Reader { return lz4frame.NewReader(r) })
+}
+
+func newLZ4(o *options) any {
+	encode, level := lz4.Encode, o.level("level", 1, 1, 65537)
+	if o.flag("hc", false) {
+		encode, level = lz4.EncodeHigh, o.level("level", 9, 3, 12)
+	}
+	return block(o, o.bool("header", false), lz4.MaxInput, lz4.Bound, func(dst, src []byte) []byte {
+		room := slices.Grow(dst, lz4.Bound(len(src)))
+		return room[:len(dst)+encode(room[len(dst):cap(room)], src, level)]
+	}, lz4.Decode)
+}
+
+func newLZF(o *options) any {
+	return block(o, o.bool("header", true), math.MaxInt32, roomyBound, appendLZF, decodeLZF)
+}
+
+// block returns the transform of a format that may follow its decoded size, as a little-endian uint32.
+func block(o *options, header bool, limit int, bound func(int) int, appendTo func(dst, src []byte) []byte, decode func(dst, src []byte) (int, error)) *transform {
+	const headerSize = 4
+	return &transform{
+		options: o,
+		bound:   func(n int) int { return headerSize + bound(n) },
+		encode: func(dst, src []byte) ([]byte, error) {
+			if len(src) > limit {
+				return nil, tooLarge(len(src))
+			}
+			if header {
+				dst = binary.LittleEndian.AppendUint32(dst, uint32(len(src)))
+			}
+			return appendTo(dst, src), nil
+		},
+		decode: func(dst, src []byte) ([]byte, error) {
+			if !header {
+				n, err := decode(dst, src)
+				return whole.First(dst, n, err)
+			}
+			if len(src) < headerSize {
+				return nil, io.ErrUnexpectedEOF
+			}
+			n, err := decode(dst, src[headerSize:])
+			if stated := binary.LittleEndian.Uint32(src); err == nil && uint64(n) != uint64(stated) {
+				err = fmt.Errorf("the block holds %d bytes, but its header states %d", n, stated)
+			}
+			return whole.First(dst, n, err)
+		},
+	}
+}
+
+func tooLarge(n int) error {
+	return fmt.Errorf("%w size: the format cannot hold %d bytes", codec.ErrUnsupported, n)
+}
+
+func newSnappy(o *options) any {
+	const maxRatio = 22 // 3 bytes copy 64
+	return &transform{
+		options: o,
+		bound:   func(n int) int { return 32 + n + n/6 },
+		encode: func(dst, src []byte) ([]byte, error) {
+			if snappy.MaxEncodedLen(len(src)) < 0 {
+				return nil, tooLarge(len(src))
+			}
+			return snappy.Encode(dst[:cap(dst)], src), nil
+		},
+		decode: func(dst, src []byte) ([]byte, error) {
+			n, err := snappy.DecodedLen(src)
+			if err != nil || n/maxRatio > len(src) {
+				return nil, errors.New("snappy: bad header")
+			}
+			if dst, err = whole.Room(dst, n); err != nil {
+				return nil, err
+			}
+			return snappy.Decode(dst, src)
+		},
+	}
+}

@@ -1,0 +1,188 @@
+package imagecodecs
+
+import (
+	"fmt"
+	"image"
+	"io"
+	"reflect"
+	"slices"
+
+	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/nd"
+)
+
+// raster is the layout of a chunk as an image: rows of pixels of little-endian samples.
+type raster struct {
+	height, width, channels int
+	sampleSize              int
+}
+
+func (r raster) rowSize() int { return r.width * r.channels * r.sampleSize }
+
+func (r raster) bounds() image.Rectangle { return image.Rect(0, 0, r.width, r.height) }
+
+// imageFormat describes a format of whole images.
+type imageFormat struct {
+	// takes says in words what the next three fields do, which limit encoding.
+	takes         string
+	channels      []int
+	maxSampleSize int
+	maxExtent     int
+
+	// encode appends the image of a chunk to dst.
+	encode func(dst, src []byte, r raster) ([]byte, error)
+	// measure reads no more than the header.
+	measure func(src []byte) (image.Config, error)
+	// decode fills dst from an image whose pixels have been counted.
+	decode func(dst, src []byte, r raster) error
+}
+
+// bind returns the codec. Like imagecodecs, it reads any image that has as
+// many samples as the chunk.
+func (f imageFormat) bind(o *options) any {
+	size, sampleSize := o.chunkSize(), o.in.DType.Size()
+	if sampleSize > f.maxSampleSize {
+		o.fail(o.wrongChunk(f.takes))
+	}
+	layout := o.raster()
+	if o.in.DType.Kind() != nd.KindUint || o.in.DType.Bits() < 8 ||
+		!slices.Contains(f.channels, layout.channels) || max(layout.height, layout.width) > f.maxExtent {
+		o.failEncode(o.wrongChunk(f.takes))
+	}
+	t := &transform{options: o, bound: func(n int) int { return 4*n + 1<<16 }}
+	t.encode = func(dst, src []byte) ([]byte, error) {
+		if len(src) != size {
+			return nil, o.wrongChunk("the elements themselves")
+		}
+		return f.encode(dst, src, layout)
+	}
+	t.decode = func(dst, src []byte) ([]byte, error) {
+		header, err := f.measure(src)
+		if err != nil {
+			return nil, err
+		}
+		r := raster{header.Height, header.Width, 0, sampleSize}
+		if r.height > 0 && r.width > 0 {
+			r.channels = size / sampleSize / r.height / r.width
+		}
+		if r.channels < 1 || r.channels > 4 || r.height*r.rowSize() != size {
+			return nil, fmt.Errorf("an image of %d by %d pixels is no chunk of shape %v", r.height, r.width, o.in.Shape)
+		}
+		if len(dst) < size {
+			return nil, io.ErrShortBuffer
+		}
+		return dst[:size], f.decode(dst[:size], src, r)
+	}
+	return t.asArrayToBytes()
+}
+
+// raster drops the axes of extent 1, or those that "squeeze" marks. It has no
+// channels if the rest are no image.
+func (o *options) raster() raster {
+	shape := slices.Clone(o.in.Shape)
+	switch marks := o.value("squeeze").(type) {
+	case nil:
+		shape = slices.DeleteFunc(shape, func(n int) bool { return n == 1 })
+	default:
+		list := reflect.ValueOf(marks)
+		if list.Kind() != reflect.Slice || list.Len() != len(shape) && list.Len() > 0 {
+			o.encoderLacks("squeeze")
+			break
+		}
+		for axis := list.Len() - 1; axis >= 0; axis-- {
+			drop, err := codec.Config{"squeeze": list.Index(axis).Interface()}.Bool("squeeze", false)
+			if err != nil || drop && shape[axis] != 1 {
+				o.failEncode(o.unsupported("squeeze"))
+			} else if drop {
+				shape = slices.Delete(shape, axis, axis+1)
+			}
+		}
+	}
+	for len(shape) < 2 {
+		shape = slices.Insert(shape, 0, 1)
+	}
+	if len(shape) > 3 {
+		return raster{}
+	}
+	shape = append(shape, 1)
+	return raster{shape[0], shape[1], shape[2], o.in.DType.Size()}
+}
+
+func (r raster) mismatch(found string) error {
+	return fmt.Errorf("the chunk needs %d by %d pixels of %d channels of %d bits, but the image %s",
+		r.height, r.width, r.channels, 8*r.sampleSize, found)
+}
+
+// gather copies the listed channels of pixels that have pixelSize bytes of big-endian samples.
+func (r raster) gather(dst, pix []byte, stride, pixelSize int, channels ...int) {
+	for y := range r.height {
+		out, row := dst[y*r.rowSize():][:r.rowSize()], pix[y*stride:][:r.width*pixelSize]
+		if r.sampleSize == 1 && len(channels) == pixelSize {
+			copy(out, row)
+			continue
+		}
+		for i, channel := range channels {
+			for part := range r.sampleSize {
+				from, step := (channel+1)*r.sampleSize-1-part, r.channels*r.sampleSize
+				for to := i*r.sampleSize + part; to < len(out); to, from = to+step, from+pixelSize {
+					out[to] = row[from]
+				}
+			}
+		}
+	}
+}
+
+// rgba returns the first channels of red, green, blue and alpha.
+func (r raster) rgba() []int { return []int{0, 1, 2, 3}[:r.channels] }
+
+// fourChannels returns the pixels of an 8-bit chunk of 3 or 4 channels, opaque unless it says otherwise.
+func (r raster) fourChannels(src []byte) []byte {
+	if r.channels == 4 {
+		return src
+	}
+	pix := make([]byte, 0, len(src)/3*4)
+	for ; len(src) > 0; src = src[3:] {
+		pix = append(pix, src[0], src[1], src[2], 0xff)
+	}
+	return pix
+}
+
+// spreadChroma sets the first three channels of dst to the planes of m. Planes
+// at half resolution are interpolated if smooth, as libjpeg and libwebp do,
+// and all others are repeated.
+func (r raster) spreadChroma(dst []byte, m *image.YCbCr, smooth bool) {
+	across, down := 1, 1
+	switch m.SubsampleRatio {
+	case image.YCbCrSubsampleRatio422:
+		across = 2
+	case image.YCbCrSubsampleRatio420:
+		across, down = 2, 2
+	case image.YCbCrSubsampleRatio440:
+		down = 2
+	case image.YCbCrSubsampleRatio411:
+		across = 4
+	case image.YCbCrSubsampleRatio410:
+		across, down = 4, 2
+	}
+	// neighbours returns the sample that covers position i, and the next nearest.
+	neighbours := func(i, extent, factor int) (near, far int) {
+		if near = i >> (factor >> 1); !smooth || factor != 2 || across == 4 {
+			return near, near
+		}
+		return near, min(max(near+i&1*2-1, 0), (extent-1)/2)
+	}
+	for y := range r.height {
+		nearRow, farRow := neighbours(y, r.height, down)
+		nearRow, farRow = nearRow*m.CStride, farRow*m.CStride
+		for x := range r.width {
+			near, far := neighbours(x, r.width, across)
+			mix := func(p []byte) byte {
+				return byte((9*int(p[nearRow+near]) + 3*int(p[nearRow+far]) + 3*int(p[farRow+near]) + int(p[farRow+far]) + 8) >> 4)
+			}
+			dst[0], dst[1], dst[2] = m.Y[y*m.YStride+x], mix(m.Cb), mix(m.Cr)
+			dst = dst[r.channels:]
+		}
+	}
+}
+
+func clampByte(v int) byte { return byte(min(max(v, 0), 0xff)) }

@@ -1,0 +1,157 @@
+package imagecodecs
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"image"
+	"image/jpeg"
+	"io"
+	"slices"
+	"strings"
+)
+
+const (
+	jpegStart = "\xff\xd8"
+	jpegEnd   = "\xff\xd9"
+)
+
+type colorSpace int
+
+const (
+	unstated colorSpace = iota
+	gray
+	rgb
+	yCbCr
+)
+
+// jpegDecoder reads streams that may lack their tables or their header, as the tiles of a TIFF file do.
+type jpegDecoder struct {
+	tables, header []byte
+	stored, wanted colorSpace
+	smooth         bool
+}
+
+func newJPEG(o *options) any {
+	d := &jpegDecoder{
+		tables: o.base64("tables"), header: o.base64("header"),
+		stored: o.colorSpace("colorspace_jpeg"), wanted: o.colorSpace("colorspace_data"),
+		smooth: o.bool("fancyupsampling", true),
+	}
+	o.int("bitspersample", 8, 8, 8)
+	o.encoderLacks("tables", "header", "optimize", "smoothing", "lossless", "predictor")
+	// The standard library's encoder turns RGB into YCbCr at 4:2:0, and nothing else.
+	if o.raster().channels != 1 {
+		if s := fmt.Sprint(o.value("subsampling")); s != "<nil>" && s != "420" && s != "[2 2]" {
+			o.failEncode(o.unsupported("subsampling"))
+		}
+		if d.stored != unstated && (d.stored != yCbCr || d.wanted != rgb) {
+			o.failEncode(o.unsupported("colorspace_jpeg"))
+		}
+		if d.wanted != unstated && d.wanted != rgb {
+			o.failEncode(o.unsupported("colorspace_data"))
+		}
+	}
+	o.value("subsampling")
+	quality := &jpeg.Options{Quality: o.level("level", 95, 1, 100)}
+	return imageFormat{
+		takes:    "uint8 in up to 65,500 rows and columns of 1 or 3 channels",
+		channels: []int{1, 3}, maxSampleSize: 1, maxExtent: 65500,
+		encode: func(dst, src []byte, r raster) ([]byte, error) {
+			var m image.Image = &image.Gray{Pix: src, Stride: r.width, Rect: r.bounds()}
+			if r.channels == 3 {
+				m = &image.RGBA{Pix: r.fourChannels(src), Stride: 4 * r.width, Rect: r.bounds()}
+			}
+			out := bytes.NewBuffer(dst)
+			err := jpeg.Encode(out, m, quality)
+			return out.Bytes(), err
+		},
+		measure: func(src []byte) (image.Config, error) { return jpeg.DecodeConfig(d.stream(src)) },
+		decode:  d.decode,
+	}.bind(o)
+}
+
+func (o *options) base64(key string) []byte {
+	o.value(key)
+	text, err := o.config.String(key, "")
+	b, decodeErr := base64.StdEncoding.DecodeString(text)
+	if err != nil || decodeErr != nil {
+		o.fail(o.unsupported(key))
+	}
+	return b
+}
+
+// colorSpace reads one of imagecodecs' names or libjpeg's numbers.
+func (o *options) colorSpace(key string) colorSpace {
+	switch strings.ToUpper(fmt.Sprint(o.value(key))) {
+	case "<NIL>", "UNKNOWN", "0":
+	case "GRAY", "GRAYSCALE", "MINISBLACK", "MINISWHITE", "1":
+		return gray
+	case "RGB", "2":
+		return rgb
+	case "YCBCR", "3":
+		return yCbCr
+	default:
+		o.fail(o.unsupported(key))
+	}
+	return unstated
+}
+
+func (d *jpegDecoder) stream(src []byte) io.Reader {
+	if len(d.header) > 0 {
+		src = slices.Concat(d.header, src, []byte(jpegEnd))
+	}
+	if len(d.tables) == 0 {
+		return bytes.NewReader(src)
+	}
+	return io.MultiReader(bytes.NewReader(bytes.TrimSuffix(d.tables, []byte(jpegEnd))), bytes.NewReader(bytes.TrimPrefix(src, []byte(jpegStart))))
+}
+
+func (d *jpegDecoder) decode(dst, src []byte, r raster) error {
+	m, err := jpeg.Decode(d.stream(src))
+	if err != nil {
+		return err
+	}
+	var stored colorSpace
+	switch m := m.(type) {
+	case *image.Gray:
+		if r.channels == 1 || r.channels == 3 && d.wanted == rgb {
+			r.gather(dst, m.Pix, m.Stride, 1, make([]int, r.channels)...)
+			return nil
+		}
+	case *image.YCbCr:
+		if r.channels == 1 && d.wanted == gray && d.stored != rgb {
+			r.gather(dst, m.Y, m.YStride, 1, 0)
+			return nil
+		}
+		if r.channels == 3 {
+			// libjpeg does not interpolate between two columns.
+			r.spreadChroma(dst, m, d.smooth && (r.width > 4 || m.SubsampleRatio == image.YCbCrSubsampleRatio440))
+			stored = yCbCr
+		}
+	case *image.RGBA:
+		if r.channels == 3 {
+			r.gather(dst, m.Pix, m.Stride, 4, r.rgba()...)
+			stored = rgb
+		}
+	}
+	if stored == unstated {
+		return r.mismatch("has other channels")
+	}
+	switch stored, wanted := cmp.Or(d.stored, stored), cmp.Or(d.wanted, d.stored, rgb); {
+	case stored == yCbCr && wanted == rgb:
+		for p := dst; len(p) > 0; p = p[3:] {
+			p[0], p[1], p[2] = libjpegRGB(int(p[0]), int(p[1])-128, int(p[2])-128)
+		}
+	case stored != wanted || wanted == gray:
+		return r.mismatch("is not in a colour space that converts to the one asked for")
+	}
+	return nil
+}
+
+// libjpegRGB converts as JFIF says. Unlike the standard library, it rounds to the nearest.
+func libjpegRGB(y, cb, cr int) (r, g, b byte) {
+	y = y<<16 + 1<<15
+	return clampByte((y + 91881*cr) >> 16), clampByte((y - 22554*cb - 46802*cr) >> 16), clampByte((y + 116130*cb) >> 16)
+}

@@ -1,0 +1,221 @@
+package imagecodecs
+
+import (
+	"crypto/subtle"
+	"fmt"
+	"math"
+	"math/bits"
+
+	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/kernel"
+	"github.com/gozarr/zarr/internal/mem"
+	"github.com/gozarr/zarr/internal/number"
+)
+
+func newBitOrder(o *options) any {
+	reverse := func(dst, src []byte) error {
+		for i, b := range src {
+			dst[i] = bits.Reverse8(b)
+		}
+		return nil
+	}
+	return o.sameSize(reverse, reverse).asArrayToArray()
+}
+
+// newBitShuffle shuffles block by block. The last block is cut to a multiple
+// of 8 elements, and the rest are copied.
+func newBitShuffle(o *options) any {
+	size := max(o.in.DType.Size(), 1)
+	if o.in.Encoded {
+		size = o.int("itemsize", 1, 1, 1<<20)
+	}
+	count := o.int("blocksize", 0, 0, math.MaxInt/size)
+	if count%8 != 0 {
+		o.fail(o.unsupported("blocksize"))
+	}
+	if count == 0 {
+		count = max(8192/size&^7, 128)
+	}
+	inBlocks := func(shuffle func(dst, src []byte, size int)) func(dst, src []byte) error {
+		return func(dst, src []byte) error {
+			if len(src)%size != 0 {
+				return fmt.Errorf("%d bytes are no array of items of %d", len(src), size)
+			}
+			for len(src) >= 8*size {
+				n := min(count, len(src)/size&^7) * size
+				shuffle(dst[:n], src[:n], size)
+				dst, src = dst[n:], src[n:]
+			}
+			copy(dst, src)
+			return nil
+		}
+	}
+	return o.sameSize(inBlocks(kernel.BitShuffle), inBlocks(kernel.BitUnshuffle)).asArrayToBytes()
+}
+
+// lines describes a chunk as a run of slabs, in each of which a predictor
+// starts afresh. A slab is all the axes from the chosen one on.
+type lines struct {
+	item number.Order
+	// total, slab and step are the bytes of the chunk, of a slab, and between neighbours along the axis.
+	total, slab, step int
+}
+
+// lines reads "axis", and "shape" and "dtype", which v2 has in place of the chunk's own.
+func (o *options) lines() lines {
+	in := o.in
+	if in.Format == 2 && (o.config["shape"] == nil || o.config["dtype"] == nil) && (len(in.Shape) > 1 || in.DType.Size() > 1) {
+		o.fail(fmt.Errorf(`%w settings: without "shape" and "dtype", imagecodecs does not decode what it encodes`, codec.ErrUnsupported))
+	}
+	var err error
+	if o.value("shape") != nil {
+		in.Shape, err = o.config.Ints("shape", nil)
+		o.fail(err)
+	}
+	if name := o.value("dtype"); name != nil {
+		in.DType, in.BigEndian, err = number.ParseDType(fmt.Sprint(name))
+		o.fail(err)
+	}
+	t, isNumber := number.Of(in.DType)
+	total, ok := mem.Product(t.Size, in.Shape...)
+	if !isNumber || !ok || len(in.Shape) == 0 {
+		o.in = in
+		o.fail(o.wrongChunk("real numbers on one axis or more"))
+		return lines{}
+	}
+	rank := len(in.Shape)
+	axis := (o.int("axis", -1, -rank, rank-1) + rank) % rank
+	slab, _ := mem.Product(t.Size, in.Shape[axis:]...)
+	step, _ := mem.Product(t.Size, in.Shape[axis+1:]...)
+	l := lines{number.Order{Size: t.Size, BigEndian: in.Encoded && in.BigEndian}, total, slab, step}
+	if o.in.Encoded && o.in.Size >= 0 {
+		o.fail(l.check(o.in.Size))
+	}
+	return l
+}
+
+func (l lines) check(size int) error {
+	if size != l.total {
+		return fmt.Errorf("the chunk has %d bytes where the shape and type make %d", size, l.total)
+	}
+	return nil
+}
+
+// each returns a function that applies f to each slab.
+func (l lines) each(f func(dst, src []byte)) func(dst, src []byte) error {
+	return func(dst, src []byte) error {
+		if err := l.check(len(src)); err != nil {
+			return err
+		}
+		for at := 0; at < l.total; at += l.slab {
+			f(dst[at:at+l.slab], src[at:at+l.slab])
+		}
+		return nil
+	}
+}
+
+type word interface {
+	uint8 | uint16 | uint32 | uint64
+}
+
+// subtract stores each word less the one that is step bytes earlier. dst may be src.
+func subtract[T word](dst, src []byte, step int) {
+	out, in := number.As[T](dst), number.As[T](src)
+	back := len(number.As[T](src[:step]))
+	for i := len(in) - 1; i >= back; i-- {
+		out[i] = in[i] - in[i-back]
+	}
+	copy(out[:back], in)
+}
+
+// accumulate undoes subtract.
+func accumulate[T word](dst, src []byte, step int) {
+	out, in := number.As[T](dst), number.As[T](src)
+	back := copy(out, number.As[T](src[:step]))
+	for i := back; i < len(in); i++ {
+		out[i] = in[i] + out[i-back]
+	}
+}
+
+// newDelta is TIFF's horizontal predictor. It takes floats as integers of their bits.
+func newDelta(o *options) any {
+	l := o.lines()
+	o.int("dist", 1, 1, 1)
+	encode, decode := subtract[uint8], accumulate[uint8]
+	switch l.item.Size {
+	case 2:
+		encode, decode = subtract[uint16], accumulate[uint16]
+	case 4:
+		encode, decode = subtract[uint32], accumulate[uint32]
+	case 8:
+		encode, decode = subtract[uint64], accumulate[uint64]
+	}
+	native := func(f func(dst, src []byte, step int)) func(dst, src []byte) error {
+		each := l.each(func(dst, src []byte) { f(dst, src, l.step) })
+		return func(dst, src []byte) error {
+			if err := l.check(len(src)); err != nil {
+				return err
+			}
+			return number.Native(each, dst, l.item, src, l.item)
+		}
+	}
+	return o.sameSize(native(encode), native(decode)).asArrayToArray()
+}
+
+func newXor(o *options) any {
+	l := o.lines()
+	encode := func(dst, src []byte) {
+		subtle.XORBytes(dst[copy(dst, src[:l.step]):], src[l.step:], src)
+	}
+	decode := func(dst, src []byte) {
+		for i := copy(dst, src[:l.step]); i < len(src); i++ {
+			dst[i] = src[i] ^ dst[i-l.step]
+		}
+	}
+	return o.sameSize(l.each(encode), l.each(decode)).asArrayToArray()
+}
+
+func newByteShuffle(o *options) any {
+	return byteShuffle(o, o.bool("delta", false), o.bool("reorder", false))
+}
+
+// newFloatPred is the predictor of TIFF Technical Note 3.
+func newFloatPred(o *options) any { return byteShuffle(o, true, true) }
+
+// byteShuffle gathers the bytes of each slab into planes, the most significant
+// first if reorder, and then, if delta, stores the differences of the bytes.
+func byteShuffle(o *options, delta, reorder bool) any {
+	l := o.lines()
+	dist := o.int("dist", 1, 1, 4)
+	if o.err != nil {
+		return nil
+	}
+	size := l.item.Size
+	step := min(l.step/size*dist, l.slab)
+	swap := reorder && !l.item.BigEndian && size > 1
+	encode := func(dst, src []byte) {
+		if swap {
+			swapped := mem.Borrow(len(src))
+			defer swapped.Release()
+			kernel.Swap(swapped.B, src, size)
+			src = swapped.B
+		}
+		kernel.Shuffle(dst, src, size)
+		if delta {
+			subtract[uint8](dst, dst, step)
+		}
+	}
+	decode := func(dst, src []byte) {
+		if delta {
+			planes := mem.Borrow(len(src))
+			defer planes.Release()
+			accumulate[uint8](planes.B, src, step)
+			src = planes.B
+		}
+		kernel.Unshuffle(dst, src, size)
+		if swap {
+			kernel.Swap(dst, dst, size)
+		}
+	}
+	return o.sameSize(l.each(encode), l.each(decode)).asArrayToBytes()
+}

@@ -1,0 +1,96 @@
+package imagecodecs
+
+import (
+	"bytes"
+	"errors"
+	"image"
+
+	"github.com/HugoSmits86/nativewebp"
+	"golang.org/x/image/webp"
+)
+
+// A bit of the header of a simple lossless file says that it has alpha.
+const (
+	webpAlphaHintAt = 24
+	webpAlphaHint   = 0x10
+)
+
+func newWebP(o *options) any {
+	o.int("index", 0, -1, 0)
+	o.value("delay") // between frames, of which there is one
+	// The encoder is lossless, and has one level of effort.
+	o.encoderLacks("level", "method")
+	if !o.flag("lossless", true) {
+		o.failEncode(o.unsupported("lossless"))
+	}
+	if alpha := o.raster().channels == 4; o.flag("hasalpha", alpha) != alpha {
+		o.failEncode(o.unsupported("hasalpha"))
+	}
+	return imageFormat{
+		takes:    "uint8 in up to 16,383 rows and columns of 3 or 4 channels",
+		channels: []int{3, 4}, maxSampleSize: 1, maxExtent: 16383,
+		encode:  appendWebP,
+		measure: func(src []byte) (image.Config, error) { return webp.DecodeConfig(bytes.NewReader(src)) },
+		decode:  decodeWebP,
+	}.bind(o)
+}
+
+func appendWebP(dst, src []byte, r raster) ([]byte, error) {
+	out := bytes.NewBuffer(dst)
+	if err := nativewebp.Encode(out, &image.NRGBA{Pix: r.fourChannels(src), Stride: 4 * r.width, Rect: r.bounds()}, nil); err != nil {
+		return nil, err
+	}
+	file := out.Bytes()[len(dst):]
+	if r.channels == 4 {
+		file[webpAlphaHintAt] |= webpAlphaHint // or an opaque chunk would read as three channels
+	}
+	// The encoder is young, and the format has no checksum.
+	back := make([]byte, len(src))
+	if err := decodeWebP(back, file, r); err != nil || !bytes.Equal(back, src) {
+		return nil, errors.Join(errors.New("webp: the encoded image does not decode to the chunk"), err)
+	}
+	return out.Bytes(), nil
+}
+
+func decodeWebP(dst, src []byte, r raster) error {
+	if r.channels < 3 {
+		return r.mismatch("has 3 or 4")
+	}
+	m, err := webp.Decode(bytes.NewReader(src))
+	if err != nil {
+		return err
+	}
+	if m.Bounds() != r.bounds() {
+		return r.mismatch("has a frame of another size")
+	}
+	switch m := m.(type) {
+	case *image.NRGBA:
+		r.gather(dst, m.Pix, m.Stride, 4, r.rgba()...)
+	case *image.YCbCr:
+		convertLossyWebP(dst, m, nil, 0, r)
+	case *image.NYCbCrA:
+		convertLossyWebP(dst, &m.YCbCr, m.A, m.AStride, r)
+	default:
+		return r.mismatch("is of an unknown kind")
+	}
+	return nil
+}
+
+// convertLossyWebP has libwebp's arithmetic for BT.601. The standard library's is for JPEG's wider range.
+func convertLossyWebP(dst []byte, m *image.YCbCr, alpha []byte, alphaStride int, r raster) {
+	r.spreadChroma(dst, m, true)
+	for row := range r.height {
+		for column := range r.width {
+			y, u, v := int(dst[0])*19077>>8, int(dst[1]), int(dst[2])
+			dst[0] = clampByte((y + v*26149>>8 - 14234) >> 6)
+			dst[1] = clampByte((y - u*6419>>8 - v*13320>>8 + 8708) >> 6)
+			dst[2] = clampByte((y + u*33050>>8 - 17685) >> 6)
+			if r.channels == 4 {
+				if dst[3] = 0xff; alpha != nil {
+					dst[3] = alpha[row*alphaStride+column]
+				}
+			}
+			dst = dst[r.channels:]
+		}
+	}
+}
