@@ -3,6 +3,8 @@ package nd
 import (
 	"errors"
 	"fmt"
+
+	"github.com/gozarr/zarr/internal/padding"
 )
 
 // ErrReleased reports the use of a buffer whose [Memory] has been released.
@@ -102,3 +104,7 @@ func (b Buffer) ReadOnly() Buffer {
 
 // Writable reports whether b may be a target.
 func (b Buffer) Writable() bool { return !b.readOnly }
+
+func init() {
+	padding.StructAt = func(fields any, size int) any { return structAt(fields.([]Field), size) }
+}

@@ -1,0 +1,133 @@
+package transfer
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+
+	"github.com/gozarr/zarr/internal/pieces"
+	"github.com/gozarr/zarr/internal/shmem"
+	"github.com/gozarr/zarr/nd"
+)
+
+// Send sends v under a tag. It returns once the system has taken the whole
+// message, which for a large one means that the peer is receiving it.
+//
+// After that v may be reused, unless it went as a handle: the peer then sees
+// later writes, and can reach the whole segment that v lies in. The segment may
+// be closed at once.
+//
+// A failure part of the way, such as a cancelled context, ends sending on this
+// endpoint, and the peer reports the message as cut short.
+func (e *Endpoint) Send(ctx context.Context, tag uint64, v nd.View) error {
+	err := e.ready(ctx)
+	if err == nil {
+		err = e.out.send(ctx, tag, v)
+	}
+	if err != nil {
+		return fmt.Errorf("send tag %d: %w", tag, err)
+	}
+	return nil
+}
+
+// outbox is the sending half of an endpoint. Its fields belong to whoever has the turn.
+type outbox struct {
+	conn     net.Conn
+	sending  turn
+	err      error
+	lastType namedType
+	// header goes out with the first elements, so that a view that cannot be read sends nothing.
+	header []byte
+	begun  bool
+	vector [2][]byte
+}
+
+func (o *outbox) send(ctx context.Context, tag uint64, v nd.View) (err error) {
+	if err := checkLive(v); err != nil {
+		return err
+	}
+	if err := o.sending.take(ctx); err != nil {
+		return err
+	}
+	defer o.sending.end()
+	if o.err != nil {
+		return o.err
+	}
+	h, body := o.plan(v)
+	h.tag, o.begun = tag, false
+	if o.header, err = h.append(o.header[:0], &o.lastType); err != nil {
+		return err
+	}
+	err = interruptible(ctx, o.conn.SetWriteDeadline, func() error {
+		if err := body(); err != nil || len(o.header) == 0 {
+			return err
+		}
+		return o.write(nil)
+	})
+	if err != nil && o.begun {
+		o.abandon(err)
+	}
+	return err
+}
+
+// checkLive fails for a view whose memory has been released.
+func checkLive(v nd.View) error {
+	if m, _ := v.Buffer().Memory(); m != nil {
+		if _, err := m.Bytes(); !errors.Is(err, nd.ErrDeviceMemory) {
+			return err
+		}
+	}
+	return nil
+}
+
+// plan chooses the form that copies least, and returns what writes it.
+func (o *outbox) plan(v nd.View) (h header, body func() error) {
+	h = header{dtype: v.DType(), shape: v.Shape()}
+	memory, offset := v.Buffer().Memory()
+	mapping, isShared := memory.(*shmem.Mapping)
+	if socket, ok := o.conn.(*net.UnixConn); ok && isShared {
+		h.form, h.offset, h.strides = formHandle, offset+v.Offset(), v.Strides()
+		if !v.Buffer().Writable() {
+			h.form = formReadOnlyHandle
+		}
+		return h, func() error {
+			n, err := writeWithFile(socket, o.header, mapping.File)
+			o.header, o.begun = o.header[n:], n > 0
+			return err
+		}
+	}
+	if h.dtype == nd.String || h.dtype == nd.Bytes {
+		h.length = variableLength(v)
+		return h, func() error { return writeVariable(v, o.write) }
+	}
+	h.length = v.Len() * h.dtype.Packed().Size()
+	if !v.Contiguous() {
+		if reversed, err := v.Transpose(); err == nil && reversed.Contiguous() {
+			h.form, v = formFortran, reversed
+		}
+	}
+	return h, func() error { return pieces.Gather(v, o.write) }
+}
+
+// write writes what is left of the header, and then b.
+func (o *outbox) write(b []byte) error {
+	o.vector = [2][]byte{o.header, b}
+	buffers := net.Buffers(o.vector[:])
+	n, err := buffers.WriteTo(o.conn)
+	_, secured := o.conn.(*tls.Conn) // where any failed write is final
+	o.header, o.vector, o.begun = o.header[:0], [2][]byte{}, o.begun || n > 0 || secured
+	return err
+}
+
+// abandon shows the peer the end of the stream, and leaves what it has sent readable.
+func (o *outbox) abandon(cause error) {
+	o.err = cause
+	if !errors.Is(cause, net.ErrClosed) {
+		o.err = fmt.Errorf("%w: an earlier message was cut short: %s", net.ErrClosed, cause.Error())
+	}
+	if half, ok := transportOf(o.conn).(interface{ CloseWrite() error }); ok {
+		_ = half.CloseWrite() // fails if the connection is gone, which does as well
+	}
+}

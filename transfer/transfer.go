@@ -1,0 +1,250 @@
+// Package transfer sends views between processes, over TCP, TLS or Unix sockets.
+//
+// Messages are matched by tag, and those of one tag keep their order. Views may
+// have any type and layout, and lie in host, shared or device memory. Contiguous
+// host and shared memory is sent from and received into directly; other views
+// pass through a small buffer. Over a Unix socket, shared memory travels as a
+// handle, and the receiver maps it.
+//
+// Without [TLS], a peer is not authenticated and elements have no checksum
+// beyond the transport's own.
+package transfer
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+)
+
+var (
+	// ErrTooLarge reports a message over the receiver's [MaxMessage].
+	ErrTooLarge = errors.New("the message is too large")
+	// ErrProtocol reports that the peer sent something other than a sound message.
+	ErrProtocol = errors.New("not a valid message")
+)
+
+// Option is a setting of [Listen] or [Dial].
+type Option func(*options)
+
+type options struct {
+	tls        *tls.Config
+	maxMessage int
+	backlog    int
+}
+
+// TLS secures TCP connections. A listener's config needs a certificate. A
+// dialler's takes its ServerName from the address, unless it has one.
+func TLS(config *tls.Config) Option {
+	if config == nil {
+		config = new(tls.Config)
+	}
+	return func(o *options) { o.tls = config }
+}
+
+// MaxMessage sets the most bytes of elements that a received message may have.
+// A larger one is reported and skipped. The default is 1 GiB. A handle may have
+// any size, but an [Allocator] is never asked for more than this.
+func MaxMessage(bytes int) Option { return func(o *options) { o.maxMessage = bytes } }
+
+// Backlog sets the most bytes that an endpoint sets aside. The default is 256 MiB.
+//
+// A message stays in the socket until it is asked for. Only when a receiver
+// waits for a later one is it set aside, which costs it one copy. If it does
+// not fit, the later one waits its turn: with Backlog(0), nothing is set aside.
+func Backlog(bytes int) Option { return func(o *options) { o.backlog = bytes } }
+
+func configure(network string, opts []Option) (options, error) {
+	o := options{maxMessage: 1 << 30, backlog: 256 << 20}
+	for _, opt := range opts {
+		opt(&o)
+	}
+	switch {
+	case network != "tcp" && network != "tcp4" && network != "tcp6" && network != "unix":
+		return o, net.UnknownNetworkError(network)
+	case network == "unix" && o.tls != nil:
+		return o, fmt.Errorf("%w: TLS is for TCP, not for Unix sockets", os.ErrInvalid)
+	case o.maxMessage < 0 || o.backlog < 0:
+		return o, fmt.Errorf("%w: MaxMessage or Backlog is negative", os.ErrInvalid)
+	}
+	return o, nil
+}
+
+// withHost gives a TCP address that has no host the loopback one.
+func withHost(network, address string) string {
+	host, port, err := net.SplitHostPort(address)
+	switch {
+	case network == "unix" || host != "" || err != nil && address != "":
+		return address
+	case network == "tcp6":
+		return net.JoinHostPort("::1", port)
+	}
+	return net.JoinHostPort("127.0.0.1", port)
+}
+
+// Listener accepts endpoints. It is safe for concurrent use.
+type Listener struct {
+	socket    listeningSocket
+	options   options
+	accepting turn
+}
+
+type listeningSocket interface {
+	net.Listener
+	SetDeadline(time.Time) error
+}
+
+// Listen listens on the network "tcp", "tcp4", "tcp6" or "unix". A TCP address
+// with no host, such as ":7000", means loopback: name "0.0.0.0" or another host
+// to let other machines in. With no port either, the system picks one.
+func Listen(network, address string, opts ...Option) (*Listener, error) {
+	o, err := configure(network, opts)
+	if err != nil {
+		return nil, err
+	}
+	if c := o.tls; c != nil && len(c.Certificates) == 0 && c.GetCertificate == nil && c.GetConfigForClient == nil {
+		return nil, fmt.Errorf("%w: a TLS listener needs a certificate", os.ErrInvalid)
+	}
+	socket, err := net.Listen(network, withHost(network, address))
+	if err != nil {
+		return nil, err
+	}
+	return &Listener{socket.(listeningSocket), o, make(turn, 1)}, nil
+}
+
+// Accept waits for a peer. A failed TLS handshake shows in the endpoint's first use.
+func (l *Listener) Accept(ctx context.Context) (*Endpoint, error) {
+	if err := l.accepting.take(ctx); err != nil {
+		return nil, err
+	}
+	defer l.accepting.end()
+	var conn net.Conn
+	err := interruptible(ctx, l.socket.SetDeadline, func() (err error) {
+		conn, err = l.socket.Accept()
+		return err
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case l.options.tls == nil:
+		return newEndpoint(conn, l.options), nil
+	}
+	secured := tls.Server(conn, l.options.tls)
+	e := newEndpoint(secured, l.options)
+	e.handshake = make(chan struct{})
+	go func() {
+		_ = secured.Handshake() // its error is also that of every read and write
+		close(e.handshake)
+	}()
+	return e, nil
+}
+
+// Addr returns the address that peers dial.
+func (l *Listener) Addr() net.Addr { return l.socket.Addr() }
+
+// Close stops listening and removes a Unix socket's file. Endpoints stay open.
+func (l *Listener) Close() error { return l.socket.Close() }
+
+// Dial connects to a listener. Networks and addresses are as for [Listen].
+func Dial(ctx context.Context, network, address string, opts ...Option) (*Endpoint, error) {
+	o, err := configure(network, opts)
+	if err != nil {
+		return nil, err
+	}
+	dial := new(net.Dialer).DialContext
+	if o.tls != nil {
+		dial = (&tls.Dialer{Config: o.tls}).DialContext
+	}
+	conn, err := dial(ctx, network, withHost(network, address))
+	if err != nil {
+		return nil, err
+	}
+	return newEndpoint(conn, o), nil
+}
+
+// Endpoint is one end of a connection. It is safe for concurrent use.
+type Endpoint struct {
+	conn      net.Conn
+	handshake chan struct{} // nil, or closed when a TLS server's has ended
+	out       outbox
+	in        inbox
+}
+
+func newEndpoint(conn net.Conn, o options) *Endpoint {
+	return &Endpoint{
+		conn: conn,
+		out:  outbox{conn: conn, sending: make(turn, 1)},
+		in:   inbox{conn: conn, options: o, waiting: map[uint64]int{}, aside: map[uint64][]*arrival{}},
+	}
+}
+
+// ready keeps a cancelled call from interrupting the handshake.
+func (e *Endpoint) ready(ctx context.Context) error {
+	if e.handshake != nil {
+		select {
+		case <-e.handshake:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+// Close ends the connection. Calls in progress and later ones fail with
+// [net.ErrClosed]. Messages that were received stay valid.
+func (e *Endpoint) Close() error {
+	e.in.close()
+	if err := e.conn.Close(); !errors.Is(err, net.ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+// transportOf returns the socket under any TLS.
+func transportOf(conn net.Conn) net.Conn {
+	if secured, ok := conn.(*tls.Conn); ok {
+		return secured.NetConn()
+	}
+	return conn
+}
+
+// turn is a mutex that a context can give up on.
+type turn chan struct{}
+
+func (t turn) take(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (t turn) end() { <-t }
+
+// interruptible runs I/O that ends with ctx, by way of a deadline that is the caller's alone.
+func interruptible(ctx context.Context, setDeadline func(time.Time) error, run func() error) error {
+	if ctx.Done() == nil {
+		return run()
+	}
+	// Setting a deadline fails only on a closed socket, which run reports.
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		_ = setDeadline(time.Unix(1, 0))
+		close(interrupted)
+	})
+	err := run()
+	if !stop() {
+		<-interrupted
+		_ = setDeadline(time.Time{})
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			return ctx.Err()
+		}
+	}
+	return err
+}
