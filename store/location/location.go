@@ -1,0 +1,192 @@
+// Package location turns a path or a URL into a store and a node within it.
+//
+// It links every store, and so the cloud vendors' SDKs. A program that needs
+// only one store should import that store's package instead.
+package location
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/zipstore"
+)
+
+// ErrInvalid reports text that is not a location.
+var ErrInvalid = errors.New("invalid location")
+
+// Location is a node of a hierarchy, which need not exist yet.
+type Location struct {
+	// Store is rooted at the hierarchy's root, as far as that can be told.
+	Store store.Store
+	// Path leads from that root to the node. It is "" for the root itself.
+	Path string
+
+	name     string
+	identity string // with slashes: an absolute path with no links, or a URL
+	local    bool
+	commit   func() error // nil unless there is a zip to finish
+	release  func() error // nil if nothing is held
+}
+
+// Option changes how [Open] works. One that does not apply to the kind of
+// location is ignored.
+type Option func(*settings)
+
+type settings struct {
+	local                                                []store.LocalOption
+	writable, anonymous, singleWriter, forbiddenIsAbsent bool
+	cacheBytes                                           int64
+}
+
+// Writable must be given in order to create or change a zip, which is then
+// written by [Location.Close]. Other stores can be written without it.
+func Writable() Option { return func(s *settings) { s.writable = true } }
+
+// NoSync is [store.NoSync] for a local location.
+func NoSync() Option { return func(s *settings) { s.local = append(s.local, store.NoSync()) } }
+
+// Anonymous uses a public bucket without looking for credentials.
+func Anonymous() Option { return func(s *settings) { s.anonymous = true } }
+
+// SingleWriter declares that no other program writes to a bucket's objects, so
+// that a service without conditional writes can be written in part.
+func SingleWriter() Option { return func(s *settings) { s.singleWriter = true } }
+
+// ForbiddenIsAbsent takes the answer 403 to mean "not found", as it does from a
+// bucket that may not be listed. Chunks that are truly forbidden then read as
+// the fill value.
+func ForbiddenIsAbsent() Option { return func(s *settings) { s.forbiddenIsAbsent = true } }
+
+// Cache keeps up to maxBytes of a remote store's bytes in memory.
+func Cache(maxBytes int64) Option { return func(s *settings) { s.cacheBytes = maxBytes } }
+
+// Open returns the location that text names: a path, or a URL whose scheme is
+// file, http, https, s3, gs or az. The text may go on into a zip or a hierarchy,
+// and may end in a slash or in the name of a metadata file.
+//
+// The root of the hierarchy is the zip, if there is one; or locally, the
+// outermost folder in an unbroken chain of nodes above this one; or the nearest
+// element that ends in ".zarr"; or else the node itself.
+//
+// Only a zip is read now. For a [Writable] zip, ctx must last until Close.
+func Open(ctx context.Context, text string, opts ...Option) (*Location, error) {
+	var s settings
+	for _, opt := range opts {
+		opt(&s)
+	}
+	switch scheme, rest := splitScheme(text); scheme {
+	case "":
+		return s.openLocal(ctx, text)
+	case "file":
+		return s.openFileURL(ctx, rest)
+	default:
+		return s.openRemote(ctx, scheme, rest)
+	}
+}
+
+// splitScheme returns no scheme for a path.
+func splitScheme(text string) (scheme, rest string) {
+	scheme, rest, ok := strings.Cut(text, "://")
+	if !ok || len(scheme) < 2 || strings.ContainsAny(scheme, `/\`) {
+		return "", text
+	}
+	return strings.ToLower(scheme), rest
+}
+
+// String returns the location as it was given, less any password or query.
+func (l *Location) String() string { return l.name }
+
+// Contains reports whether other is the same node as l or lies inside it,
+// however the two were spelled. Symbolic links are resolved.
+func (l *Location) Contains(other *Location) bool {
+	if strings.HasPrefix(other.identity+"/", strings.TrimSuffix(l.identity, "/")+"/") {
+		return true
+	}
+	if !l.local || !other.local {
+		return false
+	}
+	// Two paths can still be one folder: by a second mount, or by letter case.
+	outer, err := os.Stat(l.identity)
+	if err != nil {
+		return false
+	}
+	for dir := range ancestors(filepath.FromSlash(other.identity)) {
+		if info, err := os.Stat(dir); err == nil && os.SameFile(outer, info) {
+			return true
+		}
+	}
+	return false
+}
+
+// Close writes a [Writable] zip that was changed, and frees what the location
+// holds. Its error must be checked after writing.
+func (l *Location) Close() error {
+	var err error
+	if l.commit != nil {
+		err = l.commit()
+	}
+	return errors.Join(err, l.Discard())
+}
+
+// Discard is Close, except that a zip stays as it was before it was opened.
+// Whichever of the two is called second does nothing.
+func (l *Location) Discard() error {
+	release := l.release
+	l.commit, l.release = nil, nil
+	if release == nil {
+		return nil
+	}
+	return release()
+}
+
+// enterZip makes the archive under key in base the location's store. On entry,
+// l.identity names the archive.
+func (s *settings) enterZip(ctx context.Context, l *Location, base store.Store, key string, opts ...zipstore.Option) error {
+	var archive interface {
+		store.Lister
+		Folder() string
+		Close() error
+	}
+	if writer, ok := base.(store.Writer); ok && s.writable {
+		edited, err := zipstore.Edit(ctx, writer, key, opts...)
+		if err != nil {
+			return err
+		}
+		archive, l.commit = edited, func() error { return edited.Commit(ctx) }
+	} else {
+		opened, err := zipstore.Open(ctx, base, key)
+		if err != nil {
+			return err
+		}
+		archive = opened
+	}
+	l.Store, l.release = archive, archive.Close
+	// The enclosing folder may be spelled out, as a listing of the zip shows it.
+	if rest, ok := strings.CutPrefix(l.Path+"/", archive.Folder()+"/"); ok && l.Path != "" && isEmpty(ctx, archive, archive.Folder()) {
+		l.Path = strings.TrimSuffix(rest, "/")
+	}
+	l.identity = strings.TrimSuffix(l.identity+"/"+l.Path, "/")
+	return nil
+}
+
+func isEmpty(ctx context.Context, s store.Lister, dir string) bool {
+	for range s.List(ctx, dir, false) {
+		return false
+	}
+	return true
+}
+
+// nodeDocuments are the files that make a folder a node.
+var nodeDocuments = []string{"zarr.json", ".zgroup", ".zarray"}
+
+func isDocument(name string) bool {
+	return slices.Contains(nodeDocuments, name) || name == ".zattrs" || name == ".zmetadata"
+}
+
+func isZipName(name string) bool  { return strings.HasSuffix(strings.ToLower(name), ".zip") }
+func isRootName(name string) bool { return strings.HasSuffix(strings.ToLower(name), ".zarr") }

@@ -1,0 +1,209 @@
+package zipstore
+
+import (
+	"archive/zip"
+	"bytes"
+	"compress/bzip2"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/klauspost/compress/flate"
+
+	"github.com/gozarr/zarr/store"
+)
+
+const (
+	localHeaderSize = 30
+	// usualExtra is more than archivers put in a local header's extra field.
+	usualExtra = 128
+	// joinedLimit is the longest read that is joined to the read of its header,
+	// at the cost of a copy.
+	joinedLimit = 16 << 20
+
+	methodBzip2   = 12
+	flagEncrypted = 1 << 0
+)
+
+// byteSource is an archive, or the spool of a Writer.
+type byteSource interface {
+	Size() int64
+	ReadAt(ctx context.Context, p []byte, off int64) error
+}
+
+// entry is one file of an archive. Its value never changes.
+type entry struct {
+	*zip.FileHeader
+	source byteSource
+	header int64        // where the local header is; a spooled entry has a negative serial number
+	data   atomic.Int64 // one more than where the data is, once that is known
+}
+
+func (e *entry) version() store.Version { return store.Version(strconv.FormatInt(e.header, 10)) }
+
+// checkBounds refuses sizes and offsets that the archive cannot hold.
+func (e *entry) checkBounds() error {
+	size := uint64(e.source.Size())
+	if e.CompressedSize64 > size || (e.data.Load() == 0 && uint64(e.header) > size) {
+		return fmt.Errorf("%w: the entry lies outside the archive", zip.ErrFormat)
+	}
+	return nil
+}
+
+// checkReadable refuses an entry before its size is believed.
+func (e *entry) checkReadable() error {
+	if e.Flags&flagEncrypted != 0 {
+		return fmt.Errorf("the entry is encrypted: %w", errors.ErrUnsupported)
+	}
+	var expansion uint64 // the most that the method can do
+	switch e.Method {
+	case zip.Store:
+		expansion = 1
+	case zip.Deflate:
+		expansion = 1032
+	case methodBzip2:
+		expansion = 1 << 21
+	default:
+		return fmt.Errorf("%w: method %d", zip.ErrAlgorithm, e.Method)
+	}
+	if e.UncompressedSize64/expansion > e.CompressedSize64 || int64(e.UncompressedSize64) < 0 {
+		return fmt.Errorf("%w: %d stored bytes cannot hold %d", zip.ErrFormat, e.CompressedSize64, e.UncompressedSize64)
+	}
+	return e.checkBounds()
+}
+
+// readStored fills p from the entry's bytes as the archive has them. With join,
+// a first read at the start also fetches the header, which saves a round trip.
+func (e *entry) readStored(ctx context.Context, p []byte, off int64, join bool) error {
+	if e.data.Load() == 0 {
+		n := int64(localHeaderSize)
+		if join = join && off == 0 && len(p) <= joinedLimit; join {
+			n += int64(len(e.Name) + usualExtra + len(p))
+		}
+		head := make([]byte, min(n, e.source.Size()-e.header))
+		if err := e.source.ReadAt(ctx, head, e.header); err != nil {
+			return err
+		}
+		if len(head) < localHeaderSize || string(head[:4]) != "PK\x03\x04" {
+			return fmt.Errorf("%w: the entry has no header", zip.ErrFormat)
+		}
+		start := localHeaderSize + int(binary.LittleEndian.Uint16(head[26:])) + int(binary.LittleEndian.Uint16(head[28:]))
+		e.data.Store(e.header + int64(start) + 1)
+		if join && start+len(p) <= len(head) {
+			copy(p, head[start:])
+			return nil
+		}
+	}
+	return e.source.ReadAt(ctx, p, e.data.Load()-1+off)
+}
+
+// object is an opened entry.
+type object struct {
+	*entry
+	key    string
+	remote bool
+
+	mu       sync.Mutex
+	expanded []byte // a compressed entry, once part of it has been read
+}
+
+func (o *object) Size() int64            { return int64(o.UncompressedSize64) }
+func (o *object) Version() store.Version { return o.version() }
+func (o *object) Close() error           { return nil }
+
+func (o *object) ReadAt(ctx context.Context, p []byte, off int64) error {
+	err := ctx.Err()
+	switch {
+	case err != nil:
+	case off < 0 || off > o.Size() || int64(len(p)) > o.Size()-off:
+		err = io.ErrUnexpectedEOF
+	case int64(len(p)) == o.Size():
+		err = o.readWhole(ctx, p)
+	case o.Method == zip.Store:
+		err = o.readStored(ctx, p, off, o.remote)
+	default:
+		err = o.readPart(ctx, p, off)
+	}
+	if errors.Is(err, store.ErrConflict) {
+		err = errArchiveChanged // opening the entry again would not help
+	}
+	if err != nil {
+		return fmt.Errorf("read zip entry %s: %w", o.key, err)
+	}
+	return nil
+}
+
+var errArchiveChanged = errors.New("the archive was replaced while it was open")
+
+func (o *object) readWhole(ctx context.Context, p []byte) error {
+	if o.Method == zip.Store {
+		if err := o.readStored(ctx, p, 0, o.remote); err != nil {
+			return err
+		}
+		return o.checkSum(p)
+	}
+	return o.expand(ctx, func(r io.Reader) ([]byte, error) {
+		_, err := io.ReadFull(r, p)
+		return p, err
+	})
+}
+
+func (o *object) readPart(ctx context.Context, p []byte, off int64) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.expanded == nil {
+		var whole []byte
+		err := o.expand(ctx, func(r io.Reader) (_ []byte, err error) {
+			whole, err = io.ReadAll(io.LimitReader(r, o.Size())) // grows with the data, not with the claim
+			return whole, err
+		})
+		if err != nil {
+			return err
+		}
+		o.expanded = whole
+	}
+	copy(p, o.expanded[off:])
+	return nil
+}
+
+var inflaters = sync.Pool{New: func() any { return flate.NewReader(nil) }}
+
+// expand decompresses the entry through collect, and checks what that gives.
+func (o *object) expand(ctx context.Context, collect func(io.Reader) ([]byte, error)) error {
+	stored := make([]byte, o.CompressedSize64)
+	if err := o.readStored(ctx, stored, 0, o.remote); err != nil {
+		return err
+	}
+	var r io.Reader
+	if o.Method == methodBzip2 {
+		r = bzip2.NewReader(bytes.NewReader(stored))
+	} else {
+		inflater := inflaters.Get().(interface {
+			io.Reader
+			flate.Resetter
+		})
+		defer inflaters.Put(inflater)
+		if err := inflater.Reset(bytes.NewReader(stored), nil); err != nil {
+			return err
+		}
+		r = inflater
+	}
+	whole, err := collect(r)
+	if err != nil {
+		return fmt.Errorf("%w: %w", zip.ErrFormat, err)
+	}
+	return o.checkSum(whole)
+}
+
+func (o *object) checkSum(whole []byte) error {
+	if int64(len(whole)) != o.Size() || crc32.ChecksumIEEE(whole) != o.CRC32 {
+		return zip.ErrChecksum
+	}
+	return nil
+}

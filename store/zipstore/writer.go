@@ -1,0 +1,263 @@
+package zipstore
+
+import (
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+	"unicode/utf8"
+
+	"github.com/gozarr/zarr/internal/storeutil"
+	"github.com/gozarr/zarr/store"
+)
+
+const (
+	copyBlock = 4 << 20
+
+	flagDescriptor = 1 << 3
+	flagUTF8       = 1 << 11
+)
+
+// Writer is a new or changed archive. It is a [store.Writer] and a
+// [store.Lister], and reads as a [Reader] does, its own changes included.
+//
+// Changes wait in a temporary file, and nobody else sees them until
+// [Writer.Commit] replaces the archive in one step. New entries are stored
+// without compression, so that shards can be read by ranges.
+type Writer struct {
+	contents
+	base     store.Writer
+	key      string
+	staged   store.Staged // nil if base cannot stage
+	spoolDir string
+	spool    spool
+
+	// Guarded by contents.mu.
+	serial            int64
+	changed, finished bool
+}
+
+// Option changes how [Edit] works.
+type Option func(*Writer)
+
+// SpoolIn keeps uncommitted changes in the folder dir, and not in the system's
+// temporary folder.
+func SpoolIn(dir string) Option { return func(w *Writer) { w.spoolDir = dir } }
+
+// Edit opens the archive that base holds under key for writing, or begins one
+// if there is none.
+//
+// On a local store, a second Edit waits until the first is finished. Elsewhere
+// the second to commit gets [store.ErrConflict].
+func Edit(ctx context.Context, base store.Writer, key string, opts ...Option) (_ *Writer, err error) {
+	w := &Writer{base: base, key: key}
+	for _, opt := range opts {
+		opt(w)
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, w.Close())
+		}
+	}()
+	// Stage first: it may take a lock, and then the archive cannot change.
+	if stager, ok := base.(store.Stager); ok {
+		if w.staged, err = stager.Stage(ctx, key); err != nil {
+			return nil, err
+		}
+	}
+	if err = w.load(ctx, base, key); errors.Is(err, fs.ErrNotExist) {
+		w.dir.entries = make(map[string]*entry)
+	} else if err != nil {
+		return nil, err
+	}
+	if w.spool.file, err = storeutil.NewSpool(w.spoolDir); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// Put implements [store.Writer].
+func (w *Writer) Put(ctx context.Context, key string, value []byte, cond store.Condition) error {
+	if err := storeutil.CheckRequest(ctx, key); err != nil {
+		return err
+	}
+	name := w.dir.folder + key
+	if len(name) > math.MaxUint16 || isLitter(name) {
+		return fmt.Errorf("%w %q: a zip cannot hold that name", store.ErrInvalidKey, key)
+	}
+	size := int64(len(value))
+	off := w.spool.size.Add(size) - size
+	if _, err := w.spool.file.WriteAt(value, off); err != nil {
+		return fmt.Errorf("write zip entry %s: %w", key, err)
+	}
+	e := &entry{FileHeader: newHeader(name, value), source: &w.spool}
+	e.data.Store(off + 1)
+	return w.change(key, e, cond)
+}
+
+func newHeader(name string, value []byte) *zip.FileHeader {
+	size := uint64(len(value))
+	header := &zip.FileHeader{
+		Name: name, ReaderVersion: 20, CreatorVersion: 20,
+		CRC32: crc32.ChecksumIEEE(value), CompressedSize64: size, UncompressedSize64: size,
+	}
+	header.SetMode(0o644)
+	header.SetModTime(time.Now()) //nolint:staticcheck // CreateRaw ignores Modified
+	if utf8.ValidString(name) {
+		header.Flags = flagUTF8
+	}
+	return header
+}
+
+// Delete implements [store.Writer].
+func (w *Writer) Delete(ctx context.Context, key string, cond store.Condition) error {
+	if err := storeutil.CheckRequest(ctx, key); err != nil {
+		return err
+	}
+	return w.change(key, nil, cond)
+}
+
+// change gives key the entry e, or none.
+func (w *Writer) change(key string, e *entry, cond store.Condition) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	old := w.dir.entries[key]
+	switch {
+	case w.finished:
+		return fmt.Errorf("write zip entry %s: %w", key, fs.ErrClosed)
+	case cond.IfAbsent && old != nil, cond.IfVersion != "" && (old == nil || old.version() != cond.IfVersion):
+		return fmt.Errorf("zip entry %s: %w", key, store.ErrConflict)
+	case e != nil:
+		w.serial--
+		e.header = w.serial
+		w.dir.entries[key] = e
+	case old != nil:
+		delete(w.dir.entries, key)
+	default:
+		return nil
+	}
+	w.changed = true
+	return nil
+}
+
+// Commit writes the archive, with one entry for each key, unless nothing was
+// changed. The Writer takes no changes afterwards, and must still be closed.
+func (w *Writer) Commit(ctx context.Context) error {
+	w.mu.Lock()
+	finished := w.finished
+	w.finished = true
+	w.mu.Unlock()
+	if finished {
+		return fmt.Errorf("write %s: %w", w.key, fs.ErrClosed)
+	}
+	if !w.changed {
+		return nil
+	}
+	if err := w.publish(ctx); err != nil {
+		return fmt.Errorf("write %s: %w", w.key, err)
+	}
+	return nil
+}
+
+func (w *Writer) publish(ctx context.Context) error {
+	cond := store.Condition{IfAbsent: true}
+	if w.archive != nil {
+		cond = store.Condition{IfVersion: w.archive.Version()}
+	}
+	if w.staged == nil {
+		var whole bytes.Buffer
+		if err := w.writeArchive(ctx, &whole); err != nil {
+			return err
+		}
+		return w.base.Put(ctx, w.key, whole.Bytes(), cond)
+	}
+	out := bufio.NewWriterSize(io.NewOffsetWriter(w.staged, 0), 1<<20)
+	if err := errors.Join(w.writeArchive(ctx, out), out.Flush()); err != nil {
+		return err
+	}
+	return w.staged.Commit(ctx, cond)
+}
+
+func (w *Writer) writeArchive(ctx context.Context, out io.Writer) error {
+	archive := zip.NewWriter(out)
+	if err := archive.SetComment(w.dir.comment); err != nil {
+		return err
+	}
+	entries := slices.AppendSeq(slices.Clone(w.dir.others), maps.Values(w.dir.entries))
+	slices.SortFunc(entries, func(a, b *entry) int { return strings.Compare(a.Name, b.Name) })
+	block := make([]byte, copyBlock)
+	for _, e := range entries {
+		if err := w.copyEntry(ctx, archive, e, block); err != nil {
+			return fmt.Errorf("entry %s: %w", e.Name, err)
+		}
+	}
+	return archive.Close()
+}
+
+// copyEntry carries the stored bytes over, whatever their method.
+func (w *Writer) copyEntry(ctx context.Context, archive *zip.Writer, e *entry, block []byte) error {
+	if err := errors.Join(ctx.Err(), e.checkBounds()); err != nil {
+		return err
+	}
+	header := *e.FileHeader
+	header.Name = cleanName(&header)
+	if header.Flags&flagEncrypted == 0 {
+		header.Extra = nil // it may hold the old offset
+		header.Flags &^= flagDescriptor
+	}
+	out, err := archive.CreateRaw(&header)
+	for off, size := int64(0), int64(e.CompressedSize64); off < size && err == nil; off += copyBlock {
+		part := block[:min(size-off, copyBlock)]
+		if err = e.readStored(ctx, part, off, w.traits.Remote); err == nil {
+			_, err = out.Write(part)
+		}
+	}
+	return err
+}
+
+// Close discards the changes unless they were committed. Always call it.
+func (w *Writer) Close() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.finished = true
+	var errs []error
+	if w.staged != nil {
+		errs = append(errs, w.staged.Close())
+	}
+	if w.archive != nil {
+		errs = append(errs, w.archive.Close())
+	}
+	if w.spool.file != nil && !w.spool.closed {
+		w.spool.closed = true
+		errs = append(errs, w.spool.file.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// spool holds the values that were put, end to end.
+type spool struct {
+	file   *storeutil.Spool
+	size   atomic.Int64
+	closed bool
+}
+
+func (s *spool) Size() int64 { return s.size.Load() }
+
+func (s *spool) ReadAt(ctx context.Context, p []byte, off int64) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	_, err := s.file.ReadAt(p, off)
+	return err
+}
