@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
-	"hash/adler32"
 	"hash/crc32"
 	"io"
 	"math"
@@ -144,7 +143,7 @@ func decodeZlib(dst, src []byte) (n int, rest []byte, err error) {
 		return 0, nil, err
 	case len(src) < 4:
 		return 0, nil, errTruncated
-	case binary.BigEndian.Uint32(src) != adler32.Checksum(dst[:n]):
+	case binary.BigEndian.Uint32(src) != adlerChecksum(dst[:n]):
 		return 0, nil, corrupt("zlib checksum mismatch")
 	}
 	return n, src[4:], nil

@@ -50,6 +50,10 @@ func (e *encoder) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// efforts gives klauspost's level for each of zlib's. Its levels up to 6 are
+// much faster than zlib's, but leave noisy floating-point data uncompressed.
+var efforts = [maxLevel + 1]int{0, 5, 6, 6, 7, 7, 7, 8, 8, 9}
+
 var encoders [Raw + 1][maxLevel + 1]sync.Pool
 
 // Encode compresses src into dst[:0]. The level has zlib's meaning: 0 stores,
@@ -59,7 +63,7 @@ func Encode(dst, src []byte, format Format, level int) []byte {
 	if level < 0 {
 		level = defaultLevel
 	}
-	level = min(level, maxLevel)
+	level = efforts[min(level, maxLevel)]
 	pool := &encoders[format][level]
 	e, _ := pool.Get().(*encoder)
 	if e == nil {

@@ -129,8 +129,8 @@ func DecodedSize(src []byte) (n int, ok bool) {
 		}
 		if !h.skippable {
 			var most uint64
-			most, rest, ok = skipBlocks(rest, h.hasChecksum)
-			if !ok || !h.hasSize || h.size > most || h.size > uint64(math.MaxInt-n) {
+			most, rest, err = skipBlocks(rest, h.hasChecksum)
+			if err != nil || !h.hasSize || h.size > most || h.size > uint64(math.MaxInt-n) {
 				return 0, false
 			}
 			n += int(h.size)
@@ -142,11 +142,10 @@ func DecodedSize(src []byte) (n int, ok bool) {
 }
 
 // skipBlocks passes over the rest of a frame and returns the most it could decode to.
-func skipBlocks(src []byte, hasChecksum bool) (most uint64, rest []byte, ok bool) {
+func skipBlocks(src []byte, hasChecksum bool) (most uint64, rest []byte, err error) {
 	for b := (block{}); !b.last; {
-		var err error
 		if b, src, err = readBlock(src); err != nil {
-			return 0, nil, false
+			return 0, nil, err
 		}
 		if b.kind == blockCompressed {
 			b.size = maxBlockSize
@@ -154,10 +153,10 @@ func skipBlocks(src []byte, hasChecksum bool) (most uint64, rest []byte, ok bool
 		most += uint64(b.size)
 	}
 	if !hasChecksum {
-		return most, src, true
+		return most, src, nil
 	}
 	if len(src) < checksumSize {
-		return 0, nil, false
+		return 0, nil, errTruncated
 	}
-	return most, src[checksumSize:], true
+	return most, src[checksumSize:], nil
 }

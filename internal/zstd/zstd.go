@@ -4,11 +4,6 @@ package zstd
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"sync"
-
-	kzstd "github.com/klauspost/compress/zstd"
 )
 
 // ErrCorrupt is wrapped by every error that blames the compressed bytes.
@@ -27,49 +22,19 @@ type Options struct {
 // Bound returns the most bytes that Encode writes for n bytes of input.
 func Bound(n int) int { return n + n>>8 + 128 }
 
-var encoders [5][2]sync.Pool
+// maxFastLevel is the highest level of this package's own encoder.
+const maxFastLevel = 3
 
-// Encode compresses src into dst[:0] as one frame that states its size.
-// It allocates only if cap(dst) is less than Bound(len(src)).
+// Encode compresses src into dst[:0] as one frame that states its size. The
+// buffer is replaced only if cap(dst) is less than Bound(len(src)). The result
+// depends on src and o alone.
 func Encode(dst, src []byte, o Options) []byte {
-	level, sum := kzstd.SpeedDefault, 0
-	if o.Level != 0 {
-		level = kzstd.EncoderLevelFromZstd(o.Level)
+	// The other encoder leaves the size out of the frames of very short inputs.
+	if o.Level > maxFastLevel && len(src) >= 256 {
+		return encodeThoroughly(dst[:0], src, o)
 	}
-	if o.Checksum {
-		sum = 1
-	}
-	pool := &encoders[level][sum]
-	e, _ := pool.Get().(*kzstd.Encoder)
-	if e == nil {
-		e, _ = kzstd.NewWriter(nil, kzstd.WithEncoderLevel(level), kzstd.WithEncoderCRC(o.Checksum),
-			kzstd.WithEncoderConcurrency(1), kzstd.WithZeroFrames(true), kzstd.WithSingleSegment(true))
-	}
-	defer pool.Put(e)
-	return e.EncodeAll(src, dst[:0])
-}
-
-var decoders = sync.Pool{New: func() any {
-	d, _ := kzstd.NewReader(nil, kzstd.WithDecoderConcurrency(1), kzstd.WithDecodeAllCapLimit(true))
-	return d
-}}
-
-// Decode decompresses all frames of src into dst and returns their size.
-// It returns io.ErrShortBuffer if they do not fit.
-func Decode(dst, src []byte) (int, error) {
-	if len(src) == 0 {
-		return 0, fmt.Errorf("%w: %w", ErrCorrupt, io.ErrUnexpectedEOF)
-	}
-	d := decoders.Get().(*kzstd.Decoder)
-	defer decoders.Put(d)
-	out, err := d.DecodeAll(src, dst[:0:len(dst)])
-	switch {
-	case errors.Is(err, kzstd.ErrDecoderSizeExceeded), len(out) > len(dst):
-		return 0, io.ErrShortBuffer
-	case err != nil:
-		return 0, fmt.Errorf("%w: %w", ErrCorrupt, err)
-	case len(out) > 0 && &out[0] != &dst[0]:
-		copy(dst, out)
-	}
-	return len(out), nil
+	e := fastEncoders.Get().(*encoder)
+	dst = e.appendFrame(dst[:0], src, o)
+	fastEncoders.Put(e)
+	return dst
 }

@@ -1,0 +1,114 @@
+package deflate
+
+import "math/bits"
+
+// An entry of a decoding table holds, from its low byte up: the bits of the
+// code and its extra bits together, the bits of the code alone, and a value.
+const (
+	entryLiteral  = 1 << 31 // the value is a byte
+	entrySpecial  = 1 << 15 // one of the next two, or else an invalid code
+	entrySubtable = 1 << 14 // the value is where it starts; the low byte, the bits that index it
+	entryEnd      = 1 << 23 // of the block
+)
+
+const (
+	maxCodeLength = 15
+	lengthSymbols = 288
+	offsetSymbols = 32
+
+	// The bits that index the first level of each table.
+	lengthBits  = 11
+	offsetBits  = 8
+	precodeBits = 7
+)
+
+// table has room for a subtable for every two symbols, the most that a complete code can need.
+type table [1<<lengthBits + lengthSymbols/2<<(maxCodeLength-lengthBits)]uint32
+
+// The entries of the symbols before the lengths of their codes are added (RFC 1951, 3.2.5).
+var lengthMeanings, offsetMeanings, precodeMeanings = func() (lengths, offsets, precode []uint32) {
+	for c := range uint32(256) {
+		lengths = append(lengths, entryLiteral|c<<16)
+	}
+	lengths = appendRanges(append(lengths, entrySpecial|entryEnd), 3, 28, 4)
+	lengths = append(lengths, 258<<16, entrySpecial, entrySpecial)
+	offsets = append(appendRanges(nil, 1, 30, 2), entrySpecial, entrySpecial)
+	return lengths, offsets, lengths[:len(precodeOrder)]
+}()
+
+// appendRanges adds n adjoining ranges from base. After the first two groups, each group has one more extra bit.
+func appendRanges(meanings []uint32, base uint32, n, group int) []uint32 {
+	for i := range n {
+		extra := uint32(max(i/group-1, 0))
+		meanings = append(meanings, base<<16|extra)
+		base += 1 << extra
+	}
+	return meanings
+}
+
+// build fills the table for a code with these lengths, and reports whether the
+// code is valid: complete, empty, or a single code of one bit.
+func (t *table) build(lengths []uint8, meanings []uint32, firstBits int) bool {
+	var perLength, slot [maxCodeLength + 1]int
+	for _, n := range lengths {
+		perLength[n&15]++
+	}
+	space, longest := 0, 0
+	for n := 1; n <= maxCodeLength; n++ {
+		slot[n] = slot[n-1] + perLength[n-1]
+		space += perLength[n] << (maxCodeLength - n)
+		if perLength[n] > 0 {
+			longest = n
+		}
+	}
+	if space > 1<<maxCodeLength || space < 1<<maxCodeLength && longest > 1 {
+		return false
+	}
+	var sorted [lengthSymbols]uint16
+	for s, n := range lengths {
+		sorted[slot[n&15]] = uint16(s)
+		slot[n&15]++
+	}
+
+	// Codes arrive low bit first, so a table for n bits, doubled, serves n+1.
+	t[0] = entrySpecial
+	symbols, code := sorted[perLength[0]:], uint16(0)
+	for n := 1; n <= firstBits; n++ {
+		copy(t[1<<(n-1):], t[:1<<(n-1)])
+		for _, s := range symbols[:perLength[n]] {
+			t[bits.Reverse16(code)] = meanings[s] + uint32(n)*0x101
+			code += 1 << (16 - n)
+		}
+		symbols = symbols[perLength[n]:]
+	}
+	subBits, prefix, end := longest-firstBits, -1, 1<<firstBits
+	for n := firstBits + 1; n <= longest; n++ {
+		for _, s := range symbols[:perLength[n]] {
+			reversed := int(bits.Reverse16(code))
+			if p := reversed & (1<<firstBits - 1); p != prefix {
+				t[p] = entrySpecial | entrySubtable | uint32(end<<16|subBits)
+				prefix, end = p, end+1<<subBits
+			}
+			for i := end - 1<<subBits + reversed>>firstBits; i < end; i += 1 << (n - firstBits) {
+				t[i] = meanings[s] + uint32(n)*0x101
+			}
+			code += 1 << (16 - n)
+		}
+		symbols = symbols[perLength[n]:]
+	}
+	return true
+}
+
+// lookup returns the entry of the code in the low bits of w.
+func (t *table) lookup(w uint64, firstBits uint) uint32 {
+	e := t[w&(1<<firstBits-1)]
+	if e&entrySubtable != 0 {
+		return t[e>>16+uint32(w>>firstBits)&(1<<(e&15)-1)]
+	}
+	return e
+}
+
+// value returns the length or offset that entry e and the extra bits in w spell.
+func value(e uint32, w uint64) int {
+	return int(e>>16) + int(w&(1<<(e&63)-1)>>(e>>8&63))
+}

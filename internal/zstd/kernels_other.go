@@ -1,0 +1,22 @@
+//go:build !amd64 || purego
+
+package zstd
+
+// useAssembly exists for the tests, which run every path that the build has.
+var useAssembly = false
+
+func parse(m *matcher, src []byte, start int) int { return parseGo(m, src, start) }
+
+func codeSequences(e *sequenceEncoder, sequences []sequence) { codeSequencesGo(e, sequences) }
+
+func writeSequences(w *bitWriter, buf []byte, e *sequenceEncoder, n int) {
+	writeSequencesGo(w, buf, e, n)
+}
+
+func writeGroups(w *bitWriter, buf, src []byte, c *huffmanCodes) { writeGroupsGo(w, buf, src, c) }
+
+func decodeLanes(h *huffmanDecoder, dst, src []byte, lanes *[4]huffmanStream, rounds int) {
+	decodeLanesGo(h, dst, src, lanes, rounds)
+}
+
+func runSequences(d *sequenceDecoder) error { return d.runGo(d.left) }

@@ -1,0 +1,31 @@
+package zstd
+
+import (
+	"sync"
+
+	klauspost "github.com/klauspost/compress/zstd"
+)
+
+// thoroughEncoders are pooled by effort and by whether they write a checksum.
+// One shared encoder would limit how many calls run at once.
+var thoroughEncoders [2][2]sync.Pool
+
+func encodeThoroughly(dst, src []byte, o Options) []byte {
+	const firstBestLevel = 10
+	effort, pools := klauspost.SpeedBetterCompression, &thoroughEncoders[0]
+	if o.Level >= firstBestLevel {
+		effort, pools = klauspost.SpeedBestCompression, &thoroughEncoders[1]
+	}
+	pool := &pools[0]
+	if o.Checksum {
+		pool = &pools[1]
+	}
+	e, _ := pool.Get().(*klauspost.Encoder)
+	if e == nil {
+		// Only a bad option makes this fail.
+		e, _ = klauspost.NewWriter(nil, klauspost.WithEncoderLevel(effort), klauspost.WithEncoderCRC(o.Checksum),
+			klauspost.WithEncoderConcurrency(1), klauspost.WithWindowSize(segmentSize))
+	}
+	defer pool.Put(e)
+	return e.EncodeAll(src, dst)
+}
