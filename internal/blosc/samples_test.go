@@ -53,6 +53,9 @@ var samples = sync.OnceValue(func() []sample {
 	add("sparse", 4, func(b []byte, _ int) []byte {
 		return le.AppendUint32(append(b, make([]byte, 4*rng.IntN(100))...), rng.Uint32())
 	})
+	add("mask", 1, func(b []byte, _ int) []byte {
+		return append(append(b, make([]byte, rng.IntN(50))...), byte(1+rng.IntN(3)))
+	})
 	add("random", 4, func(b []byte, _ int) []byte { return le.AppendUint64(b, rng.Uint64()) })
 	return all
 })

@@ -1,45 +1,90 @@
 package kernel
 
+import "encoding/binary"
+
+// Bits are shuffled a tile at a time, by way of a byte shuffle that stays in the first-level cache.
+type bitTile [16 << 10]byte
+
+// room returns the number of elements in a tile, a multiple of 8, and memory for them.
+func (t *bitTile) room(size int) (int, []byte) {
+	if n := len(t) / size; n >= 8*minVector {
+		return n &^ (8*minVector - 1), t[:]
+	} else if n >= 8 {
+		return n &^ 7, t[:]
+	}
+	return 8, make([]byte, 8*size)
+}
+
 // BitShuffle gathers bit b of byte k of each size-byte element of src into plane 8k+b of dst, lowest bits first.
 // The number of whole elements must be a multiple of 8. Bytes left over after them are copied.
 func BitShuffle(dst, src []byte, size int) {
-	n := len(src) / size
-	stride := n / 8
-	for k := range size {
-		for g := range stride {
-			var x uint64
-			for i := range 8 {
-				x |= uint64(src[(8*g+i)*size+k]) << (8 * i)
-			}
-			x = transposeBits(x)
-			for b := range 8 {
-				dst[(8*k+b)*stride+g] = byte(x >> (8 * b))
-			}
+	dst = span(dst, 0, 1, len(src))
+	var t bitTile
+	step, tile := t.room(size)
+	count := len(src) / size
+	for first, stride := 0, count/8; first < count; first += step {
+		n := min(step, count-first)
+		Shuffle(tile, src[first*size:][:n*size], size)
+		for k := range size {
+			planes := cut(dst[8*k*stride+first/8:], stride, 8, n/8)
+			splitBitPlanes(&planes, tile[k*n:][:n])
 		}
 	}
-	copy(dst[n*size:], src[n*size:])
+	copy(dst[count*size:], src[count*size:])
 }
 
 // BitUnshuffle undoes [BitShuffle].
 func BitUnshuffle(dst, src []byte, size int) {
+	dst = span(dst, 0, 1, len(src))
 	n := len(src) / size
 	BitInterleave(dst[:n*size], src, n/8, size)
 	copy(dst[n*size:], src[n*size:])
 }
 
-// BitInterleave fills dst from bit planes that start stride bytes apart in src.
+// BitInterleave fills dst, a multiple of 8 elements, from bit planes that start stride bytes apart in src.
+// It is [BitUnshuffle] for a part of a block.
 func BitInterleave(dst, src []byte, stride, size int) {
-	for k := range size {
-		for g := range len(dst) / size / 8 {
-			var x uint64
-			for b := range 8 {
-				x |= uint64(src[(8*k+b)*stride+g]) << (8 * b)
-			}
-			x = transposeBits(x)
-			for i := range 8 {
-				dst[(8*g+i)*size+k] = byte(x >> (8 * i))
-			}
+	var t bitTile
+	step, tile := t.room(size)
+	for first, count := 0, len(dst)/size; first < count; first += step {
+		n := min(step, count-first)
+		for k := range size {
+			planes := cut(src[8*k*stride+first/8:], stride, 8, n/8)
+			joinBitPlanes(tile[k*n:][:n], &planes)
 		}
+		Unshuffle(dst[first*size:], tile[:n*size], size)
+	}
+}
+
+func splitBitPlanes(planes *[8][]byte, src []byte) {
+	n := len(src) / 8
+	if useAssembly && n >= minVector {
+		p := starts(planes[:], n)
+		splitBits(&src[0], &p, n)
+		return
+	}
+	for i := range n {
+		x := transposeBits(binary.LittleEndian.Uint64(src[8*i:]))
+		for b := range planes {
+			planes[b][i] = byte(x)
+			x >>= 8
+		}
+	}
+}
+
+func joinBitPlanes(dst []byte, planes *[8][]byte) {
+	n := len(dst) / 8
+	if useAssembly && n >= minVector {
+		p := starts(planes[:], n)
+		joinBits(&dst[0], &p, n)
+		return
+	}
+	for i := range n {
+		var x uint64
+		for b := range planes {
+			x = x>>8 | uint64(planes[b][i])<<56
+		}
+		binary.LittleEndian.PutUint64(dst[8*i:], transposeBits(x))
 	}
 }
 

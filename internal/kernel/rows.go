@@ -1,8 +1,49 @@
 package kernel
 
+const (
+	// prefetchBytes is how far ahead of the copy memory is asked for, counting each row as at least a cache line.
+	prefetchBytes = 1 << 10
+	// longRow is the width from which the runtime's copy does as well, since the processor prefetches by itself.
+	longRow = 4 << 10
+)
+
 // CopyRows copies rows runs of width bytes. Strides are in bytes and positive, but srcStride may be 0.
 func CopyRows(dst []byte, dstStride int, src []byte, srcStride int, rows, width int) {
-	for r := range rows {
-		copy(dst[r*dstStride:][:width], src[r*srcStride:])
+	if rows <= 0 || width <= 0 {
+		return
+	}
+	dst, src = span(dst, dstStride, rows, width), span(src, srcStride, rows, width)
+	switch {
+	case dstStride == width && srcStride == width:
+		copy(dst, src)
+	case useAssembly && width < longRow:
+		copyRows(&dst[0], dstStride, &src[0], srcStride, rows, width, (prefetchBytes+width-1)/max(width, 64))
+	default:
+		copyRowsGo(dst, dstStride, src, srcStride, rows, width)
+	}
+}
+
+func copyRowsGo(dst []byte, dstStride int, src []byte, srcStride int, rows, width int) {
+	switch width {
+	case 1:
+		for r := range rows {
+			dst[r*dstStride] = src[r*srcStride]
+		}
+	case 2:
+		for r := range rows {
+			*(*[2]byte)(dst[r*dstStride:]) = [2]byte(src[r*srcStride:])
+		}
+	case 4:
+		for r := range rows {
+			*(*[4]byte)(dst[r*dstStride:]) = [4]byte(src[r*srcStride:])
+		}
+	case 8:
+		for r := range rows {
+			*(*[8]byte)(dst[r*dstStride:]) = [8]byte(src[r*srcStride:])
+		}
+	default:
+		for r := range rows {
+			copy(dst[r*dstStride:][:width], src[r*srcStride:])
+		}
 	}
 }

@@ -3,6 +3,7 @@ package lz4
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 // The finder has two ways to search.
@@ -16,22 +17,28 @@ import (
 const (
 	tableBits = 12
 	hashPrime = 0x9e3779b185ebca87
+	// Between shortHash and 8 bytes are hashed.
+	shortHash = 5
 
 	// sparseBatch is the number of matches after which the sparse search stops.
 	sparseBatch = 64
 	// A stride grows by one byte for every 1<<shift misses.
 	sparseShift = 6
 	denseShift  = 3
+	// closeProbes is the number of single steps after a match, whatever the acceleration.
+	closeProbes = 2
+
+	// The dense search follows a sample whose matches average under denseLength bytes with under denseLiterals
+	// between them, and that has at most denseValues different bytes. On other input it would lose size.
+	denseLength   = 32
+	denseLiterals = 2
+	denseValues   = 10
 
 	laneCount   = 4
 	laneSize    = 8 << 10
 	minLaneSize = 512
 	// vectorMargin keeps a 32-byte comparison out of the last literals.
 	vectorMargin = 32 + lastLiterals
-)
-
-var (
-	HS, HD, HT, DM, DL, BK = 6, 8, 9, 32, 4, 0
 )
 
 // A match says that the length bytes from at repeat those distance bytes earlier.
@@ -48,25 +55,31 @@ type lane struct {
 	count   int
 }
 
+// A scan is the state of the sparse search.
+type scan struct {
+	at         int // the next position to probe
+	anchor     int // the end of the last match
+	misses     int // since the last match
+	count      int // matches in this batch
+	baseStride int // shifted left by sparseShift
+	multiplier uint64
+}
+
+// The assembly knows the layouts of match, lane and scan, and the sizes of these arrays.
 type finder struct {
 	tables  [laneCount]table // the sparse search uses the first
 	matches [laneCount][laneSize/minMatch + 1]match
 	lanes   [laneCount]lane
 	batch   [laneCount][]match
-
-	at         int // the next position to probe
-	anchor     int // the end of the last match
-	firstSkip  int
-	skip       int // the stride of the sparse search, shifted left
-	count      int // matches in the sparse batch
-	dense      bool
-	multiplier uint64 // of the dense search
+	scan
+	// denseMultiplier is 0 unless the dense search comes next.
+	denseMultiplier uint64
 }
 
 func (f *finder) reset(acceleration int) {
 	clear(f.tables[0][:])
-	f.firstSkip = min(max(acceleration, 1), 1<<16) << sparseShift
-	f.at, f.anchor, f.skip, f.dense = 1, 0, f.firstSkip, false
+	f.scan = scan{at: 1, baseStride: min(max(acceleration, 1), 1<<16) << sparseShift, multiplier: hashOf(shortHash)}
+	f.denseMultiplier = 0
 }
 
 // hashOf returns the multiplier that hashes the first n bytes of a word.
@@ -82,22 +95,21 @@ func (t *table) swap(src []byte, at int, multiplier uint64) int {
 
 // next returns the next batch of matches, in order and without overlap.
 func (f *finder) next(src []byte) [][]match {
-	start := f.anchor
 	size := min(laneSize, (len(src)-vectorMargin-f.at)/laneCount)
 	batch := f.batch[:1]
-	if f.dense && size >= minLaneSize {
+	if f.denseMultiplier != 0 && size >= minLaneSize {
 		f.searchDense(src, size)
 		batch = f.batch[:]
 	} else {
 		f.searchSparse(src)
 	}
-	f.choose(batch[len(batch)-1], start, len(batch) > 1)
+	f.choose(src, batch[len(batch)-1])
 	return batch
 }
 
 // choose picks the next search from a sample of the latest matches.
-func (f *finder) choose(matches []match, _ int, _ bool) {
-	if f.dense = len(matches) >= sparseBatch; !f.dense {
+func (f *finder) choose(src []byte, matches []match) {
+	if f.denseMultiplier = 0; len(matches) < sparseBatch {
 		return
 	}
 	sample := matches[len(matches)-sparseBatch:]
@@ -105,23 +117,42 @@ func (f *finder) choose(matches []match, _ int, _ bool) {
 	for _, m := range sample {
 		matched += int(m.length)
 	}
-	literals := f.anchor - int(sample[0].at) - matched
-	f.dense = matched < DM*sparseBatch && literals < DL*sparseBatch/2
-	f.multiplier = hashOf(min(HD, max(5, matched*HT/10/sparseBatch)))
+	covered := src[sample[0].at:f.anchor]
+	if matched < denseLength*sparseBatch && len(covered)-matched < denseLiterals*sparseBatch && hasFewValues(covered) {
+		// Hashing more bytes finds longer matches, as long as there are some.
+		f.denseMultiplier = hashOf(min(8, max(shortHash, matched*9/10/sparseBatch)))
+	}
+}
+
+// hasFewValues reports whether b has at most denseValues values, taking those that are 64 apart as one.
+func hasFewValues(b []byte) bool {
+	var seen uint64
+	for part := range slices.Chunk(b, 64) {
+		for _, v := range part {
+			seen |= 1 << (v % 64)
+		}
+		if bits.OnesCount64(seen) > denseValues {
+			return false
+		}
+	}
+	return true
 }
 
 func (f *finder) searchSparse(src []byte) {
 	f.count = 0
 	if useAssembly {
-		sparseBulk(f, src)
+		sparseBulk(&f.scan, &f.tables[0], &f.matches[0][0], src)
 	}
-	t, multiplier := &f.tables[0], hashOf(HS)
-	at, skip := f.at, f.skip
+	t, multiplier := &f.tables[0], f.multiplier
+	at, misses := f.at, f.misses
 	for at <= len(src)-lastMatch && f.count < sparseBatch {
 		distance := t.swap(src, at, multiplier)
 		if binary.LittleEndian.Uint32(src[at:]) != binary.LittleEndian.Uint32(src[at-distance:]) || distance == 0 {
-			at += skip >> sparseShift
-			skip++
+			if misses++; misses <= closeProbes {
+				at++
+			} else {
+				at += (f.baseStride + misses) >> sparseShift
+			}
 			continue
 		}
 		end := at + MatchLength(src[:len(src)-lastLiterals], at, distance)
@@ -130,12 +161,12 @@ func (f *finder) searchSparse(src []byte) {
 		}
 		f.matches[0][f.count] = match{uint32(at), uint32(end - at), uint32(distance)}
 		f.count++
-		f.anchor, at, skip = end, end, f.firstSkip
+		f.anchor, at, misses = end, end, 0
 		if at <= len(src)-lastMatch {
 			t.swap(src, at-2, multiplier)
 		}
 	}
-	f.at, f.skip = at, skip
+	f.at, f.misses = at, misses
 	f.batch[0] = f.matches[0][:f.count]
 }
 
@@ -149,7 +180,7 @@ func (f *finder) searchDense(src []byte, size int) {
 		}
 	}
 	if useAssembly {
-		denseBulk(f, src)
+		denseBulk(&f.lanes[0], &f.tables[0], &f.matches[0][0], &src[0], f.denseMultiplier)
 	} else {
 		for i := range f.lanes {
 			f.searchLane(src, i)
@@ -176,7 +207,7 @@ func (f *finder) searchLane(src []byte, i int) {
 	l, t, matches := f.lanes[i], &f.tables[i], &f.matches[i]
 	src = src[:l.end+32]
 	for l.at < l.end {
-		distance := t.swap(src, l.at, f.multiplier)
+		distance := t.swap(src, l.at, f.denseMultiplier)
 		if length := MatchLength(src, l.at, distance); length >= minMatch && distance != 0 {
 			matches[l.count] = match{uint32(l.at), uint32(length), uint32(distance)}
 			l.count++
