@@ -116,23 +116,23 @@ func fletcher32(b []byte) uint32 {
 
 // lookup3 is Bob Jenkins's hashlittle.
 func lookup3(data []byte, seed uint32) uint32 {
-	word, rotate := binary.LittleEndian.Uint32, bits.RotateLeft32
+	le := binary.LittleEndian
 	a := 0xdeadbeef + uint32(len(data)) + seed
 	b, c := a, a
 	if len(data) == 0 {
 		return c
 	}
 	for ; len(data) > 12; data = data[12:] {
-		a, b, c = a+word(data), b+word(data[4:]), c+word(data[8:])
+		a, b, c = a+le.Uint32(data), b+le.Uint32(data[4:]), c+le.Uint32(data[8:])
 		for _, by := range [...]int{4, 6, 8, 16, 19, 4} {
-			a, b, c = b, c+b, (a-c)^rotate(c, by)
+			a, b, c = b, c+b, (a-c)^bits.RotateLeft32(c, by)
 		}
 	}
 	var last [12]byte
 	copy(last[:], data)
-	a, b, c = a+word(last[:]), b+word(last[4:]), c+word(last[8:])
+	a, b, c = a+le.Uint32(last[:]), b+le.Uint32(last[4:]), c+le.Uint32(last[8:])
 	for _, by := range [...]int{14, 11, 25, 16, 4, 14, 24} {
-		a, b, c = b, (c^b)-rotate(b, by), a
+		a, b, c = b, (c^b)-bits.RotateLeft32(b, by), a
 	}
 	return b
 }

@@ -69,13 +69,11 @@ func newDeflate(o *options) any {
 	if !o.bool("raw", false) {
 		return newZlib(o)
 	}
-	level := o.level("level", 6, -1, 9)
+	o.value("level")
+	o.pythonMisreads("a raw stream")
 	return &transform{
 		options: o,
 		bound:   deflate.Bound,
-		encode: func(dst, src []byte) ([]byte, error) {
-			return deflate.Encode(dst, src, deflate.Raw, level), nil
-		},
 		decode: func(dst, src []byte) ([]byte, error) {
 			n, err := deflate.Decode(dst, src, deflate.Raw)
 			return whole.First(dst, n, err)
@@ -149,7 +147,11 @@ func newLZ4(o *options) any {
 }
 
 func newLZF(o *options) any {
-	return block(o, o.bool("header", true), math.MaxInt32, roomyBound, appendLZF, decodeLZF)
+	header := o.bool("header", true)
+	if !header {
+		o.pythonMisreads("a block without a header, if it compresses well")
+	}
+	return block(o, header, math.MaxInt32, roomyBound, appendLZF, decodeLZF)
 }
 
 // block returns the transform of a format that may follow its decoded size, as a little-endian uint32.

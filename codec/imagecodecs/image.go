@@ -135,18 +135,6 @@ func (r raster) gather(dst, pix []byte, stride, pixelSize int, channels ...int) 
 // rgba returns the first channels of red, green, blue and alpha.
 func (r raster) rgba() []int { return []int{0, 1, 2, 3}[:r.channels] }
 
-// fourChannels returns the pixels of an 8-bit chunk of 3 or 4 channels, opaque unless it says otherwise.
-func (r raster) fourChannels(src []byte) []byte {
-	if r.channels == 4 {
-		return src
-	}
-	pix := make([]byte, 0, len(src)/3*4)
-	for ; len(src) > 0; src = src[3:] {
-		pix = append(pix, src[0], src[1], src[2], 0xff)
-	}
-	return pix
-}
-
 // spreadChroma sets the first three channels of dst to the planes of m. Planes
 // at half resolution are interpolated if smooth, as libjpeg and libwebp do,
 // and all others are repeated.

@@ -52,7 +52,7 @@ func init() {
 
 // transform is a codec on bytes, with the contract of [codec.BytesToBytes].
 type transform struct {
-	// bound is nil if the size does not change.
+	// bound is nil if the size does not change. encode may be nil if CheckEncode fails.
 	bound          func(n int) int
 	encode, decode func(dst, src []byte) ([]byte, error)
 	options        *options

@@ -30,15 +30,14 @@ const (
 type jpegDecoder struct {
 	tables, header []byte
 	stored, wanted colorSpace
-	smooth         bool
 }
 
 func newJPEG(o *options) any {
 	d := &jpegDecoder{
 		tables: o.base64("tables"), header: o.base64("header"),
 		stored: o.colorSpace("colorspace_jpeg"), wanted: o.colorSpace("colorspace_data"),
-		smooth: o.bool("fancyupsampling", true),
 	}
+	o.value("fancyupsampling") // imagecodecs interpolates whatever it says
 	o.int("bitspersample", 8, 8, 8)
 	o.encoderLacks("tables", "header", "optimize", "smoothing", "lossless", "predictor")
 	// The standard library's encoder turns RGB into YCbCr at 4:2:0, and nothing else.
@@ -61,7 +60,7 @@ func newJPEG(o *options) any {
 		encode: func(dst, src []byte, r raster) ([]byte, error) {
 			var m image.Image = &image.Gray{Pix: src, Stride: r.width, Rect: r.bounds()}
 			if r.channels == 3 {
-				m = &image.RGBA{Pix: r.fourChannels(src), Stride: 4 * r.width, Rect: r.bounds()}
+				m = &image.RGBA{Pix: withAlpha(src), Stride: 4 * r.width, Rect: r.bounds()}
 			}
 			out := bytes.NewBuffer(dst)
 			err := jpeg.Encode(out, m, quality)
@@ -70,6 +69,14 @@ func newJPEG(o *options) any {
 		measure: func(src []byte) (image.Config, error) { return jpeg.DecodeConfig(d.stream(src)) },
 		decode:  d.decode,
 	}.bind(o)
+}
+
+func withAlpha(rgb []byte) []byte {
+	pix := make([]byte, 0, len(rgb)/3*4)
+	for ; len(rgb) > 0; rgb = rgb[3:] {
+		pix = append(pix, rgb[0], rgb[1], rgb[2], 0xff)
+	}
+	return pix
 }
 
 func (o *options) base64(key string) []byte {
@@ -127,7 +134,7 @@ func (d *jpegDecoder) decode(dst, src []byte, r raster) error {
 		}
 		if r.channels == 3 {
 			// libjpeg does not interpolate between two columns.
-			r.spreadChroma(dst, m, d.smooth && (r.width > 4 || m.SubsampleRatio == image.YCbCrSubsampleRatio440))
+			r.spreadChroma(dst, m, r.width > 4 || m.SubsampleRatio == image.YCbCrSubsampleRatio440)
 			stored = yCbCr
 		}
 	case *image.RGBA:

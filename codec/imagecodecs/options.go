@@ -111,6 +111,11 @@ func (o *options) encoderLacks(keys ...string) {
 	}
 }
 
+// pythonMisreads refuses to write what imagecodecs does not read back.
+func (o *options) pythonMisreads(what string) {
+	o.failEncode(fmt.Errorf("%w for writing: imagecodecs cannot read back %s", codec.ErrUnsupported, what))
+}
+
 // chunkSize returns the bytes that the elements of a chunk take.
 func (o *options) chunkSize() int {
 	size, ok := mem.Product(o.in.DType.Size(), o.in.Shape...)

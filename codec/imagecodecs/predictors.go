@@ -28,6 +28,8 @@ func newBitShuffle(o *options) any {
 	size := max(o.in.DType.Size(), 1)
 	if o.in.Encoded {
 		size = o.int("itemsize", 1, 1, 1<<20)
+	} else if size > 1 {
+		o.pythonMisreads("elements of several bytes in Zarr v3")
 	}
 	count := o.int("blocksize", 0, 0, math.MaxInt/size)
 	if count%8 != 0 {

@@ -2,17 +2,9 @@ package imagecodecs
 
 import (
 	"bytes"
-	"errors"
 	"image"
 
-	"github.com/HugoSmits86/nativewebp"
 	"golang.org/x/image/webp"
-)
-
-// A bit of the header of a simple lossless file says that it has alpha.
-const (
-	webpAlphaHintAt = 24
-	webpAlphaHint   = 0x10
 )
 
 func newWebP(o *options) any {
@@ -33,23 +25,6 @@ func newWebP(o *options) any {
 		measure: func(src []byte) (image.Config, error) { return webp.DecodeConfig(bytes.NewReader(src)) },
 		decode:  decodeWebP,
 	}.bind(o)
-}
-
-func appendWebP(dst, src []byte, r raster) ([]byte, error) {
-	out := bytes.NewBuffer(dst)
-	if err := nativewebp.Encode(out, &image.NRGBA{Pix: r.fourChannels(src), Stride: 4 * r.width, Rect: r.bounds()}, nil); err != nil {
-		return nil, err
-	}
-	file := out.Bytes()[len(dst):]
-	if r.channels == 4 {
-		file[webpAlphaHintAt] |= webpAlphaHint // or an opaque chunk would read as three channels
-	}
-	// The encoder is young, and the format has no checksum.
-	back := make([]byte, len(src))
-	if err := decodeWebP(back, file, r); err != nil || !bytes.Equal(back, src) {
-		return nil, errors.Join(errors.New("webp: the encoded image does not decode to the chunk"), err)
-	}
-	return out.Bytes(), nil
 }
 
 func decodeWebP(dst, src []byte, r raster) error {

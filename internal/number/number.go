@@ -189,6 +189,9 @@ func (t *Type) Part(b []byte, i int) []byte {
 }
 
 // Ints widens the integers of src, or the bits of its floats, into the start of block.
+// It is not inlined, since block would then escape to the heap in other packages.
+//
+//go:noinline
 func (t *Type) Ints(block *[Block]int64, src []byte) []int64 {
 	values := block[:len(src)/t.Size]
 	widenInts(t, values, src)
