@@ -150,6 +150,16 @@ func TestDecodeRangeReadsLittleAndReportsFailures(t *testing.T) {
 	}
 }
 
+func TestDecodeRangeReadsSmallBlocksTogether(t *testing.T) {
+	data := samples()[0].data
+	chunk := mustEncode(t, data, Options{"lz4", 5, Byte, 4, 200}) // too small to split, and so not enlarged
+	dst := make([]byte, len(data)-2)
+	err := DecodeRange(dst, 1, &meter{chunk: chunk, calls: 20}, len(chunk), len(data))
+	if err != nil || !bytes.Equal(dst, data[1:len(data)-1]) {
+		t.Errorf("wrong bytes, or %v", err)
+	}
+}
+
 func TestNoAllocation(t *testing.T) {
 	data := samples()[0].data[:200_000]
 	for _, name := range []string{"blosclz", "lz4", "snappy"} {

@@ -13,6 +13,8 @@ const (
 	readAhead = 1 << 10
 	// smallRead is the size up to which one read of everything is cheaper than several of the parts needed.
 	smallRead = 64 << 10
+	// cachedRead is the size up to which blocks are read together, so that they are decoded while in the cache.
+	cachedRead = 256 << 10
 )
 
 // DecodedSize returns the size that the header of src states, if that header is plausible.
@@ -54,7 +56,7 @@ func DecodeRange(dst []byte, off int, src io.ReaderAt, srcSize, decodedSize int)
 	d := newDecoder(src, nil, srcSize)
 	defer d.close()
 	ahead := readAhead
-	if srcSize <= smallRead || len(dst) > decodedSize/2 {
+	if srcSize <= smallRead || srcSize <= cachedRead && len(dst) > decodedSize/2 {
 		ahead = srcSize
 	}
 	b, err := d.src.get(0, min(headerSize, srcSize), ahead)
@@ -120,8 +122,7 @@ func (d *decoder) decodeBlocks(dst []byte, off int) error {
 		from := max(off-i*d.blockSize, 0)
 		n := min(len(dst), b.size-from)
 		if d.src.reader != nil {
-			d.src.release(mark)
-			if err = d.readBlock(b, table, n); err != nil {
+			if err = d.readBlock(b, table, len(dst), n, mark); err != nil {
 				break
 			}
 		}
@@ -131,17 +132,24 @@ func (d *decoder) decodeBlocks(dst []byte, off int) error {
 	return err
 }
 
-// readBlock reads all of b at once, unless it is large and the n bytes needed are a small part.
-// The rest of the table hints at where b ends.
-func (d *decoder) readBlock(b block, table []byte, n int) error {
+// readBlock reads all of b at once, unless it is large and the n bytes needed of it are a small part. If b is small,
+// it reads on towards the wanted bytes that remain. The rest of the table hints at where b ends.
+func (d *decoder) readBlock(b block, table []byte, wanted, n, mark int) error {
 	extent := min(d.src.size-b.at, b.size+b.streams*wordSize)
 	if len(table) > 0 && word(table) > b.at {
 		extent = min(extent, word(table)-b.at)
 	}
-	if extent > smallRead && n <= b.size/2 {
+	if d.src.holds(b.at, extent) {
 		return nil
 	}
-	_, err := d.src.get(b.at, extent, 0)
+	if d.src.release(mark); extent > smallRead && n <= b.size/2 {
+		return nil
+	}
+	ahead := 0
+	if extent <= smallRead && n < wanted {
+		ahead = extent * min((wanted-n)/d.blockSize+1, cachedRead/(extent+1))
+	}
+	_, err := d.src.get(b.at, extent, ahead)
 	return err
 }
 

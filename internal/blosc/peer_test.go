@@ -49,3 +49,22 @@ func TestExchangeWithCBlosc(t *testing.T) {
 		checkChunk(t, c, theirs[i])
 	}
 }
+
+func TestLZ4StoresAsLittleAsCBlosc(t *testing.T) {
+	var cases []testCase
+	for _, s := range samples() {
+		for shuffle := range Bit + 1 {
+			for _, level := range []int{5, 9} {
+				cases = append(cases, testCase{Options{"lz4", level, shuffle, s.typeSize, 0}, s.name, len(s.data), s.data})
+			}
+		}
+	}
+	slack := [...]float64{None: 1.03, Byte: 1.03, Bit: 1.04}
+	ours, theirs := exchange(t, cases)
+	for i, c := range cases {
+		checkChunk(t, c, theirs[i])
+		if ratio := float64(len(ours[i])) / float64(len(theirs[i])); ratio > slack[c.Shuffle] {
+			t.Errorf("%v: %d bytes, %.3f times c-blosc's", c, len(ours[i]), ratio)
+		}
+	}
+}

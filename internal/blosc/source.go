@@ -23,8 +23,8 @@ func (s *source) get(at, n, ahead int) ([]byte, error) {
 	if at < 0 || n < 0 || n > s.size-at {
 		return nil, corrupt("%d bytes at offset %d lie outside the chunk's %d", n, at, s.size)
 	}
-	if i := at - s.windowAt; i >= 0 && n <= len(s.window)-i {
-		return s.window[i : i+n], nil
+	if s.holds(at, n) {
+		return s.window[at-s.windowAt:][:n], nil
 	}
 	total := n + min(ahead, s.size-at-n)
 	if total > len(s.arena)-s.used {
@@ -33,6 +33,10 @@ func (s *source) get(at, n, ahead int) ([]byte, error) {
 	s.window, s.windowAt = s.arena[s.used:][:total], at
 	s.used += total
 	return s.window[:n], readFull(s.reader, s.window, at)
+}
+
+func (s *source) holds(at, n int) bool {
+	return at >= s.windowAt && n <= len(s.window)-(at-s.windowAt)
 }
 
 // release ends the life of what was read since used had the value mark.

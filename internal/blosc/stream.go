@@ -85,7 +85,7 @@ var compressors = map[string]compressor{
 		return deflate.Encode(s.take(deflate.Bound(len(src))), src, deflate.Zlib, level)
 	}},
 	"zstd": {formatZstd, true, func(s *scratch, src []byte, level int) []byte {
-		levels := [...]int{1: 1, 3, 5, 7, 9, 11, 13, 15, 15} // c-blosc goes up to 22, which is far slower for little gain
+		levels := [...]int{1: 1, 3, 5, 7, 9, 11, 13, 15, 22} // as c-blosc maps them
 		return zstd.Encode(s.take(zstd.Bound(len(src))), src, zstd.Options{Level: levels[level]})
 	}},
 }

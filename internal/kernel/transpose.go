@@ -1,9 +1,8 @@
 package kernel
 
 const (
-	// blockBytes is the width of the square blocks in which a transpose proceeds, so that both sides use whole
-	// cache lines.
-	blockBytes = 128
+	// blockSide is that of the square blocks in which a transpose proceeds, so that both sides use whole cache lines.
+	blockSide = 64
 	// Rows that are a multiple of this apart compete for the same few sets of the cache.
 	crowdedStride = 1 << 10
 )
@@ -29,11 +28,10 @@ func Transpose(dst []byte, dstStride int, src []byte, srcStride int, rows, cols,
 	case size <= 8 && min(rows, cols) >= 32 && (dstStride%crowdedStride == 0 || srcStride%crowdedStride == 0):
 		transposeStaged(dst, dstStride, src, srcStride, rows, cols, size)
 	default:
-		side := max(blockBytes/size, 16)
-		for r := 0; r < rows; r += side {
-			for c := 0; c < cols; c += side {
+		for r := 0; r < rows; r += blockSide {
+			for c := 0; c < cols; c += blockSide {
 				transposeBlock(dst[c*dstStride+r*size:], dstStride, src[r*srcStride+c*size:], srcStride,
-					min(side, rows-r), min(side, cols-c), size)
+					min(blockSide, rows-r), min(blockSide, cols-c), size)
 			}
 		}
 	}
