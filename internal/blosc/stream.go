@@ -34,9 +34,7 @@ func (f format) decode(dst, src []byte, need int) error {
 	case formatBloscLZ:
 		n, err = decodeBloscLZ(dst, src)
 	case formatLZ4:
-		if n, err = lz4.Decode(dst[:need], src); need < len(dst) && errors.Is(err, io.ErrShortBuffer) {
-			return nil
-		}
+		n, err = lz4.DecodeStart(dst, src, need)
 	case formatSnappy:
 		if n, err = s2.DecodedLen(src); err == nil && n == len(dst) {
 			_, err = s2.Decode(dst[:n:n], src)

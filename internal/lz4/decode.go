@@ -35,6 +35,19 @@ func Decode(dst, src []byte) (int, error) {
 	return decodeFrom(dst, src, di, si)
 }
 
+// DecodeStart is Decode for a caller that needs only dst[:need] of a block that should fill dst.
+// It stops there if that is quicker, and then takes the block's size to be len(dst).
+func DecodeStart(dst, src []byte, need int) (int, error) {
+	if !useAssembly || need >= len(dst) {
+		return Decode(dst, src)
+	}
+	n, err := Decode(dst[:need], src)
+	if errors.Is(err, io.ErrShortBuffer) {
+		return len(dst), nil
+	}
+	return n, err
+}
+
 // decodeFrom decodes the sequences from src[si] on, given di bytes of output.
 func decodeFrom(dst, src []byte, di, si int) (int, error) {
 	for si < len(src) {
