@@ -37,6 +37,20 @@ func (s *Span) Position(i int) int {
 	return s.Start + i*s.Step
 }
 
+// Slice returns the span of the positions from lo up to hi.
+func (s Span) Slice(lo, hi int) Span {
+	s.narrow(lo, hi)
+	return s
+}
+
+func (s *Span) narrow(lo, hi int) {
+	if s.Count = hi - lo; s.At != nil {
+		s.At, s.Out = s.At[lo:hi], s.Out[lo:hi]
+	} else {
+		s.Start, s.Offset = s.Start+lo*s.Step, s.Offset+lo*s.Stride
+	}
+}
+
 // NewPart pairs a region of an array with memory that has a stride for each of
 // the region's axes, or one stride for points. It appends the spans to buf.
 func NewPart(buf []Span, region nd.Region, shape, strides []int) Part {

@@ -98,12 +98,8 @@ func (p *Plan) Piece(n int, piece *Piece) {
 		*s = p.part.Spans[axis]
 		chunk, start, size := p.grid[axis].Locate(s.Position(lo))
 		piece.Coords[axis] = chunk
-		s.Count, s.Start, s.Extent = hi-lo, s.Start-start, min(size, s.Extent-start)
-		if s.At != nil {
-			s.At, s.Out = s.At[lo:hi], s.Out[lo:hi]
-		} else {
-			s.Start, s.Offset = s.Start+lo*s.Step, s.Offset+lo*s.Stride
-		}
+		s.Start, s.Extent = s.Start-start, min(size, s.Extent-start)
+		s.narrow(lo, hi)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"math/rand/v2"
 	"time"
 
@@ -15,6 +16,8 @@ import (
 var (
 	// ErrReadOnly reports a change to a store that is no store.Writer.
 	ErrReadOnly = errors.New("the store is read-only")
+	// ErrCannotList reports a listing of a store that is no store.Lister.
+	ErrCannotList = errors.New("the store cannot list its keys")
 	// ErrLimit reports a size beyond a stated limit.
 	ErrLimit = errors.New("over the limit")
 )
@@ -43,6 +46,14 @@ func Writer(st store.Store) (store.Writer, error) {
 	return nil, ErrReadOnly
 }
 
+// List is store.Lister.List for any store. One that cannot list yields ErrCannotList.
+func List(ctx context.Context, st store.Store, dir string, recursive bool) iter.Seq2[store.Entry, error] {
+	if lister, ok := st.(store.Lister); ok {
+		return lister.List(ctx, dir, recursive)
+	}
+	return func(yield func(store.Entry, error) bool) { yield(store.Entry{}, ErrCannotList) }
+}
+
 // Read returns the value of key, which may have at most limit bytes.
 func Read(ctx context.Context, st store.Store, key string, limit int) (value []byte, err error) {
 	err = Retry(ctx, func() error {
@@ -51,13 +62,14 @@ func Read(ctx context.Context, st store.Store, key string, limit int) (value []b
 			return err
 		}
 		defer object.Close()
-		value, err = readAll(ctx, object, limit)
+		value, err = ReadAll(ctx, object, limit)
 		return err
 	})
 	return value, err
 }
 
-func readAll(ctx context.Context, object store.Object, limit int) ([]byte, error) {
+// ReadAll returns the bytes of an object, of which there may be at most limit.
+func ReadAll(ctx context.Context, object store.Object, limit int) ([]byte, error) {
 	if object.Size() > int64(limit) {
 		return nil, fmt.Errorf("%d bytes are %w of %d", object.Size(), ErrLimit, limit)
 	}
@@ -94,7 +106,7 @@ func Update(ctx context.Context, st store.Writer, key string, limit int, change 
 		var value []byte
 		if object != nil {
 			defer object.Close()
-			if value, err = readAll(ctx, object, limit); err != nil {
+			if value, err = ReadAll(ctx, object, limit); err != nil {
 				return err
 			}
 		}

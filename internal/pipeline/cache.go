@@ -1,0 +1,115 @@
+package pipeline
+
+import (
+	"sync/atomic"
+
+	"github.com/gozarr/zarr/internal/grid"
+	"github.com/gozarr/zarr/internal/lru"
+	"github.com/gozarr/zarr/internal/strided"
+	"github.com/gozarr/zarr/nd"
+)
+
+// generations count the changes that this process has made to stored objects.
+// An object's counter depends only on its coordinates, since two handles on one
+// array may share nothing else. Objects that share a counter merely cost each
+// other a read.
+var generations [1 << generationBits]atomic.Uint64
+
+const generationBits = 12
+
+func generationOf(coords []int) *atomic.Uint64 {
+	hash := uint64(len(coords))
+	for _, n := range coords {
+		hash = (hash + uint64(n)) * 0x9e3779b97f4a7c15
+	}
+	return &generations[hash>>(64-generationBits)]
+}
+
+// changed must follow every attempt to change an object. A reader notes the
+// generation before it reads, so what it read before the change is then stale.
+func changed(coords []int) { generationOf(coords).Add(1) }
+
+// ChangedAll makes every cached chunk stale.
+func ChangedAll() {
+	for i := range generations {
+		generations[i].Add(1)
+	}
+}
+
+// Cache holds decoded chunks.
+type Cache struct {
+	chunks *lru.Cache[chunkKey, *cachedChunk]
+}
+
+// NewCache returns a cache that holds at most the given bytes.
+func NewCache(bytes int) *Cache { return &Cache{lru.New[chunkKey, *cachedChunk](bytes, nil)} }
+
+type chunkKey struct {
+	pipeline uint64
+	// number is the chunk's place in the C order of a grid as large as the array.
+	number int
+}
+
+// cachedChunk is the part of an innermost chunk that lies inside the array.
+type cachedChunk struct {
+	form
+	values     strided.Elements
+	counter    *atomic.Uint64
+	generation uint64
+}
+
+func (c *call) readThroughCache() error {
+	return c.eachPiece(c.p.innerGrid, func(c *call, w *worker, _ int) (err error) {
+		key := chunkKey{pipeline: c.p.id}
+		for axis, at := range w.piece.Coords {
+			key.number = key.number*c.p.Shape[axis] + at
+		}
+		chunk, ok := c.p.Cache.chunks.Get(key)
+		if !ok || chunk.counter.Load() != chunk.generation {
+			if chunk, err = c.decodeForCache(w.piece.Coords); err != nil {
+				return err
+			}
+			c.p.Cache.chunks.Put(key, chunk, chunk.cost())
+		}
+		c.deliver(w, &chunk.form, w.piece.Part, chunk.values, 0, false)
+		return nil
+	})
+}
+
+func (j *job) decodeForCache(coords []int) (*cachedChunk, error) {
+	start, extents := j.p.innerGrid.Box(coords, j.p.Shape)
+	view, err := nd.New(j.p.DType, extents...)
+	if err != nil {
+		return nil, err
+	}
+	chunk := new(cachedChunk)
+	if chunk.form, err = newForm(extents, j.p.DType); err != nil {
+		return nil, err
+	}
+	if chunk.values, err = elementsOf(view); err != nil {
+		return nil, err
+	}
+	part := grid.Whole(extents, chunk.strides)
+	for axis := range part.Spans {
+		part.Spans[axis].Start, part.Spans[axis].Extent = start[axis], j.p.Shape[axis]
+	}
+	var plan grid.Plan
+	plan.Split(part, j.p.Grid)
+	w := hireWorker()
+	defer w.release()
+	plan.Piece(0, &w.piece)
+	chunk.counter = generationOf(w.piece.Coords)
+	chunk.generation = chunk.counter.Load()
+	return chunk, j.on(chunk.values).readObject(w, w.piece.Coords, w.piece.Part)
+}
+
+func (c *cachedChunk) cost() int {
+	cost := c.bytes + entryOverhead
+	for _, s := range c.values.Strings {
+		cost += len(s)
+	}
+	for _, b := range c.values.Blobs {
+		cost += len(b)
+	}
+	return cost
+}

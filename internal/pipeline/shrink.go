@@ -1,0 +1,142 @@
+package pipeline
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/gozarr/zarr/internal/grid"
+	"github.com/gozarr/zarr/internal/mem"
+	"github.com/gozarr/zarr/internal/objects"
+	"github.com/gozarr/zarr/internal/sched"
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
+)
+
+// Beyond this many chunks, a listing of those that exist is likely to be cheaper than asking for each.
+const mostVisitedBlindly = 4096
+
+// Shrink erases what lies outside shape, so that growing again shows the fill:
+// it removes the chunks outside, and resets the cut-off part of those on the edge.
+func (p *Pipeline) Shrink(ctx context.Context, shape []int) error {
+	affected, err := p.affectedChunks(ctx, shape)
+	if err != nil {
+		return err
+	}
+	var group sched.Group
+	group.Start(ctx, sched.Limits{Compute: p.Workers, Waiting: p.traits.Writes, Total: p.limits(0).Total})
+	defer group.Stop()
+	eraser := *p
+	eraser.KeepFill, eraser.StoredShape = false, nil
+	var batch [][]int
+	flush := func() error {
+		defer func() { batch = batch[:0] }()
+		return group.For(len(batch), func(i int) error { return eraser.eraseOutside(ctx, batch[i], shape) })
+	}
+	for coords := range affected {
+		if batch = append(batch, slices.Clone(coords)); len(batch) == mostVisitedBlindly {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return flush()
+}
+
+// affectedChunks yields each chunk that may hold an element outside shape, once.
+func (p *Pipeline) affectedChunks(ctx context.Context, shape []int) (iter.Seq[[]int], error) {
+	// The chunks are those of one box for each axis that shrinks, less the earlier boxes.
+	var boxes [][2][]int
+	hi, total := p.Grid.Counts(p.Shape), 0
+	for axis := range shape {
+		if shape[axis] >= p.Shape[axis] {
+			continue
+		}
+		lo := make([]int, len(shape))
+		lo[axis], _, _ = p.Grid[axis].Locate(shape[axis])
+		boxes = append(boxes, [2][]int{lo, slices.Clone(hi)})
+		hi[axis] -= lo[axis]
+		count, _ := mem.Product(1, hi...)
+		total, hi[axis] = total+count, lo[axis]
+	}
+	if _, ok := p.store.(store.Lister); !ok || total <= mostVisitedBlindly {
+		return func(yield func([]int) bool) {
+			for _, box := range boxes {
+				for coords := range grid.Each(box[0], box[1]) {
+					if !yield(coords) {
+						return
+					}
+				}
+			}
+		}, nil
+	}
+	var stored [][]int
+	for object, err := range p.Objects(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		if object.Coords != nil && !grid.Contains(hi, object.Coords) {
+			stored = append(stored, object.Coords)
+		}
+	}
+	return slices.Values(stored), nil
+}
+
+func (p *Pipeline) eraseOutside(ctx context.Context, coords, shape []int) error {
+	start, extents := p.Grid.Box(coords, p.Shape)
+	if !grid.Contains(shape, start) {
+		return p.WriteStored(ctx, coords, nil)
+	}
+	fill, err := p.Fill.View(p.DType)
+	if err != nil {
+		return err
+	}
+	for axis := range shape {
+		end := start[axis] + extents[axis]
+		if end <= shape[axis] {
+			continue
+		}
+		from, size := slices.Clone(start), slices.Clone(extents)
+		from[axis], size[axis] = shape[axis], end-shape[axis]
+		region, err := nd.Box(from, size).Resolve(p.Shape, nil)
+		if err != nil {
+			return err
+		}
+		values, err := fill.Broadcast(size...)
+		if err != nil {
+			return err
+		}
+		if err := p.Write(ctx, region, values, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Object is something stored in an array's folder.
+type Object struct {
+	store.Entry
+	// Coords is nil unless the object is a chunk inside the array.
+	Coords []int
+}
+
+// Objects lists the array's folder.
+func (p *Pipeline) Objects(ctx context.Context) iter.Seq2[Object, error] {
+	return func(yield func(Object, error) bool) {
+		keys, err := p.StoredKeys(ctx)
+		if err != nil {
+			yield(Object{}, err)
+			return
+		}
+		counts := p.Grid.Counts(p.Shape)
+		for entry, err := range objects.List(ctx, p.store, p.dir, true) {
+			coords, ok := keys.Parse(objects.Relative(p.dir, entry.Key), len(counts))
+			if !ok || !grid.Contains(counts, coords) {
+				coords = nil
+			}
+			if !yield(Object{entry, coords}, err) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,173 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/jsondoc"
+	"github.com/gozarr/zarr/internal/numpy"
+)
+
+// The names of the codecs that the pipeline itself implements.
+const (
+	BytesName     = "bytes"
+	TransposeName = "transpose"
+	ShardingName  = "sharding_indexed"
+)
+
+// MaxShardDepth bounds how deep shards may be nested.
+const MaxShardDepth = 8
+
+// ParseNamed reads a v3 extension point: a name, or an object with a name and
+// perhaps a configuration.
+func ParseNamed(value any) (name string, config map[string]any, err error) {
+	if name, ok := value.(string); ok {
+		return name, nil, nil
+	}
+	object, _ := value.(map[string]any)
+	name, ok := object["name"].(string)
+	if !ok {
+		return "", nil, fmt.Errorf("%s has no name", jsondoc.Brief(value))
+	}
+	if config, ok = object["configuration"].(map[string]any); !ok && object["configuration"] != nil {
+		return "", nil, fmt.Errorf("the configuration of %q is not an object", name)
+	}
+	return name, config, nil
+}
+
+// ParseSpecs reads a v3 list of codecs.
+func ParseSpecs(value any) ([]codec.Spec, error) {
+	if specs, ok := value.([]codec.Spec); ok {
+		return specs, nil
+	}
+	list, ok := value.([]any)
+	if !ok {
+		return nil, fmt.Errorf("%s is not a list of codecs", jsondoc.Brief(value))
+	}
+	if len(list) == 0 {
+		// Drafts of v3 defined the empty list so.
+		return []codec.Spec{BytesSpec(nil)}, nil
+	}
+	specs := make([]codec.Spec, len(list))
+	for i, item := range list {
+		name, config, err := ParseNamed(item)
+		if err != nil {
+			return nil, err
+		}
+		switch name {
+		case "endian":
+			name = BytesName
+		case "vlen_utf8":
+			name = "vlen-utf8"
+		}
+		specs[i] = codec.Spec{Name: name, Config: config}
+	}
+	return specs, nil
+}
+
+// BytesSpec returns the spec of the bytes codec. Where the fields of a v2
+// struct differ in byte order, "endian" is a list with an entry for each scalar.
+func BytesSpec(order numpy.ByteOrder) codec.Spec {
+	var endian any = "little"
+	switch {
+	case !slices.Contains(order, true):
+	case !slices.Contains(order, false):
+		endian = "big"
+	default:
+		list := make([]any, len(order))
+		for i, big := range order {
+			list[i] = BytesSpec(numpy.ByteOrder{big}).Config["endian"]
+		}
+		endian = list
+	}
+	return codec.Spec{Name: BytesName, Config: codec.Config{"endian": endian}}
+}
+
+// ParseEndian is the inverse of BytesSpec. It returns nil if the order is not stated.
+func ParseEndian(config codec.Config) (numpy.ByteOrder, error) {
+	list, ok := config["endian"].([]any)
+	if !ok && config["endian"] != nil {
+		list = []any{config["endian"]}
+	}
+	var order numpy.ByteOrder
+	for _, endian := range list {
+		if endian != "little" && endian != "big" {
+			return nil, fmt.Errorf(`endian is %s, not "little" or "big"`, jsondoc.Brief(endian))
+		}
+		order = append(order, endian == "big")
+	}
+	return order, nil
+}
+
+// ParseOrder reads the permutation of a transpose codec.
+func ParseOrder(config codec.Config, rank int) ([]int, error) {
+	order := identity(rank)
+	switch config["order"] {
+	case "C":
+		return order, nil
+	case "F":
+		slices.Reverse(order)
+		return order, nil
+	}
+	given, err := jsondoc.Ints(config["order"])
+	if err != nil {
+		return nil, fmt.Errorf("order: %w", err)
+	}
+	if !slices.Equal(slices.Sorted(slices.Values(given)), order) {
+		return nil, fmt.Errorf("the order %v is no permutation of %d axes", given, rank)
+	}
+	return given, nil
+}
+
+func identity(rank int) []int {
+	order := make([]int, rank)
+	for i := range order {
+		order[i] = i
+	}
+	return order
+}
+
+// Permute returns the list whose item i is values[order[i]]. A nil order changes nothing.
+func Permute(values, order []int) []int {
+	permuted := slices.Clone(values)
+	for i, from := range order {
+		permuted[i] = values[from]
+	}
+	return permuted
+}
+
+// Sharding is the configuration of the sharding codec.
+type Sharding struct {
+	Chunks       []int
+	Codecs       []codec.Spec
+	IndexCodecs  []codec.Spec
+	IndexAtStart bool
+}
+
+// DefaultIndexCodecs returns the codecs of a shard index that every reader knows.
+func DefaultIndexCodecs() []codec.Spec { return []codec.Spec{BytesSpec(nil), {Name: "crc32c"}} }
+
+// ParseSharding reads the configuration of the sharding codec.
+func ParseSharding(config codec.Config) (s Sharding, err error) {
+	if s.Chunks, err = jsondoc.Ints(config["chunk_shape"]); err != nil {
+		return s, fmt.Errorf("chunk_shape: %w", err)
+	}
+	if s.Codecs, err = ParseSpecs(config["codecs"]); err != nil {
+		return s, fmt.Errorf("codecs: %w", err)
+	}
+	if s.IndexCodecs = DefaultIndexCodecs(); config["index_codecs"] != nil {
+		if s.IndexCodecs, err = ParseSpecs(config["index_codecs"]); err != nil {
+			return s, fmt.Errorf("index_codecs: %w", err)
+		}
+	}
+	switch config["index_location"] {
+	case nil, "end":
+	case "start":
+		s.IndexAtStart = true
+	default:
+		return s, errors.New(`index_location is neither "start" nor "end"`)
+	}
+	return s, nil
+}
