@@ -3,7 +3,9 @@ package codec_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -158,6 +160,20 @@ func TestPackBitsAndBitRound(t *testing.T) {
 		{`bitround {"keepbits":3}`, "i1", numbers[int8](-1, -11, 127, -128), signed, signed},
 		{`bitround {"keepbits":1}`, "c8", numbers[complex64](1.3 + 7i), numbers[complex64](1.5 + 8i), numbers[complex64](1.5 + 8i)},
 	})
+}
+
+func TestPackBitsOfEveryWidth(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	for width := 1; width <= 64; width++ {
+		values := make([]uint64, 301)
+		packed := make([]byte, (len(values)*width+7)/8)
+		for i := range len(values) * width {
+			bit := random.Uint64N(2)
+			values[i/width] |= bit << (i % width)
+			packed[i/8] |= byte(bit) << (i % 8)
+		}
+		checkVectors(t, 3, []vector{{fmt.Sprintf(`packbits {"last_bit":%d}`, width-1), "u8", numbers(values...), packed, nil}})
+	}
 }
 
 func TestReshape(t *testing.T) {
