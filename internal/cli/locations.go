@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/zarr/store/location"
+)
+
+// storeFlags says how a command reaches its locations.
+type storeFlags struct {
+	anonymous, forbiddenIsAbsent bool
+	noSync, singleWriter         bool
+}
+
+// addReading declares the flags of a command that only reads.
+func (s *storeFlags) addReading(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&s.anonymous, "anonymous", false, "use a public bucket without looking for credentials")
+	cmd.Flags().BoolVar(&s.forbiddenIsAbsent, "forbidden-is-absent", false, "take the answer 403 to mean that an object is absent")
+}
+
+// addWriting declares the flags of a command that writes, which include those for reading.
+func (s *storeFlags) addWriting(cmd *cobra.Command) {
+	s.addReading(cmd)
+	cmd.Flags().BoolVar(&s.noSync, "no-sync", false, "do not wait for the disk: faster, but a power cut may lose the write")
+	cmd.Flags().BoolVar(&s.singleWriter, "single-writer", false, "promise that nothing else writes here, for a service without conditional writes")
+}
+
+// read calls use with the location that text names, and then closes it.
+func (s *storeFlags) read(ctx context.Context, text string, use func(*location.Location) error) error {
+	return s.with(ctx, text, use)
+}
+
+// write is read for a location that may change. If use fails, a zip stays as it was.
+func (s *storeFlags) write(ctx context.Context, text string, use func(*location.Location) error) error {
+	return s.with(ctx, text, use, location.Writable())
+}
+
+func (s *storeFlags) with(ctx context.Context, text string, use func(*location.Location) error, opts ...location.Option) error {
+	if s.anonymous {
+		opts = append(opts, location.Anonymous())
+	}
+	if s.forbiddenIsAbsent {
+		opts = append(opts, location.ForbiddenIsAbsent())
+	}
+	if s.noSync {
+		opts = append(opts, location.NoSync())
+	}
+	if s.singleWriter {
+		opts = append(opts, location.SingleWriter())
+	}
+	at, err := location.Open(ctx, text, opts...)
+	if errors.Is(err, location.ErrInvalid) {
+		return &usageError{err}
+	}
+	if err != nil {
+		return err
+	}
+	if err := use(at); err != nil {
+		return errors.Join(err, at.Discard())
+	}
+	return at.Close()
+}

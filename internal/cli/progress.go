@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+
+	"github.com/gozarr/zarr/internal/display"
+)
+
+// progressDelay keeps the bar away from work that is over at once.
+const progressDelay = 300 * time.Millisecond
+
+// progressUnit is what a progress bar counts.
+type progressUnit int
+
+const (
+	inBytes progressUnit = iota
+	inItems
+)
+
+// progress is a bar on standard error, drawn only on a terminal. It is safe for concurrent use.
+type progress struct {
+	label   string
+	unit    progressUnit
+	started time.Time
+
+	mu   sync.Mutex
+	out  io.Writer // nil if nothing is to be drawn
+	bars *mpb.Progress
+	bar  *mpb.Bar
+}
+
+// startProgress returns a bar, which must be stopped before anything else is printed.
+func startProgress(cmd *cobra.Command, label string, unit progressUnit) *progress {
+	p := &progress{label: display.Text(label), unit: unit, started: time.Now()}
+	if isTerminal(cmd.ErrOrStderr()) && os.Getenv("TERM") != "dumb" {
+		p.out = cmd.ErrOrStderr()
+	}
+	return p
+}
+
+// set shows that done of total units are finished.
+func (p *progress) set(done, total int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.out == nil {
+		return
+	}
+	if p.bar == nil {
+		if done >= total || time.Since(p.started) < progressDelay {
+			return
+		}
+		counters := decor.CountersNoUnit("%d / %d", decor.WCSyncSpace)
+		if p.unit == inBytes {
+			counters = decor.CountersKibiByte("% .1f / % .1f", decor.WCSyncSpace)
+		}
+		p.bars = mpb.New(mpb.WithOutput(p.out))
+		p.bar = p.bars.AddBar(0,
+			mpb.PrependDecorators(decor.Name(p.label), decor.Percentage(decor.WC{W: 6})),
+			mpb.AppendDecorators(counters, decor.Name(", "), decor.NewAverageETA(decor.ET_STYLE_GO, p.started, nil), decor.Name(" left")))
+	}
+	p.bar.SetTotal(total, false)
+	p.bar.SetCurrent(done)
+}
+
+// stop removes the bar. It may be called more than once.
+func (p *progress) stop() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.bar != nil {
+		p.bar.Abort(true)
+		p.bars.Wait()
+	}
+	p.out, p.bar = nil, nil
+}
