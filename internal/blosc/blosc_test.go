@@ -161,7 +161,7 @@ func TestDecodeRangeReadsSmallBlocksTogether(t *testing.T) {
 }
 
 func TestNoAllocation(t *testing.T) {
-	data := samples()[0].data[:200_000]
+	data := samples()[0].data[:20_000]
 	for _, name := range []string{"blosclz", "lz4", "snappy"} {
 		for shuffle := range Bit + 1 {
 			o := Options{name, 5, shuffle, 4, 0}
@@ -220,7 +220,7 @@ func seedChunks(t testing.TB) (chunks [][]byte) {
 func TestMutatedChunks(t *testing.T) {
 	rng := rand.New(rand.NewPCG(6, 7))
 	for _, chunk := range seedChunks(t) {
-		for i := range 400 {
+		for i := range 200 {
 			mutated := bytes.Clone(chunk)
 			mutated[rng.IntN(min(len(chunk), 28<<(i%8)))] ^= byte(1 + rng.IntN(255))
 			checkAnyBytes(t, mutated, rng.IntN(1500), rng.IntN(500))

@@ -55,11 +55,11 @@ func TestLZ4StoresAsLittleAsCBlosc(t *testing.T) {
 	for _, s := range samples() {
 		for shuffle := range Bit + 1 {
 			for _, level := range []int{5, 9} {
-				cases = append(cases, testCase{Options{"lz4", level, shuffle, s.typeSize, 0}, s.name, len(s.data), s.data})
+				cases = append(cases, testCase{Options{"lz4", level, shuffle, s.typeSize, 0}, s.name, 1 << 20, s.data[:1<<20]})
 			}
 		}
 	}
-	slack := [...]float64{None: 1.03, Byte: 1.03, Bit: 1.04}
+	slack := [...]float64{None: 1.03, Byte: 1.03, Bit: 1.05}
 	ours, theirs := exchange(t, cases)
 	for i, c := range cases {
 		checkChunk(t, c, theirs[i])

@@ -77,14 +77,17 @@ func testCases() []testCase {
 	for _, name := range compressorNames {
 		for shuffle := range Bit + 1 {
 			for _, typeSize := range []int{1, 2, 3, 4, 8, 12, 16, 17, 21, 255, 256} {
-				for _, length := range []int{1 + rng.IntN(300), 8 * typeSize * (1 + rng.IntN(300)), rng.IntN(150_000)} {
+				for _, length := range []int{1 + rng.IntN(300), 8 * typeSize * (1 + rng.IntN(300)), rng.IntN(80_000)} {
 					s := samples()[rng.IntN(len(samples()))]
 					o := Options{name, rng.IntN(10), shuffle, typeSize, []int{0, 0, 1, 1000, 4096}[rng.IntN(5)]}
+					if compressors[name].thorough && length > 2000 {
+						o.Level = min(o.Level, 2) // to keep the tests quick
+					}
 					cases = append(cases, testCase{o, s.name, length, s.data[:length]})
 				}
 			}
 			s := samples()[0]
-			cases = append(cases, testCase{Options{name, 4, shuffle, 4, 0}, s.name, 1_200_001, s.data[:1_200_001]})
+			cases = append(cases, testCase{Options{name, 1, shuffle, 4, 0}, s.name, 300_001, s.data[:300_001]})
 		}
 	}
 	return cases

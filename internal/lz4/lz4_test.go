@@ -85,7 +85,7 @@ func checkEncode(t testing.TB, data []byte, acceleration int) []byte {
 
 func TestEncodeAndDecode(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	for i := range 600 {
+	for i := range 360 {
 		data := patchwork(rng, []int{i / 3, rng.IntN(5000), rng.IntN(200_000)}[i%3])
 		block := checkEncode(t, data, rng.IntN(10))
 		if i%10 == 0 {

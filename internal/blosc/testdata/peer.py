@@ -1,7 +1,7 @@
 """Holds Blosc chunks against c-blosc: peer.py FOLDER
 
-FOLDER/cases.json lists the cases. For the i-th, i.ours must decode to the named input, and c-blosc's own chunk is
-written to i.theirs. numcodecs lacks snappy, which imagecodecs has.
+FOLDER/cases.json lists the cases. For the i-th, i.ours must decode to the named input, and
+c-blosc's own chunk is written to i.theirs. numcodecs lacks snappy, which imagecodecs has.
 """
 
 import json
