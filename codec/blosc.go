@@ -31,8 +31,8 @@ func newBlosc(config Config, in Input) (any, error) {
 	if c.options.TypeSize == 0 {
 		c.options.TypeSize = max(in.DType.Size(), 1)
 	}
-	shuffle, isNumber := asInt(config["shuffle"])
-	if isNumber {
+	var shuffle int
+	if _, isNumber := asInt(config["shuffle"]); isNumber {
 		shuffle = c.tuning(config, "shuffle", 1, -1, 2)
 	} else {
 		shuffle, err = config.choice("shuffle", "shuffle", "noshuffle", "shuffle", "bitshuffle")

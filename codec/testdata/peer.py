@@ -148,7 +148,7 @@ def filters() -> Iterator[Case]:
 
 
 def objects() -> Iterator[Case]:
-    words = np.array(["", "grün", "a\0<&\"\\\n", "文" * 20, "😀" * 70, "x" * 70000], object)
+    words = np.array(["", "grün", 'a\0<&"\\\n', "文" * 20, "😀" * 70, "x" * 70000], object)
     for shape in [(6,), (2, 17, 2)]:
         values = np.resize(words, shape)
         yield Case("vlen-utf8", {}, values, write="same")
@@ -274,7 +274,10 @@ def metadata(name: str, zarr_format: int, case: Case) -> Config:
             **{"zarr_format": 2, "shape": shape, "chunks": shape, "dtype": dtype.str, "order": "C"},
             **{"fill_value": None, "compressor": None, "filters": [{"id": name, **case.config}]},
         }
-    spec, little = {"name": name, "configuration": case.config}, {"name": "bytes", "configuration": {"endian": "little"}}
+    spec, little = (
+        {"name": name, "configuration": case.config},
+        {"name": "bytes", "configuration": {"endian": "little"}},
+    )
     kind = zarr.registry.get_codec_class(name)
     codecs = [spec]
     if issubclass(kind, zarr.abc.codec.ArrayArrayCodec):
@@ -337,10 +340,17 @@ def write(root: Path) -> None:
             error.add_note(json.dumps(meta)[:600])
             raise
         (folder / "written").write_bytes(canonical(case.values))
-        listed.append({
-            **{"folder": str(number), "key": key, "format": zarr_format, "name": name, "config": case.config},
-            **{"dtype": type_name(case), "shape": case.values.shape, "write": case.write, "tolerance": case.tolerance},
-        })
+        listed.append(
+            {
+                **{"folder": str(number), "key": key, "format": zarr_format, "name": name, "config": case.config},
+                **{
+                    "dtype": type_name(case),
+                    "shape": case.values.shape,
+                    "write": case.write,
+                    "tolerance": case.tolerance,
+                },
+            }
+        )
     (root / "cases.json").write_text(json.dumps(listed))
 
 
@@ -350,7 +360,9 @@ def read(root: Path) -> None:
             continue
         folder = root / case["folder"]
         try:
-            got, want = (np.frombuffer(b, "u1") for b in (read_back(folder, case["key"]), (folder / "read").read_bytes()))
+            got, want = (
+                np.frombuffer(b, "u1") for b in (read_back(folder, case["key"]), (folder / "read").read_bytes())
+            )
             # Two lossy encoders each stray by the tolerance.
             if got.shape != want.shape or np.abs(got.astype("i2") - want).max() > 2 * case["tolerance"]:
                 print(case, "reads differently")

@@ -33,7 +33,7 @@ func TestRoundingToFloatsAgreesWithBigFloat(t *testing.T) {
 				cast := Cast{From: from, To: typeNamed(t, name), Rounding: mode}
 				for range 1000 {
 					// Few bits, so that ties and near ties are common.
-					bits := uint64(1)<<random.IntN(64) | uint64(1)<<random.IntN(64) | random.Uint64()<<random.IntN(128)
+					bits := uint64(1)<<random.IntN(64) | uint64(1)<<random.IntN(12) | random.Uint64()<<random.IntN(128)
 					want := new(big.Float).SetPrec(precision).SetMode(bigMode)
 					switch x := float64(int64(bits)) / 1024; {
 					case from.Float:
