@@ -47,11 +47,11 @@ const (
 
 // copyEnd is the source or the destination half of a CUDA_MEMCPY2D.
 type copyEnd struct {
-	x, y       uintptr
+	_, _       uintptr // XInBytes and Y
 	memoryType uint32
 	host       unsafe.Pointer
 	device     devicePtr
-	array      uintptr
+	_          uintptr // Array
 	pitch      uintptr
 }
 

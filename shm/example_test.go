@@ -17,7 +17,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer shm.Remove(name)
+	defer func() { _ = shm.Remove(name) }()
 	defer seg.Close()
 
 	// Any process can do this, given the name.

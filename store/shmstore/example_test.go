@@ -19,7 +19,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer shmstore.Remove(name)
+	defer func() { _ = shmstore.Remove(name) }()
 	defer st.Close()
 
 	// Any process can do this, given the name.
