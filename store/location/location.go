@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/remote"
 	"github.com/gozarr/zarr/store/zipstore"
 )
 
@@ -38,9 +39,9 @@ type Location struct {
 type Option func(*settings)
 
 type settings struct {
-	local                                                []store.LocalOption
-	writable, anonymous, singleWriter, forbiddenIsAbsent bool
-	cacheBytes                                           int64
+	local    []store.LocalOption
+	remote   []remote.Option
+	writable bool
 }
 
 // Writable must be given in order to create or change a zip, which is then
@@ -50,20 +51,21 @@ func Writable() Option { return func(s *settings) { s.writable = true } }
 // NoSync is [store.NoSync] for a local location.
 func NoSync() Option { return func(s *settings) { s.local = append(s.local, store.NoSync()) } }
 
-// Anonymous uses a public bucket without looking for credentials.
-func Anonymous() Option { return func(s *settings) { s.anonymous = true } }
+// Anonymous is [remote.Anonymous] for a remote location.
+func Anonymous() Option { return forRemote(remote.Anonymous()) }
 
-// SingleWriter declares that no other program writes to a bucket's objects, so
-// that a service without conditional writes can be written in part.
-func SingleWriter() Option { return func(s *settings) { s.singleWriter = true } }
+// SingleWriter is [remote.SingleWriter] for a remote location.
+func SingleWriter() Option { return forRemote(remote.SingleWriter()) }
 
-// ForbiddenIsAbsent takes the answer 403 to mean "not found", as it does from a
-// bucket that may not be listed. Chunks that are truly forbidden then read as
-// the fill value.
-func ForbiddenIsAbsent() Option { return func(s *settings) { s.forbiddenIsAbsent = true } }
+// ForbiddenIsAbsent is [remote.ForbiddenIsAbsent] for a remote location.
+func ForbiddenIsAbsent() Option { return forRemote(remote.ForbiddenIsAbsent()) }
 
-// Cache keeps up to maxBytes of a remote store's bytes in memory.
-func Cache(maxBytes int64) Option { return func(s *settings) { s.cacheBytes = maxBytes } }
+// Cache is [remote.Cache] for a remote location.
+func Cache(maxBytes int64) Option { return forRemote(remote.Cache(maxBytes)) }
+
+func forRemote(opt remote.Option) Option {
+	return func(s *settings) { s.remote = append(s.remote, opt) }
+}
 
 // Open returns the location that text names: a path, or a URL whose scheme is
 // file, http, https, s3, gs or az. The text may go on into a zip or a hierarchy,

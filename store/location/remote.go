@@ -3,8 +3,103 @@ package location
 import (
 	"context"
 	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/azurestore"
+	"github.com/gozarr/zarr/store/gcsstore"
+	"github.com/gozarr/zarr/store/httpstore"
+	"github.com/gozarr/zarr/store/remote"
+	"github.com/gozarr/zarr/store/s3store"
 )
 
-func (s *settings) openRemote(_ context.Context, scheme, _ string) (*Location, error) {
-	return nil, fmt.Errorf("%w: the scheme %q is not supported", ErrInvalid, scheme)
+type bucketOpener func(ctx context.Context, bucket, prefix string, opts ...remote.Option) (remote.Bucket, error)
+
+func (s *settings) openRemote(ctx context.Context, scheme, rest string) (*Location, error) {
+	switch scheme {
+	case "http", "https":
+		return s.openWeb(ctx, scheme, rest)
+	case "s3":
+		return s.openBucket(ctx, scheme, rest, s3store.Open)
+	case "gs":
+		return s.openBucket(ctx, scheme, rest, gcsstore.Open)
+	case "az":
+		return s.openBucket(ctx, scheme, rest, azurestore.Open)
+	}
+	return nil, fmt.Errorf("%w: the scheme %q is none of file, http, https, s3, gs and az", ErrInvalid, scheme)
+}
+
+// openBucket takes the path as it is written, as the vendors' own tools do.
+func (s *settings) openBucket(ctx context.Context, scheme, rest string, open bucketOpener) (*Location, error) {
+	bucket, path, _ := strings.Cut(rest, "/")
+	// The text is not shown, since it is then likely to hold a secret.
+	if bucket == "" || strings.ContainsAny(bucket, "@:?") || strings.Contains(path, "?") {
+		return nil, fmt.Errorf("%w: write %s://BUCKET/PATH, with no query, and give credentials in the environment", ErrInvalid, scheme)
+	}
+	l := &Location{name: scheme + "://" + rest, identity: scheme + "://" + bucket}
+	return s.enter(ctx, l, elementsOf(path), func(folder []string) (store.Store, error) {
+		return open(ctx, bucket, strings.Join(folder, "/"), s.remote...)
+	})
+}
+
+func (s *settings) openWeb(ctx context.Context, scheme, rest string) (*Location, error) {
+	u, err := url.Parse(scheme + "://" + rest)
+	if err != nil || u.Host == "" {
+		return nil, fmt.Errorf("%w: not a valid %s URL", ErrInvalid, scheme) // its text may hold a secret
+	}
+	l := &Location{name: scheme + "://" + u.Host + u.EscapedPath(), identity: scheme + "://" + strings.ToLower(u.Host)}
+	// The store's URL keeps the spelling given: to a server, %2F is not a slash.
+	spelled := elementsOf(u.EscapedPath())
+	return s.enter(ctx, l, unescaped(spelled), func(folder []string) (store.Store, error) {
+		base := *u
+		base.Path, base.RawPath = "/"+strings.Join(folder, "/"), "/"+strings.Join(spelled[:len(folder)], "/")
+		return httpstore.Open(base.String(), s.remote...)
+	})
+}
+
+func elementsOf(path string) []string {
+	return strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
+}
+
+func unescaped(elements []string) []string {
+	names := make([]string, len(elements))
+	for i, element := range elements {
+		names[i], _ = url.PathUnescape(element) // url.Parse has checked it
+	}
+	return names
+}
+
+// enter gives l the store and node that names lead to. open returns the store
+// of a folder, which is a prefix of names.
+func (s *settings) enter(ctx context.Context, l *Location, names []string, open func(folder []string) (store.Store, error)) (_ *Location, err error) {
+	if len(names) > 0 && isDocument(names[len(names)-1]) {
+		names = names[:len(names)-1]
+	}
+	if slices.Contains(names, ".") || slices.Contains(names, "..") {
+		return nil, fmt.Errorf(`%w: %s has "." or ".." in its path`, ErrInvalid, l.name)
+	}
+	if i := slices.IndexFunc(names, isZipName); i >= 0 {
+		base, err := open(names[:i])
+		if err != nil {
+			return nil, err
+		}
+		l.identity, l.Path = l.identity+"/"+strings.Join(names[:i+1], "/"), strings.Join(names[i+1:], "/")
+		if err := s.enterZip(ctx, l, base, names[i]); err != nil {
+			return nil, err
+		}
+		return l, nil
+	}
+	root := len(names)
+	for i, name := range names {
+		if isRootName(name) {
+			root = i + 1
+		}
+	}
+	l.identity, l.Path = l.identity+"/"+strings.Join(names, "/"), strings.Join(names[root:], "/")
+	if l.Store, err = open(names[:root]); err != nil {
+		return nil, err
+	}
+	return l, nil
 }

@@ -1,0 +1,152 @@
+package objectstore
+
+import (
+	"bytes"
+	"container/list"
+	"slices"
+	"sort"
+	"sync"
+
+	"github.com/gozarr/zarr/store"
+)
+
+// spanOverhead is what a span is taken to cost beside its bytes and its name.
+const spanOverhead = 256
+
+// cache holds runs of objects' bytes, and evicts the least recently used. A nil
+// cache holds nothing.
+type cache struct {
+	limit int64
+
+	mu      sync.Mutex
+	objects map[string]*cachedObject
+	recent  list.List // of *span, the latest first
+	used    int64
+	// epoch counts drops. What was asked for before one may be out of date.
+	epoch uint64
+}
+
+type cachedObject struct {
+	name    string
+	size    int64
+	version store.Version
+	spans   []*span // in order; none lies inside another
+}
+
+type span struct {
+	segment
+	owner   *cachedObject
+	element *list.Element
+}
+
+func (s *span) cost() int64 { return int64(len(s.data) + len(s.owner.name) + spanOverhead) }
+
+func newCache(limit int64) *cache {
+	if limit <= 0 {
+		return nil
+	}
+	return &cache{limit: limit, objects: make(map[string]*cachedObject)}
+}
+
+// describe gives o its size and version, if they are known.
+func (c *cache) describe(o *object) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	o.epoch = c.epoch
+	known := c.objects[o.name]
+	if known != nil {
+		o.size, o.version = known.size, known.version
+	}
+	return known != nil
+}
+
+// after returns the index of the first span that starts after off.
+func (k *cachedObject) after(off int64) int {
+	return sort.Search(len(k.spans), func(i int) bool { return k.spans[i].off > off })
+}
+
+// read fills p if all of it is held.
+func (c *cache) read(o *object, p []byte, off int64) bool {
+	if c == nil {
+		return false
+	}
+	parts := c.find(o, off, off+int64(len(p)))
+	for _, part := range parts { // spans never change, so this needs no lock
+		n := copy(p, part.data[off-part.off:])
+		p, off = p[n:], off+int64(n)
+	}
+	return parts != nil
+}
+
+// find returns segments that cover from start to end, or nil.
+func (c *cache) find(o *object, start, end int64) (parts []segment) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	known := c.objects[o.name]
+	if known == nil || known.version != o.version {
+		return nil
+	}
+	for start < end {
+		i := known.after(start) - 1
+		if i < 0 || known.spans[i].end() <= start {
+			return nil
+		}
+		c.recent.MoveToFront(known.spans[i].element)
+		parts = append(parts, known.spans[i].segment)
+		start = known.spans[i].end()
+	}
+	return parts
+}
+
+// add keeps a copy of p.
+func (c *cache) add(o *object, p []byte, off int64) {
+	if c == nil || o.version == "" || int64(len(p)) > c.limit/2 {
+		return
+	}
+	added := &span{segment: segment{off, bytes.Clone(p)}}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	known := c.objects[o.name]
+	if known == nil && o.epoch == c.epoch {
+		known = &cachedObject{name: o.name, size: o.size, version: o.version}
+	}
+	if known == nil || known.version != o.version {
+		return
+	}
+	i := known.after(off)
+	if i > 0 && known.spans[i-1].end() >= added.end() {
+		return
+	}
+	for i = known.after(off - 1); i < len(known.spans) && known.spans[i].end() <= added.end(); {
+		c.remove(known.spans[i])
+	}
+	added.owner, added.element = known, c.recent.PushFront(added)
+	known.spans = slices.Insert(known.spans, i, added)
+	c.objects[o.name] = known
+	for c.used += added.cost(); c.used > c.limit; {
+		c.remove(c.recent.Back().Value.(*span))
+	}
+}
+
+func (c *cache) remove(s *span) {
+	known := s.owner
+	i := known.after(s.off) - 1
+	if known.spans = slices.Delete(known.spans, i, i+1); len(known.spans) == 0 {
+		delete(c.objects, known.name)
+	}
+	c.recent.Remove(s.element)
+	c.used -= s.cost()
+}
+
+// drop forgets an object that has changed, or may have.
+func (c *cache) drop(name string) {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.epoch++
+	for known := c.objects[name]; known != nil && len(known.spans) > 0; {
+		c.remove(known.spans[len(known.spans)-1])
+	}
+}

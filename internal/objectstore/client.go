@@ -1,0 +1,148 @@
+package objectstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	stallLimit = 30 * time.Second
+	// drainLimit is the most unwanted bytes worth reading to keep a connection.
+	drainLimit = 64 << 10
+	drainTime  = 50 * time.Millisecond
+)
+
+var errRedirects = errors.New("too many redirects")
+
+// Doer sends HTTP requests. It is what both vendors' SDKs take as a transport.
+type Doer interface {
+	Do(*http.Request) (*http.Response, error)
+}
+
+// Tune fits a transport to many parallel requests for stored bytes.
+func Tune(t *http.Transport) {
+	t.MaxIdleConns, t.MaxIdleConnsPerHost = 0, 4*requestsInFlight
+	t.DisableCompression = true // a range must count stored bytes
+	t.WriteBufferSize = 32 << 10
+	// Requests share an HTTP/2 connection, so a dead one must be noticed.
+	t.HTTP2 = &http.HTTP2Config{SendPingTimeout: stallLimit / 2}
+}
+
+// sharedClient lets stores on one host share connections.
+var sharedClient = sync.OnceValue(func() *http.Client {
+	transport := &http.Transport{
+		Proxy:             http.ProxyFromEnvironment,
+		DialContext:       (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		ForceAttemptHTTP2: true,
+		IdleConnTimeout:   time.Minute,
+	}
+	Tune(transport)
+	return &http.Client{Transport: transport, CheckRedirect: func(req *http.Request, via []*http.Request) error {
+		req.Header.Del("Referer") // it would show the query to another host
+		if len(via) >= 10 {
+			return errRedirects
+		}
+		return nil
+	}}
+})
+
+// Client returns the client for a service's requests.
+func (s *Settings) Client() Doer { return s.Watch(sharedClient()) }
+
+// Watch makes a client give up on a request that stalls, and marks its failures
+// as worth a retry. They show no URL, whose query may be a secret.
+func (s *Settings) Watch(client Doer) Doer { return watcher{client, s.Stall} }
+
+type watcher struct {
+	client Doer
+	stall  time.Duration
+}
+
+func (w watcher) Do(req *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancel(req.Context())
+	dog := &watchdog{stall: w.stall, cancel: cancel}
+	dog.timer = time.AfterFunc(w.stall, func() {
+		dog.stalled.Store(true)
+		cancel()
+	})
+	req = req.WithContext(ctx)
+	if req.Body != nil && req.Body != http.NoBody {
+		req.Body = sentBody{req.Body, dog}
+	}
+	resp, err := w.client.Do(req)
+	dog.answered.Store(true)
+	dog.timer.Stop()
+	if err != nil {
+		cancel()
+		if e, ok := errors.AsType[*url.Error](err); ok {
+			err = e.Err
+		}
+		return nil, dog.explain(err)
+	}
+	resp.Body = &receivedBody{body: resp.Body, dog: dog, left: resp.ContentLength}
+	return resp, nil
+}
+
+// watchdog cancels a request when no byte moves for too long.
+type watchdog struct {
+	timer             *time.Timer
+	stall             time.Duration
+	cancel            context.CancelFunc
+	answered, stalled atomic.Bool
+}
+
+func (d *watchdog) explain(err error) error {
+	if d.stalled.Load() {
+		err = fmt.Errorf("the connection stalled for %v", d.stall)
+	}
+	return &linkError{err}
+}
+
+type sentBody struct {
+	io.ReadCloser
+	dog *watchdog
+}
+
+func (b sentBody) Read(p []byte) (int, error) {
+	if !b.dog.answered.Load() {
+		b.dog.timer.Reset(b.dog.stall)
+	}
+	return b.ReadCloser.Read(p)
+}
+
+// receivedBody is timed only during a read, so its reader may take its time.
+type receivedBody struct {
+	body io.ReadCloser
+	dog  *watchdog
+	left int64 // negative if not known
+}
+
+func (b *receivedBody) Read(p []byte) (int, error) {
+	b.dog.timer.Reset(b.dog.stall)
+	n, err := b.body.Read(p)
+	b.dog.timer.Stop()
+	b.left -= int64(n)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = b.dog.explain(err)
+	}
+	return n, err
+}
+
+// Close reads a short remainder, which is cheaper than a new connection.
+func (b *receivedBody) Close() error {
+	if b.left != 0 && b.left <= drainLimit {
+		b.dog.timer.Reset(drainTime)
+		_, _ = io.CopyN(io.Discard, b.body, drainLimit) // failing costs only the connection
+	}
+	b.dog.timer.Stop()
+	defer b.dog.cancel()
+	return b.body.Close()
+}

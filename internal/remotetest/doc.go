@@ -1,0 +1,3 @@
+// Package remotetest tests the remote stores against real servers, which
+// .ci/servers/start runs on loopback, and against proxies that misbehave.
+package remotetest

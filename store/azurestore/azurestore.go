@@ -1,0 +1,99 @@
+// Package azurestore keeps a store in Azure Blob Storage.
+package azurestore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
+
+	"github.com/gozarr/zarr/internal/objectstore"
+	"github.com/gozarr/zarr/store/remote"
+)
+
+// Open returns the store of the blobs below the folder prefix ("" for all) of a
+// container, and makes no request.
+//
+// Unless options say otherwise, it is configured as the Azure CLI is: by
+// AZURE_STORAGE_CONNECTION_STRING; or by AZURE_STORAGE_ACCOUNT or
+// AZURE_STORAGE_SERVICE_ENDPOINT, with AZURE_STORAGE_KEY, AZURE_STORAGE_SAS_TOKEN
+// or else the SDK's default credential.
+func Open(_ context.Context, containerName, prefix string, opts ...remote.Option) (remote.Bucket, error) {
+	if containerName == "" {
+		return nil, errors.New("azure: no container is named")
+	}
+	prefix, err := objectstore.Prefix(prefix)
+	if err != nil {
+		return nil, err
+	}
+	settings := objectstore.Apply(opts)
+	client, err := newClient(containerName, &settings)
+	if err != nil {
+		return nil, fmt.Errorf("configure Azure: %w", objectstore.Opaque(err))
+	}
+	if _, err := url.Parse(client.URL()); err != nil {
+		return nil, errors.New("configure Azure: the endpoint is not a valid URL") // its text may hold a secret
+	}
+	s := &service{client: client, container: containerName}
+	return objectstore.NewBucket(s, prefix, objectstore.Quirks{NoSuffixRanges: true}, settings), nil
+}
+
+func newClient(name string, settings *objectstore.Settings) (*container.Client, error) {
+	options := &container.ClientOptions{ClientOptions: azcore.ClientOptions{
+		Transport: settings.Client(),
+		Retry:     policy.RetryOptions{MaxRetries: -1}, // the store must see each attempt
+	}}
+	connection := os.Getenv("AZURE_STORAGE_CONNECTION_STRING")
+	if connection != "" && settings.Endpoint == "" && settings.KeyName == "" {
+		client, err := container.NewClientFromConnectionString(connection, name, options)
+		if err != nil || !settings.Anonymous {
+			return client, err
+		}
+		address, _, _ := strings.Cut(client.URL(), "?")
+		return container.NewClientWithNoCredential(address, options)
+	}
+
+	account := cmp.Or(settings.KeyName, os.Getenv("AZURE_STORAGE_ACCOUNT"), os.Getenv("AZURE_STORAGE_ACCOUNT_NAME"))
+	key := cmp.Or(settings.Secret, os.Getenv("AZURE_STORAGE_KEY"), os.Getenv("AZURE_STORAGE_ACCOUNT_KEY"))
+	endpoint, signature, _ := strings.Cut(cmp.Or(settings.Endpoint, os.Getenv("AZURE_STORAGE_SERVICE_ENDPOINT")), "?")
+	signature = cmp.Or(signature, strings.TrimPrefix(os.Getenv("AZURE_STORAGE_SAS_TOKEN"), "?"))
+	if endpoint == "" && account == "" {
+		return nil, errors.New("no account is named: set AZURE_STORAGE_ACCOUNT or AZURE_STORAGE_CONNECTION_STRING")
+	}
+	address := strings.TrimSuffix(cmp.Or(endpoint, "https://"+account+".blob.core.windows.net"), "/") + "/" + url.PathEscape(name)
+	switch {
+	case settings.Anonymous:
+		return container.NewClientWithNoCredential(address, options)
+	case key != "":
+		credential, err := container.NewSharedKeyCredential(account, key)
+		if err != nil {
+			return nil, err
+		}
+		return container.NewClientWithSharedKeyCredential(address, credential, options)
+	case signature != "":
+		return container.NewClientWithNoCredential(address+"?"+signature, options)
+	}
+	credential, err := azidentity.NewDefaultAzureCredential(nil)
+	if err != nil {
+		return nil, objectstore.NoCredentials(err)
+	}
+	return container.NewClient(address, explainedCredential{credential}, options)
+}
+
+type explainedCredential struct{ azcore.TokenCredential }
+
+func (c explainedCredential) GetToken(ctx context.Context, opts policy.TokenRequestOptions) (azcore.AccessToken, error) {
+	token, err := c.TokenCredential.GetToken(ctx, opts)
+	if err != nil {
+		return token, objectstore.NoCredentials(err)
+	}
+	return token, nil
+}

@@ -1,0 +1,65 @@
+// Package gcsstore keeps a store in Google Cloud Storage.
+//
+// It uses the JSON API with Google's authentication library, since the full
+// client brings gRPC and OpenTelemetry with it.
+package gcsstore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"os"
+	"strings"
+
+	"cloud.google.com/go/auth/credentials"
+
+	"github.com/gozarr/zarr/internal/objectstore"
+	"github.com/gozarr/zarr/store/remote"
+)
+
+const (
+	googleEndpoint = "https://storage.googleapis.com"
+	scope          = "https://www.googleapis.com/auth/devstorage.read_write"
+)
+
+// Open returns the store of the objects below the folder prefix ("" for all) of
+// a bucket, and makes no request to it.
+//
+// It uses Application Default Credentials. As with Google's own clients, the
+// variable STORAGE_EMULATOR_HOST names another endpoint, which gets none. Nor
+// does any endpoint without TLS.
+func Open(ctx context.Context, bucket, prefix string, opts ...remote.Option) (remote.Bucket, error) {
+	if bucket == "" {
+		return nil, errors.New("gcs: no bucket is named")
+	}
+	prefix, err := objectstore.Prefix(prefix)
+	if err != nil {
+		return nil, err
+	}
+	settings := objectstore.Apply(opts)
+	emulator := os.Getenv("STORAGE_EMULATOR_HOST")
+	if emulator != "" && !strings.Contains(emulator, "://") {
+		emulator = "http://" + emulator
+	}
+	endpoint, err := url.Parse(cmp.Or(settings.Endpoint, emulator, googleEndpoint))
+	if err != nil || endpoint.Host == "" {
+		return nil, errors.New("configure Google Cloud Storage: the endpoint is not a valid URL")
+	}
+	s := &service{
+		client: settings.Client(), bucket: bucket, endpoint: endpoint.Scheme + "://" + endpoint.Host,
+		emulated: endpoint.Scheme == "http" || (settings.Endpoint == "" && emulator != ""),
+	}
+	if !settings.Anonymous && !s.emulated {
+		found, err := credentials.DetectDefault(&credentials.DetectOptions{Scopes: []string{scope}})
+		if err != nil {
+			return nil, objectstore.NoCredentials(err)
+		}
+		if s.quotaProject, err = found.QuotaProjectID(ctx); err != nil {
+			return nil, objectstore.NoCredentials(err)
+		}
+		s.tokens = found
+	}
+	quirks := objectstore.Quirks{PartsInOrder: true, MayIgnoreConditions: s.emulated, FalseVersion: "1"}
+	return objectstore.NewBucket(s, prefix, quirks, settings), nil
+}

@@ -1,0 +1,130 @@
+// Package httpstore reads a store from a web server.
+package httpstore
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/gozarr/zarr/internal/objectstore"
+	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/remote"
+)
+
+var errWebPage = errors.New("the answer is a web page, not JSON or Zarr data; " +
+	"use the URL of the files themselves, not that of a console or a login page")
+
+// Open returns the store whose keys are the paths below baseURL, and makes no
+// request. The URL's query and password go with every request and into no
+// message. HTTP has no listings, so the store is not a [store.Lister].
+func Open(baseURL string, opts ...remote.Option) (store.Store, error) {
+	base, err := url.Parse(baseURL)
+	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
+		return nil, errors.New("not a valid http or https URL") // its text may hold a secret
+	}
+	settings := objectstore.Apply(opts)
+	s := &server{
+		client: settings.Client(), user: base.User,
+		root: base.Scheme + "://" + base.Host + strings.TrimSuffix(base.EscapedPath(), "/") + "/",
+	}
+	if base.RawQuery != "" {
+		s.query = "?" + base.RawQuery
+	}
+	return objectstore.NewReader(s, settings), nil
+}
+
+type server struct {
+	client      objectstore.Doer
+	root, query string
+	user        *url.Userinfo
+}
+
+// URL escapes a plus sign too, which some servers would take for a space.
+func (s *server) URL(name string) string {
+	return s.root + strings.ReplaceAll(strings.ReplaceAll(url.PathEscape(name), "%2F", "/"), "+", "%2B")
+}
+
+func (s *server) Get(ctx context.Context, name string, r store.Range) (objectstore.Reply, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, s.URL(name)+s.query, nil)
+	if err != nil {
+		return objectstore.Reply{}, errors.Unwrap(err) // the wrapper shows the query
+	}
+	if s.user != nil {
+		password, _ := s.user.Password()
+		req.SetBasicAuth(s.user.Username(), password)
+	}
+	if objectstore.IsDocument(name) {
+		req.Header.Set("Cache-Control", "no-cache")
+	}
+	resp, err := objectstore.Get(s.client, req, r)
+	if err != nil {
+		return objectstore.Reply{}, err
+	}
+	reply, err := objectstore.ReplyOf(resp, versionOf(resp.Header))
+	if err == nil && strings.EqualFold(resp.Header.Get("Content-Encoding"), "gzip") {
+		if reply.ContentRange != "" && r != (store.Range{}) { // part of a gzip stream is of no use
+			_ = resp.Body.Close()
+			return s.Get(ctx, name, store.Range{})
+		}
+		err = decompress(&reply)
+	}
+	if err == nil {
+		err = refuseWebPage(&reply, name, resp.Header.Get("Content-Type"))
+	}
+	if err != nil {
+		_ = resp.Body.Close()
+	}
+	return reply, err
+}
+
+// versionOf falls back on the time of the last change, which with the size tells
+// all but two changes within one second.
+func versionOf(header http.Header) store.Version {
+	if tag := header.Get("ETag"); tag != "" {
+		return store.Version(strings.TrimPrefix(tag, "W/"))
+	}
+	return store.Version(header.Get("Last-Modified"))
+}
+
+type body struct {
+	io.Reader
+	io.Closer
+}
+
+// decompress undoes a content coding, which some servers use unasked.
+func decompress(reply *objectstore.Reply) error {
+	plain, err := gzip.NewReader(reply.Body)
+	if err != nil {
+		return fmt.Errorf("the answer is marked as gzip: %w", err)
+	}
+	reply.Body, reply.Length, reply.ContentRange = body{plain, reply.Body}, -1, ""
+	return nil
+}
+
+// refuseWebPage catches a server that answers every path with a page.
+func refuseWebPage(reply *objectstore.Reply, name, contentType string) error {
+	isDocument := objectstore.IsDocument(name)
+	if !isDocument && (!strings.HasPrefix(contentType, "text/html") || strings.HasSuffix(name, ".html")) {
+		return nil
+	}
+	const sniffed = 512
+	buffered := bufio.NewReaderSize(reply.Body, sniffed)
+	reply.Body = body{buffered, reply.Body}
+	start, err := buffered.Peek(sniffed)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	start = bytes.ToLower(bytes.TrimLeft(start, "\ufeff \t\r\n"))
+	if bytes.HasPrefix(start, []byte("<!doctype html")) || bytes.HasPrefix(start, []byte("<html")) ||
+		(isDocument && reply.ContentRange == "" && bytes.HasPrefix(start, []byte("<"))) {
+		return errWebPage
+	}
+	return nil
+}

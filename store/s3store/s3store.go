@@ -1,0 +1,92 @@
+// Package s3store keeps a store in Amazon S3, or in a service that imitates it.
+package s3store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+
+	"github.com/gozarr/zarr/internal/objectstore"
+	"github.com/gozarr/zarr/store/remote"
+)
+
+// Open returns the store of the objects below the folder prefix ("" for all) of
+// a bucket, and makes no request to it.
+//
+// Credentials, region and endpoint come from the AWS SDK's usual variables and
+// profiles, unless options give them. A custom endpoint is addressed by path. A
+// bucket in another region is followed there.
+func Open(ctx context.Context, bucket, prefix string, opts ...remote.Option) (remote.Bucket, error) {
+	if bucket == "" {
+		return nil, errors.New("s3: no bucket is named")
+	}
+	prefix, err := objectstore.Prefix(prefix)
+	if err != nil {
+		return nil, err
+	}
+	settings := objectstore.Apply(opts)
+	client, err := newClient(ctx, &settings)
+	if err != nil {
+		return nil, fmt.Errorf("configure S3: %w", objectstore.Opaque(err))
+	}
+	quirks := objectstore.Quirks{
+		MayIgnoreConditions: client.Options().BaseEndpoint != nil,
+		FalseVersion:        `"00000000000000000000000000000000"`,
+	}
+	s := &service{client: client, bucket: bucket}
+	s.region.Store(client.Options().Region)
+	return objectstore.NewBucket(s, prefix, quirks, settings), nil
+}
+
+func newClient(ctx context.Context, settings *objectstore.Settings) (*s3.Client, error) {
+	load := []func(*config.LoadOptions) error{
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(objectstore.Tune)),
+		config.WithLogger(logging.Nop{}),
+	}
+	switch {
+	case settings.Anonymous:
+		load = append(load, config.WithCredentialsProvider(aws.AnonymousCredentials{}))
+	case settings.KeyName != "":
+		load = append(load, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(settings.KeyName, settings.Secret, "")))
+	}
+	cfg, err := config.LoadDefaultConfig(ctx, load...)
+	if err != nil {
+		return nil, err
+	}
+	return s3.NewFromConfig(cfg, func(o *s3.Options) {
+		o.Region = cmp.Or(o.Region, "us-east-1")
+		if settings.Endpoint != "" {
+			o.BaseEndpoint = &settings.Endpoint
+		}
+		if settings.Anonymous {
+			o.Credentials = nil
+		} else {
+			o.Credentials = explainedCredentials{o.Credentials}
+		}
+		o.UsePathStyle = o.BaseEndpoint != nil
+		o.HTTPClient = settings.Watch(o.HTTPClient)
+		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // the store must see each attempt
+		o.ContinueHeaderThresholdBytes = -1                 // asking first costs a round trip
+		// Many services refuse the SDK's own checksums. Content-MD5 is sent instead.
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+	}), nil
+}
+
+type explainedCredentials struct{ aws.CredentialsProvider }
+
+func (c explainedCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
+	found, err := c.CredentialsProvider.Retrieve(ctx)
+	if err != nil {
+		return found, objectstore.NoCredentials(err)
+	}
+	return found, nil
+}
