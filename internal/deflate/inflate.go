@@ -113,8 +113,9 @@ func (z *inflater) useFixedCodes() {
 }
 
 func (z *inflater) buildTables(lengths []uint8, split int) bool {
-	return z.lengths.build(lengths[:split], lengthMeanings, lengthBits) &&
-		z.offsets.build(lengths[split:], offsetMeanings, offsetBits)
+	const worthJoining = 4 << 10
+	return z.lengths.build(lengths[:split], lengthMeanings, lengthBits, len(z.in) > worthJoining) &&
+		z.offsets.build(lengths[split:], offsetMeanings, offsetBits, false)
 }
 
 var precodeOrder = [...]uint8{16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15}
@@ -128,13 +129,13 @@ func (z *inflater) readCodes() bool {
 	for _, s := range precodeOrder[:4+z.take(4)] {
 		precode[s] = uint8(z.take(3))
 	}
-	if !z.offsets.build(precode[:], precodeMeanings, precodeBits) {
+	if !z.offsets.build(precode[:], precodeMeanings, precodeBits, false) {
 		return false
 	}
 	var lengths [lengthSymbols + offsetSymbols]uint8
 	for i := 0; i < total; {
 		e := z.offsets[peek(z.in, z.at)%(1<<precodeBits)]
-		z.at += int64(uint8(e))
+		z.at += int64(e & 63)
 		length, run := uint8(e>>16), 1
 		switch {
 		case e&entrySpecial != 0, length == 16 && i == 0:
@@ -163,15 +164,17 @@ func (z *inflater) decodeSymbols() (err error) {
 	for at <= 8*int64(len(in)) {
 		w := peek(in, at)
 		e := z.lengths.lookup(w, lengthBits)
-		at += int64(uint8(e))
-		if e&entryLiteral != 0 {
+		at += int64(e & 63)
+		if e&(entryLiteral|entryLed) != 0 {
 			if written >= len(out) {
 				err = io.ErrShortBuffer
 				break
 			}
 			out[written] = byte(e >> 16)
 			written++
-			continue
+			if e&entryLiteral != 0 {
+				continue
+			}
 		}
 		if e&entrySpecial != 0 {
 			if e&entryEnd == 0 {
@@ -179,11 +182,11 @@ func (z *inflater) decodeSymbols() (err error) {
 			}
 			break
 		}
-		end := written + value(e, w)
+		end := written + minMatch + int(e>>24) + extra(e, w)
 		w >>= e & 63
 		e = z.offsets.lookup(w, offsetBits)
-		at += int64(uint8(e))
-		from := written - value(e, w)
+		at += int64(e & 63)
+		from := written - int(e>>16) - extra(e, w)
 		if e&entrySpecial != 0 || from < 0 {
 			err = errBadOffset
 			break

@@ -51,7 +51,7 @@ round:
 	SHRL  $0x03, CX
 	ADDQ  CX, SI
 	ORL   $0x38, R12
-	TESTL AX, AX
+	TESTB AL, AL
 	JNS   match
 	SHRXQ AX, R11, R11
 	SUBL  AX, R12
@@ -61,7 +61,7 @@ round:
 	MOVL  R11, CX
 	ANDL  $0x000007ff, CX
 	MOVL  inflater_lengths+0(DI)(CX*4), AX
-	TESTL AX, AX
+	TESTB AL, AL
 	JNS   afterLiterals
 	SHRXQ AX, R11, R11
 	SUBL  AX, R12
@@ -71,7 +71,7 @@ round:
 	MOVL  R11, CX
 	ANDL  $0x000007ff, CX
 	MOVL  inflater_lengths+0(DI)(CX*4), AX
-	TESTL AX, AX
+	TESTB AL, AL
 	JNS   afterLiterals
 	SHRXQ AX, R11, R11
 	SUBL  AX, R12
@@ -81,7 +81,7 @@ round:
 	MOVL  R11, CX
 	ANDL  $0x000007ff, CX
 	MOVL  inflater_lengths+0(DI)(CX*4), AX
-	TESTL AX, AX
+	TESTB AL, AL
 	JNS   afterLiterals
 	SHRXQ AX, R11, R11
 	SUBL  AX, R12
@@ -106,13 +106,19 @@ afterLiterals:
 match:
 	TESTL $0x00008000, AX
 	JNZ   specialLength
+
+	// Write a leading literal, and keep it if there is one.
+	RORXL $0x10, AX, CX
+	MOVB  CL, (R8)
+	BTL   $0x0e, AX
+	ADCQ  $0x00, R8
 	BZHIL AX, R11, DX
 	SHRXQ AX, R11, R11
 	SUBL  AX, R12
 	RORXL $0x08, AX, BX
 	SHRXL BX, DX, BX
-	SHRL  $0x10, AX
-	ADDL  AX, BX
+	SHRL  $0x18, AX
+	LEAL  3(AX)(BX*1), BX
 	MOVL  R11, CX
 	ANDL  $0x000000ff, CX
 	MOVL  inflater_offsets+0(DI)(CX*4), AX
@@ -126,7 +132,7 @@ haveOffset:
 	RORXL   $0x08, AX, R13
 	SHRXL   R13, DX, R13
 	SHRL    $0x10, AX
-	ADDL    AX, R13
+	LEAL    (AX)(R13*1), R13
 	MOVL    R11, CX
 	ANDL    $0x000007ff, CX
 	MOVL    inflater_lengths+0(DI)(CX*4), AX

@@ -4,14 +4,17 @@ import "math/bits"
 
 // An entry of a decoding table holds, from its low byte up: the bits of the
 // code and its extra bits together, the bits of the code alone, and a value.
+// The value is an offset's base, or else a literal and a length's base less minMatch.
 const (
-	entryLiteral  = 1 << 31 // the value is a byte
-	entrySpecial  = 1 << 15 // one of the next two, or else an invalid code
-	entrySubtable = 1 << 14 // the value is where it starts; the low byte, the bits that index it
-	entryEnd      = 1 << 23 // of the block
+	entryLiteral  = 1 << 7
+	entrySpecial  = 1 << 15 // a subtable, the end of the block, or else an invalid code
+	entrySubtable = 1 << 14 // if special: the value is where it starts; the low byte, the bits that index it
+	entryEnd      = 1 << 31 // if special
+	entryLed      = 1 << 14 // if not special: the codes are of a literal and then a length
 )
 
 const (
+	minMatch      = 3
 	maxCodeLength = 15
 	lengthSymbols = 288
 	offsetSymbols = 32
@@ -30,25 +33,26 @@ var lengthMeanings, offsetMeanings, precodeMeanings = func() (lengths, offsets, 
 	for c := range uint32(256) {
 		lengths = append(lengths, entryLiteral|c<<16)
 	}
-	lengths = appendRanges(append(lengths, entrySpecial|entryEnd), 3, 28, 4)
-	lengths = append(lengths, 258<<16, entrySpecial, entrySpecial)
-	offsets = append(appendRanges(nil, 1, 30, 2), entrySpecial, entrySpecial)
+	lengths = appendRanges(append(lengths, entrySpecial|entryEnd), 0, 28, 4, 24)
+	lengths = append(lengths, (258-minMatch)<<24, entrySpecial, entrySpecial)
+	offsets = append(appendRanges(nil, 1, 30, 2, 16), entrySpecial, entrySpecial)
 	return lengths, offsets, lengths[:len(precodeOrder)]
 }()
 
 // appendRanges adds n adjoining ranges from base. After the first two groups, each group has one more extra bit.
-func appendRanges(meanings []uint32, base uint32, n, group int) []uint32 {
+func appendRanges(meanings []uint32, base uint32, n, group, shift int) []uint32 {
 	for i := range n {
 		extra := uint32(max(i/group-1, 0))
-		meanings = append(meanings, base<<16|extra)
+		meanings = append(meanings, base<<shift|extra)
 		base += 1 << extra
 	}
 	return meanings
 }
 
 // build fills the table for a code with these lengths, and reports whether the
-// code is valid: complete, empty, or a single code of one bit.
-func (t *table) build(lengths []uint8, meanings []uint32, firstBits int) bool {
+// code is valid: complete, empty, or a single code of one bit. With join, a literal
+// and a length share an entry where both fit, which spares a branch that is hard to predict.
+func (t *table) build(lengths []uint8, meanings []uint32, firstBits int, join bool) bool {
 	var perLength, slot [maxCodeLength + 1]int
 	for _, n := range lengths {
 		perLength[n&15]++
@@ -73,13 +77,23 @@ func (t *table) build(lengths []uint8, meanings []uint32, firstBits int) bool {
 	// Codes arrive low bit first, so a table for n bits, doubled, serves n+1.
 	t[0] = entrySpecial
 	symbols, code := sorted[perLength[0]:], uint16(0)
+	var literals, matches [lengthBits + 1][]placed // by the length of their codes
+	var all [lengthSymbols]placed
+	free := all[:]
 	for n := 1; n <= firstBits; n++ {
 		copy(t[1<<(n-1):], t[:1<<(n-1)])
-		for _, s := range symbols[:perLength[n]] {
-			t[bits.Reverse16(code)] = meanings[s] + uint32(n)*0x101
+		own, split := free[:perLength[n]], 0
+		for i, s := range symbols[:len(own)] {
+			own[i] = placed{uint32(bits.Reverse16(code)), meanings[s] + uint32(n)*0x101}
+			t[own[i].at] = own[i].entry
+			split += int(own[i].entry & entryLiteral / entryLiteral)
 			code += 1 << (16 - n)
 		}
-		symbols = symbols[perLength[n]:]
+		symbols, free = symbols[len(own):], free[len(own):]
+		literals[n], matches[n] = own[:split], own[split:]
+		for first := 1; join && first < n; first++ {
+			t.join(literals[first], matches[n-first], first)
+		}
 	}
 	subBits, prefix, end := longest-firstBits, -1, 1<<firstBits
 	for n := firstBits + 1; n <= longest; n++ {
@@ -99,16 +113,29 @@ func (t *table) build(lengths []uint8, meanings []uint32, firstBits int) bool {
 	return true
 }
 
+// placed is an entry and the first index that has it.
+type placed struct{ at, entry uint32 }
+
+// join enters each literal, whose code has n bits, followed by each length.
+func (t *table) join(literals, matches []placed, n int) {
+	for _, m := range matches {
+		if m.entry&entrySpecial != 0 {
+			continue
+		}
+		for _, l := range literals {
+			t[l.at|m.at<<(n&15)] = l.entry + m.entry + entryLed - entryLiteral
+		}
+	}
+}
+
 // lookup returns the entry of the code in the low bits of w.
 func (t *table) lookup(w uint64, firstBits uint) uint32 {
 	e := t[w&(1<<firstBits-1)]
-	if e&entrySubtable != 0 {
+	if e&(entrySpecial|entrySubtable) == entrySpecial|entrySubtable {
 		return t[e>>16+uint32(w>>firstBits)&(1<<(e&15)-1)]
 	}
 	return e
 }
 
-// value returns the length or offset that entry e and the extra bits in w spell.
-func value(e uint32, w uint64) int {
-	return int(e>>16) + int(w&(1<<(e&63)-1)>>(e>>8&63))
-}
+// extra returns the extra bits that follow the code of entry e in w.
+func extra(e uint32, w uint64) int { return int(w & (1<<(e&63) - 1) >> (e >> 8 & 63)) }

@@ -113,6 +113,15 @@ func (d *distribution) spread(symbolOf *[1 << maxTableLog]uint8) {
 		n += int(share)
 	}
 	step, at := size>>1+size>>3+3, 0
+	if common == size && size > 1 {
+		wrap := (size - 1) & mask
+		for rest := sorted[:n]; len(rest) >= 4; rest = rest[4:] {
+			symbolOf[at&wrap&mask], symbolOf[(at+step)&wrap&mask] = rest[0], rest[1]
+			symbolOf[(at+2*step)&wrap&mask], symbolOf[(at+3*step)&wrap&mask] = rest[2], rest[3]
+			at += 4 * step
+		}
+		return
+	}
 	for _, s := range sorted[:n] {
 		for at&(size-1) >= common {
 			at += step

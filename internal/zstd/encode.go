@@ -1,6 +1,7 @@
 package zstd
 
 import (
+	"bytes"
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
@@ -81,7 +82,10 @@ func (e *encoder) appendFrame(dst, src []byte, o Options) []byte {
 // appendBlock compresses src[start:], with matches from all of src.
 func (e *encoder) appendBlock(dst, src []byte, start int, last bool) []byte {
 	m, block := &e.matcher, src[start:]
-	anchor := parse(m, src, start)
+	if len(block) > 1 && bytes.Equal(block[1:], block[:len(block)-1]) {
+		return append(appendBlockHeader(dst, blockRLE, len(block), last), block[0])
+	}
+	anchor := m.parseTail(src, parse(m, src, start))
 	literals := block
 	if m.found > 0 {
 		literals = m.literals[:m.copied+copy(m.literals[m.copied:], src[anchor:])]

@@ -21,6 +21,18 @@ type fseDecoder struct {
 	unusual int // states, out of 1<<maxTableLog, whose symbols the branching loops treat as rare
 }
 
+// transitions holds the stateBits and next of an entry, at twice the size of
+// its table, plus its symbol's share, plus how many earlier entries have that symbol.
+var transitions = func() (t [4 << maxTableLog]uint32) {
+	for log := range maxTableLog + 1 {
+		for r := uint32(1); r < 2<<log; r++ {
+			n := uint32(log - highBit(r))
+			t[2<<log+r] = n | (r<<n-1<<log)<<16
+		}
+	}
+	return t
+}()
+
 // build takes the extra bits and base of each symbol from meanings.
 func (t *fseDecoder) build(d *distribution, meanings *[maxSymbols]fseEntry) {
 	var (
@@ -28,15 +40,15 @@ func (t *fseDecoder) build(d *distribution, meanings *[maxSymbols]fseEntry) {
 		rank     [maxSymbols]uint32
 	)
 	d.spread(&symbolOf)
+	size := 1 << d.log
 	for s, share := range d.share[:d.symbols] {
-		rank[s] = uint32(max(share, -share))
+		rank[s] = uint32(2*size + int(max(share, -share)))
 	}
-	size := uint32(1) << d.log
+	entries := t.entries[:size]
 	for i, s := range symbolOf[:size] {
 		r := rank[s%maxSymbols]
-		rank[s%maxSymbols]++
-		n := uint32(d.log - highBit(r))
-		t.entries[i] = meanings[s%maxSymbols] | fseEntry(n|(r<<(n&31)-size)<<16)
+		rank[s%maxSymbols] = r + 1
+		entries[i] = meanings[s%maxSymbols] | fseEntry(transitions[r%uint32(len(transitions))])
 	}
 	t.log, t.defined = uint8(d.log), true
 }

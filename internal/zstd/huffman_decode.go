@@ -45,10 +45,11 @@ func (h *huffmanDecoder) readTree(src []byte) (rest []byte, err error) {
 		for i, pair := range body {
 			weights[2*i], weights[2*i+1] = pair>>4, pair&15
 		}
+		weights[n] = 0
 	} else if n, err = h.decompressWeights(&weights, body); err != nil {
 		return nil, err
 	}
-	return src[1+size:], h.build(weights[:n+1])
+	return src[1+size:], h.build(&weights, n)
 }
 
 func (h *huffmanDecoder) decompressWeights(weights *[256]uint8, src []byte) (n int, err error) {
@@ -83,16 +84,19 @@ func (h *huffmanDecoder) decompressWeights(weights *[256]uint8, src []byte) (n i
 	return 0, errBadTree
 }
 
-// build completes weights, whose last is implied, and fills the table with single symbols.
-func (h *huffmanDecoder) build(weights []uint8) error {
-	last := len(weights) - 1
-	var perWeight [16]int
-	for _, w := range weights[:last] {
-		perWeight[w&15]++
+// build fills the table with single symbols. The weights from last on are zero, and that one is implied.
+func (h *huffmanDecoder) build(weights *[256]uint8, last int) error {
+	// Four quarters are counted and sorted side by side, so that equal weights do not wait on one another.
+	var slots [4][16]uint8
+	for i := range 64 {
+		slots[0][weights[i]&15]++
+		slots[1][weights[64+i]&15]++
+		slots[2][weights[128+i]&15]++
+		slots[3][weights[192+i]&15]++
 	}
 	sum := 0
-	for w, k := range perWeight {
-		sum += k * (1 << w >> 1)
+	for w := 1; w < 16; w++ {
+		sum += int(slots[0][w]+slots[1][w]+slots[2][w]+slots[3][w]) << (w - 1)
 	}
 	longest := bits.Len(uint(sum))
 	missing := 1<<longest - sum
@@ -100,40 +104,80 @@ func (h *huffmanDecoder) build(weights []uint8) error {
 		return errBadTree
 	}
 	weights[last] = uint8(bits.Len(uint(missing)))
-	perWeight[weights[last]]++
+	slots[last/64][0]--
+	slots[last/64][weights[last]]++
 
-	var sorted [256]uint8
-	var slot [16]uint8
-	for w := 1; w < len(slot); w++ {
-		slot[w] = slot[w-1] + uint8(perWeight[w-1])
+	var perWeight [16]int
+	next := uint8(0)
+	for w := range longest + 1 {
+		for q := range slots {
+			k := slots[q][w&15]
+			slots[q][w&15], next = next, next+k
+			perWeight[w&15] += int(k)
+		}
 	}
-	for s, w := range weights {
-		sorted[slot[w&15]] = uint8(s)
-		slot[w&15]++
+	var sorted [256]uint8
+	place := func(q int, s uint8) {
+		slot := &slots[q][weights[s]&15]
+		sorted[*slot] = s
+		*slot++
+	}
+	for s := range uint8(64) {
+		place(0, s)
+		place(1, 64+s)
+		place(2, 128+s)
+		place(3, 192+s)
 	}
 	h.perLength = [16]int{}
 	entries, symbols := h.entries[:], sorted[perWeight[0]:]
 	for w := 1; w <= longest; w++ {
 		length, k := longest+1-w, perWeight[w]
-		span := 1 << (maxCodeLength - length)
-		for _, s := range symbols[:k] {
-			h.lengths[s] = uint8(length)
-			fill(entries[:span], uint32(length)|uint32(s)<<8|1<<24)
-			entries = entries[span:]
-		}
+		h.fill(entries, symbols[:k], length)
+		entries = entries[k<<(maxCodeLength-length):]
 		h.perLength[length], symbols = k, symbols[k:]
 	}
 	h.defined, h.paired = true, false
 	return nil
 }
 
-func fill(entries []uint32, e uint32) {
-	for ; len(entries) >= 4; entries = entries[4:] {
-		entries[0], entries[1], entries[2], entries[3] = e, e, e, e
+// fill gives each symbol, in turn, the entries of a code of this length.
+func (h *huffmanDecoder) fill(entries []uint32, symbols []uint8, length int) {
+	span, first := 1<<(maxCodeLength-length), uint32(length)|1<<24
+	switch span {
+	case 1:
+		for i, s := range symbols {
+			h.lengths[s], entries[i] = uint8(length), first|uint32(s)<<8
+		}
+	case 2:
+		for i, s := range symbols {
+			e, own := first|uint32(s)<<8, (*[2]uint32)(entries[2*i:])
+			h.lengths[s], own[0], own[1] = uint8(length), e, e
+		}
+	default:
+		for i, s := range symbols {
+			e, own := first|uint32(s)<<8, entries[i*span:][:span]
+			h.lengths[s] = uint8(length)
+			for at := 0; at < min(span, 32); at += 4 {
+				four := (*[4]uint32)(own[at:])
+				four[0], four[1], four[2], four[3] = e, e, e, e
+			}
+			for n := 32; n < span; n *= 2 {
+				copy(own[n:], own[:n])
+			}
+		}
 	}
-	for i := range entries {
-		entries[i] = e
+}
+
+// pairsPay reports whether pairing would save more than it costs over n symbols.
+func (h *huffmanDecoder) pairsPay(n int) bool {
+	const cost = 1500 // of pairing, in lookups
+	pairs, seconds := 0, 0
+	for spare := 1; spare < maxCodeLength; spare++ {
+		seconds = 2*seconds + h.perLength[spare]
+		pairs += seconds * h.perLength[maxCodeLength-spare]
 	}
+	// A lookup that can return two symbols takes about a quarter longer.
+	return n*5/4*len(h.entries)/(len(h.entries)+pairs)+cost < n
 }
 
 // pair adds a second symbol to the entries whose spare bits hold a whole code.
@@ -171,14 +215,17 @@ func (h *huffmanDecoder) pair() {
 type huffmanStream struct{ at, out, end int }
 
 // rounds returns how many groups of entries can be decoded without further checks.
-func (s *huffmanStream) rounds() int {
-	return min((s.end-s.out)/(2*huffmanGroup), (s.at-64)/(huffmanGroup*maxCodeLength))
+func (s *huffmanStream) rounds(paired bool) int {
+	room := (s.end - s.out) / huffmanGroup
+	if paired {
+		room /= 2
+	}
+	return min(room, (s.at-64)/(huffmanGroup*maxCodeLength))
 }
 
 // decode fills dst from src, which holds four streams behind a jump table, or just one.
 func (h *huffmanDecoder) decode(dst, src []byte, four bool) error {
-	const worthPairing = 3000
-	if len(dst) >= worthPairing && !h.paired {
+	if !h.paired && h.pairsPay(len(dst)) {
 		h.pair()
 	}
 	var (
@@ -217,6 +264,14 @@ func (h *huffmanDecoder) decode(dst, src []byte, four bool) error {
 	return nil
 }
 
+func decodeLanesGo(h *huffmanDecoder, dst, src []byte, lanes *[4]huffmanStream, rounds int) {
+	if h.paired {
+		decodePairsGo(h, dst, src, lanes, rounds)
+	} else {
+		decodeSinglesGo(h, dst, src, lanes, rounds)
+	}
+}
+
 // decodeBulk brings every stream near its end, four at a time. Once a stream
 // is there, its lane repeats the work of another.
 func (h *huffmanDecoder) decodeBulk(dst, src []byte, streams []huffmanStream) {
@@ -227,7 +282,7 @@ func (h *huffmanDecoder) decodeBulk(dst, src []byte, streams []huffmanStream) {
 		)
 		live, rounds := 0, len(dst)
 		for i := range streams {
-			if r := streams[i].rounds(); r > 0 {
+			if r := streams[i].rounds(h.paired); r > 0 {
 				lanes[live], owners[live], rounds = streams[i], i, min(rounds, r)
 				live++
 			}
@@ -245,7 +300,7 @@ func (h *huffmanDecoder) decodeBulk(dst, src []byte, streams []huffmanStream) {
 	}
 }
 
-func decodeLanesGo(h *huffmanDecoder, dst, src []byte, lanes *[4]huffmanStream, rounds int) {
+func decodePairsGo(h *huffmanDecoder, dst, src []byte, lanes *[4]huffmanStream, rounds int) {
 	step := func(w uint64, out int) (uint64, int) {
 		e := h.entries[w>>(64-maxCodeLength)]
 		le.PutUint16(dst[out:out+2:out+2], uint16(e>>8))
@@ -269,4 +324,27 @@ func decodeLanesGo(h *huffmanDecoder, dst, src []byte, lanes *[4]huffmanStream, 
 		d.at -= bits.TrailingZeros64(wd)
 	}
 	a.out, b.out, c.out, d.out = outA, outB, outC, outD
+}
+
+func decodeSinglesGo(h *huffmanDecoder, dst, src []byte, lanes *[4]huffmanStream, rounds int) {
+	a, b, c, d := &lanes[0], &lanes[1], &lanes[2], &lanes[3]
+	for range rounds {
+		var windows [4]uint64
+		var outs [4]*[huffmanGroup]byte
+		for i := range lanes {
+			windows[i], outs[i] = bitsBefore(src, lanes[i].at)|1, (*[huffmanGroup]byte)(dst[lanes[i].out:])
+			lanes[i].out += huffmanGroup
+		}
+		wa, wb, wc, wd := windows[0], windows[1], windows[2], windows[3]
+		for i := range huffmanGroup {
+			const shift = 64 - maxCodeLength
+			ea, eb, ec, ed := h.entries[wa>>shift], h.entries[wb>>shift], h.entries[wc>>shift], h.entries[wd>>shift]
+			outs[0][i], outs[1][i], outs[2][i], outs[3][i] = byte(ea>>8), byte(eb>>8), byte(ec>>8), byte(ed>>8)
+			wa, wb, wc, wd = wa<<(ea&63), wb<<(eb&63), wc<<(ec&63), wd<<(ed&63)
+		}
+		a.at -= bits.TrailingZeros64(wa)
+		b.at -= bits.TrailingZeros64(wb)
+		c.at -= bits.TrailingZeros64(wc)
+		d.at -= bits.TrailingZeros64(wd)
+	}
 }

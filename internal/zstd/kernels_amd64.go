@@ -48,11 +48,14 @@ func writeGroups(w *bitWriter, buf, src []byte, c *huffmanCodes) {
 }
 
 func decodeLanes(h *huffmanDecoder, dst, src []byte, lanes *[4]huffmanStream, rounds int) {
-	if useAssembly {
-		decodeLanesAsm(h, dst, src, lanes, rounds)
-		return
+	switch {
+	case !useAssembly:
+		decodeLanesGo(h, dst, src, lanes, rounds)
+	case h.paired:
+		decodePairsAsm(h, dst, src, lanes, rounds)
+	default:
+		decodeSinglesAsm(h, dst, src, lanes, rounds)
 	}
-	decodeLanesGo(h, dst, src, lanes, rounds)
 }
 
 // runSequences lets the assembly run until it meets something that it leaves
@@ -124,7 +127,10 @@ func writeSequencesAsm(w *bitWriter, buf []byte, e *sequenceEncoder, n int)
 func writeGroupsAsm(w *bitWriter, buf, src []byte, c *huffmanCodes)
 
 //go:noescape
-func decodeLanesAsm(h *huffmanDecoder, dst, src []byte, lanes *[4]huffmanStream, rounds int)
+func decodePairsAsm(h *huffmanDecoder, dst, src []byte, lanes *[4]huffmanStream, rounds int)
+
+//go:noescape
+func decodeSinglesAsm(h *huffmanDecoder, dst, src []byte, lanes *[4]huffmanStream, rounds int)
 
 //go:noescape
 func runShortFresh(d *sequenceDecoder) (pending bool)

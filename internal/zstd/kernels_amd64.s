@@ -6,28 +6,32 @@
 #include "textflag.h"
 
 // func parseStride1(m *byte, src []byte, start int) int
-// Requires: AVX, AVX2, BMI, BMI2, CMOV, LZCNT
-TEXT ·parseStride1(SB), NOSPLIT, $32-48
-	MOVQ    m+0(FP), DI
-	MOVQ    src_base+8(FP), SI
-	MOVQ    src_len+16(FP), AX
-	MOVQ    AX, (SP)
-	MOVQ    start+32(FP), R9
-	MOVQ    $0x8080808080808080, AX
-	MOVQ    AX, 24(SP)
-	LEAQ    matcher_literals+0(DI), R13
-	LEAQ    matcher_sequences+0(DI), R14
-	MOVQ    R9, R8
-	MOVQ    matcher_recent+0(DI), AX
-	CMPQ    AX, R8
-	CMOVQGT AX, R8
-	MOVQ    SI, R11
-	SUBQ    AX, R11
-	MOVQ    matcher_recent+8(DI), AX
-	CMPQ    AX, R8
-	CMOVQGT AX, R8
-	MOVQ    SI, R12
-	SUBQ    AX, R12
+// Requires: AVX, AVX2, BMI, BMI2, CMOV, LZCNT, MMX+
+TEXT ·parseStride1(SB), NOSPLIT, $40-48
+	MOVQ         m+0(FP), DI
+	MOVQ         src_base+8(FP), SI
+	MOVQ         src_len+16(FP), AX
+	MOVQ         AX, (SP)
+	MOVQ         start+32(FP), R9
+	MOVQ         $0x8080808080808080, AX
+	MOVQ         AX, 24(SP)
+	MOVQ         $0x00010000, 32(SP)
+	LEAQ         matcher_literals+0(DI), R13
+	LEAQ         matcher_sequences+0(DI), R14
+	MOVL         $0x00000008, R8
+	CMPQ         R9, R8
+	CMOVQGT      R9, R8
+	VPBROADCASTB matcher_threshold+0(DI), Y2
+	MOVQ         matcher_recent+0(DI), AX
+	CMPQ         AX, R8
+	CMOVQGT      AX, R8
+	MOVQ         SI, R11
+	SUBQ         AX, R11
+	MOVQ         matcher_recent+8(DI), AX
+	CMPQ         AX, R8
+	CMOVQGT      AX, R8
+	MOVQ         SI, R12
+	SUBQ         AX, R12
 
 batch:
 	LEAQ    (R8), R15
@@ -47,62 +51,134 @@ batch:
 	MOVQ    AX, 8(SP)
 	SUBQ    $0x00, AX
 	MOVQ    AX, 16(SP)
+	XORL    BX, BX
 	MOVQ    matcher_multiplier+0(DI), BP
 	MOVQ    matcher_hashShift+0(DI), R10
-	XORL    BX, BX
+	CMPB    matcher_runs+0(DI), $0x00
+	JE      scan
+
+scanRuns:
+	MOVQ       (SI)(R15*1), CX
+	MOVQ       CX, AX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	CMPQ       AX, -4(SI)(R15*1)
+	CMOVQEQ    32(SP), CX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+0(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x01, R15
+	MOVQ       (SI)(R15*1), CX
+	MOVQ       CX, AX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	CMPQ       AX, -4(SI)(R15*1)
+	CMOVQEQ    32(SP), CX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+4(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x01, R15
+	MOVQ       (SI)(R15*1), CX
+	MOVQ       CX, AX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	CMPQ       AX, -4(SI)(R15*1)
+	CMOVQEQ    32(SP), CX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+8(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x01, R15
+	MOVQ       (SI)(R15*1), CX
+	MOVQ       CX, AX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	CMPQ       AX, -4(SI)(R15*1)
+	CMOVQEQ    32(SP), CX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+12(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x01, R15
+	ADDQ       $0x04, BX
+	CMPQ       R15, 8(SP)
+	JB         scanRuns
+	JMP        scanned
 
 scan:
-	MOVQ   (SI)(R15*1), AX
-	MOVQ   AX, CX
-	IMULQ  BP, CX
-	SHRXQ  R10, CX, CX
-	MOVL   matcher_table+0(DI)(CX*4), DX
-	MOVL   R15, matcher_table+0(DI)(CX*4)
-	MOVL   DX, matcher_candidates+0(DI)(BX*4)
-	XORQ   (SI)(DX*1), AX
+	MOVQ       (SI)(R15*1), CX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+0(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x01, R15
+	MOVQ       (SI)(R15*1), CX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+4(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x01, R15
+	MOVQ       (SI)(R15*1), CX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+8(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x01, R15
+	MOVQ       (SI)(R15*1), CX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+12(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x01, R15
+	ADDQ       $0x04, BX
+	CMPQ       R15, 8(SP)
+	JB         scan
+
+scanned:
+	MOVQ BX, R10
+	SHLQ $0x00, R10
+	ADDQ $0x00, R10
+	SUBQ R15, R10
+
+	// By now the candidates are on their way into the cache.
+	LEAQ (SI), BP
+	SUBQ R10, BP
+	XORL CX, CX
+
+compare:
+	MOVL   matcher_candidates+0(DI)(CX*4), AX
+	MOVQ   (SI)(AX*1), AX
+	XORQ   (BP)(CX*1), AX
 	TZCNTQ AX, AX
-	MOVB   AL, matcher_notes+0(DI)(BX*1)
-	ADDQ   $0x01, R15
-	MOVQ   (SI)(R15*1), AX
-	MOVQ   AX, CX
-	IMULQ  BP, CX
-	SHRXQ  R10, CX, CX
-	MOVL   matcher_table+0(DI)(CX*4), DX
-	MOVL   R15, matcher_table+0(DI)(CX*4)
-	MOVL   DX, matcher_candidates+4(DI)(BX*4)
-	XORQ   (SI)(DX*1), AX
+	MOVB   AL, matcher_notes+0(DI)(CX*1)
+	MOVL   matcher_candidates+4(DI)(CX*4), AX
+	MOVQ   (SI)(AX*1), AX
+	XORQ   1(BP)(CX*1), AX
 	TZCNTQ AX, AX
-	MOVB   AL, matcher_notes+1(DI)(BX*1)
-	ADDQ   $0x01, R15
-	MOVQ   (SI)(R15*1), AX
-	MOVQ   AX, CX
-	IMULQ  BP, CX
-	SHRXQ  R10, CX, CX
-	MOVL   matcher_table+0(DI)(CX*4), DX
-	MOVL   R15, matcher_table+0(DI)(CX*4)
-	MOVL   DX, matcher_candidates+8(DI)(BX*4)
-	XORQ   (SI)(DX*1), AX
+	MOVB   AL, matcher_notes+1(DI)(CX*1)
+	MOVL   matcher_candidates+8(DI)(CX*4), AX
+	MOVQ   (SI)(AX*1), AX
+	XORQ   2(BP)(CX*1), AX
 	TZCNTQ AX, AX
-	MOVB   AL, matcher_notes+2(DI)(BX*1)
-	ADDQ   $0x01, R15
-	MOVQ   (SI)(R15*1), AX
-	MOVQ   AX, CX
-	IMULQ  BP, CX
-	SHRXQ  R10, CX, CX
-	MOVL   matcher_table+0(DI)(CX*4), DX
-	MOVL   R15, matcher_table+0(DI)(CX*4)
-	MOVL   DX, matcher_candidates+12(DI)(BX*4)
-	XORQ   (SI)(DX*1), AX
+	MOVB   AL, matcher_notes+2(DI)(CX*1)
+	MOVL   matcher_candidates+12(DI)(CX*4), AX
+	MOVQ   (SI)(AX*1), AX
+	XORQ   3(BP)(CX*1), AX
 	TZCNTQ AX, AX
-	MOVB   AL, matcher_notes+3(DI)(BX*1)
-	ADDQ   $0x01, R15
-	ADDQ   $0x04, BX
-	CMPQ   R15, 8(SP)
-	JB     scan
-	MOVQ   BX, R10
-	SHLQ   $0x00, R10
-	ADDQ   $0x00, R10
-	SUBQ   R15, R10
+	MOVB   AL, matcher_notes+3(DI)(CX*1)
+	ADDQ   $0x04, CX
+	CMPQ   CX, BX
+	JB     compare
 
 pick:
 	LEAQ   (R8)(R10*1), BX
@@ -128,7 +204,7 @@ pick:
 	LEAL           (DX)(DX*1), BP
 	ANDL           BP, DX
 	IMUL3L         $0x04, DX, BP
-	ANDL           $0xfff8fff8, DX
+	ANDL           matcher_runEnds+0(DI), DX
 	ANDL           BP, DX
 	JNZ            repeat
 
@@ -204,15 +280,25 @@ nextBatch:
 	SHRQ    $0x08, AX
 	SHLQ    $0x05, AX
 	ADDQ    AX, R8
+	SHRQ    $0x08, AX
+	SHLQ    $0x0a, AX
+	ADDQ    AX, R8
 	JMP     batch
 
 miss:
-	MOVQ    R15, R8
-	CMPQ    R15, 16(SP)
-	JB      pick
-	CMPQ    R15, 8(SP)
-	CMOVQHI 8(SP), R8
-	JMP     nextBatch
+	// Go on to the next long enough note. Stale ones lie beyond the stop.
+	VPADDB    matcher_notes+0(DI)(BX*1), Y2, Y0
+	VPMOVMSKB Y0, AX
+	TZCNTL    AX, AX
+	ADDQ      AX, BX
+	LEAQ      (R15)(AX*1), R15
+	MOVQ      8(SP), R8
+	CMPQ      R15, 16(SP)
+	JAE       nextBatch
+	CMPL      AX, $0x20
+	JE        miss
+	MOVQ      R15, R8
+	JMP       pick
 
 repeat:
 	MOVWLZX DX, BP
@@ -329,28 +415,32 @@ done:
 	RET
 
 // func parseStride2(m *byte, src []byte, start int) int
-// Requires: AVX, AVX2, BMI, BMI2, CMOV, LZCNT
-TEXT ·parseStride2(SB), NOSPLIT, $32-48
-	MOVQ    m+0(FP), DI
-	MOVQ    src_base+8(FP), SI
-	MOVQ    src_len+16(FP), AX
-	MOVQ    AX, (SP)
-	MOVQ    start+32(FP), R9
-	MOVQ    $0x8080808080808080, AX
-	MOVQ    AX, 24(SP)
-	LEAQ    matcher_literals+0(DI), R13
-	LEAQ    matcher_sequences+0(DI), R14
-	MOVQ    R9, R8
-	MOVQ    matcher_recent+0(DI), AX
-	CMPQ    AX, R8
-	CMOVQGT AX, R8
-	MOVQ    SI, R11
-	SUBQ    AX, R11
-	MOVQ    matcher_recent+8(DI), AX
-	CMPQ    AX, R8
-	CMOVQGT AX, R8
-	MOVQ    SI, R12
-	SUBQ    AX, R12
+// Requires: AVX, AVX2, BMI, BMI2, CMOV, LZCNT, MMX+
+TEXT ·parseStride2(SB), NOSPLIT, $40-48
+	MOVQ         m+0(FP), DI
+	MOVQ         src_base+8(FP), SI
+	MOVQ         src_len+16(FP), AX
+	MOVQ         AX, (SP)
+	MOVQ         start+32(FP), R9
+	MOVQ         $0x8080808080808080, AX
+	MOVQ         AX, 24(SP)
+	MOVQ         $0x00010000, 32(SP)
+	LEAQ         matcher_literals+0(DI), R13
+	LEAQ         matcher_sequences+0(DI), R14
+	MOVL         $0x00000008, R8
+	CMPQ         R9, R8
+	CMOVQGT      R9, R8
+	VPBROADCASTB matcher_threshold+0(DI), Y2
+	MOVQ         matcher_recent+0(DI), AX
+	CMPQ         AX, R8
+	CMOVQGT      AX, R8
+	MOVQ         SI, R11
+	SUBQ         AX, R11
+	MOVQ         matcher_recent+8(DI), AX
+	CMPQ         AX, R8
+	CMOVQGT      AX, R8
+	MOVQ         SI, R12
+	SUBQ         AX, R12
 
 batch:
 	LEAQ    1(R8), R15
@@ -370,62 +460,134 @@ batch:
 	MOVQ    AX, 8(SP)
 	SUBQ    $0x01, AX
 	MOVQ    AX, 16(SP)
+	XORL    BX, BX
 	MOVQ    matcher_multiplier+0(DI), BP
 	MOVQ    matcher_hashShift+0(DI), R10
-	XORL    BX, BX
+	CMPB    matcher_runs+0(DI), $0x00
+	JE      scan
+
+scanRuns:
+	MOVQ       (SI)(R15*1), CX
+	MOVQ       CX, AX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	CMPQ       AX, -4(SI)(R15*1)
+	CMOVQEQ    32(SP), CX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+0(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x02, R15
+	MOVQ       (SI)(R15*1), CX
+	MOVQ       CX, AX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	CMPQ       AX, -4(SI)(R15*1)
+	CMOVQEQ    32(SP), CX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+4(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x02, R15
+	MOVQ       (SI)(R15*1), CX
+	MOVQ       CX, AX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	CMPQ       AX, -4(SI)(R15*1)
+	CMOVQEQ    32(SP), CX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+8(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x02, R15
+	MOVQ       (SI)(R15*1), CX
+	MOVQ       CX, AX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	CMPQ       AX, -4(SI)(R15*1)
+	CMOVQEQ    32(SP), CX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+12(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x02, R15
+	ADDQ       $0x04, BX
+	CMPQ       R15, 8(SP)
+	JB         scanRuns
+	JMP        scanned
 
 scan:
-	MOVQ   (SI)(R15*1), AX
-	MOVQ   AX, CX
-	IMULQ  BP, CX
-	SHRXQ  R10, CX, CX
-	MOVL   matcher_table+0(DI)(CX*4), DX
-	MOVL   R15, matcher_table+0(DI)(CX*4)
-	MOVL   DX, matcher_candidates+0(DI)(BX*4)
-	XORQ   (SI)(DX*1), AX
+	MOVQ       (SI)(R15*1), CX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+0(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x02, R15
+	MOVQ       (SI)(R15*1), CX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+4(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x02, R15
+	MOVQ       (SI)(R15*1), CX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+8(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x02, R15
+	MOVQ       (SI)(R15*1), CX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+12(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x02, R15
+	ADDQ       $0x04, BX
+	CMPQ       R15, 8(SP)
+	JB         scan
+
+scanned:
+	MOVQ BX, R10
+	SHLQ $0x01, R10
+	ADDQ $0x01, R10
+	SUBQ R15, R10
+
+	// By now the candidates are on their way into the cache.
+	LEAQ 1(SI), BP
+	SUBQ R10, BP
+	XORL CX, CX
+
+compare:
+	MOVL   matcher_candidates+0(DI)(CX*4), AX
+	MOVQ   (SI)(AX*1), AX
+	XORQ   (BP)(CX*2), AX
 	TZCNTQ AX, AX
-	MOVB   AL, matcher_notes+0(DI)(BX*1)
-	ADDQ   $0x02, R15
-	MOVQ   (SI)(R15*1), AX
-	MOVQ   AX, CX
-	IMULQ  BP, CX
-	SHRXQ  R10, CX, CX
-	MOVL   matcher_table+0(DI)(CX*4), DX
-	MOVL   R15, matcher_table+0(DI)(CX*4)
-	MOVL   DX, matcher_candidates+4(DI)(BX*4)
-	XORQ   (SI)(DX*1), AX
+	MOVB   AL, matcher_notes+0(DI)(CX*1)
+	MOVL   matcher_candidates+4(DI)(CX*4), AX
+	MOVQ   (SI)(AX*1), AX
+	XORQ   2(BP)(CX*2), AX
 	TZCNTQ AX, AX
-	MOVB   AL, matcher_notes+1(DI)(BX*1)
-	ADDQ   $0x02, R15
-	MOVQ   (SI)(R15*1), AX
-	MOVQ   AX, CX
-	IMULQ  BP, CX
-	SHRXQ  R10, CX, CX
-	MOVL   matcher_table+0(DI)(CX*4), DX
-	MOVL   R15, matcher_table+0(DI)(CX*4)
-	MOVL   DX, matcher_candidates+8(DI)(BX*4)
-	XORQ   (SI)(DX*1), AX
+	MOVB   AL, matcher_notes+1(DI)(CX*1)
+	MOVL   matcher_candidates+8(DI)(CX*4), AX
+	MOVQ   (SI)(AX*1), AX
+	XORQ   4(BP)(CX*2), AX
 	TZCNTQ AX, AX
-	MOVB   AL, matcher_notes+2(DI)(BX*1)
-	ADDQ   $0x02, R15
-	MOVQ   (SI)(R15*1), AX
-	MOVQ   AX, CX
-	IMULQ  BP, CX
-	SHRXQ  R10, CX, CX
-	MOVL   matcher_table+0(DI)(CX*4), DX
-	MOVL   R15, matcher_table+0(DI)(CX*4)
-	MOVL   DX, matcher_candidates+12(DI)(BX*4)
-	XORQ   (SI)(DX*1), AX
+	MOVB   AL, matcher_notes+2(DI)(CX*1)
+	MOVL   matcher_candidates+12(DI)(CX*4), AX
+	MOVQ   (SI)(AX*1), AX
+	XORQ   6(BP)(CX*2), AX
 	TZCNTQ AX, AX
-	MOVB   AL, matcher_notes+3(DI)(BX*1)
-	ADDQ   $0x02, R15
-	ADDQ   $0x04, BX
-	CMPQ   R15, 8(SP)
-	JB     scan
-	MOVQ   BX, R10
-	SHLQ   $0x01, R10
-	ADDQ   $0x01, R10
-	SUBQ   R15, R10
+	MOVB   AL, matcher_notes+3(DI)(CX*1)
+	ADDQ   $0x04, CX
+	CMPQ   CX, BX
+	JB     compare
 
 pick:
 	LEAQ   (R8)(R10*1), BX
@@ -452,7 +614,7 @@ pick:
 	LEAL           (DX)(DX*1), BP
 	ANDL           BP, DX
 	IMUL3L         $0x04, DX, BP
-	ANDL           $0xfff8fff8, DX
+	ANDL           matcher_runEnds+0(DI), DX
 	ANDL           BP, DX
 	JNZ            repeat
 
@@ -521,15 +683,25 @@ nextBatch:
 	SHRQ    $0x08, AX
 	SHLQ    $0x05, AX
 	ADDQ    AX, R8
+	SHRQ    $0x08, AX
+	SHLQ    $0x0a, AX
+	ADDQ    AX, R8
 	JMP     batch
 
 miss:
-	MOVQ    R15, R8
-	CMPQ    R15, 16(SP)
-	JB      pick
-	CMPQ    R15, 8(SP)
-	CMOVQHI 8(SP), R8
-	JMP     nextBatch
+	// Go on to the next long enough note. Stale ones lie beyond the stop.
+	VPADDB    matcher_notes+0(DI)(BX*1), Y2, Y0
+	VPMOVMSKB Y0, AX
+	TZCNTL    AX, AX
+	ADDQ      AX, BX
+	LEAQ      (R15)(AX*2), R15
+	MOVQ      8(SP), R8
+	CMPQ      R15, 16(SP)
+	JAE       nextBatch
+	CMPL      AX, $0x20
+	JE        miss
+	MOVQ      R15, R8
+	JMP       pick
 
 repeat:
 	MOVWLZX DX, BP
@@ -646,28 +818,32 @@ done:
 	RET
 
 // func parseStride4(m *byte, src []byte, start int) int
-// Requires: AVX, AVX2, BMI, BMI2, CMOV, LZCNT
-TEXT ·parseStride4(SB), NOSPLIT, $32-48
-	MOVQ    m+0(FP), DI
-	MOVQ    src_base+8(FP), SI
-	MOVQ    src_len+16(FP), AX
-	MOVQ    AX, (SP)
-	MOVQ    start+32(FP), R9
-	MOVQ    $0x8080808080808080, AX
-	MOVQ    AX, 24(SP)
-	LEAQ    matcher_literals+0(DI), R13
-	LEAQ    matcher_sequences+0(DI), R14
-	MOVQ    R9, R8
-	MOVQ    matcher_recent+0(DI), AX
-	CMPQ    AX, R8
-	CMOVQGT AX, R8
-	MOVQ    SI, R11
-	SUBQ    AX, R11
-	MOVQ    matcher_recent+8(DI), AX
-	CMPQ    AX, R8
-	CMOVQGT AX, R8
-	MOVQ    SI, R12
-	SUBQ    AX, R12
+// Requires: AVX, AVX2, BMI, BMI2, CMOV, LZCNT, MMX+
+TEXT ·parseStride4(SB), NOSPLIT, $40-48
+	MOVQ         m+0(FP), DI
+	MOVQ         src_base+8(FP), SI
+	MOVQ         src_len+16(FP), AX
+	MOVQ         AX, (SP)
+	MOVQ         start+32(FP), R9
+	MOVQ         $0x8080808080808080, AX
+	MOVQ         AX, 24(SP)
+	MOVQ         $0x00010000, 32(SP)
+	LEAQ         matcher_literals+0(DI), R13
+	LEAQ         matcher_sequences+0(DI), R14
+	MOVL         $0x00000008, R8
+	CMPQ         R9, R8
+	CMOVQGT      R9, R8
+	VPBROADCASTB matcher_threshold+0(DI), Y2
+	MOVQ         matcher_recent+0(DI), AX
+	CMPQ         AX, R8
+	CMOVQGT      AX, R8
+	MOVQ         SI, R11
+	SUBQ         AX, R11
+	MOVQ         matcher_recent+8(DI), AX
+	CMPQ         AX, R8
+	CMOVQGT      AX, R8
+	MOVQ         SI, R12
+	SUBQ         AX, R12
 
 batch:
 	LEAQ    3(R8), R15
@@ -687,62 +863,134 @@ batch:
 	MOVQ    AX, 8(SP)
 	SUBQ    $0x03, AX
 	MOVQ    AX, 16(SP)
+	XORL    BX, BX
 	MOVQ    matcher_multiplier+0(DI), BP
 	MOVQ    matcher_hashShift+0(DI), R10
-	XORL    BX, BX
+	CMPB    matcher_runs+0(DI), $0x00
+	JE      scan
+
+scanRuns:
+	MOVQ       (SI)(R15*1), CX
+	MOVQ       CX, AX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	CMPQ       AX, -4(SI)(R15*1)
+	CMOVQEQ    32(SP), CX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+0(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x04, R15
+	MOVQ       (SI)(R15*1), CX
+	MOVQ       CX, AX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	CMPQ       AX, -4(SI)(R15*1)
+	CMOVQEQ    32(SP), CX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+4(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x04, R15
+	MOVQ       (SI)(R15*1), CX
+	MOVQ       CX, AX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	CMPQ       AX, -4(SI)(R15*1)
+	CMOVQEQ    32(SP), CX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+8(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x04, R15
+	MOVQ       (SI)(R15*1), CX
+	MOVQ       CX, AX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	CMPQ       AX, -4(SI)(R15*1)
+	CMOVQEQ    32(SP), CX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+12(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x04, R15
+	ADDQ       $0x04, BX
+	CMPQ       R15, 8(SP)
+	JB         scanRuns
+	JMP        scanned
 
 scan:
-	MOVQ   (SI)(R15*1), AX
-	MOVQ   AX, CX
-	IMULQ  BP, CX
-	SHRXQ  R10, CX, CX
-	MOVL   matcher_table+0(DI)(CX*4), DX
-	MOVL   R15, matcher_table+0(DI)(CX*4)
-	MOVL   DX, matcher_candidates+0(DI)(BX*4)
-	XORQ   (SI)(DX*1), AX
+	MOVQ       (SI)(R15*1), CX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+0(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x04, R15
+	MOVQ       (SI)(R15*1), CX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+4(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x04, R15
+	MOVQ       (SI)(R15*1), CX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+8(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x04, R15
+	MOVQ       (SI)(R15*1), CX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+12(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x04, R15
+	ADDQ       $0x04, BX
+	CMPQ       R15, 8(SP)
+	JB         scan
+
+scanned:
+	MOVQ BX, R10
+	SHLQ $0x02, R10
+	ADDQ $0x03, R10
+	SUBQ R15, R10
+
+	// By now the candidates are on their way into the cache.
+	LEAQ 3(SI), BP
+	SUBQ R10, BP
+	XORL CX, CX
+
+compare:
+	MOVL   matcher_candidates+0(DI)(CX*4), AX
+	MOVQ   (SI)(AX*1), AX
+	XORQ   (BP)(CX*4), AX
 	TZCNTQ AX, AX
-	MOVB   AL, matcher_notes+0(DI)(BX*1)
-	ADDQ   $0x04, R15
-	MOVQ   (SI)(R15*1), AX
-	MOVQ   AX, CX
-	IMULQ  BP, CX
-	SHRXQ  R10, CX, CX
-	MOVL   matcher_table+0(DI)(CX*4), DX
-	MOVL   R15, matcher_table+0(DI)(CX*4)
-	MOVL   DX, matcher_candidates+4(DI)(BX*4)
-	XORQ   (SI)(DX*1), AX
+	MOVB   AL, matcher_notes+0(DI)(CX*1)
+	MOVL   matcher_candidates+4(DI)(CX*4), AX
+	MOVQ   (SI)(AX*1), AX
+	XORQ   4(BP)(CX*4), AX
 	TZCNTQ AX, AX
-	MOVB   AL, matcher_notes+1(DI)(BX*1)
-	ADDQ   $0x04, R15
-	MOVQ   (SI)(R15*1), AX
-	MOVQ   AX, CX
-	IMULQ  BP, CX
-	SHRXQ  R10, CX, CX
-	MOVL   matcher_table+0(DI)(CX*4), DX
-	MOVL   R15, matcher_table+0(DI)(CX*4)
-	MOVL   DX, matcher_candidates+8(DI)(BX*4)
-	XORQ   (SI)(DX*1), AX
+	MOVB   AL, matcher_notes+1(DI)(CX*1)
+	MOVL   matcher_candidates+8(DI)(CX*4), AX
+	MOVQ   (SI)(AX*1), AX
+	XORQ   8(BP)(CX*4), AX
 	TZCNTQ AX, AX
-	MOVB   AL, matcher_notes+2(DI)(BX*1)
-	ADDQ   $0x04, R15
-	MOVQ   (SI)(R15*1), AX
-	MOVQ   AX, CX
-	IMULQ  BP, CX
-	SHRXQ  R10, CX, CX
-	MOVL   matcher_table+0(DI)(CX*4), DX
-	MOVL   R15, matcher_table+0(DI)(CX*4)
-	MOVL   DX, matcher_candidates+12(DI)(BX*4)
-	XORQ   (SI)(DX*1), AX
+	MOVB   AL, matcher_notes+2(DI)(CX*1)
+	MOVL   matcher_candidates+12(DI)(CX*4), AX
+	MOVQ   (SI)(AX*1), AX
+	XORQ   12(BP)(CX*4), AX
 	TZCNTQ AX, AX
-	MOVB   AL, matcher_notes+3(DI)(BX*1)
-	ADDQ   $0x04, R15
-	ADDQ   $0x04, BX
-	CMPQ   R15, 8(SP)
-	JB     scan
-	MOVQ   BX, R10
-	SHLQ   $0x02, R10
-	ADDQ   $0x03, R10
-	SUBQ   R15, R10
+	MOVB   AL, matcher_notes+3(DI)(CX*1)
+	ADDQ   $0x04, CX
+	CMPQ   CX, BX
+	JB     compare
 
 pick:
 	LEAQ   (R8)(R10*1), BX
@@ -769,7 +1017,7 @@ pick:
 	LEAL           (DX)(DX*1), BP
 	ANDL           BP, DX
 	IMUL3L         $0x04, DX, BP
-	ANDL           $0xfff8fff8, DX
+	ANDL           matcher_runEnds+0(DI), DX
 	ANDL           BP, DX
 	JNZ            repeat
 
@@ -838,15 +1086,25 @@ nextBatch:
 	SHRQ    $0x08, AX
 	SHLQ    $0x05, AX
 	ADDQ    AX, R8
+	SHRQ    $0x08, AX
+	SHLQ    $0x0a, AX
+	ADDQ    AX, R8
 	JMP     batch
 
 miss:
-	MOVQ    R15, R8
-	CMPQ    R15, 16(SP)
-	JB      pick
-	CMPQ    R15, 8(SP)
-	CMOVQHI 8(SP), R8
-	JMP     nextBatch
+	// Go on to the next long enough note. Stale ones lie beyond the stop.
+	VPADDB    matcher_notes+0(DI)(BX*1), Y2, Y0
+	VPMOVMSKB Y0, AX
+	TZCNTL    AX, AX
+	ADDQ      AX, BX
+	LEAQ      (R15)(AX*4), R15
+	MOVQ      8(SP), R8
+	CMPQ      R15, 16(SP)
+	JAE       nextBatch
+	CMPL      AX, $0x20
+	JE        miss
+	MOVQ      R15, R8
+	JMP       pick
 
 repeat:
 	MOVWLZX DX, BP
@@ -963,28 +1221,32 @@ done:
 	RET
 
 // func parseStride8(m *byte, src []byte, start int) int
-// Requires: AVX, AVX2, BMI, BMI2, CMOV, LZCNT
-TEXT ·parseStride8(SB), NOSPLIT, $32-48
-	MOVQ    m+0(FP), DI
-	MOVQ    src_base+8(FP), SI
-	MOVQ    src_len+16(FP), AX
-	MOVQ    AX, (SP)
-	MOVQ    start+32(FP), R9
-	MOVQ    $0x8080808080808080, AX
-	MOVQ    AX, 24(SP)
-	LEAQ    matcher_literals+0(DI), R13
-	LEAQ    matcher_sequences+0(DI), R14
-	MOVQ    R9, R8
-	MOVQ    matcher_recent+0(DI), AX
-	CMPQ    AX, R8
-	CMOVQGT AX, R8
-	MOVQ    SI, R11
-	SUBQ    AX, R11
-	MOVQ    matcher_recent+8(DI), AX
-	CMPQ    AX, R8
-	CMOVQGT AX, R8
-	MOVQ    SI, R12
-	SUBQ    AX, R12
+// Requires: AVX, AVX2, BMI, BMI2, CMOV, LZCNT, MMX+
+TEXT ·parseStride8(SB), NOSPLIT, $40-48
+	MOVQ         m+0(FP), DI
+	MOVQ         src_base+8(FP), SI
+	MOVQ         src_len+16(FP), AX
+	MOVQ         AX, (SP)
+	MOVQ         start+32(FP), R9
+	MOVQ         $0x8080808080808080, AX
+	MOVQ         AX, 24(SP)
+	MOVQ         $0x00010000, 32(SP)
+	LEAQ         matcher_literals+0(DI), R13
+	LEAQ         matcher_sequences+0(DI), R14
+	MOVL         $0x00000008, R8
+	CMPQ         R9, R8
+	CMOVQGT      R9, R8
+	VPBROADCASTB matcher_threshold+0(DI), Y2
+	MOVQ         matcher_recent+0(DI), AX
+	CMPQ         AX, R8
+	CMOVQGT      AX, R8
+	MOVQ         SI, R11
+	SUBQ         AX, R11
+	MOVQ         matcher_recent+8(DI), AX
+	CMPQ         AX, R8
+	CMOVQGT      AX, R8
+	MOVQ         SI, R12
+	SUBQ         AX, R12
 
 batch:
 	LEAQ    7(R8), R15
@@ -1004,62 +1266,134 @@ batch:
 	MOVQ    AX, 8(SP)
 	SUBQ    $0x07, AX
 	MOVQ    AX, 16(SP)
+	XORL    BX, BX
 	MOVQ    matcher_multiplier+0(DI), BP
 	MOVQ    matcher_hashShift+0(DI), R10
-	XORL    BX, BX
+	CMPB    matcher_runs+0(DI), $0x00
+	JE      scan
+
+scanRuns:
+	MOVQ       (SI)(R15*1), CX
+	MOVQ       CX, AX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	CMPQ       AX, -8(SI)(R15*1)
+	CMOVQEQ    32(SP), CX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+0(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x08, R15
+	MOVQ       (SI)(R15*1), CX
+	MOVQ       CX, AX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	CMPQ       AX, -8(SI)(R15*1)
+	CMOVQEQ    32(SP), CX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+4(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x08, R15
+	MOVQ       (SI)(R15*1), CX
+	MOVQ       CX, AX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	CMPQ       AX, -8(SI)(R15*1)
+	CMOVQEQ    32(SP), CX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+8(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x08, R15
+	MOVQ       (SI)(R15*1), CX
+	MOVQ       CX, AX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	CMPQ       AX, -8(SI)(R15*1)
+	CMOVQEQ    32(SP), CX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+12(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x08, R15
+	ADDQ       $0x04, BX
+	CMPQ       R15, 8(SP)
+	JB         scanRuns
+	JMP        scanned
 
 scan:
-	MOVQ   (SI)(R15*1), AX
-	MOVQ   AX, CX
-	IMULQ  BP, CX
-	SHRXQ  R10, CX, CX
-	MOVL   matcher_table+0(DI)(CX*4), DX
-	MOVL   R15, matcher_table+0(DI)(CX*4)
-	MOVL   DX, matcher_candidates+0(DI)(BX*4)
-	XORQ   (SI)(DX*1), AX
+	MOVQ       (SI)(R15*1), CX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+0(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x08, R15
+	MOVQ       (SI)(R15*1), CX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+4(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x08, R15
+	MOVQ       (SI)(R15*1), CX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+8(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x08, R15
+	MOVQ       (SI)(R15*1), CX
+	IMULQ      BP, CX
+	SHRXQ      R10, CX, CX
+	MOVL       matcher_table+0(DI)(CX*4), DX
+	MOVL       R15, matcher_table+0(DI)(CX*4)
+	MOVL       DX, matcher_candidates+12(DI)(BX*4)
+	PREFETCHT0 (SI)(DX*1)
+	ADDQ       $0x08, R15
+	ADDQ       $0x04, BX
+	CMPQ       R15, 8(SP)
+	JB         scan
+
+scanned:
+	MOVQ BX, R10
+	SHLQ $0x03, R10
+	ADDQ $0x07, R10
+	SUBQ R15, R10
+
+	// By now the candidates are on their way into the cache.
+	LEAQ 7(SI), BP
+	SUBQ R10, BP
+	XORL CX, CX
+
+compare:
+	MOVL   matcher_candidates+0(DI)(CX*4), AX
+	MOVQ   (SI)(AX*1), AX
+	XORQ   (BP)(CX*8), AX
 	TZCNTQ AX, AX
-	MOVB   AL, matcher_notes+0(DI)(BX*1)
-	ADDQ   $0x08, R15
-	MOVQ   (SI)(R15*1), AX
-	MOVQ   AX, CX
-	IMULQ  BP, CX
-	SHRXQ  R10, CX, CX
-	MOVL   matcher_table+0(DI)(CX*4), DX
-	MOVL   R15, matcher_table+0(DI)(CX*4)
-	MOVL   DX, matcher_candidates+4(DI)(BX*4)
-	XORQ   (SI)(DX*1), AX
+	MOVB   AL, matcher_notes+0(DI)(CX*1)
+	MOVL   matcher_candidates+4(DI)(CX*4), AX
+	MOVQ   (SI)(AX*1), AX
+	XORQ   8(BP)(CX*8), AX
 	TZCNTQ AX, AX
-	MOVB   AL, matcher_notes+1(DI)(BX*1)
-	ADDQ   $0x08, R15
-	MOVQ   (SI)(R15*1), AX
-	MOVQ   AX, CX
-	IMULQ  BP, CX
-	SHRXQ  R10, CX, CX
-	MOVL   matcher_table+0(DI)(CX*4), DX
-	MOVL   R15, matcher_table+0(DI)(CX*4)
-	MOVL   DX, matcher_candidates+8(DI)(BX*4)
-	XORQ   (SI)(DX*1), AX
+	MOVB   AL, matcher_notes+1(DI)(CX*1)
+	MOVL   matcher_candidates+8(DI)(CX*4), AX
+	MOVQ   (SI)(AX*1), AX
+	XORQ   16(BP)(CX*8), AX
 	TZCNTQ AX, AX
-	MOVB   AL, matcher_notes+2(DI)(BX*1)
-	ADDQ   $0x08, R15
-	MOVQ   (SI)(R15*1), AX
-	MOVQ   AX, CX
-	IMULQ  BP, CX
-	SHRXQ  R10, CX, CX
-	MOVL   matcher_table+0(DI)(CX*4), DX
-	MOVL   R15, matcher_table+0(DI)(CX*4)
-	MOVL   DX, matcher_candidates+12(DI)(BX*4)
-	XORQ   (SI)(DX*1), AX
+	MOVB   AL, matcher_notes+2(DI)(CX*1)
+	MOVL   matcher_candidates+12(DI)(CX*4), AX
+	MOVQ   (SI)(AX*1), AX
+	XORQ   24(BP)(CX*8), AX
 	TZCNTQ AX, AX
-	MOVB   AL, matcher_notes+3(DI)(BX*1)
-	ADDQ   $0x08, R15
-	ADDQ   $0x04, BX
-	CMPQ   R15, 8(SP)
-	JB     scan
-	MOVQ   BX, R10
-	SHLQ   $0x03, R10
-	ADDQ   $0x07, R10
-	SUBQ   R15, R10
+	MOVB   AL, matcher_notes+3(DI)(CX*1)
+	ADDQ   $0x04, CX
+	CMPQ   CX, BX
+	JB     compare
 
 pick:
 	LEAQ   (R8)(R10*1), BX
@@ -1086,7 +1420,7 @@ pick:
 	LEAL           (DX)(DX*1), BP
 	ANDL           BP, DX
 	IMUL3L         $0x04, DX, BP
-	ANDL           $0xfff8fff8, DX
+	ANDL           matcher_runEnds+0(DI), DX
 	ANDL           BP, DX
 	JNZ            repeat
 
@@ -1155,15 +1489,25 @@ nextBatch:
 	SHRQ    $0x08, AX
 	SHLQ    $0x05, AX
 	ADDQ    AX, R8
+	SHRQ    $0x08, AX
+	SHLQ    $0x0a, AX
+	ADDQ    AX, R8
 	JMP     batch
 
 miss:
-	MOVQ    R15, R8
-	CMPQ    R15, 16(SP)
-	JB      pick
-	CMPQ    R15, 8(SP)
-	CMOVQHI 8(SP), R8
-	JMP     nextBatch
+	// Go on to the next long enough note. Stale ones lie beyond the stop.
+	VPADDB    matcher_notes+0(DI)(BX*1), Y2, Y0
+	VPMOVMSKB Y0, AX
+	TZCNTL    AX, AX
+	ADDQ      AX, BX
+	LEAQ      (R15)(AX*8), R15
+	MOVQ      8(SP), R8
+	CMPQ      R15, 16(SP)
+	JAE       nextBatch
+	CMPL      AX, $0x20
+	JE        miss
+	MOVQ      R15, R8
+	JMP       pick
 
 repeat:
 	MOVWLZX DX, BP
@@ -1510,52 +1854,52 @@ loop:
 	MOVQ    R10, bitWriter_at+0(AX)
 	RET
 
-// func decodeLanesAsm(h *byte, dst []byte, src []byte, lanes *byte, rounds int)
+// func decodeSinglesAsm(h *byte, dst []byte, src []byte, lanes *byte, rounds int)
 // Requires: BMI, BMI2
-TEXT ·decodeLanesAsm(SB), NOSPLIT, $8-72
+TEXT ·decodeSinglesAsm(SB), NOSPLIT, $8-72
 	MOVQ rounds+64(FP), AX
 	MOVQ AX, (SP)
 	MOVQ lanes+56(FP), DX
-	MOVQ dst_base+8(FP), R12
-	ADDQ (0*huffmanStream__size+huffmanStream_out)+0(DX), R12
+	MOVQ dst_base+8(FP), BX
+	ADDQ (0*huffmanStream__size+huffmanStream_out)+0(DX), BX
 	MOVQ (0*huffmanStream__size+huffmanStream_at)+0(DX), CX
 	LEAQ -57(CX), AX
 	SHRQ $0x03, AX
-	MOVQ src_base+32(FP), BX
-	ADDQ AX, BX
+	MOVQ src_base+32(FP), R12
+	ADDQ AX, R12
 	NEGL CX
 	ANDL $0x07, CX
 	XORL R8, R8
 	BTSQ CX, R8
-	MOVQ dst_base+8(FP), R13
-	ADDQ (1*huffmanStream__size+huffmanStream_out)+0(DX), R13
+	MOVQ dst_base+8(FP), SI
+	ADDQ (1*huffmanStream__size+huffmanStream_out)+0(DX), SI
 	MOVQ (1*huffmanStream__size+huffmanStream_at)+0(DX), CX
 	LEAQ -57(CX), AX
 	SHRQ $0x03, AX
-	MOVQ src_base+32(FP), SI
-	ADDQ AX, SI
+	MOVQ src_base+32(FP), R13
+	ADDQ AX, R13
 	NEGL CX
 	ANDL $0x07, CX
 	XORL R9, R9
 	BTSQ CX, R9
-	MOVQ dst_base+8(FP), R14
-	ADDQ (2*huffmanStream__size+huffmanStream_out)+0(DX), R14
+	MOVQ dst_base+8(FP), DI
+	ADDQ (2*huffmanStream__size+huffmanStream_out)+0(DX), DI
 	MOVQ (2*huffmanStream__size+huffmanStream_at)+0(DX), CX
 	LEAQ -57(CX), AX
 	SHRQ $0x03, AX
-	MOVQ src_base+32(FP), DI
-	ADDQ AX, DI
+	MOVQ src_base+32(FP), R14
+	ADDQ AX, R14
 	NEGL CX
 	ANDL $0x07, CX
 	XORL R10, R10
 	BTSQ CX, R10
-	MOVQ dst_base+8(FP), R15
-	ADDQ (3*huffmanStream__size+huffmanStream_out)+0(DX), R15
+	MOVQ dst_base+8(FP), BP
+	ADDQ (3*huffmanStream__size+huffmanStream_out)+0(DX), BP
 	MOVQ (3*huffmanStream__size+huffmanStream_at)+0(DX), CX
 	LEAQ -57(CX), AX
 	SHRQ $0x03, AX
-	MOVQ src_base+32(FP), BP
-	ADDQ AX, BP
+	MOVQ src_base+32(FP), R15
+	ADDQ AX, R15
 	NEGL CX
 	ANDL $0x07, CX
 	XORL R11, R11
@@ -1563,241 +1907,457 @@ TEXT ·decodeLanesAsm(SB), NOSPLIT, $8-72
 	MOVQ h+0(FP), DX
 
 loop:
-	TZCNTQ  R8, AX
-	MOVL    AX, CX
-	SHRL    $0x03, AX
-	ANDL    $0x07, CX
-	SUBQ    AX, BX
-	MOVL    $0x00000001, R8
-	ORQ     (BX), R8
-	SHLXQ   CX, R8, R8
-	TZCNTQ  R9, AX
-	MOVL    AX, CX
-	SHRL    $0x03, AX
-	ANDL    $0x07, CX
-	SUBQ    AX, SI
-	MOVL    $0x00000001, R9
-	ORQ     (SI), R9
-	SHLXQ   CX, R9, R9
-	TZCNTQ  R10, AX
-	MOVL    AX, CX
-	SHRL    $0x03, AX
-	ANDL    $0x07, CX
-	SUBQ    AX, DI
-	MOVL    $0x00000001, R10
-	ORQ     (DI), R10
-	SHLXQ   CX, R10, R10
-	TZCNTQ  R11, AX
-	MOVL    AX, CX
-	SHRL    $0x03, AX
-	ANDL    $0x07, CX
-	SUBQ    AX, BP
-	MOVL    $0x00000001, R11
-	ORQ     (BP), R11
-	SHLXQ   CX, R11, R11
-	MOVQ    R8, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R8, R8
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R12)
-	SHRL    $0x18, CX
-	ADDQ    CX, R12
-	MOVQ    R9, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R9, R9
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R13)
-	SHRL    $0x18, CX
-	ADDQ    CX, R13
-	MOVQ    R10, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R10, R10
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R14)
-	SHRL    $0x18, CX
-	ADDQ    CX, R14
-	MOVQ    R11, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R11, R11
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R15)
-	SHRL    $0x18, CX
-	ADDQ    CX, R15
-	MOVQ    R8, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R8, R8
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R12)
-	SHRL    $0x18, CX
-	ADDQ    CX, R12
-	MOVQ    R9, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R9, R9
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R13)
-	SHRL    $0x18, CX
-	ADDQ    CX, R13
-	MOVQ    R10, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R10, R10
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R14)
-	SHRL    $0x18, CX
-	ADDQ    CX, R14
-	MOVQ    R11, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R11, R11
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R15)
-	SHRL    $0x18, CX
-	ADDQ    CX, R15
-	MOVQ    R8, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R8, R8
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R12)
-	SHRL    $0x18, CX
-	ADDQ    CX, R12
-	MOVQ    R9, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R9, R9
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R13)
-	SHRL    $0x18, CX
-	ADDQ    CX, R13
-	MOVQ    R10, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R10, R10
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R14)
-	SHRL    $0x18, CX
-	ADDQ    CX, R14
-	MOVQ    R11, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R11, R11
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R15)
-	SHRL    $0x18, CX
-	ADDQ    CX, R15
-	MOVQ    R8, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R8, R8
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R12)
-	SHRL    $0x18, CX
-	ADDQ    CX, R12
-	MOVQ    R9, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R9, R9
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R13)
-	SHRL    $0x18, CX
-	ADDQ    CX, R13
-	MOVQ    R10, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R10, R10
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R14)
-	SHRL    $0x18, CX
-	ADDQ    CX, R14
-	MOVQ    R11, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R11, R11
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R15)
-	SHRL    $0x18, CX
-	ADDQ    CX, R15
-	MOVQ    R8, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R8, R8
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R12)
-	SHRL    $0x18, CX
-	ADDQ    CX, R12
-	MOVQ    R9, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R9, R9
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R13)
-	SHRL    $0x18, CX
-	ADDQ    CX, R13
-	MOVQ    R10, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R10, R10
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R14)
-	SHRL    $0x18, CX
-	ADDQ    CX, R14
-	MOVQ    R11, AX
-	SHRQ    $0x35, AX
-	MOVL    huffmanDecoder_entries+0(DX)(AX*4), CX
-	SHLXQ   CX, R11, R11
-	MOVWLZX huffmanDecoder_entries+1(DX)(AX*4), AX
-	MOVW    AX, (R15)
-	SHRL    $0x18, CX
-	ADDQ    CX, R15
-	DECQ    (SP)
-	JNZ     loop
-	MOVQ    lanes+56(FP), DX
-	MOVQ    dst_base+8(FP), AX
-	SUBQ    AX, R12
-	MOVQ    R12, (0*huffmanStream__size+huffmanStream_out)+0(DX)
-	MOVQ    src_base+32(FP), AX
-	SUBQ    AX, BX
-	SHLQ    $0x03, BX
-	ADDQ    $0x40, BX
-	TZCNTQ  R8, R8
-	SUBQ    R8, BX
-	MOVQ    BX, (0*huffmanStream__size+huffmanStream_at)+0(DX)
-	MOVQ    dst_base+8(FP), AX
-	SUBQ    AX, R13
-	MOVQ    R13, (1*huffmanStream__size+huffmanStream_out)+0(DX)
-	MOVQ    src_base+32(FP), AX
-	SUBQ    AX, SI
-	SHLQ    $0x03, SI
-	ADDQ    $0x40, SI
-	TZCNTQ  R9, R9
-	SUBQ    R9, SI
-	MOVQ    SI, (1*huffmanStream__size+huffmanStream_at)+0(DX)
-	MOVQ    dst_base+8(FP), AX
-	SUBQ    AX, R14
-	MOVQ    R14, (2*huffmanStream__size+huffmanStream_out)+0(DX)
-	MOVQ    src_base+32(FP), AX
-	SUBQ    AX, DI
-	SHLQ    $0x03, DI
-	ADDQ    $0x40, DI
-	TZCNTQ  R10, R10
-	SUBQ    R10, DI
-	MOVQ    DI, (2*huffmanStream__size+huffmanStream_at)+0(DX)
-	MOVQ    dst_base+8(FP), AX
-	SUBQ    AX, R15
-	MOVQ    R15, (3*huffmanStream__size+huffmanStream_out)+0(DX)
-	MOVQ    src_base+32(FP), AX
-	SUBQ    AX, BP
-	SHLQ    $0x03, BP
-	ADDQ    $0x40, BP
-	TZCNTQ  R11, R11
-	SUBQ    R11, BP
-	MOVQ    BP, (3*huffmanStream__size+huffmanStream_at)+0(DX)
+	TZCNTQ R8, AX
+	MOVL   AX, CX
+	SHRL   $0x03, AX
+	ANDL   $0x07, CX
+	SUBQ   AX, R12
+	MOVL   $0x00000001, R8
+	ORQ    (R12), R8
+	SHLXQ  CX, R8, R8
+	TZCNTQ R9, AX
+	MOVL   AX, CX
+	SHRL   $0x03, AX
+	ANDL   $0x07, CX
+	SUBQ   AX, R13
+	MOVL   $0x00000001, R9
+	ORQ    (R13), R9
+	SHLXQ  CX, R9, R9
+	TZCNTQ R10, AX
+	MOVL   AX, CX
+	SHRL   $0x03, AX
+	ANDL   $0x07, CX
+	SUBQ   AX, R14
+	MOVL   $0x00000001, R10
+	ORQ    (R14), R10
+	SHLXQ  CX, R10, R10
+	TZCNTQ R11, AX
+	MOVL   AX, CX
+	SHRL   $0x03, AX
+	ANDL   $0x07, CX
+	SUBQ   AX, R15
+	MOVL   $0x00000001, R11
+	ORQ    (R15), R11
+	SHLXQ  CX, R11, R11
+	MOVL   $0x00000035, CX
+	SHRXQ  CX, R8, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R8, R8
+	MOVB   AH, (BX)
+	SHRXQ  CX, R9, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R9, R9
+	MOVB   AH, (SI)
+	SHRXQ  CX, R10, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R10, R10
+	MOVB   AH, (DI)
+	SHRXQ  CX, R11, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R11, R11
+	MOVB   AH, (BP)
+	SHRXQ  CX, R8, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R8, R8
+	MOVB   AH, 1(BX)
+	SHRXQ  CX, R9, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R9, R9
+	MOVB   AH, 1(SI)
+	SHRXQ  CX, R10, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R10, R10
+	MOVB   AH, 1(DI)
+	SHRXQ  CX, R11, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R11, R11
+	MOVB   AH, 1(BP)
+	SHRXQ  CX, R8, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R8, R8
+	MOVB   AH, 2(BX)
+	SHRXQ  CX, R9, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R9, R9
+	MOVB   AH, 2(SI)
+	SHRXQ  CX, R10, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R10, R10
+	MOVB   AH, 2(DI)
+	SHRXQ  CX, R11, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R11, R11
+	MOVB   AH, 2(BP)
+	SHRXQ  CX, R8, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R8, R8
+	MOVB   AH, 3(BX)
+	SHRXQ  CX, R9, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R9, R9
+	MOVB   AH, 3(SI)
+	SHRXQ  CX, R10, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R10, R10
+	MOVB   AH, 3(DI)
+	SHRXQ  CX, R11, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R11, R11
+	MOVB   AH, 3(BP)
+	SHRXQ  CX, R8, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R8, R8
+	MOVB   AH, 4(BX)
+	SHRXQ  CX, R9, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R9, R9
+	MOVB   AH, 4(SI)
+	SHRXQ  CX, R10, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R10, R10
+	MOVB   AH, 4(DI)
+	SHRXQ  CX, R11, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
+	SHLXQ  AX, R11, R11
+	MOVB   AH, 4(BP)
+	ADDQ   $0x05, BX
+	ADDQ   $0x05, SI
+	ADDQ   $0x05, DI
+	ADDQ   $0x05, BP
+	DECQ   (SP)
+	JNZ    loop
+	MOVQ   lanes+56(FP), DX
+	MOVQ   dst_base+8(FP), AX
+	SUBQ   AX, BX
+	MOVQ   BX, (0*huffmanStream__size+huffmanStream_out)+0(DX)
+	MOVQ   src_base+32(FP), AX
+	SUBQ   AX, R12
+	SHLQ   $0x03, R12
+	ADDQ   $0x40, R12
+	TZCNTQ R8, R8
+	SUBQ   R8, R12
+	MOVQ   R12, (0*huffmanStream__size+huffmanStream_at)+0(DX)
+	MOVQ   dst_base+8(FP), AX
+	SUBQ   AX, SI
+	MOVQ   SI, (1*huffmanStream__size+huffmanStream_out)+0(DX)
+	MOVQ   src_base+32(FP), AX
+	SUBQ   AX, R13
+	SHLQ   $0x03, R13
+	ADDQ   $0x40, R13
+	TZCNTQ R9, R9
+	SUBQ   R9, R13
+	MOVQ   R13, (1*huffmanStream__size+huffmanStream_at)+0(DX)
+	MOVQ   dst_base+8(FP), AX
+	SUBQ   AX, DI
+	MOVQ   DI, (2*huffmanStream__size+huffmanStream_out)+0(DX)
+	MOVQ   src_base+32(FP), AX
+	SUBQ   AX, R14
+	SHLQ   $0x03, R14
+	ADDQ   $0x40, R14
+	TZCNTQ R10, R10
+	SUBQ   R10, R14
+	MOVQ   R14, (2*huffmanStream__size+huffmanStream_at)+0(DX)
+	MOVQ   dst_base+8(FP), AX
+	SUBQ   AX, BP
+	MOVQ   BP, (3*huffmanStream__size+huffmanStream_out)+0(DX)
+	MOVQ   src_base+32(FP), AX
+	SUBQ   AX, R15
+	SHLQ   $0x03, R15
+	ADDQ   $0x40, R15
+	TZCNTQ R11, R11
+	SUBQ   R11, R15
+	MOVQ   R15, (3*huffmanStream__size+huffmanStream_at)+0(DX)
+	RET
+
+// func decodePairsAsm(h *byte, dst []byte, src []byte, lanes *byte, rounds int)
+// Requires: BMI, BMI2
+TEXT ·decodePairsAsm(SB), NOSPLIT, $8-72
+	MOVQ rounds+64(FP), AX
+	MOVQ AX, (SP)
+	MOVQ lanes+56(FP), DX
+	MOVQ dst_base+8(FP), BX
+	ADDQ (0*huffmanStream__size+huffmanStream_out)+0(DX), BX
+	MOVQ (0*huffmanStream__size+huffmanStream_at)+0(DX), CX
+	LEAQ -57(CX), AX
+	SHRQ $0x03, AX
+	MOVQ src_base+32(FP), R12
+	ADDQ AX, R12
+	NEGL CX
+	ANDL $0x07, CX
+	XORL R8, R8
+	BTSQ CX, R8
+	MOVQ dst_base+8(FP), SI
+	ADDQ (1*huffmanStream__size+huffmanStream_out)+0(DX), SI
+	MOVQ (1*huffmanStream__size+huffmanStream_at)+0(DX), CX
+	LEAQ -57(CX), AX
+	SHRQ $0x03, AX
+	MOVQ src_base+32(FP), R13
+	ADDQ AX, R13
+	NEGL CX
+	ANDL $0x07, CX
+	XORL R9, R9
+	BTSQ CX, R9
+	MOVQ dst_base+8(FP), DI
+	ADDQ (2*huffmanStream__size+huffmanStream_out)+0(DX), DI
+	MOVQ (2*huffmanStream__size+huffmanStream_at)+0(DX), CX
+	LEAQ -57(CX), AX
+	SHRQ $0x03, AX
+	MOVQ src_base+32(FP), R14
+	ADDQ AX, R14
+	NEGL CX
+	ANDL $0x07, CX
+	XORL R10, R10
+	BTSQ CX, R10
+	MOVQ dst_base+8(FP), BP
+	ADDQ (3*huffmanStream__size+huffmanStream_out)+0(DX), BP
+	MOVQ (3*huffmanStream__size+huffmanStream_at)+0(DX), CX
+	LEAQ -57(CX), AX
+	SHRQ $0x03, AX
+	MOVQ src_base+32(FP), R15
+	ADDQ AX, R15
+	NEGL CX
+	ANDL $0x07, CX
+	XORL R11, R11
+	BTSQ CX, R11
+	MOVQ h+0(FP), DX
+
+loop:
+	TZCNTQ R8, AX
+	MOVL   AX, CX
+	SHRL   $0x03, AX
+	ANDL   $0x07, CX
+	SUBQ   AX, R12
+	MOVL   $0x00000001, R8
+	ORQ    (R12), R8
+	SHLXQ  CX, R8, R8
+	TZCNTQ R9, AX
+	MOVL   AX, CX
+	SHRL   $0x03, AX
+	ANDL   $0x07, CX
+	SUBQ   AX, R13
+	MOVL   $0x00000001, R9
+	ORQ    (R13), R9
+	SHLXQ  CX, R9, R9
+	TZCNTQ R10, AX
+	MOVL   AX, CX
+	SHRL   $0x03, AX
+	ANDL   $0x07, CX
+	SUBQ   AX, R14
+	MOVL   $0x00000001, R10
+	ORQ    (R14), R10
+	SHLXQ  CX, R10, R10
+	TZCNTQ R11, AX
+	MOVL   AX, CX
+	SHRL   $0x03, AX
+	ANDL   $0x07, CX
+	SUBQ   AX, R15
+	MOVL   $0x00000001, R11
+	ORQ    (R15), R11
+	SHLXQ  CX, R11, R11
+	MOVL   $0x00000035, CX
+	MOVQ   R8, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R8, R8
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (BX)
+	SHRL   $0x18, CX
+	ADDQ   CX, BX
+	MOVQ   R9, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R9, R9
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (SI)
+	SHRL   $0x18, CX
+	ADDQ   CX, SI
+	MOVQ   R10, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R10, R10
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (DI)
+	SHRL   $0x18, CX
+	ADDQ   CX, DI
+	MOVQ   R11, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R11, R11
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (BP)
+	SHRL   $0x18, CX
+	ADDQ   CX, BP
+	MOVQ   R8, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R8, R8
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (BX)
+	SHRL   $0x18, CX
+	ADDQ   CX, BX
+	MOVQ   R9, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R9, R9
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (SI)
+	SHRL   $0x18, CX
+	ADDQ   CX, SI
+	MOVQ   R10, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R10, R10
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (DI)
+	SHRL   $0x18, CX
+	ADDQ   CX, DI
+	MOVQ   R11, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R11, R11
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (BP)
+	SHRL   $0x18, CX
+	ADDQ   CX, BP
+	MOVQ   R8, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R8, R8
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (BX)
+	SHRL   $0x18, CX
+	ADDQ   CX, BX
+	MOVQ   R9, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R9, R9
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (SI)
+	SHRL   $0x18, CX
+	ADDQ   CX, SI
+	MOVQ   R10, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R10, R10
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (DI)
+	SHRL   $0x18, CX
+	ADDQ   CX, DI
+	MOVQ   R11, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R11, R11
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (BP)
+	SHRL   $0x18, CX
+	ADDQ   CX, BP
+	MOVQ   R8, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R8, R8
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (BX)
+	SHRL   $0x18, CX
+	ADDQ   CX, BX
+	MOVQ   R9, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R9, R9
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (SI)
+	SHRL   $0x18, CX
+	ADDQ   CX, SI
+	MOVQ   R10, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R10, R10
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (DI)
+	SHRL   $0x18, CX
+	ADDQ   CX, DI
+	MOVQ   R11, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R11, R11
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (BP)
+	SHRL   $0x18, CX
+	ADDQ   CX, BP
+	MOVQ   R8, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R8, R8
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (BX)
+	SHRL   $0x18, CX
+	ADDQ   CX, BX
+	MOVQ   R9, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R9, R9
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (SI)
+	SHRL   $0x18, CX
+	ADDQ   CX, SI
+	MOVQ   R10, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R10, R10
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (DI)
+	SHRL   $0x18, CX
+	ADDQ   CX, DI
+	MOVQ   R11, AX
+	SHRQ   $0x35, AX
+	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	SHLXQ  CX, R11, R11
+	RORXL  $0x08, CX, AX
+	MOVW   AX, (BP)
+	SHRL   $0x18, CX
+	ADDQ   CX, BP
+	DECQ   (SP)
+	JNZ    loop
+	MOVQ   lanes+56(FP), DX
+	MOVQ   dst_base+8(FP), AX
+	SUBQ   AX, BX
+	MOVQ   BX, (0*huffmanStream__size+huffmanStream_out)+0(DX)
+	MOVQ   src_base+32(FP), AX
+	SUBQ   AX, R12
+	SHLQ   $0x03, R12
+	ADDQ   $0x40, R12
+	TZCNTQ R8, R8
+	SUBQ   R8, R12
+	MOVQ   R12, (0*huffmanStream__size+huffmanStream_at)+0(DX)
+	MOVQ   dst_base+8(FP), AX
+	SUBQ   AX, SI
+	MOVQ   SI, (1*huffmanStream__size+huffmanStream_out)+0(DX)
+	MOVQ   src_base+32(FP), AX
+	SUBQ   AX, R13
+	SHLQ   $0x03, R13
+	ADDQ   $0x40, R13
+	TZCNTQ R9, R9
+	SUBQ   R9, R13
+	MOVQ   R13, (1*huffmanStream__size+huffmanStream_at)+0(DX)
+	MOVQ   dst_base+8(FP), AX
+	SUBQ   AX, DI
+	MOVQ   DI, (2*huffmanStream__size+huffmanStream_out)+0(DX)
+	MOVQ   src_base+32(FP), AX
+	SUBQ   AX, R14
+	SHLQ   $0x03, R14
+	ADDQ   $0x40, R14
+	TZCNTQ R10, R10
+	SUBQ   R10, R14
+	MOVQ   R14, (2*huffmanStream__size+huffmanStream_at)+0(DX)
+	MOVQ   dst_base+8(FP), AX
+	SUBQ   AX, BP
+	MOVQ   BP, (3*huffmanStream__size+huffmanStream_out)+0(DX)
+	MOVQ   src_base+32(FP), AX
+	SUBQ   AX, R15
+	SHLQ   $0x03, R15
+	ADDQ   $0x40, R15
+	TZCNTQ R11, R11
+	SUBQ   R11, R15
+	MOVQ   R15, (3*huffmanStream__size+huffmanStream_at)+0(DX)
 	RET
 
 // func runShortFresh(d *byte) (pending bool)
@@ -2016,14 +2576,25 @@ literalsLoop:
 longMatch:
 	ADDQ $0x10, CX
 	ADDQ $0x10, AX
+	CMPQ R10, $0x20
+	JB   narrowLoop
+
+wideLoop:
+	VMOVDQU (CX), Y0
+	VMOVDQU Y0, (AX)
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, AX
+	CMPQ    AX, BP
+	JB      wideLoop
+	JMP     copied
 
 narrowLoop:
 	VMOVDQU (CX), X0
 	VMOVDQU X0, (AX)
 	VMOVDQU 16(CX), X0
 	VMOVDQU X0, 16(AX)
-	SUBQ    $-32, CX
-	SUBQ    $-32, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, AX
 	CMPQ    AX, BP
 	JB      narrowLoop
 	JMP     copied
@@ -2257,14 +2828,25 @@ literalsLoop:
 longMatch:
 	ADDQ $0x10, CX
 	ADDQ $0x10, AX
+	CMPQ R10, $0x20
+	JB   narrowLoop
+
+wideLoop:
+	VMOVDQU (CX), Y0
+	VMOVDQU Y0, (AX)
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, AX
+	CMPQ    AX, BP
+	JB      wideLoop
+	JMP     copied
 
 narrowLoop:
 	VMOVDQU (CX), X0
 	VMOVDQU X0, (AX)
 	VMOVDQU 16(CX), X0
 	VMOVDQU X0, 16(AX)
-	SUBQ    $-32, CX
-	SUBQ    $-32, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, AX
 	CMPQ    AX, BP
 	JB      narrowLoop
 	JMP     copied
@@ -2396,10 +2978,12 @@ resolved:
 	JA      manyLiterals
 
 copyMatch:
-	CMPQ    R10, $0x20
+	CMPQ    R10, $0x10
 	JB      near
-	VMOVDQU (CX), Y0
-	VMOVDQU Y0, (AX)
+	VMOVDQU (CX), X0
+	VMOVDQU X0, (AX)
+	VMOVDQU 16(CX), X0
+	VMOVDQU X0, 16(AX)
 	CMPL    DX, $0x20
 	JA      longMatch
 
@@ -2499,38 +3083,30 @@ literalsLoop:
 longMatch:
 	ADDQ $0x20, CX
 	ADDQ $0x20, AX
+	CMPQ R10, $0x20
+	JB   narrowLoop
 
 wideLoop:
 	VMOVDQU (CX), Y0
 	VMOVDQU Y0, (AX)
-	VMOVDQU 32(CX), Y0
-	VMOVDQU Y0, 32(AX)
-	VMOVDQU 64(CX), Y0
-	VMOVDQU Y0, 64(AX)
-	VMOVDQU 96(CX), Y0
-	VMOVDQU Y0, 96(AX)
-	SUBQ    $-128, CX
-	SUBQ    $-128, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, AX
 	CMPQ    AX, BP
 	JB      wideLoop
 	JMP     copied
-
-near:
-	CMPQ R10, $0x10
-	JB   overlap
 
 narrowLoop:
 	VMOVDQU (CX), X0
 	VMOVDQU X0, (AX)
 	VMOVDQU 16(CX), X0
 	VMOVDQU X0, 16(AX)
-	SUBQ    $-32, CX
-	SUBQ    $-32, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, AX
 	CMPQ    AX, BP
 	JB      narrowLoop
 	JMP     copied
 
-overlap:
+near:
 	// An offset of zero is an error, which Go reports. Only literals have been written.
 	TESTQ   R10, R10
 	JZ      pending
@@ -2667,10 +3243,12 @@ named:
 	JA      manyLiterals
 
 copyMatch:
-	CMPQ    R10, $0x20
+	CMPQ    R10, $0x10
 	JB      near
-	VMOVDQU (CX), Y0
-	VMOVDQU Y0, (AX)
+	VMOVDQU (CX), X0
+	VMOVDQU X0, (AX)
+	VMOVDQU 16(CX), X0
+	VMOVDQU X0, 16(AX)
 	CMPL    DX, $0x20
 	JA      longMatch
 
@@ -2749,38 +3327,30 @@ literalsLoop:
 longMatch:
 	ADDQ $0x20, CX
 	ADDQ $0x20, AX
+	CMPQ R10, $0x20
+	JB   narrowLoop
 
 wideLoop:
 	VMOVDQU (CX), Y0
 	VMOVDQU Y0, (AX)
-	VMOVDQU 32(CX), Y0
-	VMOVDQU Y0, 32(AX)
-	VMOVDQU 64(CX), Y0
-	VMOVDQU Y0, 64(AX)
-	VMOVDQU 96(CX), Y0
-	VMOVDQU Y0, 96(AX)
-	SUBQ    $-128, CX
-	SUBQ    $-128, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, AX
 	CMPQ    AX, BP
 	JB      wideLoop
 	JMP     copied
-
-near:
-	CMPQ R10, $0x10
-	JB   overlap
 
 narrowLoop:
 	VMOVDQU (CX), X0
 	VMOVDQU X0, (AX)
 	VMOVDQU 16(CX), X0
 	VMOVDQU X0, 16(AX)
-	SUBQ    $-32, CX
-	SUBQ    $-32, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, AX
 	CMPQ    AX, BP
 	JB      narrowLoop
 	JMP     copied
 
-overlap:
+near:
 	// An offset of zero is an error, which Go reports. Only literals have been written.
 	TESTQ   R10, R10
 	JZ      pending

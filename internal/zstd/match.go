@@ -15,8 +15,8 @@ const (
 	lookahead     = 8  // notes examined at once
 	tailMargin    = 32 // no search starts this near the end of a block, so that wide loads stay inside it
 	longOvershoot = 16
-	patienceLog   = 8
-	skipLog       = 5
+	firstSearched = 8          // a scan may look so far back
+	allRunEnds    = 0xFFF8FFF8 // where minFound bytes can end, in 16 bytes for each recent offset
 	hashPrime     = 0x9E3779B185EBCA87
 	everyByte     = 0x0101010101010101
 )
@@ -29,13 +29,15 @@ type matcher struct {
 	hashShift  int
 	threshold  uint64 // added to eight notes, it sets the high bit of those that are long enough
 	recent     [2]int // the last two offsets
+	runEnds    uint32 // allRunEnds, or 0 to leave them untried
 	batch      int
+	runs       bool // only the start of a run of equal values is hashed, since the longest match is there
 
 	found, copied int // of sequences and literals
 
-	notes      [maxBatch + lookahead]uint8 // equal leading bits, up to 64
+	notes      [maxBatch + 40]uint8 // equal leading bits, up to 64
 	candidates [maxBatch]uint32
-	table      [1 << maxHashLog]uint32
+	table      [1<<maxHashLog + 1]uint32 // the last slot takes what the assembly does not keep
 	sequences  [maxSequences]sequence
 	literals   [maxBlockSize + 32]byte
 }
@@ -46,7 +48,7 @@ func parseGo(m *matcher, src []byte, start int) (anchor int) {
 	shift := m.strideLog & 3
 	round, limit := 1<<shift-1, len(src)-tailMargin
 	anchor, m.found, m.copied = start, 0, 0
-	for cursor := max(start, m.recent[0], m.recent[1]); ; {
+	for cursor := max(start, firstSearched, m.recent[0], m.recent[1]); ; {
 		base := (cursor+round+m.lead)&^round - m.lead
 		n := min(m.batch, (limit-base)>>shift) &^ 3
 		if n <= 0 {
@@ -59,13 +61,16 @@ func parseGo(m *matcher, src []byte, start int) (anchor int) {
 			skip := bits.TrailingZeros64((le.Uint64(m.notes[i:])+m.threshold)&(0x80*everyByte)) >> 3
 			i += skip
 			at, offset, length := base+i<<shift, m.recent[0], minFound
-			if run := cursor + firstRun(src, cursor, offset); run <= at+1 {
+			if run := cursor + m.firstRun(src, cursor, offset); run <= at+1 {
 				at = run
-			} else if run := cursor + firstRun(src, cursor, m.recent[1]); run <= at {
+			} else if run := cursor + m.firstRun(src, cursor, m.recent[1]); run <= at {
 				at, offset = run, m.recent[1]
 				m.recent = [2]int{offset, m.recent[0]}
 			} else if skip == lookahead {
-				cursor = min(at, end)
+				for i < n && uint64(m.notes[i])+m.threshold&0xFF < 0x80 {
+					i++
+				}
+				cursor = base + min(i, n)<<shift
 				continue
 			} else {
 				if shift == 0 && m.notes[i+1] > m.notes[i]|7 {
@@ -94,7 +99,8 @@ func parseGo(m *matcher, src []byte, start int) (anchor int) {
 			m.batch = minBatch
 		}
 		// The longer nothing has matched, the more is passed over.
-		cursor += (cursor - anchor) >> patienceLog << skipLog
+		idle := cursor - anchor
+		cursor += idle>>8<<5 + idle>>11<<10
 	}
 }
 
@@ -104,7 +110,9 @@ func (m *matcher) scan(src []byte, at, n int) {
 		v := le.Uint64(src[at:])
 		slot := &m.table[v*multiplier>>shift%(1<<maxHashLog)]
 		candidate := *slot
-		*slot = uint32(at)
+		if !m.runs || v != le.Uint64(src[at-max(stride, 4):]) {
+			*slot = uint32(at)
+		}
 		m.candidates[i] = candidate
 		m.notes[i] = uint8(bits.TrailingZeros64(v ^ le.Uint64(src[candidate:])))
 		at += stride
@@ -114,7 +122,10 @@ func (m *matcher) scan(src []byte, at, n int) {
 
 // firstRun returns where, in the 16 bytes from at, minFound bytes first repeat
 // those offset before them. It returns a large number if none do.
-func firstRun(src []byte, at, offset int) int {
+func (m *matcher) firstRun(src []byte, at, offset int) int {
+	if m.runEnds == 0 {
+		return maxBlockSize
+	}
 	a, b := src[at:at+16], src[at-offset:at-offset+16]
 	equal := zeroBytes(le.Uint64(a)^le.Uint64(b)) | zeroBytes(le.Uint64(a[8:])^le.Uint64(b[8:]))<<8
 	equal &= equal >> 1
@@ -141,4 +152,22 @@ func commonPrefix(a, b []byte) (n int) {
 		n++
 	}
 	return n
+}
+
+// parseTail covers the end of src, which parse leaves out, with the latest
+// offset alone. It returns where the last match ends.
+func (m *matcher) parseTail(src []byte, anchor int) int {
+	const leftOut = 2 * tailMargin
+	offset := m.recent[0]
+	for at := max(anchor, offset, len(src)-leftOut); at+minFound <= len(src); at++ {
+		if le.Uint32(src[at:]) == le.Uint32(src[at-offset:]) {
+			length := commonPrefix(src[at:], src[at-offset:])
+			m.copied += copy(m.literals[m.copied:], src[anchor:at])
+			m.sequences[m.found] = sequence{uint32(at - anchor), uint32(length), uint32(offset)}
+			m.found++
+			at += length
+			anchor = at
+		}
+	}
+	return anchor
 }

@@ -15,6 +15,8 @@ import (
 const (
 	lengthBits    = 11
 	offsetBits    = 8
+	minMatch      = 3
+	entryLedBit   = 14
 	entrySpecial  = 1 << 15
 	entrySubtable = 1 << 14
 )
@@ -74,13 +76,13 @@ func lookupSubtable(table string, bits int) {
 }
 
 // takeValue consumes a code with its extra bits, and leaves what they spell in v.
-func takeValue(v GPPhysical) {
+func takeValue(v GPPhysical, baseShift U8, least int) {
 	BZHIL(entry.As32(), window.As32(), saved.As32())
 	consume()
 	RORXL(U8(8), entry.As32(), v.As32())
 	SHRXL(v.As32(), saved.As32(), v.As32())
-	SHRL(U8(16), entry.As32())
-	ADDL(entry.As32(), v.As32())
+	SHRL(baseShift, entry.As32())
+	LEAL(Mem{Base: entry, Index: v, Scale: 1, Disp: least}, v.As32())
 }
 
 // decodeBulk starts a round only inside in and out, which end a margin before
@@ -112,7 +114,7 @@ func decodeBulk() {
 	CMPQ(out, outEnd)
 	JAE(LabelRef("stop"))
 	refill()
-	TESTL(entry.As32(), entry.As32())
+	TESTB(entry.As8(), entry.As8())
 	JNS(LabelRef("match"))
 	for i := range 4 {
 		consume()
@@ -121,7 +123,7 @@ func decodeBulk() {
 		INCQ(out)
 		lookup("lengths", lengthBits)
 		if i < 3 {
-			TESTL(entry.As32(), entry.As32())
+			TESTB(entry.As8(), entry.As8())
 			JNS(LabelRef("afterLiterals"))
 		}
 	}
@@ -132,12 +134,17 @@ func decodeBulk() {
 	Label("match")
 	TESTL(U32(entrySpecial), entry.As32())
 	JNZ(LabelRef("specialLength"))
-	takeValue(length)
+	Comment("Write a leading literal, and keep it if there is one.")
+	RORXL(U8(16), entry.As32(), t.As32())
+	MOVB(t.As8(), Mem{Base: out})
+	BTL(U8(entryLedBit), entry.As32())
+	ADCQ(U8(0), out)
+	takeValue(length, 24, minMatch)
 	lookup("offsets", offsetBits)
 	TESTL(U32(entrySpecial), entry.As32())
 	JNZ(LabelRef("specialOffset"))
 	Label("haveOffset")
-	takeValue(offset)
+	takeValue(offset, 16, 0)
 	lookup("lengths", lengthBits)
 	copyMatch()
 

@@ -11,12 +11,12 @@ import (
 )
 
 // decodeLanes checks nothing: huffmanStream.rounds allows for the most that a round can read and write.
-func decodeLanes() {
-	TEXT("decodeLanesAsm", NOSPLIT, "func(h *byte, dst, src []byte, lanes *byte, rounds int)")
+func decodeLanes(name string, paired bool) {
+	TEXT(name, NOSPLIT, "func(h *byte, dst, src []byte, lanes *byte, rounds int)")
 	table, left := RDX, AllocLocal(8)
 	windows := []GPPhysical{R8, R9, R10, R11}
-	outs := []GPPhysical{R12, R13, R14, R15}
-	ins := []GPPhysical{RBX, RSI, RDI, RBP}
+	outs := []GPPhysical{RBX, RSI, RDI, RBP} // AH can be stored through these
+	ins := []GPPhysical{R12, R13, R14, R15}
 	lane := func(i int, name string) Mem {
 		return member(RDX, fmt.Sprintf("(%d*huffmanStream__size+huffmanStream_%s)", i, name))
 	}
@@ -50,16 +50,29 @@ func decodeLanes() {
 		SHLXQ(RCX, w, w)
 	}
 	entry := member(table, "huffmanDecoder_entries").Idx(RAX, 4)
-	for range huffmanGroup {
+	MOVL(U32(64-maxCodeLength), ECX)
+	for k := range huffmanGroup {
 		for i, w := range windows {
+			if !paired {
+				SHRXQ(RCX, w, RAX)
+				MOVL(entry, EAX)
+				SHLXQ(RAX, w, w)
+				MOVB(AH, at(outs[i], k))
+				continue
+			}
 			MOVQ(w, RAX)
 			SHRQ(U8(64-maxCodeLength), RAX)
 			MOVL(entry, ECX)
 			SHLXQ(RCX, w, w)
-			MOVWLZX(entry.Offset(1), EAX)
+			RORXL(U8(8), ECX, EAX)
 			MOVW(AX, at(outs[i], 0))
 			SHRL(U8(24), ECX)
 			ADDQ(RCX, outs[i])
+		}
+	}
+	if !paired {
+		for _, out := range outs {
+			ADDQ(U8(huffmanGroup), out)
 		}
 	}
 	DECQ(left)
@@ -275,18 +288,18 @@ func move(from, into Mem, size int, vector VecPhysical) {
 	}
 }
 
-// Sizes of the first copy of the literals and of the match, and the vector for them.
-func (r runner) firstCopies() (literals, match int, vector VecPhysical) {
+// firstCopy returns how many bytes of literals, and of a match, are copied before their length is looked at.
+func (r runner) firstCopy() (size int, literals VecPhysical) {
 	if r.short {
-		return 16, 16, X0
+		return 16, X0
 	}
-	return 32, 32, Y0
+	return 32, Y0
 }
 
 // execute checks every bound before it writes. It overwrites the window.
 func (r runner) execute() {
 	match, source, end := r.t, r.n, r.window
-	literalsSize, matchSize, vector := r.firstCopies()
+	size, vector := r.firstCopy()
 	LEAQ(sum(r.literals, r.count, 0), end)
 	CMPQ(end, r.literalsLimit)
 	JA(to("pending"))
@@ -299,14 +312,14 @@ func (r runner) execute() {
 	CMPQ(end, r.outLimit)
 	JA(to("pending"))
 
-	move(at(r.literals, 0), at(r.out, 0), literalsSize, vector)
-	CMPL(r.count.As32(), U8(literalsSize))
+	move(at(r.literals, 0), at(r.out, 0), size, vector)
+	CMPL(r.count.As32(), U8(size))
 	JA(to("manyLiterals"))
 	Label("copyMatch")
-	CMPQ(r.repeat0, U8(vector.Size()))
+	CMPQ(r.repeat0, U8(16))
 	JB(to("near"))
-	move(at(source, 0), at(match, 0), matchSize, vector)
-	CMPL(r.length.As32(), U8(matchSize))
+	move(at(source, 0), at(match, 0), size, X0)
+	CMPL(r.length.As32(), U8(size))
 	JA(to("longMatch"))
 	Label("copied")
 	ADDQ(r.count, r.literals)
@@ -317,9 +330,9 @@ func (r runner) execute() {
 
 func (r runner) executeRarely() {
 	match, source, end := r.t, r.n, r.window
-	literalsSize, matchSize, _ := r.firstCopies()
+	size, _ := r.firstCopy()
 	Label("manyLiterals")
-	MOVL(U32(literalsSize), r.n.As32())
+	MOVL(U32(size), r.n.As32())
 	Label("literalsLoop")
 	move(sum(r.literals, r.n, 0), sum(r.out, r.n, 0), 64, Y0)
 	ADDL(U8(64), r.n.As32())
@@ -329,33 +342,24 @@ func (r runner) executeRarely() {
 	SUBQ(r.repeat0, source)
 	JMP(to("copyMatch"))
 
-	loop := func(label string, size int, vector VecPhysical) {
+	loop := func(label string, vector VecPhysical) {
 		Label(label)
-		move(at(source, 0), at(match, 0), size, vector)
-		SUBQ(I8(-size), source)
-		SUBQ(I8(-size), match)
+		move(at(source, 0), at(match, 0), 32, vector)
+		ADDQ(U8(32), source)
+		ADDQ(U8(32), match)
 		CMPQ(match, end)
 		JB(to(label))
 		JMP(to("copied"))
 	}
 	Label("longMatch")
-	ADDQ(U8(matchSize), source)
-	ADDQ(U8(matchSize), match)
-	if r.short {
-		loop("narrowLoop", 32, X0)
-	} else {
-		loop("wideLoop", 128, Y0)
-		Label("near")
-		CMPQ(r.repeat0, U8(16))
-		JB(to("overlap"))
-		loop("narrowLoop", 32, X0)
-	}
+	ADDQ(U8(size), source)
+	ADDQ(U8(size), match)
+	CMPQ(r.repeat0, U8(32))
+	JB(to("narrowLoop"))
+	loop("wideLoop", Y0)
+	loop("narrowLoop", X0)
 
-	if r.short {
-		Label("near")
-	} else {
-		Label("overlap")
-	}
+	Label("near")
 	Comment("An offset of zero is an error, which Go reports. Only literals have been written.")
 	TESTQ(r.repeat0, r.repeat0)
 	JZ(to("pending"))

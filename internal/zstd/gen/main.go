@@ -25,8 +25,8 @@ const (
 	lookahead     = 8
 	tailMargin    = 32
 	longOvershoot = 16
-	patienceLog   = 8
-	skipLog       = 5
+	firstSearched = 8
+	maxHashLog    = 16
 	tabledLengths = 128
 	maxSymbols    = 64
 	maxCodeLength = 11
@@ -43,7 +43,8 @@ func main() {
 	codeSequences()
 	writeSequences()
 	writeGroups()
-	decodeLanes()
+	decodeLanes("decodeSinglesAsm", false)
+	decodeLanes("decodePairsAsm", true)
 	runSequences("runShortFresh", true, true)
 	runSequences("runShortRepeating", true, false)
 	runSequences("runLongFresh", false, true)

@@ -22,6 +22,7 @@ type parser struct {
 	recent0, recent1        GPPhysical // src less the offset
 	literals, sequences, at GPPhysical
 	size, end, stop, high   Mem
+	spareSlot               Mem
 }
 
 func parse(strideLog int) {
@@ -30,7 +31,7 @@ func parse(strideLog int) {
 		shift: U8(strideLog), stride: 1 << strideLog,
 		m: RDI, src: RSI, cursor: R8, anchor: R9, toIndex: R10, recent0: R11, recent1: R12,
 		literals: R13, sequences: R14, at: R15,
-		size: AllocLocal(8), end: AllocLocal(8), stop: AllocLocal(8), high: AllocLocal(8),
+		size: AllocLocal(8), end: AllocLocal(8), stop: AllocLocal(8), high: AllocLocal(8), spareSlot: AllocLocal(8),
 	}
 	p.enter()
 	p.scan()
@@ -51,9 +52,13 @@ func (p parser) enter() {
 	Load(Param("start"), p.anchor)
 	MOVQ(U64(0x8080808080808080), RAX)
 	MOVQ(RAX, p.high)
+	MOVQ(U32(1<<maxHashLog), p.spareSlot)
 	LEAQ(p.field("literals"), p.literals)
 	LEAQ(p.field("sequences"), p.sequences)
-	MOVQ(p.anchor, p.cursor)
+	MOVL(U32(firstSearched), p.cursor.As32())
+	CMPQ(p.anchor, p.cursor)
+	CMOVQGT(p.anchor, p.cursor)
+	VPBROADCASTB(p.field("threshold"), Y2)
 	for i, r := range []Register{p.recent0, p.recent1} {
 		MOVQ(p.field("recent").Offset(8*i), RAX)
 		CMPQ(RAX, p.cursor)
@@ -83,31 +88,61 @@ func (p parser) scan() {
 	SUBQ(U8(p.stride-1), RAX)
 	MOVQ(RAX, p.stop)
 
-	i, value, slot, candidate, multiplier, shift := RBX, RAX, RCX, RDX, RBP, p.toIndex
-	MOVQ(p.field("multiplier"), multiplier)
-	MOVQ(p.field("hashShift"), shift)
+	i := RBX
 	XORL(i.As32(), i.As32())
-	Label("scan")
-	for k := range 4 {
-		MOVQ(sum(p.src, p.at, 0), value)
-		MOVQ(value, slot)
-		IMULQ(multiplier, slot)
-		SHRXQ(shift, slot, slot)
-		MOVL(p.field("table").Idx(slot, 4), candidate.As32())
-		MOVL(p.at.As32(), p.field("table").Idx(slot, 4))
-		MOVL(candidate.As32(), p.field("candidates").Idx(i, 4).Offset(4*k))
-		XORQ(sum(p.src, candidate, 0), value)
-		TZCNTQ(value, value)
-		MOVB(value.As8(), p.field("notes").Idx(i, 1).Offset(k))
-		ADDQ(U8(p.stride), p.at)
-	}
-	ADDQ(U8(4), i)
-	CMPQ(p.at, p.end)
-	JB(to("scan"))
+	MOVQ(p.field("multiplier"), RBP)
+	MOVQ(p.field("hashShift"), p.toIndex)
+	CMPB(p.field("runs"), U8(0))
+	JE(to("scan"))
+	p.scanLoop("scanRuns", true)
+	JMP(to("scanned"))
+	p.scanLoop("scan", false)
+	Label("scanned")
 	MOVQ(i, p.toIndex)
 	SHLQ(p.shift, p.toIndex)
 	ADDQ(U8(p.stride-1), p.toIndex)
 	SUBQ(p.at, p.toIndex)
+
+	Comment("By now the candidates are on their way into the cache.")
+	LEAQ(at(p.src, p.stride-1), RBP)
+	SUBQ(p.toIndex, RBP)
+	XORL(ECX, ECX)
+	Label("compare")
+	for k := range 4 {
+		MOVL(p.field("candidates").Idx(RCX, 4).Offset(4*k), EAX)
+		MOVQ(sum(p.src, RAX, 0), RAX)
+		XORQ(at(RBP, k*p.stride).Idx(RCX, uint8(p.stride)), RAX)
+		TZCNTQ(RAX, RAX)
+		MOVB(AL, p.field("notes").Idx(RCX, 1).Offset(k))
+	}
+	ADDQ(U8(4), RCX)
+	CMPQ(RCX, i)
+	JB(to("compare"))
+}
+
+func (p parser) scanLoop(label string, runs bool) {
+	i, value, slot, candidate, multiplier, shift := RBX, RAX, RCX, RDX, RBP, p.toIndex
+	Label(label)
+	for k := range 4 {
+		MOVQ(sum(p.src, p.at, 0), slot)
+		if runs {
+			MOVQ(slot, value)
+		}
+		IMULQ(multiplier, slot)
+		SHRXQ(shift, slot, slot)
+		MOVL(p.field("table").Idx(slot, 4), candidate.As32())
+		if runs {
+			CMPQ(value, sum(p.src, p.at, -max(p.stride, 4)))
+			CMOVQEQ(p.spareSlot, slot)
+		}
+		MOVL(p.at.As32(), p.field("table").Idx(slot, 4))
+		MOVL(candidate.As32(), p.field("candidates").Idx(i, 4).Offset(4*k))
+		PREFETCHT0(sum(p.src, candidate, 0))
+		ADDQ(U8(p.stride), p.at)
+	}
+	ADDQ(U8(4), i)
+	CMPQ(p.at, p.end)
+	JB(to(label))
 }
 
 // pick leaves a match's start in p.at, its end in p.cursor and its source in p.recent0.
@@ -140,7 +175,7 @@ func (p parser) pick() {
 	LEAL(sum(runs, runs, 0), t.As32())
 	ANDL(t.As32(), runs.As32())
 	IMUL3L(U8(4), runs.As32(), t.As32())
-	ANDL(U32(0xFFF8FFF8), runs.As32())
+	ANDL(p.field("runEnds"), runs.As32())
 	ANDL(t.As32(), runs.As32())
 	JNZ(to("repeat"))
 
@@ -217,18 +252,28 @@ func (p parser) nextBatch() {
 	MOVQ(RAX, p.field("batch"))
 	MOVQ(p.cursor, RAX)
 	SUBQ(p.anchor, RAX)
-	SHRQ(U8(patienceLog), RAX)
-	SHLQ(U8(skipLog), RAX)
+	SHRQ(U8(8), RAX)
+	SHLQ(U8(5), RAX)
+	ADDQ(RAX, p.cursor)
+	SHRQ(U8(8), RAX)
+	SHLQ(U8(10), RAX)
 	ADDQ(RAX, p.cursor)
 	JMP(to("batch"))
 
 	Label("miss")
-	MOVQ(p.at, p.cursor)
+	Comment("Go on to the next long enough note. Stale ones lie beyond the stop.")
+	VPADDB(p.field("notes").Idx(RBX, 1), Y2, Y0)
+	VPMOVMSKB(Y0, EAX)
+	TZCNTL(EAX, EAX)
+	ADDQ(RAX, RBX)
+	LEAQ(at(p.at, 0).Idx(RAX, uint8(p.stride)), p.at)
+	MOVQ(p.end, p.cursor)
 	CMPQ(p.at, p.stop)
-	JB(to("pick"))
-	CMPQ(p.at, p.end)
-	CMOVQHI(p.end, p.cursor)
-	JMP(to("nextBatch"))
+	JAE(to("nextBatch"))
+	CMPL(EAX, U8(32))
+	JE(to("miss"))
+	MOVQ(p.at, p.cursor)
+	JMP(to("pick"))
 }
 
 // pickRepeat takes a run at a recent offset if it starts no later than the noted match.
