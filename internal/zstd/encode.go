@@ -2,6 +2,8 @@ package zstd
 
 import (
 	"bytes"
+	"math"
+	"slices"
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
@@ -13,12 +15,14 @@ const (
 	segmentLog  = 23
 	segmentSize = 1 << segmentLog
 
+	trialSize = 4 * maxBlockSize
+
 	// A block is coded before its size is known. A sequence takes at most 11
 	// bytes, and the tables less than 1 KiB.
 	scratchSize = maxBlockSize + 11*maxSequences + 1024
 )
 
-// encoder holds the memory for compressing at the low levels.
+// encoder holds the memory for compressing below firstThoroughLevel.
 type encoder struct {
 	matcher   matcher
 	huffman   huffmanEncoder
@@ -67,7 +71,11 @@ func (e *encoder) appendFrame(dst, src []byte, o Options) []byte {
 	for rest := src; len(rest) > 0; {
 		segment := rest[:min(len(rest), segmentSize)]
 		rest = rest[len(segment):]
-		e.matcher.tune(segment, o.ElemSize)
+		s := e.matcher.choose(segment, o.ElemSize)
+		if o.Level >= firstTrialLevel {
+			s = e.bestOf(s.alternatives(), segment[:min(len(segment), trialSize)])
+		}
+		e.matcher.reset(s, len(segment))
 		for start := 0; start < len(segment); start += maxBlockSize {
 			end := min(start+maxBlockSize, len(segment))
 			dst = e.appendBlock(dst, segment[:end], start, end == len(segment) && len(rest) == 0)
@@ -79,11 +87,40 @@ func (e *encoder) appendFrame(dst, src []byte, o Options) []byte {
 	return dst
 }
 
-// appendBlock compresses src[start:], with matches from all of src.
+// bestOf returns the strategy that compresses src the most.
+func (e *encoder) bestOf(strategies [6]strategy, src []byte) (best strategy) {
+	repeats, least := e.sequences.repeats, math.MaxInt
+	for i, s := range strategies {
+		if slices.Contains(strategies[:i], s) {
+			continue
+		}
+		e.matcher.reset(s, len(src))
+		size := 0
+		for start := 0; start < len(src); start += maxBlockSize {
+			_, body := e.codeBlock(src[:min(start+maxBlockSize, len(src))], start)
+			size += len(body)
+		}
+		if e.sequences.repeats = repeats; size < least {
+			best, least = s, size
+		}
+	}
+	return best
+}
+
 func (e *encoder) appendBlock(dst, src []byte, start int, last bool) []byte {
+	kind, body := e.codeBlock(src, start)
+	size := len(src) - start
+	if kind == blockCompressed {
+		size = len(body)
+	}
+	return append(appendBlockHeader(dst, kind, size, last), body...)
+}
+
+// codeBlock compresses src[start:], with matches from all of src. The body is valid until the next call.
+func (e *encoder) codeBlock(src []byte, start int) (kind int, body []byte) {
 	m, block := &e.matcher, src[start:]
 	if len(block) > 1 && bytes.Equal(block[1:], block[:len(block)-1]) {
-		return append(appendBlockHeader(dst, blockRLE, len(block), last), block[0])
+		return blockRLE, block[:1]
 	}
 	anchor := m.parseTail(src, parse(m, src, start))
 	literals := block
@@ -95,7 +132,7 @@ func (e *encoder) appendBlock(dst, src []byte, start int, last bool) []byte {
 	size += e.sequences.write(e.scratch[size:], m.sequences[:m.found])
 	if size >= len(block) {
 		e.sequences.repeats = repeats
-		return append(appendBlockHeader(dst, blockRaw, len(block), last), block...)
+		return blockRaw, block
 	}
-	return append(appendBlockHeader(dst, blockCompressed, size, last), e.scratch[:size]...)
+	return blockCompressed, e.scratch[:size]
 }

@@ -286,6 +286,9 @@ nextBatch:
 	JMP     batch
 
 miss:
+	MOVQ SI, R12
+	SUBQ matcher_element+0(DI), R12
+
 	// Go on to the next long enough note. Stale ones lie beyond the stop.
 	VPADDB    matcher_notes+0(DI)(BX*1), Y2, Y0
 	VPMOVMSKB Y0, AX
@@ -689,6 +692,9 @@ nextBatch:
 	JMP     batch
 
 miss:
+	MOVQ SI, R12
+	SUBQ matcher_element+0(DI), R12
+
 	// Go on to the next long enough note. Stale ones lie beyond the stop.
 	VPADDB    matcher_notes+0(DI)(BX*1), Y2, Y0
 	VPMOVMSKB Y0, AX
@@ -1092,6 +1098,9 @@ nextBatch:
 	JMP     batch
 
 miss:
+	MOVQ SI, R12
+	SUBQ matcher_element+0(DI), R12
+
 	// Go on to the next long enough note. Stale ones lie beyond the stop.
 	VPADDB    matcher_notes+0(DI)(BX*1), Y2, Y0
 	VPMOVMSKB Y0, AX
@@ -1495,6 +1504,9 @@ nextBatch:
 	JMP     batch
 
 miss:
+	MOVQ SI, R12
+	SUBQ matcher_element+0(DI), R12
+
 	// Go on to the next long enough note. Stale ones lie beyond the stop.
 	VPADDB    matcher_notes+0(DI)(BX*1), Y2, Y0
 	VPMOVMSKB Y0, AX

@@ -29,6 +29,7 @@ type matcher struct {
 	hashShift  int
 	threshold  uint64 // added to eight notes, it sets the high bit of those that are long enough
 	recent     [2]int // the last two offsets
+	element    int    // the offset of the previous element, tried again when nothing else matches
 	runEnds    uint32 // allRunEnds, or 0 to leave them untried
 	batch      int
 	runs       bool // only the start of a run of equal values is hashed, since the longest match is there
@@ -67,6 +68,7 @@ func parseGo(m *matcher, src []byte, start int) (anchor int) {
 				at, offset = run, m.recent[1]
 				m.recent = [2]int{offset, m.recent[0]}
 			} else if skip == lookahead {
+				m.recent[1] = m.element
 				for i < n && uint64(m.notes[i])+m.threshold&0xFF < 0x80 {
 					i++
 				}

@@ -11,10 +11,9 @@ import (
 var thoroughEncoders [2][2]sync.Pool
 
 func encodeThoroughly(dst, src []byte, o Options) []byte {
-	const firstBestLevel = 10
-	effort, pools := klauspost.SpeedBetterCompression, &thoroughEncoders[0]
-	if o.Level >= firstBestLevel {
-		effort, pools = klauspost.SpeedBestCompression, &thoroughEncoders[1]
+	effort, pools := klauspost.SpeedBestCompression, &thoroughEncoders[0]
+	if o.Level >= firstOptimalLevel {
+		effort, pools = klauspost.SpeedUltraCompression, &thoroughEncoders[1]
 	}
 	pool := &pools[0]
 	if o.Checksum {

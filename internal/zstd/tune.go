@@ -7,42 +7,80 @@ const (
 	probeSize    = probeBatches * maxBatch // positions
 	probeHashLog = 12
 	minProbed    = 32 << 10 // a shorter input would not repay the probe
+	safeLength   = 5        // of the shortest match: never far from the best
 	maxHint      = 1 << 10
 )
 
-// tune chooses from samples of a segment which positions to hash and how long
-// a match must be, and forgets the previous segment.
-func (m *matcher) tune(src []byte, elemSize int) {
+// strategy says how to search a segment.
+type strategy struct {
+	strideLog, lead, element int  // as in matcher
+	runs                     bool // as in matcher
+	length                   int  // of the shortest match taken from the table: minFound to 8
+	noRepeats                bool // leave the recent offsets untried
+}
+
+// choose picks a strategy from samples of src.
+func (m *matcher) choose(src []byte, elemSize int) strategy {
 	changes, unchanged, samples := sampleChanges(src)
-	m.strideLog, m.lead, m.runs = laneLog(changes, samples), 0, unchanged > samples/4
+	s := strategy{strideLog: laneLog(changes, samples), element: elemSize, runs: unchanged > samples/8, length: safeLength}
 	if elemSize > 0 {
-		if m.runs {
-			m.strideLog = 3 // runs hide the width, and leave little to find between elements
+		if unchanged > samples*3/5 {
+			s.strideLog = 3 // runs hide the width, and leave little to find between elements
 		}
-		m.strideLog = min(m.strideLog, bits.TrailingZeros(uint(elemSize)))
+		s.strideLog = min(s.strideLog, bits.TrailingZeros(uint(elemSize)))
 	}
 	if elemSize <= 0 || elemSize > maxHint {
-		elemSize = 1 << m.strideLog
+		s.element = 1 << s.strideLog
 	}
-	m.recent, m.runEnds, m.batch = [2]int{elemSize, 2 * elemSize}, allRunEnds, minBatch
+	if len(src) >= minProbed && !s.runs {
+		s.adapt(m.probe(src, s.strideLog), len(src))
+	}
+	return s
+}
 
-	length := 5
-	if len(src) >= minProbed {
-		hits := m.probe(src)
-		switch {
-		case hits > probeSize*3/4 && m.strideLog <= 1:
-			length = 8 // few distinct values: short matches would hide long ones
-			if !m.runs {
-				m.runEnds = 0
-			}
-		case hits*min(len(src)>>10, 512) > 2*probeSize:
-			length = 6 // with all of src to look back on, most positions will have such a match
+// adapt lengthens the shortest match as far as the probe's hits allow. That
+// means fewer sequences, which are what takes the time.
+func (s *strategy) adapt(hits, size int) {
+	switch {
+	case hits > probeSize*4/5:
+		// There are few distinct values, so short matches would hide long ones.
+		s.length, s.noRepeats = 8, s.strideLog <= 1
+	case hits > probeSize/4:
+		s.length = 6
+	case s.strideLog > 0:
+		if hits < probeSize/10 {
+			s.lead = 1 // in noise, the previous element's top byte lengthens a match for nothing
 		}
-		if hits < probeSize/10 && m.strideLog > 0 {
-			m.lead = 1 // noise: the previous element's top byte lengthens a match for nothing
+		// With all of the input to look back on, will most positions have six bytes to match?
+		if hits*min(size>>10, 512) > 2*probeSize {
+			s.length = 6
 		}
 	}
-	m.setHash(length, min(max(highBit(uint32(len(src)>>m.strideLog))-1, 10), maxHashLog))
+}
+
+// alternatives returns s and the strategies that most often beat it.
+func (s strategy) alternatives() [6]strategy {
+	with := func(strideLog, lead, length int, noRepeats bool) strategy {
+		return strategy{strideLog, min(lead, strideLog), s.element, s.runs, length, noRepeats}
+	}
+	return [...]strategy{
+		s,
+		with(0, 0, safeLength, false),
+		with(min(s.strideLog, 1), 0, 7, false),
+		with(s.strideLog, 0, minFound, false),
+		with(s.strideLog, 1, safeLength, false),
+		with(s.strideLog, 0, 8, true),
+	}
+}
+
+// reset forgets the previous segment, and prepares for one of this size.
+func (m *matcher) reset(s strategy, size int) {
+	m.strideLog, m.lead, m.element, m.runs = s.strideLog, s.lead, s.element, s.runs
+	m.recent, m.runEnds, m.batch = [2]int{s.element, s.element}, allRunEnds, minBatch
+	if s.noRepeats {
+		m.runEnds = 0
+	}
+	m.setHash(s.length, min(max(highBit(uint32(size>>s.strideLog))-1, 10), maxHashLog))
 }
 
 func (m *matcher) setHash(length, log int) {
@@ -54,7 +92,8 @@ func (m *matcher) setHash(length, log int) {
 }
 
 // probe counts the positions, of probeSize from the middle of src, that repeat six earlier bytes.
-func (m *matcher) probe(src []byte) (hits int) {
+func (m *matcher) probe(src []byte, strideLog int) (hits int) {
+	m.strideLog, m.runs = strideLog, false
 	m.setHash(6, probeHashLog)
 	for batch := range probeBatches {
 		m.scan(src, len(src)/2&^7+batch*maxBatch<<m.strideLog, maxBatch)

@@ -11,7 +11,8 @@ var ErrCorrupt = errors.New("zstd: corrupt input")
 
 // Options say how to compress.
 type Options struct {
-	// Level has libzstd's meaning: 0 is 3, and negative levels are faster than 1.
+	// Level has libzstd's meaning: 0 is 3, and higher levels try harder.
+	// Levels up to 4, negative ones included, all give the same result.
 	Level int
 	// Checksum appends a checksum of the content to the frame.
 	Checksum bool
@@ -22,15 +23,19 @@ type Options struct {
 // Bound returns the most bytes that Encode writes for n bytes of input.
 func Bound(n int) int { return n + n>>8 + 128 }
 
-// maxFastLevel is the highest level of this package's own encoder.
-const maxFastLevel = 3
+// The levels from which the encoder makes a greater effort.
+const (
+	firstTrialLevel    = 5  // tries several strategies
+	firstThoroughLevel = 10 // leaves the work to klauspost's encoder
+	firstOptimalLevel  = 16 // asks that for its most
+)
 
 // Encode compresses src into dst[:0] as one frame that states its size. The
 // buffer is replaced only if cap(dst) is less than Bound(len(src)). The result
 // depends on src and o alone.
 func Encode(dst, src []byte, o Options) []byte {
 	// The other encoder leaves the size out of the frames of very short inputs.
-	if o.Level > maxFastLevel && len(src) >= 256 {
+	if o.Level >= firstThoroughLevel && len(src) >= 256 {
 		return encodeThoroughly(dst[:0], src, o)
 	}
 	e := fastEncoders.Get().(*encoder)

@@ -110,7 +110,7 @@ var inputs = sync.OnceValue(func() (all []input) {
 func TestRoundTrip(t *testing.T) {
 	r := newRig(t)
 	for i, in := range inputs() {
-		r.roundTrip(t, in.data, Options{Level: i%6 - 2, Checksum: i%2 == 0, ElemSize: in.elemSize})
+		r.roundTrip(t, in.data, Options{Level: i%9 - 2, Checksum: i%2 == 0, ElemSize: in.elemSize})
 	}
 }
 
@@ -125,7 +125,7 @@ func TestEveryShortLength(t *testing.T) {
 
 func TestHighLevelsAndOddHints(t *testing.T) {
 	r := newRig(t)
-	for _, o := range []Options{{Level: 4}, {Level: 9, Checksum: true}, {Level: 99}, {ElemSize: -1}, {ElemSize: 1 << 30}} {
+	for _, o := range []Options{{Level: 9}, {Level: 10, Checksum: true}, {Level: 99}, {ElemSize: -1}, {ElemSize: 1 << 30}} {
 		for _, n := range []int{0, 255, 256, 1024, 1025, 20_000} {
 			r.roundTrip(t, sample.Patchwork(4, n), o)
 		}
@@ -158,7 +158,7 @@ func extremes() [][]byte {
 func TestExtremes(t *testing.T) {
 	r := newRig(t)
 	for _, src := range extremes() {
-		r.roundTrip(t, src, Options{Checksum: true})
+		r.roundTrip(t, src, Options{Level: 5 * (len(src) / segmentSize), Checksum: true})
 	}
 }
 
@@ -169,7 +169,7 @@ func TestLibzstdAgrees(t *testing.T) {
 	}
 	for i, in := range inputs() {
 		plain = append(plain, in.data)
-		ours = append(ours, Encode(nil, in.data, Options{Checksum: i%2 == 0, ElemSize: in.elemSize}))
+		ours = append(ours, Encode(nil, in.data, Options{Level: i % 7, Checksum: i%2 == 0, ElemSize: in.elemSize}))
 	}
 	if !slices.EqualFunc(sample.ThroughPeer(t, ours, "testdata/peer.py", "decode"), plain, bytes.Equal) {
 		t.Fatal("libzstd decoded something else")
@@ -180,12 +180,30 @@ func TestLibzstdAgrees(t *testing.T) {
 	}
 }
 
+func TestSizeIsNearLibzstds(t *testing.T) {
+	var names []string
+	var plain, ours [][]byte
+	for _, kind := range sample.Kinds {
+		data := kind.Bytes(4 << 20)
+		for _, n := range []int{1 << 10, 4 << 10, 64 << 10, 512 << 10, 4 << 20} {
+			names, plain = append(names, fmt.Sprint(kind.Name, "/", n)), append(plain, data[:n])
+			ours = append(ours, Encode(nil, data[:n], Options{Checksum: len(ours)%2 == 1, ElemSize: kind.ElemSize}))
+		}
+	}
+	for i, theirs := range sample.ThroughPeer(t, plain, "testdata/peer.py", "3") {
+		t.Logf("%s: %d bytes against %d, %+.1f%%", names[i], len(ours[i]), len(theirs), 100*float64(len(ours[i]))/float64(len(theirs))-100)
+		if len(ours[i]) > len(theirs)*104/100+16 {
+			t.Errorf("%s is too large", names[i])
+		}
+	}
+}
+
 func TestConcurrentUse(t *testing.T) {
 	var group sync.WaitGroup
 	for _, kind := range sample.Kinds {
 		group.Go(func() {
 			src, got := kind.Bytes(200_000), make([]byte, 200_000)
-			for level := range 5 {
+			for level := range 6 {
 				if _, err := Decode(got, Encode(nil, src, Options{Level: level})); err != nil || !bytes.Equal(got, src) {
 					t.Errorf("%s: wrong result, error %v", kind.Name, err)
 				}
@@ -197,7 +215,7 @@ func TestConcurrentUse(t *testing.T) {
 
 func TestNoAllocations(t *testing.T) {
 	src, buf := sample.Patchwork(1, 200_000), make([]byte, Bound(200_000))
-	for _, level := range []int{3, 5} {
+	for _, level := range []int{3, 5, 10} {
 		sample.CheckNoAllocations(t, func() {
 			if _, err := Decode(src, Encode(buf, src, Options{Level: level, Checksum: true})); err != nil {
 				t.Fatal(err)
@@ -213,7 +231,7 @@ func FuzzRoundTrip(f *testing.F) {
 	r := newRig(f)
 	f.Fuzz(func(t *testing.T, src []byte, seed uint64, more uint16, elemSize uint8) {
 		src = slices.Concat(src[:min(len(src), 1<<20)], sample.Patchwork(seed, int(more)*3))
-		r.roundTrip(t, src, Options{Checksum: seed%2 == 0, ElemSize: int(elemSize)})
+		r.roundTrip(t, src, Options{Level: int(seed % 7), Checksum: seed%2 == 0, ElemSize: int(elemSize)})
 	})
 }
 

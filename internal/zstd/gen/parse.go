@@ -261,6 +261,8 @@ func (p parser) nextBatch() {
 	JMP(to("batch"))
 
 	Label("miss")
+	MOVQ(p.src, p.recent1)
+	SUBQ(p.field("element"), p.recent1)
 	Comment("Go on to the next long enough note. Stale ones lie beyond the stop.")
 	VPADDB(p.field("notes").Idx(RBX, 1), Y2, Y0)
 	VPMOVMSKB(Y0, EAX)
