@@ -80,6 +80,20 @@ func (a Axis) Runs() []Run {
 	return runs
 }
 
+// Edges returns, for each axis, the lengths of the chunks that an array of the
+// given shape has, or just one if they are all alike.
+func (g Grid) Edges(shape []int) [][]int {
+	edges := make([][]int, len(g))
+	for i, a := range g {
+		edges[i] = g[i : i+1].Largest()
+		for at := 0; len(a.runs) > 1 && at < shape[i]; {
+			chunk, _, size := a.Locate(at)
+			edges[i], at = append(edges[i][:chunk], size), at+size
+		}
+	}
+	return edges
+}
+
 // Reach returns the longest extent that the chunks cover.
 func (a Axis) Reach() int {
 	switch {

@@ -79,6 +79,25 @@ func viaMarshal(value any, depth int) (any, error) {
 	return normalize(value, depth)
 }
 
+// Clone returns a deep copy of a value in the form that Parse gives.
+func Clone(value any) any {
+	switch v := value.(type) {
+	case []any:
+		list := make([]any, len(v))
+		for i, item := range v {
+			list[i] = Clone(item)
+		}
+		return list
+	case map[string]any:
+		object := make(map[string]any, len(v))
+		for key, item := range v {
+			object[key] = Clone(item)
+		}
+		return object
+	}
+	return value
+}
+
 // Float returns the shortest number that reads back as x at that width, or x itself if it is not finite.
 func Float(x float64, bits int) any {
 	if math.IsNaN(x) || math.IsInf(x, 0) {

@@ -23,7 +23,8 @@ func (p *Pipeline) keys() grid.Keys {
 	return keys
 }
 
-func (p *Pipeline) key(coords []int) string { return p.keys().Key(p.dir, coords) }
+// Key returns the key of the object at coords.
+func (p *Pipeline) Key(coords []int) string { return p.keys().Key(p.dir, coords) }
 
 // open opens the object at coords, which it expects under *key. It corrects
 // *key for an array whose chunks turn out to be nested.

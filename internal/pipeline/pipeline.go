@@ -105,10 +105,7 @@ var lastID atomic.Uint64
 // New binds the codecs of the array in the folder dir.
 func New(st store.Store, dir string, layout Layout, settings Settings) (*Pipeline, error) {
 	sched.Processors()
-	p := &Pipeline{
-		Layout: layout, Settings: settings, store: st, traits: store.TraitsOf(st), dir: dir,
-		id: lastID.Add(1), shared: &shared{regular: layout.Grid.IsRegular()},
-	}
+	p := Unbound(st, dir, layout, settings)
 	var err error
 	if p.chain, err = p.bind(layout.Grid.Largest()); err != nil {
 		return nil, err
@@ -117,6 +114,14 @@ func New(st store.Store, dir string, layout Layout, settings Settings) (*Pipelin
 		p.innerGrid = grid.Regular(p.InnerShape())
 	}
 	return p, nil
+}
+
+// Unbound returns a pipeline without codecs, which can only name, list, read and write stored objects.
+func Unbound(st store.Store, dir string, layout Layout, settings Settings) *Pipeline {
+	return &Pipeline{
+		Layout: layout, Settings: settings, store: st, traits: store.TraitsOf(st), dir: dir,
+		id: lastID.Add(1), shared: &shared{regular: layout.Grid.IsRegular()},
+	}
 }
 
 // WithShape returns the pipeline of the same array at another shape.
@@ -165,9 +170,6 @@ func (p *Pipeline) StoredOrder() []int {
 	_, order := p.chain.innermost()
 	return order
 }
-
-// Sharded reports whether an object holds several chunks.
-func (p *Pipeline) Sharded() bool { return p.chain.shard != nil }
 
 // limits returns the bounds of a call that may have inFlight requests waiting for the store.
 func (p *Pipeline) limits(inFlight int) sched.Limits {

@@ -29,7 +29,7 @@ func (p *Pipeline) Read(ctx context.Context, region nd.Region, dst nd.View) erro
 // readObject gives the caller one part of the object at coords. It starts again
 // if the object is replaced meanwhile, so that all values come from one version.
 func (j *job) readObject(w *worker, coords []int, part grid.Part) error {
-	key := j.p.key(coords)
+	key := j.p.Key(coords)
 	c, err := j.p.chainAt(coords)
 	if err != nil {
 		return j.inObject(key, err)
@@ -56,7 +56,7 @@ func (j *job) readObject(w *worker, coords []int, part grid.Part) error {
 
 // ReadStored returns the bytes of the object at coords.
 func (p *Pipeline) ReadStored(ctx context.Context, coords []int) (data []byte, err error) {
-	key := p.key(coords)
+	key := p.Key(coords)
 	err = objects.Retry(ctx, func() error {
 		object, err := p.open(ctx, coords, &key, store.Range{})
 		if err != nil {

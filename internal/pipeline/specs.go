@@ -149,6 +149,12 @@ type Sharding struct {
 // DefaultIndexCodecs returns the codecs of a shard index that every reader knows.
 func DefaultIndexCodecs() []codec.Spec { return []codec.Spec{BytesSpec(nil), {Name: "crc32c"}} }
 
+// IsUsual reports whether the index is at the end and has the default codecs.
+func (s Sharding) IsUsual() bool {
+	c := s.IndexCodecs
+	return !s.IndexAtStart && len(c) == 2 && c[0].Name == BytesName && c[0].Config["endian"] == "little" && c[1].Name == "crc32c"
+}
+
 // ParseSharding reads the configuration of the sharding codec.
 func ParseSharding(config codec.Config) (s Sharding, err error) {
 	if s.Chunks, err = jsondoc.Ints(config["chunk_shape"]); err != nil {

@@ -58,7 +58,7 @@ func (r *Row) Add(ctx context.Context, p *Pipeline, region nd.Region, src nd.Vie
 		defer r.Close()
 	}
 	return wr.eachPiece(p.Grid, func(_ *call, w *worker, n int) error {
-		key := p.key(w.piece.Coords)
+		key := p.Key(w.piece.Coords)
 		return wr.inObject(key, wr.addSlab(w, &r.shards[n], key, last))
 	})
 }

@@ -52,7 +52,7 @@ func (p *Pipeline) beginWriting(ctx context.Context, region nd.Region, src nd.Vi
 			return growing, nil
 		}
 		stored, err := p.StoredShape(ctx)
-		return !slices.EqualFunc(stored, p.Shape, func(now, known int) bool { return now <= known }), err
+		return stored != nil && !slices.EqualFunc(stored, p.Shape, func(now, known int) bool { return now <= known }), err
 	})}, nil
 }
 
@@ -65,7 +65,7 @@ func (p *Pipeline) Write(ctx context.Context, region nd.Region, src nd.View, gro
 	}
 	defer wr.end()
 	return wr.eachPiece(p.Grid, func(_ *call, w *worker, _ int) error {
-		key := p.key(w.piece.Coords)
+		key := p.Key(w.piece.Coords)
 		return wr.inObject(key, wr.writeObject(w, key, w.piece))
 	})
 }
@@ -179,7 +179,7 @@ func (p *Pipeline) WriteStored(ctx context.Context, coords []int, data []byte) e
 		return err
 	}
 	defer changed(coords)
-	key := p.key(coords)
+	key := p.Key(coords)
 	if data == nil {
 		err = writer.Delete(ctx, key, store.Condition{})
 	} else {

@@ -1,0 +1,171 @@
+package zarr
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/gozarr/zarr/internal/meta"
+	"github.com/gozarr/zarr/internal/objects"
+	"github.com/gozarr/zarr/internal/pipeline"
+	"github.com/gozarr/zarr/store"
+)
+
+// Create makes an empty array at a path in a store, and any groups that are
+// missing above it. It fails with [io/fs.ErrExist] if a node is there already,
+// unless [Overwrite] is given, and also if the folder holds other files that are
+// not hidden, which could be taken for chunks.
+func Create(ctx context.Context, st store.Store, path string, spec Spec, opts ...Option) (*Array, error) {
+	n, err := create(ctx, st, path, newOptions(opts), func(path string, inherited int) (*meta.Node, error) {
+		if spec.Shards != nil {
+			inherited = 3
+		}
+		format := cmp.Or(spec.Format, inherited)
+		layout, err := spec.layout(format)
+		if err != nil {
+			return nil, err
+		}
+		return meta.Build(path, format, layout, spec.Attrs)
+	})
+	a, _ := n.(*Array)
+	return a, exported(err)
+}
+
+// GroupSpec describes a group.
+type GroupSpec struct {
+	// Format is 2 or 3. The default is that of the parent group, or else 3.
+	Format int
+	Attrs  Attrs
+}
+
+// CreateGroup makes a group at a path in a store, and any that are missing above
+// it. It fails with [io/fs.ErrExist] if a node is there already, unless [Overwrite] is given.
+func CreateGroup(ctx context.Context, st store.Store, path string, spec GroupSpec, opts ...Option) (*Group, error) {
+	n, err := create(ctx, st, path, newOptions(opts), func(path string, inherited int) (*meta.Node, error) {
+		return meta.Build(path, cmp.Or(spec.Format, inherited), nil, spec.Attrs)
+	})
+	g, _ := n.(*Group)
+	return g, exported(err)
+}
+
+// create checks all that it can before it changes anything.
+func create(ctx context.Context, st store.Store, path string, o options, build func(path string, format int) (*meta.Node, error)) (Node, error) {
+	path, err := cleanPath(path)
+	if err != nil {
+		return nil, err
+	}
+	writer, err := objects.Writer(st)
+	if err != nil {
+		return nil, err
+	}
+	missing, format, err := missingParents(ctx, st, path)
+	if err != nil {
+		return nil, err
+	}
+	m, err := build(path, format)
+	if err != nil {
+		return nil, err
+	}
+	handle, err := newNode(st, path, m, o)
+	if err != nil {
+		return nil, err
+	}
+	if a, ok := handle.(*Array); ok {
+		if _, err := a.writable(); err != nil {
+			return nil, err
+		}
+	}
+	if err := makeRoom(ctx, writer, path, m.Array != nil, o.overwrite); err != nil {
+		return nil, err
+	}
+	for _, parent := range missing {
+		group, err := meta.Build(parent, m.Format, nil, nil)
+		if err != nil {
+			return nil, err
+		}
+		if err := meta.Save(ctx, writer, parent, group); err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, err
+		}
+	}
+	if err := meta.Save(ctx, writer, path, m); err != nil {
+		return nil, err
+	}
+	if err := meta.Refresh(ctx, writer, path, m.Format); err != nil {
+		return nil, err
+	}
+	return handle, nil
+}
+
+// missingParents also returns the format of the nearest group that exists, or else 3.
+func missingParents(ctx context.Context, st store.Store, path string) (missing []string, format int, err error) {
+	format = 3
+	for _, parent := range meta.Ancestors(path) {
+		switch n, err := meta.Load(ctx, st, parent); {
+		case errors.Is(err, fs.ErrNotExist):
+			missing = append(missing, parent)
+		case err != nil:
+			return nil, 0, err
+		case n.Array != nil:
+			return nil, 0, fmt.Errorf("%w: %s is an array, and cannot hold %q", ErrNodeType, describePath(parent), path)
+		default:
+			format = n.Format
+		}
+	}
+	return missing, format, nil
+}
+
+func makeRoom(ctx context.Context, st store.Writer, path string, forArray, overwrite bool) error {
+	switch exists, err := meta.Exists(ctx, st, path); {
+	case err != nil:
+		return err
+	case exists && overwrite:
+		return remove(ctx, st, path)
+	case exists:
+		return fmt.Errorf("a Zarr node is at %s: %w", describePath(path), fs.ErrExist)
+	case !forArray:
+		return nil
+	}
+	for entry, err := range objects.List(ctx, st, path, true) {
+		if errors.Is(err, ErrCannotList) || errors.Is(err, fs.ErrPermission) {
+			break
+		} else if err != nil {
+			return err
+		}
+		if !strings.HasPrefix(objects.Relative(path, entry.Key), ".") {
+			return fmt.Errorf("the folder of a new array must be empty, and it holds %q: %w", entry.Key, fs.ErrExist)
+		}
+	}
+	return nil
+}
+
+// Delete removes the node at a path and every node below it. It removes only
+// metadata and chunks, and leaves any other file where it is.
+func Delete(ctx context.Context, st store.Store, path string) error {
+	path, err := cleanPath(path)
+	if err != nil {
+		return err
+	}
+	writer, err := objects.Writer(st)
+	if err != nil {
+		return err
+	}
+	exists, err := meta.Exists(ctx, st, path)
+	if err != nil {
+		return err
+	}
+	if !exists {
+		return &meta.NotFoundError{Dir: path}
+	}
+	return exported(remove(ctx, writer, path))
+}
+
+func remove(ctx context.Context, st store.Writer, path string) error {
+	defer pipeline.ChangedAll()
+	if err := meta.Remove(ctx, st, path); err != nil {
+		return err
+	}
+	return errors.Join(meta.Refresh(ctx, st, path, 2), meta.Refresh(ctx, st, path, 3))
+}

@@ -1,0 +1,98 @@
+package meta
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/gozarr/zarr/internal/jsondoc"
+	"github.com/gozarr/zarr/internal/objects"
+	"github.com/gozarr/zarr/store"
+)
+
+// NotFoundError reports a folder that holds no node. It wraps fs.ErrNotExist.
+type NotFoundError struct{ Dir string }
+
+func (e *NotFoundError) Error() string {
+	where := "here"
+	if e.Dir != "" {
+		where = fmt.Sprintf("at %q", e.Dir)
+	}
+	return fmt.Sprintf("no Zarr array or group %s: %s, %s and %s do not exist", where, NodeV3, ArrayV2, GroupV2)
+}
+
+func (e *NotFoundError) Unwrap() error { return fs.ErrNotExist }
+
+// Load reads the node in the folder dir. Where both formats are present, v3 wins.
+func Load(ctx context.Context, st store.Store, dir string) (*Node, error) {
+	docs, err := loadDocs(ctx, st, dir)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(dir, docs)
+}
+
+func loadDocs(ctx context.Context, st store.Store, dir string) (Docs, error) {
+	for _, name := range []string{NodeV3, ArrayV2, GroupV2} {
+		doc, err := LoadDoc(ctx, st, objects.Join(dir, name))
+		if err != nil {
+			return nil, err
+		}
+		if doc == nil {
+			continue
+		}
+		docs := Docs{name: doc}
+		if name != NodeV3 {
+			if doc, err = LoadDoc(ctx, st, objects.Join(dir, AttrsV2)); doc != nil {
+				docs[AttrsV2] = doc
+			}
+		}
+		return docs, err
+	}
+	return nil, &NotFoundError{dir}
+}
+
+// LoadDoc reads one document. It returns nil if there is none.
+func LoadDoc(ctx context.Context, st store.Store, key string) (Doc, error) {
+	data, err := objects.Read(ctx, st, key, MaxDocumentBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", key, err)
+	}
+	return decodeDoc(key, data)
+}
+
+func decodeDoc(key string, data []byte) (Doc, error) {
+	value, err := jsondoc.Parse(data)
+	doc, ok := value.(Doc)
+	if err == nil && !ok {
+		err = fmt.Errorf("%s is not a JSON object", jsondoc.Brief(value))
+	}
+	if err != nil {
+		return nil, &Error{Key: key, Err: err}
+	}
+	return doc, nil
+}
+
+// EncodeDoc returns the bytes of a document.
+func EncodeDoc(key string, doc Doc) ([]byte, error) {
+	data, err := jsondoc.Format(doc, "  ")
+	if err == nil && len(data) >= MaxDocumentBytes {
+		err = fmt.Errorf("%d bytes are %w of %d", len(data), objects.ErrLimit, MaxDocumentBytes)
+	}
+	if err != nil {
+		return nil, &Error{Key: key, Err: err}
+	}
+	return append(data, '\n'), nil
+}
+
+// StoredShape returns the shape that the metadata of an array has now, or nil if it has none.
+func StoredShape(ctx context.Context, st store.Store, dir, name string) ([]int, error) {
+	doc, err := LoadDoc(ctx, st, objects.Join(dir, name))
+	if doc == nil {
+		return nil, err
+	}
+	return jsondoc.Ints(doc["shape"])
+}

@@ -1,0 +1,229 @@
+package meta
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gozarr/zarr/internal/grid"
+	"github.com/gozarr/zarr/internal/jsondoc"
+	"github.com/gozarr/zarr/internal/numpy"
+	"github.com/gozarr/zarr/internal/pipeline"
+)
+
+const summaryKeyV3 = "consolidated_metadata"
+
+var keysV3 = []string{
+	"zarr_format", "node_type", "attributes", summaryKeyV3, "shape", "data_type", "chunk_grid",
+	"chunk_key_encoding", "fill_value", "codecs", "storage_transformers", "dimension_names",
+}
+
+func (n *Node) parseV3(doc Doc) (err error) {
+	if err := checkFormat(doc, 3); err != nil {
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(doc)) {
+		extension, _ := doc[key].(Doc)
+		if !slices.Contains(keysV3, key) && doc[key] != nil && extension["must_understand"] != false {
+			return inField(jsondoc.Brief(key), errors.New("this key is unknown, and must_understand is not false"))
+		}
+	}
+	var ok bool
+	if n.Attrs, ok = doc["attributes"].(Doc); !ok && doc["attributes"] != nil {
+		return inField("attributes", errors.New("it is not an object"))
+	}
+	switch doc["node_type"] {
+	case "group":
+	case "array":
+		n.Array, err = parseArrayV3(doc)
+	default:
+		err = inField("node_type", fmt.Errorf(`%s is neither "array" nor "group"`, jsondoc.Brief(doc["node_type"])))
+	}
+	return err
+}
+
+func parseArrayV3(doc Doc) (a *Array, err error) {
+	a = &Array{Layout: pipeline.Layout{Format: 3}}
+	if list, ok := doc["storage_transformers"].([]any); len(list) > 0 || !ok && doc["storage_transformers"] != nil {
+		return nil, inField("storage_transformers", fmt.Errorf("%s is not supported", jsondoc.Brief(doc["storage_transformers"])))
+	}
+	if a.DType, err = parseTypeV3(doc["data_type"], 0); err != nil {
+		return nil, inField("data_type", err)
+	}
+	typeName, _, _ := pipeline.ParseNamed(doc["data_type"])
+	a.AssumeLittle = typeName == "structured"
+	if a.Shape, err = parseShape(doc["shape"], a.DType.Size()); err != nil {
+		return nil, inField("shape", err)
+	}
+	if a.Grid, err = parseGrid(doc["chunk_grid"], a.Shape); err != nil {
+		return nil, inField("chunk_grid", err)
+	}
+	if a.Keys, err = parseKeys(doc["chunk_key_encoding"]); err != nil {
+		return nil, inField("chunk_key_encoding", err)
+	}
+	if a.Codecs, err = pipeline.ParseSpecs(doc["codecs"]); err != nil {
+		return nil, inField("codecs", err)
+	}
+	if a.Fill, err = parseFill(doc["fill_value"], a.DType, a.byteOrder()); err != nil {
+		return nil, inField("fill_value", err)
+	}
+	if doc["dimension_names"] != nil {
+		a.Dims, err = parseDims(doc["dimension_names"], len(a.Shape))
+	}
+	return a, inField("dimension_names", err)
+}
+
+// byteOrder returns that of the innermost bytes codec, which a struct's base64 fill follows.
+func (a *Array) byteOrder() numpy.ByteOrder {
+	for specs := a.Codecs; len(specs) > 0; {
+		switch spec := specs[0]; spec.Name {
+		case pipeline.BytesName:
+			order, _ := pipeline.ParseEndian(spec.Config)
+			return order
+		case pipeline.ShardingName:
+			sharding, _ := pipeline.ParseSharding(spec.Config)
+			specs = sharding.Codecs
+		default:
+			specs = specs[1:]
+		}
+	}
+	return nil
+}
+
+func parseKeys(value any) (keys grid.Keys, err error) {
+	if value == nil {
+		value = "default"
+	}
+	name, config, err := pipeline.ParseNamed(value)
+	switch {
+	case err != nil:
+	case name == "default":
+		keys.Prefixed = true
+		keys.Separator, err = parseSeparator(config["separator"], '/')
+	case name == "v2":
+		keys.Separator, err = parseSeparator(config["separator"], '.')
+	default:
+		err = fmt.Errorf("unknown encoding %q", name)
+	}
+	return keys, err
+}
+
+func parseGrid(value any, shape []int) (grid.Grid, error) {
+	name, config, err := pipeline.ParseNamed(value)
+	switch {
+	case err != nil:
+		return nil, err
+	case name == "regular":
+		chunks, err := parseChunks(config["chunk_shape"], shape)
+		return grid.Regular(chunks), err
+	case name != "rectilinear":
+		return nil, fmt.Errorf("unknown grid %q", name)
+	case config["kind"] != "inline":
+		return nil, fmt.Errorf("unknown kind %s of rectilinear grid", jsondoc.Brief(config["kind"]))
+	}
+	axes, ok := config["chunk_shapes"].([]any)
+	if !ok || len(axes) != len(shape) {
+		return nil, fmt.Errorf("chunk_shapes does not have an entry for each of %d axes", len(shape))
+	}
+	g := make(grid.Grid, len(shape))
+	for i, axis := range axes {
+		if g[i], err = parseGridAxis(axis, shape[i]); err != nil {
+			return nil, fmt.Errorf("axis %d: %w", i, err)
+		}
+	}
+	return g, nil
+}
+
+func parseGridAxis(value any, extent int) (grid.Axis, error) {
+	list, ok := value.([]any)
+	if !ok {
+		chunks, err := parseChunks([]any{value}, []int{extent})
+		if err != nil {
+			return grid.Axis{}, err
+		}
+		return grid.Regular(chunks)[0], nil
+	}
+	runs := make([]grid.Run, len(list))
+	for i, item := range list {
+		if _, ok := item.([]any); !ok {
+			item = []any{item, 1}
+		}
+		pair, err := jsondoc.Ints(item)
+		if err != nil || len(pair) != 2 {
+			return grid.Axis{}, fmt.Errorf("%s is neither a length nor a length and a count", jsondoc.Brief(list[i]))
+		}
+		runs[i] = grid.Run{Size: pair[0], Count: pair[1]}
+	}
+	axis, err := grid.Listed(runs)
+	if err == nil && axis.Reach() < extent {
+		err = fmt.Errorf("the chunks cover %d of its %d elements", axis.Reach(), extent)
+	}
+	return axis, err
+}
+
+func named(name string, config Doc) Doc {
+	if config == nil {
+		return Doc{"name": name}
+	}
+	return Doc{"name": name, "configuration": config}
+}
+
+// describeGrid spells a grid, with one more chunk on each listed axis that falls short of shape.
+func describeGrid(g grid.Grid, shape []int) Doc {
+	largest := g.Largest()
+	if g.IsRegular() {
+		return named("regular", Doc{"chunk_shape": largest})
+	}
+	axes := make([]any, len(g))
+	for i, axis := range g {
+		if axes[i] = largest[i]; axis.Runs() == nil {
+			continue
+		}
+		var list []any
+		for _, run := range axis.Runs() {
+			if run.Count == 1 {
+				list = append(list, run.Size)
+			} else {
+				list = append(list, []int{run.Size, run.Count})
+			}
+		}
+		if shape != nil && axis.Reach() < shape[i] {
+			list = append(list, shape[i]-axis.Reach())
+		}
+		axes[i] = list
+	}
+	return named("rectilinear", Doc{"kind": "inline", "chunk_shapes": axes})
+}
+
+func buildV3(a *Array, attrs Doc) (_ Docs, err error) {
+	doc := Doc{"zarr_format": 3, "node_type": "group", "attributes": attrs}
+	if a == nil {
+		return Docs{NodeV3: doc}, nil
+	}
+	doc["node_type"], doc["shape"], doc["chunk_grid"] = "array", a.Shape, describeGrid(a.Grid, nil)
+	encoding := "v2"
+	if a.Keys.Prefixed {
+		encoding = "default"
+	}
+	doc["chunk_key_encoding"] = named(encoding, Doc{"separator": string(a.Keys.Separator)})
+	if doc["data_type"], err = describeTypeV3(a.DType); err != nil {
+		return nil, inField("data_type", err)
+	}
+	if doc["fill_value"], err = describeFill(a.Fill, a.DType, 3, nil); err != nil {
+		return nil, inField("fill_value", err)
+	}
+	if doc["codecs"], err = describeCodecsV3(a.Codecs, a.input(3), 0); err != nil {
+		return nil, inField("codecs", err)
+	}
+	if a.Dims != nil {
+		names := make([]any, len(a.Dims))
+		for i, name := range a.Dims {
+			if name != "" {
+				names[i] = name
+			}
+		}
+		doc["dimension_names"] = names
+	}
+	return Docs{NodeV3: doc}, nil
+}
