@@ -65,6 +65,7 @@ def compressor_inputs() -> list[np.ndarray]:
 
 
 def compressors() -> Iterator[Case]:
+    config: Any
     lzma2, lzma1, delta = 0x21, 0x4000000000000001, {"id": 3, "dist": 4}
     for values in compressor_inputs():
         for name, config in [
@@ -91,6 +92,7 @@ def compressors() -> Iterator[Case]:
 
 
 def checksums() -> Iterator[Case]:
+    config: Any
     for values in [*(noise("u1", n) for n in (1, 12, 13, 24, 1_100_001)), np.full(720, 255, "u1")]:
         for name, config in [
             ("crc32", {}),
@@ -165,6 +167,7 @@ def objects() -> Iterator[Case]:
 
 
 def image_compressors() -> Iterator[Case]:
+    config: Any
     for values in compressor_inputs():
         for name, config in [
             *((name, {}) for name in ("brotli", "lz4f", "lzf", "lzw", "packbits", "snappy")),
@@ -220,6 +223,7 @@ def split_jpeg(stream: bytes) -> tuple[bytes, bytes]:
 
 
 def images() -> Iterator[Case]:
+    config: Any
     for dtype in ("|u1", "<u2"):
         for shape in [(19, 27), (1, 19, 27, 2), (19, 27, 3), (19, 1, 27, 4), (30,)]:
             yield Case("png", {}, noise(dtype, *shape))
@@ -271,8 +275,14 @@ def metadata(name: str, zarr_format: int, case: Case) -> Config:
     shape, dtype = case.values.shape, case.values.dtype
     if zarr_format == 2:
         return {
-            **{"zarr_format": 2, "shape": shape, "chunks": shape, "dtype": dtype.str, "order": "C"},
-            **{"fill_value": None, "compressor": None, "filters": [{"id": name, **case.config}]},
+            "zarr_format": 2,
+            "shape": shape,
+            "chunks": shape,
+            "dtype": dtype.str,
+            "order": "C",
+            "fill_value": None,
+            "compressor": None,
+            "filters": [{"id": name, **case.config}],
         }
     spec, little = (
         {"name": name, "configuration": case.config},
@@ -286,7 +296,11 @@ def metadata(name: str, zarr_format: int, case: Case) -> Config:
         codecs = [little, spec]
     data_type = {"string": "string", "bytes": "variable_length_bytes"}.get(type_name(case), dtype.name)
     return {
-        **{"zarr_format": 3, "node_type": "array", "shape": shape, "data_type": data_type, "codecs": codecs},
+        "zarr_format": 3,
+        "node_type": "array",
+        "shape": shape,
+        "data_type": data_type,
+        "codecs": codecs,
         "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": shape}},
         "chunk_key_encoding": {"name": "v2"},
         "fill_value": {"O": "", "b": False, "c": [0, 0]}.get(dtype.kind, 0),
@@ -296,7 +310,7 @@ def metadata(name: str, zarr_format: int, case: Case) -> Config:
 def canonical(values: np.ndarray) -> bytes:
     """Little-endian elements, or for objects the layout of vlen-bytes."""
     if values.dtype != object and values.dtype.kind != "T":
-        return values.astype(values.dtype.newbyteorder("<")).tobytes()
+        return bytes(values.astype(values.dtype.newbyteorder("<")).tobytes())
     items = [v.encode() if isinstance(v, str) else v if isinstance(v, bytes) else canonical(v) for v in values.flat]
     return struct.pack("<I", len(items)) + b"".join(struct.pack("<I", len(v)) + v for v in items)
 
@@ -342,13 +356,15 @@ def write(root: Path) -> None:
         (folder / "written").write_bytes(canonical(case.values))
         listed.append(
             {
-                **{"folder": str(number), "key": key, "format": zarr_format, "name": name, "config": case.config},
-                **{
-                    "dtype": type_name(case),
-                    "shape": case.values.shape,
-                    "write": case.write,
-                    "tolerance": case.tolerance,
-                },
+                "folder": str(number),
+                "key": key,
+                "format": zarr_format,
+                "name": name,
+                "config": case.config,
+                "dtype": type_name(case),
+                "shape": case.values.shape,
+                "write": case.write,
+                "tolerance": case.tolerance,
             }
         )
     (root / "cases.json").write_text(json.dumps(listed))
