@@ -27,6 +27,13 @@ func readFile(t *testing.T, elem ...string) []byte {
 	return b
 }
 
+func writeFile(t *testing.T, data []byte, elem ...string) {
+	t.Helper()
+	if err := os.WriteFile(filepath.Join(elem...), data, 0o666); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func largestDifference(a, b []byte) (largest int) {
 	if len(a) != len(b) {
 		return 256
@@ -48,6 +55,10 @@ func TestPythonAndGoReadEachOther(t *testing.T) {
 	for _, c := range cases {
 		t.Run(c.Name+"/"+c.Folder, func(t *testing.T) { c.swapChunks(t, filepath.Join(root, c.Folder)) })
 	}
+	checkPythonReads(t, root)
+}
+
+func checkPythonReads(t *testing.T, root string) {
 	if faults := testenv.RunPython(t, "zarr", "testdata/peer.py", "read", root); len(faults) > 0 {
 		t.Errorf("Python misreads our chunks:\n%s", faults)
 	}
@@ -71,8 +82,6 @@ func (c peerCase) swapChunks(t *testing.T, folder string) {
 	case c.Write == "same" && !bytes.Equal(ours, theirs):
 		t.Errorf("%v: our chunk is not Python's", c.setup)
 	default:
-		if err := os.WriteFile(filepath.Join(folder, c.Key), ours, 0o666); err != nil {
-			t.Fatal(err)
-		}
+		writeFile(t, ours, folder, c.Key)
 	}
 }
