@@ -52,11 +52,11 @@ func TestPythonReadsArraysThatWeCreate(t *testing.T) {
 	testenv.Python(t, "zarr")
 	root, ctx := t.TempDir(), t.Context()
 	var cases []map[string]any
-	for _, s := range samples() {
+	for i, s := range samples() {
 		b := s.bind(t)
 		values := sampleChunk(t, b)
-		for _, spec := range s.layouts(b.in.DType) {
-			folder := fmt.Sprintf("%d-%s-v%d", len(cases), s.Name, spec.Format)
+		for j, spec := range s.layouts(b.in.DType) {
+			folder := fmt.Sprintf("%d.%d-%s-v%d", i, j, s.Name, spec.Format)
 			st := store.Local(filepath.Join(root, folder), store.NoSync())
 			a, err := zarr.Create(ctx, st, "", spec)
 			if errors.Is(err, codec.ErrUnsupported) && spec.Format != s.Format {
@@ -74,7 +74,10 @@ func TestPythonReadsArraysThatWeCreate(t *testing.T) {
 				t.Errorf("%s reads differently: %v", folder, err)
 			}
 			writeFile(t, values, root, folder, "read")
-			cases = append(cases, map[string]any{"folder": folder, "key": "0.0.0", "write": "readable", "tolerance": 0})
+			// The peer lacks these registered extensions.
+			if spec.Format == 2 || !slices.Contains([]string{"packbits", "bitround", "reshape", "cast_value"}, s.Name) {
+				cases = append(cases, map[string]any{"folder": folder, "key": "0.0.0", "write": "readable", "tolerance": 0})
+			}
 		}
 	}
 	list, _ := json.Marshal(cases)

@@ -92,6 +92,7 @@ const (
 
 func newLZ4(config Config, in Input) (any, error) {
 	c := &lz4Codec{}
+	c.note(config.only("acceleration"))
 	c.acceleration = max(c.tuning(config, "acceleration", 1, math.MinInt32, math.MaxInt32), 1)
 	if in.Encoded {
 		c.note(checkInputSize(in.Size, lz4.MaxInput))

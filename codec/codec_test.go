@@ -44,7 +44,7 @@ func samples() (list []sample) {
 		"imagecodecs_bitorder", "imagecodecs_xor", "imagecodecs_floatpred", "imagecodecs_byteshuffle")
 	add(3, "float32", `numcodecs.bitround {"keepbits":8}`, `numcodecs.quantize {"digits":1}`, `numcodecs.delta {"dtype":"f4"}`)
 	add(3, "uint8", "imagecodecs_png", "imagecodecs_qoi", "imagecodecs_webp ...")
-	add(2, "bool", "packbits")
+	add(2, "bool", "numcodecs.packbits")
 	add(3, "bool", "numcodecs.packbits", "packbits")
 	add(2, "string", "vlen-utf8", "json2", "msgpack2", `categorize {"dtype":"|O","labels":["é","éé","ééé"]}`)
 	add(2, "bytes", "vlen-bytes", `vlen-array {"dtype":">u2"}`)
@@ -231,7 +231,7 @@ func TestBindRefuses(t *testing.T) {
 func TestBadEncoderSettingsStopOnlyWriting(t *testing.T) {
 	for _, spec := range []string{
 		`zstd {"level":"high"}`, `gzip {"level":99}`, `blosc {"cname":"rar"}`, `blosc {"shuffle":7}`, `lz4 {"acceleration":[]}`,
-		`bz2 {"level":0}`, `lzma {"preset":12}`, `lzma {"check":3}`,
+		`bz2 {"level":0}`, `zlib {"levle":1}`, `lzma {"preset":12}`, `lzma {"check":3}`,
 		`imagecodecs_lzma {"check":"md5"}`, `imagecodecs_png {"strategy":"rle"}`, `imagecodecs_webp {"lossless":false}`,
 	} {
 		s := describe(2, spec, "u1", 4, 5, 3)

@@ -18,6 +18,9 @@ func newZstd(config Config, in Input) (any, error) {
 	c.note(err)
 	level := c.tuning(config, "level", 0, -1<<17, 22)
 	c.options = zstd.Options{Level: level, Checksum: checksum, ElemSize: in.DType.Size()}
+	if in.Encoded && in.Size != in.count()*in.DType.Size() {
+		c.options.ElemSize = 1 // the bytes are no longer the elements
+	}
 	return c, nil
 }
 
@@ -37,17 +40,24 @@ func (*zstdCodec) Decode(dst, src []byte) ([]byte, error) {
 	return whole.First(dst, n, err)
 }
 
-// deflateCodec is no SizeReader: the size at the end of a gzip stream is that
-// of its last member alone, modulo 4 GiB.
 type deflateCodec struct {
 	encodeCheck
 	format deflate.Format
 	level  int
 }
 
-func newGzip(config Config, _ Input) (any, error) { return newDeflate(config, deflate.Gzip), nil }
+type gzipCodec struct{ *deflateCodec }
 
-func newZlib(config Config, _ Input) (any, error) { return newDeflate(config, deflate.Zlib), nil }
+// DecodedSize is too small for several members, and from 4 GiB on. Decode then asks for more room.
+func (gzipCodec) DecodedSize(src []byte) (int, bool) { return deflate.SizeHint(src) }
+
+func newGzip(config Config, _ Input) (any, error) { return gzipCodec{newDeflate(config, deflate.Gzip)}, nil }
+
+func newZlib(config Config, _ Input) (any, error) {
+	c := newDeflate(config, deflate.Zlib)
+	c.note(config.only("level"))
+	return c, nil
+}
 
 func newDeflate(config Config, format deflate.Format) *deflateCodec {
 	c := &deflateCodec{format: format}

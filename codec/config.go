@@ -170,10 +170,10 @@ func (c Config) require(keys ...string) error {
 	return nil
 }
 
-// only refuses a config that has other keys than these.
+// only refuses a config that has other keys than these and "id".
 func (c Config) only(keys ...string) error {
 	for _, key := range slices.Sorted(maps.Keys(c)) {
-		if c[key] != nil && !slices.Contains(keys, key) {
+		if c[key] != nil && key != "id" && !slices.Contains(keys, key) {
 			return fmt.Errorf("%w setting %q", ErrUnsupported, key)
 		}
 	}

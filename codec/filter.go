@@ -39,7 +39,7 @@ type filter struct {
 }
 
 // newFilter reads the two types of a numcodecs filter. The second defaults to the first.
-func newFilter(config Config, in Input, decodedKey, encodedKey string) (*filter, error) {
+func newFilter(config Config, in Input, decodedKey, encodedKey string, otherKeys ...string) (*filter, error) {
 	decoded, err := config.storedType(decodedKey, in.storedType())
 	if err != nil {
 		return nil, err
@@ -52,6 +52,7 @@ func newFilter(config Config, in Input, decodedKey, encodedKey string) (*filter,
 		return nil, in.wrongType("elements of a fixed size")
 	}
 	f := &filter{decoded: decoded, encoded: encoded}
+	f.note(config.only(append(otherKeys, decodedKey, encodedKey)...))
 	if in.Encoded {
 		f.note(config.require(decodedKey))
 		return f, nil

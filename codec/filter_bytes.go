@@ -33,6 +33,7 @@ func newShuffle(config Config, in Input) (any, error) {
 		return nil, err
 	}
 	c := &shuffleCodec{size: max(size, 1)}
+	c.note(config.only("elementsize"))
 	if in.Encoded && in.Size >= 0 {
 		c.note(c.checkWhole(in.Size))
 	}

@@ -96,7 +96,7 @@ func (f *formula) run(dst, src []byte) error {
 }
 
 func newFixedScaleOffset(config Config, in Input) (any, error) {
-	f, err := newFilter(config, in, "dtype", "astype")
+	f, err := newFilter(config, in, "dtype", "astype", "scale", "offset")
 	if err = cmp.Or(err, config.require("scale", "offset")); err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func newFixedScaleOffset(config Config, in Input) (any, error) {
 }
 
 func newQuantize(config Config, in Input) (any, error) {
-	f, err := newFilter(config, in, "dtype", "astype")
+	f, err := newFilter(config, in, "dtype", "astype", "digits")
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,7 @@ type bz2Codec struct {
 
 func newBZ2(config Config, _ Input) (any, error) {
 	c := &bz2Codec{}
+	c.note(config.only("level"))
 	c.level = c.tuning(config, "level", 1, 1, 9)
 	return c, nil
 }
@@ -72,7 +73,7 @@ func newLZMA(config Config, _ Input) (any, error) {
 	} else {
 		c.chain, err = lzmaPreset(config)
 	}
-	c.note(err)
+	c.note(cmp.Or(err, config.only("format", "check", "preset", "filters")))
 	if config["filters"] != nil && format != lzmaRaw {
 		c.note(fmt.Errorf(`%w setting: numcodecs reads "filters" only with "format" 3`, ErrUnsupported))
 	}

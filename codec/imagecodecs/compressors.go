@@ -52,6 +52,7 @@ func newLZMA(o *options) any {
 }
 
 func newBlosc(o *options) any {
+	o.value("numthreads")
 	names, numbers := []string{"blosclz", "lz4", "lz4hc", "snappy", "zlib", "zstd"}, map[string]int{}
 	for i, name := range names {
 		numbers[name] = i

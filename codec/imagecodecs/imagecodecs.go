@@ -96,10 +96,15 @@ func (o *options) sameSize(encode, decode func(dst, src []byte) error) *transfor
 	}
 }
 
+// serialized is a transform whose output no longer holds the elements' type.
+type serialized struct{ *transform }
+
+func (serialized) EncodedType() (nd.DType, bool) { return nd.Uint8, false }
+
 // asArrayToBytes returns t as the kind of codec that suits its place in the chain.
 func (t *transform) asArrayToBytes() any {
 	if t.options.in.Encoded {
-		return t
+		return serialized{t}
 	}
 	return arrayToBytes{elementwise{t, t.options.chunkSize()}}
 }

@@ -22,11 +22,14 @@ type options struct {
 
 // bind runs a factory, and refuses the settings that it did not ask for.
 func bind(factory func(*options) any, config codec.Config, in codec.Input) (any, error) {
-	o := &options{config: config, in: in, known: []string{"id", "numthreads"}}
+	o := &options{config: config, in: in, known: []string{"id"}}
 	bound := factory(o)
 	for _, key := range slices.Sorted(maps.Keys(config)) {
 		if config[key] != nil && !slices.Contains(o.known, key) {
 			o.fail(o.unsupported(key))
+		}
+		if in.Format != 2 && slices.Contains([]string{"shape", "dtype", "itemsize", "squeeze"}, key) {
+			o.pythonMisreads(fmt.Sprintf("the setting %q in Zarr v3", key))
 		}
 	}
 	if o.err != nil {

@@ -9,6 +9,7 @@ import (
 
 func newWebP(o *options) any {
 	o.int("index", 0, -1, 0)
+	o.value("numthreads")
 	o.value("delay") // between frames, of which there is one
 	// The encoder is lossless, and has one level of effort.
 	o.encoderLacks("level", "method")

@@ -323,7 +323,7 @@ def bare_codec(folder: Path) -> Any:
     if not (folder / ".zarray").exists():
         return None
     meta = json.loads((folder / ".zarray").read_text())
-    config = meta["filters"][0]
+    config = meta["compressor"] or meta["filters"][0]
     old_object = meta["dtype"] == "|O" and config["id"] not in ("vlen-utf8", "vlen-bytes")
     return numcodecs.get_codec(config) if old_object or config["id"] == "imagecodecs_bitshuffle" else None
 
