@@ -1,0 +1,67 @@
+package pyvalue
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gozarr/zarr/sweep/pickle"
+)
+
+// Text returns a normalized value on one line, much as Python prints it. Strings
+// are quoted, and control characters escaped.
+func Text(value any) string {
+	switch v := value.(type) {
+	case nil:
+		return "None"
+	case bool:
+		return map[bool]string{true: "True", false: "False"}[v]
+	case int64, *big.Int:
+		return fmt.Sprint(v)
+	case float64:
+		return floatText(v)
+	case complex128:
+		return strings.Replace(strconv.FormatComplex(v, 'g', -1, 128), "i)", "j)", 1)
+	case string:
+		return strconv.Quote(v)
+	case []byte:
+		return fmt.Sprintf("b%+q", v)
+	case []any:
+		return "[" + joined(v) + "]"
+	case pickle.Tuple:
+		if len(v) == 1 {
+			return "(" + joined(v) + ",)"
+		}
+		return "(" + joined(v) + ")"
+	case pickle.Dict:
+		parts := make([]string, len(v))
+		for i, item := range v {
+			parts[i] = Text(item.Key) + ": " + Text(item.Value)
+		}
+		return "{" + strings.Join(parts, ", ") + "}"
+	case pickle.OrderedDict:
+		return Text(pickle.Dict(v))
+	case pickle.Scalar:
+		return Text(elements(v.View)[0])
+	case pickle.Array:
+		if v.View.Len() > 0 {
+			return "array(" + Text(Nest(elements(v.View), v.View.Shape())) + ")"
+		}
+	}
+	t := spell(value).(tagged)
+	var parts []string
+	for pair := range slices.Chunk(t.fields, 2) {
+		parts = append(parts, fmt.Sprint(pair[0], "=", Text(pair[1])))
+	}
+	return t.kind + "(" + strings.Join(parts, ", ") + ")"
+}
+
+func joined(items []any) string {
+	parts := make([]string, len(items))
+	for i, item := range items {
+		parts[i] = Text(item)
+	}
+	return strings.Join(parts, ", ")
+}
