@@ -1,0 +1,195 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/shmstore"
+)
+
+// The built-in backends, under pipefunc's ids.
+const (
+	Files        = "zarr_file_array"
+	Memory       = "zarr_memory"
+	SharedMemory = "zarr_shared_memory"
+)
+
+// Storage says where [New] keeps a sweep.
+type Storage struct {
+	// Backend is the id of a [Backend]. The default is [Files].
+	Backend string
+	// Folder holds the sweep, or for a volatile backend its persisted copy, if any.
+	Folder string
+	// Name is what processes attach to for [SharedMemory]. The first of them
+	// creates the memory, which stays until [shmstore.Remove].
+	Name string
+	// NoSync writes the folder as [store.NoSync] does.
+	NoSync bool
+}
+
+func (s Storage) folder() store.Writer {
+	if s.NoSync {
+		return store.Local(s.Folder, store.NoSync())
+	}
+	return store.Local(s.Folder)
+}
+
+// Backend is a kind of place for a sweep.
+type Backend struct {
+	// Open returns the store. If that is an [io.Closer], [Array.Close] closes it.
+	Open func(ctx context.Context, where Storage) (store.Writer, error)
+	// Volatile is true if the store is not the folder, so that [Array.Persist]
+	// and [Array.Load] copy between the two.
+	Volatile bool
+}
+
+var backends = struct {
+	sync.RWMutex
+	byID map[string]Backend
+}{byID: map[string]Backend{
+	Files:        {Open: openFiles},
+	Memory:       {Open: openMemory, Volatile: true},
+	SharedMemory: {Open: openSharedMemory, Volatile: true},
+}}
+
+// Register makes a backend known to [New], in place of any other with that id.
+func Register(id string, b Backend) {
+	backends.Lock()
+	defer backends.Unlock()
+	backends.byID[id] = b
+}
+
+func backendOf(id string) (Backend, error) {
+	if id == "" {
+		id = Files
+	}
+	backends.RLock()
+	defer backends.RUnlock()
+	b := backends.byID[id]
+	if b.Open == nil {
+		return b, fmt.Errorf("%w: unknown backend %q; the known ones are %q", ErrSpec, id, slices.Sorted(maps.Keys(backends.byID)))
+	}
+	return b, nil
+}
+
+func openFiles(_ context.Context, where Storage) (store.Writer, error) {
+	if where.Folder == "" {
+		return nil, fmt.Errorf("%w: backend %s needs a Folder", ErrSpec, Files)
+	}
+	return where.folder(), nil
+}
+
+func openMemory(context.Context, Storage) (store.Writer, error) { return store.Memory(), nil }
+
+func openSharedMemory(_ context.Context, where Storage) (store.Writer, error) {
+	if where.Name == "" {
+		return nil, fmt.Errorf("%w: backend %s needs a Name", ErrSpec, SharedMemory)
+	}
+	st, err := shmstore.Create(where.Name)
+	if errors.Is(err, fs.ErrExist) {
+		st, err = shmstore.Attach(where.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return st, nil
+}
+
+// New is [OpenOrCreate] in the store of a backend. A volatile one starts with the
+// cells that its folder has.
+func New[T any](ctx context.Context, where Storage, spec Spec) (*Array[T], error) {
+	backend, err := backendOf(where.Backend)
+	if err != nil {
+		return nil, err
+	}
+	var saved *table
+	if backend.Volatile && where.Folder != "" {
+		folder, err := OpenOrCreate[T](ctx, where.folder(), "", spec)
+		if err != nil {
+			return nil, err
+		}
+		saved, spec = folder.table, folder.spec
+	}
+	st, err := backend.Open(ctx, where)
+	if err != nil {
+		return nil, err
+	}
+	owned, _ := st.(io.Closer)
+	a, err := OpenOrCreate[T](ctx, st, "", spec)
+	if err == nil && saved != nil {
+		err = copyCells(ctx, a.table, saved, keepDone)
+	}
+	if err != nil {
+		if owned != nil {
+			err = errors.Join(err, owned.Close())
+		}
+		return nil, err
+	}
+	a.saved, a.owned = saved, owned
+	return a, nil
+}
+
+// Persist copies the cells that are done from a volatile backend to its folder,
+// where they replace older values. It deletes nothing, and other writers may go
+// on meanwhile. For any other array it is [Array.Flush].
+func (a *Array[T]) Persist(ctx context.Context) error { return a.persist(ctx, replaceDone) }
+
+func (a *Array[T]) persist(ctx context.Context, replace bool) error {
+	if a.saved == nil {
+		return a.flush(ctx)
+	}
+	return copyCells(ctx, a.saved, a.table, replace)
+}
+
+// Load is [Array.Persist] in the other direction.
+func (a *Array[T]) Load(ctx context.Context) error {
+	if a.saved == nil {
+		return a.flush(ctx)
+	}
+	return copyCells(ctx, a.table, a.saved, replaceDone)
+}
+
+const keepDone, replaceDone = false, true
+
+// copyCells goes cell by cell and not key by key, so that it merges with what
+// others have put in the same packed file, and suits any pair of layouts.
+func copyCells(ctx context.Context, dst, src *table, replace bool) error {
+	absent, err := src.missing(ctx)
+	if err != nil {
+		return err
+	}
+	var wanted []bool
+	if replace {
+		err = dst.flush(ctx)
+	} else {
+		wanted, err = dst.missing(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	var cells []int
+	for cell := range absent {
+		if !absent[cell] && (replace || wanted[cell]) {
+			cells = append(cells, cell)
+		}
+	}
+	for count := 1; len(cells) > 0; {
+		part := cells[:min(count, len(cells))]
+		blobs, err := src.read(ctx, part)
+		if err != nil {
+			return err
+		}
+		if err := dst.write(ctx, part, blobs); err != nil {
+			return err
+		}
+		cells, count = cells[len(part):], src.nextCount(count, len(part), blobs)
+	}
+	return nil
+}

@@ -1,0 +1,86 @@
+package sweep_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/gozarr/zarr/internal/objects"
+	"github.com/gozarr/zarr/internal/testproc"
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/sweep"
+)
+
+func TestBackendsLeaveTheSameBytes(t *testing.T) {
+	ctx := t.Context()
+	var first map[string][]byte
+	for _, backend := range []string{sweep.Files, sweep.Memory, sweep.SharedMemory} {
+		where := sweep.Storage{Backend: backend, Folder: t.TempDir(), Name: testproc.SharedName(t), NoSync: true}
+		a := must(sweep.New[float64](ctx, where, layouts["plain"]))
+		check(a.Dump(ctx, nd.Select(nd.At(1)), 2.5))
+		check(a.Persist(ctx))
+		check(a.Close())
+		files := map[string][]byte{}
+		for _, key := range keys(t, store.Local(where.Folder)) {
+			files[key] = must(objects.Read(ctx, store.Local(where.Folder), key, 1<<20))
+		}
+		if first == nil {
+			first = files
+		}
+		equal(t, len(files), 3+2*3)
+		equal(t, files, first)
+	}
+}
+
+func TestPersistAndLoadMerge(t *testing.T) {
+	ctx := t.Context()
+	for name, spec := range layouts {
+		t.Run(name, func(t *testing.T) {
+			where := sweep.Storage{Backend: sweep.Memory, Folder: t.TempDir(), NoSync: true}
+			a, b := must(sweep.New[float64](ctx, where, spec)), must(sweep.New[float64](ctx, where, spec))
+			row := func(a *sweep.Array[float64]) []float64 { return must(a.Get(ctx, nd.Select(nd.At(0)))).Data }
+			check(a.Dump(ctx, nd.Select(nd.At(0), nd.Span(0, 2)), 1))
+			check(b.Dump(ctx, nd.Select(nd.At(0), nd.Span(1, 3)), 2))
+			check(a.Persist(ctx))
+			equal(t, row(b), []float64{0, 2, 2})
+			check(b.Persist(ctx))
+			check(a.DumpIndex(ctx, 2, 3))
+			check(a.Load(ctx))
+			equal(t, row(a), []float64{1, 2, 2})
+			equal(t, row(must(sweep.New[float64](ctx, where, spec))), []float64{1, 2, 2})
+		})
+	}
+}
+
+func TestAttachingKeepsNewerValues(t *testing.T) {
+	ctx := t.Context()
+	where := sweep.Storage{Backend: sweep.SharedMemory, Folder: t.TempDir(), Name: testproc.SharedName(t), NoSync: true}
+	a := must(sweep.New[float64](ctx, where, layouts["plain"]))
+	defer a.Close()
+	check(a.DumpIndex(ctx, 0, 1))
+	check(a.Persist(ctx))
+	check(a.DumpIndex(ctx, 0, 2))
+	b := must(sweep.New[float64](ctx, where, layouts["plain"]))
+	defer b.Close()
+	equal(t, must(b.GetIndex(ctx, 0)), []float64{2})
+	_, err := sweep.New[float64](ctx, sweep.Storage{Backend: where.Backend, Name: where.Name}, sweep.Spec{Shape: []int{1}})
+	refused(t, err, sweep.ErrMismatch, "shape")
+}
+
+func TestRegistry(t *testing.T) {
+	ctx := t.Context()
+	for words, where := range map[string]sweep.Storage{
+		`"zarr_file_array" "zarr_memory" "zarr_shared_memory"`: {Backend: "unknown"},
+		"needs a Folder": {},
+		"needs a Name":   {Backend: sweep.SharedMemory},
+	} {
+		_, err := sweep.New[int](ctx, where, sweep.Spec{})
+		refused(t, err, sweep.ErrSpec, words)
+	}
+	for range 2 {
+		st := store.Memory()
+		sweep.Register("mine", sweep.Backend{Open: func(context.Context, sweep.Storage) (store.Writer, error) { return st, nil }})
+		check(must(sweep.New[int](ctx, sweep.Storage{Backend: "mine"}, sweep.Spec{})).Dump(ctx, nd.Select(), 1))
+		equal(t, keys(t, st), []string{"array/c", "array/zarr.json", "mask/c", "mask/zarr.json", "zarr.json"})
+	}
+}

@@ -1,0 +1,54 @@
+package sweep
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/gozarr/zarr/nd"
+)
+
+// Dump stores the same result in each cell that sel picks from the swept axes,
+// and marks it done. The result is one value, or with internal axes the values
+// of a block in C order. It replaces what a cell held.
+//
+// A packed array holds cells back. It commits them when many have gathered, when
+// a dump comes a second or more after the last commit, and at [Array.Flush].
+// Until then other processes see them as missing, and a kill loses them.
+func (a *Array[T]) Dump(ctx context.Context, sel nd.Selection, values ...T) error {
+	region, err := sel.Resolve(a.shape, a.names)
+	if err != nil {
+		return err
+	}
+	cells, err := offsets(region, a.strides)
+	if err != nil {
+		return err
+	}
+	blobs, err := a.encode(values)
+	if err != nil {
+		return err
+	}
+	if cells = sortedSet(cells); len(cells) != 1 {
+		blobs = slices.Repeat(blobs, len(cells))
+	}
+	return a.put(ctx, cells, blobs)
+}
+
+// DumpIndex is [Array.Dump] for the cell with a linear index.
+func (a *Array[T]) DumpIndex(ctx context.Context, n int, values ...T) error {
+	if err := a.checkLinear(n); err != nil {
+		return err
+	}
+	blobs, err := a.encode(values)
+	if err != nil {
+		return err
+	}
+	return a.put(ctx, []int{n}, blobs)
+}
+
+func (a *Array[T]) encode(values []T) ([][]byte, error) {
+	if len(values) != a.block {
+		return nil, fmt.Errorf("%w: %d values for a cell of shape %v, which holds %d", nd.ErrShape, len(values), a.inner, a.block)
+	}
+	return a.elements.encode(values)
+}

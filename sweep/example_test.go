@@ -1,0 +1,57 @@
+package sweep_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/sweep"
+)
+
+func Example() {
+	ctx, st := context.Background(), store.Memory()
+
+	rates, seeds := []float64{0.5, 0.25}, []int{1, 2, 3}
+	losses, err := sweep.OpenOrCreate[float64](ctx, st, "losses", sweep.Spec{
+		Axes: []sweep.Axis{{Name: "lr", Values: rates}, {Name: "seed", Values: seeds}},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	report, err := sweep.Run(ctx, losses, func(ctx context.Context, c sweep.Cell) (float64, error) {
+		return rates[c.Index[0]] * float64(seeds[c.Index[1]]), nil
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	row, err := losses.Get(ctx, nd.Select(nd.At(1).On("lr")))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(report, row.Data)
+	// Output: 6/6 cells done, 0 failed [0.25 0.5 0.75]
+}
+
+func ExampleArray_Dump() {
+	ctx := context.Background()
+
+	// The full shape is 2 x 3: two cells, each with a block of three values.
+	curves, err := sweep.New[int](ctx, sweep.Storage{Backend: sweep.Memory}, sweep.Spec{
+		Shape: []int{2}, InternalShape: []int{3}, ShapeMask: []bool{true, false},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer curves.Close()
+	if err := curves.Dump(ctx, nd.Select(nd.At(-1)), 10, 20, 30); err != nil {
+		log.Fatal(err)
+	}
+	last, err := curves.Get(ctx, nd.Select(nd.All(), nd.At(2)))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(last.Data, last.Missing)
+	// Output: [0 30] [true false]
+}

@@ -1,0 +1,119 @@
+package sweep_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/sweep"
+)
+
+var errDisk = errors.New("the disk is full")
+
+// faultyStore fails every write once its allowance is used up, and notes what is opened.
+type faultyStore struct {
+	*store.MemoryStore
+	allowance atomic.Int64
+	mu        sync.Mutex
+	opened    []string
+}
+
+func faulty(allowance int64) *faultyStore {
+	s := &faultyStore{MemoryStore: store.Memory()}
+	s.allowance.Store(allowance)
+	return s
+}
+
+func (s *faultyStore) Put(ctx context.Context, key string, value []byte, cond store.Condition) error {
+	if s.allowance.Add(-1) < 0 {
+		return errDisk
+	}
+	return s.MemoryStore.Put(ctx, key, value, cond)
+}
+
+func (s *faultyStore) Open(ctx context.Context, key string, first store.Range) (store.Object, error) {
+	s.mu.Lock()
+	s.opened = append(s.opened, strings.Split(key, "/")[0])
+	s.mu.Unlock()
+	return s.MemoryStore.Open(ctx, key, first)
+}
+
+var gridAxes = []sweep.Axis{{Name: "x", Values: []int{10, 20}}, {Name: "y", Values: []string{"a", "b", "c"}}}
+
+var layouts = map[string]sweep.Spec{
+	"plain":        {Axes: gridAxes},
+	"packed":       {Axes: gridAxes, Packed: true, CellsPerFile: 2},
+	"typed":        {Axes: gridAxes, DType: nd.Float64},
+	"packed typed": {Axes: gridAxes, DType: nd.Float64, Packed: true, CellsPerFile: 2},
+}
+
+func half(_ context.Context, c sweep.Cell) (float64, error) { return float64(c.Linear) + 0.5, nil }
+
+// checkDone requires that each cell that is done has the value of half, and counts them.
+func checkDone(t *testing.T, a *sweep.Array[float64]) (done int) {
+	t.Helper()
+	for entry, err := range a.All(t.Context()) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !entry.Missing {
+			if done++; entry.Values[0] != float64(entry.Linear)+0.5 {
+				t.Fatalf("cell %d holds %v", entry.Linear, entry.Values)
+			}
+		}
+	}
+	return done
+}
+
+func TestStoppedAtEveryWrite(t *testing.T) {
+	ctx := t.Context()
+	for name, spec := range layouts {
+		t.Run(name, func(t *testing.T) {
+			whole := store.Memory()
+			must(sweep.Run(ctx, must(sweep.OpenOrCreate[float64](ctx, whole, "", spec)), half))
+			for allowance := int64(0); ; allowance++ {
+				st := faulty(allowance)
+				a, err := sweep.OpenOrCreate[float64](ctx, st, "", spec)
+				if err == nil {
+					_, err = sweep.Run(ctx, a, half)
+				}
+				if err == nil {
+					equal(t, allowance >= int64(len(keys(t, whole))), true)
+					return
+				}
+				refused(t, err, errDisk, "")
+				a = must(sweep.OpenOrCreate[float64](ctx, st.MemoryStore, "", spec))
+				done := checkDone(t, a)
+				equal(t, must(sweep.Run(ctx, a, half)), sweep.Report{Total: 6, Skipped: done, Computed: 6 - done})
+				equal(t, checkDone(t, a), 6)
+				equal(t, keys(t, st), keys(t, whole))
+			}
+		})
+	}
+}
+
+func TestMaskIsReadFirst(t *testing.T) {
+	ctx, st := t.Context(), faulty(100)
+	a := must(sweep.OpenOrCreate[float64](ctx, st, "", layouts["plain"]))
+	must(sweep.Run(ctx, a, half))
+	st.opened = nil
+	must(a.Get(ctx, nd.Select()))
+	equal(t, slices.Compact(st.opened), []string{"mask", "array"})
+}
+
+func TestFailedCommitKeepsItsCells(t *testing.T) {
+	ctx, st := t.Context(), faulty(3)
+	a := must(sweep.OpenOrCreate[float64](ctx, st, "", layouts["packed"]))
+	err := errors.Join(a.DumpIndex(ctx, 0, 0.5), a.DumpIndex(ctx, 4, -1), a.Flush(ctx))
+	refused(t, err, errDisk, "")
+	st.allowance.Store(100)
+	check(a.DumpIndex(ctx, 4, 4.5))
+	check(a.Close())
+	equal(t, checkDone(t, must(sweep.Open[float64](ctx, st, "", sweep.Spec{}))), 2)
+}

@@ -1,0 +1,138 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/objects"
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
+)
+
+const valuesName, maskName = "array", "mask"
+
+// Open opens the sweep at path, and changes nothing. The error wraps
+// [fs.ErrNotExist] if there is none.
+//
+// want may be the zero Spec. What is set in it must agree with the sweep, or the
+// error is [ErrMismatch]. pipefunc's folders record neither a codec nor a shape
+// mask, so want supplies them: the codec if it is not [Pickle], and the mask if
+// the shapes leave it in doubt.
+func Open[T any](ctx context.Context, st store.Store, path string, want Spec) (*Array[T], error) {
+	want, err := want.normalized()
+	if err != nil {
+		return nil, err
+	}
+	path = strings.Trim(path, "/")
+	values, err := zarr.Open(ctx, st, objects.Join(path, valuesName))
+	if err != nil {
+		return nil, err
+	}
+	mask, err := zarr.Open(ctx, st, objects.Join(path, maskName))
+	if err != nil {
+		return nil, err
+	}
+	return arrayOf[T](values, mask, want)
+}
+
+// OpenOrCreate is [Open], but makes the sweep if there is none. Any number of
+// processes may call it at once, and it completes what a killed one began.
+func OpenOrCreate[T any](ctx context.Context, st store.Store, path string, spec Spec) (*Array[T], error) {
+	spec, err := spec.normalized()
+	if err == nil {
+		spec, err = spec.completed()
+	}
+	if err == nil {
+		_, err = elementsOf[T](spec)
+	}
+	if err != nil {
+		return nil, err
+	}
+	path = strings.Trim(path, "/")
+	values, err := zarr.Open(ctx, st, objects.Join(path, valuesName))
+	if errors.Is(err, fs.ErrNotExist) {
+		values, err = createValues(ctx, st, path, spec)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The mask is made last, so a sweep that has one is complete.
+	mask, err := zarr.Open(ctx, st, objects.Join(path, maskName))
+	if errors.Is(err, fs.ErrNotExist) {
+		var stored Spec
+		if stored, err = describe(values, spec.Shape, spec, ErrMismatch); err == nil {
+			mask, err = createMask(ctx, st, path, stored, values.Format())
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return arrayOf[T](values, mask, spec)
+}
+
+func arrayOf[T any](values, mask *zarr.Array, want Spec) (*Array[T], error) {
+	if mask.DType() != nd.Bool {
+		return nil, fmt.Errorf("%w: the mask holds %v, not bool", ErrFormat, mask.DType())
+	}
+	spec, err := describe(values, mask.Shape(), want, ErrFormat)
+	if err != nil {
+		return nil, err
+	}
+	t := &table{grid: gridOf(spec), spec: spec, names: axisNames(spec.Axes), values: values, mask: mask, batched: spec.Packed}
+	t.batch.pending, t.batch.committed = map[int][][]byte{}, time.Now()
+	if t.width = t.block; spec.isTyped() {
+		t.width = 1
+	}
+	elements, err := elementsOf[T](spec)
+	if err != nil {
+		return nil, err
+	}
+	return &Array[T]{table: t, elements: elements}, nil
+}
+
+// describe returns the spec of a stored sweep, which must agree with want. swept
+// is the mask's shape; if that does not suit the values, the error wraps misfit.
+func describe(values *zarr.Array, swept []int, want Spec, misfit error) (s Spec, err error) {
+	if attribute, ok := values.Attrs()[recordKey]; ok {
+		if s, err = parseRecord(attribute, want.Codec); err != nil {
+			return Spec{}, err
+		}
+	}
+	switch dtype := values.DType(); {
+	case isNumeric(dtype):
+		s.DType, s.Codec = dtype, nil
+	case dtype != nd.Bytes:
+		return Spec{}, fmt.Errorf("%w: the array holds %v, not encoded objects or numbers", ErrFormat, dtype)
+	case s.Codec == nil && want.Codec != nil:
+		s.Codec = want.Codec
+	case s.Codec == nil:
+		s.Codec = Pickle()
+	}
+	full := values.Shape()
+	if s.ShapeMask == nil {
+		if s.ShapeMask, err = chooseShapeMask(full, values.ChunkShape(), swept, want.ShapeMask, misfit); err != nil {
+			return Spec{}, err
+		}
+	}
+	if len(s.ShapeMask) != len(full) {
+		return Spec{}, fmt.Errorf("%w: the shape mask %v does not suit the shape %v", ErrFormat, s.ShapeMask, full)
+	}
+	s.Shape, s.InternalShape = split(s.ShapeMask, full)
+	if _, err := s.normalized(); err != nil {
+		return Spec{}, fmt.Errorf("%w: %s", ErrFormat, strings.TrimPrefix(err.Error(), ErrSpec.Error()+": "))
+	}
+	if difference := s.differenceFrom(want); difference != "" {
+		return Spec{}, fmt.Errorf("%w: %s", ErrMismatch, difference)
+	}
+	if !slices.Equal(s.Shape, swept) {
+		return Spec{}, fmt.Errorf("%w: the mask has shape %v, but the swept axes %v", misfit, swept, s.Shape)
+	}
+	return s, cmp.Or(s.checkSize(ErrFormat), values.Check())
+}

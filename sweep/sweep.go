@@ -1,0 +1,75 @@
+// Package sweep stores one result for each cell of a parameter grid, with a mask
+// of the cells that are still missing, so that a sweep can be watched and resumed.
+//
+// A sweep is a Zarr group of two arrays, "array" and "mask", laid out as
+// pipefunc's Zarr storage is. A value is written before its mask and read after
+// it, so a cell that is marked done has its value, whoever is killed meanwhile.
+//
+// The swept axes span the grid. Each cell holds one value, or a block of values
+// if there are internal axes. A shape mask interleaves the two kinds into the
+// full shape. A linear index counts cells in C order.
+package sweep
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+)
+
+var (
+	// ErrMissing reports a cell that has no value yet.
+	ErrMissing = errors.New("the cell is missing")
+	// ErrSpec reports a [Spec] that contradicts itself or lacks something.
+	ErrSpec = errors.New("bad sweep spec")
+	// ErrMismatch reports a stored sweep that differs from the one asked for.
+	ErrMismatch = errors.New("the stored sweep is another one")
+	// ErrFormat reports stored arrays that are no sweep, a damaged one, or one of a later version.
+	ErrFormat = errors.New("unreadable sweep")
+	// ErrFailed reports a run in which some cells failed.
+	ErrFailed = errors.New("cells failed")
+)
+
+// Array is a sweep whose values have the Go type T, which may be any.
+// It is safe for concurrent use, and other processes may use the same sweep.
+type Array[T any] struct {
+	*table
+	elements elements[T]
+	// saved is where an array in volatile memory persists, or nil.
+	saved *table
+	// owned is the store, if the array opened it and it needs closing.
+	owned io.Closer
+}
+
+// Spec describes the sweep, with every default filled in.
+func (a *Array[T]) Spec() Spec { return a.spec.clone() }
+
+// Size returns the number of cells.
+func (a *Array[T]) Size() int { return a.size }
+
+// Rank returns the number of swept axes.
+func (a *Array[T]) Rank() int { return len(a.shape) }
+
+// Strides returns how far a step along each swept axis moves the linear index.
+func (a *Array[T]) Strides() []int { return slices.Clone(a.strides) }
+
+// Flush commits the cells that a packed array holds back. Every read and
+// [Array.Close] do so too.
+func (a *Array[T]) Flush(ctx context.Context) error { return a.flush(ctx) }
+
+// Close flushes the array, and releases its store if [New] opened it. It does not persist.
+func (a *Array[T]) Close() error {
+	err := a.flush(context.Background())
+	if a.owned != nil {
+		err = errors.Join(err, a.owned.Close())
+	}
+	return err
+}
+
+// Cell is a place in the grid.
+type Cell struct {
+	// Linear is the cell's number in C order.
+	Linear int
+	// Index has its position on each swept axis.
+	Index []int
+}
