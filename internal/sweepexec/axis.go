@@ -1,0 +1,120 @@
+package sweepexec
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/gozarr/zarr/sweep"
+)
+
+const maxAxisLength = 10_000_000
+
+// Axis is a parameter, with its values as the program is given them.
+type Axis struct {
+	sweep.Axis
+	Texts []string
+}
+
+const decimal = `-?(?:0|[1-9]\d{0,30})(?:\.\d{1,30})?`
+
+var (
+	namePattern  = regexp.MustCompile(`^[\p{L}_][\p{L}\d_.-]*$`)
+	rangePattern = regexp.MustCompile(`^(` + decimal + `):(` + decimal + `)(?::(` + decimal + `))?$`)
+	// A trailing zero may mean something, as in the version 3.10, so that stays text.
+	floatPattern = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?([eE][-+]?\d+)?$`)
+)
+
+// ParseAxis reads NAME=VALUES. The values are separated by commas, and
+// START:STOP[:STEP] stands for the numbers up to but without STOP. A JSON list
+// of strings gives texts that have commas or look like a range.
+func ParseAxis(text string) (Axis, error) {
+	name, list, ok := strings.Cut(text, "=")
+	if !ok || !namePattern.MatchString(name) {
+		return Axis{}, fmt.Errorf("axis %q must look like lr=0.1,0.01 or seed=0:10", text)
+	}
+	a := Axis{Axis: sweep.Axis{Name: name}}
+	var err error
+	if strings.HasPrefix(list, "[") {
+		if err = json.Unmarshal([]byte(list), &a.Texts); err != nil {
+			err = errors.New(`a list in brackets must be of JSON strings, as in ["a,b","c"]`)
+		}
+		a.Values = a.Texts
+	} else {
+		a.Texts, err = expand(list)
+		a.Values = typed(a.Texts)
+	}
+	if err == nil && len(a.Texts) == 0 {
+		err = errors.New("it has no values")
+	}
+	if err != nil {
+		return Axis{}, fmt.Errorf("axis %s: %w", name, err)
+	}
+	return a, nil
+}
+
+func expand(list string) (texts []string, _ error) {
+	for item := range strings.SplitSeq(list, ",") {
+		bounds := rangePattern.FindStringSubmatch(item)
+		if item == "" {
+			return nil, errors.New("a value is empty")
+		}
+		if bounds == nil {
+			texts = append(texts, item)
+			continue
+		}
+		// Exact fractions keep 0:1:0.1 from giving 0.30000000000000004.
+		at, _ := new(big.Rat).SetString(bounds[1])
+		stop, _ := new(big.Rat).SetString(bounds[2])
+		step := big.NewRat(1, 1)
+		if bounds[3] != "" {
+			step.SetString(bounds[3])
+		}
+		if step.Sign() == 0 {
+			return nil, fmt.Errorf("the range %s has the step 0", item)
+		}
+		count := new(big.Rat).Sub(stop, at)
+		if n, _ := count.Quo(count, step).Float64(); n <= 0 || n > float64(maxAxisLength-len(texts)) {
+			return nil, fmt.Errorf("the range %s is empty, or makes more than %d values", item, maxAxisLength)
+		}
+		for ; stop.Cmp(at) == step.Sign(); at.Add(at, step) {
+			digits, _ := at.FloatPrec()
+			texts = append(texts, at.FloatString(digits))
+		}
+	}
+	return texts, nil
+}
+
+// typed returns the texts as numbers if those say all that the texts do.
+func typed(texts []string) any {
+	var ints []int64
+	var floats []float64
+	for _, text := range texts {
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(n, 10) == text {
+			ints = append(ints, n)
+		}
+		if x, err := strconv.ParseFloat(text, 64); err == nil && floatPattern.MatchString(text) && keepsDigits(x, text) {
+			floats = append(floats, x)
+		}
+	}
+	switch len(texts) {
+	case len(ints):
+		return ints
+	case len(floats):
+		return floats
+	}
+	return texts
+}
+
+// keepsDigits reports whether x has every significant digit of the text that it was read from.
+func keepsDigits(x float64, text string) bool {
+	digits := func(number string) string {
+		mantissa, _, _ := strings.Cut(strings.ToLower(number), "e")
+		return strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0")
+	}
+	return digits(strconv.FormatFloat(x, 'e', -1, 64)) == digits(text)
+}
