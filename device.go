@@ -2,17 +2,45 @@ package zarr
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/gozarr/zarr/internal/grid"
 	"github.com/gozarr/zarr/internal/pipeline"
+	"github.com/gozarr/zarr/internal/staged"
 	"github.com/gozarr/zarr/nd"
 )
 
 // readDevice is Pipeline.Read for a view in device memory.
-func readDevice(_ context.Context, _ *pipeline.Pipeline, _ nd.Region, _ nd.View) error {
-	return nd.ErrDeviceMemory
+func readDevice(ctx context.Context, p *pipeline.Pipeline, region nd.Region, dst nd.View) error {
+	dst, err := shapedLike(p, region, dst)
+	if err != nil {
+		return err
+	}
+	chunks := p.Grid
+	if chunks.IsRegular() {
+		chunks = grid.Regular(p.InnerShape())
+	}
+	return staged.Read(ctx, region, chunks, dst, p.Read)
 }
 
 // writeDevice is Pipeline.Write for a view in device memory.
-func writeDevice(_ context.Context, _ *pipeline.Pipeline, _ nd.Region, _ nd.View, _ bool) error {
-	return nd.ErrDeviceMemory
+func writeDevice(ctx context.Context, p *pipeline.Pipeline, region nd.Region, src nd.View, growing bool) error {
+	src, err := shapedLike(p, region, src)
+	if err != nil {
+		return err
+	}
+	return staged.Write(ctx, region, p.Grid, src, func(ctx context.Context, piece nd.Region, values nd.View) error {
+		return p.Write(ctx, piece, values, growing)
+	})
+}
+
+// shapedLike checks that v suits the region, and gives it the region's axes of length 1.
+func shapedLike(p *pipeline.Pipeline, region nd.Region, v nd.View) (nd.View, error) {
+	if _, err := pipeline.Strides(region, v); err != nil {
+		return nd.View{}, err
+	}
+	if v.DType().Packed() != p.DType {
+		return nd.View{}, fmt.Errorf("%w: the array holds %v, not %v", nd.ErrType, p.DType, v.DType())
+	}
+	return v.Reshape(region.Shape()...)
 }

@@ -1,17 +1,25 @@
 package staged
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gozarr/zarr/internal/grid"
 	"github.com/gozarr/zarr/nd"
 )
 
-// piece is a part of a region whose values are a box of the region's.
+// piece is a part of a region.
 type piece struct {
 	nd.Region
-	// skipped is how many of the region's positions come before the piece's, on each axis.
-	skipped []int
+	// places has one entry for each axis. For points, the first one counts.
+	places []place
+}
+
+// place says which of the region's positions on an axis a piece has: the listed
+// ones, or if the list is nil, a run of them.
+type place struct {
+	first int
+	list  []int
 }
 
 func (p piece) len() int {
@@ -22,35 +30,29 @@ func (p piece) len() int {
 	return n
 }
 
-// cut returns pieces of at most limit elements. It cuts only between chunks, so
-// a piece in a chunk of more than that is larger, and each chunk is in one piece.
-// Points, and lists that come back to a chunk, are the exception.
+// cut returns pieces of at most limit elements, but never divides a chunk: a
+// piece in a single chunk may be larger.
 func cut(region nd.Region, chunks grid.Grid, limit int) []piece {
-	// Axes that can be cut without dividing a chunk go first.
-	var clean, revisiting []int
-	for i, axis := range region.Axes {
-		if revisits(axis.List, &chunks[i]) {
-			revisiting = append(revisiting, i)
-		} else {
-			clean = append(clean, i)
-		}
-	}
 	c := cutter{chunks: chunks, limit: limit}
-	c.add(piece{region, make([]int, len(region.Axes))}, append(clean, revisiting...))
-	return c.pieces
-}
-
-func revisits(list []int, chunks *grid.Axis) bool {
-	seen, last := map[int]bool{}, -1
-	for _, position := range list {
-		if chunk, _, _ := chunks.Locate(position); chunk != last {
-			if seen[chunk] {
-				return true
-			}
-			seen[chunk], last = true, chunk
+	whole := piece{region, make([]place, len(region.Axes))}
+	switch {
+	case whole.len() <= limit:
+		return []piece{whole}
+	case region.Points:
+		c.add(whole, []int{0})
+		return c.pieces
+	}
+	// Axes that can be cut into runs go first, since a run is cheaper to move.
+	var inRuns, scattered []int
+	for i := range region.Axes {
+		if order, _ := c.byChunk(whole, i); order == nil {
+			inRuns = append(inRuns, i)
+		} else {
+			scattered = append(scattered, i)
 		}
 	}
-	return false
+	c.add(whole, append(inRuns, scattered...))
+	return c.pieces
 }
 
 type cutter struct {
@@ -66,59 +68,92 @@ func (c *cutter) add(p piece, axes []int) {
 		return
 	}
 	i := axes[0]
+	order, ends := c.byChunk(p, i)
+	room, lo := c.limit/(p.len()/p.Axes[i].Count), 0
+	for n, hi := range ends {
+		if n == len(ends)-1 || ends[n+1]-lo > room {
+			c.add(p.narrowed(i, order, lo, hi), axes[1:])
+			lo = hi
+		}
+	}
+}
+
+// byChunk returns an order of the positions on an axis, or of the points, in
+// which those of a chunk are together, and where in it each chunk ends. The
+// order is nil if they are together already. It keeps repeated positions in theirs.
+func (c *cutter) byChunk(p piece, i int) (order, ends []int) {
 	axis := p.Axes[i]
-	room := c.limit / (p.len() / axis.Count)
-	for lo, hi := 0, 0; lo < axis.Count; lo = hi {
-		if p.Points {
-			hi = min(lo+room, axis.Count)
-		} else {
-			for hi = runEnd(axis, &c.chunks[i], lo); hi < axis.Count; {
-				next := runEnd(axis, &c.chunks[i], hi)
-				if next-lo > room {
-					break
-				}
-				hi = next
+	if axis.List == nil {
+		for done := 0; done < axis.Count; ends = append(ends, done) {
+			position := axis.Start + done*axis.Step
+			_, start, size := c.chunks[i].Locate(position)
+			ahead := size - 1 - (position - start)
+			if axis.Step < 0 {
+				ahead = start - position
 			}
+			done += min(1+ahead/cmp.Or(axis.Step, 1), axis.Count-done)
 		}
-		c.add(p.narrowed(i, lo, hi), axes[1:])
+		return nil, ends
 	}
+	// Chunks are numbered as they first appear, refining the numbers with each axis of the points.
+	numbers, count := make([]int, axis.Count), 0
+	for on := range p.Axes {
+		if on != i && !p.Points {
+			continue
+		}
+		seen := map[[2]int]int{}
+		for n, position := range p.Axes[on].List {
+			chunk, _, _ := c.chunks[on].Locate(position)
+			key := [2]int{numbers[n], chunk}
+			if _, ok := seen[key]; !ok {
+				seen[key] = len(seen)
+			}
+			numbers[n] = seen[key]
+		}
+		count = len(seen)
+	}
+	ends = make([]int, count)
+	for _, number := range numbers {
+		ends[number]++
+	}
+	for n := 1; n < count; n++ {
+		ends[n] += ends[n-1]
+	}
+	if slices.IsSorted(numbers) {
+		return nil, ends
+	}
+	order = make([]int, axis.Count)
+	next := append([]int{0}, ends...)
+	for n, number := range numbers {
+		order[next[number]] = n
+		next[number]++
+	}
+	return order, ends
 }
 
-// runEnd returns the end of the positions from the lo-th on that stay in one
-// chunk. However a list repeats them, they are no more than the chunk has.
-func runEnd(axis nd.Axis, chunks *grid.Axis, lo int) int {
-	if axis.List != nil {
-		_, start, size := chunks.Locate(axis.List[lo])
-		hi := lo + 1
-		for hi < axis.Count && hi-lo < size && axis.List[hi] >= start && axis.List[hi]-start < size {
-			hi++
-		}
-		return hi
+// narrowed keeps the lo-th up to the hi-th positions in an order from byChunk,
+// on an axis that has not been cut yet.
+func (p piece) narrowed(on int, order []int, lo, hi int) piece {
+	p.Axes, p.places = slices.Clone(p.Axes), slices.Clone(p.places)
+	if p.places[on].first = lo; order != nil {
+		p.places[on] = place{list: order[lo:hi]}
 	}
-	if lo == axis.Count-1 {
-		return axis.Count
-	}
-	position := axis.Start + lo*axis.Step
-	_, start, size := chunks.Locate(position)
-	ahead := size - 1 - (position - start)
-	if axis.Step < 0 {
-		ahead = start - position
-	}
-	return lo + min(1+ahead/axis.Step, axis.Count-lo)
-}
-
-// narrowed keeps the positions from the lo-th up to the hi-th on one axis, or those points.
-func (p piece) narrowed(on, lo, hi int) piece {
-	p.Axes, p.skipped = slices.Clone(p.Axes), slices.Clone(p.skipped)
 	for i := range p.Axes {
 		if i != on && !p.Points {
 			continue
 		}
 		axis := &p.Axes[i]
-		if axis.Count, p.skipped[i] = hi-lo, p.skipped[i]+lo; axis.List != nil {
-			axis.List = axis.List[lo:hi:hi]
-		} else {
+		switch axis.Count = hi - lo; {
+		case axis.List == nil:
 			axis.Start += lo * axis.Step
+		case order == nil:
+			axis.List = axis.List[lo:hi:hi]
+		default:
+			list := make([]int, hi-lo)
+			for n, from := range order[lo:hi] {
+				list[n] = axis.List[from]
+			}
+			axis.List = list
 		}
 	}
 	return p

@@ -26,19 +26,14 @@ const (
 type HostFunc func(ctx context.Context, region nd.Region, values nd.View) error
 
 // Read fills a device view that has the region's shape, with what read gives.
-// It cuts the region between the given chunks.
+// Each of the given chunks is in one call of read.
 func Read(ctx context.Context, region nd.Region, chunks grid.Grid, target nd.View, read HostFunc) error {
-	return relay(ctx, cut(region, chunks, pieceLimit(target)), target,
-		func(ctx context.Context, l load) error { return read(ctx, l.region, l.onHost) },
-		func(_ context.Context, l load) error { return nd.Copy(l.onDevice, l.onHost) })
+	return relay(ctx, cut(region, chunks, pieceLimit(target)), target, read, true)
 }
 
-// Write is the inverse of [Read]. Its writes follow each other, so that where a
-// list repeats a position the last value still wins.
+// Write is the inverse of [Read].
 func Write(ctx context.Context, region nd.Region, chunks grid.Grid, source nd.View, write HostFunc) error {
-	return relay(ctx, cut(region, chunks, pieceLimit(source)), source,
-		func(_ context.Context, l load) error { return nd.Copy(l.onHost, l.onDevice) },
-		func(ctx context.Context, l load) error { return write(ctx, l.region, l.onHost) })
+	return relay(ctx, cut(region, chunks, pieceLimit(source)), source, write, false)
 }
 
 // pieceLimit returns the elements in a piece.
@@ -49,12 +44,12 @@ func pieceLimit(v nd.View) int {
 
 // load is a piece on its way.
 type load struct {
-	region           nd.Region
-	onDevice, onHost nd.View
+	piece
+	values nd.View
 }
 
-// relay has fill and then drain handle each piece, while fill is one piece ahead.
-func relay(ctx context.Context, pieces []piece, v nd.View, fill, drain func(context.Context, load) error) error {
+// relay fills a buffer with each piece and drains it, while the next one is being filled.
+func relay(ctx context.Context, pieces []piece, v nd.View, onHost HostFunc, upload bool) error {
 	allocation, _ := v.Buffer().Memory()
 	memory, ok := allocation.(device.Memory)
 	if !ok {
@@ -72,14 +67,20 @@ func relay(ctx context.Context, pieces []piece, v nd.View, fill, drain func(cont
 		buffers[i] = nd.HostBuffer(b)
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	// It has no buffer, so a piece is taken only once the one before has been drained.
+	fill := func(l load) error { return onHost(ctx, l.Region, l.values) }
+	drain := func(l load) error { return l.move(l.values, v, memory, upload) }
+	if !upload {
+		fill, drain = drain, fill
+	}
+	// The channel holds nothing, so a piece is taken only once the one before has been drained.
 	loads := make(chan load)
 	group.Go(func() error {
 		defer close(loads)
 		for i, p := range pieces {
-			l, err := p.load(v, buffers[i%2])
+			values, err := buffers[i%2].View(t, p.Shape()...)
+			l := load{p, values}
 			if err = cmp.Or(err, ctx.Err()); err == nil {
-				err = fill(ctx, l)
+				err = fill(l)
 			}
 			if err != nil {
 				return err
@@ -94,25 +95,11 @@ func relay(ctx context.Context, pieces []piece, v nd.View, fill, drain func(cont
 	})
 	group.Go(func() error {
 		for l := range loads {
-			if err := drain(ctx, l); err != nil {
+			if err := drain(l); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
 	return group.Wait()
-}
-
-func (p piece) load(v nd.View, buffer nd.Buffer) (l load, err error) {
-	l.region = p.Region
-	start, shape := make([]int, 0, v.Rank()), p.Shape()
-	for i, axis := range p.Axes {
-		if !axis.Dropped && len(start) < len(shape) {
-			start = append(start, p.skipped[i])
-		}
-	}
-	if l.onDevice, err = v.Slice(nd.Box(start, shape)); err == nil {
-		l.onHost, err = buffer.View(v.DType().Packed(), shape...)
-	}
-	return l, err
 }
