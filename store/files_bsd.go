@@ -36,3 +36,6 @@ func syncData(h handle) error {
 	}
 	return unix.Fsync(h)
 }
+
+// reserve is of use only on Linux.
+func reserve(handle, int64, int) {}

@@ -55,3 +55,19 @@ func (systemFiles) tryLock(h handle) (bool, error) {
 }
 
 func syncData(h handle) error { return unix.Fdatasync(h) }
+
+// reserveFrom is the shortest write for which reserve was measured to pay.
+const reserveFrom = 512 << 10
+
+// reserve spares ext4 its accounting for each block of a long write. Other file
+// systems gain nothing or lose, as Btrfs does its compression. The size is left
+// alone, so that a power cut never leaves zeros in place of data.
+func reserve(h handle, off int64, n int) {
+	if n < reserveFrom {
+		return
+	}
+	var system unix.Statfs_t
+	if unix.Fstatfs(h, &system) == nil && system.Type == unix.EXT4_SUPER_MAGIC {
+		_ = unix.Fallocate(h, unix.FALLOC_FL_KEEP_SIZE, off, int64(n)) // the write reports a full disk
+	}
+}

@@ -98,6 +98,7 @@ func (systemFiles) readAt(h handle, p []byte, off int64) (n int, err error) {
 }
 
 func (systemFiles) writeAt(h handle, p []byte, off int64) (n int, err error) {
+	reserve(h, off, len(p))
 	err = uninterrupted(func() error {
 		n, err = unix.Pwrite(h, p[:min(len(p), maxTransfer)], off)
 		return err

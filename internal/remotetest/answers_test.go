@@ -73,6 +73,7 @@ func TestS3Anonymous(t *testing.T) {
 
 // TestS3Races answers the first request that would publish an object.
 func TestS3Races(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		status, size int
 		code         string

@@ -155,9 +155,14 @@ func TestServiceWithoutConditions(t *testing.T) {
 			if keys := list(t, bucket, "", true); len(keys) != 2 {
 				t.Errorf("the bucket holds %q", keys)
 			}
-			storetest.Run(t, func(t *testing.T) store.Writer { return c.at(t, endpoint, rand.Text(), remote.SingleWriter()) })
 		})
 	}
+}
+
+func TestSuiteAsSingleWriter(t *testing.T) {
+	t.Parallel()
+	endpoint := proxy(t, gcs.endpoint(t), withoutConditions)
+	storetest.Run(t, func(t *testing.T) store.Writer { return gcs.at(t, endpoint, rand.Text(), remote.SingleWriter()) })
 }
 
 func TestPagedListing(t *testing.T) {

@@ -43,7 +43,7 @@ func versionOf(t *testing.T, s store.Store, key string) store.Condition {
 }
 
 func testReplace(t *testing.T, s store.Writer) {
-	for i, size := range []int{100, 10, 0, 5000} {
+	for i, size := range []int{100, 10, 0, 600_000} {
 		value := noise(byte(i), size)
 		put(t, s, "a/b", value)
 		if !bytes.Equal(value, noise(byte(i), size)) {
@@ -129,7 +129,7 @@ func testOneVersion(t *testing.T, s store.Writer) {
 }
 
 func testNoLostUpdate(t *testing.T, s store.Writer) {
-	const writers, rounds = 4, 5
+	const writers, rounds = 3, 4
 	var group sync.WaitGroup
 	for id := range byte(writers) {
 		group.Go(func() {

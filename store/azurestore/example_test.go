@@ -1,0 +1,17 @@
+package azurestore_test
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/azurestore"
+	"github.com/gozarr/zarr/store/remote"
+)
+
+func Example() {
+	ctx := context.Background()
+	st, err := azurestore.Open(ctx, "weather", "era5.zarr", remote.Endpoint("http://127.0.0.1:10000/account"), remote.Anonymous())
+	fmt.Println(store.TraitsOf(st).Remote, err)
+	// Output: true <nil>
+}

@@ -1,0 +1,20 @@
+package location_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/gozarr/zarr/store/location"
+)
+
+func Example() {
+	ctx := context.Background()
+	loc, err := location.Open(ctx, "https://example.org/era5.zarr/surface/t2m?sig=secret")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer loc.Close()
+	fmt.Println(loc, loc.Path) // give loc.Store and loc.Path to zarr.Open
+	// Output: https://example.org/era5.zarr/surface/t2m surface/t2m
+}
