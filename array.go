@@ -22,6 +22,17 @@ func Open(ctx context.Context, st store.Store, path string, opts ...Option) (*Ar
 	return openAs[*Array](ctx, st, path, opts, "a group, not an array")
 }
 
+// With returns another handle on the array, with the same metadata and with more options.
+func (a *Array) With(opts ...Option) (*Array, error) {
+	o := a.options
+	for _, option := range opts {
+		option(&o)
+	}
+	n, err := newNode(a.store, a.path, a.state.Load().Node, o)
+	derived, _ := n.(*Array)
+	return derived, err
+}
+
 // bind binds the codecs of an array.
 func (n *node) bind(m *meta.Node) (*state, error) {
 	if m.Array == nil {

@@ -3,6 +3,7 @@ package zarr
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/gozarr/zarr/internal/meta"
 	"github.com/gozarr/zarr/internal/objects"
@@ -61,8 +62,10 @@ func exported(err error) error {
 	if e, ok := errors.AsType[*pipeline.ObjectError](err); ok {
 		return &ChunkError{e.Key, e.Err}
 	}
-	// An error with words of its own around it keeps them.
-	if e, ok := errors.AsType[*meta.Error](err); ok && errors.Unwrap(err) == e.Err { //nolint:errorlint // identity is meant
+	if e, ok := errors.AsType[*meta.Error](err); ok {
+		if around, _ := strings.CutSuffix(err.Error(), e.Error()); around != "" {
+			return fmt.Errorf("%s%w", around, (*MetadataError)(e))
+		}
 		return (*MetadataError)(e)
 	}
 	return err

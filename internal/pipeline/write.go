@@ -2,6 +2,8 @@ package pipeline
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -117,7 +119,11 @@ func (wr *writing) writeObject(w *worker, key string, piece grid.Piece) error {
 		if old != nil {
 			defer old.Close()
 		}
-		return wr.replace(w, c, key, objectSource(old), cond, piece.Part)
+		err = wr.replace(w, c, key, objectSource(old), cond, piece.Part)
+		if errors.Is(err, errCannotRemove) {
+			err = wr.keepingFill().replace(w, c, key, objectSource(old), cond, piece.Part)
+		}
+		return err
 	})
 }
 
@@ -169,7 +175,22 @@ func remove(ctx context.Context, st store.Writer, key string, cond store.Conditi
 	if cond.IfAbsent {
 		return nil
 	}
-	return st.Delete(ctx, key, cond)
+	err := st.Delete(ctx, key, cond)
+	if cond.IfVersion != "" && errors.Is(err, errors.ErrUnsupported) {
+		return fmt.Errorf("%w: %w", errCannotRemove, err)
+	}
+	return err
+}
+
+// errCannotRemove comes from services that have conditions for writes but not for deletes.
+var errCannotRemove = errors.New("cannot safely remove an object that holds only the fill")
+
+func (wr *writing) keepingFill() *writing {
+	p := *wr.p
+	p.KeepFill = true
+	j := wr.job
+	j.p = &p
+	return &writing{&call{job: j}, wr.store, wr.grown}
 }
 
 // WriteStored replaces the object at coords with data, or removes it if data is nil.
