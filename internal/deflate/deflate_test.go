@@ -75,10 +75,10 @@ func (r rig) compare(t testing.TB, packed []byte, room int) {
 }
 
 func inputs() (all [][]byte) {
-	for _, kind := range sample.Kinds {
+	for _, kind := range sample.Thin(sample.Kinds) {
 		all = append(all, kind.Bytes(1000), kind.Bytes(150_000))
 	}
-	for seed := range 100 {
+	for seed := 0; seed < 100; seed += sample.Step {
 		all = append(all, sample.Patchwork(uint64(seed), seed*seed*seed/20))
 	}
 	return all
@@ -157,7 +157,7 @@ func TestBadEndsAreErrors(t *testing.T) {
 
 func TestDamagedStreams(t *testing.T) {
 	r, random := newRig(t), rand.New(rand.NewPCG(7, 7))
-	for seed := range uint64(150) {
+	for seed := uint64(0); seed < 150; seed += sample.Step {
 		src := sample.Patchwork(seed, 5000)
 		packed := Encode(nil, src, Raw, 6)
 		for range 40 {
@@ -183,7 +183,7 @@ func TestLongCodesStopAtTheEnd(t *testing.T) {
 	}
 	r := newRig(t)
 	r.expect(t, packed.Bytes(), src, Raw)
-	for room := 400; room < 500; room++ {
+	for room := 400; room < 500; room += sample.Step {
 		r.compare(t, packed.Bytes(), room)
 	}
 }

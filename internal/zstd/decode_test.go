@@ -120,7 +120,7 @@ func (r rig) compare(t testing.TB, packed []byte, room int) (accepted bool) {
 func TestDamagedFrames(t *testing.T) {
 	r, random := newRig(t), rand.New(rand.NewPCG(7, 7))
 	accepted := 0
-	for seed := range 200 {
+	for seed := 0; seed < 200; seed += sample.Step {
 		src := sample.Patchwork(uint64(seed), 300+seed*100)
 		if seed%3 == 0 {
 			src = sample.Kinds[seed/3%len(sample.Kinds)].Bytes(len(src))

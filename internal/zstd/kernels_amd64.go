@@ -93,18 +93,6 @@ func runSequences(d *sequenceDecoder) error {
 	return d.runGo(d.left)
 }
 
-// periods serves matches that overlap within 16 bytes. For each offset it has
-// the shuffle that repeats so many bytes, then the greatest multiple up to 16.
-var periods = func() (p [16][32]byte) {
-	for offset := 1; offset < len(p); offset++ {
-		for i := range 16 {
-			p[offset][i] = byte(i % offset)
-		}
-		p[offset][16] = byte(16 - 16%offset)
-	}
-	return p
-}()
-
 //go:noescape
 func parseStride1(m *matcher, src []byte, start int) int
 

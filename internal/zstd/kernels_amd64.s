@@ -2618,7 +2618,7 @@ near:
 	VMOVDQU (CX), X0
 	MOVQ    R10, DX
 	SHLL    $0x05, DX
-	LEAQ    ·periods+0(SB), CX
+	LEAQ    periods<>+0(SB), CX
 	VPSHUFB (CX)(DX*1), X0, X0
 	MOVBLZX 16(CX)(DX*1), CX
 
@@ -2634,6 +2634,23 @@ periodLoop:
 	CMPQ    AX, BP
 	JB      periodLoop
 	JMP     copied
+
+DATA periods<>+32(SB)/17, $"\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x10"
+DATA periods<>+64(SB)/17, $"\x00\x01\x00\x01\x00\x01\x00\x01\x00\x01\x00\x01\x00\x01\x00\x01\x10"
+DATA periods<>+96(SB)/17, $"\x00\x01\x02\x00\x01\x02\x00\x01\x02\x00\x01\x02\x00\x01\x02\x00\x0f"
+DATA periods<>+128(SB)/17, $"\x00\x01\x02\x03\x00\x01\x02\x03\x00\x01\x02\x03\x00\x01\x02\x03\x10"
+DATA periods<>+160(SB)/17, $"\x00\x01\x02\x03\x04\x00\x01\x02\x03\x04\x00\x01\x02\x03\x04\x00\x0f"
+DATA periods<>+192(SB)/17, $"\x00\x01\x02\x03\x04\x05\x00\x01\x02\x03\x04\x05\x00\x01\x02\x03\f"
+DATA periods<>+224(SB)/17, $"\x00\x01\x02\x03\x04\x05\x06\x00\x01\x02\x03\x04\x05\x06\x00\x01\x0e"
+DATA periods<>+256(SB)/17, $"\x00\x01\x02\x03\x04\x05\x06\a\x00\x01\x02\x03\x04\x05\x06\a\x10"
+DATA periods<>+288(SB)/17, $"\x00\x01\x02\x03\x04\x05\x06\a\b\x00\x01\x02\x03\x04\x05\x06\t"
+DATA periods<>+320(SB)/17, $"\x00\x01\x02\x03\x04\x05\x06\a\b\t\x00\x01\x02\x03\x04\x05\n"
+DATA periods<>+352(SB)/17, $"\x00\x01\x02\x03\x04\x05\x06\a\b\t\n\x00\x01\x02\x03\x04\v"
+DATA periods<>+384(SB)/17, $"\x00\x01\x02\x03\x04\x05\x06\a\b\t\n\v\x00\x01\x02\x03\f"
+DATA periods<>+416(SB)/17, $"\x00\x01\x02\x03\x04\x05\x06\a\b\t\n\v\f\x00\x01\x02\r"
+DATA periods<>+448(SB)/17, $"\x00\x01\x02\x03\x04\x05\x06\a\b\t\n\v\f\r\x00\x01\x0e"
+DATA periods<>+480(SB)/17, $"\x00\x01\x02\x03\x04\x05\x06\a\b\t\n\v\f\r\x0e\x00\x0f"
+GLOBL periods<>(SB), RODATA|NOPTR, $497
 
 // func runShortRepeating(d *byte) (pending bool)
 // Requires: AVX, BMI2, CMOV
@@ -2870,7 +2887,7 @@ near:
 	VMOVDQU (CX), X0
 	MOVQ    R10, DX
 	SHLL    $0x05, DX
-	LEAQ    ·periods+0(SB), CX
+	LEAQ    periods<>+0(SB), CX
 	VPSHUFB (CX)(DX*1), X0, X0
 	MOVBLZX 16(CX)(DX*1), CX
 
@@ -3125,7 +3142,7 @@ near:
 	VMOVDQU (CX), X0
 	MOVQ    R10, DX
 	SHLL    $0x05, DX
-	LEAQ    ·periods+0(SB), CX
+	LEAQ    periods<>+0(SB), CX
 	VPSHUFB (CX)(DX*1), X0, X0
 	MOVBLZX 16(CX)(DX*1), CX
 
@@ -3369,7 +3386,7 @@ near:
 	VMOVDQU (CX), X0
 	MOVQ    R10, DX
 	SHLL    $0x05, DX
-	LEAQ    ·periods+0(SB), CX
+	LEAQ    periods<>+0(SB), CX
 	VPSHUFB (CX)(DX*1), X0, X0
 	MOVBLZX 16(CX)(DX*1), CX
 

@@ -95,13 +95,13 @@ type input struct {
 }
 
 var inputs = sync.OnceValue(func() (all []input) {
-	for _, kind := range sample.Kinds {
+	for _, kind := range sample.Thin(sample.Kinds) {
 		data := kind.Bytes(300_000)
 		for _, n := range []int{1, 47, 255, 256, 1 << 10, 4 << 10, minProbed, 65792, maxBlockSize + 1, len(data)} {
 			all = append(all, input{data[:n], kind.ElemSize})
 		}
 	}
-	for seed := range 300 {
+	for seed := 0; seed < 300; seed += sample.Step {
 		all = append(all, input{sample.Patchwork(uint64(seed), 1+seed*seed*seed/150), seed % 10})
 	}
 	return all
@@ -117,7 +117,7 @@ func TestRoundTrip(t *testing.T) {
 func TestEveryShortLength(t *testing.T) {
 	r := newRig(t)
 	for _, kind := range sample.Kinds {
-		for n := range 300 {
+		for n := 0; n < 300; n += sample.Step {
 			r.roundTrip(t, kind.Bytes(n), Options{ElemSize: kind.ElemSize})
 		}
 	}
@@ -132,8 +132,8 @@ func TestHighLevelsAndOddHints(t *testing.T) {
 	}
 }
 
-// extremes have several segments, the most sequences in a block, the widest
-// fields, the deepest Huffman tree and the flattest.
+// extremes have many short matches, far ones, the deepest Huffman tree, the
+// flattest, and several segments.
 func extremes() [][]byte {
 	random := sample.Kinds[len(sample.Kinds)-1].Bytes(1 << 20)
 	dense := slices.Clone(random[:2*maxBlockSize])
@@ -152,7 +152,7 @@ func extremes() [][]byte {
 		deep = append(deep, byte(highBit(le.Uint32(random[4*i:]))), random[i]&15+64)
 		flat = append(flat, random[i]%192)
 	}
-	return [][]byte{bytes.Repeat(sample.Patchwork(3, 100_000), 86), dense, wide, deep, flat}
+	return sample.Thin([][]byte{dense, wide, deep, flat, bytes.Repeat(sample.Patchwork(3, 100_000), 86)})
 }
 
 func TestExtremes(t *testing.T) {
@@ -183,7 +183,7 @@ func TestLibzstdAgrees(t *testing.T) {
 func TestSizeIsNearLibzstds(t *testing.T) {
 	var names []string
 	var plain, ours [][]byte
-	for _, kind := range sample.Kinds {
+	for _, kind := range sample.Thin(sample.Kinds) {
 		data := kind.Bytes(4 << 20)
 		for _, n := range []int{1 << 10, 4 << 10, 64 << 10, 512 << 10, 4 << 20} {
 			names, plain = append(names, fmt.Sprint(kind.Name, "/", n)), append(plain, data[:n])

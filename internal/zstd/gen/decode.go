@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"sync"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -91,6 +92,21 @@ func decodeLanes(name string, paired bool) {
 	}
 	RET()
 }
+
+// periods serves matches that overlap within 16 bytes. For each offset it has 32 bytes:
+// the shuffle that repeats so many bytes, then their greatest multiple up to 16.
+var periods = sync.OnceValue(func() Mem {
+	table := GLOBL("periods", RODATA|NOPTR)
+	for offset := 1; offset < 16; offset++ {
+		var row [17]byte
+		for i := range 16 {
+			row[i] = byte(i % offset)
+		}
+		row[16] = byte(16 - 16%offset)
+		DATA(32*offset, String(row[:]))
+	}
+	return table
+})
 
 // runner emits a loop over sequences. It needs at least two to be left and 16
 // bytes of input before the position, and returns before the last.
@@ -366,7 +382,7 @@ func (r runner) executeRarely() {
 	VMOVDQU(at(source, 0), X0)
 	MOVQ(r.repeat0, r.length)
 	SHLL(U8(5), r.length.As32())
-	LEAQ(NewDataAddr(Symbol{Name: "·periods"}, 0), source)
+	LEAQ(periods(), source)
 	VPSHUFB(sum(source, r.length, 0), X0, X0)
 	MOVBLZX(sum(source, r.length, 16), source.As32())
 	Label("periodLoop")

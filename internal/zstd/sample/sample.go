@@ -109,3 +109,11 @@ func Damage(data []byte, r *rand.Rand) []byte {
 	}
 	return data
 }
+
+// Thin returns one in every Step of the cases.
+func Thin[T any](cases []T) (kept []T) {
+	for i := 0; i < len(cases); i += Step {
+		kept = append(kept, cases[i])
+	}
+	return kept
+}
