@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/gozarr/zarr"
 )
 
 // errReported ends a command with status 1 when it has already said why.
@@ -36,7 +38,21 @@ func advise(err error, format string, args ...any) error {
 }
 
 // adviceFor says what to do about the failures that many commands share.
-func adviceFor(_ *cobra.Command, _ error) string {
+func adviceFor(cmd *cobra.Command, err error) string {
+	_, advised := errors.AsType[*advisedError](err)
+	_, inChunk := errors.AsType[*zarr.ChunkError](err)
+	_, inMetadata := errors.AsType[*zarr.MetadataError](err)
+	switch {
+	case advised:
+	case errors.Is(err, zarr.ErrAbsent):
+		return "Without --strict, it reads as the fill value."
+	case inChunk && errors.Is(err, zarr.ErrDamaged) && cmd.Name() != "verify":
+		return "Run 'gozarr verify' to find every such object, then restore each or write the whole of it again."
+	case errors.Is(err, zarr.ErrReadOnly):
+		return "Make a copy that can be changed with 'gozarr copy'."
+	case inMetadata:
+		return "Mend or restore that document, or read it with the program that wrote it."
+	}
 	return ""
 }
 

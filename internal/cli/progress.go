@@ -2,6 +2,7 @@ package cli
 
 import (
 	"io"
+	"math"
 	"os"
 	"sync"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 
 	"github.com/gozarr/zarr/internal/display"
+	"github.com/gozarr/zarr/nd"
 )
 
 // progressDelay keeps the bar away from work that is over at once.
@@ -78,4 +80,28 @@ func (p *progress) stop() {
 		p.bars.Wait()
 	}
 	p.out, p.bar = nil, nil
+}
+
+// unitOf returns what setElements counts.
+func unitOf(t nd.DType) progressUnit {
+	if t.Size() == 0 {
+		return inItems
+	}
+	return inBytes
+}
+
+// setElements is set for counts of elements.
+func (p *progress) setElements(t nd.DType, done, total int) {
+	size := int64(max(1, t.Size()))
+	p.set(int64(done)*size, min(int64(total), math.MaxInt64/size)*size)
+}
+
+// isFile reports whether a stream goes to a regular file, and so cannot reach the terminal.
+func isFile(stream any) bool {
+	file, ok := stream.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular()
 }

@@ -55,10 +55,15 @@ func Size[N int | int64 | float64](bytes N) string {
 }
 
 // Shape spells extents or coordinates: "(64, 64)".
-func Shape(extents []int) string {
+func Shape(extents []int) string { return NamedShape(extents, nil) }
+
+// NamedShape is Shape with the names that axes have: "(y: 64, x: 64)".
+func NamedShape(extents []int, names []string) string {
 	words := make([]string, len(extents))
 	for i, n := range extents {
-		words[i] = strconv.Itoa(n)
+		if words[i] = strconv.Itoa(n); i < len(names) && names[i] != "" {
+			words[i] = Text(names[i]) + ": " + words[i]
+		}
 	}
 	return "(" + strings.Join(words, ", ") + ")"
 }

@@ -1,0 +1,72 @@
+package blocks
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/gozarr/zarr/nd"
+)
+
+// Elements gives the packed bytes of each element of a view from [nd.New] or [Read].
+type Elements struct {
+	all     nd.Elements
+	size    int
+	scratch []byte
+}
+
+// ElementsOf returns the elements of v.
+func ElementsOf(v nd.View) (*Elements, error) {
+	all, err := v.Elements()
+	return &Elements{all: all, size: v.DType().Size()}, err
+}
+
+// At returns the i-th element in C order. It is valid until the next call.
+func (e *Elements) At(i int) []byte {
+	switch {
+	case e.size > 0:
+		return e.all.Bytes[i*e.size:][:e.size]
+	case e.all.Blobs != nil:
+		return e.all.Blobs[i]
+	}
+	e.scratch = append(e.scratch[:0], e.all.Strings[i]...)
+	return e.scratch
+}
+
+// Each visits the [Elements] of v in order.
+func Each(v nd.View, visit func(element []byte) error) error {
+	elements, err := ElementsOf(v)
+	for i, n := 0, v.Len(); i < n && err == nil; i++ {
+		err = visit(elements.At(i))
+	}
+	return err
+}
+
+// WriteCanonical writes a view from [Read] in the canonical form: packed
+// little-endian elements, each after its length as a uint32 if lengths vary.
+func WriteCanonical(w io.Writer, v nd.View) error {
+	if v.DType().Size() > 0 {
+		data, err := v.Bytes()
+		if err == nil {
+			_, err = w.Write(data)
+		}
+		return err
+	}
+	var out []byte
+	err := Each(v, func(element []byte) (err error) {
+		if uint64(len(element)) > math.MaxUint32 {
+			return fmt.Errorf("an element of %d bytes is too long for the raw form", len(element))
+		}
+		out = append(binary.LittleEndian.AppendUint32(out, uint32(len(element))), element...)
+		if len(out) >= 1<<20 {
+			_, err = w.Write(out)
+			out = out[:0]
+		}
+		return err
+	})
+	if err == nil {
+		_, err = w.Write(out)
+	}
+	return err
+}

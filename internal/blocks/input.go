@@ -1,0 +1,220 @@
+package blocks
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/gozarr/zarr/internal/mem"
+	"github.com/gozarr/zarr/internal/numpy"
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/nd/npy"
+)
+
+// input is a [Source] that reads a file or a pipe.
+type input struct {
+	r     *bufio.Reader
+	dtype nd.DType
+	// header is nil for the canonical form.
+	header      *npy.Header
+	count, done int
+	text        bytes.Buffer
+}
+
+// Raw returns the source of an array of the given type and shape in the canonical
+// form. If r is a regular file, a wrong size is found now.
+func Raw(ctx context.Context, r io.Reader, t nd.DType, shape []int) (Source, error) {
+	in := &input{dtype: t, count: Product(shape)}
+	return in, in.start(ctx, r)
+}
+
+// NPY is [Raw] for a .npy file, whose type must be t. Its shape must be the given one, but for axes of length 1.
+func NPY(ctx context.Context, r io.Reader, t nd.DType, shape []int) (Source, error) {
+	var header npy.Header
+	err := Interruptible(ctx, func() (err error) {
+		header, err = npy.ReadHeader(r)
+		return err
+	})
+	if errors.Is(err, io.EOF) {
+		err = fmt.Errorf("%w: it is empty", npy.ErrFormat)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if header.DType != t {
+		return nil, fmt.Errorf("%w: the file holds %v, and the array %v", nd.ErrType, header.DType, t)
+	}
+	squeezed := func(shape []int) []int {
+		return slices.DeleteFunc(slices.Clone(shape), func(n int) bool { return n == 1 })
+	}
+	if !slices.Equal(squeezed(header.Shape), squeezed(shape)) {
+		return nil, fmt.Errorf("%w: the file has shape %v, and the selection %v", nd.ErrShape, header.Shape, shape)
+	}
+	in := &input{dtype: t, header: &header, count: Product(shape)}
+	return in, in.start(ctx, r)
+}
+
+// Interruptible returns when work does or ctx ends, since nothing else ends a
+// wait for a pipe or a terminal. After ctx has ended, what work uses must be left alone.
+func Interruptible(ctx context.Context, work func() error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (in *input) Fortran() bool { return in.header != nil && in.header.Fortran }
+
+func (in *input) storedSize() int {
+	if in.header != nil {
+		return in.header.StoredSize()
+	}
+	return in.dtype.Size()
+}
+
+func (in *input) start(ctx context.Context, r io.Reader) error {
+	in.r = bufio.NewReaderSize(r, 64<<10)
+	if in.count == 0 {
+		return Interruptible(ctx, in.checkEnd)
+	}
+	rest := restOf(r)
+	if rest == nil {
+		return nil
+	}
+	if size := in.storedSize(); size > 0 {
+		if need, ok := mem.Product(in.count, size); !ok || int64(need) != rest.Size() {
+			return in.wrongSize(fmt.Sprintf("has %d bytes of values", rest.Size()))
+		}
+		return nil
+	}
+	trial := &input{r: bufio.NewReader(rest), dtype: in.dtype, count: in.count}
+	for trial.done < trial.count {
+		if err := errors.Join(ctx.Err(), trial.readVariable()); err != nil {
+			return err
+		}
+	}
+	return trial.checkEnd()
+}
+
+// restOf returns what is left of a regular file, without moving in it, or else nil.
+func restOf(r io.Reader) *io.SectionReader {
+	file, ok := r.(*os.File)
+	if !ok {
+		return nil
+	}
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	at, err := file.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return nil
+	}
+	return io.NewSectionReader(file, at, max(0, info.Size()-at))
+}
+
+func (in *input) wrongSize(has string) error {
+	need := fmt.Sprintf("%d elements of %v", in.count, in.dtype)
+	if size, ok := mem.Product(in.count, in.storedSize()); ok && size > 0 && size < math.MaxInt {
+		need = fmt.Sprintf("%d bytes (%s)", size, need)
+	}
+	return fmt.Errorf("%w: the input %s, but the selection needs %s", nd.ErrShape, has, need)
+}
+
+func (in *input) checkEnd() error {
+	if _, err := in.r.Peek(1); err == nil {
+		return in.wrongSize("is too long")
+	} else if !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+func (in *input) readError(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return in.wrongSize(fmt.Sprintf("ends after %d elements", in.done))
+	}
+	return err
+}
+
+func (in *input) Next(ctx context.Context, v nd.View) error {
+	return Interruptible(ctx, func() error {
+		all, err := v.Elements()
+		if err != nil {
+			return err
+		}
+		if size := in.dtype.Size(); size > 0 {
+			err = in.readFixed(all.Bytes[:v.Len()*size])
+		}
+		for i := 0; i < len(all.Strings) && err == nil; i++ {
+			err = in.readVariable()
+			all.Strings[i] = in.text.String()
+		}
+		for i := 0; i < len(all.Blobs) && err == nil; i++ {
+			err = in.readVariable()
+			all.Blobs[i] = bytes.Clone(in.text.Bytes())
+		}
+		if err == nil && in.done == in.count {
+			err = in.checkEnd()
+		}
+		return err
+	})
+}
+
+func (in *input) readFixed(dst []byte) error {
+	size, stored := in.dtype.Size(), in.storedSize()
+	piece := dst
+	if stored != size {
+		piece = make([]byte, max(1, 1<<20/stored)*stored)
+	}
+	for len(dst) > 0 {
+		piece = piece[:min(len(piece), len(dst)/size*stored)]
+		n, err := io.ReadFull(in.r, piece)
+		if in.done += n / stored; err != nil {
+			return in.readError(err)
+		}
+		packed := piece
+		if in.header == nil {
+			numpy.NewConverter(in.dtype, nil).Convert(piece, piece)
+		} else if packed, err = in.header.Decode(piece); err != nil {
+			return err
+		}
+		if stored != size {
+			copy(dst, packed)
+		}
+		dst = dst[len(packed):]
+	}
+	return nil
+}
+
+// readVariable reads one element into in.text, which grows only as bytes arrive.
+func (in *input) readVariable() error {
+	var length [4]byte
+	if _, err := io.ReadFull(in.r, length[:]); err != nil {
+		return in.readError(err)
+	}
+	in.text.Reset()
+	if _, err := io.CopyN(&in.text, in.r, int64(binary.LittleEndian.Uint32(length[:]))); err != nil {
+		return in.readError(err)
+	}
+	if in.dtype == nd.String && !utf8.Valid(in.text.Bytes()) {
+		return fmt.Errorf("%w: element %d of the input is not UTF-8", nd.ErrType, in.done)
+	}
+	in.done++
+	return nil
+}

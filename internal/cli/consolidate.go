@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/store/location"
+)
+
+func init() { register(newConsolidateCommand) }
+
+func newConsolidateCommand() *cobra.Command {
+	var stores storeFlags
+	cmd := &cobra.Command{
+		Use:   "consolidate LOCATION",
+		Short: "Write a group's consolidated metadata",
+		Long: `Write a summary of all the metadata below a group, so that readers can list it
+in one request. Later changes that gozarr makes keep the summary up to date.`,
+		Example: "  gozarr consolidate weather.zarr",
+		Args:    needArgs("LOCATION"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return stores.write(cmd.Context(), args[0], func(at *location.Location) error {
+				node, err := openNode(cmd.Context(), at)
+				if err != nil {
+					return err
+				}
+				group, ok := node.(*zarr.Group)
+				if !ok {
+					return advise(fmt.Errorf("%s is an array", at), "Only a group has consolidated metadata: give the group that holds it.")
+				}
+				return group.Consolidate(cmd.Context())
+			})
+		},
+	}
+	stores.addWriting(cmd)
+	return cmd
+}

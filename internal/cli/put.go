@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store/location"
+)
+
+func init() { register(newPutCommand) }
+
+type putFlags struct {
+	stores storeFlags
+	sel    nd.Selection
+	format string
+}
+
+func newPutCommand() *cobra.Command {
+	f := &putFlags{}
+	cmd := &cobra.Command{
+		Use:   "put LOCATION FILE",
+		Short: "Write values into an array",
+		Long: `Write a .npy file, or raw values from standard input if FILE is -, into an array.
+
+The type must be the array's and the shape the selection's: nothing is cast or
+broadcast. Raw values are as 'gozarr cat --format raw' prints them.`,
+		Example: `  gozarr put image.zarr pixels.npy
+  gozarr cat a.zarr --select 0 --format raw | gozarr put b.zarr --select 5 -`,
+		Args: needArgs("LOCATION", "FILE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			in, name, format := cmd.InOrStdin(), "standard input", "raw"
+			if args[1] != "-" {
+				file, err := os.Open(args[1])
+				if err != nil {
+					return err
+				}
+				defer file.Close()
+				in, name, format = file, args[1], "npy"
+			} else if isTerminal(in) {
+				return usagef("the values are binary: give a .npy file, or send them through a pipe")
+			}
+			if f.format == "" {
+				f.format = format
+			}
+			return f.stores.write(cmd.Context(), args[0], func(at *location.Location) error { return f.run(cmd, at, in, name) })
+		},
+	}
+	addSelect(cmd, &f.sel)
+	addChoice(cmd, &f.format, "format", "form of the input (default npy for a file, raw for -)", "npy", "raw")
+	f.stores.addWriting(cmd)
+	return cmd
+}
+
+func (f *putFlags) run(cmd *cobra.Command, at *location.Location, in io.Reader, name string) error {
+	ctx := cmd.Context()
+	a, err := openArray(ctx, at)
+	if err != nil {
+		return err
+	}
+	region, err := resolveSelection(a, f.sel)
+	if err != nil {
+		return err
+	}
+	open := blocks.Raw
+	if f.format == "npy" {
+		open = blocks.NPY
+	}
+	source, err := open(ctx, in, a.DType(), region.Shape())
+	if err != nil {
+		return advise(fmt.Errorf("%s: %w", name, err), "Nothing was written. Check the input, --select and --format.")
+	}
+	bar := startProgress(cmd, "writing", unitOf(a.DType()))
+	defer bar.stop()
+	stored, total := 0, blocks.Product(region.Shape())
+	err = blocks.Write(ctx, a, f.sel, source, blocks.LimitsFor(a), func(n int) {
+		stored = n
+		bar.setElements(a.DType(), stored, total)
+	})
+	if stored > 0 || ctx.Err() != nil {
+		return advise(err, "Each stored object is wholly old or wholly new. Put the values again to finish.")
+	}
+	return err
+}
