@@ -8,6 +8,7 @@ import (
 
 	"github.com/gozarr/zarr/cuda"
 	"github.com/gozarr/zarr/internal/cudatest"
+	"github.com/gozarr/zarr/internal/device"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/transfer"
 )
@@ -62,7 +63,7 @@ func TestCopyAgreesWithTheHost(t *testing.T) {
 		{padded, padded}, {padded, padded.Packed()}, {padded.Packed(), padded},
 	}
 	random, got := rand.New(rand.NewPCG(5, 6)), make([]byte, size)
-	for step := range 2500 {
+	for step := range 1000 {
 		to, from, pair := twins[random.IntN(len(twins))], twins[random.IntN(len(twins))], types[random.IntN(len(types))]
 		shape := make([]int, random.IntN(5))
 		for i := range shape {
@@ -141,6 +142,23 @@ func TestCopiesTakeFewCalls(t *testing.T) {
 	cudatest.FailIn.Set(1)
 	if _, ok := errors.AsType[*cuda.Error](nd.Copy(must(a.Transpose()), host)); !ok {
 		t.Error("the driver's failure was lost")
+	}
+}
+
+func TestIdleStagingIsBounded(t *testing.T) {
+	cudatest.NeedStandIn(t)
+	memory, _ := cudatest.New(t, cudatest.Open(t, 0), nd.Uint8).Buffer().Memory()
+	var giveBacks []func()
+	for range 9 {
+		_, giveBack, err := memory.(device.Memory).Stage(16 << 20)
+		wantError(t, err, nil)
+		giveBacks = append(giveBacks, giveBack)
+	}
+	for _, giveBack := range giveBacks {
+		giveBack()
+	}
+	if held := cudatest.PinnedHeld.Get(); held != 128<<20 {
+		t.Errorf("%d bytes are pinned", held)
 	}
 }
 

@@ -86,10 +86,10 @@ func (e *Endpoint) receive(ctx context.Context, tag uint64, choose targetChooser
 	if err == nil {
 		m, err = e.in.receive(ctx, tag, choose)
 	}
-	switch err { //nolint:errorlint // only the stream's own end stays bare
-	case nil:
+	if err == nil {
 		return m, nil
-	case io.EOF:
+	}
+	if err == io.EOF { //nolint:errorlint // only the stream's own end stays bare
 		return Message{}, io.EOF
 	}
 	return Message{}, fmt.Errorf("receive tag %d: %w", tag, err)

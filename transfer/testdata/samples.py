@@ -13,11 +13,30 @@ def crc32c(data: bytes) -> int:
     return crc ^ 0xFFFFFFFF
 
 
-def write(name: str, form: int, dtype: str, shape: list[int], placement: list[int], elements: bytes) -> None:
+def write(
+    name: str,
+    form: int,
+    dtype: str,
+    shape: list[int],
+    placement: list[int],
+    elements: bytes,
+) -> None:
     words = shape + placement
-    header = struct.pack("<4sBBHHHQQ", b"GZTR", 1, form, len(shape), len(dtype), len(placement), 7, len(elements))
+    header = struct.pack(
+        "<4sBBHHHQQ",
+        b"GZTR",
+        1,
+        form,
+        len(shape),
+        len(dtype),
+        len(placement),
+        7,
+        len(elements),
+    )
     header += struct.pack(f"<{len(words)}q", *words) + dtype.encode()
-    Path(__file__).with_name(f"v1-{name}.bin").write_bytes(header + struct.pack("<I", crc32c(header)) + elements)
+    Path(__file__).with_name(f"v1-{name}.bin").write_bytes(
+        header + struct.pack("<I", crc32c(header)) + elements
+    )
 
 
 write("scalar", 0, "float64", [], [], struct.pack("<d", 1.5))

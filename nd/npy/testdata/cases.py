@@ -8,7 +8,10 @@ import numpy as np
 import numpy.typing as npt
 
 NESTED = [("id", ">i4"), ("at", [("x", "<f4"), ("y", ">u2", (2,))], (2,)), ("ok", "?")]
-RECORDS = [(1, [(0.5, [2, 3]), (1.5, [4, 5])], True), (-6, [(2.5, [7, 8]), (3.5, [9, 256])], False)]
+RECORDS = [
+    (1, [(0.5, [2, 3]), (1.5, [4, 5])], True),
+    (-6, [(2.5, [7, 8]), (3.5, [9, 256])], False),
+]
 GRID = np.arange(6).reshape(2, 3)
 CASES: dict[str, npt.NDArray[Any]] = {
     "little": GRID.astype("<i2"),
@@ -32,7 +35,9 @@ CASES: dict[str, npt.NDArray[Any]] = {
 
 def same(a: npt.NDArray[Any], b: npt.NDArray[Any]) -> bool:
     if a.dtype.names:
-        return a.dtype.names == b.dtype.names and all(same(a[name], b[name]) for name in a.dtype.names)
+        return a.dtype.names == b.dtype.names and all(
+            same(a[name], b[name]) for name in a.dtype.names
+        )
     return a.dtype.newbyteorder("<") == b.dtype and np.array_equal(a, b)
 
 
@@ -40,6 +45,8 @@ for case, array in CASES.items():
     path = Path(sys.argv[2], case + ".npy")
     if sys.argv[1] == "write":
         with path.open("wb") as file:
-            np.lib.format.write_array(file, array, (2, 0) if case == "version2" else None)
+            np.lib.format.write_array(
+                file, array, (2, 0) if case == "version2" else None
+            )
     elif not same(array, np.load(path)):
         sys.exit(f"{case} differs")
