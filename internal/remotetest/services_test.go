@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
+	"log"
 	mathrand "math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -42,7 +43,14 @@ var (
 )
 
 // TestMain keeps the tester's own cloud accounts out of every test.
+// It also makes the test binary a writing process when asked.
 func TestMain(m *testing.M) {
+	if row := os.Getenv(writerVariable); row != "" {
+		if err := writeRow(context.Background(), os.Args[1], row); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
 		if strings.HasPrefix(name, "AWS_") || strings.HasPrefix(name, "AZURE_") || name == "STORAGE_EMULATOR_HOST" {

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/gozarr/zarr/store"
-	"github.com/gozarr/zarr/store/s3store"
 	"github.com/gozarr/zarr/store/remote"
+	"github.com/gozarr/zarr/store/s3store"
 )
 
 func Example() {
