@@ -29,7 +29,7 @@ type batch struct {
 
 // put stores sorted, distinct cells: at once, or in a packed table by and by.
 func (t *table) put(ctx context.Context, cells []int, blobs [][]byte) error {
-	if !t.batched {
+	if !t.spec.Packed {
 		return t.write(ctx, cells, blobs)
 	}
 	if err := ctx.Err(); err != nil {
@@ -54,7 +54,7 @@ func (t *table) put(ctx context.Context, cells []int, blobs [][]byte) error {
 
 // flush commits the pending cells. If that fails they stay pending.
 func (t *table) flush(ctx context.Context) error {
-	if !t.batched {
+	if !t.spec.Packed {
 		return nil
 	}
 	b := &t.batch

@@ -78,14 +78,15 @@ func OpenOrCreate[T any](ctx context.Context, st store.Store, path string, spec 
 }
 
 func arrayOf[T any](values, mask *zarr.Array, want Spec) (*Array[T], error) {
-	if mask.DType() != nd.Bool {
-		return nil, fmt.Errorf("%w: the mask holds %v, not bool", ErrFormat, mask.DType())
+	if mask.DType() != nd.Bool || mask.Fill().Value() != true {
+		return nil, fmt.Errorf("%w: the mask holds %v with the fill %v, not bool with true", ErrFormat, mask.DType(), mask.Fill())
 	}
 	spec, err := describe(values, mask.Shape(), want, ErrFormat)
 	if err != nil {
 		return nil, err
 	}
-	t := &table{grid: gridOf(spec), spec: spec, names: axisNames(spec.Axes), values: values, mask: mask, batched: spec.Packed}
+	t := &table{grid: gridOf(spec), spec: spec, names: axisNames(spec.Axes), values: values, mask: mask}
+	t.chunkPerCell = t.hasChunkPerCell()
 	t.batch.pending, t.batch.committed = map[int][][]byte{}, time.Now()
 	if t.width = t.block; spec.isTyped() {
 		t.width = 1

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/nd"
@@ -17,8 +19,13 @@ type table struct {
 	names        []string
 	values, mask *zarr.Array
 	width        int
-	batched      bool
 	batch        batch
+
+	// doneChunk is the stored mask of a cell that is done, once one has been
+	// written, if chunkPerCell.
+	chunkPerCell bool
+	doneChunk    atomic.Pointer[[]byte]
+	slots        sync.Pool
 }
 
 func (t *table) cellBlobs(blobs [][]byte, i int) [][]byte { return blobs[i*t.width:][:t.width] }
@@ -35,6 +42,10 @@ func (t *table) write(ctx context.Context, cells []int, blobs [][]byte) error {
 	if len(cells) == 0 {
 		return nil
 	}
+	doneChunk := t.doneChunk.Load()
+	if len(cells) == 1 && doneChunk != nil {
+		return t.writeOne(ctx, cells[0], blobs, *doneChunk)
+	}
 	flat, err := t.flatView(blobs, len(cells))
 	if err == nil {
 		err = t.transfer(ctx, &t.grid, t.values.Write, cells, flat)
@@ -44,6 +55,12 @@ func (t *table) write(ctx context.Context, cells []int, blobs [][]byte) error {
 	}
 	if err == nil {
 		err = t.transfer(ctx, t.maskGrid(), t.mask.Write, cells, flat)
+	}
+	if err == nil && doneChunk == nil && t.chunkPerCell {
+		// The cells are stored, so a failure here only leaves the shortcut closed.
+		if chunk, err := t.mask.ReadChunk(ctx, t.cell(cells[0]).Index); err == nil {
+			t.doneChunk.Store(&chunk)
+		}
 	}
 	return err
 }
