@@ -30,8 +30,11 @@ func Write(ctx context.Context, a *zarr.Array, sel nd.Selection, src Source, l L
 	}
 	stored := 0
 	for b, err := range p.relay(ctx, func(ctx context.Context, emit emitter) error { return p.gather(ctx, src, emit) }) {
+		if err != nil {
+			return err
+		}
 		indices := p.indices(b.box)
-		if err == nil && src.Fortran() {
+		if src.Fortran() {
 			slices.Reverse(indices)
 			b.view, err = b.view.Transpose()
 		}
