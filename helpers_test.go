@@ -51,7 +51,9 @@ func counting[T int16 | int32 | uint16 | float32](n int) []T {
 	return values
 }
 
-func stored(t *testing.T, st store.Store, key string) []byte {
+func documentOf(format int) string { return map[int]string{2: ".zarray", 3: "zarr.json"}[format] }
+
+func stored(t testing.TB, st store.Store, key string) []byte {
 	object := must(st.Open(t.Context(), key, store.Range{}))
 	defer object.Close()
 	data := make([]byte, object.Size())

@@ -386,7 +386,7 @@ func TestSpecRecreatesTheLayout(t *testing.T) {
 		spec := drawSpec(rt, rand.New(rand.NewPCG(1, 2)))
 		a := must(zarr.Create(rt.Context(), first, "", spec))
 		b := must(zarr.Create(rt.Context(), second, "", a.Spec()))
-		name := map[int]string{2: ".zarray", 3: "zarr.json"}[spec.Format]
+		name := documentOf(spec.Format)
 		if spec.Edges == nil && !bytes.Equal(stored(t, first, name), stored(t, second, name)) {
 			rt.Fatalf("%s\nbecame\n%s", stored(t, first, name), stored(t, second, name))
 		}

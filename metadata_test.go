@@ -1,0 +1,259 @@
+package zarr_test
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+	"unicode/utf16"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
+)
+
+const sampleV3 = `{"zarr_format": 3, "node_type": "array", "shape": [4], "data_type": "int16", "fill_value": 7,
+ "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [2]}}, "chunk_key_encoding": {"name": "default"},
+ "codecs": [{"name": "bytes", "configuration": {"endian": "little"}}], "attributes": {"units": "°C"}}`
+
+func withFiles(t *testing.T, files ...string) fullStore {
+	st := store.Memory()
+	for i := 0; i < len(files); i += 2 {
+		check(st.Put(t.Context(), files[i], []byte(files[i+1]), store.Condition{}))
+	}
+	return st
+}
+
+func set(key string, value any) func(zarr.Attrs) error {
+	return func(attrs zarr.Attrs) error { attrs[key] = value; return nil }
+}
+
+func paths(members []zarr.Member) (paths []string) {
+	for _, m := range members {
+		paths = append(paths, m.Path)
+	}
+	return paths
+}
+
+func eachFormat(t *testing.T, test func(t *testing.T, format int)) {
+	t.Run("v2", func(t *testing.T) { test(t, 2) })
+	t.Run("v3", func(t *testing.T) { test(t, 3) })
+}
+
+func TestBadMetadataNamesItsField(t *testing.T) {
+	for _, c := range []struct{ old, new, field string }{
+		{`"shape": [4]`, `"shape": [-4]`, "shape"},
+		{`"shape": [4]`, `"shape": [4.5]`, "shape"},
+		{`"shape": [4]`, `"shape": [1e30]`, "shape"},
+		{`"int16"`, `"i8"`, "data_type"},
+		{`"fill_value": 7`, `"fill_value": 70000`, "fill_value"},
+		{`"fill_value": 7`, `"fill_value": "NaN"`, "fill_value"},
+		{`[2]`, `[2, 2]`, "chunk_grid"},
+		{`"default"`, `"hashed"`, "chunk_key_encoding"},
+		{`"little"`, `"middle"`, "codecs"},
+		{`"zarr_format": 3`, `"zarr_format": 4`, "zarr_format"},
+		{`"attributes"`, `"dimension_names": ["x", "y"], "attributes"`, "dimension_names"},
+		{`"attributes"`, `"offset": 3, "attributes"`, `"offset"`},
+		{`}}`, `}`, ""},
+	} {
+		_, err := zarr.Open(t.Context(), withFiles(t, "a/zarr.json", strings.Replace(sampleV3, c.old, c.new, 1)), "a")
+		if e, ok := errors.AsType[*zarr.MetadataError](err); !ok || e.Key != "a/zarr.json" || e.Field != c.field {
+			t.Errorf("%s: got %v, want an error in field %q", c.new, err, c.field)
+		}
+	}
+}
+
+func TestAnUnknownCodecStopsOnlyTheValues(t *testing.T) {
+	st := withFiles(t, "zarr.json", strings.Replace(sampleV3, `}}],`, `}}, {"name": "zfp"}],`, 1), "c/0", "data")
+	a := must(zarr.Open(t.Context(), st, ""))
+	wantEqual(t, a.ChunkShape(), []int{2})
+	wantEqual(t, must(a.ReadChunk(t.Context(), []int{0})), []byte("data"))
+	_, err := zarr.Read[int16](t.Context(), a, all)
+	wantError(t, err, codec.ErrUnsupported, "zfp")
+	wantError(t, zarr.Write(t.Context(), a, all, counting[int16](4)), codec.ErrUnsupported, "zfp")
+}
+
+func TestDocumentsReadAsEditorsSaveThem(t *testing.T) {
+	var little, big []byte
+	for _, unit := range utf16.Encode([]rune(sampleV3)) {
+		little, big = append(little, byte(unit), byte(unit>>8)), append(big, byte(unit>>8), byte(unit))
+	}
+	for name, text := range map[string]string{
+		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(sampleV3, "\n", "\r\n") + "\r\n",
+		"UTF-16":       "\xff\xfe" + string(little),
+		"UTF-16BE":     string(big),
+		"ANSI":         strings.Replace(sampleV3, "°", "\xb0", 1),
+	} {
+		a, err := zarr.Open(t.Context(), withFiles(t, "zarr.json", text), "")
+		if err != nil || a.Attrs()["units"] != "°C" {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestARewriteKeepsWhatItDoesNotUnderstand(t *testing.T) {
+	kept := []string{`"text": "NaN"`, `"number": NaN`, `"low": -Infinity`, `"id": 18446744073709551615`, `"ratio": 1.10`, `"half": "\ud83d"`}
+	extension := `"future": {"must_understand": false, "n": 1e400}, "attributes": {`
+	st := withFiles(t, "zarr.json", strings.Replace(sampleV3, `"attributes": {`, extension+strings.Join(kept, ",")+",", 1))
+	a := must(zarr.Open(t.Context(), st, ""))
+	check(a.UpdateAttrs(t.Context(), set("new", []any{int64(math.MaxInt64), 2.0, float32(0.1), math.Inf(1)})))
+	check(a.Resize(t.Context(), []int{9}))
+	text := strings.Join(strings.Fields(string(stored(t, st, "zarr.json"))), " ")
+	for _, want := range append(kept, `"n": 1e400`, `[ 9223372036854775807, 2.0, 0.1, Infinity ]`, `"\u00b0C"`) {
+		if !strings.Contains(text, want) {
+			t.Errorf("%s is not in %s", want, text)
+		}
+	}
+	wantError(t, a.UpdateAttrs(t.Context(), set("bad", make(chan int))), nil, "attributes")
+}
+
+func TestAxisNamesOfV2SurviveAnAttributeUpdate(t *testing.T) {
+	st := store.Memory()
+	a := must(zarr.Create(t.Context(), st, "", zarr.Spec{Shape: []int{2, 3}, DType: nd.Int32, Format: 2, Dims: []string{"y", "x"}}))
+	check(a.UpdateAttrs(t.Context(), set("units", "K")))
+	var attrs map[string]any
+	check(json.Unmarshal(stored(t, st, ".zattrs"), &attrs))
+	if diff := cmp.Diff(map[string]any{"_ARRAY_DIMENSIONS": []any{"y", "x"}, "units": "K"}, attrs); diff != "" {
+		t.Error(diff)
+	}
+	wantEqual(t, must(zarr.Read[int32](t.Context(), a, nd.Select(nd.At(0).On("x")))).Shape, []int{2})
+}
+
+func TestCreateMakesMissingParentsOnly(t *testing.T) {
+	eachFormat(t, func(t *testing.T, format int) {
+		dir := t.TempDir()
+		st := store.Local(dir, store.NoSync())
+		must(zarr.CreateGroup(t.Context(), st, "a", zarr.GroupSpec{Format: format, Attrs: zarr.Attrs{"keep": true}}))
+		array := must(zarr.Create(t.Context(), st, "/a/b/温度 5%/", zarr.Spec{Shape: []int{1}, DType: nd.Int8}))
+		must(os.Stat(filepath.Join(dir, "a", "b", "温度 5%")))
+		check(os.WriteFile(filepath.Join(dir, "a", "README"), nil, 0o666))
+		check(os.MkdirAll(filepath.Join(dir, "a", "figures", "old"), 0o777))
+
+		root := must(zarr.OpenGroup(t.Context(), st, ""))
+		members := must(root.Walk(t.Context()))
+		wantEqual(t, paths(members), []string{"a", "a/b", "a/b/温度 5%"})
+		wantEqual(t, paths(must(root.Members(t.Context()))), []string{"a"})
+		wantEqual(t, []int{root.Format(), members[1].Format, array.Format()}, []int{format, format, format})
+		if members[0].Attrs["keep"] != true {
+			t.Error("the existing parent lost its attributes")
+		}
+		_, err := zarr.CreateGroup(t.Context(), st, array.Path()+"/x", zarr.GroupSpec{})
+		wantError(t, err, zarr.ErrNodeType)
+		_, err = zarr.Open(t.Context(), st, "a")
+		wantError(t, err, zarr.ErrNodeType, "group")
+		_, err = zarr.Open(t.Context(), st, "a/../../etc")
+		wantError(t, err, store.ErrInvalidKey)
+	})
+}
+
+// readOnly hides every ability but reading, like plain HTTP.
+type readOnly struct{ store.Store }
+
+func TestConsolidatedMetadataFollowsEveryChange(t *testing.T) {
+	eachFormat(t, func(t *testing.T, format int) {
+		st, ctx := store.Memory(), t.Context()
+		spec := zarr.Spec{Shape: []int{1}, DType: nd.Int8, Format: format}
+		summary := func() []zarr.Member { return must(must(zarr.OpenGroup(ctx, readOnly{st}, "")).Walk(ctx)) }
+		a := must(zarr.Create(ctx, st, "g/a", spec))
+		_, err := must(zarr.OpenGroup(ctx, readOnly{st}, "")).Walk(ctx)
+		wantError(t, err, zarr.ErrCannotList, "consolidated")
+
+		// The child's summary goes stale behind the library's back, and must not be reused.
+		check(must(zarr.OpenGroup(ctx, st, "g")).Consolidate(ctx))
+		name := documentOf(format)
+		check(st.Put(ctx, "g/unseen/"+name, stored(t, st, "g/a/"+name), store.Condition{}))
+		check(must(zarr.OpenGroup(ctx, st, "")).Consolidate(ctx))
+		wantEqual(t, paths(summary()), []string{"g", "g/a", "g/unseen"})
+
+		check(a.Resize(ctx, []int{5}))
+		check(a.UpdateAttrs(ctx, set("units", "K")))
+		must(zarr.Create(ctx, st, "h/i/b", spec))
+		check(zarr.Delete(ctx, st, "g/unseen"))
+		members := summary()
+		wantEqual(t, paths(members), []string{"g", "g/a", "h", "h/i", "h/i/b"})
+		if m := members[1]; m.Array.Shape[0] != 5 || m.Attrs["units"] != "K" {
+			t.Errorf("the summary has %+v", m.Array)
+		}
+		remote := &spyStore{fullStore: st, traits: remoteTraits}
+		root := must(zarr.OpenGroup(ctx, remote, ""))
+		remote.take("")
+		must(root.Walk(ctx))
+		if opened, _ := remote.take("open"); len(opened) > 1 {
+			t.Errorf("listing took %q", opened)
+		}
+	})
+}
+
+func TestWritesFollowUndeclaredNesting(t *testing.T) {
+	const doc = `{"zarr_format": 2, "shape": [2, 1], "chunks": [1, 1], "dtype": "|u1", "fill_value": 0, "order": "C"}`
+	st := withFiles(t, ".zarray", doc, "0/0", "\x05")
+	check(zarr.Write(t.Context(), must(zarr.Open(t.Context(), st, "")), nd.Select(nd.At(1)), []uint8{6}))
+	wantEqual(t, stored(t, st, "1/0"), []byte{6})
+}
+
+func TestCodecsAreSpelledAsEveryReaderKnowsThem(t *testing.T) {
+	for _, c := range []struct {
+		format int
+		codecs []codec.Spec
+		want   string
+	}{
+		{2, nil, `"compressor":{"id":"zstd","level":0}`},
+		{3, nil, `{"configuration":{"checksum":true,"level":0},"name":"zstd"}`},
+		{2, []codec.Spec{codec.Blosc("lz4", 5, "bitshuffle")}, `{"blocksize":0,"clevel":5,"cname":"lz4","id":"blosc","shuffle":2}`},
+		{3, []codec.Spec{{Name: "blosc", Config: codec.Config{"shuffle": -1}}}, `"shuffle":"shuffle","typesize":4}`},
+		{3, []codec.Spec{{Name: "zlib", Config: codec.Config{"level": "4"}}}, `{"configuration":{"level":4},"name":"numcodecs.zlib"}`},
+	} {
+		st := store.Memory()
+		must(zarr.Create(t.Context(), st, "", zarr.Spec{Shape: []int{4}, DType: nd.Int32, Format: c.format, Codecs: c.codecs}))
+		text := strings.Join(strings.Fields(string(stored(t, st, documentOf(c.format)))), "")
+		if !strings.Contains(text, c.want) {
+			t.Errorf("%s is not in %s", c.want, text)
+		}
+	}
+}
+
+func TestImpossibleSpecsStoreNothing(t *testing.T) {
+	for want, s := range map[string]zarr.Spec{
+		"DType":          {Shape: []int{4}, DType: nd.FixedString(-1)},
+		"negative":       {Shape: []int{-1}},
+		"too large":      {Shape: []int{1 << 40, 1 << 40}},
+		"axes":           {Shape: []int{4}, Chunks: []int{2, 2}},
+		"divide":         {Shape: []int{4}, Chunks: []int{3}, Shards: []int{4}},
+		"v2":             {Shape: []int{4}, Shards: []int{4}, Format: 2},
+		"neither 2 nor":  {Shape: []int{4}, Format: 4},
+		"fill":           {Shape: []int{4}, Fill: "x"},
+		"names":          {Shape: []int{4}, Dims: []string{"x", "y"}},
+		"zsdt":           {Shape: []int{4}, Codecs: []codec.Spec{{Name: "zsdt"}}},
+		"level":          {Shape: []int{4}, Codecs: []codec.Spec{codec.Gzip(99)}},
+		"permutation":    {Shape: []int{4}, Codecs: []codec.Spec{codec.Transpose(1)}},
+		"over the limit": {Shape: []int{1 << 40}, Chunks: []int{-1}},
+		"cover":          {Shape: []int{9}, Edges: [][]int{{1, 2}}},
+	} {
+		if want != "DType" {
+			s.DType = nd.Int32
+		}
+		st := &spyStore{fullStore: store.Memory()}
+		_, err := zarr.Create(t.Context(), st, "g/a", s)
+		wantError(t, err, nil, want)
+		written, _ := st.take("put")
+		wantEqual(t, written, nil)
+	}
+}
+
+func TestAFileSystemIsReadOnly(t *testing.T) {
+	st := store.FS(fstest.MapFS{"zarr.json": {Data: []byte(sampleV3)}, "c/1": {Data: []byte{1, 0, 2, 0}}})
+	a := must(zarr.Open(t.Context(), st, ""))
+	wantEqual(t, must(zarr.Read[int16](t.Context(), a, all)).Data, []int16{7, 7, 1, 2})
+	wantError(t, zarr.Write(t.Context(), a, all, counting[int16](4)), zarr.ErrReadOnly)
+	wantError(t, a.Resize(t.Context(), []int{1}), zarr.ErrReadOnly)
+	_, err := a.ReadChunk(t.Context(), []int{0})
+	wantError(t, err, fs.ErrNotExist, "c/0")
+}
