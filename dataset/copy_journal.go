@@ -1,0 +1,128 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gozarr/zarr/internal/objects"
+	"github.com/gozarr/zarr/store"
+)
+
+// remoteJournalPause keeps within the rate at which a service lets one object change.
+const remoteJournalPause = 2 * time.Second
+
+// journal knows which tasks are done. Each part keeps one object, which it
+// rewrites after a task's objects are stored, and reads those of all the others.
+type journal struct {
+	store store.Writer
+	key   string
+	pause time.Duration
+	// all is what had been done when the journal was opened.
+	all map[string][]taskSpan
+
+	mu      sync.Mutex
+	own     journalFile
+	dirty   bool
+	written time.Time
+}
+
+type journalFile struct {
+	Version int `json:"version"`
+	// Done holds the finished tasks of each step.
+	Done map[string][]taskSpan `json:"done"`
+}
+
+func (j *copyJob) openJournal(ctx context.Context) (*journal, error) {
+	dir := j.workKey("done")
+	log := &journal{
+		store: j.dst, key: fmt.Sprintf("%s/%d-of-%d.json", dir, j.part, max(j.parts, 1)),
+		all: map[string][]taskSpan{}, own: journalFile{recordVersion, map[string][]taskSpan{}},
+	}
+	if store.TraitsOf(j.dst).Remote {
+		log.pause = remoteJournalPause
+	}
+	var keys []string
+	for entry, err := range objects.List(ctx, j.dst, dir, true) {
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, entry.Key)
+	}
+	files := make([]journalFile, len(keys))
+	err := inParallel(ctx, store.TraitsOf(j.dst).Reads, len(keys), func(i int) error {
+		_, err := loadJSON(ctx, j.dst, keys[i], &files[i])
+		return err
+	})
+	for i, file := range files {
+		for name, spans := range file.Done {
+			if log.all[name] = append(log.all[name], spans...); keys[i] == log.key {
+				log.own.Done[name] = spans
+			}
+		}
+	}
+	for name, spans := range log.all {
+		log.all[name] = mergeSpans(spans)
+	}
+	return log, err
+}
+
+// mergeSpans sorts spans and joins those that touch.
+func mergeSpans(spans []taskSpan) (merged []taskSpan) {
+	slices.SortFunc(spans, func(a, b taskSpan) int { return cmp.Compare(a[0], b[0]) })
+	for _, s := range spans {
+		if last := len(merged) - 1; last >= 0 && s[0] <= merged[last][1] {
+			merged[last][1] = max(merged[last][1], s[1])
+		} else if s[0] < s[1] {
+			merged = append(merged, s)
+		}
+	}
+	return merged
+}
+
+// missing returns the tasks of a step, within a span, that were not done. It is nil if all were.
+func (log *journal) missing(step string, within taskSpan) (left []taskSpan) {
+	at := within[0]
+	for _, s := range append(slices.Clip(log.all[step]), taskSpan{within[1], within[1]}) {
+		if end := min(s[0], within[1]); at < end {
+			left = append(left, taskSpan{at, end})
+		}
+		at = max(at, s[1])
+	}
+	return left
+}
+
+// forget makes a task count as missing.
+func (log *journal) forget(step string, task int) {
+	spans := log.all[step]
+	if i := slices.IndexFunc(spans, func(s taskSpan) bool { return s.holds(task) }); i >= 0 {
+		log.all[step] = mergeSpans(slices.Replace(spans, i, i+1, taskSpan{spans[i][0], task}, taskSpan{task + 1, spans[i][1]}))
+	}
+}
+
+// add notes that a task is done.
+func (log *journal) add(ctx context.Context, step string, task int) error {
+	log.mu.Lock()
+	log.own.Done[step], log.dirty = mergeSpans(append(log.own.Done[step], taskSpan{task, task + 1})), true
+	due := time.Since(log.written) >= log.pause
+	log.mu.Unlock()
+	if !due {
+		return nil
+	}
+	return log.flush(ctx)
+}
+
+func (log *journal) flush(ctx context.Context) error {
+	log.mu.Lock()
+	defer log.mu.Unlock()
+	if !log.dirty {
+		return nil
+	}
+	log.written = time.Now()
+	err := saveJSON(ctx, log.store, log.key, log.own, store.Condition{})
+	log.dirty = err != nil
+	return err
+}

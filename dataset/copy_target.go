@@ -1,0 +1,219 @@
+package dataset
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/grid"
+	"github.com/gozarr/zarr/internal/meta"
+	"github.com/gozarr/zarr/internal/objects"
+	"github.com/gozarr/zarr/internal/pipeline"
+	"github.com/gozarr/zarr/store"
+)
+
+// opening is what a copy does about what it finds at its target.
+type opening int
+
+const (
+	openNew opening = iota
+	openJoined
+	openReplacing
+	openFinished
+)
+
+// inspect looks at the target, and returns its record if it has one.
+func (j *copyJob) inspect(ctx context.Context) (opening, *record, error) {
+	// Whatever a copy stores is covered by its record or else by its metadata, so
+	// looking in this order cannot mistake the chunks of another part for strays.
+	stray, err := j.findStray(ctx)
+	if err != nil {
+		return 0, nil, err
+	}
+	old := new(record)
+	found, err := loadJSON(ctx, j.dst, j.workKey(recordName), old)
+	if err == nil && found && j.resume {
+		if err = j.continues(old); err == nil {
+			return openJoined, old, nil
+		}
+	}
+	switch {
+	case found && j.overwrite:
+		return openReplacing, old, nil
+	case err != nil:
+		return 0, nil, err
+	case found:
+		return 0, nil, fmt.Errorf("the target holds an %w copy: %w", ErrUnfinished, fs.ErrExist)
+	}
+	switch exists, err := meta.Exists(ctx, j.dst, j.root); {
+	case err != nil:
+		return 0, nil, err
+	case exists && j.overwrite:
+		return openReplacing, nil, nil
+	case exists && j.resume:
+		return openFinished, nil, nil
+	case exists:
+		return 0, nil, fmt.Errorf("the target is a Zarr array or group: %w", fs.ErrExist)
+	case stray != "":
+		return 0, nil, fmt.Errorf("the target's folder is not empty, and is no Zarr node that could be overwritten; it holds %q: %w", stray, fs.ErrExist)
+	case j.stage == StageFinish:
+		return 0, nil, fmt.Errorf("the stages before %q are %w: no copy has begun here", j.stage, ErrUnfinished)
+	}
+	return openNew, nil, nil
+}
+
+// findStray returns a key in the target's folder that is not a hidden file of others, if there is one.
+func (j *copyJob) findStray(ctx context.Context) (string, error) {
+	for entry, err := range objects.List(ctx, j.dst, j.root, true) {
+		if err != nil {
+			return "", err
+		}
+		if name := objects.Relative(j.root, entry.Key); !strings.HasPrefix(name, ".") || meta.IsDocument(name) {
+			return entry.Key, nil
+		}
+	}
+	return "", nil
+}
+
+// begin records a new copy or joins a recorded one, and clears what it replaces.
+// It reports whether the target is a node that has no record instead.
+func (j *copyJob) begin(ctx context.Context) (finished bool, err error) {
+	err = objects.Retry(ctx, func() error {
+		how, old, err := j.inspect(ctx)
+		if finished = how == openFinished; err != nil || finished {
+			return err
+		}
+		if how == openJoined {
+			return j.adopt(*old)
+		}
+		if err := j.adopt(j.record); err != nil {
+			return err
+		}
+		if j.record.ID = rand.Text(); how == openReplacing {
+			return j.beginReplacing(ctx, old)
+		}
+		if err := j.saveRecord(ctx, store.Condition{IfAbsent: true}); err != nil {
+			return err
+		}
+		// Other parts may have done the whole copy since the look.
+		if finished, err = meta.Exists(ctx, j.dst, j.root); finished {
+			return j.dst.Delete(ctx, j.workKey(recordName), store.Condition{})
+		}
+		return err
+	})
+	if err == nil && !finished && j.record.State == stateClearing {
+		err = j.clear(ctx)
+	}
+	return finished, err
+}
+
+// beginReplacing records which folders hold chunks, since their metadata will be the first to go.
+func (j *copyJob) beginReplacing(ctx context.Context, old *record) error {
+	folders := map[string]bool{}
+	recorded := j.record.Arrays
+	if old != nil {
+		recorded = slices.Concat(recorded, old.Arrays)
+		j.record.Clear = old.Clear
+		if old.ID != "" && !strings.ContainsAny(old.ID, `/\`) {
+			j.record.ID = old.ID // so that its temporary objects are found
+		}
+	}
+	for _, a := range recorded {
+		j.record.Clear = append(j.record.Clear, a.Path)
+	}
+	for entry, err := range objects.List(ctx, j.dst, j.root, true) {
+		if err != nil {
+			return err
+		}
+		if dir, name := path.Split(objects.Relative(j.root, entry.Key)); name == meta.NodeV3 || name == meta.ArrayV2 {
+			folders[strings.TrimSuffix(dir, "/")] = true
+		}
+	}
+	for dir := range folders {
+		n, err := meta.Load(ctx, j.dst, objects.Join(j.root, dir))
+		if _, damaged := errors.AsType[*meta.Error](err); damaged || err == nil && n.Array != nil {
+			j.record.Clear = append(j.record.Clear, dir)
+		} else if err != nil {
+			return err
+		}
+	}
+	slices.Sort(j.record.Clear)
+	j.record.Clear, j.record.State = slices.Compact(j.record.Clear), stateClearing
+	return j.saveRecord(ctx, store.Condition{})
+}
+
+// clear removes the old metadata and only then the old chunks, so that nobody
+// reads what is left as an array with gaps.
+func (j *copyJob) clear(ctx context.Context) error {
+	if j.parts > 0 && j.stage != StagePrepare {
+		return fmt.Errorf("stage %q is %w; run it again first", StagePrepare, ErrUnfinished)
+	}
+	defer pipeline.ChangedAll()
+	isDocument := func(key string) bool { return meta.IsDocument(path.Base(key)) }
+	for _, name := range []string{meta.SummaryV2, meta.NodeV3, meta.GroupV2, meta.ArrayV2} {
+		if err := j.dst.Delete(ctx, objects.Join(j.root, name), store.Condition{}); err != nil {
+			return err
+		}
+	}
+	if err := deleteKeys(ctx, j.dst, j.root, isDocument); err != nil {
+		return err
+	}
+	if err := errors.Join(meta.Refresh(ctx, j.dst, j.root, 2), meta.Refresh(ctx, j.dst, j.root, 3)); err != nil {
+		return publicError(err)
+	}
+	err := deleteKeys(ctx, j.dst, j.root, func(key string) bool {
+		name := objects.Relative(j.root, key)
+		return slices.ContainsFunc(meta.Ancestors(name), func(dir string) bool {
+			_, listed := slices.BinarySearch(j.record.Clear, dir)
+			return listed && grid.IsChunkKey(objects.Relative(dir, name))
+		})
+	})
+	if err != nil {
+		return err
+	}
+	if err := j.removeWork(ctx, j.record.ID); err != nil {
+		return err
+	}
+	j.record.Clear, j.record.State = nil, stateCopying
+	return j.saveRecord(ctx, store.Condition{})
+}
+
+// publish stores the target's metadata, its root's last, and enters it in the groups above.
+func (j *copyJob) publish(ctx context.Context) error {
+	defer pipeline.ChangedAll()
+	root, members := j.tree[0], j.tree[1:]
+	err := inParallel(ctx, store.TraitsOf(j.dst).Writes, len(members), func(i int) error {
+		return putDocs(ctx, j.dst, objects.Join(j.root, members[i].Path), members[i].Docs)
+	})
+	if err != nil {
+		return err
+	}
+	summarized := false
+	for _, parent := range meta.Ancestors(j.root) {
+		group, err := zarr.CreateGroup(ctx, j.dst, parent, zarr.GroupSpec{Format: root.Format})
+		if errors.Is(err, fs.ErrExist) {
+			group, err = zarr.OpenGroup(ctx, j.dst, parent)
+		}
+		if err == nil && !summarized {
+			summarized, err = group.Consolidated(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := putDocs(ctx, j.dst, j.root, root.Docs); err != nil || !summarized {
+		return err
+	}
+	for _, m := range j.tree {
+		if err := meta.Refresh(ctx, j.dst, objects.Join(j.root, m.Path), m.Format); err != nil {
+			return publicError(err)
+		}
+	}
+	return nil
+}

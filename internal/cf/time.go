@@ -1,0 +1,124 @@
+package cf
+
+import (
+	"fmt"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const secondsPerDay = 86400
+
+// unitSeconds gives the length of each unit of time that has a fixed one.
+var unitSeconds = func() map[string]*big.Rat {
+	units := map[string]*big.Rat{}
+	add := func(seconds, per int64, names ...string) {
+		for _, name := range names {
+			units[name] = big.NewRat(seconds, per)
+		}
+	}
+	add(7*secondsPerDay, 1, "weeks", "week", "w")
+	add(secondsPerDay, 1, "days", "day", "d")
+	add(3600, 1, "hours", "hour", "hrs", "hr", "h")
+	add(60, 1, "minutes", "minute", "mins", "min")
+	add(1, 1, "seconds", "second", "secs", "sec", "s")
+	add(1, 1e3, "milliseconds", "millisecond", "msecs", "msec", "ms")
+	add(1, 1e6, "microseconds", "microsecond", "us")
+	add(1, 1e9, "nanoseconds", "nanosecond", "ns")
+	return units
+}()
+
+// clock says what a count of time means: origin + count*step seconds.
+type clock struct {
+	step, origin *big.Rat
+	// calendar is empty for a duration. Clocks of one calendar share their zero.
+	calendar string
+}
+
+var epochPattern = regexp.MustCompile(`^(\d{1,6})-(\d\d?)-(\d\d?)` +
+	`(?:[T ]+(\d\d?)(?::(\d\d?)(?::(\d\d?(?:\.\d{1,18})?))?)?)?` +
+	` *(?:Z|UTC|([+-])(\d\d?):?(\d\d)?)?$`)
+
+// parseClock reads units such as "hours since 2020-01-01 06:00" or "days".
+func parseClock(units, calendar string) (clock, error) {
+	unit, epoch, instant := strings.Cut(units, " since ")
+	unit = strings.TrimSpace(unit)
+	// Case tells short symbols apart: S is siemens, and W watts.
+	if len(unit) > 2 {
+		unit = strings.ToLower(unit)
+	}
+	c := clock{step: unitSeconds[unit], origin: new(big.Rat)}
+	if c.step == nil {
+		return c, fmt.Errorf("%q is not a unit of time with a fixed length", unit)
+	}
+	if !instant {
+		return c, nil
+	}
+	field := epochPattern.FindStringSubmatch(strings.TrimSpace(epoch))
+	if field == nil {
+		return c, fmt.Errorf("%q is not a date", epoch)
+	}
+	number := func(i int) int64 {
+		n, _ := strconv.ParseInt(field[i], 10, 64) // digits, or empty for 0
+		return n
+	}
+	days, family, err := dayNumber(calendar, number(1), number(2), number(3))
+	if err != nil {
+		return c, fmt.Errorf("%q: %w", epoch, err)
+	}
+	zone := number(8)*3600 + number(9)*60
+	if field[7] == "-" {
+		zone = -zone
+	}
+	c.origin.SetString("0" + field[6] + "e0")
+	c.origin.Add(c.origin, big.NewRat(days*secondsPerDay+number(4)*3600+number(5)*60-zone, 1))
+	c.calendar = family
+	return c, nil
+}
+
+// gregorian is the family of the calendars whose days are counted from 1970-01-01.
+const gregorian = "standard"
+
+// dayNumber counts a date's days from the zero of its calendar's family.
+func dayNumber(calendar string, year, month, day int64) (days int64, family string, err error) {
+	if month < 1 || month > 12 || day < 1 || day > 31 {
+		return 0, "", fmt.Errorf("there is no day %d of month %d", day, month)
+	}
+	// since counts the days from 1970 in the proleptic Gregorian calendar.
+	since := func(year, month, day int64) int64 {
+		return time.Date(int(year), time.Month(month), int(day), 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay
+	}
+	inYear := func(leap bool) int64 {
+		like := int64(2001)
+		if leap {
+			like = 2000
+		}
+		return since(like, month, day) - since(like, 1, 1)
+	}
+	// The Julian 0001-01-01 is the Gregorian 0000-12-30.
+	julian := since(0, 12, 30) + (year-1)*365 + (year-1)/4 + inYear(year%4 == 0)
+	switch calendar = strings.ToLower(calendar); calendar {
+	case "proleptic_gregorian":
+		return since(year, month, day), gregorian, nil
+	case "noleap", "365_day":
+		return year*365 + inYear(false), "noleap", nil
+	case "all_leap", "366_day":
+		return year*366 + inYear(true), "all_leap", nil
+	case "360_day":
+		return year*360 + (month-1)*30 + day - 1, calendar, nil
+	case "", "standard", "gregorian", "julian":
+	default:
+		return 0, "", fmt.Errorf("the calendar %q is not known", calendar)
+	}
+	switch {
+	case year < 1:
+		return 0, "", fmt.Errorf("the calendar has no year %d", year)
+	case calendar == "julian":
+		return julian, calendar, nil
+	case since(year, month, day) < since(1582, 10, 15):
+		return julian, gregorian, nil
+	}
+	return since(year, month, day), gregorian, nil
+}

@@ -1,0 +1,211 @@
+package rechunk
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/gozarr/zarr/internal/objects"
+	"github.com/gozarr/zarr/internal/pieces"
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
+)
+
+const (
+	offsetBytes = 8
+	frameBytes  = 256 << 10
+	bufferBytes = 1 << 20
+	// SpillBytes bounds the memory that a Spiller uses.
+	SpillBytes = 8 << 20
+)
+
+// Spill is one array's values in a temporary store, cut so that each side moves
+// every value once.
+//
+// Each block of From is one object, named by its number. The object holds a
+// piece for each block of To that it touches, in order. It begins with the
+// offset of each piece and of the end, as little-endian uint64s. A piece is an
+// S2 stream, which has checksums, of the block's number in To and the values in
+// C order; each string or blob follows its length, again as a uint64. A piece
+// that nobody needs is empty.
+type Spill struct {
+	Store    store.Writer
+	Dir      string
+	From, To *Blocks
+}
+
+func (s *Spill) key(from int) string { return objects.Join(s.Dir, strconv.Itoa(from)) }
+
+// Spiller holds the buffers of one goroutine. The zero value is ready.
+type Spiller struct {
+	out     *bufio.Writer
+	in      *bufio.Reader
+	encoder *s2.Writer
+	decoder *s2.Reader
+}
+
+// Put stores the values of block from, for those blocks of To that are needed.
+func (w *Spiller) Put(ctx context.Context, s *Spill, from int, values nd.View, needed func(to int) bool) error {
+	if w.out == nil {
+		w.out = bufio.NewWriterSize(nil, bufferBytes)
+		w.encoder = s2.NewWriter(nil, s2.WriterConcurrency(1), s2.WriterBlockSize(frameBytes))
+	}
+	object, err := Stage(ctx, s.Store, s.key(from))
+	if err != nil {
+		return err
+	}
+	defer object.Close()
+	box := s.From.Box(from)
+	targets := slices.Collect(s.To.Touching(box))
+	body := io.NewOffsetWriter(object, 0)
+	at, _ := body.Seek(int64(len(targets)+1)*offsetBytes, io.SeekStart)
+	index := binary.LittleEndian.AppendUint64(nil, uint64(at))
+	w.out.Reset(body)
+	for _, to := range targets {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if needed(to) {
+			piece, err := box.Slice(values, box.Intersect(s.To.Box(to)))
+			if err != nil {
+				return err
+			}
+			w.encoder.Reset(w.out)
+			if err := errors.Join(writePiece(w.encoder, to, piece), w.encoder.Flush()); err != nil {
+				return err
+			}
+		}
+		at, _ = body.Seek(0, io.SeekCurrent)
+		index = binary.LittleEndian.AppendUint64(index, uint64(at)+uint64(w.out.Buffered()))
+	}
+	if err := w.out.Flush(); err != nil {
+		return err
+	}
+	if _, err := object.WriteAt(index, 0); err != nil {
+		return err
+	}
+	return object.Commit(ctx, store.Condition{})
+}
+
+// Get sets the elements of block to that came from block from. values is all of block to.
+func (w *Spiller) Get(ctx context.Context, s *Spill, from, to int, values nd.View) error {
+	if err := w.get(ctx, s, from, to, values); err != nil {
+		return fmt.Errorf("temporary object %s: %w", s.key(from), err)
+	}
+	return nil
+}
+
+func (w *Spiller) get(ctx context.Context, s *Spill, from, to int, values nd.View) error {
+	if w.in == nil {
+		w.in = bufio.NewReaderSize(nil, bufferBytes)
+		w.decoder = s2.NewReader(nil, s2.ReaderMaxBlockSize(frameBytes))
+	}
+	source, box := s.From.Box(from), s.To.Box(to)
+	piece, err := box.Slice(values, box.Intersect(source))
+	if err != nil {
+		return err
+	}
+	var entry [2 * offsetBytes]byte
+	at := int64(s.To.place(to, source)) * offsetBytes
+	object, err := s.Store.Open(ctx, s.key(from), store.Range{Offset: at, Length: int64(len(entry))})
+	if err != nil {
+		return err
+	}
+	defer object.Close()
+	if err := object.ReadAt(ctx, entry[:], at); err != nil {
+		return err
+	}
+	start, end := binary.LittleEndian.Uint64(entry[:]), binary.LittleEndian.Uint64(entry[offsetBytes:])
+	if start >= end || end > uint64(object.Size()) {
+		return errDamaged
+	}
+	w.in.Reset(Section(ctx, object, int64(start), int64(end-start)))
+	w.decoder.Reset(w.in)
+	return readPiece(w.decoder, to, piece)
+}
+
+var errDamaged = errors.New("it is damaged")
+
+func writePiece(w io.Writer, number int, piece nd.View) error {
+	var word [offsetBytes]byte
+	write := func(b []byte) error {
+		_, err := w.Write(b)
+		return err
+	}
+	writeInt := func(n int) error { return write(binary.LittleEndian.AppendUint64(word[:0], uint64(n))) }
+	if err := writeInt(number); err != nil {
+		return err
+	}
+	if piece.DType().Size() > 0 {
+		return pieces.Gather(piece, write)
+	}
+	return eachVariable(piece, func(e nd.Elements, at int) error {
+		if e.Strings != nil {
+			return errors.Join(writeInt(len(e.Strings[at])), write([]byte(e.Strings[at])))
+		}
+		return errors.Join(writeInt(len(e.Blobs[at])), write(e.Blobs[at]))
+	})
+}
+
+func readPiece(r io.Reader, number int, piece nd.View) error {
+	var word [offsetBytes]byte
+	read := func(b []byte) error {
+		_, err := io.ReadFull(r, b)
+		return err
+	}
+	if err := read(word[:]); err != nil {
+		return err
+	} else if binary.LittleEndian.Uint64(word[:]) != uint64(number) {
+		return errDamaged
+	}
+	if piece.DType().Size() > 0 {
+		return pieces.Scatter(piece, read)
+	}
+	var element bytes.Buffer
+	return eachVariable(piece, func(e nd.Elements, at int) error {
+		if err := read(word[:]); err != nil {
+			return err
+		}
+		// The buffer grows only as bytes arrive, whatever the length claims.
+		element.Reset()
+		if _, err := io.CopyN(&element, r, int64(binary.LittleEndian.Uint64(word[:]))); err != nil {
+			return err
+		}
+		if e.Strings != nil {
+			e.Strings[at] = element.String()
+		} else {
+			e.Blobs[at] = bytes.Clone(element.Bytes())
+		}
+		return nil
+	})
+}
+
+// eachVariable visits, in C order, the places of a view's strings or blobs.
+func eachVariable(v nd.View, visit func(e nd.Elements, at int) error) error {
+	e, err := v.Elements()
+	if err != nil {
+		return err
+	}
+	shape, strides := v.Shape(), v.Strides()
+	var walk func(axis, at int) error
+	walk = func(axis, at int) error {
+		if axis == len(shape) {
+			return visit(e, at)
+		}
+		for i := range shape[axis] {
+			if err := walk(axis+1, at+i*strides[axis]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return walk(0, v.Offset())
+}
