@@ -49,8 +49,8 @@ func (a *Array) chunk(s *state, coords []int) Chunk {
 }
 
 func (s *state) checkCoords(coords []int) error {
-	if counts := s.Array.Grid.Counts(s.Array.Shape); !grid.Contains(counts, coords) {
-		return fmt.Errorf("%w: there is no chunk %v in a grid of %v", nd.ErrSelection, coords, counts)
+	if g, shape := s.Array.Grid, s.Array.Shape; !g.Has(coords, shape) {
+		return fmt.Errorf("%w: there is no chunk %v in a grid of %v", nd.ErrSelection, slices.Clone(coords), g.Counts(shape))
 	}
 	return nil
 }

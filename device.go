@@ -36,7 +36,7 @@ func writeDevice(ctx context.Context, p *pipeline.Pipeline, region nd.Region, sr
 
 // shapedLike checks that v suits the region, and gives it the region's axes of length 1.
 func shapedLike(p *pipeline.Pipeline, region nd.Region, v nd.View) (nd.View, error) {
-	if _, err := pipeline.Strides(region, v); err != nil {
+	if _, err := pipeline.Strides(nil, region, v); err != nil {
 		return nd.View{}, err
 	}
 	if v.DType().Packed() != p.DType {

@@ -123,6 +123,14 @@ func (v View) Shape() []int { return slices.Clone(v.shape) }
 // Strides returns a copy of the distances between neighbours on each axis.
 func (v View) Strides() []int { return slices.Clone(v.strides) }
 
+// Axis returns the extent and the stride of one axis, or zeros if there is no such axis.
+func (v View) Axis(i int) (extent, stride int) {
+	if i < 0 || i >= len(v.shape) {
+		return 0, 0
+	}
+	return v.shape[i], v.strides[i]
+}
+
 // Offset returns where the element with index zero lies in the storage.
 func (v View) Offset() int { return v.offset }
 

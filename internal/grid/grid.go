@@ -138,12 +138,26 @@ func (a *Axis) runAt(target int, key func(run) int) run {
 func (g Grid) Counts(shape []int) []int {
 	counts := make([]int, len(g))
 	for i := range g {
-		if shape[i] > 0 {
-			last, _, _ := g[i].Locate(shape[i] - 1)
-			counts[i] = last + 1
-		}
+		counts[i] = g[i].count(shape[i])
 	}
 	return counts
+}
+
+func (a *Axis) count(extent int) int {
+	if extent == 0 {
+		return 0
+	}
+	last, _, _ := a.Locate(extent - 1)
+	return last + 1
+}
+
+// Has reports whether an array of the given shape has a chunk at coords.
+func (g Grid) Has(coords, shape []int) bool {
+	has := len(coords) == len(g)
+	for i := 0; has && i < len(g); i++ {
+		has = coords[i] >= 0 && coords[i] < g[i].count(shape[i])
+	}
+	return has
 }
 
 // Box returns where a chunk lies in an array of the given shape, cut off at its edge.

@@ -45,6 +45,12 @@ func respell(spec codec.Spec, format int, t nd.DType) (_ codec.Spec, err error) 
 	if strings.HasPrefix(id, numcodecsPrefix) {
 		config = unquoteNumbers(config)
 	}
+	if format == 3 && strings.HasPrefix(id, "imagecodecs_") {
+		// Python's v3 classes learn these from the array, and refuse them as settings.
+		maps.DeleteFunc(config, func(key string, value any) bool {
+			return value == nil || key == "shape" || key == "dtype" || key == "itemsize" || key == "squeeze"
+		})
+	}
 	if format == 2 {
 		id = strings.TrimPrefix(id, numcodecsPrefix)
 	}

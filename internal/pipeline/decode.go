@@ -124,7 +124,7 @@ func (c *chain) decode(j *job, w *worker, offered strided.Elements, stored []byt
 			return chunk, damaged("%d bytes cannot hold %d elements", len(data), c.serial.count)
 		}
 		chunk = roomFor(&c.serial, c.filters == nil)
-		if err = c.serializer.DecodeElements(nd.Elements(chunk), data); err != nil {
+		if err = c.serializer.DecodeElements(nd.Elements(chunk), data); err != nil && !errors.Is(err, codec.ErrUnsupported) {
 			err = damaged("%w", err)
 		}
 	case c.converter.Needed():

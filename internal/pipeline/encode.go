@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -45,7 +46,11 @@ func (c *chain) write(j *job, w *worker, old source, part grid.Part) ([]byte, er
 	if err != nil || !j.p.KeepFill && !c.nullFill && c.isFill(chunk) {
 		return nil, err
 	}
-	return c.encode(j, w, chunk)
+	data, err := c.encode(j, w, chunk)
+	if errors.Is(err, nd.ErrType) && stored == nil && !c.isWhole(part) {
+		err = fmt.Errorf("%w; the rest of the chunk holds the fill value, which the codecs must be able to store too", err)
+	}
+	return data, err
 }
 
 // assemble returns the whole chunk: part, over what was stored or else the fill.

@@ -11,6 +11,7 @@ import (
 	"github.com/gozarr/zarr/internal/sched"
 	"github.com/gozarr/zarr/internal/strided"
 	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
 )
 
 // job is what the tasks of one call share.
@@ -18,6 +19,8 @@ type job struct {
 	ctx   context.Context
 	p     *Pipeline
 	group *sched.Group
+	// writer is nil in a read.
+	writer store.Writer
 	// data and offset are the caller's memory, in which parts name places.
 	data   strided.Elements
 	offset int
@@ -32,13 +35,14 @@ type call struct {
 	plan    grid.Plan
 	spans   []grid.Span
 	part    grid.Part
+	growth  growth
 }
 
 var calls = sync.Pool{New: func() any { return new(call) }}
 
 // begin checks that v suits the region, and pairs the two. The call must be ended.
 func (p *Pipeline) begin(ctx context.Context, region nd.Region, v nd.View, inFlight int) (*call, error) {
-	strides, err := Strides(region, v)
+	strides, err := Strides(make([]int, 0, usualRank), region, v)
 	if err != nil {
 		return nil, err
 	}
@@ -70,32 +74,33 @@ func (c *call) end() {
 	calls.Put(c)
 }
 
-// Strides returns the stride of v along each axis of the region. The two must
+// usualRank is the rank up to which a call's set-up stays on the stack.
+const usualRank = 8
+
+// Strides appends the stride of v along each axis of the region. The two must
 // have one shape, but for axes of length 1.
-func Strides(region nd.Region, v nd.View) ([]int, error) {
+func Strides(strides []int, region nd.Region, v nd.View) ([]int, error) {
 	axes := region.Axes
 	if region.Points {
 		axes = axes[:1]
 	}
-	shape, given := v.Shape(), v.Strides()
-	strides, next := make([]int, len(axes)), 0
-	skipOnes := func() {
-		for next < len(shape) && shape[next] == 1 {
-			next++
+	next := 0
+	// nextAxis returns v's next axis whose length is not 1, or the length 1 after the last.
+	nextAxis := func() (extent, stride int) {
+		for extent = 1; extent == 1 && next < v.Rank(); next++ {
+			extent, stride = v.Axis(next)
 		}
+		return extent, stride
 	}
 	matches := true
-	for i := 0; i < len(axes) && matches; i++ {
-		if axes[i].Count == 1 {
-			continue
+	for i := range axes {
+		extent, stride := 1, 0
+		if axes[i].Count != 1 {
+			extent, stride = nextAxis()
 		}
-		skipOnes()
-		if matches = next < len(shape) && shape[next] == axes[i].Count; matches {
-			strides[i] = given[next]
-			next++
-		}
+		strides, matches = append(strides, stride), matches && extent == axes[i].Count
 	}
-	if skipOnes(); !matches || next < len(shape) {
+	if left, _ := nextAxis(); !matches || left != 1 {
 		return nil, fmt.Errorf("%w: the selection has shape %v, and the values %v", nd.ErrShape, region.Shape(), v.Shape())
 	}
 	return strides, nil

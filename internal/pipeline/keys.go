@@ -55,22 +55,27 @@ func (p *Pipeline) StoredKeys(ctx context.Context) (grid.Keys, error) {
 	if !ok || !p.undecided() {
 		return p.keys(), nil
 	}
-	found := byte('.')
+	found, err := p.listedSeparator(ctx, lister)
+	if err == nil {
+		p.separator.CompareAndSwap(0, uint32(found))
+	}
+	return p.keys(), err
+}
+
+func (p *Pipeline) listedSeparator(ctx context.Context, lister store.Lister) (byte, error) {
 	for entry, err := range lister.List(ctx, p.dir, true) {
 		if errors.Is(err, fs.ErrPermission) {
 			break
 		} else if err != nil {
-			return grid.Keys{}, err
+			return 0, err
 		}
 		name := objects.Relative(p.dir, entry.Key)
 		if _, ok := p.Keys.Parse(name, len(p.Shape)); ok {
 			break
 		}
 		if _, ok := (grid.Keys{Separator: '/'}).Parse(name, len(p.Shape)); ok {
-			found = '/'
-			break
+			return '/', nil
 		}
 	}
-	p.separator.CompareAndSwap(0, uint32(found))
-	return p.keys(), nil
+	return '.', nil
 }

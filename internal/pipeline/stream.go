@@ -63,7 +63,7 @@ func (r *Row) Add(ctx context.Context, p *Pipeline, region nd.Region, src nd.Vie
 	})
 }
 
-func (wr *writing) addSlab(w *worker, slot **openShard, key string, last bool) error {
+func (wr *call) addSlab(w *worker, slot **openShard, key string, last bool) error {
 	c, j := wr.p.chain, &wr.job
 	grown, err := wr.guardEdge(w.piece)
 	if err != nil {
@@ -73,13 +73,13 @@ func (wr *writing) addSlab(w *worker, slot **openShard, key string, last bool) e
 	startsLate := *slot == nil && rows.Start > 0
 	endsEarly := last && rows.Start+rows.Count < rows.Extent
 	if *slot == nil {
-		out := sink{store: wr.store, key: key, holdBytes: localHoldBytes}
+		out := sink{store: wr.writer, key: key, holdBytes: localHoldBytes}
 		*slot = &openShard{shardWrite: c.shard.beginWrite(out)}
 	}
 	s := *slot
 	if !s.consulted && (startsLate || endsEarly || grown) {
 		s.consulted = true
-		if s.object, s.cond, err = objects.OpenForUpdate(wr.ctx, wr.store, key, c.shard.indexRange()); err != nil {
+		if s.object, s.cond, err = objects.OpenForUpdate(wr.ctx, wr.writer, key, c.shard.indexRange()); err != nil {
 			return err
 		}
 		if err := s.setOld(j, objectSource(s.object)); err != nil {

@@ -19,12 +19,24 @@ const (
 	remoteHoldBytes = 64 << 20
 )
 
-// writing is a call that changes objects.
-type writing struct {
-	*call
-	store store.Writer
-	// grown reports whether the array may reach beyond the pipeline's shape.
-	grown func() (bool, error)
+// growth is whether an array may reach beyond the pipeline's shape. A call looks that up once at most.
+type growth struct {
+	once  sync.Once
+	grown bool
+	err   error
+}
+
+func (wr *call) grown() (bool, error) {
+	g := &wr.growth
+	g.once.Do(func() {
+		if g.grown || wr.p.StoredShape == nil {
+			return
+		}
+		var stored []int
+		stored, g.err = wr.p.StoredShape(wr.ctx)
+		g.grown = stored != nil && !slices.EqualFunc(stored, wr.p.Shape, func(now, known int) bool { return now <= known })
+	})
+	return g.grown, g.err
 }
 
 // writer returns the store, once the array is known to be writable.
@@ -37,7 +49,7 @@ func (p *Pipeline) writer(ctx context.Context) (store.Writer, error) {
 	return writer, err
 }
 
-func (p *Pipeline) beginWriting(ctx context.Context, region nd.Region, src nd.View, growing bool) (*writing, error) {
+func (p *Pipeline) beginWriting(ctx context.Context, region nd.Region, src nd.View, growing bool) (*call, error) {
 	if err := p.CheckEncode(); err != nil {
 		return nil, err
 	}
@@ -49,13 +61,8 @@ func (p *Pipeline) beginWriting(ctx context.Context, region nd.Region, src nd.Vi
 	if err != nil {
 		return nil, err
 	}
-	return &writing{c, writer, sync.OnceValues(func() (bool, error) {
-		if growing || p.StoredShape == nil {
-			return growing, nil
-		}
-		stored, err := p.StoredShape(ctx)
-		return stored != nil && !slices.EqualFunc(stored, p.Shape, func(now, known int) bool { return now <= known }), err
-	})}, nil
+	c.writer, c.growth = writer, growth{grown: growing}
+	return c, nil
 }
 
 // Write stores src, which is in host memory, in a region of the array.
@@ -66,8 +73,8 @@ func (p *Pipeline) Write(ctx context.Context, region nd.Region, src nd.View, gro
 		return err
 	}
 	defer wr.end()
-	return wr.eachPiece(p.Grid, func(_ *call, w *worker, _ int) error {
-		key := p.Key(w.piece.Coords)
+	return wr.eachPiece(p.Grid, func(wr *call, w *worker, _ int) error {
+		key := wr.p.Key(w.piece.Coords)
 		return wr.inObject(key, wr.writeObject(w, key, w.piece))
 	})
 }
@@ -75,7 +82,7 @@ func (p *Pipeline) Write(ctx context.Context, region nd.Region, src nd.View, gro
 // guardEdge keeps a write at the array's edge from erasing what was appended
 // there since the shape was read: it makes all of the piece's box count as
 // inside. It reports whether it did.
-func (wr *writing) guardEdge(piece grid.Piece) (bool, error) {
+func (wr *call) guardEdge(piece grid.Piece) (bool, error) {
 	spans, reachesEdge := piece.Part.Spans, false
 	for axis := range spans {
 		s := &spans[axis]
@@ -94,7 +101,7 @@ func (wr *writing) guardEdge(piece grid.Piece) (bool, error) {
 
 // writeObject replaces one object. If the piece does not cover it, the old one
 // is read, and the write is made again should another writer get in between.
-func (wr *writing) writeObject(w *worker, key string, piece grid.Piece) error {
+func (wr *call) writeObject(w *worker, key string, piece grid.Piece) error {
 	c, err := wr.p.chainAt(piece.Coords)
 	if err != nil {
 		return err
@@ -112,7 +119,7 @@ func (wr *writing) writeObject(w *worker, key string, piece grid.Piece) error {
 	}
 	defer unlock()
 	return objects.Retry(wr.ctx, func() error {
-		old, cond, err := objects.OpenForUpdate(wr.ctx, wr.store, key, c.updateRange())
+		old, cond, err := objects.OpenForUpdate(wr.ctx, wr.writer, key, c.updateRange())
 		if err != nil {
 			return err
 		}
@@ -135,29 +142,29 @@ func (c *chain) updateRange() store.Range {
 	return store.Range{}
 }
 
-func (wr *writing) replace(w *worker, c *chain, key string, old source, cond store.Condition, part grid.Part) error {
+func (j *job) replace(w *worker, c *chain, key string, old source, cond store.Condition, part grid.Part) error {
 	defer w.free()
-	if c.isPlainShard() && !wr.p.GeneralPath {
-		out := sink{store: wr.store, key: key, holdBytes: localHoldBytes}
-		if wr.p.traits.Remote {
-			out.holdBytes = min(remoteHoldBytes, int64(wr.p.Memory/2))
+	if c.isPlainShard() && !j.p.GeneralPath {
+		out := sink{store: j.writer, key: key, holdBytes: localHoldBytes}
+		if j.p.traits.Remote {
+			out.holdBytes = min(remoteHoldBytes, int64(j.p.Memory/2))
 		}
 		b := c.shard.beginWrite(out)
 		defer b.close()
-		present, err := b.writeOver(&wr.job, old, w.permute(part, c.order))
+		present, err := b.writeOver(j, old, w.permute(part, c.order))
 		if err != nil {
 			return err
 		}
-		return b.publish(wr.ctx, present, cond)
+		return b.publish(j.ctx, present, cond)
 	}
-	data, err := c.write(&wr.job, w, old, part)
+	data, err := c.write(j, w, old, part)
 	switch {
 	case err != nil:
 		return err
 	case data == nil:
-		return remove(wr.ctx, wr.store, key, cond)
+		return remove(j.ctx, j.writer, key, cond)
 	}
-	return wr.store.Put(wr.ctx, key, data, cond)
+	return j.writer.Put(j.ctx, key, data, cond)
 }
 
 // publish stores a finished shard, or removes the old one if no chunk is present.
@@ -185,12 +192,10 @@ func remove(ctx context.Context, st store.Writer, key string, cond store.Conditi
 // errCannotRemove comes from services that have conditions for writes but not for deletes.
 var errCannotRemove = errors.New("cannot safely remove an object that holds only the fill")
 
-func (wr *writing) keepingFill() *writing {
-	p := *wr.p
-	p.KeepFill = true
-	j := wr.job
-	j.p = &p
-	return &writing{&call{job: j}, wr.store, wr.grown}
+func (j job) keepingFill() *job {
+	p := *j.p
+	p.KeepFill, j.p = true, &p
+	return &j
 }
 
 // WriteStored replaces the object at coords with data, or removes it if data is nil.
