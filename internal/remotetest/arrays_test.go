@@ -22,7 +22,7 @@ import (
 
 const (
 	writerVariable  = "GOZARR_TEST_WRITER"
-	writers, perRow = 4, 6
+	writers, perRow = 4, 4
 )
 
 // writeRow fills one row of the array at text, an element to a write.
@@ -74,13 +74,17 @@ func TestFourProcessesOnOneShard(t *testing.T) {
 }
 
 // served returns a folder as a local store, and as a store over HTTP.
-func served(t *testing.T, requests *atomic.Int64) (*store.LocalStore, store.Store) {
+func served(t *testing.T, requests *atomic.Int64, meddle meddler) (*store.LocalStore, store.Store) {
 	dir := t.TempDir()
 	web, err := httpstore.Open(serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if info, err := os.Stat(dir + r.URL.Path); err == nil {
-			w.Header().Set("ETag", fmt.Sprintf(`"%d"`, info.ModTime().UnixNano()))
+		requests.Add(1)
+		value, err := os.ReadFile(dir + r.URL.Path)
+		if err != nil {
+			http.NotFound(w, r)
+			return
 		}
-		counting(requests)(w, r, http.FileServer(http.Dir(dir)))
+		r.URL.Path = "/a b/file"
+		meddle(w, r, siteOf(map[string][]byte{"file": value}))
 	}))
 	must(t, err)
 	return store.Local(dir, store.NoSync()), web
@@ -88,7 +92,7 @@ func served(t *testing.T, requests *atomic.Int64) (*store.LocalStore, store.Stor
 
 func TestGroupOverHTTP(t *testing.T) {
 	var requests atomic.Int64
-	local, web := served(t, &requests)
+	local, web := served(t, &requests, proper)
 	for _, path := range []string{"a+b", "g/température"} {
 		_, err := zarr.Create(t.Context(), local, path, zarr.Spec{Shape: []int{1}, DType: nd.Int32})
 		must(t, err)
@@ -115,8 +119,14 @@ func TestGroupOverHTTP(t *testing.T) {
 }
 
 func TestShardIndexIsFetchedOnceAndNeverStale(t *testing.T) {
+	t.Run("proper", func(t *testing.T) { testShardIndex(t, proper, 2, 1) })
+	t.Run("ignoring ranges", func(t *testing.T) { testShardIndex(t, ignoringRanges, 1, 1) })
+	t.Run("changed just now", func(t *testing.T) { testShardIndex(t, changedJustNow, 3, 3) })
+}
+
+func testShardIndex(t *testing.T, meddle meddler, wantFirst, wantNext int64) {
 	var requests atomic.Int64
-	local, web := served(t, &requests)
+	local, web := served(t, &requests, meddle)
 	written, err := zarr.Create(t.Context(), local, "", zarr.Spec{Shape: []int{4096}, DType: nd.Uint8, Chunks: []int{256}, Shards: []int{4096}})
 	must(t, err)
 	a, err := zarr.Open(t.Context(), web, "")
@@ -132,8 +142,8 @@ func TestShardIndexIsFetchedOnceAndNeverStale(t *testing.T) {
 	}
 	values := noise(1, 4096)
 	must(t, zarr.Write(t.Context(), written, nd.Select(), values))
-	if first, next := readWindow(100, values), readWindow(2000, values); first > 2 || next > 1 {
-		t.Errorf("the windows took %d and %d requests, want 2 and 1", first, next)
+	if first, next := readWindow(100, values), readWindow(2000, values); first > wantFirst || next > wantNext {
+		t.Errorf("the windows took %d and %d requests, want %d and %d", first, next, wantFirst, wantNext)
 	}
 	clear(values[:1500]) // which moves every later chunk
 	must(t, zarr.Write(t.Context(), written, nd.Select(), values))

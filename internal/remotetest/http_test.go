@@ -66,6 +66,14 @@ func withoutVersions(w http.ResponseWriter, r *http.Request, next http.Handler) 
 	next.ServeHTTP(w, r)
 }
 
+// changedJustNow has a time of last change that the next change could share.
+func changedJustNow(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	const now = "Mon, 02 Jan 2006 15:04:05 GMT"
+	w.Header().Set("Date", now)
+	w.Header().Set("Last-Modified", now)
+	withoutVersions(w, r, next)
+}
+
 func withoutSuffixes(status int) meddler {
 	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if strings.HasPrefix(r.Header.Get("Range"), "bytes=-") {
@@ -149,7 +157,7 @@ func TestFirstRangeServesItsParts(t *testing.T) {
 }
 
 func TestChangeDuringRead(t *testing.T) {
-	for name, meddle := range map[string]meddler{"proper": proper, "without versions": withoutVersions} {
+	for name, meddle := range map[string]meddler{"proper": proper, "without versions": withoutVersions, "changed just now": changedJustNow} {
 		t.Run(name, func(t *testing.T) {
 			files := siteOf(map[string][]byte{"k": noise(1, 1000)})
 			obj, err := files.open(t, meddle).Open(t.Context(), "k", store.Range{Offset: -16})

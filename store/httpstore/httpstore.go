@@ -84,11 +84,16 @@ func (s *server) Get(ctx context.Context, name string, r store.Range) (objectsto
 	return reply, err
 }
 
-// versionOf falls back on the time of the last change, which with the size tells
-// all but two changes within one second.
+// versionOf falls back on the time of the last change, but only once that second
+// is over: until then another change could get the same time.
 func versionOf(header http.Header) store.Version {
 	if tag := header.Get("ETag"); tag != "" {
 		return store.Version(strings.TrimPrefix(tag, "W/"))
+	}
+	changed, changedErr := http.ParseTime(header.Get("Last-Modified"))
+	now, nowErr := http.ParseTime(header.Get("Date"))
+	if changedErr != nil || nowErr != nil || !now.After(changed) {
+		return ""
 	}
 	return store.Version(header.Get("Last-Modified"))
 }
