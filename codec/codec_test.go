@@ -231,7 +231,7 @@ func TestBindRefuses(t *testing.T) {
 func TestBadEncoderSettingsStopOnlyWriting(t *testing.T) {
 	for _, spec := range []string{
 		`zstd {"level":"high"}`, `gzip {"level":99}`, `blosc {"cname":"rar"}`, `blosc {"shuffle":7}`, `lz4 {"acceleration":[]}`,
-		`bz2 {"level":0}`, `zlib {"levle":1}`, `lzma {"preset":12}`, `lzma {"check":3}`,
+		`bz2 {"level":0}`, `zlib {"effort":1}`, `lzma {"preset":12}`, `lzma {"check":3}`,
 		`imagecodecs_lzma {"check":"md5"}`, `imagecodecs_png {"strategy":"rle"}`, `imagecodecs_webp {"lossless":false}`,
 	} {
 		s := describe(2, spec, "u1", 4, 5, 3)

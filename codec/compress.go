@@ -51,7 +51,9 @@ type gzipCodec struct{ *deflateCodec }
 // DecodedSize is too small for several members, and from 4 GiB on. Decode then asks for more room.
 func (gzipCodec) DecodedSize(src []byte) (int, bool) { return deflate.SizeHint(src) }
 
-func newGzip(config Config, _ Input) (any, error) { return gzipCodec{newDeflate(config, deflate.Gzip)}, nil }
+func newGzip(config Config, _ Input) (any, error) {
+	return gzipCodec{newDeflate(config, deflate.Gzip)}, nil
+}
 
 func newZlib(config Config, _ Input) (any, error) {
 	c := newDeflate(config, deflate.Zlib)
