@@ -26,14 +26,21 @@ type Codec interface {
 }
 
 // Pickle returns pipefunc's codec, "cloudpickle", which reads under the given
-// limits. Package [pickle] says which values it takes.
+// limits. Package [pickle] says which values it takes. A view without axes is
+// stored as a scalar, as pipefunc stores such an array.
 func Pickle(limits ...pickle.Option) Codec { return pickleCodec{limits} }
 
 type pickleCodec struct{ limits []pickle.Option }
 
-func (pickleCodec) ID() string                       { return "cloudpickle" }
-func (pickleCodec) Config() map[string]any           { return map[string]any{"protocol": 5} }
-func (pickleCodec) Encode(value any) ([]byte, error) { return pickle.Marshal(value) }
+func (pickleCodec) ID() string             { return "cloudpickle" }
+func (pickleCodec) Config() map[string]any { return map[string]any{"protocol": 5} }
+
+func (pickleCodec) Encode(value any) ([]byte, error) {
+	if v, ok := value.(nd.View); ok && v.Rank() == 0 && v.DType().Size() > 0 {
+		value = pickle.Scalar{View: v}
+	}
+	return pickle.Marshal(value)
+}
 
 func (c pickleCodec) Decode(data []byte, into any) error {
 	return pickle.Unmarshal(data, into, c.limits...)

@@ -2,9 +2,11 @@ package sweep_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 
+	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/sweep"
@@ -32,6 +34,28 @@ func Example() {
 	}
 	fmt.Println(report, row.Data)
 	// Output: 6/6 cells done, 0 failed [0.25 0.5 0.75]
+}
+
+func ExampleSpec_numbers() {
+	ctx, st := context.Background(), store.Memory()
+
+	energy, err := sweep.OpenOrCreate[float32](ctx, st, "energy", sweep.Spec{
+		Axes:  []sweep.Axis{{Name: "field", Values: []float64{0, 0.5}}, {Name: "lattice", Values: []string{"square", "hex"}}},
+		DType: nd.Float32, Packed: true,
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := errors.Join(energy.DumpIndex(ctx, 1, -2.5), energy.Close()); err != nil {
+		log.Fatal(err)
+	}
+	plain, err := zarr.Open(ctx, st, "energy/array")
+	if err != nil {
+		log.Fatal(err)
+	}
+	values, err := zarr.Read[float32](ctx, plain, nd.Select())
+	fmt.Println(plain.Dims(), values.Data, err)
+	// Output: [field lattice] [NaN -2.5 NaN NaN] <nil>
 }
 
 func ExampleArray_Dump() {

@@ -63,7 +63,7 @@ func checkDone(t *testing.T, a *sweep.Array[float64]) (done int) {
 			t.Fatal(err)
 		}
 		if !entry.Missing {
-			if done++; entry.Values[0] != float64(entry.Linear)+0.5 {
+			if done++; entry.Value() != float64(entry.Linear)+0.5 {
 				t.Fatalf("cell %d holds %v", entry.Linear, entry.Values)
 			}
 		}

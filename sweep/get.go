@@ -108,6 +108,14 @@ type Entry[T any] struct {
 	Values []T
 }
 
+// Value returns the one value of a cell without internal axes, or the zero T if it is missing.
+func (e Entry[T]) Value() (value T) {
+	if len(e.Values) > 0 {
+		value = e.Values[0]
+	}
+	return value
+}
+
 // All yields every cell in C order, reading ahead in bounded memory. It ends at the first error.
 func (a *Array[T]) All(ctx context.Context) iter.Seq2[Entry[T], error] {
 	return func(yield func(Entry[T], error) bool) {

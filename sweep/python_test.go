@@ -50,13 +50,14 @@ func TestPythonReadsOurFolders(t *testing.T) {
 	writeSamples(t, dir)
 	rich := must(sweep.OpenOrCreate[any](t.Context(), store.Local(dir), "rich", sweep.Spec{Shape: []int{2}}))
 	check(rich.DumpIndex(t.Context(), 0, struct{ Field any }{must(nd.ViewOf([]uint8{1, 2}, 2))}))
+	check(rich.DumpIndex(t.Context(), 1, must(nd.ViewOf([]int8{3}))))
 
 	const mask = " [[True, False], [False, True]]"
 	const objects = "[[['-', '1.5'], ['-', '2.5']], [['3.5', '-'], ['4.5', '-']]]" + mask
 	const numbers = "{'lr': [0.1, 1.0], 'epoch': [5, 10], 'model': ['a', 'β']} " +
 		"[[[nan, 1.5], [nan, 2.5]], [[3.5, nan], [4.5, nan]]] ('lr', 'model')" + mask
 	equal(t, readInPython(t, dir+"/plain", dir+"/packed", dir+"/typed", dir+"/packed_typed", dir+"/rich"),
-		[]string{objects, objects, numbers, numbers, `["{'Field': array([1, 2], dtype=uint8)}", '-'] [False, True]`})
+		[]string{objects, objects, numbers, numbers, `["{'Field': array([1, 2], dtype=uint8)}", 'np.int8(3)'] [False, False]`})
 }
 
 func TestResumesPythonsFolders(t *testing.T) {

@@ -72,10 +72,10 @@ func run(ctx context.Context, folder string, out io.Writer, pause func()) error 
 		if err != nil {
 			return err
 		}
-		if entry.Linear == 0 || entry.Values[0].Loss < best.Values[0].Loss {
+		if entry.Linear == 0 || entry.Value().Loss < best.Value().Loss {
 			best = entry
 		}
 	}
-	fmt.Fprintf(out, "best: rate %v from %v reaches %.4f\n", rates[best.Index[0]], starts[best.Index[1]], best.Values[0].X)
+	fmt.Fprintf(out, "best: rate %v from %v reaches %.4f\n", rates[best.Index[0]], starts[best.Index[1]], best.Value().X)
 	return nil
 }
