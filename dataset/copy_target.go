@@ -194,26 +194,13 @@ func (j *copyJob) publish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	summarized := false
 	for _, parent := range meta.Ancestors(j.root) {
-		group, err := zarr.CreateGroup(ctx, j.dst, parent, zarr.GroupSpec{Format: root.Format})
-		if errors.Is(err, fs.ErrExist) {
-			group, err = zarr.OpenGroup(ctx, j.dst, parent)
-		}
-		if err == nil && !summarized {
-			summarized, err = group.Consolidated(ctx)
-		}
-		if err != nil {
+		if _, err := zarr.CreateGroup(ctx, j.dst, parent, zarr.GroupSpec{Format: root.Format}); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}
-	if err := putDocs(ctx, j.dst, j.root, root.Docs); err != nil || !summarized {
+	if err := putDocs(ctx, j.dst, j.root, root.Docs); err != nil {
 		return err
 	}
-	for _, m := range j.tree {
-		if err := meta.Refresh(ctx, j.dst, objects.Join(j.root, m.Path), m.Format); err != nil {
-			return publicError(err)
-		}
-	}
-	return nil
+	return refreshAbove(ctx, j.dst, j.root, j.tree)
 }

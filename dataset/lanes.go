@@ -26,12 +26,20 @@ type lane struct {
 func (l *lane) view(t nd.DType, shape []int) (nd.View, error) {
 	if t.Size() == 0 {
 		l.buffer = nil
+	}
+	return l.viewAt(0, t, shape)
+}
+
+// viewAt is view for a second block, which starts at the first aligned byte from offset.
+func (l *lane) viewAt(offset int, t nd.DType, shape []int) (nd.View, error) {
+	const alignment = 8
+	if t.Size() == 0 {
 		return nd.New(t, shape...)
 	}
 	if l.buffer == nil {
-		l.buffer = mem.Aligned(l.blockBytes)
+		l.buffer = mem.Aligned(l.blockBytes + alignment)
 	}
-	return nd.HostBuffer(l.buffer).View(t, shape...)
+	return nd.HostBuffer(l.buffer[(offset+alignment-1)/alignment*alignment:]).View(t, shape...)
 }
 
 // crew runs the tasks of a job on as many lanes as its budget holds. Within a

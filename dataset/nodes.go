@@ -111,7 +111,11 @@ type valueStore interface {
 }
 
 // boundArray reaches the values of an array through metadata that need not be stored.
-type boundArray struct{ pipe *pipeline.Pipeline }
+type boundArray struct {
+	pipe *pipeline.Pipeline
+	// growing makes a write keep what lies beyond the shape in a chunk at its edge.
+	growing bool
+}
 
 // bind returns an array's values. Each call on them uses the given scratch
 // memory, or what one worker needs.
@@ -120,7 +124,7 @@ func (p placed) bind(scratch int) (boundArray, error) {
 	if err != nil {
 		err = &zarr.MetadataError{Key: objects.Join(p.dir, p.Name()), Err: err}
 	}
-	return boundArray{pipe}, err
+	return boundArray{pipe: pipe}, err
 }
 
 // stored returns an array's objects, which need no codecs.
@@ -141,7 +145,7 @@ func (b boundArray) Write(ctx context.Context, sel nd.Selection, src nd.View) er
 	if err != nil {
 		return err
 	}
-	return publicError(b.pipe.Write(ctx, region, src, false))
+	return publicError(b.pipe.Write(ctx, region, src, b.growing))
 }
 
 // publicError gives the errors of the internal packages the types of package zarr.
@@ -227,6 +231,26 @@ func summarize(ctx context.Context, tree []meta.Member, chosen map[string]bool) 
 		}
 		if err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// refreshAbove enters a stored tree in the summaries of the groups above its root.
+func refreshAbove(ctx context.Context, st store.Writer, root string, tree []meta.Member) error {
+	summarized := false
+	for _, parent := range meta.Ancestors(root) {
+		n, err := meta.Load(ctx, st, parent)
+		if err == nil && !summarized {
+			summarized, err = isConsolidated(ctx, placed{n, st, parent})
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return publicError(err)
+		}
+	}
+	for i := 0; summarized && i < len(tree); i++ {
+		if err := meta.Refresh(ctx, st, objects.Join(root, tree[i].Path), tree[i].Format); err != nil {
+			return publicError(err)
 		}
 	}
 	return nil

@@ -62,8 +62,6 @@ def write(path: str, fmt: str, start: str = "0", count: str = "10", variant: str
         data["lat"] = data.lat + 1
     elif variant == "offbeat":
         data["time"] = data.time + np.timedelta64(30, "m")
-    elif variant == "flood":
-        data["rain"] = data.rain + 1e6
     data.to_zarr(path, zarr_format=int(fmt))
 
 

@@ -170,12 +170,7 @@ func (c *copyCommand) toZarr(from copySource, to *location.Location, opts []data
 	}
 	opts = append(opts, dataset.SourceName(from.name), dataset.Format(c.layout.format), dataset.Layout(relayout),
 		dataset.Part(c.jobs.part.k, c.jobs.part.n), dataset.Only(dataset.Stage(c.stage)))
-	if c.overwrite {
-		opts = append(opts, dataset.Overwrite())
-	}
-	if c.resume {
-		opts = append(opts, dataset.Resume())
-	}
+	opts = slices.Concat(opts, optionIf(c.overwrite, dataset.Overwrite()), optionIf(c.resume, dataset.Resume()))
 	if c.jobs.slurm > 0 {
 		opts = append(opts, dataset.Part(0, c.jobs.slurm), dataset.Only(dataset.StagePrepare))
 	}

@@ -1,0 +1,212 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/meta"
+	"github.com/gozarr/zarr/internal/objects"
+	"github.com/gozarr/zarr/internal/pipeline"
+	"github.com/gozarr/zarr/store"
+)
+
+// Migrate turns a v2 array or hierarchy into v3 in place, so that xarray sees
+// the same dataset. Chunks keep their bytes and their keys. It returns the paths,
+// relative to node, of the nodes that were in v2.
+//
+// Nothing changes unless every node can be converted. All the v3 metadata is
+// stored before any of v2 is removed, so the hierarchy can be read throughout,
+// and a migration that was stopped is finished by running it again. Nothing else
+// may write to it meanwhile.
+//
+// It heeds [DryRun]. Without [Overwrite], it refuses a node that has both v2
+// metadata and other v3 metadata than it would store.
+func Migrate(ctx context.Context, node zarr.Node, opts ...Option) ([]string, error) {
+	s := newSettings(opts)
+	st, err := objects.Writer(node.Store())
+	if err != nil {
+		return nil, err
+	}
+	m := migration{store: st, root: node.Path(), overwrite: s.overwrite}
+	if err := m.plan(ctx); err != nil {
+		return nil, err
+	}
+	var paths []string
+	for i, member := range m.tree {
+		if m.converted[i] {
+			paths = append(paths, member.Path)
+		}
+	}
+	if s.dryRun {
+		return paths, nil
+	}
+	return paths, publicError(m.apply(ctx))
+}
+
+type migration struct {
+	store     store.Writer
+	root      string
+	overwrite bool
+	// tree is the hierarchy in v3. converted marks the nodes that had v2 metadata, or none.
+	tree      []meta.Member
+	converted []bool
+}
+
+func (m *migration) plan(ctx context.Context) (err error) {
+	for _, parent := range meta.Ancestors(m.root) {
+		if n, err := meta.Load(ctx, m.store, parent); err == nil && n.Format == 2 {
+			return fmt.Errorf("%w: the node lies in a v2 group, whose readers would lose it; migrate that group", fs.ErrInvalid)
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return publicError(err)
+		}
+	}
+	if m.tree, err = loadTree(ctx, m.store, m.root); err != nil {
+		return err
+	}
+	m.converted = make([]bool, len(m.tree))
+	summarized, problems := make([]bool, len(m.tree)), make([]error, len(m.tree))
+	err = inParallel(ctx, store.TraitsOf(m.store).Reads, len(m.tree), func(i int) (err error) {
+		summarized[i], err = m.planNode(ctx, i)
+		problems[i] = inNode(m.tree[i].Path, publicError(err))
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(problems...); err != nil {
+		return err
+	}
+	chosen := map[string]bool{}
+	for i, member := range m.tree {
+		if summarized[i] {
+			chosen[member.Path] = true
+		}
+	}
+	return summarize(ctx, m.tree, chosen)
+}
+
+// planNode converts one node of the tree, and reports whether it is a consolidated group.
+func (m *migration) planNode(ctx context.Context, i int) (summarized bool, err error) {
+	member := &m.tree[i]
+	now := placed{member.Node, m.store, objects.Join(m.root, member.Path)}
+	if summarized, err = isConsolidated(ctx, now); err != nil {
+		return false, err
+	}
+	old := now
+	if now.Docs[meta.NodeV3] != nil {
+		if old.Node, err = meta.Load(ctx, withoutV3{m.store, now.dir}, now.dir); errors.Is(err, fs.ErrNotExist) {
+			return summarized, nil
+		} else if err != nil {
+			return false, err
+		}
+		was, err := isConsolidated(ctx, old)
+		if summarized = summarized || was; err != nil {
+			return false, err
+		}
+	}
+	if old.Array == nil {
+		member.Node, err = meta.Build(old.dir, 3, nil, old.Attrs)
+	} else {
+		member.Node, err = migratedArray(ctx, old, member.Path != "" || m.root != "")
+	}
+	if m.converted[i] = true; err != nil {
+		return false, err
+	}
+	if doc := maps.Clone(now.Docs[meta.NodeV3]); doc != nil && !m.overwrite {
+		if delete(doc, "consolidated_metadata"); !reflect.DeepEqual(doc, member.Docs[meta.NodeV3]) {
+			return false, fmt.Errorf("beside its v2 metadata, another %s: %w", meta.NodeV3, fs.ErrExist)
+		}
+	}
+	return summarized, nil
+}
+
+// withoutV3 hides the v3 document of one folder.
+type withoutV3 struct {
+	store.Store
+	dir string
+}
+
+func (s withoutV3) Open(ctx context.Context, key string, first store.Range) (store.Object, error) {
+	if key == objects.Join(s.dir, meta.NodeV3) {
+		return nil, fs.ErrNotExist
+	}
+	return s.Store.Open(ctx, key, first)
+}
+
+// migratedArray returns the v3 metadata that reads a v2 array's chunks where they are.
+func migratedArray(ctx context.Context, old placed, inGroup bool) (*meta.Node, error) {
+	spec, err := specOfNode(ctx, old.Node)
+	if err != nil {
+		return nil, err
+	}
+	stored := old.stored()
+	keys, err := stored.StoredKeys(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spec = asFormat(spec, 3, inGroup)
+	spec.Keys = zarr.KeyEncoding(keys.Key("", []int{0, 0}))
+	node, err := nodeOfSpec(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	for object, err := range stored.Objects(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		if object.Coords == nil {
+			continue
+		}
+		alike, err := decodeAlike(ctx, old, node, cellNumber(object.Coords, old.Array.Grid.Counts(spec.Shape)))
+		if err == nil && !alike {
+			err = fmt.Errorf("%w: in Zarr v3 these filters would give other values", codec.ErrUnsupported)
+		}
+		return node, err
+	}
+	return node, nil
+}
+
+// apply stores the root's v3 metadata last and removes its v2 metadata first, so
+// that a reader who starts from either finds every member in that format.
+func (m *migration) apply(ctx context.Context) error {
+	defer pipeline.ChangedAll()
+	put := func(member meta.Member) error {
+		return putDocs(ctx, m.store, objects.Join(m.root, member.Path), member.Docs)
+	}
+	// The attributes outlive the document that makes the node, so that a rerun never converts a node without them.
+	removeV2 := func(member meta.Member) error {
+		for _, name := range []string{meta.SummaryV2, meta.ArrayV2, meta.GroupV2, meta.AttrsV2} {
+			key := objects.Join(objects.Join(m.root, member.Path), name)
+			if err := m.store.Delete(ctx, key, store.Condition{}); err != nil {
+				return inNode(key, err)
+			}
+		}
+		return nil
+	}
+	root, members := m.tree[0], m.tree[1:]
+	eachMember := func(do func(meta.Member) error) error {
+		return inParallel(ctx, store.TraitsOf(m.store).Writes, len(members), func(i int) error { return do(members[i]) })
+	}
+	if slices.Contains(m.converted, true) {
+		if err := eachMember(put); err != nil {
+			return err
+		}
+		if err := put(root); err != nil {
+			return err
+		}
+		if err := refreshAbove(ctx, m.store, m.root, m.tree); err != nil {
+			return err
+		}
+	}
+	if err := removeV2(root); err != nil {
+		return err
+	}
+	return eachMember(removeV2)
+}

@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/zarr/dataset"
+	"github.com/gozarr/zarr/store/location"
+)
+
+func init() { register(newAppendCommand) }
+
+type appendCommand struct {
+	stores          storeFlags
+	dim             string
+	memory          int64
+	dryRun, discard bool
+}
+
+func newAppendCommand() *cobra.Command {
+	a := &appendCommand{}
+	cmd := &cobra.Command{
+		Use:   "append SRC DST --dim NAME",
+		Short: "Check a dataset, then append it to another along one axis",
+		Long: `Check a dataset, then append it to another along one axis.
+
+Nothing changes unless the arrays without that axis are equal, its coordinate
+keeps its direction without overlap, and every value fits. Values are converted to
+the target's type, scale, offset and units of time where that is exact.
+
+Readers see the new values only once all are stored. If the append is stopped, the
+same command finishes it.`,
+		Example: `  gozarr append today.zarr archive.zarr --dim time`,
+		Args:    needArgs("SRC", "DST"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if a.dim == "" {
+				return usagef("--dim must name an axis")
+			}
+			limitMemory(a.memory)
+			return a.stores.read(cmd.Context(), args[0], func(from *location.Location) error {
+				return a.stores.write(cmd.Context(), args[1], func(to *location.Location) error { return a.run(cmd, from, to) })
+			})
+		},
+	}
+	cmd.Flags().StringVar(&a.dim, "dim", "", "`NAME` of the axis to append along")
+	cobra.CheckErr(cmd.MarkFlagRequired("dim"))
+	offer(cmd, "dim")
+	addSize(cmd, &a.memory, "max-memory", "most memory for values (default 1GiB, or what one chunk needs)")
+	cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, "check everything, and change nothing")
+	cmd.Flags().BoolVar(&a.discard, "discard-unfinished", false, "first undo an append of another source that was stopped")
+	a.stores.addWriting(cmd)
+	return cmd
+}
+
+func (a *appendCommand) run(cmd *cobra.Command, from, to *location.Location) error {
+	if from.Contains(to) || to.Contains(from) {
+		return fmt.Errorf("%w: %s and %s", dataset.ErrOverlap, from, to)
+	}
+	src, err := openNode(cmd.Context(), from)
+	if err != nil {
+		return err
+	}
+	dst, err := openNode(cmd.Context(), to)
+	if err != nil {
+		return err
+	}
+	bar := startProgress(cmd, "appending", inBytes)
+	err = dataset.Append(cmd.Context(), dst, src, a.dim, slices.Concat(
+		[]dataset.Option{dataset.Progress(bar.set), dataset.MaxMemory(int(min(a.memory, math.MaxInt)))},
+		optionIf(a.dryRun, dataset.DryRun()), optionIf(a.discard, dataset.Overwrite()))...)
+	bar.stop()
+	_, overBudget := errors.AsType[*dataset.BudgetError](err)
+	switch {
+	case err == nil && a.dryRun:
+		notef(cmd, "%s can be appended to %s", from, to)
+	case overBudget:
+		return adviseOnBudget(err)
+	case errors.Is(err, dataset.ErrMismatch):
+		return advise(err, "Nothing was appended.")
+	case errors.Is(err, dataset.ErrUnfinished):
+		return advise(err, "Let it end, or run it again. If it is dead and not wanted, add --discard-unfinished.")
+	}
+	return advise(err, "The target's old values are unharmed. Give the same command again to finish.")
+}
