@@ -33,7 +33,7 @@ func (systemFiles) openRead(p filePath) (handle, error) {
 	// links at no cost to other files: a broken one is lost data, not fill.
 	const flags = unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY
 	h, err := openPath(p, flags|unix.O_NOFOLLOW)
-	switch err { //nolint:errorlint // a bare errno, on the hot path
+	switch errno, _ := err.(unix.Errno); errno { //nolint:errorlint // a bare errno, on the hot path
 	case unix.ELOOP, unix.EMLINK:
 		if h, err = openPath(p, flags); isAbsent(err) {
 			err = errBrokenLink

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -262,11 +263,11 @@ func (l *LocalStore) removeEmptyTree(key string) bool {
 
 // makeFolders makes dir and its missing parents, durably.
 func (l *LocalStore) makeFolders(dir string) error {
-	const separators = "/" + string(os.PathSeparator)
-	dir = strings.TrimRight(dir, separators)
-	path, parent := filePath{root: dir}, dir[:strings.LastIndexAny(dir, separators)+1]
+	dir = strings.TrimRight(filepath.FromSlash(dir), string(filepath.Separator))
+	parent, _ := filepath.Split(dir) // Dir would clean away ".."
+	path := filePath{root: dir}
 	err := l.files.makeFolder(path)
-	if errors.Is(err, fs.ErrNotExist) && parent != "" {
+	if errors.Is(err, fs.ErrNotExist) && len(parent) < len(dir) && parent != "" {
 		if err := l.makeFolders(parent); err != nil {
 			return err
 		}

@@ -1,7 +1,7 @@
 package objectstore
 
 import (
-	"crypto/md5" //nolint:gosec // the services check transfers with it
+	"crypto/md5"
 	"hash"
 	"io"
 	"io/fs"
@@ -30,7 +30,7 @@ func (s Section) Sum(h hash.Hash) ([]byte, error) {
 }
 
 // MD5 returns the digest by which a service checks that the section arrived.
-func (s Section) MD5() ([]byte, error) { return s.Sum(md5.New()) } //nolint:gosec // as above
+func (s Section) MD5() ([]byte, error) { return s.Sum(md5.New()) }
 
 // loan is memory of the caller's. net/http may go on reading a request's body
 // after it has returned an answer, which it must not do once the loan has ended.

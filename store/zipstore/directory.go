@@ -109,7 +109,7 @@ var errLocating = errors.New("only the offset was wanted")
 
 // blockReader turns the small reads of archive/zip into a few large ones.
 type blockReader struct {
-	ctx    context.Context //nolint:containedctx // io.ReaderAt has no other way to take it
+	ctx    context.Context // io.ReaderAt has no other way to take it
 	object store.Object
 	block  []byte
 	start  int64
