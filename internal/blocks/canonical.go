@@ -1,10 +1,12 @@
 package blocks
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/gozarr/zarr/nd"
 )
@@ -32,6 +34,29 @@ func (e *Elements) At(i int) []byte {
 	}
 	e.scratch = append(e.scratch[:0], e.all.Strings[i]...)
 	return e.scratch
+}
+
+// Skip drops the first n elements.
+func (e *Elements) Skip(n int) {
+	switch {
+	case e.size > 0:
+		e.all.Bytes = e.all.Bytes[n*e.size:]
+	case e.all.Blobs != nil:
+		e.all.Blobs = e.all.Blobs[n:]
+	default:
+		e.all.Strings = e.all.Strings[n:]
+	}
+}
+
+// Equal reports whether the first n elements have the same bits as those of other.
+func (e *Elements) Equal(other *Elements, n int) bool {
+	switch {
+	case e.size > 0:
+		return bytes.Equal(e.all.Bytes[:n*e.size], other.all.Bytes[:n*e.size])
+	case e.all.Blobs != nil:
+		return slices.EqualFunc(e.all.Blobs[:n], other.all.Blobs[:n], bytes.Equal)
+	}
+	return slices.Equal(e.all.Strings[:n], other.all.Strings[:n])
 }
 
 // Each visits the [Elements] of v in order.

@@ -57,6 +57,15 @@ func Product(extents []int) int {
 	return math.MaxInt
 }
 
+// Unravel returns the coordinates of the n-th element of a shape in C order.
+func Unravel(n int, shape []int) []int {
+	coords := make([]int, len(shape))
+	for i, extent := range slices.Backward(shape) {
+		n, coords[i] = n/extent, n%extent
+	}
+	return coords
+}
+
 // An axis knows where a region may be cut cleanly: with no chunk on both sides.
 type axis struct {
 	nd.Axis

@@ -56,6 +56,14 @@ func resolve(a *zarr.Array, sel nd.Selection) (nd.Region, error) {
 	return region, err
 }
 
+// StoredGrid returns the grid of an array's stored objects.
+func StoredGrid(a *zarr.Array) (grid.Grid, error) {
+	if shards := a.ShardShape(); shards != nil {
+		return gridOf(a, shards)
+	}
+	return gridOf(a, a.ChunkShape())
+}
+
 // gridOf returns the grid of chunks with the given shape, or of the array's own edges if it lists them.
 func gridOf(a *zarr.Array, shape []int) (grid.Grid, error) {
 	edges := a.Spec().Edges
@@ -122,7 +130,7 @@ type emitter func(b box, fill func(nd.View) error) error
 func (p *plan) relay(ctx context.Context, produce func(context.Context, emitter) error) iter.Seq2[block, error] {
 	return func(yield func(block, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
-		buffers, turn := make([]buffer, p.buffers), 0
+		buffers, turn := make([]Buffer, p.buffers), 0
 		inUse, ready := make(chan struct{}, p.buffers), make(chan block, p.buffers)
 		var failure error
 		go func() {
@@ -136,7 +144,7 @@ func (p *plan) relay(ctx context.Context, produce func(context.Context, emitter)
 				if err := ctx.Err(); err != nil {
 					return err
 				}
-				view, err := buffers[turn%len(buffers)].view(p.dtype, b.shape())
+				view, err := buffers[turn%len(buffers)].View(p.dtype, b.shape())
 				if err == nil {
 					err = fill(view)
 				}

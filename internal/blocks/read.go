@@ -117,7 +117,7 @@ func (p *plan) reader(ctx context.Context, b box) func(nd.View) error {
 func (p *plan) readInOrder(ctx context.Context, emit emitter) error {
 	file := &spill{dtype: p.dtype}
 	defer file.close()
-	var tile buffer
+	var tile Buffer
 	canSpill := true
 	for band := range p.bands() {
 		// Decoding twice costs about as much as the file does.
@@ -147,12 +147,12 @@ func (p *plan) readInOrder(ctx context.Context, emit emitter) error {
 	return nil
 }
 
-func (p *plan) spillBand(ctx context.Context, file *spill, band box, scratch *buffer) error {
+func (p *plan) spillBand(ctx context.Context, file *spill, band box, scratch *Buffer) error {
 	if err := file.reset(p.cutter, band, p.most); err != nil {
 		return err
 	}
 	for n, tile := range file.tiles {
-		view, err := scratch.view(p.dtype, tile.shape())
+		view, err := scratch.View(p.dtype, tile.shape())
 		if err != nil {
 			return err
 		}

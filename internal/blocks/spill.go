@@ -12,11 +12,11 @@ import (
 
 var errSpill = errors.New("cannot use a temporary file; set TMPDIR to a folder with room")
 
-// A buffer is the memory of one view at a time.
-type buffer struct{ bytes []byte }
+// A Buffer is the memory of one view at a time.
+type Buffer struct{ bytes []byte }
 
-// view returns a C-order view with arbitrary contents, which ends the last one.
-func (b *buffer) view(t nd.DType, shape []int) (nd.View, error) {
+// View returns a C-order view with arbitrary contents, which ends the last one.
+func (b *Buffer) View(t nd.DType, shape []int) (nd.View, error) {
 	if t.Size() == 0 {
 		return nd.New(t, shape...)
 	}
@@ -35,7 +35,7 @@ type spill struct {
 	file    *os.File
 	tiles   []box
 	offsets []int64
-	piece   buffer
+	piece   Buffer
 }
 
 // reset lays out the tiles of another box, and creates the file if need be.
@@ -118,7 +118,7 @@ func (s *spill) eachPiece(slab box, v nd.View, visit func(part, piece nd.View, o
 		if err != nil {
 			return err
 		}
-		piece, err := s.piece.view(s.dtype, shared.shape())
+		piece, err := s.piece.View(s.dtype, shared.shape())
 		if err != nil {
 			return err
 		}

@@ -79,7 +79,7 @@ func planWriting(a *zarr.Array, sel nd.Selection, fortran bool, l Limits) (p *pl
 func (p *plan) gather(ctx context.Context, src Source, emit emitter) error {
 	file := &spill{dtype: p.dtype}
 	defer file.close()
-	var scratch buffer
+	var scratch Buffer
 	for band := range p.bands() {
 		if band.len() <= p.most {
 			if err := emit(band, func(v nd.View) error { return src.Next(ctx, v) }); err != nil {
@@ -92,7 +92,7 @@ func (p *plan) gather(ctx context.Context, src Source, emit emitter) error {
 		}
 		size := max(1, p.most/4)
 		for slab := range p.slabs(band, size, size) {
-			view, err := scratch.view(p.dtype, slab.shape())
+			view, err := scratch.View(p.dtype, slab.shape())
 			if err == nil {
 				err = src.Next(ctx, view)
 			}

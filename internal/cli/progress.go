@@ -32,15 +32,16 @@ type progress struct {
 	unit    progressUnit
 	started time.Time
 
-	mu   sync.Mutex
-	out  io.Writer // nil if nothing is to be drawn
-	bars *mpb.Progress
-	bar  *mpb.Bar
+	mu     sync.Mutex
+	out    io.Writer // nil if nothing is to be drawn
+	bars   *mpb.Progress
+	bar    *mpb.Bar
+	hidden time.Time
 }
 
 // startProgress returns a bar, which must be stopped before anything else is printed.
 func startProgress(cmd *cobra.Command, label string, unit progressUnit) *progress {
-	p := &progress{label: display.Text(label), unit: unit, started: time.Now()}
+	p := &progress{label: display.Text(label), unit: unit, started: time.Now(), hidden: time.Now()}
 	if isTerminal(cmd.ErrOrStderr()) && os.Getenv("TERM") != "dumb" {
 		p.out = cmd.ErrOrStderr()
 	}
@@ -55,7 +56,7 @@ func (p *progress) set(done, total int64) {
 		return
 	}
 	if p.bar == nil {
-		if done >= total || time.Since(p.started) < progressDelay {
+		if done >= total || time.Since(p.hidden) < progressDelay {
 			return
 		}
 		counters := decor.CountersNoUnit("%d / %d", decor.WCSyncSpace)
@@ -71,15 +72,23 @@ func (p *progress) set(done, total int64) {
 	p.bar.SetCurrent(done)
 }
 
-// stop removes the bar. It may be called more than once.
-func (p *progress) stop() {
+// hide removes the bar, so that something else can be printed. It comes back after a pause.
+func (p *progress) hide() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.bar != nil {
 		p.bar.Abort(true)
 		p.bars.Wait()
 	}
-	p.out, p.bar = nil, nil
+	p.bar, p.hidden = nil, time.Now()
+}
+
+// stop removes the bar for good. It may be called more than once.
+func (p *progress) stop() {
+	p.mu.Lock()
+	p.out = nil
+	p.mu.Unlock()
+	p.hide()
 }
 
 // unitOf returns what setElements counts.

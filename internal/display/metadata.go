@@ -1,6 +1,7 @@
 package display
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -60,4 +61,34 @@ func Brief(text string, limit int) string {
 		return text
 	}
 	return string([]rune(text)[:limit-3]) + "..."
+}
+
+// BriefPair cuts two long texts to the parts around the place where they begin to differ.
+func BriefPair(a, b string) (string, string) {
+	const limit, lead = 100, 30
+	same := 0
+	for same < min(len(a), len(b)) && a[same] == b[same] {
+		same++
+	}
+	if same > limit-lead {
+		start := same - lead
+		for start > 0 && !utf8.RuneStart(a[start]) {
+			start--
+		}
+		a, b = "..."+a[start:], "..."+b[start:]
+	}
+	return Brief(a, limit), Brief(b, limit)
+}
+
+// Contrast spells two elements that differ. It adds their bits where they would look the same, as two NaNs do.
+func Contrast(t nd.DType, a, b []byte) (string, string) {
+	x, y := Value(t, a), Value(t, b)
+	switch {
+	case x != y:
+	case t.Kind() == nd.KindFloat:
+		x, y = fmt.Sprintf("%s (bits %#x)", x, word(a)), fmt.Sprintf("%s (bits %#x)", y, word(b))
+	default:
+		x, y = fmt.Sprintf("%s (bytes %x)", x, a), fmt.Sprintf("%s (bytes %x)", y, b)
+	}
+	return BriefPair(x, y)
 }

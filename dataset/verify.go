@@ -1,0 +1,247 @@
+package dataset
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/meta"
+	"github.com/gozarr/zarr/internal/objects"
+	"github.com/gozarr/zarr/store"
+)
+
+// Problem is what is the matter with a stored object.
+type Problem string
+
+// The problems. Only the first two keep values from being read.
+const (
+	// Damaged is a chunk or a document that does not decode, or consolidated metadata that is out of date.
+	Damaged Problem = "damaged"
+	// Unreadable is an object that the store would not give, or an array whose codec is not supported.
+	Unreadable Problem = "unreadable"
+	// Absent is a chunk or shard that is not stored, and so reads as the fill value.
+	Absent Problem = "absent"
+	// Stray is an object that is neither metadata nor a chunk inside an array.
+	Stray Problem = "stray"
+)
+
+// Finding is an object with a problem.
+type Finding struct {
+	Problem Problem
+	// Key is the object's key in the store.
+	Key string
+	// Err is the cause of Damaged and Unreadable.
+	Err error
+}
+
+// Verification sums up a run of [Verify].
+type Verification struct {
+	// Arrays are in order of path.
+	Arrays []VerifiedArray
+	// Counts has the number of objects with each problem.
+	Counts map[Problem]int64
+	// Digest is that of a single array. For a group it is the SHA-256 of the line
+	// "DIGEST  PATH\n" of each array. It is empty unless every value was read.
+	Digest string
+}
+
+// VerifiedArray is one array of a [Verification].
+type VerifiedArray struct {
+	// Path is relative to the node that was verified.
+	Path string
+	// Objects counts the chunks or shards that are stored.
+	Objects int
+	// Digest is the SHA-256, in hex, of the packed little-endian elements in C order,
+	// each after its length as a uint32 if lengths vary. It is empty unless every value was read.
+	Digest string
+}
+
+// Verify decodes every value of an array or a hierarchy, and calls report, unless
+// nil, for each object with a problem, one call at a time. Such a problem is not an error.
+// Where the store has no listing, stray objects cannot be seen.
+func Verify(ctx context.Context, node zarr.Node, report func(Finding), opts ...Option) (*Verification, error) {
+	return (&verifier{settings: newSettings(opts), report: report}).run(ctx, node)
+}
+
+// VerifyStored is [Verify] in a time that depends only on what is stored, as a vast
+// and sparse array needs. There is no digest, and absent objects are only counted.
+func VerifyStored(ctx context.Context, node zarr.Node, report func(Finding), opts ...Option) (*Verification, error) {
+	return (&verifier{settings: newSettings(opts), report: report, storedOnly: true}).run(ctx, node)
+}
+
+func (v *verifier) run(ctx context.Context, node zarr.Node) (*Verification, error) {
+	v.st, v.root, v.counts = node.Store(), node.Path(), map[Problem]int64{}
+	if err := v.gather(ctx, node); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(v.arrays, func(a, b *zarr.Array) int { return strings.Compare(a.Path(), b.Path()) })
+	v.meter = newMeter(v.progress, v.arrays)
+	result, lines, complete := &Verification{Counts: v.counts}, sha256.New(), !v.lost && !v.storedOnly
+	for _, a := range v.arrays {
+		verified, err := v.verifyArray(ctx, a)
+		if err != nil {
+			return nil, err
+		}
+		v.meter.finish(a)
+		result.Arrays, complete = append(result.Arrays, verified), complete && verified.Digest != ""
+		fmt.Fprintf(lines, "%s  %s\n", verified.Digest, verified.Path)
+	}
+	if _, single := node.(*zarr.Array); single {
+		result.Digest = result.Arrays[0].Digest
+	} else if complete {
+		result.Digest = hex.EncodeToString(lines.Sum(nil))
+	}
+	return result, nil
+}
+
+type verifier struct {
+	*settings
+	st         store.Store
+	root       string
+	report     func(Finding)
+	counts     map[Problem]int64
+	meter      *meter
+	arrays     []*zarr.Array
+	storedOnly bool
+	// lost is true once a node could not be opened.
+	lost bool
+}
+
+func (v *verifier) found(problem Problem, key string, err error) {
+	if v.counts[problem]++; v.report != nil {
+		v.report(Finding{problem, key, err})
+	}
+}
+
+// gather finds the arrays at and below a node.
+func (v *verifier) gather(ctx context.Context, node zarr.Node) error {
+	group, ok := node.(*zarr.Group)
+	if !ok {
+		v.arrays = append(v.arrays, node.(*zarr.Array))
+		return nil
+	}
+	first := len(v.arrays)
+	err := v.gatherFolder(ctx, group.Path())
+	if errors.Is(err, zarr.ErrCannotList) {
+		err = v.gatherSummarized(ctx, group)
+	}
+	if err != nil {
+		return err
+	}
+	return v.checkSummary(ctx, group, v.arrays[first:])
+}
+
+func (v *verifier) gatherFolder(ctx context.Context, dir string) error {
+	var entries []store.Entry
+	for entry, err := range objects.List(ctx, v.st, dir, false) {
+		if err != nil {
+			return err
+		}
+		entries = append(entries, entry)
+	}
+	slices.SortFunc(entries, func(a, b store.Entry) int { return strings.Compare(a.Key, b.Key) })
+	for _, entry := range entries {
+		if !entry.Folder {
+			if !meta.IsDocument(objects.Relative(dir, entry.Key)) {
+				v.found(Stray, entry.Key, nil)
+			}
+			continue
+		}
+		node, err := v.open(ctx, entry.Key)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = v.gatherFolder(ctx, entry.Key)
+		} else if node != nil {
+			err = v.gather(ctx, node)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v *verifier) gatherSummarized(ctx context.Context, group *zarr.Group) error {
+	members, err := group.Walk(ctx)
+	if err != nil {
+		return err
+	}
+	for _, member := range members {
+		node, err := v.open(ctx, objects.Join(group.Path(), member.Path))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if a, ok := node.(*zarr.Array); ok {
+			v.arrays = append(v.arrays, a)
+		}
+	}
+	return nil
+}
+
+// open returns neither a node nor an error if it has reported the node's metadata.
+func (v *verifier) open(ctx context.Context, path string) (zarr.Node, error) {
+	node, err := zarr.OpenNode(ctx, v.st, path)
+	if wrong, ok := errors.AsType[*zarr.MetadataError](err); ok && ctx.Err() == nil {
+		cause := wrong.Err
+		if wrong.Field != "" {
+			cause = fmt.Errorf("%s: %w", wrong.Field, cause)
+		}
+		v.lost = true
+		v.found(Damaged, wrong.Key, cause)
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return node, nil
+}
+
+// checkSummary holds a group's consolidated metadata, if it has any, to the arrays that are there.
+func (v *verifier) checkSummary(ctx context.Context, group *zarr.Group, arrays []*zarr.Array) error {
+	key := objects.Join(group.Path(), meta.NodeV3)
+	if group.Format() == 2 {
+		key = objects.Join(group.Path(), meta.SummaryV2)
+	}
+	loaded, err := meta.Load(ctx, v.st, group.Path())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	members, ok, err := meta.LoadSummary(ctx, v.st, group.Path(), loaded)
+	if _, wrong := errors.AsType[*meta.Error](err); wrong {
+		v.found(Damaged, key, err)
+		return nil
+	}
+	if err != nil || !ok {
+		return err
+	}
+	listed := map[string]*meta.Array{}
+	for _, member := range members {
+		listed[member.Path] = member.Array
+	}
+	var faults []string
+	for _, a := range arrays {
+		path := objects.Relative(group.Path(), a.Path())
+		if summary := listed[path]; summary == nil {
+			faults = append(faults, fmt.Sprintf("leaves out %q", path))
+		} else if !slices.Equal(summary.Shape, a.Shape()) || summary.DType != a.DType() {
+			faults = append(faults, fmt.Sprintf("gives %q another shape or type", path))
+		}
+		delete(listed, path)
+	}
+	for _, member := range members {
+		if listed[member.Path] != nil {
+			faults = append(faults, fmt.Sprintf("lists %q, which does not open", member.Path))
+		}
+	}
+	if faults != nil {
+		v.found(Damaged, key, fmt.Errorf("the consolidated metadata %s", strings.Join(faults, " and ")))
+	}
+	return nil
+}
