@@ -19,7 +19,6 @@ type lane struct {
 	blockBytes int
 	// scratch is the memory beside the block, for the engine's workers.
 	scratch int
-	spiller rechunk.Spiller
 }
 
 // view returns room for a block, whose contents are arbitrary.

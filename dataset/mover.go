@@ -229,7 +229,7 @@ func (m *mover) spreadBlock(ctx context.Context, l *lane, task int, wanted taskS
 	if err := m.src.Read(ctx, box.Selection(), values); err != nil {
 		return err
 	}
-	return l.spiller.Put(ctx, &m.spill, block, values, needed)
+	return m.spill.Put(ctx, block, values, needed)
 }
 
 // writeBlock stores one block of the target.
@@ -247,7 +247,7 @@ func (m *mover) writeBlock(ctx context.Context, l *lane, task int) error {
 	if m.plan.Spread == nil {
 		err = m.src.Read(ctx, box.Selection(), values)
 	} else {
-		err = m.gather(ctx, l, block, values)
+		err = m.gather(ctx, block, values)
 	}
 	if err != nil {
 		return err
@@ -256,11 +256,11 @@ func (m *mover) writeBlock(ctx context.Context, l *lane, task int) error {
 }
 
 // gather fills a block of the target from the temporary store.
-func (m *mover) gather(ctx context.Context, l *lane, block int, values nd.View) error {
+func (m *mover) gather(ctx context.Context, block int, values nd.View) error {
 	box := m.write.blocks.Box(block)
 	for from := range m.spread.blocks.Touching(box) {
 		if _, spread := m.spread.task(from); spread {
-			if err := l.spiller.Get(ctx, &m.spill, from, block, values); err != nil {
+			if err := m.spill.Get(ctx, from, block, values); err != nil {
 				return err
 			}
 			continue

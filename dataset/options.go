@@ -20,7 +20,7 @@ type settings struct {
 	temp       store.Writer
 	sourceName string
 
-	overwrite, resume, dryRun, storedOnly bool
+	overwrite, resume, dryRun bool
 	// parts is 0 unless the job is shared.
 	part, parts int
 	stage       Stage

@@ -14,6 +14,7 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
+// These decide how tasks are numbered, so they belong to the version of a copy's record.
 const (
 	// A listing is given up after maxListed objects.
 	maxListed = 1 << 20

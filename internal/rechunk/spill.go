@@ -10,6 +10,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/klauspost/compress/s2"
 
@@ -23,7 +24,7 @@ const (
 	offsetBytes = 8
 	frameBytes  = 256 << 10
 	bufferBytes = 1 << 20
-	// SpillBytes bounds the memory that a Spiller uses.
+	// SpillBytes bounds the memory that one call on a Spill uses.
 	SpillBytes = 8 << 20
 )
 
@@ -44,20 +45,29 @@ type Spill struct {
 
 func (s *Spill) key(from int) string { return objects.Join(s.Dir, strconv.Itoa(from)) }
 
-// Spiller holds the buffers of one goroutine. The zero value is ready.
-type Spiller struct {
+type writer struct {
 	out     *bufio.Writer
-	in      *bufio.Reader
 	encoder *s2.Writer
+}
+
+type reader struct {
+	in      *bufio.Reader
 	decoder *s2.Reader
 }
 
+var (
+	writers = sync.Pool{New: func() any {
+		return &writer{bufio.NewWriterSize(nil, bufferBytes), s2.NewWriter(nil, s2.WriterConcurrency(1), s2.WriterBlockSize(frameBytes))}
+	}}
+	readers = sync.Pool{New: func() any {
+		return &reader{bufio.NewReaderSize(nil, bufferBytes), s2.NewReader(nil, s2.ReaderMaxBlockSize(frameBytes))}
+	}}
+)
+
 // Put stores the values of block from, for those blocks of To that are needed.
-func (w *Spiller) Put(ctx context.Context, s *Spill, from int, values nd.View, needed func(to int) bool) error {
-	if w.out == nil {
-		w.out = bufio.NewWriterSize(nil, bufferBytes)
-		w.encoder = s2.NewWriter(nil, s2.WriterConcurrency(1), s2.WriterBlockSize(frameBytes))
-	}
+func (s *Spill) Put(ctx context.Context, from int, values nd.View, needed func(to int) bool) error {
+	w := writers.Get().(*writer)
+	defer writers.Put(w)
 	object, err := Stage(ctx, s.Store, s.key(from))
 	if err != nil {
 		return err
@@ -96,18 +106,16 @@ func (w *Spiller) Put(ctx context.Context, s *Spill, from int, values nd.View, n
 }
 
 // Get sets the elements of block to that came from block from. values is all of block to.
-func (w *Spiller) Get(ctx context.Context, s *Spill, from, to int, values nd.View) error {
-	if err := w.get(ctx, s, from, to, values); err != nil {
+func (s *Spill) Get(ctx context.Context, from, to int, values nd.View) error {
+	if err := s.get(ctx, from, to, values); err != nil {
 		return fmt.Errorf("temporary object %s: %w", s.key(from), err)
 	}
 	return nil
 }
 
-func (w *Spiller) get(ctx context.Context, s *Spill, from, to int, values nd.View) error {
-	if w.in == nil {
-		w.in = bufio.NewReaderSize(nil, bufferBytes)
-		w.decoder = s2.NewReader(nil, s2.ReaderMaxBlockSize(frameBytes))
-	}
+func (s *Spill) get(ctx context.Context, from, to int, values nd.View) error {
+	r := readers.Get().(*reader)
+	defer readers.Put(r)
 	source, box := s.From.Box(from), s.To.Box(to)
 	piece, err := box.Slice(values, box.Intersect(source))
 	if err != nil {
@@ -127,9 +135,9 @@ func (w *Spiller) get(ctx context.Context, s *Spill, from, to int, values nd.Vie
 	if start >= end || end > uint64(object.Size()) {
 		return errDamaged
 	}
-	w.in.Reset(Section(ctx, object, int64(start), int64(end-start)))
-	w.decoder.Reset(w.in)
-	return readPiece(w.decoder, to, piece)
+	r.in.Reset(Section(ctx, object, int64(start), int64(end-start)))
+	r.decoder.Reset(r.in)
+	return readPiece(r.decoder, to, piece)
 }
 
 var errDamaged = errors.New("it is damaged")

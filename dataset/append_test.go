@@ -1,0 +1,141 @@
+package dataset_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/dataset"
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
+)
+
+func addVariable[T any](t *testing.T, st store.Store, name string, spec zarr.Spec, values ...T) {
+	t.Helper()
+	var err error
+	spec.DType, err = nd.TypeOf[T]()
+	succeed(t, err)
+	if spec.Shape == nil {
+		spec.Shape, spec.Chunks = []int{len(values)}, []int{2}
+	}
+	a, err := zarr.Create(t.Context(), st, name, spec, zarr.Overwrite())
+	succeed(t, err)
+	succeed(t, zarr.Write(t.Context(), a, nd.Select(), values))
+}
+
+var (
+	alongTime = zarr.Spec{Dims: []string{"time"}}
+	alongX    = zarr.Spec{Dims: []string{"x"}}
+)
+
+// timeSeries has a coordinate time, a coordinate x, and the variable v = 10*time + x.
+func timeSeries(t *testing.T, format int, times ...int32) *store.MemoryStore {
+	st := store.Memory()
+	group, err := zarr.CreateGroup(t.Context(), st, "", zarr.GroupSpec{Format: format})
+	succeed(t, err)
+	addVariable(t, st, "time", alongTime, times...)
+	addVariable(t, st, "x", alongX, int32(1), 2)
+	var v []int32
+	for x := range int32(2) {
+		for _, time := range times {
+			v = append(v, 10*time+x+1)
+		}
+	}
+	addVariable(t, st, "v", zarr.Spec{Shape: []int{2, len(times)}, Chunks: []int{1, 2}, Dims: []string{"x", "time"}}, v...)
+	succeed(t, group.Consolidate(t.Context()))
+	return st
+}
+
+func appendInTime(t *testing.T, dst, src store.Store, opts ...dataset.Option) error {
+	return dataset.Append(t.Context(), nodeAt(t, dst, ""), nodeAt(t, src, ""), "time", opts...)
+}
+
+func TestAppendDiesAtEachChangeAndIsRerun(t *testing.T) {
+	for format := 2; format <= 3; format++ {
+		before, src, other := snapshot(t, timeSeries(t, format, 1, 2, 3)), timeSeries(t, format, 4, 5, 6, 7), timeSeries(t, format, 9)
+		summary := map[int]string{2: ".zmetadata", 3: "zarr.json"}[format]
+		after := dieAtEachChange(t, before, func(st store.Store) error { return appendInTime(t, st, src) }, func(left *store.MemoryStore, after map[string]string) {
+			kept := snapshot(t, left)
+			if kept[summary] != before[summary] && kept[summary] != after[summary] {
+				t.Fatalf("the summary is half changed: %s", kept[summary])
+			}
+			for _, at := range []string{"time", "v"} {
+				shape := nodeAt(t, left, at).(*zarr.Array).Shape()
+				if shape[len(shape)-1] == 3 && kept[summary] == before[summary] {
+					requireValues(t, left, restored(t, before), at)
+				} else {
+					requireValues(t, left, restored(t, after), at)
+				}
+			}
+			succeed(t, appendInTime(t, left, src))
+			requireObjects(t, left, after)
+
+			if left = restored(t, kept); kept[".gozarr-append.json"] != "" {
+				failWith(t, appendInTime(t, left, other), dataset.ErrUnfinished)
+				succeed(t, appendInTime(t, left, other, dataset.Overwrite()))
+				requireObjects(t, left, snapshot(t, timeSeries(t, format, 1, 2, 3, 9)))
+			}
+		})
+		requireObjects(t, restored(t, after), snapshot(t, timeSeries(t, format, 1, 2, 3, 4, 5, 6, 7)))
+	}
+}
+
+func TestAppendsAtOnceNeverMix(t *testing.T) {
+	for range 50 {
+		dst, want := timeSeries(t, 3, 1), []int32{1}
+		sources, errs := []store.Store{timeSeries(t, 3, 2, 3), timeSeries(t, 3, 4, 5)}, make([]error, 2)
+		var running sync.WaitGroup
+		for i, src := range sources {
+			running.Go(func() { errs[i] = appendInTime(t, dst, src) })
+		}
+		running.Wait()
+		for i, err := range errs {
+			if err == nil {
+				want = append(want, int32(2*i+2), int32(2*i+3))
+			} else if !errors.Is(err, dataset.ErrUnfinished) && !errors.Is(err, dataset.ErrMismatch) && !errors.Is(err, store.ErrConflict) {
+				t.Fatal(err)
+			}
+		}
+		requireObjects(t, dst, snapshot(t, timeSeries(t, 3, want...)))
+	}
+}
+
+func TestAppendRefusals(t *testing.T) {
+	grid := zarr.Spec{Shape: []int{2, 1}, Dims: []string{"x", "time"}}
+	remove := func(name string) func(store.Store) {
+		return func(st store.Store) { succeed(t, zarr.Delete(t.Context(), st, name)) }
+	}
+	for message, change := range map[string]func(store.Store){
+		"at [1] it is 3 in the source and 2": func(st store.Store) { addVariable(t, st, "x", alongX, 1.0, 3) },
+		"does not go on":                     func(st store.Store) { addVariable(t, st, "x", alongX, 1.0) },
+		"6 would follow 6":                   func(st store.Store) { addVariable(t, st, "time", alongTime, 6.0) },
+		"7 would follow 6":                   func(st store.Store) { addVariable(t, st, "time", alongTime, uint8(7)) },
+		"differ in length":                   func(st store.Store) { addVariable(t, st, "time", alongTime, 5, 4) },
+		"value 2147483648":                   func(st store.Store) { addVariable(t, st, "v", grid, 1, 1<<31) },
+		"the axes are":                       func(st store.Store) { addVariable(t, st, "v", alongTime, 1) },
+		"the target has no array":            func(st store.Store) { addVariable(t, st, "w", alongTime, 1) },
+		"would fall behind":                  remove("v"),
+		"has no coordinate":                  remove("x"),
+	} {
+		src := timeSeries(t, 3, 5)
+		change(src)
+		err := appendInTime(t, watch(timeSeries(t, 3, 8, 6), 0), src)
+		if !errors.Is(err, dataset.ErrMismatch) || !strings.Contains(err.Error(), message) {
+			t.Errorf("got %v, want %q", err, message)
+		}
+	}
+}
+
+func TestAppendOfLabels(t *testing.T) {
+	dst, src := store.Memory(), store.Memory()
+	addVariable(t, dst, "time", alongTime, "b", "a", "d")
+	addVariable(t, src, "time", alongTime, "c")
+	succeed(t, appendInTime(t, dst, src))
+	failWith(t, appendInTime(t, dst, src), dataset.ErrMismatch)
+	if got := fmt.Sprint(elementsAt(t, dst, "time").Strings); got != "[b a d c]" {
+		t.Errorf("got %s", got)
+	}
+}
