@@ -51,7 +51,7 @@ var layers = [][]string{
 	{"internal/pipeline"},
 	{"codec", "codec/imagecodecs"},
 	{"store/location"},
-	{"store/zipstore", "store/httpstore", "store/s3store", "store/gcsstore", "store/azurestore", "store/shmstore", "store/storetest"},
+	{"store/zipstore", "store/httpstore", "store/s3store", "store/gcsstore", "store/azurestore", "store/shmstore", "store/remote", "store/storetest"},
 	{"transfer", "cuda", "shm"},
 	{"store"},
 	{"internal/grid"},
