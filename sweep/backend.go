@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -30,15 +31,17 @@ type Storage struct {
 	// Name is what processes attach to for [SharedMemory]. The first of them
 	// creates the memory, which stays until [shmstore.Remove].
 	Name string
-	// NoSync writes the folder as [store.NoSync] does.
+	// NoSync writes the folder as [store.NoSync] does. It also lets the files of
+	// the mask, which are all alike, be hard links to each other.
 	NoSync bool
 }
 
 func (s Storage) folder() store.Writer {
-	if s.NoSync {
-		return store.Local(s.Folder, store.NoSync())
+	root, err := filepath.Abs(s.Folder)
+	if err != nil || !s.NoSync {
+		return store.Local(s.Folder) // which reports a bad folder when it is used
 	}
-	return store.Local(s.Folder)
+	return unsyncedFolder{store.Local(root, store.NoSync()), root}
 }
 
 // Backend is a kind of place for a sweep.

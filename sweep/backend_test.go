@@ -2,8 +2,11 @@ package sweep_test
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"testing"
 
+	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/internal/testproc"
 	"github.com/gozarr/zarr/nd"
@@ -30,6 +33,24 @@ func TestBackendsLeaveTheSameBytes(t *testing.T) {
 		equal(t, len(files), 3+2*3)
 		equal(t, files, first)
 	}
+}
+
+func TestLinkedMasksStayIndependent(t *testing.T) {
+	ctx, dir := t.Context(), t.TempDir()
+	a := must(sweep.New[float64](ctx, sweep.Storage{Folder: dir, NoSync: true}, layouts["plain"]))
+	for _, n := range []int{0, 1, 2, 2} {
+		check(a.DumpIndex(ctx, n, 1))
+	}
+	check(os.Remove(filepath.Join(dir, "mask/c/0/2"))) // the next link's source
+	for n := 3; n < 6; n++ {
+		check(a.DumpIndex(ctx, n, 1))
+	}
+	if !os.SameFile(must(os.Stat(filepath.Join(dir, "mask/c/1/0"))), must(os.Stat(filepath.Join(dir, "mask/c/1/2")))) {
+		t.Error("the masks are not linked")
+	}
+	mask := must(zarr.Open(ctx, store.Local(dir), "mask", zarr.KeepFill()))
+	check(zarr.Write(ctx, mask, nd.Select(nd.At(1), nd.At(0)), []bool{true}))
+	equal(t, must(a.MaskLinear(ctx)), []bool{false, false, true, true, false, false})
 }
 
 func TestPersistAndLoadMerge(t *testing.T) {

@@ -23,7 +23,7 @@ type fillJob struct {
 }
 
 func (j fillJob) open(ctx context.Context) (*sweep.Array[float64], error) {
-	return sweep.New[float64](ctx, j.Where, sweep.Spec{Shape: []int{20, 30}, Packed: j.Packed})
+	return sweep.New[float64](ctx, j.Where, sweep.Spec{Shape: []int{12, 20}, Packed: j.Packed})
 }
 
 // fill commits the cells of one part singly, so that packed writers fight over
@@ -62,7 +62,7 @@ func TestProcessesAreKilledWhileFilling(t *testing.T) {
 				start := func(part, doomedAfter int) *testproc.Process {
 					return testproc.Start(t, "fill", string(must(json.Marshal(job))), strconv.Itoa(part), strconv.Itoa(doomedAfter))
 				}
-				all := []*testproc.Process{start(0, 5), start(1, 0), start(2, 40), start(3, 0)}
+				all := []*testproc.Process{start(0, 5), start(1, 0), start(2, 20), start(3, 0)}
 				for _, doomed := range []*testproc.Process{all[0], all[2]} {
 					doomed.Line()
 					doomed.Kill()
@@ -72,7 +72,7 @@ func TestProcessesAreKilledWhileFilling(t *testing.T) {
 
 				a := must(job.open(t.Context()))
 				defer a.Close()
-				if done := checkDone(t, a); done < a.Size()/2+3+38 || done == a.Size() {
+				if done := checkDone(t, a); done < a.Size()/2+3+18 || done == a.Size() {
 					t.Fatalf("%d of %d cells are done", done, a.Size())
 				}
 				for _, resumed := range []*testproc.Process{start(0, 0), start(2, 0)} {

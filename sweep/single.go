@@ -53,7 +53,7 @@ func (t *table) writeOne(ctx context.Context, cell int, blobs [][]byte, doneChun
 	if err := t.values.Write(ctx, nd.Select(s.indices...), s.view); err != nil {
 		return err
 	}
-	return t.mask.WriteChunk(ctx, s.coords, doneChunk)
+	return t.markDone(ctx, s.coords, doneChunk)
 }
 
 // hasChunkPerCell reports whether each cell's mask is an object of its own.

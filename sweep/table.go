@@ -25,6 +25,7 @@ type table struct {
 	// written, if chunkPerCell.
 	chunkPerCell bool
 	doneChunk    atomic.Pointer[[]byte]
+	linkSource   atomic.Pointer[string]
 	slots        sync.Pool
 }
 

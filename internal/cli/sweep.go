@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"encoding/json"
 	"errors"
 	"io"
 	"strconv"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gozarr/zarr/internal/jsondoc"
 	"github.com/gozarr/zarr/internal/sweepview"
 )
 
@@ -83,7 +83,11 @@ pipefunc run folder. One or two axes are drawn, with # for done and . for missin
 					return err
 				}
 				if asJSON {
-					return json.NewEncoder(out).Encode(status)
+					line, err := jsondoc.Format(status, "")
+					if err == nil {
+						_, err = out.Write(append(line, '\n'))
+					}
+					return err
 				}
 				_, err = io.WriteString(out, status.Text(columns))
 				return err
