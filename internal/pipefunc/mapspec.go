@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const (
@@ -15,8 +16,8 @@ const (
 )
 
 var (
-	mapspecPattern = regexp.MustCompile(`^(?:\s*\.\.\.\s*|` + arrays + `)->` + arrays + `$`)
-	arrayPattern   = regexp.MustCompile(array)
+	mapspecPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:\s*\.\.\.\s*|` + arrays + `)->` + arrays + `$`) })
+	arrayPattern   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(array) })
 )
 
 // outputAxes returns the index names of each output of a mapspec such as
@@ -24,7 +25,7 @@ var (
 // refuses text that it cannot match.
 func outputAxes(mapspec string) (map[string][]string, error) {
 	inputs, outputs, _ := strings.Cut(mapspec, "->")
-	if !mapspecPattern.MatchString(mapspec) || strings.Contains(outputs, ":") {
+	if !mapspecPattern().MatchString(mapspec) || strings.Contains(outputs, ":") {
 		return nil, fmt.Errorf("malformed mapspec %q", mapspec)
 	}
 	if strings.TrimSpace(inputs) == "..." {
@@ -32,7 +33,7 @@ func outputAxes(mapspec string) (map[string][]string, error) {
 	}
 	axes := map[string][]string{}
 	var first []string
-	for _, match := range arrayPattern.FindAllStringSubmatch(outputs, -1) {
+	for _, match := range arrayPattern().FindAllStringSubmatch(outputs, -1) {
 		names := strings.Fields(strings.ReplaceAll(match[2], ",", " "))
 		if first == nil {
 			first = names

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/gozarr/zarr/sweep"
 )
@@ -23,10 +24,12 @@ type Axis struct {
 const decimal = `-?(?:0|[1-9]\d{0,30})(?:\.\d{1,30})?`
 
 var (
-	namePattern  = regexp.MustCompile(`^[\p{L}_][\p{L}\d_.-]*$`)
-	rangePattern = regexp.MustCompile(`^(` + decimal + `):(` + decimal + `)(?::(` + decimal + `))?$`)
+	namePattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\p{L}_][\p{L}\d_.-]*$`) })
+	rangePattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(` + decimal + `):(` + decimal + `)(?::(` + decimal + `))?$`)
+	})
 	// A trailing zero may mean something, as in the version 3.10, so that stays text.
-	floatPattern = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?([eE][-+]?\d+)?$`)
+	floatPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?([eE][-+]?\d+)?$`) })
 )
 
 // ParseAxis reads NAME=VALUES. The values are separated by commas, and
@@ -34,7 +37,7 @@ var (
 // of strings gives texts that have commas or look like a range.
 func ParseAxis(text string) (Axis, error) {
 	name, list, ok := strings.Cut(text, "=")
-	if !ok || !namePattern.MatchString(name) {
+	if !ok || !namePattern().MatchString(name) {
 		return Axis{}, fmt.Errorf("axis %q must look like lr=0.1,0.01 or seed=0:10", text)
 	}
 	a := Axis{Axis: sweep.Axis{Name: name}}
@@ -59,7 +62,7 @@ func ParseAxis(text string) (Axis, error) {
 
 func expand(list string) (texts []string, _ error) {
 	for item := range strings.SplitSeq(list, ",") {
-		bounds := rangePattern.FindStringSubmatch(item)
+		bounds := rangePattern().FindStringSubmatch(item)
 		if item == "" {
 			return nil, errors.New("a value is empty")
 		}
@@ -97,7 +100,7 @@ func typed(texts []string) any {
 		if n, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(n, 10) == text {
 			ints = append(ints, n)
 		}
-		if x, err := strconv.ParseFloat(text, 64); err == nil && floatPattern.MatchString(text) && keepsDigits(x, text) {
+		if x, err := strconv.ParseFloat(text, 64); err == nil && floatPattern().MatchString(text) && keepsDigits(x, text) {
 			floats = append(floats, x)
 		}
 	}

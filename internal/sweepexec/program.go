@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gozarr/zarr/internal/pyvalue"
@@ -24,7 +25,7 @@ const (
 	gracePeriod = 5 * time.Second
 )
 
-var placeholderPattern = regexp.MustCompile(`\{[\p{L}_][\p{L}\d_.-]*\}`)
+var placeholderPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{[\p{L}_][\p{L}\d_.-]*\}`) })
 
 // Program is a command line in which {NAME} stands for the value of an axis.
 type Program struct {
@@ -35,7 +36,7 @@ type Program struct {
 // New checks a command line, which is not empty. Braces around anything but an
 // axis's name stay, unless an axis is unused, which then suggests a misspelling.
 func New(axes []Axis, args []string) (*Program, error) {
-	found := placeholderPattern.FindAllString(strings.Join(args, " "), -1)
+	found := placeholderPattern().FindAllString(strings.Join(args, " "), -1)
 	unknown := slices.DeleteFunc(slices.Clone(found), func(placeholder string) bool {
 		return slices.ContainsFunc(axes, func(a Axis) bool { return a.placeholder() == placeholder })
 	})
@@ -44,7 +45,7 @@ func New(axes []Axis, args []string) (*Program, error) {
 			return nil, fmt.Errorf("the command has %s, which is no axis, and lacks %s", unknown[0], axis.placeholder())
 		}
 	}
-	if !placeholderPattern.MatchString(args[0]) {
+	if !placeholderPattern().MatchString(args[0]) {
 		if _, err := exec.LookPath(args[0]); err != nil {
 			return nil, err
 		}
