@@ -92,7 +92,7 @@ func TestS3Races(t *testing.T) {
 				return
 			}
 			next.ServeHTTP(w, r)
-		}), t.Name(), smallParts)
+		}), t.Name(), s3.smallParts)
 		must(t, bucket.Delete(t.Context(), "k", always))
 		must(t, bucket.Put(t.Context(), "k", []byte("old"), ifAbsent))
 		old, value := wantValue(t, bucket, "k", "old"), noise(1, c.size)

@@ -53,12 +53,12 @@ func TestLargeValuesGoInParts(t *testing.T) {
 		var failures, longest atomic.Int64
 		faulty := oneInFive(&failures)
 		endpoint := proxy(t, s.endpoint(t), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-			if r.ContentLength > 5<<20 {
+			if r.ContentLength > s.leastPart {
 				longest.Store(r.ContentLength)
 			}
 			faulty(w, r, next)
 		})
-		bucket, value := s.at(t, endpoint, rand.Text(), smallParts), noise(1, 10<<20+7)
+		bucket, value := s.at(t, endpoint, rand.Text(), s.smallParts), noise(1, 2*int(s.leastPart)+7)
 		must(t, bucket.Put(t.Context(), "big", value, ifAbsent))
 		first := wantValue(t, bucket, "big", string(value))
 

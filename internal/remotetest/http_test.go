@@ -107,7 +107,7 @@ func (g gzipWriter) WriteHeader(status int) {
 }
 
 func alwaysGzip(w http.ResponseWriter, r *http.Request, next http.Handler) {
-	out := gzip.NewWriter(w)
+	out, _ := gzip.NewWriterLevel(w, gzip.NoCompression)
 	defer out.Close()
 	next.ServeHTTP(gzipWriter{w, out}, r)
 }

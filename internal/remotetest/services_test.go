@@ -67,12 +67,13 @@ type service struct {
 	name, variable string
 	open           func(ctx context.Context, bucket, prefix string, opts ...remote.Option) (remote.Bucket, error)
 	credentials    remote.Option
+	leastPart      int64
 }
 
 var (
-	s3    = service{"s3", "GOZARR_TEST_S3", s3store.Open, remote.AccessKey(keyName, secret)}
-	azure = service{"az", "GOZARR_TEST_AZURE", azurestore.Open, remote.AccessKey(keyName, azureKey)}
-	gcs   = service{"gs", "GOZARR_TEST_GCS", gcsstore.Open, remote.Anonymous()}
+	s3    = service{"s3", "GOZARR_TEST_S3", s3store.Open, remote.AccessKey(keyName, secret), 5 << 20}
+	azure = service{"az", "GOZARR_TEST_AZURE", azurestore.Open, remote.AccessKey(keyName, azureKey), 64 << 10}
+	gcs   = service{"gs", "GOZARR_TEST_GCS", gcsstore.Open, remote.Anonymous(), 256 << 10}
 )
 
 func eachService(t *testing.T, test func(*testing.T, service)) {
@@ -113,8 +114,7 @@ func (s service) fresh(t *testing.T, opts ...remote.Option) remote.Bucket {
 
 func impatient(s *objectstore.Settings) { s.FirstPause = time.Millisecond }
 
-// smallParts is the least that S3 takes.
-func smallParts(s *objectstore.Settings) { s.PartSize = 5 << 20 }
+func (s service) smallParts(settings *objectstore.Settings) { settings.PartSize = s.leastPart }
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
 	server := httptest.NewServer(handler)
