@@ -214,7 +214,7 @@ func TestWholeObjectsAreStoredOnceAndNotRead(t *testing.T) {
 	}
 }
 
-func TestReadNeedsNoTemporaryFile(t *testing.T) {
+func TestNoTemporaryFileIsNeeded(t *testing.T) {
 	absent := filepath.Join(t.TempDir(), "absent")
 	t.Setenv("TMPDIR", absent)
 	t.Setenv("TMP", absent)
@@ -225,7 +225,14 @@ func TestReadNeedsNoTemporaryFile(t *testing.T) {
 		got = append(got, canonical(t, v)...)
 	}
 	if !bytes.Equal(got, readAtOnce(t, a, nd.Select())) {
-		t.Error("wrong values")
+		t.Error("wrong values were read")
+	}
+	want := canonical(t, numbered(t, nd.Int32, series.Shape, 1e6))
+	source, err := Raw(t.Context(), bytes.NewReader(want), nd.Int32, series.Shape)
+	check(t, err)
+	check(t, Write(t.Context(), a, nd.Select(), source, tight, func(int) {}))
+	if !bytes.Equal(want, readAtOnce(t, a, nd.Select())) {
+		t.Error("wrong values were written")
 	}
 }
 

@@ -2,7 +2,6 @@ package blocks
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 
@@ -170,5 +169,3 @@ func (p *plan) relay(ctx context.Context, produce func(context.Context, emitter)
 		}
 	}
 }
-
-func isSpillError(err error) bool { return errors.Is(err, errSpill) }

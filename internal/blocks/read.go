@@ -2,6 +2,8 @@ package blocks
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"iter"
 
 	"github.com/gozarr/zarr"
@@ -42,6 +44,12 @@ func Pick(ctx context.Context, a *zarr.Array, region nd.Region, picks [][]int) (
 			positions[n] = Position(axis, pick)
 		}
 		indices[i], shape = nd.Take(positions...), append(shape, len(positions))
+	}
+	if err := a.Check(); err != nil {
+		return nd.View{}, err
+	}
+	if Product(shape) > LimitsFor(a).Unit/max(1, a.DType().Size()) {
+		return nd.View{}, fmt.Errorf("%w: %d elements of %d bytes each; select fewer", zarr.ErrLimit, Product(shape), a.DType().Size())
 	}
 	view, err := nd.New(a.DType(), shape...)
 	if err != nil {
@@ -118,25 +126,26 @@ func (p *plan) readInOrder(ctx context.Context, emit emitter) error {
 	file := &spill{dtype: p.dtype}
 	defer file.close()
 	var tile Buffer
-	canSpill := true
+	// A vast selection begins at once, since its reader may want no more than that.
+	canSpill, hurry := true, p.whole().len() > p.spill
 	for band := range p.bands() {
 		// Decoding twice costs about as much as the file does.
-		spilled := canSpill && band.len()/2 > p.most
-		if spilled {
-			if err := p.spillBand(ctx, file, band, &tile); isSpillError(err) {
-				file.close()
-				canSpill, spilled = false, false
-			} else if err != nil {
-				return err
-			}
-		}
-		most := p.most
-		if spilled {
+		spills, spilled, most := canSpill && band.len()/2 > p.most, false, p.most
+		if spills {
 			most = p.want
 		}
 		for slab := range p.slabs(band, p.want, most) {
+			if spills && canSpill && !spilled && !hurry {
+				err := p.spillBand(ctx, file, band, &tile)
+				if spilled = err == nil; errors.Is(err, errSpill) {
+					file.close()
+					canSpill = false
+				} else if err != nil {
+					return err
+				}
+			}
 			fill := p.reader(ctx, slab)
-			if spilled {
+			if hurry = false; spilled {
 				fill = func(v nd.View) error { return file.loadSlab(slab, v) }
 			}
 			if err := emit(slab, fill); err != nil {

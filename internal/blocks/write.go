@@ -21,7 +21,8 @@ type Source interface {
 // it has stored so far after each block.
 //
 // Blocks hold whole stored objects, so that none is read and written again for
-// the next block. Where src delivers too many at once, they go through a temporary file.
+// the next block. Where src delivers too many at once, they go through a temporary
+// file, if one can be made.
 func Write(ctx context.Context, a *zarr.Array, sel nd.Selection, src Source, l Limits, report func(stored int)) error {
 	l.Want = l.Most
 	p, err := planWriting(a, sel, src.Fortran(), l)
@@ -81,14 +82,13 @@ func (p *plan) gather(ctx context.Context, src Source, emit emitter) error {
 	defer file.close()
 	var scratch Buffer
 	for band := range p.bands() {
-		if band.len() <= p.most {
-			if err := emit(band, func(v nd.View) error { return src.Next(ctx, v) }); err != nil {
-				return err
+		if band.len() <= p.most || file.reset(p.cutter, band, p.most) != nil {
+			for slab := range p.slabs(band, p.most, p.most) {
+				if err := emit(slab, func(v nd.View) error { return src.Next(ctx, v) }); err != nil {
+					return err
+				}
 			}
 			continue
-		}
-		if err := file.reset(p.cutter, band, p.most); err != nil {
-			return err
 		}
 		size := max(1, p.most/4)
 		for slab := range p.slabs(band, size, size) {

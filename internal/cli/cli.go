@@ -104,7 +104,9 @@ Exit status: 0 done, 1 failed, 2 wrong usage.`,
 	visit(root, func(cmd *cobra.Command) {
 		if cmd.Name() == "completion" {
 			cmd.Example = "  source <(gozarr completion bash)"
-			cmd.Args = nil
+			for _, shell := range cmd.Commands() {
+				shell.Example = "  " + shell.CommandPath() + " > gozarr." + shell.Name()
+			}
 		}
 		if !cmd.Runnable() {
 			cmd.Args, cmd.RunE = cobra.ArbitraryArgs, needSubcommand

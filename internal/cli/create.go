@@ -48,9 +48,16 @@ zstd with a checksum. An axis that --chunks does not name gets its default.`,
 				opts = append(opts, zarr.Overwrite())
 			}
 			return f.stores.write(cmd.Context(), args[0], func(at *location.Location) error {
-				_, err := zarr.Create(cmd.Context(), at.Store, at.Path, spec, opts...)
+				if spec.Format == 0 {
+					spec.Format = layout.InheritedFormat(cmd.Context(), at.Store, at.Path)
+				}
+				spec, err := layout.Complete(cmd.Context(), spec, f.layout.chunks, f.layout.shards)
+				if err != nil {
+					return &usageError{err}
+				}
+				_, err = zarr.Create(cmd.Context(), at.Store, at.Path, spec, opts...)
 				if errors.Is(err, fs.ErrExist) && !f.overwrite {
-					return advise(fmt.Errorf("%s: %w", at, err), "Choose another location, or replace an array or a group with --overwrite.")
+					return advise(fmt.Errorf("%s: %w", at, err), "Choose another location. --overwrite replaces an array or a group, but never other files.")
 				}
 				return err
 			})
@@ -87,5 +94,5 @@ func (f *createFlags) spec(cmd *cobra.Command) (spec zarr.Spec, err error) {
 			return spec, fmt.Errorf("--fill: %w", err)
 		}
 	}
-	return layout.Complete(cmd.Context(), spec, f.layout.chunks, f.layout.shards)
+	return spec, nil
 }

@@ -43,7 +43,7 @@ func newInfoCommand() *cobra.Command {
 					return err
 				}
 				if asJSON {
-					return printJSON(cmd.OutOrStdout(), r.fields)
+					return printJSON(cmd.OutOrStdout(), display.StrictJSON(r.fields))
 				}
 				_, err = fmt.Fprint(cmd.OutOrStdout(), r.text.String())
 				return err

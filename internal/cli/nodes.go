@@ -22,7 +22,7 @@ import (
 func openNode(ctx context.Context, at *location.Location, opts ...zarr.Option) (zarr.Node, error) {
 	node, err := zarr.OpenNode(ctx, at.Store, at.Path, opts...)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, advise(fmt.Errorf("%s: %w", at, err), "Check the path: it must name a folder that holds zarr.json, .zarray or .zgroup.")
+		return nil, advise(fmt.Errorf("%s: %w", at, err), "Check the path. 'gozarr tree' lists the nodes of a hierarchy.")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", at, err)
@@ -66,11 +66,11 @@ func (o dataOut) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// printJSON writes a value as indented JSON, in ASCII.
+// printJSON writes a value as indented JSON.
 func printJSON(w io.Writer, value any) error {
 	text, err := jsondoc.Format(value, "  ")
 	if err == nil {
-		_, err = fmt.Fprintln(w, strings.TrimSpace(string(text)))
+		_, err = fmt.Fprintln(w, display.ReadableJSON(text))
 	}
 	return err
 }

@@ -18,6 +18,9 @@ import (
 // progressDelay keeps the bar away from work that is over at once.
 const progressDelay = 300 * time.Millisecond
 
+// barWidth leaves room on the line for an echoed ^C, which would otherwise wrap it and strand the bar.
+const barWidth = 22
+
 // progressUnit is what a progress bar counts.
 type progressUnit int
 
@@ -63,7 +66,7 @@ func (p *progress) set(done, total int64) {
 		if p.unit == inBytes {
 			counters = decor.CountersKibiByte("% .1f / % .1f", decor.WCSyncSpace)
 		}
-		p.bars = mpb.New(mpb.WithOutput(p.out))
+		p.bars = mpb.New(mpb.WithOutput(p.out), mpb.WithWidth(barWidth))
 		p.bar = p.bars.AddBar(0,
 			mpb.PrependDecorators(decor.Name(p.label), decor.Percentage(decor.WC{W: 6})),
 			mpb.AppendDecorators(counters, decor.Name(", "), decor.NewAverageETA(decor.ET_STYLE_GO, p.started, nil), decor.Name(" left")))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -62,9 +63,15 @@ func (f *putFlags) run(cmd *cobra.Command, at *location.Location, in io.Reader, 
 	if err != nil {
 		return err
 	}
+	if err := a.Check(); err != nil {
+		return err
+	}
 	region, err := resolveSelection(a, f.sel)
 	if err != nil {
 		return err
+	}
+	refuse := func(err error) error {
+		return advise(fmt.Errorf("%s: %w", name, err), "Nothing was written. Check the input, --select and --format.")
 	}
 	open := blocks.Raw
 	if f.format == "npy" {
@@ -72,7 +79,7 @@ func (f *putFlags) run(cmd *cobra.Command, at *location.Location, in io.Reader, 
 	}
 	source, err := open(ctx, in, a.DType(), region.Shape())
 	if err != nil {
-		return advise(fmt.Errorf("%s: %w", name, err), "Nothing was written. Check the input, --select and --format.")
+		return refuse(err)
 	}
 	bar := startProgress(cmd, "writing", unitOf(a.DType()))
 	defer bar.stop()
@@ -81,8 +88,11 @@ func (f *putFlags) run(cmd *cobra.Command, at *location.Location, in io.Reader, 
 		stored = n
 		bar.setElements(a.DType(), stored, total)
 	})
+	if stored == 0 && (errors.Is(err, nd.ErrShape) || errors.Is(err, nd.ErrType)) {
+		return refuse(err)
+	}
 	if stored > 0 || ctx.Err() != nil {
-		return advise(err, "Each stored object is wholly old or wholly new. Put the values again to finish.")
+		return advise(err, "Some of the values may have been written; each stored object is wholly old or wholly new.")
 	}
 	return err
 }

@@ -57,7 +57,7 @@ func newTreeCommand() *cobra.Command {
 					fields := nodeFields(member)
 					fields["path"], list[i] = member.Path, fields
 				}
-				return printJSON(cmd.OutOrStdout(), list)
+				return printJSON(cmd.OutOrStdout(), display.StrictJSON(list))
 			})
 		},
 	}

@@ -3,9 +3,12 @@ package display
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/gozarr/zarr/codec"
@@ -45,14 +48,62 @@ func Codecs(chain []codec.Spec) string {
 
 // Attribute spells an attribute's value as JSON on one line, for people.
 func Attribute(value any) string {
-	if text, ok := value.(string); ok {
-		return strconv.Quote(text)
-	}
 	text, err := jsondoc.Format(value, "")
 	if err != nil {
 		return Text(err.Error())
 	}
-	return Text(strings.TrimSpace(string(text)))
+	return ReadableJSON(text)
+}
+
+// ReadableJSON returns ASCII JSON with the escapes of visible characters undone.
+func ReadableJSON(text []byte) string {
+	escaped := func(s string) rune {
+		if len(s) < 6 || s[:2] != `\u` {
+			return 0
+		}
+		n, _ := strconv.ParseUint(s[2:6], 16, 16)
+		return rune(n)
+	}
+	var out strings.Builder
+	for s := strings.TrimSpace(string(text)); s != ""; {
+		r, size := escaped(s), 6
+		if utf16.IsSurrogate(r) {
+			r, size = utf16.DecodeRune(r, escaped(s[6:])), 12
+		}
+		if r > unicode.MaxASCII && r != utf8.RuneError && unicode.IsPrint(r) {
+			out.WriteRune(r)
+		} else {
+			if size = 1; strings.HasPrefix(s, `\\`) {
+				size = 2
+			}
+			out.WriteString(Text(s[:size]))
+		}
+		s = s[size:]
+	}
+	return out.String()
+}
+
+// StrictJSON returns a copy of a parsed value with the floats that JSON lacks spelled as text.
+func StrictJSON(value any) any {
+	switch value := value.(type) {
+	case float64:
+		if math.IsNaN(value) || math.IsInf(value, 0) {
+			return strings.Trim(string(appendFloat(nil, value, 64, inJSON)), `"`)
+		}
+	case []any:
+		list := make([]any, len(value))
+		for i, item := range value {
+			list[i] = StrictJSON(item)
+		}
+		return list
+	case map[string]any:
+		object := make(map[string]any, len(value))
+		for key, item := range value {
+			object[key] = StrictJSON(item)
+		}
+		return object
+	}
+	return value
 }
 
 // Brief cuts text that has more than limit characters.

@@ -49,19 +49,26 @@ func ParseFill(t nd.DType, text string) (nd.Fill, error) {
 		}
 		return nd.NewFill(t, withNumbers(value))
 	}
+	if t.Kind() == nd.KindFloat {
+		if x, err := strconv.ParseFloat(text, 64); err == nil {
+			return nd.NewFill(t, x)
+		}
+	}
 	return nd.NewFill(t, scalar(text))
 }
 
 // scalar returns the number or truth value that text spells, or else text.
 func scalar(text string) any {
-	if text == "-0" {
-		return math.Copysign(0, -1)
-	}
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return n
-	}
-	if n, err := strconv.ParseUint(text, 10, 64); err == nil {
-		return n
+	// A whole number never passes through a float, which would round it to one that fits.
+	if n, ok := jsondoc.Integer(json.Number(text)); ok && jsondoc.IsNumber(text) {
+		switch {
+		case n.IsInt64():
+			return n.Int64()
+		case n.IsUint64():
+			return n.Uint64()
+		case n.BitLen() == 64:
+			return text
+		}
 	}
 	if x, err := strconv.ParseFloat(text, 64); err == nil {
 		return x

@@ -1,7 +1,5 @@
 """Write a small dataset with xarray: packed, with gaps, latitudes that fall, and dates."""
 
-import sys
-
 import numpy as np
 import xarray as xr
 
@@ -26,4 +24,5 @@ def main(path: str, zarr_format: int) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    main("v2.zarr", 2)
+    main("v3.zarr", 3)

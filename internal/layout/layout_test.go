@@ -1,0 +1,71 @@
+package layout
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
+)
+
+func TestExtents(t *testing.T) {
+	const refused = ""
+	for text, want := range map[string]string{
+		"4,5": "[4 5]", " (4, -1) ": "[4 20]", "x=-1": "[1 20]", "x = 3, t=7": "[7 3]",
+		"4": refused, "0,4": refused, "-2,4": refused, "4,x=5": refused, "z=1": refused, "x=1,x=2": refused, "4x5": refused, "4,,5": refused,
+	} {
+		e, err := ParseExtents(text)
+		var extents []int
+		if err == nil {
+			extents, err = e.Resolve([]string{"t", "x"}, []int{10, 20}, []int{1, 2})
+		}
+		if (err != nil) != (want == refused) || err == nil && fmt.Sprint(extents) != want {
+			t.Errorf("%q: got %v, %v", text, extents, err)
+		}
+	}
+}
+
+func TestEachCompressorWritesBothFormats(t *testing.T) {
+	for _, text := range append(Compressors(), "zstd:-5", "zstd:22", "gzip:0", "blosc:9:zstd:bitshuffle") {
+		for format := 2; format <= 3; format++ {
+			codecs, err := ParseCompressor(text)
+			if err != nil {
+				t.Fatal(err)
+			}
+			a, err := zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{2}, DType: nd.Int16, Codecs: codecs, Format: format})
+			if err == nil {
+				err = zarr.Write(t.Context(), a, nd.Select(), []int16{1, 2})
+			}
+			if err != nil {
+				t.Errorf("%s in v%d: %v", text, format, err)
+			}
+		}
+	}
+	for _, text := range []string{"", "rar", "none:1", "gzip:10", "zstd:1:2", "blosc:fast"} {
+		if _, err := ParseCompressor(text); err == nil {
+			t.Errorf("%q was accepted", text)
+		}
+	}
+}
+
+func TestFills(t *testing.T) {
+	const refused = ""
+	for _, c := range [][3]string{
+		{"uint64", "18446744073709551615", "ffffffffffffffff"}, {"int8", "-1", "ff"}, {"bool", "true", "01"},
+		{"float32", "nan", "0000c07f"}, {"float32", "-0", "00000080"}, {"float16", "0x7e01", "017e"},
+		{"complex64", "1-2j", "0000803f000000c0"}, {"M8[s]", "NaT", "0000000000000080"}, {"S3", "0", "300000"},
+		{"{a:int8,b:uint8}", `{"b":2,"a":1}`, "0102"},
+		{"uint8", "-1", refused}, {"int8", "1.5", refused}, {"int8", "nan", refused}, {"float32", "", refused}, {"U1", "ab", refused},
+		{"int64", "-9223372036854775809", refused}, {"int64", "9007199254740993.0", "0100000000002000"},
+	} {
+		dtype, err := ParseDType(c[0])
+		if err != nil {
+			t.Fatal(err)
+		}
+		fill, err := ParseFill(dtype, c[1])
+		if (err != nil) != (c[2] == refused) || err == nil && fmt.Sprintf("%x", fill.Bits()) != c[2] {
+			t.Errorf("%s %q: got %x, %v", c[0], c[1], fill.Bits(), err)
+		}
+	}
+}
