@@ -138,7 +138,13 @@ func visit(cmd *cobra.Command, do func(*cobra.Command)) {
 	}
 }
 
+// release is the version that the linker sets for a release.
+var release string
+
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

@@ -76,7 +76,7 @@ func ReadableJSON(text []byte) string {
 			if size = 1; strings.HasPrefix(s, `\\`) {
 				size = 2
 			}
-			out.WriteString(Text(s[:size]))
+			out.WriteString(s[:size])
 		}
 		s = s[size:]
 	}
