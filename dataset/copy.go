@@ -33,8 +33,8 @@ var (
 // store where that moves less. The options that src was opened with do not apply.
 //
 // The target gets its metadata last, so until the copy has ended no reader opens
-// it. A target that exists is refused with [io/fs.ErrExist]. Copy notices that
-// the source and the target overlap only if they are given in one store.
+// it. A target that exists is refused with [io/fs.ErrExist], and [Overwrite]
+// never removes any of the source.
 func Copy(ctx context.Context, dst store.Store, path string, src zarr.Node, opts ...Option) error {
 	j, err := newCopyJob(ctx, dst, path, src, newSettings(opts))
 	if err != nil {

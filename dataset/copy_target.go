@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -131,9 +132,12 @@ func (j *copyJob) beginReplacing(ctx context.Context, old *record) error {
 		if err != nil {
 			return err
 		}
-		if dir, name := path.Split(objects.Relative(j.root, entry.Key)); name == meta.NodeV3 || name == meta.ArrayV2 {
+		if dir, name := path.Split(objects.Relative(j.root, entry.Key)); name == meta.NodeV3 || name == meta.ArrayV2 || name == meta.GroupV2 {
 			folders[strings.TrimSuffix(dir, "/")] = true
 		}
+	}
+	if err := j.probe(ctx, "", j.sourceDirs...); err != nil {
+		return err
 	}
 	for dir := range folders {
 		n, err := meta.Load(ctx, j.dst, objects.Join(j.root, dir))
@@ -142,10 +146,33 @@ func (j *copyJob) beginReplacing(ctx context.Context, old *record) error {
 		} else if err != nil {
 			return err
 		}
+		if err == nil && dir != "" && reflect.DeepEqual(n.Docs, j.sourceDocs) {
+			if err := j.probe(ctx, dir, j.src.Path()); err != nil {
+				return err
+			}
+		}
 	}
 	slices.Sort(j.record.Clear)
 	j.record.Clear, j.record.State = slices.Compact(j.record.Clear), stateClearing
 	return j.saveRecord(ctx, store.Condition{})
+}
+
+// probe fails if a folder of the target is one of these folders of the source.
+// Two stores may be one place, so it leaves a mark in one and looks for it in the other.
+func (j *copyJob) probe(ctx context.Context, dir string, sourceDirs ...string) error {
+	const name = workFolder + "/probe"
+	key, mark := objects.Join(objects.Join(j.root, dir), name), rand.Text()
+	if err := j.dst.Put(ctx, key, []byte(mark), store.Condition{}); err != nil {
+		return err
+	}
+	err := inParallel(ctx, store.TraitsOf(j.src.Store()).Reads, len(sourceDirs), func(i int) error {
+		// A source that refuses the request is not the place that was just written.
+		if seen, _ := objects.Read(ctx, j.src.Store(), objects.Join(sourceDirs[i], name), len(mark)); string(seen) == mark {
+			return ErrOverlap
+		}
+		return nil
+	})
+	return errors.Join(err, j.dst.Delete(context.WithoutCancel(ctx), key, store.Condition{}))
 }
 
 // clear removes the old metadata and only then the old chunks, so that nobody

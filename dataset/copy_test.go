@@ -230,3 +230,14 @@ func TestCopyRefusals(t *testing.T) {
 		t.Errorf("got %v, want an error in the damaged chunk", err)
 	}
 }
+
+func TestOverwriteSparesASourceInAnotherStoreOfTheSamePlace(t *testing.T) {
+	dir := t.TempDir()
+	at := func(path string) store.Lister { return store.Local(dir+"/"+path, store.NoSync()) }
+	seeded(t, at(""), "g/a", zarr.Spec{Shape: []int{4}, DType: nd.Uint8}, 0)
+	before := snapshot(t, at(""))
+	for _, pair := range [][2]string{{"g/a", "g/a"}, {"", "g"}, {"", "g/a"}, {"g/a", ""}} {
+		failWith(t, dataset.Copy(t.Context(), at(pair[0]), "", nodeAt(t, at(pair[1]), ""), dataset.Overwrite()), dataset.ErrOverlap)
+		requireObjects(t, at(""), before)
+	}
+}

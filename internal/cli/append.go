@@ -84,5 +84,5 @@ func (a *appendCommand) run(cmd *cobra.Command, from, to *location.Location) err
 	case errors.Is(err, dataset.ErrUnfinished):
 		return advise(err, "Let it end, or run it again. If it is dead and not wanted, add --discard-unfinished.")
 	}
-	return advise(err, "The target's old values are unharmed. Give the same command again to finish.")
+	return advise(err, "The target's old values are unharmed. If the append had begun, the same command finishes it.")
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -195,6 +196,10 @@ func (c *copyCommand) toZarr(from copySource, to *location.Location, opts []data
 	bar.stop()
 	if err == nil && c.stage == "" && c.jobs.part.n > 1 && !isFinished(ctx, to) {
 		notef(c.cmd, "part %d/%d is done; %s will open once the other parts are", c.jobs.part.k, c.jobs.part.n, to)
+	}
+	if err == nil && (c.stage == string(dataset.StageFinish) || !c.isShared()) && !isZip && !isURL(to.String()) {
+		// A killed run may have left half-written files there, which no store lists.
+		_ = os.RemoveAll(filepath.Join(to.String(), ".gozarr-copy")) // the copy is sound without this
 	}
 	return c.explain(err, to, begun && !isZip)
 }

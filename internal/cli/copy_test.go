@@ -3,6 +3,8 @@ package cli
 import (
 	"bytes"
 	"context"
+	"errors"
+	"io/fs"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -64,8 +66,8 @@ func (c toSeries) requireEqual() {
 
 func (c toSeries) requireTidy() {
 	c.t.Helper()
-	for entry, err := range store.Local(c.dst).List(c.t.Context(), ".gozarr-copy", true) {
-		c.t.Errorf("the copy left %s: %v", entry.Key, err)
+	if left, err := os.ReadDir(filepath.Join(c.dst, ".gozarr-copy")); !errors.Is(err, fs.ErrNotExist) {
+		c.t.Errorf("the copy left %v: %v", left, err)
 	}
 }
 

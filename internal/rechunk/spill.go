@@ -1,7 +1,6 @@
 package rechunk
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/binary"
@@ -10,9 +9,6 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"sync"
-
-	"github.com/klauspost/compress/s2"
 
 	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/internal/pieces"
@@ -22,8 +18,6 @@ import (
 
 const (
 	offsetBytes = 8
-	frameBytes  = 256 << 10
-	bufferBytes = 1 << 20
 	// SpillBytes bounds the memory that one call on a Spill uses.
 	SpillBytes = 8 << 20
 )
@@ -33,10 +27,9 @@ const (
 //
 // Each block of From is one object, named by its number. The object holds a
 // piece for each block of To that it touches, in order. It begins with the
-// offset of each piece and of the end, as little-endian uint64s. A piece is an
-// S2 stream, which has checksums, of the block's number in To and the values in
-// C order; each string or blob follows its length, again as a uint64. A piece
-// that nobody needs is empty.
+// offset of each piece and of the end, as little-endian uint64s. A piece holds, in
+// frames, the values in C order; each string or blob follows its length, again
+// as a uint64. A piece that nobody needs is empty.
 type Spill struct {
 	Store    store.Writer
 	Dir      string
@@ -45,29 +38,10 @@ type Spill struct {
 
 func (s *Spill) key(from int) string { return objects.Join(s.Dir, strconv.Itoa(from)) }
 
-type writer struct {
-	out     *bufio.Writer
-	encoder *s2.Writer
-}
-
-type reader struct {
-	in      *bufio.Reader
-	decoder *s2.Reader
-}
-
-var (
-	writers = sync.Pool{New: func() any {
-		return &writer{bufio.NewWriterSize(nil, bufferBytes), s2.NewWriter(nil, s2.WriterConcurrency(1), s2.WriterBlockSize(frameBytes))}
-	}}
-	readers = sync.Pool{New: func() any {
-		return &reader{bufio.NewReaderSize(nil, bufferBytes), s2.NewReader(nil, s2.ReaderMaxBlockSize(frameBytes))}
-	}}
-)
-
 // Put stores the values of block from, for those blocks of To that are needed.
 func (s *Spill) Put(ctx context.Context, from int, values nd.View, needed func(to int) bool) error {
-	w := writers.Get().(*writer)
-	defer writers.Put(w)
+	f := framePool.Get().(*frames)
+	defer framePool.Put(f)
 	object, err := Stage(ctx, s.Store, s.key(from))
 	if err != nil {
 		return err
@@ -78,7 +52,7 @@ func (s *Spill) Put(ctx context.Context, from int, values nd.View, needed func(t
 	body := io.NewOffsetWriter(object, 0)
 	at, _ := body.Seek(int64(len(targets)+1)*offsetBytes, io.SeekStart)
 	index := binary.LittleEndian.AppendUint64(nil, uint64(at))
-	w.out.Reset(body)
+	f.writeTo(body)
 	for _, to := range targets {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -88,15 +62,15 @@ func (s *Spill) Put(ctx context.Context, from int, values nd.View, needed func(t
 			if err != nil {
 				return err
 			}
-			w.encoder.Reset(w.out)
-			if err := errors.Join(writePiece(w.encoder, to, piece), w.encoder.Flush()); err != nil {
+			f.begin(to, piece.DType().Size())
+			if err := errors.Join(f.writePiece(piece), f.endFrame()); err != nil {
 				return err
 			}
 		}
 		at, _ = body.Seek(0, io.SeekCurrent)
-		index = binary.LittleEndian.AppendUint64(index, uint64(at)+uint64(w.out.Buffered()))
+		index = binary.LittleEndian.AppendUint64(index, uint64(at)+uint64(f.out.Buffered()))
 	}
-	if err := w.out.Flush(); err != nil {
+	if err := f.out.Flush(); err != nil {
 		return err
 	}
 	if _, err := object.WriteAt(index, 0); err != nil {
@@ -114,8 +88,8 @@ func (s *Spill) Get(ctx context.Context, from, to int, values nd.View) error {
 }
 
 func (s *Spill) get(ctx context.Context, from, to int, values nd.View) error {
-	r := readers.Get().(*reader)
-	defer readers.Put(r)
+	f := framePool.Get().(*frames)
+	defer framePool.Put(f)
 	source, box := s.From.Box(from), s.To.Box(to)
 	piece, err := box.Slice(values, box.Intersect(source))
 	if err != nil {
@@ -135,44 +109,30 @@ func (s *Spill) get(ctx context.Context, from, to int, values nd.View) error {
 	if start >= end || end > uint64(object.Size()) {
 		return errDamaged
 	}
-	r.in.Reset(Section(ctx, object, int64(start), int64(end-start)))
-	r.decoder.Reset(r.in)
-	return readPiece(r.decoder, to, piece)
+	f.readFrom(Section(ctx, object, int64(start), int64(end-start)))
+	f.begin(to, piece.DType().Size())
+	return readPiece(f, piece)
 }
 
-var errDamaged = errors.New("it is damaged")
-
-func writePiece(w io.Writer, number int, piece nd.View) error {
+func (f *frames) writePiece(piece nd.View) error {
 	var word [offsetBytes]byte
-	write := func(b []byte) error {
-		_, err := w.Write(b)
-		return err
-	}
-	writeInt := func(n int) error { return write(binary.LittleEndian.AppendUint64(word[:0], uint64(n))) }
-	if err := writeInt(number); err != nil {
-		return err
-	}
+	writeInt := func(n int) error { return f.write(binary.LittleEndian.AppendUint64(word[:0], uint64(n))) }
 	if piece.DType().Size() > 0 {
-		return pieces.Gather(piece, write)
+		return pieces.Gather(piece, f.write)
 	}
 	return eachVariable(piece, func(e nd.Elements, at int) error {
 		if e.Strings != nil {
-			return errors.Join(writeInt(len(e.Strings[at])), write([]byte(e.Strings[at])))
+			return errors.Join(writeInt(len(e.Strings[at])), f.write([]byte(e.Strings[at])))
 		}
-		return errors.Join(writeInt(len(e.Blobs[at])), write(e.Blobs[at]))
+		return errors.Join(writeInt(len(e.Blobs[at])), f.write(e.Blobs[at]))
 	})
 }
 
-func readPiece(r io.Reader, number int, piece nd.View) error {
+func readPiece(r io.Reader, piece nd.View) error {
 	var word [offsetBytes]byte
 	read := func(b []byte) error {
 		_, err := io.ReadFull(r, b)
 		return err
-	}
-	if err := read(word[:]); err != nil {
-		return err
-	} else if binary.LittleEndian.Uint64(word[:]) != uint64(number) {
-		return errDamaged
 	}
 	if piece.DType().Size() > 0 {
 		return pieces.Scatter(piece, read)
