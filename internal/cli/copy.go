@@ -5,19 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
-	"strings"
-	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/dataset"
-	"github.com/gozarr/zarr/internal/display"
 	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/internal/slurm"
 	"github.com/gozarr/zarr/store/location"
@@ -33,8 +32,10 @@ type copyCommand struct {
 	jobs   jobFlags
 	memory int64
 
-	temp, stage               string
-	overwrite, resume, dryRun bool
+	temp, stage                        string
+	overwrite, resume, dryRun, verbose bool
+	// copied holds each array's layouts, for --verbose.
+	copied []copiedArray
 }
 
 func newCopyCommand() *cobra.Command {
@@ -65,6 +66,7 @@ stopped is taken up by the same command with --resume.`,
 	flags.BoolVar(&c.overwrite, "overwrite", false, "replace an array, a group, an unfinished copy or a .npy file")
 	flags.BoolVar(&c.resume, "resume", false, "take up a copy that was stopped, or begin one")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "check everything, print the plan and its cost, and change nothing")
+	flags.BoolVarP(&c.verbose, "verbose", "v", false, "once the target is finished, print a line for each array and the time taken")
 	c.jobs.add(c.cmd)
 	addChoice(c.cmd, &c.stage, "stage", "do one stage; all parts of each must end before the next begins",
 		string(dataset.StagePrepare), string(dataset.StageSpread), string(dataset.StageWrite), string(dataset.StageFinish))
@@ -86,6 +88,14 @@ func (c *copyCommand) run(src, dst string) error {
 		return err
 	}
 	limitMemory(c.memory)
+	began := time.Now()
+	if err := c.copy(src, dst); err != nil || !c.verbose || c.copied == nil {
+		return err
+	}
+	return printCopied(c.cmd, c.copied, time.Since(began))
+}
+
+func (c *copyCommand) copy(src, dst string) error {
 	return c.withTemp(func(opts ...dataset.Option) error {
 		opts = append(opts, dataset.MaxMemory(int(min(c.memory, math.MaxInt))))
 		return c.withSource(src, func(from copySource) error {
@@ -169,6 +179,15 @@ func (c *copyCommand) toZarr(from copySource, to *location.Location, opts []data
 	if err != nil {
 		return err
 	}
+	if c.verbose && !c.dryRun {
+		copied := map[string]copiedArray{}
+		relayout = noteLayouts(relayout, copied, from.at == nil)
+		defer func() {
+			if isFinished(ctx, to) {
+				c.copied = slices.AppendSeq([]copiedArray{}, maps.Values(copied))
+			}
+		}()
+	}
 	opts = append(opts, dataset.SourceName(from.name), dataset.Format(c.layout.format), dataset.Layout(relayout),
 		dataset.Part(c.jobs.part.k, c.jobs.part.n), dataset.Only(dataset.Stage(c.stage)))
 	opts = slices.Concat(opts, optionIf(c.overwrite, dataset.Overwrite()), optionIf(c.resume, dataset.Resume()))
@@ -232,7 +251,7 @@ func (c *copyCommand) submit(plan *dataset.Plan) error {
 	}
 	var steps []slurm.Step
 	for _, stage := range stages {
-		step, err := workerStep(c.cmd, "overwrite")
+		step, err := workerStep(c.cmd, "overwrite", "verbose")
 		if err != nil {
 			return err
 		}
@@ -242,26 +261,4 @@ func (c *copyCommand) submit(plan *dataset.Plan) error {
 		steps = append(steps, step)
 	}
 	return c.jobs.submit(c.cmd, steps...)
-}
-
-func printPlan(cmd *cobra.Command, plan *dataset.Plan) error {
-	ways := map[dataset.Method]string{dataset.MethodRaw: "without decoding", dataset.MethodDirect: "direct", dataset.MethodSpread: "through temporary store"}
-	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "array\tchunks\tshards\tmethod\tblock\ttasks\tvalues\tmoved")
-	var sum dataset.ArrayPlan
-	for _, a := range plan.Arrays {
-		chunks, shards := display.Shape(a.Target.Chunks), "none"
-		if a.Target.Edges != nil {
-			chunks = "rectilinear"
-		} else if a.Target.Shards != nil {
-			shards = display.Shape(a.Target.Shards)
-		}
-		fmt.Fprintln(table, strings.Join([]string{
-			"/" + display.Text(a.Path), chunks, shards, ways[a.Method], display.Shape(a.Block), fmt.Sprint(a.Tasks), display.Size(a.Bytes), display.Size(a.MovedBytes),
-		}, "\t"))
-		sum.Bytes, sum.MovedBytes, sum.TempBytes = sum.Bytes+a.Bytes, sum.MovedBytes+a.MovedBytes, sum.TempBytes+a.TempBytes
-	}
-	fmt.Fprintf(table, "\nWrites %s of values, and moves %s (%.1f times that) to get them.\nNeeds up to %s of memory and %s of temporary space, before compression.\n",
-		display.Size(sum.Bytes), display.Size(sum.MovedBytes), float64(sum.MovedBytes)/float64(max(sum.Bytes, 1)), display.Size(plan.Memory), display.Size(sum.TempBytes))
-	return table.Flush()
 }

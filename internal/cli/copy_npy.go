@@ -105,6 +105,10 @@ func (c *copyCommand) toNPY(from copySource, path string, opts []dataset.Option)
 	if err := dataset.CopyValues(ctx, dst, src, opts...); err != nil {
 		return err
 	}
+	c.copied = []copiedArray{{"", src.Spec(), spellChunks(src.Spec()), inNPY}}
+	if from.at == nil {
+		c.copied[0].from = inNPY
+	}
 	if err = file.Commit(ctx, store.Condition{IfAbsent: !c.overwrite}); errors.Is(err, store.ErrConflict) {
 		return exists
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -153,4 +154,24 @@ func TestCopyOnSlurmSurvivesAKilledWorker(t *testing.T) {
 	}
 	c.requireEqual()
 	c.requireTidy()
+}
+
+func TestCopyOnSlurmReportsAWorkerThatKeepsFailing(t *testing.T) {
+	conf, c := testenv.Var(t, "GOZARR_TEST_SLURM_CONF"), newToSeries(t)
+	t.Parallel()
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	if err := os.WriteFile(filepath.Join(c.src, "v/c/255/0/0"), []byte("damaged"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	cmd, output := c.command(ctx, "--slurm=2")
+	cmd.Env = append(cmd.Env, "SLURM_CONF="+conf)
+	err := cmd.Run()
+	named := regexp.MustCompile(`_1 \(gozarr-copy-spread\) ended as FAILED; its output, by default (\S+),`).FindStringSubmatch(output.String())
+	if cmd.ProcessState.ExitCode() != exitFailed || named == nil || c.opens() {
+		t.Fatal(err, output)
+	}
+	if log, err := os.ReadFile(filepath.Join(c.dir, named[1])); bytes.Count(log, []byte("chunk v/c/255/0/0")) != 2 {
+		t.Errorf("the worker should have tried twice, and its log is %q: %v", log, err)
+	}
 }
