@@ -279,3 +279,23 @@ func TestCancelEndsAWaitForInput(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+// BenchmarkRead streams 256 MiB. The bytes allocated show what a stream holds.
+func BenchmarkRead(b *testing.B) {
+	for name, chunks := range map[string][]int{"maps": {1, 512, 512}, "series": {256, 32, 32}} {
+		b.Run(name, func(b *testing.B) {
+			a, err := zarr.Create(b.Context(), store.Memory(), "", zarr.Spec{Shape: []int{256, 512, 512}, Chunks: chunks, DType: nd.Int32})
+			check(b, err)
+			values, err := numbered(b, nd.Int32, []int{512}, 1).Broadcast(a.Shape()...)
+			check(b, err)
+			check(b, a.Write(b.Context(), nd.Select(), values))
+			b.SetBytes(256 << 20)
+			b.ReportAllocs()
+			for b.Loop() {
+				for _, err := range Read(b.Context(), a, nd.Select(), LimitsFor(a)) {
+					check(b, err)
+				}
+			}
+		})
+	}
+}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -62,17 +63,29 @@ func (p *progress) set(done, total int64) {
 		if done >= total || time.Since(p.hidden) < progressDelay {
 			return
 		}
-		counters := decor.CountersNoUnit("%d / %d", decor.WCSyncSpace)
-		if p.unit == inBytes {
-			counters = decor.CountersKibiByte("% .1f / % .1f", decor.WCSyncSpace)
-		}
 		p.bars = mpb.New(mpb.WithOutput(p.out), mpb.WithWidth(barWidth))
 		p.bar = p.bars.AddBar(0,
 			mpb.PrependDecorators(decor.Name(p.label), decor.Percentage(decor.WC{W: 6})),
-			mpb.AppendDecorators(counters, decor.Name(", "), decor.NewAverageETA(decor.ET_STYLE_GO, p.started, nil), decor.Name(" left")))
+			mpb.AppendDecorators(decor.Any(p.describe)))
 	}
 	p.bar.SetTotal(total, false)
 	p.bar.SetCurrent(done)
+}
+
+// describe says how much is done, and how long the rest will take at the pace so far.
+func (p *progress) describe(s decor.Statistics) string {
+	text := fmt.Sprintf("%d / %d", s.Current, s.Total)
+	if p.unit == inBytes {
+		text = display.Size(s.Current) + " / " + display.Size(s.Total)
+	}
+	switch left := time.Since(p.started).Hours() * float64(s.Total-s.Current) / float64(s.Current); {
+	case s.Current <= 0 || left < 0:
+		return text
+	case left >= 100:
+		return text + ", days left"
+	default:
+		return fmt.Sprintf("%s, %v left", text, time.Duration(left*float64(time.Hour)).Round(time.Second))
+	}
 }
 
 // hide removes the bar, so that something else can be printed. It comes back after a pause.
