@@ -109,12 +109,13 @@ func drawCase(t *rapid.T) (zarr.Spec, nd.Selection, Limits) {
 	between := func(lo, hi int) int { return rapid.IntRange(lo, hi).Draw(t, "") }
 	spec := zarr.Spec{Shape: []int{}, DType: []nd.DType{nd.Int32, nd.Int32, nd.Int32, nd.String, nd.Bytes}[between(0, 4)]}
 	var indices []nd.Index
-	kind := between(0, 3)
-	for range between(0, 4) {
-		extent, chunk := 12-between(0, 11), between(1, 6)
+	kind, rank := between(0, 3), between(0, 4)
+	longest := []int{0, 40, 16, 7, 4}[rank]
+	for range rank {
+		extent, chunk := longest-between(0, longest-1), between(1, 5)
 		spec.Shape = append(spec.Shape, extent)
 		if kind == 3 {
-			spec.Edges = append(spec.Edges, []int{chunk, between(1, 4), 10})
+			spec.Edges = append(spec.Edges, []int{chunk, between(1, 4), 40})
 		} else if spec.Chunks = append(spec.Chunks, chunk); kind == 2 {
 			spec.Shards = append(spec.Shards, chunk*between(1, 2))
 		}
@@ -125,8 +126,8 @@ func drawCase(t *rapid.T) (zarr.Spec, nd.Selection, Limits) {
 			nd.Take(rapid.SliceOfN(position, 0, 9).Draw(t, "")...), nd.At(position.Draw(t, "")),
 		}[between(0, 5)])
 	}
-	want := between(1, 200)
-	return spec, nd.Select(indices...), Limits{want, want + between(0, 200), between(1, 4000), int64(between(0, 3) * 3000)}
+	want := between(1, 60)
+	return spec, nd.Select(indices...), Limits{want, want + between(0, 60), between(1, 600), int64(between(0, 3) * 400)}
 }
 
 func TestBlocksEqualOneRead(t *testing.T) {
