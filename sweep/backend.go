@@ -22,7 +22,7 @@ const (
 	SharedMemory = "zarr_shared_memory"
 )
 
-// Storage says where [New] keeps a sweep.
+// Storage says where [OpenOrCreateIn] keeps a sweep.
 type Storage struct {
 	// Backend is the id of a [Backend]. The default is [Files].
 	Backend string
@@ -62,7 +62,7 @@ var backends = struct {
 	SharedMemory: {Open: openSharedMemory, Volatile: true},
 }}
 
-// Register makes a backend known to [New], in place of any other with that id.
+// Register makes a backend known to [OpenOrCreateIn], in place of any other with that id.
 func Register(id string, b Backend) {
 	backends.Lock()
 	defer backends.Unlock()
@@ -105,20 +105,20 @@ func openSharedMemory(_ context.Context, where Storage) (store.Writer, error) {
 	return st, nil
 }
 
-// New is [OpenOrCreate] in the store of a backend. A volatile one starts with the
-// cells that its folder has.
-func New[T any](ctx context.Context, where Storage, spec Spec) (*Array[T], error) {
+// OpenOrCreateIn is [OpenOrCreate] in the store of a backend. A volatile one
+// starts with the cells that its folder has.
+func OpenOrCreateIn[T any](ctx context.Context, where Storage, spec Spec) (*Array[T], error) {
 	backend, err := backendOf(where.Backend)
 	if err != nil {
 		return nil, err
 	}
-	var saved *table
+	var saved *savedCopy
 	if backend.Volatile && where.Folder != "" {
 		folder, err := OpenOrCreate[T](ctx, where.folder(), "", spec)
 		if err != nil {
 			return nil, err
 		}
-		saved, spec = folder.table, folder.spec
+		saved, spec = &savedCopy{table: folder.table, copied: map[int]uint64{}}, folder.spec
 	}
 	st, err := backend.Open(ctx, where)
 	if err != nil {
@@ -127,7 +127,7 @@ func New[T any](ctx context.Context, where Storage, spec Spec) (*Array[T], error
 	owned, _ := st.(io.Closer)
 	a, err := OpenOrCreate[T](ctx, st, "", spec)
 	if err == nil && saved != nil {
-		err = copyCells(ctx, a.table, saved, keepDone)
+		err = saved.copy(ctx, a.table, saved.table, keepDone)
 	}
 	if err != nil {
 		if owned != nil {
@@ -137,62 +137,4 @@ func New[T any](ctx context.Context, where Storage, spec Spec) (*Array[T], error
 	}
 	a.saved, a.owned = saved, owned
 	return a, nil
-}
-
-// Persist copies the cells that are done from a volatile backend to its folder,
-// where they replace older values. It deletes nothing, and other writers may go
-// on meanwhile. For any other array it is [Array.Flush].
-func (a *Array[T]) Persist(ctx context.Context) error { return a.persist(ctx, replaceDone) }
-
-func (a *Array[T]) persist(ctx context.Context, replace bool) error {
-	if a.saved == nil {
-		return a.flush(ctx)
-	}
-	return copyCells(ctx, a.saved, a.table, replace)
-}
-
-// Load is [Array.Persist] in the other direction.
-func (a *Array[T]) Load(ctx context.Context) error {
-	if a.saved == nil {
-		return a.flush(ctx)
-	}
-	return copyCells(ctx, a.table, a.saved, replaceDone)
-}
-
-const keepDone, replaceDone = false, true
-
-// copyCells goes cell by cell and not key by key, so that it merges with what
-// others have put in the same packed file, and suits any pair of layouts.
-func copyCells(ctx context.Context, dst, src *table, replace bool) error {
-	absent, err := src.missing(ctx)
-	if err != nil {
-		return err
-	}
-	var wanted []bool
-	if replace {
-		err = dst.flush(ctx)
-	} else {
-		wanted, err = dst.missing(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	var cells []int
-	for cell := range absent {
-		if !absent[cell] && (replace || wanted[cell]) {
-			cells = append(cells, cell)
-		}
-	}
-	for count := 1; len(cells) > 0; {
-		part := cells[:min(count, len(cells))]
-		blobs, err := src.read(ctx, part)
-		if err != nil {
-			return err
-		}
-		if err := dst.write(ctx, part, blobs); err != nil {
-			return err
-		}
-		cells, count = cells[len(part):], src.nextCount(count, len(part), blobs)
-	}
-	return nil
 }

@@ -2,6 +2,7 @@ package sweep_test
 
 import (
 	"context"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"testing"
@@ -19,7 +20,7 @@ func TestBackendsLeaveTheSameBytes(t *testing.T) {
 	var first map[string][]byte
 	for _, backend := range []string{sweep.Files, sweep.Memory, sweep.SharedMemory} {
 		where := sweep.Storage{Backend: backend, Folder: t.TempDir(), Name: testproc.SharedName(t), NoSync: true}
-		a := must(sweep.New[float64](ctx, where, layouts["plain"]))
+		a := must(sweep.OpenOrCreateIn[float64](ctx, where, layouts["plain"]))
 		check(a.Dump(ctx, nd.Select(nd.At(1)), 2.5))
 		check(a.Persist(ctx))
 		check(a.Close())
@@ -37,7 +38,7 @@ func TestBackendsLeaveTheSameBytes(t *testing.T) {
 
 func TestLinkedMasksStayIndependent(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
-	a := must(sweep.New[float64](ctx, sweep.Storage{Folder: dir, NoSync: true}, layouts["plain"]))
+	a := must(sweep.OpenOrCreateIn[float64](ctx, sweep.Storage{Folder: dir, NoSync: true}, layouts["plain"]))
 	for _, n := range []int{0, 1, 2, 2} {
 		check(a.DumpIndex(ctx, n, 1))
 	}
@@ -58,7 +59,7 @@ func TestPersistAndLoadMerge(t *testing.T) {
 	for name, spec := range layouts {
 		t.Run(name, func(t *testing.T) {
 			where := sweep.Storage{Backend: sweep.Memory, Folder: t.TempDir(), NoSync: true}
-			a, b := must(sweep.New[float64](ctx, where, spec)), must(sweep.New[float64](ctx, where, spec))
+			a, b := must(sweep.OpenOrCreateIn[float64](ctx, where, spec)), must(sweep.OpenOrCreateIn[float64](ctx, where, spec))
 			row := func(a *sweep.Array[float64]) []float64 { return must(a.Get(ctx, nd.Select(nd.At(0)))).Data }
 			check(a.Dump(ctx, nd.Select(nd.At(0), nd.Span(0, 2)), 1))
 			check(b.Dump(ctx, nd.Select(nd.At(0), nd.Span(1, 3)), 2))
@@ -68,23 +69,57 @@ func TestPersistAndLoadMerge(t *testing.T) {
 			check(a.DumpIndex(ctx, 2, 3))
 			check(a.Load(ctx))
 			equal(t, row(a), []float64{1, 2, 2})
-			equal(t, row(must(sweep.New[float64](ctx, where, spec))), []float64{1, 2, 2})
+			equal(t, row(must(sweep.OpenOrCreateIn[float64](ctx, where, spec))), []float64{1, 2, 2})
 		})
+	}
+}
+
+func TestPersistSparesWhatOthersStoredSince(t *testing.T) {
+	ctx := t.Context()
+	for name, spec := range layouts {
+		t.Run(name, func(t *testing.T) {
+			where := sweep.Storage{Backend: sweep.Memory, Folder: t.TempDir(), NoSync: true}
+			folder := must(sweep.OpenOrCreate[float64](ctx, store.Local(where.Folder, store.NoSync()), "", spec))
+			check(folder.Dump(ctx, nd.Select(nd.At(0)), 1))
+			check(folder.Flush(ctx))
+			a := must(sweep.OpenOrCreateIn[float64](ctx, where, spec))
+			check(folder.DumpIndex(ctx, 0, 2))
+			check(folder.Flush(ctx))
+			check(a.DumpIndex(ctx, 1, 3))
+			check(a.Persist(ctx))
+			equal(t, must(folder.Get(ctx, nd.Select(nd.At(0)))).Data, []float64{2, 3, 1})
+		})
+	}
+}
+
+func TestCloseLosesNoDump(t *testing.T) {
+	ctx := t.Context()
+	for _, backend := range []string{sweep.Files, sweep.Memory, sweep.SharedMemory} {
+		where := sweep.Storage{Backend: backend, Folder: t.TempDir(), Name: testproc.SharedName(t), NoSync: true}
+		for _, value := range []float64{1, 2} {
+			a := must(sweep.OpenOrCreateIn[float64](ctx, where, layouts["packed"]))
+			check(a.DumpIndex(ctx, 0, value))
+			check(a.Close())
+			refused(t, a.DumpIndex(ctx, 1, value), fs.ErrClosed, "closed")
+			check(a.Close())
+			folder := must(sweep.Open[float64](ctx, store.Local(where.Folder), "", sweep.Spec{}))
+			equal(t, must(folder.GetIndex(ctx, 0)), []float64{value})
+		}
 	}
 }
 
 func TestAttachingKeepsNewerValues(t *testing.T) {
 	ctx := t.Context()
 	where := sweep.Storage{Backend: sweep.SharedMemory, Folder: t.TempDir(), Name: testproc.SharedName(t), NoSync: true}
-	a := must(sweep.New[float64](ctx, where, layouts["plain"]))
+	a := must(sweep.OpenOrCreateIn[float64](ctx, where, layouts["plain"]))
 	defer a.Close()
 	check(a.DumpIndex(ctx, 0, 1))
 	check(a.Persist(ctx))
 	check(a.DumpIndex(ctx, 0, 2))
-	b := must(sweep.New[float64](ctx, where, layouts["plain"]))
+	b := must(sweep.OpenOrCreateIn[float64](ctx, where, layouts["plain"]))
 	defer b.Close()
 	equal(t, must(b.GetIndex(ctx, 0)), []float64{2})
-	_, err := sweep.New[float64](ctx, sweep.Storage{Backend: where.Backend, Name: where.Name}, sweep.Spec{Shape: []int{1}})
+	_, err := sweep.OpenOrCreateIn[float64](ctx, sweep.Storage{Backend: where.Backend, Name: where.Name}, sweep.Spec{Shape: []int{1}})
 	refused(t, err, sweep.ErrMismatch, "shape")
 }
 
@@ -95,13 +130,13 @@ func TestRegistry(t *testing.T) {
 		"needs a Folder": {},
 		"needs a Name":   {Backend: sweep.SharedMemory},
 	} {
-		_, err := sweep.New[int](ctx, where, sweep.Spec{})
+		_, err := sweep.OpenOrCreateIn[int](ctx, where, sweep.Spec{})
 		refused(t, err, sweep.ErrSpec, words)
 	}
 	for range 2 {
 		st := store.Memory()
 		sweep.Register("mine", sweep.Backend{Open: func(context.Context, sweep.Storage) (store.Writer, error) { return st, nil }})
-		check(must(sweep.New[int](ctx, sweep.Storage{Backend: "mine"}, sweep.Spec{})).Dump(ctx, nd.Select(), 1))
+		check(must(sweep.OpenOrCreateIn[int](ctx, sweep.Storage{Backend: "mine"}, sweep.Spec{})).Dump(ctx, nd.Select(), 1))
 		equal(t, keys(t, st), []string{"array/c", "array/zarr.json", "mask/c", "mask/zarr.json", "zarr.json"})
 	}
 }

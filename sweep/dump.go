@@ -3,6 +3,7 @@ package sweep
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/gozarr/zarr/nd"
@@ -31,7 +32,7 @@ func (a *Array[T]) Dump(ctx context.Context, sel nd.Selection, values ...T) erro
 	if cells = sortedSet(cells); len(cells) != 1 {
 		blobs = slices.Repeat(blobs, len(cells))
 	}
-	return a.put(ctx, cells, blobs)
+	return a.dump(ctx, cells, blobs)
 }
 
 // DumpIndex is [Array.Dump] for the cell with a linear index.
@@ -43,8 +44,24 @@ func (a *Array[T]) DumpIndex(ctx context.Context, n int, values ...T) error {
 	if err != nil {
 		return err
 	}
-	return a.put(ctx, []int{n}, blobs)
+	return a.dump(ctx, []int{n}, blobs)
 }
+
+func (a *Array[T]) dump(ctx context.Context, cells []int, blobs [][]byte) error {
+	a.dumping.RLock()
+	defer a.dumping.RUnlock()
+	if a.closed {
+		return errClosed
+	}
+	err := a.put(ctx, cells, blobs)
+	if a.saved != nil {
+		a.saved.stale.Store(true)
+	}
+	return err
+}
+
+// errClosed keeps a cell from being held back when nothing will commit it.
+var errClosed = fmt.Errorf("sweep: %w", fs.ErrClosed)
 
 func (a *Array[T]) encode(values []T) ([][]byte, error) {
 	if len(values) != a.block {

@@ -62,7 +62,7 @@ func ExampleArray_Dump() {
 	ctx := context.Background()
 
 	// The full shape is 2 x 3: two cells, each with a block of three values.
-	curves, err := sweep.New[int](ctx, sweep.Storage{Backend: sweep.Memory}, sweep.Spec{
+	curves, err := sweep.OpenOrCreateIn[int](ctx, sweep.Storage{Backend: sweep.Memory}, sweep.Spec{
 		Shape: []int{2}, InternalShape: []int{3}, ShapeMask: []bool{true, false},
 	})
 	if err != nil {

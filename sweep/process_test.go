@@ -23,7 +23,7 @@ type fillJob struct {
 }
 
 func (j fillJob) open(ctx context.Context) (*sweep.Array[float64], error) {
-	return sweep.New[float64](ctx, j.Where, sweep.Spec{Shape: []int{12, 20}, Packed: j.Packed})
+	return sweep.OpenOrCreateIn[float64](ctx, j.Where, sweep.Spec{Shape: []int{12, 20}, Packed: j.Packed})
 }
 
 // fill commits the cells of one part singly, so that packed writers fight over

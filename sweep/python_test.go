@@ -74,7 +74,7 @@ func TestResumesPythonsFolders(t *testing.T) {
 	var folders, want []string
 	for _, name := range []string{"plain", "v2", "one_chunk", "sharded"} {
 		where := sweep.Storage{Backend: sweep.Memory, Folder: filepath.Join(dir, name), NoSync: true}
-		a := must(sweep.New[float64](ctx, where, spec))
+		a := must(sweep.OpenOrCreateIn[float64](ctx, where, spec))
 		equal(t, must(a.Get(ctx, nd.Select())).Data, []float64{0, 0, 1.5, 2})
 		check(a.DumpIndex(ctx, 0, 7, 8))
 		check(a.Persist(ctx))

@@ -37,24 +37,25 @@ type Failure struct {
 	Err error
 }
 
-// RunOption changes how [Run] works.
-type RunOption func(*runOptions)
+// Option changes how [Run] and [RunBlocks] work.
+type Option func(*runOptions)
 
 type runOptions struct {
 	workers, part, parts int
 	progress             func(Report)
 }
 
-// Workers sets how many cells are computed at once. The default, 0, is one for each processor.
-func Workers(n int) RunOption { return func(o *runOptions) { o.workers = n } }
+// Workers sets how many cells are computed at once. The default, or a number below
+// 1, is one for each processor.
+func Workers(n int) Option { return func(o *runOptions) { o.workers = max(n, 0) } }
 
 // Part takes only share k of n, counting from 0. The shares are fixed and
 // disjoint, so that n processes with the same sweep cover it.
-func Part(k, n int) RunOption { return func(o *runOptions) { o.part, o.parts = k, n } }
+func Part(k, n int) Option { return func(o *runOptions) { o.part, o.parts = k, n } }
 
 // Progress has show called at the start, about ten times a second while cells
 // finish, and at the end. The calls come from the goroutine that called [Run].
-func Progress(show func(Report)) RunOption { return func(o *runOptions) { o.progress = show } }
+func Progress(show func(Report)) Option { return func(o *runOptions) { o.progress = show } }
 
 // Run calls compute in parallel for each missing cell, and dumps the result.
 // To resume a sweep, run it again.
@@ -65,7 +66,7 @@ func Progress(show func(Report)) RunOption { return func(o *runOptions) { o.prog
 //
 // It flushes every second and persists every ten, and does both at the end,
 // which bounds what a kill can lose.
-func Run[T any](ctx context.Context, a *Array[T], compute func(context.Context, Cell) (T, error), opts ...RunOption) (Report, error) {
+func Run[T any](ctx context.Context, a *Array[T], compute func(context.Context, Cell) (T, error), opts ...Option) (Report, error) {
 	if a.block != 1 {
 		return Report{}, fmt.Errorf("%w: cells of shape %v need RunBlocks", ErrSpec, a.inner)
 	}
@@ -76,13 +77,13 @@ func Run[T any](ctx context.Context, a *Array[T], compute func(context.Context, 
 }
 
 // RunBlocks is [Run] for a sweep with internal axes: compute returns a block in C order.
-func RunBlocks[T any](ctx context.Context, a *Array[T], compute func(context.Context, Cell) ([]T, error), opts ...RunOption) (Report, error) {
+func RunBlocks[T any](ctx context.Context, a *Array[T], compute func(context.Context, Cell) ([]T, error), opts ...Option) (Report, error) {
 	r := runner[T]{array: a, compute: compute, runOptions: runOptions{parts: 1}}
 	for _, opt := range opts {
 		opt(&r.runOptions)
 	}
-	if r.part < 0 || r.part >= r.parts || r.workers < 0 {
-		return Report{}, fmt.Errorf("%w: there is no part %d of %d with %d workers", ErrSpec, r.part, r.parts, r.workers)
+	if r.part < 0 || r.part >= r.parts {
+		return Report{}, fmt.Errorf("%w: there is no part %d of %d", ErrSpec, r.part, r.parts)
 	}
 	if err := r.plan(ctx); err != nil {
 		return Report{}, err
@@ -162,13 +163,13 @@ func (r *runner[T]) run(ctx context.Context) {
 	for flushed, persisted := time.Now(), time.Now(); ; {
 		select {
 		case <-finished:
-			r.check(r.array.persist(storing, keepDone))
+			r.check(r.array.persistMissing(storing))
 			r.show(-1)
 			return
 		case <-ticker.C:
 		}
 		if time.Since(persisted) >= persistInterval {
-			r.check(r.array.persist(storing, keepDone))
+			r.check(r.array.persistMissing(storing))
 			persisted = time.Now()
 		} else if time.Since(flushed) >= batchDelay {
 			r.check(r.array.flush(storing))

@@ -15,7 +15,7 @@ import (
 
 func TestFailedCellsStayMissing(t *testing.T) {
 	ctx := t.Context()
-	a := must(sweep.New[any](ctx, sweep.Storage{Backend: sweep.Memory}, sweep.Spec{Axes: gridAxes}))
+	a := must(sweep.OpenOrCreateIn[any](ctx, sweep.Storage{Backend: sweep.Memory}, sweep.Spec{Axes: gridAxes}))
 	errDiverged := errors.New("diverged")
 	var last sweep.Report
 	report, err := sweep.Run(ctx, a, func(_ context.Context, c sweep.Cell) (any, error) {
@@ -67,7 +67,7 @@ func TestInterruptKeepsFinishedWork(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	var started sync.WaitGroup
 	started.Add(3)
-	a := must(sweep.New[float64](ctx, where, layouts["packed"]))
+	a := must(sweep.OpenOrCreateIn[float64](ctx, where, layouts["packed"]))
 	report, err := sweep.Run(ctx, a, func(ctx context.Context, c sweep.Cell) (float64, error) {
 		started.Done()
 		started.Wait() // which needs three workers at once
@@ -85,7 +85,7 @@ func TestLongRunsSaveAsTheyGo(t *testing.T) {
 	for backend, wait := range map[string]time.Duration{sweep.Files: 2 * time.Second, sweep.Memory: 11 * time.Second} {
 		where := sweep.Storage{Backend: backend, Folder: t.TempDir(), NoSync: true}
 		synctest.Test(t, func(t *testing.T) {
-			a := must(sweep.New[float64](t.Context(), where, layouts["packed"]))
+			a := must(sweep.OpenOrCreateIn[float64](t.Context(), where, layouts["packed"]))
 			seen := 0
 			must(sweep.Run(t.Context(), a, func(ctx context.Context, c sweep.Cell) (float64, error) {
 				if c.Linear == 4 {

@@ -15,6 +15,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 )
 
 var (
@@ -36,9 +37,12 @@ type Array[T any] struct {
 	*table
 	elements elements[T]
 	// saved is where an array in volatile memory persists, or nil.
-	saved *table
+	saved *savedCopy
 	// owned is the store, if the array opened it and it needs closing.
 	owned io.Closer
+	// dumping is read-locked by each dump, and guards closed.
+	dumping sync.RWMutex
+	closed  bool
 }
 
 // Spec describes the sweep, with every default filled in.
@@ -57,11 +61,21 @@ func (a *Array[T]) Strides() []int { return slices.Clone(a.strides) }
 // [Array.Close] do so too.
 func (a *Array[T]) Flush(ctx context.Context) error { return a.flush(ctx) }
 
-// Close flushes the array, and releases its store if [New] opened it. It does not persist.
+// Close flushes the array, persists it if it has had a dump since it last did,
+// and releases its store if [OpenOrCreateIn] opened it. Later dumps fail with
+// [io/fs.ErrClosed].
 func (a *Array[T]) Close() error {
-	err := a.flush(context.Background())
+	a.dumping.Lock()
+	defer a.dumping.Unlock()
+	a.closed = true
+	store := a.Flush
+	if a.saved != nil && a.saved.stale.Load() {
+		store = a.Persist
+	}
+	err := store(context.Background())
 	if a.owned != nil {
 		err = errors.Join(err, a.owned.Close())
+		a.owned = nil
 	}
 	return err
 }

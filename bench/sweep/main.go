@@ -71,7 +71,7 @@ func (l layout) with(use func(context.Context, *sweep.Array[float64], string) er
 	if l.backend == sweep.Files {
 		where.Folder = folder
 	}
-	a, err := sweep.New[float64](ctx, where, l.spec)
+	a, err := sweep.OpenOrCreateIn[float64](ctx, where, l.spec)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"os/signal"
 	"time"
 
+	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/sweep"
 )
 
@@ -50,7 +51,7 @@ func main() {
 }
 
 func run(ctx context.Context, folder string, out io.Writer, pause func()) error {
-	results, err := sweep.New[result](ctx, sweep.Storage{Folder: folder}, sweep.Spec{
+	results, err := sweep.OpenOrCreate[result](ctx, store.Local(folder), "", sweep.Spec{
 		Axes: []sweep.Axis{{Name: "rate", Values: rates}, {Name: "start", Values: starts}},
 	})
 	if err != nil {
