@@ -2,8 +2,6 @@ package codec
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"sync"
 )
@@ -22,13 +20,6 @@ func Register(name string, factory Factory) {
 	registry.Lock()
 	defer registry.Unlock()
 	registry.factories[name] = factory
-}
-
-// Names returns the registered names in order.
-func Names() []string {
-	registry.RLock()
-	defer registry.RUnlock()
-	return slices.Sorted(maps.Keys(registry.factories))
 }
 
 // Bind calls the factory that is registered for spec. Its errors name the codec.

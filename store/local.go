@@ -23,25 +23,28 @@ type LocalStore struct {
 }
 
 // LocalOption changes how [Local] works.
-type LocalOption func(*LocalStore)
+type LocalOption func(*localOptions)
+
+type localOptions struct{ noSync bool }
 
 // NoSync makes writes return without waiting for the disk. They stay atomic if
 // the program is killed, but a power cut may lose them or leave files empty.
-func NoSync() LocalOption { return func(l *LocalStore) { l.sync = false } }
+func NoSync() LocalOption { return func(o *localOptions) { o.noSync = true } }
 
 // Local returns the store in the folder dir, which the first write creates if
 // need be. A relative dir is resolved now.
 func Local(dir string, opts ...LocalOption) *LocalStore {
-	l := &LocalStore{sync: true, files: systemFiles{}}
+	var o localOptions
+	for _, opt := range opts {
+		opt(&o)
+	}
+	l := &LocalStore{sync: !o.noSync, files: systemFiles{}}
 	l.root, l.rootErr = absolute(dir)
 	if l.rootErr == nil && strings.IndexByte(dir, 0) >= 0 {
 		l.rootErr = fmt.Errorf("folder %q: %w", dir, fs.ErrInvalid)
 	}
 	if l.rootErr == nil && !os.IsPathSeparator(l.root[len(l.root)-1]) {
 		l.root += string(os.PathSeparator)
-	}
-	for _, opt := range opts {
-		opt(l)
 	}
 	return l
 }

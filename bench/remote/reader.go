@@ -22,7 +22,7 @@ func beReader(ctx context.Context) error {
 		return err
 	}
 	began := time.Now()
-	st, err := httpstore.Open(j.URL)
+	st, err := httpstore.Open(ctx, j.URL)
 	if err != nil {
 		return err
 	}

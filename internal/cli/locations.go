@@ -6,7 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
+	"github.com/gozarr/zarr/store/remote"
 )
 
 // storeFlags says how a command reaches its locations.
@@ -40,16 +42,16 @@ func (s *storeFlags) write(ctx context.Context, text string, use func(*location.
 
 func (s *storeFlags) with(ctx context.Context, text string, use func(*location.Location) error, opts ...location.Option) error {
 	if s.anonymous {
-		opts = append(opts, location.Anonymous())
+		opts = append(opts, location.Remote(remote.Anonymous()))
 	}
 	if s.forbiddenIsAbsent {
-		opts = append(opts, location.ForbiddenIsAbsent())
+		opts = append(opts, location.Remote(remote.ForbiddenIsAbsent()))
 	}
 	if s.noSync {
-		opts = append(opts, location.NoSync())
+		opts = append(opts, location.Local(store.NoSync()))
 	}
 	if s.singleWriter {
-		opts = append(opts, location.SingleWriter())
+		opts = append(opts, location.Remote(remote.SingleWriter()))
 	}
 	at, err := location.Open(ctx, text, opts...)
 	if errors.Is(err, location.ErrInvalid) {

@@ -76,7 +76,7 @@ func TestFourProcessesOnOneShard(t *testing.T) {
 // served returns a folder as a local store, and as a store over HTTP.
 func served(t *testing.T, requests *atomic.Int64, meddle meddler) (*store.LocalStore, store.Store) {
 	dir := t.TempDir()
-	web, err := httpstore.Open(serve(t, func(w http.ResponseWriter, r *http.Request) {
+	web, err := httpstore.Open(t.Context(), serve(t, func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)
 		value, err := os.ReadFile(dir + r.URL.Path)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
+	"github.com/gozarr/zarr/store/remote"
 )
 
 // configure points the usual variables of a service at endpoint, with static
@@ -67,7 +68,7 @@ func TestWebLocation(t *testing.T) {
 
 func TestInvalidURLs(t *testing.T) {
 	for _, text := range []string{"s3://", "s3://me:hush@bkt/x", "az://c/x?sig=hush", "gs://b/../x", "http://me:hush@/x", "http://me:hush@127.0.0.1:port/"} {
-		_, err := location.Open(t.Context(), text, location.Anonymous())
+		_, err := location.Open(t.Context(), text, location.Remote(remote.Anonymous()))
 		if !errors.Is(err, location.ErrInvalid) || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%s: %v", text, err)
 		}

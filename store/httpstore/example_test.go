@@ -16,11 +16,11 @@ func Example() {
 	server := httptest.NewServer(http.FileServerFS(fstest.MapFS{"run.zarr/c/0": {Data: []byte("data, index")}}))
 	defer server.Close()
 
-	st, err := httpstore.Open(server.URL + "/run.zarr")
+	ctx := context.Background()
+	st, err := httpstore.Open(ctx, server.URL+"/run.zarr")
 	if err != nil {
 		log.Fatal(err)
 	}
-	ctx := context.Background()
 	obj, err := st.Open(ctx, "c/0", store.Range{Offset: -5})
 	if err != nil {
 		log.Fatal(err)

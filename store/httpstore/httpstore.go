@@ -24,7 +24,7 @@ var errWebPage = errors.New("the answer is a web page, not JSON or Zarr data; " 
 // Open returns the store whose keys are the paths below baseURL, and makes no
 // request. The URL's query and password go with every request and into no
 // message. HTTP has no listings, so the store is not a [store.Lister].
-func Open(baseURL string, opts ...remote.Option) (store.Store, error) {
+func Open(_ context.Context, baseURL string, opts ...remote.Option) (store.Store, error) {
 	base, err := url.Parse(baseURL)
 	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
 		return nil, errors.New("not a valid http or https URL") // its text may hold a secret

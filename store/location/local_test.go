@@ -79,7 +79,7 @@ func TestLocalRoot(t *testing.T) {
 		{"link", "v3", "g/a"},
 		{"link/../b", "v3", "g/b"},
 	} {
-		l := open(t, c.text, location.NoSync())
+		l := open(t, c.text, location.Local(store.NoSync()))
 		put(t, l.Store, "probe", c.text)
 		if got, _ := os.ReadFile(filepath.Join(c.root, "probe")); string(got) != c.text || l.Path != c.path {
 			t.Errorf("%s: path %q, want %q under %s", c.text, l.Path, c.path, c.root)

@@ -48,23 +48,14 @@ type settings struct {
 // written by [Location.Close]. Other stores can be written without it.
 func Writable() Option { return func(s *settings) { s.writable = true } }
 
-// NoSync is [store.NoSync] for a local location.
-func NoSync() Option { return func(s *settings) { s.local = append(s.local, store.NoSync()) } }
+// Local passes options to the store of a location that is a path or a file URL.
+func Local(opts ...store.LocalOption) Option {
+	return func(s *settings) { s.local = append(s.local, opts...) }
+}
 
-// Anonymous is [remote.Anonymous] for a remote location.
-func Anonymous() Option { return forRemote(remote.Anonymous()) }
-
-// SingleWriter is [remote.SingleWriter] for a remote location.
-func SingleWriter() Option { return forRemote(remote.SingleWriter()) }
-
-// ForbiddenIsAbsent is [remote.ForbiddenIsAbsent] for a remote location.
-func ForbiddenIsAbsent() Option { return forRemote(remote.ForbiddenIsAbsent()) }
-
-// Cache is [remote.Cache] for a remote location.
-func Cache(maxBytes int64) Option { return forRemote(remote.Cache(maxBytes)) }
-
-func forRemote(opt remote.Option) Option {
-	return func(s *settings) { s.remote = append(s.remote, opt) }
+// Remote passes options to the store of any other location.
+func Remote(opts ...remote.Option) Option {
+	return func(s *settings) { s.remote = append(s.remote, opts...) }
 }
 
 // Open returns the location that text names: a path, or a URL whose scheme is

@@ -55,7 +55,7 @@ func (s *settings) openWeb(ctx context.Context, scheme, rest string) (*Location,
 	return s.enter(ctx, l, unescaped(spelled), func(folder []string) (store.Store, error) {
 		base := *u
 		base.Path, base.RawPath = "/"+strings.Join(folder, "/"), "/"+strings.Join(spelled[:len(folder)], "/")
-		return httpstore.Open(base.String(), s.remote...)
+		return httpstore.Open(ctx, base.String(), s.remote...)
 	})
 }
 

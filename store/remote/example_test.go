@@ -1,6 +1,7 @@
 package remote_test
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/gozarr/zarr/store"
@@ -9,7 +10,7 @@ import (
 )
 
 func Example() {
-	st, err := httpstore.Open("https://example.org/run.zarr", remote.Cache(256<<20), remote.ForbiddenIsAbsent())
+	st, err := httpstore.Open(context.Background(), "https://example.org/run.zarr", remote.Cache(256<<20), remote.ForbiddenIsAbsent())
 	fmt.Println(store.TraitsOf(st).Remote, err)
 	// Output: true <nil>
 }

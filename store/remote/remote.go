@@ -49,7 +49,7 @@ func SingleWriter() Option { return func(s *objectstore.Settings) { s.SingleWrit
 // the fill value.
 func ForbiddenIsAbsent() Option { return func(s *objectstore.Settings) { s.ForbiddenIsAbsent = true } }
 
-// Cache keeps up to maxBytes of stored bytes in memory, and serves them again
+// Cache keeps up to so many stored bytes in memory, and serves them again
 // with no request. So a change by another writer may go unseen, though versions
 // are never mixed and no write is lost. Metadata is not cached.
-func Cache(maxBytes int64) Option { return func(s *objectstore.Settings) { s.CacheBytes = maxBytes } }
+func Cache(bytes int) Option { return func(s *objectstore.Settings) { s.CacheBytes = int64(bytes) } }

@@ -37,11 +37,10 @@ const (
 // without compression, so that shards can be read by ranges.
 type Writer struct {
 	contents
-	base     store.Writer
-	key      string
-	staged   store.Staged // nil if base cannot stage
-	spoolDir string
-	spool    spool
+	base   store.Writer
+	key    string
+	staged store.Staged // nil if base cannot stage
+	spool  spool
 
 	// Guarded by contents.mu.
 	serial            int64
@@ -49,11 +48,13 @@ type Writer struct {
 }
 
 // Option changes how [Edit] works.
-type Option func(*Writer)
+type Option func(*options)
+
+type options struct{ spoolDir string }
 
 // SpoolIn keeps uncommitted changes in the folder dir, and not in the system's
 // temporary folder.
-func SpoolIn(dir string) Option { return func(w *Writer) { w.spoolDir = dir } }
+func SpoolIn(dir string) Option { return func(o *options) { o.spoolDir = dir } }
 
 // Edit opens the archive that base holds under key for writing, or begins one
 // if there is none.
@@ -61,10 +62,11 @@ func SpoolIn(dir string) Option { return func(w *Writer) { w.spoolDir = dir } }
 // On a local store, a second Edit waits until the first is finished. Elsewhere
 // the second to commit gets [store.ErrConflict].
 func Edit(ctx context.Context, base store.Writer, key string, opts ...Option) (_ *Writer, err error) {
-	w := &Writer{base: base, key: key}
+	var o options
 	for _, opt := range opts {
-		opt(w)
+		opt(&o)
 	}
+	w := &Writer{base: base, key: key}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, w.Close())
@@ -81,7 +83,7 @@ func Edit(ctx context.Context, base store.Writer, key string, opts ...Option) (_
 	} else if err != nil {
 		return nil, err
 	}
-	if w.spool.file, err = storeutil.NewSpool(w.spoolDir); err != nil {
+	if w.spool.file, err = storeutil.NewSpool(o.spoolDir); err != nil {
 		return nil, err
 	}
 	return w, nil
