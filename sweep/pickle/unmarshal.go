@@ -23,7 +23,8 @@ import (
 //     float may be rounded, to a narrower float.
 //   - A slice takes a tuple, a set or a NumPy array.
 //   - A struct takes a dict or an object's attributes. Names are matched exactly,
-//     and failing that without regard to case. Other keys are ignored.
+//     and failing that without regard to case. Other keys are ignored, unless
+//     no key at all has a field.
 //
 // None suits only a pointer, a slice, a map or an interface.
 func Unmarshal(data []byte, into any, opts ...Option) error {
@@ -261,6 +262,7 @@ func (r *resolver) assignFields(dst reflect.Value, entries Dict) error {
 	if err != nil {
 		return err
 	}
+	matched := len(fields) == 0 || len(entries) == 0
 	for _, f := range fields {
 		value, ok := entries.Get(f.Name)
 		for i := 0; !ok && i < len(entries); i++ {
@@ -271,6 +273,7 @@ func (r *resolver) assignFields(dst reflect.Value, entries Dict) error {
 		if !ok {
 			continue
 		}
+		matched = true
 		field := dst
 		for _, i := range f.Index {
 			if field.Kind() == reflect.Pointer && field.IsNil() {
@@ -284,6 +287,9 @@ func (r *resolver) assignFields(dst reflect.Value, entries Dict) error {
 		if err := r.assign(field, value); err != nil {
 			return fmt.Errorf("field %s: %w", f.Name, err)
 		}
+	}
+	if !matched {
+		return fmt.Errorf("%w: Go's %v has a field for none of the keys, such as %.40q", ErrType, dst.Type(), fmt.Sprint(entries[0].Key))
 	}
 	return nil
 }

@@ -169,6 +169,7 @@ func TestTypedTargets(t *testing.T) {
 
 func TestNothingIsSilentlyChanged(t *testing.T) {
 	for _, c := range []struct{ value, into any }{
+		{map[string]float64{"loss": 1}, new(struct{ Error float64 })},
 		{300, new(uint8)},
 		{-1, new(uint64)},
 		{uint64(1 << 63), new(int64)},
