@@ -145,7 +145,12 @@ func (j *copyJob) addNode(ctx context.Context, path string, source placed, forma
 	if err := cmp.Or(oldErr, err); err != nil {
 		return err
 	}
-	if spec = asFormat(spec, format, path != ""); j.layout != nil {
+	if format != old.Format {
+		if spec, err = expressible(ctx, asFormat(spec, format, path != "")); err != nil {
+			return err
+		}
+	}
+	if j.layout != nil {
 		if err := j.layout(path, &spec); err != nil {
 			return err
 		}

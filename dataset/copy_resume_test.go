@@ -123,6 +123,16 @@ func TestResumeAfterTheTemporaryStoreIsHarmed(t *testing.T) {
 	requireValues(t, target, source, "maps")
 }
 
+func TestResumeReplacesAGroupThatAReaderMade(t *testing.T) {
+	source, src := smallHierarchy(t, 2, 0)
+	target := store.Memory()
+	succeed(t, dataset.Copy(t.Context(), target, "", src, dataset.Only(dataset.StagePrepare)))
+	_, err := zarr.CreateGroup(t.Context(), target, "maps", zarr.GroupSpec{})
+	succeed(t, err)
+	succeed(t, dataset.Copy(t.Context(), target, "", src, dataset.Resume()))
+	requireObjects(t, target, snapshot(t, source))
+}
+
 func TestPartsAtOnceStoreEachChunkOnce(t *testing.T) {
 	source, src := smallHierarchy(t, 3, 0)
 	for _, parts := range []int{2, 3, 5, 8, 13, 21, 34} {

@@ -215,10 +215,17 @@ func (j *copyJob) clear(ctx context.Context) error {
 func (j *copyJob) publish(ctx context.Context) error {
 	defer pipeline.ChangedAll()
 	root, members := j.tree[0], j.tree[1:]
-	err := inParallel(ctx, store.TraitsOf(j.dst).Writes, len(members), func(i int) error {
-		return putDocs(ctx, j.dst, objects.Join(j.root, members[i].Path), members[i].Docs)
-	})
-	if err != nil {
+	put := func(m meta.Member) error {
+		dir := objects.Join(j.root, m.Path)
+		// Python makes a v3 group wherever it opens nothing for writing, and that would hide a v2 node.
+		if m.Format == 2 {
+			if err := j.dst.Delete(ctx, objects.Join(dir, meta.NodeV3), store.Condition{}); err != nil {
+				return err
+			}
+		}
+		return putDocs(ctx, j.dst, dir, m.Docs)
+	}
+	if err := inParallel(ctx, store.TraitsOf(j.dst).Writes, len(members), func(i int) error { return put(members[i]) }); err != nil {
 		return err
 	}
 	for _, parent := range meta.Ancestors(j.root) {
@@ -226,7 +233,7 @@ func (j *copyJob) publish(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := putDocs(ctx, j.dst, j.root, root.Docs); err != nil {
+	if err := put(root); err != nil {
 		return err
 	}
 	return refreshAbove(ctx, j.dst, j.root, j.tree)

@@ -2,9 +2,9 @@ package dataset_test
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -163,7 +163,7 @@ func TestCopyOfAVastSparseArray(t *testing.T) {
 		succeed(t, dataset.Copy(ctx, target, "", src, opts...))
 		got, err := zarr.Read[uint8](ctx, nodeAt(t, target, "").(*zarr.Array), nd.Select(nd.Span(far-1, far+1), nd.Span(4, 7)))
 		succeed(t, err)
-		if fmt.Sprint(got.Data) != "[9 9 9 9 1 2]" || len(snapshot(t, target)) != 2 || plan.Arrays[0].Method != method {
+		if !slices.Equal(got.Data, []uint8{9, 9, 9, 9, 1, 2}) || len(snapshot(t, target)) != 2 || plan.Arrays[0].Method != method {
 			t.Errorf("%s: got %v in %d objects by method %s", method, got.Data, len(snapshot(t, target)), plan.Arrays[0].Method)
 		}
 	}
@@ -193,6 +193,22 @@ func TestCopyToV2StoresChunksWhoseFillChanges(t *testing.T) {
 	requireValues(t, target, source, "")
 	if got := nodeAt(t, target, "").(*zarr.Array); got.Fill().Value() != int64(-1) || len(got.Attrs()) != 0 {
 		t.Errorf("got fill %v and attributes %v", got.Fill(), got.Attrs())
+	}
+}
+
+func TestCopyToV2DropsWhatV2Lacks(t *testing.T) {
+	sharding := codec.Spec{Name: "sharding_indexed", Config: codec.Config{"chunk_shape": []int{1, 2, 2}, "codecs": []codec.Spec{codec.Gzip(1)}, "index_location": "start"}}
+	for _, spec := range []zarr.Spec{
+		{Edges: [][]int{{1, 3}, {2}, {4}}},
+		{Chunks: []int{2, 4, 4}, Codecs: []codec.Spec{sharding}},
+		{Codecs: []codec.Spec{codec.Transpose(1, 0, 2)}},
+	} {
+		source, target := store.Memory(), store.Memory()
+		spec.Shape, spec.DType = []int{4, 4, 4}, nd.Int16
+		succeed(t, dataset.Copy(t.Context(), target, "", seeded(t, source, "", spec, 0), dataset.Format(2)))
+		if requireValues(t, target, source, ""); nodeAt(t, target, "").Format() != 2 {
+			t.Errorf("%v stayed in v3", spec)
+		}
 	}
 }
 

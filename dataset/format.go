@@ -9,6 +9,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/cf"
+	"github.com/gozarr/zarr/internal/layout"
 	"github.com/gozarr/zarr/internal/meta"
 	"github.com/gozarr/zarr/internal/rechunk"
 	"github.com/gozarr/zarr/nd"
@@ -38,7 +39,6 @@ func asFormat(spec zarr.Spec, format int, inGroup bool) zarr.Spec {
 		}
 		return spec
 	}
-	spec.Shards = nil
 	switch {
 	case !isVariable:
 	case hasMissing:
@@ -48,6 +48,20 @@ func asFormat(spec zarr.Spec, format int, inGroup bool) zarr.Spec {
 		spec.Fill = nd.Fill{}
 	}
 	return spec
+}
+
+// expressible returns a converted spec without what its format lacks: shards and
+// a rectilinear grid in v2, and codecs that cannot be translated.
+func expressible(ctx context.Context, spec zarr.Spec) (zarr.Spec, error) {
+	if spec.Format == 2 {
+		if err := layout.Flatten(&spec); err != nil {
+			return spec, err
+		}
+	}
+	if _, err := nodeOfSpec(ctx, spec); err != nil {
+		spec.Codecs = nil
+	}
+	return spec, nil
 }
 
 // namesAxes reports whether an array has axes and each has a name.

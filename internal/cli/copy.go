@@ -218,12 +218,18 @@ func (c *copyCommand) toZarr(from copySource, to *location.Location, opts []data
 	}
 	if err == nil && (c.stage == string(dataset.StageFinish) || !c.isShared()) && !isZip && !isURL(to.String()) {
 		// A killed run may have left half-written files there, which no store lists.
-		_ = os.RemoveAll(filepath.Join(to.String(), ".gozarr-copy")) // the copy is sound without this
+		_ = os.RemoveAll(filepath.Join(to.String(), copyFolder)) // the copy is sound without this
 	}
 	return c.explain(err, to, begun && !isZip)
 }
 
+// copyFolder is where an unfinished copy keeps its record and its temporary objects.
+const copyFolder = ".gozarr-copy"
+
 func isFinished(ctx context.Context, to *location.Location) bool {
+	for range objects.List(ctx, to.Store, objects.Join(to.Path, copyFolder), true) {
+		return false
+	}
 	_, err := zarr.OpenNode(ctx, to.Store, to.Path)
 	return err == nil
 }

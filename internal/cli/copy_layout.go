@@ -6,6 +6,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/layout"
+	"github.com/gozarr/zarr/store"
 )
 
 // forCopy returns what the flags do to each array of a source.
@@ -34,10 +35,14 @@ func (l *layoutFlags) forCopy(ctx context.Context, from copySource) (func(string
 		if from.at == nil {
 			// The chunks of a .npy file are only a way to read it.
 			fresh, err := layout.Complete(ctx, zarr.Spec{Shape: spec.Shape, DType: spec.DType, Format: spec.Format, Codecs: l.compressor}, l.chunks, l.shards)
-			if *spec = fresh; err != nil {
+			if err != nil {
 				return &usageError{err}
 			}
-			return nil
+			trial, err := zarr.Create(ctx, store.Memory(), "", fresh)
+			if err == nil {
+				*spec = trial.Spec()
+			}
+			return err
 		}
 		if len(l.shards.Values) > 0 && spec.Format == 2 {
 			return advise(usagef("--shards: Zarr v2 has no shards"), "Add --zarr-format 3.")

@@ -40,7 +40,7 @@ stopped, the hierarchy stays readable, and the same command finishes the work.`,
 				case errors.Is(err, fs.ErrExist):
 					return advise(err, "Nothing was changed. To make the v3 metadata anew from that of v2, add --overwrite.")
 				case errors.Is(err, codec.ErrUnsupported):
-					return advise(err, "Nothing was changed. Where the chunks can be read, 'gozarr copy --zarr-format 3 --compressor zstd' rewrites them.")
+					return advise(err, "Nothing was changed. Where the chunks can be read, 'gozarr copy --zarr-format 3' rewrites them.")
 				case err != nil && paths != nil:
 					return advise(err, "The hierarchy can still be read. Give the same command again to finish.")
 				case err != nil:

@@ -94,6 +94,13 @@ func Change(spec *zarr.Spec, chunks, shards Extents, compressor []codec.Spec) (e
 	return nil
 }
 
+// Flatten gives a spec a regular grid without shards, as Zarr v2 needs.
+func Flatten(spec *zarr.Spec) error {
+	err := makePlain(spec, true)
+	spec.Shards = nil
+	return err
+}
+
 func divides(chunks, shards []int) bool {
 	return slices.EqualFunc(chunks, shards, func(chunk, shard int) bool { return shard%chunk == 0 })
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/gozarr/zarr/internal/blosc"
@@ -17,7 +18,8 @@ import (
 const (
 	frameBytes      = 256 << 10
 	frameHeadBytes  = 8
-	bufferBytes     = 1 << 20
+	writeBytes      = 64 << 10
+	readBytes       = 1 << 20
 	largestTypeSize = 255
 )
 
@@ -37,9 +39,7 @@ type frames struct {
 	typeSize       int
 }
 
-var framePool = sync.Pool{New: func() any {
-	return &frames{plain: make([]byte, frameBytes), encoded: make([]byte, blosc.Bound(frameBytes))}
-}}
+var framePool = sync.Pool{New: func() any { return new(frames) }}
 
 // begin starts a piece whose elements have the given size, or 0.
 func (f *frames) begin(number, elementBytes int) {
@@ -51,14 +51,14 @@ func (f *frames) begin(number, elementBytes int) {
 
 func (f *frames) writeTo(w io.Writer) {
 	if f.out == nil {
-		f.out = bufio.NewWriterSize(nil, bufferBytes)
+		f.out = bufio.NewWriterSize(nil, writeBytes)
 	}
 	f.out.Reset(w)
 }
 
-func (f *frames) readFrom(r io.Reader) {
-	if f.in == nil {
-		f.in = bufio.NewReaderSize(nil, bufferBytes)
+func (f *frames) readFrom(r io.Reader, length uint64) {
+	if size := int(min(length, readBytes)); f.in == nil || f.in.Size() < size {
+		f.in = bufio.NewReaderSize(nil, min(2*size, readBytes))
 	}
 	f.in.Reset(r)
 }
@@ -81,7 +81,7 @@ func (f *frames) endFrame() error {
 		return nil
 	}
 	encoded, err := blosc.Encode(f.encoded, f.plain, blosc.Options{Compressor: "lz4", Level: 3, Shuffle: blosc.Byte, TypeSize: f.typeSize})
-	if f.plain = f.plain[:0]; err != nil {
+	if f.plain, f.encoded = f.plain[:0], encoded; err != nil {
 		return err
 	}
 	head := binary.LittleEndian.AppendUint32(f.out.AvailableBuffer(), uint32(len(encoded)))
@@ -105,21 +105,24 @@ func (f *frames) Read(p []byte) (int, error) {
 }
 
 func (f *frames) nextFrame() error {
-	head := f.encoded[:frameHeadBytes]
-	if _, err := io.ReadFull(f.in, head); err != nil {
+	head, err := f.in.Peek(frameHeadBytes)
+	if err != nil {
 		return err
 	}
 	size, sum := binary.LittleEndian.Uint32(head), binary.LittleEndian.Uint32(head[4:])
-	if uint64(size) > uint64(len(f.encoded)) {
+	if uint64(size) > uint64(blosc.Bound(frameBytes)) {
 		return errDamaged
 	}
-	if _, err := io.ReadFull(f.in, f.encoded[:size]); err != nil {
+	f.encoded = slices.Grow(f.encoded[:0], frameHeadBytes+int(size))[:frameHeadBytes+size]
+	if _, err := io.ReadFull(f.in, f.encoded); err != nil {
 		return err
 	}
-	if crc32.Update(f.number, castagnoli, f.encoded[:size]) != sum {
+	chunk := f.encoded[frameHeadBytes:]
+	n, ok := blosc.DecodedSize(chunk)
+	if !ok || n > frameBytes || crc32.Update(f.number, castagnoli, chunk) != sum {
 		return errDamaged
 	}
-	n, err := blosc.Decode(f.plain[:frameBytes], f.encoded[:size])
-	f.plain, f.taken = f.plain[:max(n, 0)], 0
+	f.plain, f.taken = slices.Grow(f.plain[:0], n)[:n], 0
+	_, err = blosc.Decode(f.plain, chunk)
 	return err
 }

@@ -109,7 +109,7 @@ func (s *Spill) get(ctx context.Context, from, to int, values nd.View) error {
 	if start >= end || end > uint64(object.Size()) {
 		return errDamaged
 	}
-	f.readFrom(Section(ctx, object, int64(start), int64(end-start)))
+	f.readFrom(Section(ctx, object, int64(start), int64(end-start)), end-start)
 	f.begin(to, piece.DType().Size())
 	return readPiece(f, piece)
 }
