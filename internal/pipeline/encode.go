@@ -27,7 +27,7 @@ func (c *chain) write(j *job, w *worker, old source, part grid.Part) ([]byte, er
 		if err != nil {
 			return nil, err
 		}
-		data, err := c.shard.writeInMemory(j, w, old, part)
+		data, err := c.shard.writeInMemory(j, w, old, part, false)
 		if data == nil {
 			return nil, err
 		}
@@ -109,7 +109,8 @@ func (c *chain) encode(j *job, w *worker, chunk strided.Elements) (data []byte, 
 	}
 	switch data = chunk.Bytes; {
 	case c.shard != nil:
-		data, err = c.shard.writeInMemory(j.on(chunk), w, source{}, grid.Whole(c.serial.shape, c.serial.strides))
+		// The filters may have turned other values into the fill, so even an empty shard means something.
+		data, err = c.shard.writeInMemory(j.on(chunk), w, source{}, grid.Whole(c.serial.shape, c.serial.strides), true)
 	case c.serializer != nil:
 		data, err = c.serializer.EncodeElements(w.borrow(c.serialBytes(chunk))[:0], nd.Elements(chunk))
 	case c.converter.Needed():

@@ -21,6 +21,8 @@ type shardWrite struct {
 	// written marks the inner chunks that the old shard no longer speaks for.
 	written []byte
 	stored  int // how many inner chunks are present
+	// keepEmpty makes a shard that holds no chunk count as present, with only its index.
+	keepEmpty bool
 
 	old      source
 	oldIndex index
@@ -133,7 +135,7 @@ func (b *shardWrite) encodeBatch(j *job, w *worker, plan *grid.Plan, lo, hi int,
 
 // finish completes the shard, and reports whether it holds any chunk.
 func (b *shardWrite) finish(j *job) (bool, error) {
-	if err := b.carryOver(j); err != nil || b.stored == 0 {
+	if err := b.carryOver(j); err != nil || b.stored == 0 && !b.keepEmpty {
 		return false, err
 	}
 	encoded, err := b.index.encode(j, b.lender, strided.Elements{Bytes: b.entries})
@@ -205,9 +207,10 @@ func (b *shardWrite) writeOver(j *job, old source, part grid.Part) (bool, error)
 	return b.finish(j)
 }
 
-// writeInMemory returns a shard in memory that w lends, or nil if it holds no chunk.
-func (s *shard) writeInMemory(j *job, w *worker, old source, part grid.Part) ([]byte, error) {
+// writeInMemory returns a shard in memory that w lends, or nil if it holds no chunk and need not be kept.
+func (s *shard) writeInMemory(j *job, w *worker, old source, part grid.Part, keepEmpty bool) ([]byte, error) {
 	b := s.beginWrite(sink{})
+	b.keepEmpty = keepEmpty
 	defer b.close()
 	if present, err := b.writeOver(j, old, part); err != nil || !present {
 		return nil, err
