@@ -27,3 +27,12 @@ func TestValuesThatAFilterTurnsIntoTheFillAreKept(t *testing.T) {
 		wantEqual(t, chunkKeys(t, a), nil)
 	}
 }
+
+func TestStrictDoesNotHinderAWrite(t *testing.T) {
+	a := must(zarr.Create(t.Context(), store.Memory(), "", deltaThenShard("end")))
+	check(zarr.Write(t.Context(), a, all, []int32{5, 9, 2, 3, 4, 5, 6, 7}))
+	if err := zarr.Write(t.Context(), must(a.With(zarr.Strict())), nd.Select(nd.At(0)), []int32{0}); err != nil {
+		t.Fatal(err)
+	}
+	wantEqual(t, must(zarr.Read[int32](t.Context(), a, all)).Data, []int32{0, 9, 2, 3, 4, 5, 6, 7})
+}

@@ -127,7 +127,7 @@ func (c *call) runPiece(n int, task func(c *call, w *worker, n int) error) error
 
 // on returns a job of the same call whose memory is one packed chunk.
 func (j *job) on(chunk strided.Elements) *job {
-	return &job{ctx: j.ctx, p: j.p, group: j.group, data: chunk}
+	return &job{ctx: j.ctx, p: j.p, group: j.group, writer: j.writer, data: chunk}
 }
 
 // inObject names the object that an error arose in, unless the call was cancelled.
@@ -199,7 +199,7 @@ func (j *job) deliver(w *worker, f *form, part grid.Part, chunk strided.Elements
 
 // deliverFill gives the caller the part of a chunk that is not stored.
 func (j *job) deliverFill(w *worker, c *chain, part grid.Part) error {
-	if j.p.Strict {
+	if j.p.Strict && j.writer == nil {
 		return ErrAbsent
 	}
 	callerOff, _ := j.pair(w, part, nil)
