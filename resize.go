@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gozarr/zarr/internal/grid"
 	"github.com/gozarr/zarr/internal/meta"
+	"github.com/gozarr/zarr/internal/pipeline"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -24,7 +26,10 @@ func (a *Array) Resize(ctx context.Context, shape []int) error {
 
 // reshape gives the array the shape that choose returns for it as it is stored now.
 func (a *Array) reshape(ctx context.Context, choose func(stored *meta.Array) ([]int, error)) (resized *state, err error) {
-	erase := func(stored *meta.Node, shape []int) error {
+	prepare := func(stored *meta.Node, shape []int) error {
+		if err := a.checkGrowth(stored.Array.Layout, shape); err != nil {
+			return err
+		}
 		if slices.EqualFunc(stored.Array.Shape, shape, func(from, to int) bool { return from <= to }) {
 			return nil
 		}
@@ -38,7 +43,7 @@ func (a *Array) reshape(ctx context.Context, choose func(stored *meta.Array) ([]
 		return s.pipe.Shrink(ctx, shape)
 	}
 	err = a.update(ctx, func(st store.Writer, old *state) (*state, error) {
-		updated, err := meta.UpdateShape(ctx, st, a.path, old.Node, choose, erase)
+		updated, err := meta.UpdateShape(ctx, st, a.path, old.Node, choose, prepare)
 		if err != nil {
 			return nil, err
 		}
@@ -46,6 +51,23 @@ func (a *Array) reshape(ctx context.Context, choose func(stored *meta.Array) ([]
 		return resized, err
 	})
 	return resized, err
+}
+
+// checkGrowth refuses a shape for which a rectilinear grid would get a chunk
+// that makes the array unreadable. Shards only repeat a length that they have.
+func (a *Array) checkGrowth(layout pipeline.Layout, shape []int) error {
+	if layout.Grid.IsRegular() || a.ShardShape() != nil || a.Check() != nil {
+		return nil
+	}
+	largest := layout.Grid.Largest()
+	for axis := range largest {
+		largest[axis] = max(largest[axis], shape[axis]-layout.Grid[axis].Reach())
+	}
+	layout.Grid = grid.Regular(largest)
+	if _, err := pipeline.New(a.store, a.path, layout, a.options.Settings); err != nil {
+		return fmt.Errorf("growing to %v would add a chunk that cannot be read: %w", shape, err)
+	}
+	return nil
 }
 
 // Append grows the array along an axis and writes src there. On every other axis

@@ -8,8 +8,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/jsondoc"
 	"github.com/gozarr/zarr/internal/objects"
+	"github.com/gozarr/zarr/internal/pipeline"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -140,7 +142,8 @@ func (n *Node) withShape(shape []int) Doc {
 	if n.Format == 2 {
 		changes["chunks"] = a.Grid.Largest()
 	} else if !a.Grid.IsRegular() || slices.Contains(a.Shape, 0) {
-		changes["chunk_grid"] = describeGrid(a.Grid, shape)
+		sharded := slices.ContainsFunc(a.Codecs, func(s codec.Spec) bool { return s.Name == pipeline.ShardingName })
+		changes["chunk_grid"] = describeGrid(a.Grid, shape, sharded)
 	}
 	normal, _ := jsondoc.Normalize(changes) // it holds only integers and fixed names
 	maps.Copy(doc, normal.(Doc))

@@ -169,8 +169,9 @@ func named(name string, config Doc) Doc {
 	return Doc{"name": name, "configuration": config}
 }
 
-// describeGrid spells a grid, with one more chunk on each listed axis that falls short of shape.
-func describeGrid(g grid.Grid, shape []int) Doc {
+// describeGrid spells a grid, with one more chunk on each listed axis that falls short of
+// shape. Shards must hold whole inner chunks, so they repeat the last length instead.
+func describeGrid(g grid.Grid, shape []int, sharded bool) Doc {
 	largest := g.Largest()
 	if g.IsRegular() {
 		return named("regular", Doc{"chunk_shape": largest})
@@ -180,16 +181,21 @@ func describeGrid(g grid.Grid, shape []int) Doc {
 		if axes[i] = largest[i]; axis.Runs() == nil {
 			continue
 		}
+		runs := axis.Runs()
+		if shape != nil && axis.Reach() < shape[i] {
+			if missing, last := shape[i]-axis.Reach(), len(runs)-1; sharded && last >= 0 {
+				runs[last].Count += (missing-1)/runs[last].Size + 1
+			} else {
+				runs = append(runs, grid.Run{Size: missing, Count: 1})
+			}
+		}
 		var list []any
-		for _, run := range axis.Runs() {
+		for _, run := range runs {
 			if run.Count == 1 {
 				list = append(list, run.Size)
 			} else {
 				list = append(list, []int{run.Size, run.Count})
 			}
-		}
-		if shape != nil && axis.Reach() < shape[i] {
-			list = append(list, shape[i]-axis.Reach())
 		}
 		axes[i] = list
 	}
@@ -201,7 +207,7 @@ func buildV3(a *Array, attrs Doc) (_ Docs, err error) {
 	if a == nil {
 		return Docs{NodeV3: doc}, nil
 	}
-	doc["node_type"], doc["shape"], doc["chunk_grid"] = "array", a.Shape, describeGrid(a.Grid, nil)
+	doc["node_type"], doc["shape"], doc["chunk_grid"] = "array", a.Shape, describeGrid(a.Grid, nil, false)
 	encoding := "v2"
 	if a.Keys.Prefixed {
 		encoding = "default"
