@@ -32,3 +32,8 @@ func TestAGridThatCouldNotBeReadIsNotStored(t *testing.T) {
 	wantError(t, a.Resize(t.Context(), []int{1 << 40}), zarr.ErrLimit)
 	wantEqual(t, must(zarr.Open(t.Context(), st, "")).Shape(), []int{3})
 }
+
+func TestInnerChunksMustDivideEveryRectilinearShard(t *testing.T) {
+	_, err := zarr.Create(t.Context(), store.Memory(), "", shardedEdges(4, 3))
+	wantError(t, err, nil, "does not divide", "3 on axis 0")
+}

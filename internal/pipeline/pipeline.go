@@ -112,8 +112,26 @@ func New(st store.Store, dir string, layout Layout, settings Settings) (*Pipelin
 	}
 	if p.innerGrid = p.Grid; p.regular {
 		p.innerGrid = grid.Regular(p.InnerShape())
+	} else if err := p.checkShardLengths(); err != nil {
+		return nil, err
 	}
 	return p, nil
+}
+
+// checkShardLengths does for all the shards of a rectilinear grid what binding does for the largest.
+func (p *Pipeline) checkShardLengths() error {
+	if !p.chain.splits() {
+		return nil
+	}
+	inner := unpermute(p.chain.shard.chunks, p.chain.order)
+	for axis := range p.Grid {
+		for _, run := range p.Grid[axis].Runs() {
+			if run.Size%inner[axis] != 0 {
+				return fmt.Errorf("the chunk shape %v does not divide the shard length %d on axis %d", inner, run.Size, axis)
+			}
+		}
+	}
+	return nil
 }
 
 // Unbound returns a pipeline without codecs, which can only name, list, read and write stored objects.
