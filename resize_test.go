@@ -1,6 +1,7 @@
 package zarr_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/gozarr/zarr"
@@ -36,4 +37,16 @@ func TestAGridThatCouldNotBeReadIsNotStored(t *testing.T) {
 func TestInnerChunksMustDivideEveryRectilinearShard(t *testing.T) {
 	_, err := zarr.Create(t.Context(), store.Memory(), "", shardedEdges(4, 3))
 	wantError(t, err, nil, "does not divide", "3 on axis 0")
+}
+
+func TestARefusedShrinkRemovesNothing(t *testing.T) {
+	// A big-endian filter in v3 is read but not written.
+	doc := strings.NewReplacer(`[4]`, `[4, 4]`, `[2]`, `[2, 2]`,
+		`"codecs": [`, `"codecs": [{"name": "numcodecs.delta", "configuration": {"dtype": ">i2"}}, `).Replace(sampleV3)
+	st := withFiles(t, "zarr.json", doc, "c/0/0", "12345678", "c/1/0", "12345678")
+	a := must(zarr.Open(t.Context(), st, "", zarr.Workers(1)))
+	wantError(t, a.Resize(t.Context(), []int{2, 1}), codec.ErrUnsupported, "delta")
+	wantEqual(t, chunkKeys(t, a), []string{"c/0/0", "c/1/0"})
+	check(a.Resize(t.Context(), []int{2, 2}))
+	wantEqual(t, chunkKeys(t, a), []string{"c/0/0"})
 }

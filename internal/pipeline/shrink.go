@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -19,6 +20,9 @@ const mostVisitedBlindly = 4096
 // Shrink erases what lies outside shape, so that growing again shows the fill:
 // it removes the chunks outside, and resets the cut-off part of those on the edge.
 func (p *Pipeline) Shrink(ctx context.Context, shape []int) error {
+	if err := p.CheckEncode(); err != nil && p.cutsChunks(shape) {
+		return fmt.Errorf("the shape %v cuts through chunks, which cannot be written again: %w", shape, err)
+	}
 	affected, err := p.affectedChunks(ctx, shape)
 	if err != nil {
 		return err
@@ -41,6 +45,19 @@ func (p *Pipeline) Shrink(ctx context.Context, shape []int) error {
 		}
 	}
 	return flush()
+}
+
+// cutsChunks reports whether shrinking to shape leaves any chunk with only a part of its elements.
+func (p *Pipeline) cutsChunks(shape []int) bool {
+	for axis, n := range shape {
+		if n >= p.Shape[axis] {
+			continue
+		}
+		if _, start, _ := p.Grid[axis].Locate(n); start < n {
+			return !slices.Contains(shape, 0)
+		}
+	}
+	return false
 }
 
 // affectedChunks yields each chunk that may hold an element outside shape, once.
