@@ -50,3 +50,18 @@ func TestARefusedShrinkRemovesNothing(t *testing.T) {
 	check(a.Resize(t.Context(), []int{2, 2}))
 	wantEqual(t, chunkKeys(t, a), []string{"c/0/0"})
 }
+
+func TestShrinkingNeitherDropsNorInventsEdgeChunks(t *testing.T) {
+	eachLayout(t, func(t *testing.T, spec zarr.Spec) {
+		a := must(zarr.Create(t.Context(), store.Memory(), "", spec, zarr.KeepFill(), zarr.Strict()))
+		left := nd.Select(nd.All(), nd.Span(0, 8))
+		check(a.Write(t.Context(), left, must(nd.New(nd.Int32))))
+		before := chunkKeys(t, a)
+		check(a.Resize(t.Context(), []int{9, 12}))
+		wantEqual(t, chunkKeys(t, a), before)
+		wantEqual(t, must(zarr.Read[int32](t.Context(), a, left)).Data, make([]int32, 9*8))
+	})
+	a := must(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{4}, DType: nd.Int32, Format: 2, Fill: nd.Fill{}}))
+	check(a.Resize(t.Context(), []int{3}))
+	wantEqual(t, chunkKeys(t, a), nil)
+}

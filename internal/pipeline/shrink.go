@@ -2,7 +2,9 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"slices"
 
@@ -31,7 +33,7 @@ func (p *Pipeline) Shrink(ctx context.Context, shape []int) error {
 	group.Start(ctx, sched.Limits{Compute: p.Workers, Waiting: p.traits.Writes, Total: p.limits(0).Total})
 	defer group.Stop()
 	eraser := *p
-	eraser.KeepFill, eraser.StoredShape = false, nil
+	eraser.StoredShape = nil
 	var batch [][]int
 	flush := func() error {
 		defer func() { batch = batch[:0] }()
@@ -104,6 +106,12 @@ func (p *Pipeline) eraseOutside(ctx context.Context, coords, shape []int) error 
 	if !grid.Contains(shape, start) {
 		return p.WriteStored(ctx, coords, nil)
 	}
+	// Where the fill is stored, writing it would bring an absent chunk into being.
+	if p.KeepFill || p.Fill.IsNull() {
+		if absent, err := p.isAbsent(ctx, coords); absent || err != nil {
+			return err
+		}
+	}
 	fill, err := p.Fill.View(p.DType)
 	if err != nil {
 		return err
@@ -128,6 +136,17 @@ func (p *Pipeline) eraseOutside(ctx context.Context, coords, shape []int) error 
 		}
 	}
 	return nil
+}
+
+func (p *Pipeline) isAbsent(ctx context.Context, coords []int) (bool, error) {
+	key := p.Key(coords)
+	object, err := p.open(ctx, coords, &key, store.Range{Length: 1})
+	if errors.Is(err, fs.ErrNotExist) {
+		return true, nil
+	} else if err != nil {
+		return false, &ObjectError{key, err}
+	}
+	return false, object.Close()
 }
 
 // Object is something stored in an array's folder.
