@@ -207,6 +207,9 @@ func describeBits(bits []byte, t nd.DType, format int, order numpy.ByteOrder) (_
 		return object, nil
 	}
 	if raw, ok := fill.Value().([]byte); ok {
+		if format == 2 {
+			raw = bits // TensorStore needs the trailing zeros
+		}
 		return base64.StdEncoding.EncodeToString(raw), nil
 	}
 	return fill.Value(), nil
