@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/meta"
 	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/internal/pipeline"
@@ -20,8 +21,8 @@ import (
 // not hidden, which could be taken for chunks.
 func Create(ctx context.Context, st store.Store, path string, spec Spec, opts ...Option) (*Array, error) {
 	n, err := create(ctx, st, path, newOptions(opts), func(path string, inherited int) (*meta.Node, error) {
-		if spec.Shards != nil {
-			inherited = 3
+		if spec.Shards != nil && spec.Format == 0 && inherited == 2 {
+			return nil, fmt.Errorf("%w: the parent group is in Zarr v2, which has no shards", codec.ErrUnsupported)
 		}
 		format := cmp.Or(spec.Format, inherited)
 		layout, err := spec.layout(format)

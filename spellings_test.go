@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -17,4 +18,11 @@ func TestTheV2FillOfFixedBytesHasItsFullLength(t *testing.T) {
 			t.Errorf("the fill is not %s in %s", want, doc)
 		}
 	}
+}
+
+func TestShardsDoNotSlipIntoAV2Group(t *testing.T) {
+	st := store.Memory()
+	must(zarr.CreateGroup(t.Context(), st, "", zarr.GroupSpec{Format: 2}))
+	_, err := zarr.Create(t.Context(), st, "a", zarr.Spec{Shape: []int{4}, DType: nd.Int8, Shards: []int{4}})
+	wantError(t, err, codec.ErrUnsupported, "parent group", "no shards")
 }
