@@ -1,6 +1,7 @@
 package zarr_test
 
 import (
+	"bytes"
 	"strings"
 	"testing"
 
@@ -25,4 +26,18 @@ func TestShardsDoNotSlipIntoAV2Group(t *testing.T) {
 	must(zarr.CreateGroup(t.Context(), st, "", zarr.GroupSpec{Format: 2}))
 	_, err := zarr.Create(t.Context(), st, "a", zarr.Spec{Shape: []int{4}, DType: nd.Int8, Shards: []int{4}})
 	wantError(t, err, codec.ErrUnsupported, "parent group", "no shards")
+}
+
+func TestAVariableLengthFilterOverridesAFixedType(t *testing.T) {
+	open := func(dtype, filter string) *zarr.Array {
+		doc := `{"zarr_format": 2, "shape": [3], "chunks": [2], "fill_value": "", "order": "C", "compressor": null,
+			"dtype": "` + dtype + `", "filters": [{"id": "` + filter + `"}]}`
+		return must(zarr.Open(t.Context(), withFiles(t, ".zarray", doc, "0", "\x02\x00\x00\x00\x02\x00\x00\x00ab\x01\x00\x00\x00c"), ""))
+	}
+	for _, dtype := range []string{"<U5", "<U0"} {
+		wantEqual(t, must(zarr.Read[string](t.Context(), open(dtype, "vlen-utf8"), all)).Data, []string{"ab", "c", ""})
+	}
+	blobs := must(zarr.Read[[]byte](t.Context(), open("|S5", "vlen-bytes"), all)).Data
+	wantEqual(t, bytes.Join(blobs, []byte(",")), []byte("ab,c,"))
+	wantError(t, open("<U5", "vlen-bytes").Check(), codec.ErrUnsupported, "vlen-bytes")
 }

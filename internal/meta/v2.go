@@ -85,7 +85,13 @@ func parseLinksV2(doc Doc) (links []codec.Spec, err error) {
 }
 
 func parseTypeV2(value any, links []codec.Spec) (nd.DType, numpy.ByteOrder, error) {
-	if text, ok := value.(string); !ok || strings.Trim(text, "<>|=48") != "O" {
+	text, _ := value.(string)
+	// A variable-length filter says what the chunks hold, whatever length the type states.
+	if code := strings.TrimRight(strings.TrimLeft(text, "<>|="), "0123456789"); len(links) > 0 &&
+		(code == "U" && links[0].Name == "vlen-utf8" || code == "S" && links[0].Name == "vlen-bytes") {
+		text = "O"
+	}
+	if strings.Trim(text, "<>|=48") != "O" {
 		t, err := numpy.Parse(value, false)
 		return t.DType, t.Order, err
 	}
