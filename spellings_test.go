@@ -41,3 +41,19 @@ func TestAVariableLengthFilterOverridesAFixedType(t *testing.T) {
 	wantEqual(t, bytes.Join(blobs, []byte(",")), []byte("ab,c,"))
 	wantError(t, open("<U5", "vlen-bytes").Check(), codec.ErrUnsupported, "vlen-bytes")
 }
+
+func TestAnEmptyListIsNoAttributes(t *testing.T) {
+	for _, files := range [][]string{
+		{".zgroup", `{"zarr_format": 2}`, ".zattrs", "[]"},
+		{".zgroup", `{"zarr_format": 2}`, ".zattrs", "null"},
+		{"zarr.json", `{"zarr_format": 3, "node_type": "group", "attributes": []}`},
+	} {
+		st := withFiles(t, files...)
+		check(must(zarr.OpenGroup(t.Context(), st, "")).UpdateAttrs(t.Context(), set("a", true)))
+		if attrs := must(zarr.OpenGroup(t.Context(), st, "")).Attrs(); len(attrs) != 1 || attrs["a"] != true {
+			t.Errorf("%q: got %v", files, attrs)
+		}
+	}
+	_, err := zarr.OpenGroup(t.Context(), withFiles(t, ".zgroup", "{}", ".zattrs", "[1]"), "")
+	wantError(t, err, nil, ".zattrs", "not a JSON object")
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 
 	"github.com/gozarr/zarr/internal/jsondoc"
 	"github.com/gozarr/zarr/internal/objects"
@@ -66,6 +67,9 @@ func LoadDoc(ctx context.Context, st store.Store, key string) (Doc, error) {
 
 func decodeDoc(key string, data []byte) (Doc, error) {
 	value, err := jsondoc.Parse(data)
+	if err == nil && path.Base(key) == AttrsV2 && isNoAttrs(value) {
+		return Doc{}, nil
+	}
 	doc, ok := value.(Doc)
 	if err == nil && !ok {
 		err = fmt.Errorf("%s is not a JSON object", jsondoc.Brief(value))
@@ -74,6 +78,12 @@ func decodeDoc(key string, data []byte) (Doc, error) {
 		return nil, &Error{Key: key, Err: err}
 	}
 	return doc, nil
+}
+
+// isNoAttrs reports whether value is null, or the empty list that some languages make of an empty object.
+func isNoAttrs(value any) bool {
+	list, isList := value.([]any)
+	return value == nil || isList && len(list) == 0
 }
 
 // EncodeDoc returns the bytes of a document.

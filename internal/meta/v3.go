@@ -30,7 +30,7 @@ func (n *Node) parseV3(doc Doc) (err error) {
 		}
 	}
 	var ok bool
-	if n.Attrs, ok = doc["attributes"].(Doc); !ok && doc["attributes"] != nil {
+	if n.Attrs, ok = doc["attributes"].(Doc); !ok && !isNoAttrs(doc["attributes"]) {
 		return inField("attributes", errors.New("it is not an object"))
 	}
 	switch doc["node_type"] {
