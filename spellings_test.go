@@ -2,6 +2,7 @@ package zarr_test
 
 import (
 	"bytes"
+	"io/fs"
 	"strings"
 	"testing"
 
@@ -56,4 +57,13 @@ func TestAnEmptyListIsNoAttributes(t *testing.T) {
 	}
 	_, err := zarr.OpenGroup(t.Context(), withFiles(t, ".zgroup", "{}", ".zattrs", "[1]"), "")
 	wantError(t, err, nil, ".zattrs", "not a JSON object")
+}
+
+func TestAttributesOfADeletedNodeAreNotStored(t *testing.T) {
+	eachFormat(t, func(t *testing.T, format int) {
+		st := store.Memory()
+		a := must(zarr.Create(t.Context(), st, "a", zarr.Spec{Shape: []int{1}, DType: nd.Int8, Format: format}))
+		check(zarr.Delete(t.Context(), st, "a"))
+		wantError(t, a.UpdateAttrs(t.Context(), set("old", true)), fs.ErrNotExist)
+	})
 }

@@ -67,8 +67,13 @@ func UpdateAttrs(ctx context.Context, st store.Writer, dir string, n *Node, chan
 		name = AttrsV2
 	}
 	err = UpdateDoc(ctx, st, objects.Join(dir, name), func(doc Doc) (Doc, error) {
-		if doc == nil && n.Format == 3 {
-			return nil, &NotFoundError{dir}
+		// In v2 the attributes may be absent, but must not be stored without their node.
+		if doc == nil {
+			if exists, err := Exists(ctx, st, dir); err != nil {
+				return nil, err
+			} else if !exists || n.Format == 3 {
+				return nil, &NotFoundError{dir}
+			}
 		}
 		docs := maps.Clone(n.Docs)
 		docs[name] = doc
