@@ -67,3 +67,14 @@ func TestAttributesOfADeletedNodeAreNotStored(t *testing.T) {
 		wantError(t, a.UpdateAttrs(t.Context(), set("old", true)), fs.ErrNotExist)
 	})
 }
+
+func TestASummaryImpliesTheGroupsAboveItsMembers(t *testing.T) {
+	for _, files := range [][]string{
+		{".zgroup", "{}", ".zmetadata", `{"metadata": {"a/b/c/.zgroup": {}}}`},
+		{"zarr.json", `{"node_type": "group", "consolidated_metadata": {"metadata": {"a/b/c": {"node_type": "group"}}}}`},
+	} {
+		g := must(zarr.OpenGroup(t.Context(), readOnly{withFiles(t, files...)}, ""))
+		wantEqual(t, paths(must(g.Members(t.Context()))), []string{"a"})
+		wantEqual(t, paths(must(g.Walk(t.Context()))), []string{"a", "a/b", "a/b/c"})
+	}
+}

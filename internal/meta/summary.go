@@ -82,6 +82,9 @@ func (s summary) members(dir string) ([]Member, error) {
 		if !fs.ValidPath(at) || at == "." {
 			return nil, &Error{objects.Join(dir, summaryName(s.format)), "metadata", fmt.Errorf("%q is not the path of a member", at)}
 		}
+		if strings.Count(at, "/") > maxWalkDepth {
+			return nil, fmt.Errorf("consolidated metadata: the depth of %.60q is %w of %d", at, objects.ErrLimit, maxWalkDepth)
+		}
 		if nodes[at] == nil {
 			nodes[at] = Docs{}
 		}
@@ -98,8 +101,24 @@ func (s summary) members(dir string) ([]Member, error) {
 		}
 		members = append(members, Member{at, node})
 	}
+	members = append(members, impliedGroups(members, s.format)...)
 	sortMembers(members)
 	return members, nil
+}
+
+// impliedGroups returns the folders above members that are not listed, as Walk gives them.
+func impliedGroups(members []Member, format int) (groups []Member) {
+	listed := map[string]bool{".": true}
+	for _, m := range members {
+		listed[m.Path] = true
+	}
+	for _, m := range members {
+		for dir := path.Dir(m.Path); !listed[dir]; dir = path.Dir(dir) {
+			listed[dir] = true
+			groups = append(groups, Member{dir, &Node{Format: format, Attrs: Doc{}}})
+		}
+	}
+	return groups
 }
 
 // LoadSummary returns the members that the consolidated metadata of a group
