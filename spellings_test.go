@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
@@ -77,4 +78,13 @@ func TestASummaryImpliesTheGroupsAboveItsMembers(t *testing.T) {
 		wantEqual(t, paths(must(g.Members(t.Context()))), []string{"a"})
 		wantEqual(t, paths(must(g.Walk(t.Context()))), []string{"a", "a/b", "a/b/c"})
 	}
+}
+
+func TestADurationSuitsOnlyNanoseconds(t *testing.T) {
+	spec := zarr.Spec{Shape: []int{1}, DType: nd.Timedelta("s", 1), Fill: time.Second}
+	_, err := zarr.Create(t.Context(), store.Memory(), "", spec)
+	wantError(t, err, nd.ErrType, "time.Duration", "timedelta64[s]")
+	spec.DType = nd.Timedelta("ns", 1)
+	a := must(zarr.Create(t.Context(), store.Memory(), "", spec))
+	wantEqual(t, must(zarr.Read[time.Duration](t.Context(), a, all)).Data, []time.Duration{time.Second})
 }

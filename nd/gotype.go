@@ -136,8 +136,7 @@ func layOut(g reflect.Type, t DType) (DType, string) {
 			return Subarray(elem, i.count), why
 		}
 	case KindDatetime, KindTimedelta:
-		// time.Duration counts nanoseconds, so under any other unit it would mislead.
-		holds = g.Kind() == reflect.Int64 && (g.PkgPath() != "time" || t == Timedelta("ns", 1))
+		holds = g.Kind() == reflect.Int64 && unitSuits(g, t)
 	case KindRaw, KindFixedBytes:
 		holds = isArrayOf(reflect.Uint8)
 	case KindFixedString:
@@ -151,6 +150,10 @@ func layOut(g reflect.Type, t DType) (DType, string) {
 	}
 	return DType{}, ""
 }
+
+// unitSuits reports whether g may count the time t. A time.Duration counts
+// nanoseconds, so under any other unit it would mislead.
+func unitSuits(g reflect.Type, t DType) bool { return g.PkgPath() != "time" || t == Timedelta("ns", 1) }
 
 func layOutStruct(g reflect.Type, t DType) (DType, string) {
 	if g.Kind() != reflect.Struct {

@@ -134,8 +134,10 @@ func setValue(t DType, b []byte, v reflect.Value) error {
 	}
 	var fits bool
 	switch i := t.info(); i.kind {
-	case KindBool, KindInt, KindUint, KindDatetime, KindTimedelta:
+	case KindBool, KindInt, KindUint:
 		fits = setInteger(i, b, v)
+	case KindDatetime, KindTimedelta:
+		fits = unitSuits(v.Type(), t) && setInteger(i, b, v)
 	case KindFloat:
 		z, ok := asComplex(v)
 		fits = ok && imag(z) == 0 && setFloat(t, b, real(z))
