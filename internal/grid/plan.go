@@ -2,6 +2,7 @@ package grid
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -36,11 +37,12 @@ func (p *Plan) Split(part Part, g Grid) {
 		for i := 0; i < s.Count; {
 			p.cuts = append(p.cuts, i)
 			_, start, size := g[axis].Locate(s.Position(i))
+			end := start + min(size, math.MaxInt-start)
 			if s.At != nil {
-				n, _ := slices.BinarySearch(s.At[i:], start+size-s.Start)
+				n, _ := slices.BinarySearch(s.At[i:], end-s.Start)
 				i += n
 			} else {
-				i = (start+size-1-s.Start)/s.Step + 1
+				i = (end-1-s.Start)/s.Step + 1
 			}
 		}
 		p.n *= len(p.cuts) - begin

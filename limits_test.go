@@ -1,0 +1,16 @@
+package zarr_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
+)
+
+func TestAListReachesTheEndOfTheLongestAxis(t *testing.T) {
+	a := must(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{math.MaxInt}, DType: nd.Uint8, Chunks: []int{1000}}))
+	check(zarr.Write(t.Context(), a, nd.Select(nd.Take(-1, -3)), []uint8{1, 3}))
+	wantEqual(t, must(zarr.Read[uint8](t.Context(), a, nd.Select(nd.From(-3)))).Data, []uint8{3, 0, 1})
+}
