@@ -9,6 +9,7 @@ import (
 	"github.com/gozarr/zarr/internal/grid"
 	"github.com/gozarr/zarr/internal/jsondoc"
 	"github.com/gozarr/zarr/internal/numpy"
+	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/internal/pipeline"
 )
 
@@ -109,6 +110,9 @@ func parseKeys(value any) (keys grid.Keys, err error) {
 	return keys, err
 }
 
+// maxEdges bounds the chunks along all uneven axes together, which Grid.Edges lists one by one.
+const maxEdges = 1 << 24
+
 func parseGrid(value any, shape []int) (grid.Grid, error) {
 	name, config, err := pipeline.ParseNamed(value)
 	switch {
@@ -126,11 +130,17 @@ func parseGrid(value any, shape []int) (grid.Grid, error) {
 	if !ok || len(axes) != len(shape) {
 		return nil, fmt.Errorf("chunk_shapes does not have an entry for each of %d axes", len(shape))
 	}
-	g := make(grid.Grid, len(shape))
+	g, edges := make(grid.Grid, len(shape)), 0
 	for i, axis := range axes {
 		if g[i], err = parseGridAxis(axis, shape[i]); err != nil {
 			return nil, fmt.Errorf("axis %d: %w", i, err)
 		}
+		if len(g[i].Runs()) > 1 {
+			edges += min(g[i : i+1].Counts(shape[i:])[0], maxEdges+1)
+		}
+	}
+	if edges > maxEdges {
+		return nil, fmt.Errorf("the number of listed chunk lengths is %w of %d", objects.ErrLimit, maxEdges)
 	}
 	return g, nil
 }
