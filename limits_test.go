@@ -2,6 +2,7 @@ package zarr_test
 
 import (
 	"math"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -25,4 +26,28 @@ func TestAGridCannotClaimEndlessEdges(t *testing.T) {
 	}
 	wantError(t, open(`[2, [1, 1000000000000]]`), zarr.ErrLimit, "chunk_grid")
 	check(open(`[[1, 1000000000000]]`))
+}
+
+func TestALongSubarrayOfStructsIsPlannedOnce(t *testing.T) {
+	files := func(items, chunk string) fullStore {
+		return withFiles(t, "0", chunk, ".zarray", `{"shape": [1], "chunks": [1], "dtype": [["m", [["a", ">i2"], ["b", "|b1"]], [`+items+`]]]}`)
+	}
+	type element struct {
+		M [2]struct {
+			A int16
+			B bool
+		}
+	}
+	got := must(zarr.Read[element](t.Context(), must(zarr.Open(t.Context(), files("2", "\x00\x01\x00\x00\x02\x80"), "")), all)).Data[0].M
+	if got[0].A != 1 || got[0].B || got[1].A != 2 || !got[1].B {
+		t.Errorf("got %v", got)
+	}
+	long := files("100000", "")
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	must(zarr.Open(t.Context(), long, ""))
+	runtime.ReadMemStats(&after)
+	if n := after.TotalAlloc - before.TotalAlloc; n > 3<<20 {
+		t.Errorf("opening allocated %d bytes for an element of 300000", n)
+	}
 }

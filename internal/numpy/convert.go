@@ -1,6 +1,8 @@
 package numpy
 
 import (
+	"slices"
+
 	"github.com/gozarr/zarr/internal/kernel"
 	"github.com/gozarr/zarr/nd"
 )
@@ -18,6 +20,8 @@ type step struct {
 	offset, end int
 	word        int // of a swap
 	bits        int // to keep, where 1 means a bool
+	// items, unless nil, converts the structs of a subarray.
+	items *Converter
 }
 
 // NewConverter returns the converter for a packed type that is stored in the given order.
@@ -28,13 +32,10 @@ func NewConverter(t nd.DType, order ByteOrder) Converter {
 }
 
 // HasByteOrder reports whether any part of t is a word of several bytes.
-func HasByteOrder(t nd.DType) bool {
-	for _, s := range NewConverter(t, ByteOrder{true}).steps {
-		if s.word > 1 {
-			return true
-		}
-	}
-	return false
+func HasByteOrder(t nd.DType) bool { return NewConverter(t, ByteOrder{true}).swaps() }
+
+func (c Converter) swaps() bool {
+	return slices.ContainsFunc(c.steps, func(s step) bool { return s.word > 1 || s.items != nil && s.items.swaps() })
 }
 
 // add plans count elements of t at offset, and returns the number of the next scalar.
@@ -44,14 +45,17 @@ func (c *Converter) add(t nd.DType, offset, count int, order ByteOrder, scalar i
 		elem, _ := t.Elem()
 		return c.add(elem, offset, count*t.Size()/elem.Size(), order, scalar)
 	case nd.KindStruct:
-		next, fields := scalar, t.Fields()
-		for n := range count {
-			next = scalar
-			for _, f := range fields {
-				next = c.add(f.Type, offset+n*t.Size()+f.Offset, 1, order, next)
+		if count > 1 {
+			items := &Converter{size: t.Size()}
+			if scalar = items.add(t, 0, 1, order, scalar); items.Needed() {
+				c.steps = append(c.steps, step{offset: offset, end: offset + count*t.Size(), items: items})
 			}
+			return scalar
 		}
-		return next
+		for _, f := range t.Fields() {
+			scalar = c.add(f.Type, offset+f.Offset, 1, order, scalar)
+		}
+		return scalar
 	}
 	s := step{offset: offset, end: offset + count*t.Size()}
 	switch part, _ := t.Elem(); {
@@ -91,6 +95,8 @@ func (c Converter) Convert(dst, src []byte) {
 
 func (s step) apply(dst, src []byte) {
 	switch {
+	case s.items != nil:
+		s.items.Convert(dst, src)
 	case s.word > 1:
 		kernel.Swap(dst, src, s.word)
 	case s.bits == 1:
