@@ -88,3 +88,11 @@ func TestADurationSuitsOnlyNanoseconds(t *testing.T) {
 	a := must(zarr.Create(t.Context(), store.Memory(), "", spec))
 	wantEqual(t, must(zarr.Read[time.Duration](t.Context(), a, all)).Data, []time.Duration{time.Second})
 }
+
+func TestEmptyStringsAreStoredUnderTheFillZero(t *testing.T) {
+	doc := `{"zarr_format": 2, "shape": [2], "chunks": [1], "dtype": "|O", "fill_value": 0, "filters": [{"id": "vlen-utf8"}]}`
+	a := must(zarr.Open(t.Context(), withFiles(t, ".zarray", doc), ""))
+	check(zarr.Write(t.Context(), a, nd.Select(nd.At(0)), []string{""}))
+	wantEqual(t, chunkKeys(t, a), []string{"0"})
+	wantEqual(t, must(zarr.Read[string](t.Context(), a, all)).Data, []string{"", ""})
+}

@@ -1,6 +1,7 @@
 package meta
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -38,6 +39,10 @@ func parseArrayV2(doc Doc) (a *Array, err error) {
 	a.Grid = grid.Regular(chunks)
 	if a.Fill, err = parseFill(doc["fill_value"], a.DType, order); err != nil {
 		return nil, inField("fill_value", err)
+	}
+	// Python shows the fill 0 of an array of objects as 0 or "0", so as with a null, empty elements must be stored.
+	if _, isNumber := doc["fill_value"].(json.Number); isNumber && a.DType.Size() == 0 {
+		a.Fill = nd.Fill{}
 	}
 	a.Keys.Undeclared = doc["dimension_separator"] == nil
 	if a.Keys.Separator, err = parseSeparator(doc["dimension_separator"], '.'); err != nil {
