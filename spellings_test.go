@@ -96,3 +96,16 @@ func TestEmptyStringsAreStoredUnderTheFillZero(t *testing.T) {
 	wantEqual(t, chunkKeys(t, a), []string{"0"})
 	wantEqual(t, must(zarr.Read[string](t.Context(), a, all)).Data, []string{"", ""})
 }
+
+func TestSlipsOfEditingByHandAreNamed(t *testing.T) {
+	for doc, want := range map[string]string{
+		`{"a": 1,}`:          "comma",
+		`{"a": [1, ]}`:       "comma",
+		"// note\n{}":        "comments",
+		`{"a": 1 /* one */}`: "comments",
+		`{"a": }`:            "expected a value",
+	} {
+		_, err := zarr.OpenGroup(t.Context(), withFiles(t, ".zgroup", "{}", ".zattrs", doc), "")
+		wantError(t, err, nil, ".zattrs", "line 1", want)
+	}
+}

@@ -42,6 +42,12 @@ func (p *parser) fail(what string) error {
 	if p.at >= len(p.text) {
 		return fmt.Errorf("not valid JSON: it ends early, after %d bytes", len(p.text))
 	}
+	switch before, rest := strings.TrimSpace(p.text[:p.at]), p.text[p.at:]; {
+	case strings.HasSuffix(before, ",") && (rest[0] == '}' || rest[0] == ']'):
+		what = "a comma cannot follow the last item"
+	case strings.HasPrefix(rest, "//") || strings.HasPrefix(rest, "/*"):
+		what = "JSON has no comments"
+	}
 	line := 1 + strings.Count(p.text[:p.at], "\n")
 	return fmt.Errorf("not valid JSON: line %d, at %.24q: %s", line, p.text[p.at:], what)
 }
