@@ -54,10 +54,11 @@ func newServer(ctx context.Context, where string) (*server, error) {
 
 // array opens each variable once: an Array serves any number of requests at a time.
 func (s *server) array(ctx context.Context, name string) (*zarr.Array, error) {
+	name = path.Clean("/" + name)
 	if a, ok := s.arrays.Load(name); ok {
 		return a.(*zarr.Array), nil
 	}
-	a, err := zarr.Open(ctx, s.dataset.Store, path.Join(s.dataset.Path, path.Clean("/"+name)), zarr.Cached(s.cache))
+	a, err := zarr.Open(ctx, s.dataset.Store, path.Join(s.dataset.Path, name), zarr.Cached(s.cache))
 	if err == nil {
 		s.arrays.Store(name, a)
 	}

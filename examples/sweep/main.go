@@ -1,6 +1,6 @@
-// Sweep runs gradient descent for a grid of rates and starting points, and keeps
-// each result in a folder. Stop it with Ctrl-C and run it again: it computes only
-// what is missing.
+// Command sweep runs gradient descent for a grid of rates and starting points, and
+// keeps each result in a folder. Stop it with Ctrl-C and run it again: it computes
+// only what is missing.
 //
 //	go run ./examples/sweep descent.zarr
 //	gozarr sweep status descent.zarr
@@ -8,6 +8,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -45,7 +46,11 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	// The pause stands for real work, and leaves time to press Ctrl-C.
-	if err := run(ctx, os.Args[1], os.Stdout, func() { time.Sleep(time.Second) }); err != nil {
+	err := run(ctx, os.Args[1], os.Stdout, func() { time.Sleep(time.Second) })
+	if errors.Is(err, context.Canceled) {
+		log.Fatal("interrupted: give the same command again to do the rest")
+	}
+	if err != nil {
 		log.Fatal(err)
 	}
 }
