@@ -43,11 +43,26 @@ func TestALongSubarrayOfStructsIsPlannedOnce(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 	long := files("100000", "")
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	must(zarr.Open(t.Context(), long, ""))
-	runtime.ReadMemStats(&after)
-	if n := after.TotalAlloc - before.TotalAlloc; n > 3<<20 {
+	if n := allocatedBy(func() { must(zarr.Open(t.Context(), long, "")) }); n > 3<<20 {
 		t.Errorf("opening allocated %d bytes for an element of 300000", n)
 	}
+}
+
+func TestACacheAllocatesNoChunkThatItCannotHold(t *testing.T) {
+	spec := zarr.Spec{Shape: []int{1 << 28}, DType: nd.Uint8, Chunks: []int{-1}, Fill: 7}
+	a := must(zarr.Create(t.Context(), store.Memory(), "", spec, zarr.Cached(zarr.NewCache(1<<20))))
+	n := allocatedBy(func() {
+		wantEqual(t, must(zarr.Read[uint8](t.Context(), a, nd.Select(nd.At(5)))).Data, []uint8{7})
+	})
+	if n > 1<<20 {
+		t.Errorf("reading one element allocated %d bytes", n)
+	}
+}
+
+func allocatedBy(do func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	do()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
 }

@@ -62,7 +62,7 @@ type Cache struct{ chunks *pipeline.Cache }
 // NewCache returns a cache that holds at most the given bytes.
 func NewCache(bytes int) *Cache { return &Cache{pipeline.NewCache(bytes)} }
 
-// Cached makes an array read through a cache.
+// Cached makes an array read through a cache, unless one chunk is larger than the cache.
 func Cached(cache *Cache) Option {
 	return func(o *options) {
 		if o.Cache = nil; cache != nil {

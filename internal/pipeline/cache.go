@@ -39,10 +39,21 @@ func ChangedAll() {
 // Cache holds decoded chunks.
 type Cache struct {
 	chunks *lru.Cache[chunkKey, *cachedChunk]
+	bytes  int
 }
 
 // NewCache returns a cache that holds at most the given bytes.
-func NewCache(bytes int) *Cache { return &Cache{lru.New[chunkKey, *cachedChunk](bytes, nil)} }
+func NewCache(bytes int) *Cache { return &Cache{lru.New[chunkKey, *cachedChunk](bytes, nil), bytes} }
+
+// holdsChunksOf reports whether the largest chunk of an array would fit in the cache.
+func (c *Cache) holdsChunksOf(p *Pipeline) bool {
+	extents := p.innerGrid.Largest()
+	for axis, n := range p.Shape {
+		extents[axis] = max(min(extents[axis], n), 1)
+	}
+	f, err := newForm(extents, p.DType)
+	return err == nil && f.bytes <= c.bytes
+}
 
 type chunkKey struct {
 	pipeline uint64

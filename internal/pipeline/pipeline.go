@@ -115,6 +115,9 @@ func New(st store.Store, dir string, layout Layout, settings Settings) (*Pipelin
 	} else if err := p.checkShardLengths(); err != nil {
 		return nil, err
 	}
+	if p.Cache != nil && !p.Cache.holdsChunksOf(p) {
+		p.Cache = nil
+	}
 	return p, nil
 }
 
