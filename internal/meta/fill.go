@@ -228,7 +228,7 @@ func describeFloat(fill nd.Fill, t nd.DType, format int) (any, error) {
 		return "NaN", nil
 	}
 	if slices.Reverse(bits); format == 2 {
-		return nil, fmt.Errorf("Zarr v2 cannot keep the payload of the NaN 0x%x", bits)
+		return nil, fmt.Errorf("the payload of the NaN 0x%x cannot be kept in Zarr v2", bits)
 	}
 	return fmt.Sprintf("0x%x", bits), nil
 }

@@ -62,7 +62,7 @@ func describeCodecsV3(specs []codec.Spec, in codec.Input, depth int) (list []any
 		return nil, err
 	}
 	if slices.Contains(order, true) && slices.Contains(order, false) {
-		return nil, errors.New("Zarr v3 has one byte order for all the fields of a struct")
+		return nil, errors.New("in Zarr v3, all the fields of a struct have one byte order")
 	}
 	encoded := false
 	encode := func() {

@@ -140,7 +140,7 @@ func buildV2(a *Array, attrs Doc) (Docs, error) {
 
 func buildArrayV2(a *Array) (doc Doc, err error) {
 	if !a.Grid.IsRegular() {
-		return nil, inField("chunks", errors.New("Zarr v2 has only regular grids"))
+		return nil, inField("chunks", errors.New("in Zarr v2, every grid is regular"))
 	}
 	if a.Keys.Prefixed {
 		return nil, inField("dimension_separator", errors.New(`the keys of Zarr v2 have no prefix "c"`))

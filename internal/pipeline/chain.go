@@ -253,7 +253,7 @@ func (b binder) bindBytes(config codec.Config, in codec.Input) (numpy.ByteOrder,
 	case order == nil && !b.assumeLittle && numpy.HasByteOrder(in.DType):
 		return nil, fmt.Errorf("endian is not stated, so the byte order of %v cannot be known", in.DType)
 	case len(order) > 1 && in.Format != 2:
-		return nil, errors.New("Zarr v3 has one endian for all the fields of a struct")
+		return nil, errors.New("in Zarr v3, all the fields of a struct have one endian")
 	}
 	return order, nil
 }
