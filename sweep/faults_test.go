@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/sweep"
@@ -116,4 +117,16 @@ func TestFailedCommitKeepsItsCells(t *testing.T) {
 	check(a.DumpIndex(ctx, 4, 4.5))
 	check(a.Close())
 	equal(t, checkDone(t, must(sweep.Open[float64](ctx, st, "", sweep.Spec{}))), 2)
+}
+
+func TestAMaskWithoutItsValuesIsRefused(t *testing.T) {
+	for name, spec := range layouts {
+		t.Run(name, func(t *testing.T) {
+			ctx, st := t.Context(), store.Memory()
+			must(sweep.Run(ctx, must(sweep.OpenOrCreate[float64](ctx, st, "s", spec)), half))
+			check(zarr.Delete(ctx, st, "s/array"))
+			_, err := sweep.OpenOrCreate[float64](ctx, st, "s", spec)
+			refused(t, err, sweep.ErrFormat, `"s/mask" is there without "s/array"`)
+		})
+	}
 }

@@ -56,16 +56,19 @@ func OpenOrCreate[T any](ctx context.Context, st store.Store, path string, spec 
 		return nil, err
 	}
 	path = strings.Trim(path, "/")
-	values, err := zarr.Open(ctx, st, objects.Join(path, valuesName))
-	if errors.Is(err, fs.ErrNotExist) {
-		values, err = createValues(ctx, st, path, spec)
-	}
-	if err != nil {
+	// The mask is made last and looked for first, so a sweep that has one has its values.
+	mask, err := zarr.Open(ctx, st, objects.Join(path, maskName))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	// The mask is made last, so a sweep that has one is complete.
-	mask, err := zarr.Open(ctx, st, objects.Join(path, maskName))
+	values, err := zarr.Open(ctx, st, objects.Join(path, valuesName))
 	if errors.Is(err, fs.ErrNotExist) {
+		if mask != nil {
+			return nil, fmt.Errorf("%w: %q is there without %q; remove it to begin again", ErrFormat, mask.Path(), objects.Join(path, valuesName))
+		}
+		values, err = createValues(ctx, st, path, spec)
+	}
+	if err == nil && mask == nil {
 		var stored Spec
 		if stored, err = describe(values, spec.Shape, spec, ErrMismatch); err == nil {
 			mask, err = createMask(ctx, st, path, stored, values.Format())
