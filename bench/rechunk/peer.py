@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -61,4 +62,5 @@ def check(path: str) -> None:
 
 
 if __name__ == "__main__":
-    {"make": make, "copy": copy, "check": check}[sys.argv[1]](*sys.argv[2:])
+    commands: dict[str, Callable[..., None]] = {"make": make, "copy": copy, "check": check}
+    commands[sys.argv[1]](*sys.argv[2:])
