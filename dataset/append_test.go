@@ -3,6 +3,7 @@ package dataset_test
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -80,6 +81,18 @@ func TestAppendDiesAtEachChangeAndIsRerun(t *testing.T) {
 			}
 		})
 		requireObjects(t, restored(t, after), snapshot(t, timeSeries(t, format, 1, 2, 3, 4, 5, 6, 7)))
+	}
+}
+
+// The sample is an append that died with one array grown. It must stay as it is,
+// so that later releases are known to finish what this one began.
+func TestRerunOfAFrozenAppend(t *testing.T) {
+	target := restored(t, snapshot(t, store.FS(os.DirFS("testdata/unfinished-append-v1/target"))))
+	failWith(t, appendInTime(t, target, timeSeries(t, 3, 9)), dataset.ErrUnfinished)
+	succeed(t, appendInTime(t, target, store.FS(os.DirFS("testdata/unfinished-append-v1/source"))))
+	requireValues(t, target, timeSeries(t, 3, 1, 2, 3, 4, 5), "time", "x", "v")
+	if record, found := snapshot(t, target)[".gozarr-append.json"]; found {
+		t.Errorf("the record is left: %s", record)
 	}
 }
 

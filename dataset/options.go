@@ -20,7 +20,7 @@ type settings struct {
 	temp       store.Writer
 	sourceName string
 
-	overwrite, resume, dryRun bool
+	overwrite, resume, dryRun, storedOnly bool
 	// parts is 0 unless the job is shared.
 	part, parts int
 	stage       Stage
@@ -99,6 +99,10 @@ const (
 // read all that its own chunks need. The stages after the first imply [Resume].
 func Only(stage Stage) Option { return func(s *settings) { s.stage = stage } }
 
-// DryRun makes [Migrate] and [Append] check everything and change nothing.
+// DryRun makes [Migrate], [Append] and [CopyValues] check everything and change nothing.
 // For a copy, see [PlanCopy].
 func DryRun() Option { return func(s *settings) { s.dryRun = true } }
+
+// StoredOnly makes [Verify] take a time that depends only on what is stored, as a
+// vast and sparse array needs. There is no digest, and absent objects are only counted.
+func StoredOnly() Option { return func(s *settings) { s.storedOnly = true } }

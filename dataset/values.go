@@ -18,7 +18,7 @@ import (
 // CopyValues sets every element of dst from src, which has the same shape and
 // type and any layout. It changes no metadata, and cannot be resumed.
 //
-// It heeds [MaxMemory], [Temp] and [Progress].
+// It heeds [DryRun], [MaxMemory], [Temp] and [Progress].
 func CopyValues(ctx context.Context, dst, src *zarr.Array, opts ...Option) (err error) {
 	s := newSettings(opts)
 	if !slices.Equal(dst.Shape(), src.Shape()) {
@@ -35,7 +35,7 @@ func CopyValues(ctx context.Context, dst, src *zarr.Array, opts ...Option) (err 
 		return err
 	}
 	budget, err := s.budget(m.least())
-	if err != nil {
+	if err != nil || s.dryRun {
 		return err
 	}
 	if m.adopt(m.solve(budget, 1, rechunk.SpreadMoves), nil); m.plan.Spread != nil {

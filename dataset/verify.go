@@ -21,14 +21,14 @@ type Problem string
 
 // The problems. Only the first two keep values from being read.
 const (
-	// Damaged is a chunk or a document that does not decode, or consolidated metadata that is out of date.
-	Damaged Problem = "damaged"
-	// Unreadable is an object that the store would not give, or an array whose codec is not supported.
-	Unreadable Problem = "unreadable"
-	// Absent is a chunk or shard that is not stored, and so reads as the fill value.
-	Absent Problem = "absent"
-	// Stray is an object that is neither metadata nor a chunk inside an array.
-	Stray Problem = "stray"
+	// ProblemDamaged is a chunk or a document that does not decode, or consolidated metadata that is out of date.
+	ProblemDamaged Problem = "damaged"
+	// ProblemUnreadable is an object that the store would not give, or an array whose codec is not supported.
+	ProblemUnreadable Problem = "unreadable"
+	// ProblemAbsent is a chunk or shard that is not stored, and so reads as the fill value.
+	ProblemAbsent Problem = "absent"
+	// ProblemStray is an object that is neither metadata nor a chunk inside an array.
+	ProblemStray Problem = "stray"
 )
 
 // Finding is an object with a problem.
@@ -36,7 +36,7 @@ type Finding struct {
 	Problem Problem
 	// Key is the object's key in the store.
 	Key string
-	// Err is the cause of Damaged and Unreadable.
+	// Err is the cause of ProblemDamaged and ProblemUnreadable.
 	Err error
 }
 
@@ -65,14 +65,10 @@ type VerifiedArray struct {
 // Verify decodes every value of an array or a hierarchy, and calls report, unless
 // nil, for each object with a problem, one call at a time. Such a problem is not an error.
 // Where the store has no listing, stray objects cannot be seen.
+//
+// It heeds [StoredOnly], [MaxMemory] and [Progress].
 func Verify(ctx context.Context, node zarr.Node, report func(Finding), opts ...Option) (*Verification, error) {
 	return (&verifier{settings: newSettings(opts), report: report}).run(ctx, node)
-}
-
-// VerifyStored is [Verify] in a time that depends only on what is stored, as a vast
-// and sparse array needs. There is no digest, and absent objects are only counted.
-func VerifyStored(ctx context.Context, node zarr.Node, report func(Finding), opts ...Option) (*Verification, error) {
-	return (&verifier{settings: newSettings(opts), report: report, storedOnly: true}).run(ctx, node)
 }
 
 func (v *verifier) run(ctx context.Context, node zarr.Node) (*Verification, error) {
@@ -102,13 +98,12 @@ func (v *verifier) run(ctx context.Context, node zarr.Node) (*Verification, erro
 
 type verifier struct {
 	*settings
-	st         store.Store
-	root       string
-	report     func(Finding)
-	counts     map[Problem]int64
-	meter      *meter
-	arrays     []*zarr.Array
-	storedOnly bool
+	st     store.Store
+	root   string
+	report func(Finding)
+	counts map[Problem]int64
+	meter  *meter
+	arrays []*zarr.Array
 	// lost is true once a node could not be opened.
 	lost bool
 }
@@ -149,7 +144,7 @@ func (v *verifier) gatherFolder(ctx context.Context, dir string) error {
 	for _, entry := range entries {
 		if !entry.Folder {
 			if !meta.IsDocument(objects.Relative(dir, entry.Key)) {
-				v.found(Stray, entry.Key, nil)
+				v.found(ProblemStray, entry.Key, nil)
 			}
 			continue
 		}
@@ -192,7 +187,7 @@ func (v *verifier) open(ctx context.Context, path string) (zarr.Node, error) {
 			cause = fmt.Errorf("%s: %w", wrong.Field, cause)
 		}
 		v.lost = true
-		v.found(Damaged, wrong.Key, cause)
+		v.found(ProblemDamaged, wrong.Key, cause)
 		return nil, nil
 	}
 	if err != nil {
@@ -215,7 +210,7 @@ func (v *verifier) checkSummary(ctx context.Context, group *zarr.Group, arrays [
 	}
 	members, ok, err := meta.LoadSummary(ctx, v.st, group.Path(), loaded)
 	if _, wrong := errors.AsType[*meta.Error](err); wrong {
-		v.found(Damaged, key, err)
+		v.found(ProblemDamaged, key, err)
 		return nil
 	}
 	if err != nil || !ok {
@@ -241,7 +236,7 @@ func (v *verifier) checkSummary(ctx context.Context, group *zarr.Group, arrays [
 		}
 	}
 	if faults != nil {
-		v.found(Damaged, key, fmt.Errorf("the consolidated metadata %s", strings.Join(faults, " and ")))
+		v.found(ProblemDamaged, key, fmt.Errorf("the consolidated metadata %s", strings.Join(faults, " and ")))
 	}
 	return nil
 }

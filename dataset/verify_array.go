@@ -32,13 +32,13 @@ func (v *verifier) verifyArray(ctx context.Context, a *zarr.Array) (VerifiedArra
 	}
 	result.Objects = len(held.present)
 	for _, key := range held.strays {
-		v.found(Stray, key, nil)
+		v.found(ProblemStray, key, nil)
 	}
 	if err := v.reportAbsent(ctx, held); err != nil {
 		return result, err
 	}
 	if err := a.Check(); err != nil {
-		v.found(Unreadable, objects.Join(a.Path(), map[int]string{2: meta.ArrayV2, 3: meta.NodeV3}[a.Format()]), err)
+		v.found(ProblemUnreadable, objects.Join(a.Path(), map[int]string{2: meta.ArrayV2, 3: meta.NodeV3}[a.Format()]), err)
 		return result, nil
 	}
 	if v.storedOnly {
@@ -60,7 +60,7 @@ func (v *verifier) verifyArray(ctx context.Context, a *zarr.Array) (VerifiedArra
 
 func (v *verifier) reportAbsent(ctx context.Context, held *inventory) error {
 	if absent := held.cells - len(held.present); v.storedOnly && absent > 0 {
-		v.counts[Absent] += int64(absent)
+		v.counts[ProblemAbsent] += int64(absent)
 		return nil
 	}
 	for cell, present := 0, held.present; cell < held.cells; cell++ {
@@ -72,7 +72,7 @@ func (v *verifier) reportAbsent(ctx context.Context, held *inventory) error {
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
-		v.found(Absent, chunk.Key, nil)
+		v.found(ProblemAbsent, chunk.Key, nil)
 	}
 	return nil
 }
@@ -93,9 +93,9 @@ func (v *verifier) digest(ctx context.Context, a *zarr.Array) (string, error) {
 
 func (v *verifier) foundFailure(failure *zarr.ChunkError) {
 	if errors.Is(failure, zarr.ErrDamaged) {
-		v.found(Damaged, failure.Key, failure.Err)
+		v.found(ProblemDamaged, failure.Key, failure.Err)
 	} else {
-		v.found(Unreadable, failure.Key, failure.Err)
+		v.found(ProblemUnreadable, failure.Key, failure.Err)
 	}
 }
 

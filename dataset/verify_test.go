@@ -85,7 +85,7 @@ func TestVerifyNamesEachObject(t *testing.T) {
 	if diff := cmp.Diff(want, found); diff != "" {
 		t.Error(diff)
 	}
-	if result.Digest != "" || result.Arrays[0].Digest != "" || result.Arrays[2].Digest == "" || result.Counts[dataset.Damaged] != 4 {
+	if result.Digest != "" || result.Arrays[0].Digest != "" || result.Arrays[2].Digest == "" || result.Counts[dataset.ProblemDamaged] != 4 {
 		t.Errorf("%+v", result)
 	}
 }
@@ -131,9 +131,9 @@ func TestVerifyStoredSkipsWhatIsAbsent(t *testing.T) {
 	a, err := zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{1e8, 1e8}, Chunks: []int{10, 10}, DType: nd.Uint8})
 	verifyOK(t, err)
 	verifyOK(t, a.WriteChunk(t.Context(), []int{5e6, 7}, []byte("rubbish")))
-	result, err := dataset.VerifyStored(t.Context(), a, nil)
+	result, err := dataset.Verify(t.Context(), a, nil, dataset.StoredOnly())
 	verifyOK(t, err)
-	if diff := cmp.Diff(map[dataset.Problem]int64{dataset.Damaged: 1, dataset.Absent: 1e14 - 1}, result.Counts); diff != "" {
+	if diff := cmp.Diff(map[dataset.Problem]int64{dataset.ProblemDamaged: 1, dataset.ProblemAbsent: 1e14 - 1}, result.Counts); diff != "" {
 		t.Error(diff)
 	}
 }

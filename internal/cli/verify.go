@@ -52,14 +52,14 @@ does not depend on format, chunks or codecs.`,
 	return cmd
 }
 
-var problems = []dataset.Problem{dataset.Damaged, dataset.Unreadable, dataset.Absent, dataset.Stray}
+var problems = []dataset.Problem{dataset.ProblemDamaged, dataset.ProblemUnreadable, dataset.ProblemAbsent, dataset.ProblemStray}
 
 func (f *verifyFlags) run(cmd *cobra.Command, node zarr.Node) error {
 	bar := startProgress(cmd, "verifying", inBytes)
 	defer bar.stop()
-	verify := dataset.Verify
+	opts := []dataset.Option{dataset.Progress(bar.set)}
 	if f.storedOnly {
-		verify = dataset.VerifyStored
+		opts = append(opts, dataset.StoredOnly())
 	}
 	// Findings are printed as they come, since there may be more than memory holds.
 	out, comma := bufio.NewWriter(dataOut{cmd}), ""
@@ -67,7 +67,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, node zarr.Node) error {
 		fmt.Fprint(out, "{\n  \"findings\": [")
 	}
 	onScreen := isTerminal(cmd.OutOrStdout())
-	result, err := verify(cmd.Context(), node, func(found dataset.Finding) {
+	result, err := dataset.Verify(cmd.Context(), node, func(found dataset.Finding) {
 		line, fields := fmt.Sprintf("%-10s  %s", found.Problem, found.Key), map[string]any{"problem": string(found.Problem), "key": found.Key}
 		if found.Err != nil {
 			line, fields["error"] = line+": "+found.Err.Error(), found.Err.Error()
@@ -83,7 +83,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, node zarr.Node) error {
 			bar.hide()
 			_ = out.Flush() // the last flush reports any failure
 		}
-	}, dataset.Progress(bar.set))
+	}, opts...)
 	if bar.stop(); err != nil {
 		if !f.asJSON {
 			_ = out.Flush()
@@ -98,7 +98,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, node zarr.Node) error {
 	if err := cmp.Or(err, out.Flush()); err != nil || f.passes(result) {
 		return err
 	}
-	if result.Counts[dataset.Damaged]+result.Counts[dataset.Unreadable] == 0 {
+	if result.Counts[dataset.ProblemDamaged]+result.Counts[dataset.ProblemUnreadable] == 0 {
 		return fmt.Errorf("%s, which --strict does not allow", describeCounts(result))
 	}
 	return advise(fmt.Errorf("%s", describeCounts(result)),
@@ -107,7 +107,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, node zarr.Node) error {
 
 func (f *verifyFlags) passes(result *dataset.Verification) bool {
 	counts := result.Counts
-	return counts[dataset.Damaged]+counts[dataset.Unreadable] == 0 && (!f.strict || counts[dataset.Absent]+counts[dataset.Stray] == 0)
+	return counts[dataset.ProblemDamaged]+counts[dataset.ProblemUnreadable] == 0 && (!f.strict || counts[dataset.ProblemAbsent]+counts[dataset.ProblemStray] == 0)
 }
 
 func describeCounts(result *dataset.Verification) string {
