@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -256,4 +257,12 @@ func TestAFileSystemIsReadOnly(t *testing.T) {
 	wantError(t, a.Resize(t.Context(), []int{1}), zarr.ErrReadOnly)
 	_, err := a.ReadChunk(t.Context(), []int{0})
 	wantError(t, err, fs.ErrNotExist, "c/0")
+}
+
+func TestAnAbsentNodeNamesItsFolder(t *testing.T) {
+	dir := t.TempDir()
+	_, err := zarr.Open(t.Context(), store.Local(dir), "t2m")
+	if !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), strconv.Quote(filepath.Join(dir, "t2m"))) {
+		t.Errorf("got %v", err)
+	}
 }

@@ -209,7 +209,7 @@ func drawSpec(t *rapid.T, r *rand.Rand) zarr.Spec {
 	}
 	s.Codecs = drawLeafCodecs(t, s.DType, rank, s.Format)
 	if s.Format == 2 {
-		s.Keys = rapid.SampledFrom([]zarr.KeyEncoding{zarr.Dotted, zarr.Nested}).Draw(t, "keys")
+		s.Keys = rapid.SampledFrom([]zarr.KeyEncoding{zarr.KeysDotted, zarr.KeysNested}).Draw(t, "keys")
 		return s
 	}
 	depth := rapid.IntRange(0, 2).Draw(t, "shards")

@@ -56,14 +56,14 @@ func peerLayouts(dtype nd.DType) map[string]zarr.Spec {
 	layouts := map[string]zarr.Spec{
 		"default": {},
 		"v2":      {Format: 2, Chunks: []int{4, 3}},
-		"blosc":   {Chunks: []int{4, 3}, Codecs: []codec.Spec{codec.Blosc("zstd", 3, "bitshuffle")}, Keys: zarr.Dotted},
+		"blosc":   {Chunks: []int{4, 3}, Codecs: []codec.Spec{codec.Blosc("zstd", 3, "bitshuffle")}, Keys: zarr.KeysDotted},
 		"sharded": {Chunks: []int{2, 2}, Shards: []int{4, 6}},
 		"nested":  {Chunks: []int{2, 4}, Shards: []int{4, 4}, Codecs: []codec.Spec{inner}},
 	}
 	if dtype.Size() > 0 {
 		layouts["transposed"] = zarr.Spec{Chunks: []int{4, 3}, Codecs: []codec.Spec{codec.Transpose(1, 0), big, {Name: "crc32c"}}}
 		layouts["fortran"] = zarr.Spec{
-			Format: 2, Chunks: []int{4, 3}, Keys: zarr.Nested,
+			Format: 2, Chunks: []int{4, 3}, Keys: zarr.KeysNested,
 			Codecs: []codec.Spec{codec.Transpose(), big, codec.Blosc("lz4", 5, "shuffle")},
 		}
 	}

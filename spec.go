@@ -56,10 +56,10 @@ type KeyEncoding string
 
 // The encodings. Zarr v2 has only the last two.
 const (
-	PrefixedNested KeyEncoding = "c/0/0" // the default of v3
-	PrefixedDotted KeyEncoding = "c.0.0"
-	Dotted         KeyEncoding = "0.0" // the default of v2
-	Nested         KeyEncoding = "0/0"
+	KeysPrefixedNested KeyEncoding = "c/0/0" // the default of v3
+	KeysPrefixedDotted KeyEncoding = "c.0.0"
+	KeysDotted         KeyEncoding = "0.0" // the default of v2
+	KeysNested         KeyEncoding = "0/0"
 )
 
 // Attrs are the attributes of a node. Any value that encoding/json can write may
@@ -72,7 +72,9 @@ type Attrs = map[string]any
 func (s Spec) layout(format int) (a *meta.Array, err error) {
 	a = &meta.Array{Dims: s.Dims, Layout: pipeline.Layout{Format: format, Shape: s.Shape, DType: s.DType.Packed(), Codecs: s.Codecs}}
 	switch rank := len(s.Shape); {
-	case s.DType.Kind() == nd.KindInvalid || s.DType.Kind() == nd.KindSubarray:
+	case s.DType.Kind() == nd.KindInvalid:
+		return nil, fmt.Errorf("%w: the spec needs a valid DType, such as nd.Float32", nd.ErrType)
+	case s.DType.Kind() == nd.KindSubarray:
 		return nil, fmt.Errorf("%w: an array cannot have the DType %v", nd.ErrType, s.DType)
 	case slices.ContainsFunc(s.Shape, func(n int) bool { return n < 0 }):
 		return nil, fmt.Errorf("%w: the shape %v is negative", nd.ErrShape, s.Shape)
@@ -104,12 +106,12 @@ func (s Spec) layout(format int) (a *meta.Array, err error) {
 }
 
 func (e KeyEncoding) parse(format int) (grid.Keys, error) {
-	fallback := PrefixedNested
+	fallback := KeysPrefixedNested
 	if format == 2 {
-		fallback = Dotted
+		fallback = KeysDotted
 	}
 	switch e = cmp.Or(e, fallback); e {
-	case PrefixedNested, PrefixedDotted, Dotted, Nested:
+	case KeysPrefixedNested, KeysPrefixedDotted, KeysDotted, KeysNested:
 		return grid.Keys{Prefixed: e[0] == 'c', Separator: e[1]}, nil
 	}
 	return grid.Keys{}, fmt.Errorf("unknown key encoding %q", string(e))

@@ -67,7 +67,7 @@ func (w *StreamWriter) Write(planes nd.View) (err error) {
 	pipe := w.array.state.Load().pipe
 	switch {
 	case len(shape) == 0 || !slices.Equal(shape[1:], w.plane):
-		return fmt.Errorf("%w: the planes have shape %v, not %v", nd.ErrShape, w.plane, shape)
+		return fmt.Errorf("%w: a plane of the array has shape %v, but the view has %v", nd.ErrShape, w.plane, shape)
 	case planes.DType().Packed() != pipe.DType:
 		return fmt.Errorf("%w: the array holds %v, not %v", nd.ErrType, pipe.DType, planes.DType())
 	case shape[0] > pipe.Grid[0].Reach()-w.next:

@@ -22,7 +22,7 @@ func migrateRoot(t *testing.T, st store.Store, opts ...dataset.Option) error {
 func TestMigrateDiesAtEachChangeAndIsRerun(t *testing.T) {
 	source, _ := smallHierarchy(t, 2, 0)
 	seeded(t, source, "f", zarr.Spec{
-		Shape: []int{3, 4}, DType: nd.Float32, Chunks: []int{2, 3}, Dims: []string{"y", "x"}, Fill: math.NaN(), Keys: zarr.Nested,
+		Shape: []int{3, 4}, DType: nd.Float32, Chunks: []int{2, 3}, Dims: []string{"y", "x"}, Fill: math.NaN(), Keys: zarr.KeysNested,
 		Codecs: []codec.Spec{codec.Transpose(), {Name: "zlib", Config: codec.Config{"level": 1}}},
 	}, 0)
 	before, paths := snapshot(t, source), []string{"maps", "deep/line", "f"}

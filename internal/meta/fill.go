@@ -17,10 +17,7 @@ import (
 	"github.com/gozarr/zarr/nd"
 )
 
-// ParseFill reads a fill value in any spelling of either format that has one
-// meaning. A struct in base64 is taken to be little-endian.
-func ParseFill(value any, t nd.DType) (nd.Fill, error) { return parseFill(value, t, nil) }
-
+// parseFill reads a fill value in any spelling of either format that has one meaning.
 func parseFill(value any, t nd.DType, order numpy.ByteOrder) (nd.Fill, error) {
 	if value == nil {
 		return nd.Fill{}, nil
@@ -157,15 +154,6 @@ func rawBytes(value any) ([]byte, bool) {
 		}
 	}
 	return raw, err == nil
-}
-
-// DescribeFill spells a fill value as v3 does, but for a null, which stays nil.
-func DescribeFill(fill nd.Fill, t nd.DType) any {
-	if fill.IsNull() {
-		return nil
-	}
-	described, _ := describeBits(fill.Bits(), t, 3, nil) // only v2 lacks a spelling for some values
-	return described
 }
 
 func describeFill(fill nd.Fill, t nd.DType, format int, order numpy.ByteOrder) (any, error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"path/filepath"
 
 	"github.com/gozarr/zarr/internal/jsondoc"
 	"github.com/gozarr/zarr/internal/objects"
@@ -13,14 +14,22 @@ import (
 )
 
 // NotFoundError reports a folder that holds no node. It wraps fs.ErrNotExist.
-type NotFoundError struct{ Dir string }
+type NotFoundError struct {
+	Dir string
+	// folder is where a local store looked, if that is known.
+	folder string
+}
 
 func (e *NotFoundError) Error() string {
 	where := "here"
 	if e.Dir != "" {
 		where = fmt.Sprintf("at %q", e.Dir)
 	}
-	return fmt.Sprintf("no Zarr array or group %s: %s, %s and %s do not exist", where, NodeV3, ArrayV2, GroupV2)
+	text := fmt.Sprintf("no Zarr array or group %s: %s, %s and %s do not exist", where, NodeV3, ArrayV2, GroupV2)
+	if e.folder != "" {
+		text += fmt.Sprintf(" in %q", e.folder)
+	}
+	return text
 }
 
 func (e *NotFoundError) Unwrap() error { return fs.ErrNotExist }
@@ -35,13 +44,16 @@ func Load(ctx context.Context, st store.Store, dir string) (*Node, error) {
 }
 
 func loadDocs(ctx context.Context, st store.Store, dir string) (Docs, error) {
+	absent := &NotFoundError{Dir: dir}
 	for _, name := range []string{NodeV3, ArrayV2, GroupV2} {
-		doc, err := LoadDoc(ctx, st, objects.Join(dir, name))
-		if err != nil {
-			return nil, err
-		}
-		if doc == nil {
+		doc, err := readDoc(ctx, st, objects.Join(dir, name))
+		if errors.Is(err, fs.ErrNotExist) {
+			if file, ok := errors.AsType[*fs.PathError](err); ok && filepath.IsAbs(file.Path) {
+				absent.folder = filepath.Dir(file.Path)
+			}
 			continue
+		} else if err != nil {
+			return nil, err
 		}
 		docs := Docs{name: doc}
 		if name != NodeV3 {
@@ -51,15 +63,21 @@ func loadDocs(ctx context.Context, st store.Store, dir string) (Docs, error) {
 		}
 		return docs, err
 	}
-	return nil, &NotFoundError{dir}
+	return nil, absent
 }
 
 // LoadDoc reads one document. It returns nil if there is none.
 func LoadDoc(ctx context.Context, st store.Store, key string) (Doc, error) {
-	data, err := objects.Read(ctx, st, key, MaxDocumentBytes)
+	doc, err := readDoc(ctx, st, key)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	return doc, err
+}
+
+func readDoc(ctx context.Context, st store.Store, key string) (Doc, error) {
+	data, err := objects.Read(ctx, st, key, MaxDocumentBytes)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}
 	return decodeDoc(key, data)

@@ -160,7 +160,7 @@ func Consolidate(ctx context.Context, st store.Writer, dir string, format int) e
 			return Doc{"zarr_consolidated_format": 1, "metadata": s.entries}, nil
 		}
 		if doc == nil {
-			return nil, &NotFoundError{dir}
+			return nil, &NotFoundError{Dir: dir}
 		}
 		doc[summaryKeyV3] = Doc{"kind": "inline", "must_understand": false, "metadata": s.entries}
 		return doc, nil

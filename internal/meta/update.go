@@ -72,7 +72,7 @@ func UpdateAttrs(ctx context.Context, st store.Writer, dir string, n *Node, chan
 			if exists, err := Exists(ctx, st, dir); err != nil {
 				return nil, err
 			} else if !exists || n.Format == 3 {
-				return nil, &NotFoundError{dir}
+				return nil, &NotFoundError{Dir: dir}
 			}
 		}
 		docs := maps.Clone(n.Docs)
@@ -114,7 +114,7 @@ func UpdateShape(ctx context.Context, st store.Writer, dir string, n *Node,
 	key := objects.Join(dir, n.Name())
 	err = UpdateDoc(ctx, st, key, func(doc Doc) (Doc, error) {
 		if doc == nil {
-			return nil, &NotFoundError{dir}
+			return nil, &NotFoundError{Dir: dir}
 		}
 		docs := maps.Clone(n.Docs)
 		docs[n.Name()] = doc
