@@ -79,7 +79,7 @@ func create(ctx context.Context, st store.Store, path string, o options, build f
 			return nil, err
 		}
 	}
-	if err := makeRoom(ctx, writer, path, m.Array != nil, o.overwrite); err != nil {
+	if err := makeRoom(ctx, writer, path, m.Array, o.overwrite); err != nil {
 		return nil, err
 	}
 	for _, parent := range missing {
@@ -118,15 +118,20 @@ func missingParents(ctx context.Context, st store.Store, path string) (missing [
 	return missing, format, nil
 }
 
-func makeRoom(ctx context.Context, st store.Writer, path string, forArray, overwrite bool) error {
-	switch exists, err := meta.Exists(ctx, st, path); {
+// makeRoom readies the folder of a new array, or of a group if array is nil.
+func makeRoom(ctx context.Context, st store.Writer, path string, array *meta.Array, overwrite bool) error {
+	exists, err := meta.Exists(ctx, st, path)
+	switch {
 	case err != nil:
 		return err
 	case exists && overwrite:
-		return remove(ctx, st, path)
+		if err := remove(ctx, st, path); err != nil {
+			return err
+		}
 	case exists:
 		return fmt.Errorf("a Zarr node is at %s: %w", describePath(path), fs.ErrExist)
-	case !forArray:
+	}
+	if array == nil {
 		return nil
 	}
 	for entry, err := range objects.List(ctx, st, path, true) {
@@ -135,7 +140,11 @@ func makeRoom(ctx context.Context, st store.Writer, path string, forArray, overw
 		} else if err != nil {
 			return err
 		}
-		if !strings.HasPrefix(objects.Relative(path, entry.Key), ".") {
+		name := objects.Relative(path, entry.Key)
+		if _, isChunk := array.Keys.Parse(name, len(array.Shape)); exists && isChunk {
+			return fmt.Errorf("the old node is removed, but %q is left, which would be read as a chunk: %w", entry.Key, fs.ErrExist)
+		}
+		if !exists && !strings.HasPrefix(name, ".") {
 			return fmt.Errorf("the folder of a new array must be empty, and it holds %q: %w", entry.Key, fs.ErrExist)
 		}
 	}

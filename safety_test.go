@@ -328,6 +328,24 @@ func TestCreatingNeverReplacesAndOverwritingRemovesOnlyZarr(t *testing.T) {
 	must(os.Stat(notes))
 }
 
+func TestADamagedNodeLosesOnlyPrefixedChunks(t *testing.T) {
+	for _, doc := range []string{`{"node_type": "gro`, `{}`} {
+		st := withFiles(t, "zarr.json", doc, "2020", "notes", "c/0", "chunk")
+		check(zarr.Delete(t.Context(), st, ""))
+		var left []string
+		for entry, err := range st.List(t.Context(), "", true) {
+			check(err)
+			left = append(left, entry.Key)
+		}
+		wantEqual(t, left, []string{"2020"})
+
+		st = withFiles(t, "zarr.json", doc, "0", "1234")
+		spec := zarr.Spec{Shape: []int{1}, DType: nd.Int32, Format: 2, Codecs: []codec.Spec{}}
+		_, err := zarr.Create(t.Context(), st, "", spec, zarr.Overwrite())
+		wantError(t, err, fs.ErrExist, `"0" is left`)
+	}
+}
+
 func TestCacheSeesWritesByAnyHandle(t *testing.T) {
 	eachLayout(t, func(t *testing.T, spec zarr.Spec) {
 		dir := t.TempDir()

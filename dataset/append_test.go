@@ -142,6 +142,14 @@ func TestAppendRefusals(t *testing.T) {
 	}
 }
 
+func TestAppendRefusesAChunkThatCouldNotBeRead(t *testing.T) {
+	dst, src := store.Memory(), store.Memory()
+	addVariable(t, dst, "v", zarr.Spec{Shape: []int{3}, Edges: [][]int{{1, 2}}, Dims: []string{"time"}}, int32(1), 2, 3)
+	vast, err := zarr.Create(t.Context(), src, "v", zarr.Spec{Shape: []int{1 << 40}, DType: nd.Int32, Dims: []string{"time"}})
+	succeed(t, err)
+	failWith(t, dataset.Append(t.Context(), nodeAt(t, watch(dst, 0), "v"), vast, "time"), zarr.ErrLimit)
+}
+
 func TestAppendOfLabels(t *testing.T) {
 	dst, src := store.Memory(), store.Memory()
 	addVariable(t, dst, "time", alongTime, "b", "a", "d")

@@ -46,6 +46,8 @@ type record struct {
 	Arrays []recordedArray `json:"arrays"`
 	// Clear lists the folders whose chunks are still to be removed.
 	Clear []string `json:"clear,omitempty"`
+	// ClearPrefixed lists those in which only [meta.PrefixedChunks] are.
+	ClearPrefixed []string `json:"clear_prefixed,omitempty"`
 }
 
 type recordedArray struct {

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/internal/grid"
 	"github.com/gozarr/zarr/internal/meta"
 	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/internal/pipeline"
@@ -116,11 +115,11 @@ func (j *copyJob) begin(ctx context.Context) (finished bool, err error) {
 
 // beginReplacing records which folders hold chunks, since their metadata will be the first to go.
 func (j *copyJob) beginReplacing(ctx context.Context, old *record) error {
-	folders := map[string]bool{}
+	folders := map[string]meta.Chunks{}
 	recorded := j.record.Arrays
 	if old != nil {
 		recorded = slices.Concat(recorded, old.Arrays)
-		j.record.Clear = old.Clear
+		j.record.Clear, j.record.ClearPrefixed = old.Clear, old.ClearPrefixed
 		if old.ID != "" && !strings.ContainsAny(old.ID, `/\`) {
 			j.record.ID = old.ID // so that its temporary objects are found
 		}
@@ -133,17 +132,27 @@ func (j *copyJob) beginReplacing(ctx context.Context, old *record) error {
 			return err
 		}
 		if dir, name := path.Split(objects.Relative(j.root, entry.Key)); name == meta.NodeV3 || name == meta.ArrayV2 || name == meta.GroupV2 {
-			folders[strings.TrimSuffix(dir, "/")] = true
+			beside, err := meta.ChunksBeside(ctx, j.dst, entry.Key)
+			if err != nil {
+				return err
+			}
+			dir = strings.TrimSuffix(dir, "/")
+			folders[dir] = max(folders[dir], beside)
 		}
 	}
 	if err := j.probe(ctx, "", j.sourceDirs...); err != nil {
 		return err
 	}
-	for dir := range folders {
-		n, err := meta.Load(ctx, j.dst, objects.Join(j.root, dir))
-		if _, damaged := errors.AsType[*meta.Error](err); damaged || err == nil && n.Array != nil {
+	for dir, chunks := range folders {
+		switch chunks {
+		case meta.NoChunks:
+		case meta.AnyChunks:
 			j.record.Clear = append(j.record.Clear, dir)
-		} else if err != nil {
+		case meta.PrefixedChunks:
+			j.record.ClearPrefixed = append(j.record.ClearPrefixed, dir)
+		}
+		n, err := meta.Load(ctx, j.dst, objects.Join(j.root, dir))
+		if _, damaged := errors.AsType[*meta.Error](err); err != nil && !damaged {
 			return err
 		}
 		if err == nil && dir != "" && reflect.DeepEqual(n.Docs, j.sourceDocs) {
@@ -153,6 +162,7 @@ func (j *copyJob) beginReplacing(ctx context.Context, old *record) error {
 		}
 	}
 	slices.Sort(j.record.Clear)
+	slices.Sort(j.record.ClearPrefixed)
 	j.record.Clear, j.record.State = slices.Compact(j.record.Clear), stateClearing
 	return j.saveRecord(ctx, store.Condition{})
 }
@@ -197,8 +207,10 @@ func (j *copyJob) clear(ctx context.Context) error {
 	err := deleteKeys(ctx, j.dst, j.root, func(key string) bool {
 		name := objects.Relative(j.root, key)
 		return slices.ContainsFunc(meta.Ancestors(name), func(dir string) bool {
-			_, listed := slices.BinarySearch(j.record.Clear, dir)
-			return listed && grid.IsChunkKey(objects.Relative(dir, name))
+			_, whole := slices.BinarySearch(j.record.Clear, dir)
+			_, prefixed := slices.BinarySearch(j.record.ClearPrefixed, dir)
+			within := objects.Relative(dir, name)
+			return whole && meta.AnyChunks.Match(within) || prefixed && meta.PrefixedChunks.Match(within)
 		})
 	})
 	if err != nil {
@@ -207,7 +219,7 @@ func (j *copyJob) clear(ctx context.Context) error {
 	if err := j.removeWork(ctx, j.record.ID); err != nil {
 		return err
 	}
-	j.record.Clear, j.record.State = nil, stateCopying
+	j.record.Clear, j.record.ClearPrefixed, j.record.State = nil, nil, stateCopying
 	return j.saveRecord(ctx, store.Condition{})
 }
 

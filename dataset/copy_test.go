@@ -247,6 +247,14 @@ func TestCopyRefusals(t *testing.T) {
 	}
 }
 
+func TestOverwriteOfADamagedNodeSparesNumberedFiles(t *testing.T) {
+	target := restored(t, map[string]string{"zarr.json": `{"node_type": "gro`, "2020": "notes", "c/0": "chunk"})
+	succeed(t, dataset.Copy(t.Context(), target, "", nodeAt(t, timeSeries(t, 3, 1), ""), dataset.Overwrite()))
+	if left := snapshot(t, target); left["2020"] != "notes" || left["c/0"] != "" {
+		t.Errorf("2020 holds %q, and c/0 %q", left["2020"], left["c/0"])
+	}
+}
+
 func TestOverwriteSparesASourceInAnotherStoreOfTheSamePlace(t *testing.T) {
 	dir := t.TempDir()
 	at := func(path string) store.Lister { return store.Local(dir+"/"+path, store.NoSync()) }

@@ -42,13 +42,19 @@ func Remove(ctx context.Context, st store.Writer, dir string) error {
 			others = append(others, entry.Key)
 		}
 	}
-	arrays, err := arrayFolders(ctx, st, documents)
-	if err != nil {
-		return err
+	held := map[string]Chunks{}
+	for _, key := range documents {
+		beside, err := ChunksBeside(ctx, st, key)
+		if err != nil {
+			return err
+		}
+		folder, _ := path.Split(key)
+		folder = strings.TrimSuffix(folder, "/")
+		held[folder] = max(held[folder], beside)
 	}
 	chunks := slices.DeleteFunc(others, func(key string) bool {
 		return !slices.ContainsFunc(Ancestors(key), func(folder string) bool {
-			return arrays[folder] && grid.IsChunkKey(objects.Relative(folder, key))
+			return held[folder].Match(objects.Relative(folder, key))
 		})
 	})
 	var own []string
@@ -77,23 +83,41 @@ func Remove(ctx context.Context, st store.Writer, dir string) error {
 	return nil
 }
 
-// arrayFolders returns the folders of the documents that describe arrays, or are too damaged to tell.
-func arrayFolders(ctx context.Context, st store.Store, documents []string) (map[string]bool, error) {
-	arrays := map[string]bool{}
-	for _, key := range documents {
-		folder, name := path.Split(key)
-		if name == NodeV3 {
-			doc, err := LoadDoc(ctx, st, key)
-			if _, damaged := errors.AsType[*Error](err); err != nil && !damaged {
-				return nil, err
-			}
-			if doc["node_type"] != "group" {
-				name = ArrayV2
-			}
-		}
-		if name == ArrayV2 {
-			arrays[strings.TrimSuffix(folder, "/")] = true
-		}
+// Chunks says which of the files below a folder may be removed as chunks.
+type Chunks int
+
+// The values grow with what they match.
+const (
+	NoChunks Chunks = iota
+	// PrefixedChunks are for a node that is too damaged to tell from a group, in
+	// which a name such as "2020" may be anybody's file.
+	PrefixedChunks
+	AnyChunks
+)
+
+// Match reports whether a name, relative to the folder, is one of them.
+func (c Chunks) Match(name string) bool {
+	return (c == AnyChunks || c == PrefixedChunks && strings.HasPrefix(name, "c")) && grid.IsChunkKey(name)
+}
+
+// ChunksBeside returns the chunks that the document with a key implies in its folder.
+func ChunksBeside(ctx context.Context, st store.Store, key string) (Chunks, error) {
+	switch path.Base(key) {
+	case ArrayV2:
+		return AnyChunks, nil
+	case NodeV3:
+	default:
+		return NoChunks, nil
 	}
-	return arrays, nil
+	doc, err := LoadDoc(ctx, st, key)
+	if _, damaged := errors.AsType[*Error](err); err != nil && !damaged {
+		return NoChunks, err
+	}
+	switch doc["node_type"] {
+	case "group":
+		return NoChunks, nil
+	case "array":
+		return AnyChunks, nil
+	}
+	return PrefixedChunks, nil
 }
