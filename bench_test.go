@@ -3,6 +3,7 @@ package zarr_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"runtime"
 	"testing"
 
@@ -30,8 +31,10 @@ func volumeSpec(planes int) zarr.Spec {
 	return zarr.Spec{Shape: []int{planes, side, side}, DType: nd.Uint16, Chunks: []int{32, 64, 64}, Shards: []int{128, 256, 256}}
 }
 
-func scratchArray(b *testing.B, spec zarr.Spec, opts ...store.LocalOption) *zarr.Array {
-	return must(zarr.Create(b.Context(), store.Local(b.TempDir(), opts...), "", spec))
+func storedVolume(b *testing.B, planes int) *zarr.Array {
+	a := must(zarr.Create(b.Context(), store.Local(b.TempDir(), store.NoSync()), "", volumeSpec(planes)))
+	check(a.Write(b.Context(), all, volume(planes)))
+	return a
 }
 
 // BenchmarkWholeRead shows how time and memory grow with the data. extra-MiB is
@@ -39,8 +42,7 @@ func scratchArray(b *testing.B, spec zarr.Spec, opts ...store.LocalOption) *zarr
 func BenchmarkWholeRead(b *testing.B) {
 	for _, planes := range []int{256, 2560} {
 		b.Run(fmt.Sprint(planes/2, "MiB"), func(b *testing.B) {
-			a := scratchArray(b, volumeSpec(planes), store.NoSync())
-			check(a.Write(b.Context(), all, volume(planes)))
+			a := storedVolume(b, planes)
 			b.SetBytes(int64(planes) * mib / 2)
 			var before, after runtime.MemStats
 			var extra uint64
@@ -89,11 +91,13 @@ func BenchmarkWrite(b *testing.B) {
 		{"files/synced", small, whole, nil},
 	} {
 		b.Run(c.name, func(b *testing.B) {
+			dir := b.TempDir()
 			b.SetBytes(planes * mib / 2)
 			b.ReportAllocs()
 			for b.Loop() {
 				b.StopTimer()
-				a := scratchArray(b, c.spec, c.opts...)
+				check(os.RemoveAll(dir))
+				a := must(zarr.Create(b.Context(), store.Local(dir, c.opts...), "", c.spec))
 				b.StartTimer()
 				c.write(a)
 			}
@@ -104,8 +108,7 @@ func BenchmarkWrite(b *testing.B) {
 // BenchmarkPoint reads single elements at random. bench/cached_point.py does the same with TensorStore.
 func BenchmarkPoint(b *testing.B) {
 	const planes = 128
-	plain := scratchArray(b, volumeSpec(planes), store.NoSync())
-	check(plain.Write(b.Context(), all, volume(planes)))
+	plain := storedVolume(b, planes)
 	cached := must(plain.With(zarr.Cached(zarr.NewCache(256 * mib))))
 	must(zarr.Read[uint16](b.Context(), cached, all))
 	for name, a := range map[string]*zarr.Array{"uncached": plain, "cached": cached} {
