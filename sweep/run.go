@@ -108,7 +108,7 @@ type runner[T any] struct {
 	runOptions
 	array   *Array[T]
 	compute func(context.Context, Cell) ([]T, error)
-	todo    []int
+	pending []int
 	next    atomic.Int64
 	stop    context.CancelFunc
 
@@ -133,11 +133,11 @@ func (r *runner[T]) plan(ctx context.Context) error {
 		if owner == r.part {
 			r.report.Total++
 			if isMissing {
-				r.todo = append(r.todo, cell)
+				r.pending = append(r.pending, cell)
 			}
 		}
 	}
-	r.report.Skipped = r.report.Total - len(r.todo)
+	r.report.Skipped = r.report.Total - len(r.pending)
 	return nil
 }
 
@@ -149,7 +149,7 @@ func (r *runner[T]) run(ctx context.Context) {
 	shown := r.show(-1)
 
 	var workers sync.WaitGroup
-	for range min(cmp.Or(r.workers, runtime.GOMAXPROCS(0)), len(r.todo)) {
+	for range min(cmp.Or(r.workers, runtime.GOMAXPROCS(0)), len(r.pending)) {
 		workers.Go(func() { r.work(ctx, storing) })
 	}
 	finished := make(chan struct{})
@@ -206,18 +206,18 @@ func (r *runner[T]) check(err error) bool {
 func (r *runner[T]) work(ctx, storing context.Context) {
 	for ctx.Err() == nil {
 		i := int(r.next.Add(1)) - 1
-		if i >= len(r.todo) {
+		if i >= len(r.pending) {
 			return
 		}
-		blobs, err := r.call(ctx, r.todo[i])
-		if err == nil && !r.check(r.array.put(storing, r.todo[i:i+1], blobs)) {
+		blobs, err := r.call(ctx, r.pending[i])
+		if err == nil && !r.check(r.array.put(storing, r.pending[i:i+1], blobs)) {
 			return
 		}
 		r.mu.Lock()
 		if err == nil {
 			r.report.Computed++
 		} else if ctx.Err() == nil { // or else the cell was only interrupted
-			r.report.Failed = append(r.report.Failed, Failure{r.array.cell(r.todo[i]), err})
+			r.report.Failed = append(r.report.Failed, Failure{r.array.cell(r.pending[i]), err})
 		}
 		r.mu.Unlock()
 	}
