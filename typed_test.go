@@ -120,3 +120,15 @@ func TestLargeChunksAndShards(t *testing.T) {
 		})
 	}
 }
+
+// A result of this size is written past the processor's cache.
+func TestAResultLargerThanTheCache(t *testing.T) {
+	const rows, columns = 4100, 4096
+	spec := zarr.Spec{Shape: []int{rows, columns}, DType: nd.Int32, Chunks: []int{1000, 1008}, Codecs: []codec.Spec{}}
+	got := must(zarr.Read[int32](t.Context(), filled(t, store.Memory(), spec), all)).Data
+	for i, value := range got {
+		if value != int32(i+1) {
+			t.Fatalf("element %d is %d", i, value)
+		}
+	}
+}

@@ -129,6 +129,21 @@ func TestCopyRows(t *testing.T) {
 	}
 }
 
+func TestStreamRows(t *testing.T) {
+	const rows, size = 40, 1 << 16 // an allocation of this size begins on a page
+	src := random(size)
+	for _, c := range []struct{ start, stride, width int }{
+		{64, 64, 64}, {128, 512, 256}, {0, 192, 128}, {32, 128, 64}, {64, 96, 64}, {64, 128, 96},
+	} {
+		got, want := make([]byte, size), make([]byte, size)
+		StreamRows(got[c.start:], c.stride, src[1:], c.width+3, rows, c.width)
+		copyRowsGo(want[c.start:], c.stride, src[1:], c.width+3, rows, c.width)
+		if !bytes.Equal(got, want) {
+			t.Errorf("%+v differs from the plain copy", c)
+		}
+	}
+}
+
 func TestShortSlicesPanic(t *testing.T) {
 	full, short := make([]byte, 1024), make([]byte, 1023, 2048)
 	for name, f := range map[string]func(){

@@ -1,6 +1,11 @@
 package kernel
 
+import "unsafe"
+
 const (
+	cacheLine = 64
+	// minStreamed is the least copy that is worth the fence after it.
+	minStreamed = 2 << 10
 	// prefetchBytes is how far ahead of the copy memory is asked for, counting each row as at least a cache line.
 	prefetchBytes = 1 << 10
 	// longRow is the width from which the runtime's copy does as well, since the processor prefetches by itself.
@@ -21,6 +26,19 @@ func CopyRows(dst []byte, dstStride int, src []byte, srcStride int, rows, width 
 	default:
 		copyRowsGo(dst, dstStride, src, srcStride, rows, width)
 	}
+}
+
+// StreamRows is CopyRows into an array too large for the cache. Where the rows are whole cache lines, it
+// writes them without reading them first.
+func StreamRows(dst []byte, dstStride int, src []byte, srcStride int, rows, width int) {
+	// The address is only tested for its alignment.
+	address := int(uintptr(unsafe.Pointer(unsafe.SliceData(dst))) % cacheLine)
+	if !useAssembly || rows <= 0 || rows*width < minStreamed || (address|dstStride|width)%cacheLine != 0 {
+		CopyRows(dst, dstStride, src, srcStride, rows, width)
+		return
+	}
+	dst, src = span(dst, dstStride, rows, width), span(src, srcStride, rows, width)
+	streamRows(&dst[0], dstStride, &src[0], srcStride, rows, width)
 }
 
 func copyRowsGo(dst []byte, dstStride int, src []byte, srcStride int, rows, width int) {

@@ -58,3 +58,8 @@ func permute(dst, src *byte, n int, order *[16]byte)
 //
 //go:noescape
 func copyRows(dst *byte, dstStride int, src *byte, srcStride, rows, width, ahead int)
+
+// streamRows copies at least one row. In dst each is a positive number of whole cache lines.
+//
+//go:noescape
+func streamRows(dst *byte, dstStride int, src *byte, srcStride, rows, width int)

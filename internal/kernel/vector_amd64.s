@@ -1122,3 +1122,32 @@ upTo64:
 	JGT        upTo64
 	VZEROUPPER
 	RET
+
+// func streamRows(dst *byte, dstStride int, src *byte, srcStride int, rows int, width int)
+// Requires: AVX, MMX+
+TEXT ·streamRows(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ dstStride+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ srcStride+24(FP), BX
+	MOVQ rows+32(FP), SI
+	MOVQ width+40(FP), DI
+
+row:
+	XORQ R8, R8
+
+line:
+	VMOVDQU  (DX)(R8*1), Y0
+	VMOVDQU  32(DX)(R8*1), Y1
+	VMOVNTDQ Y0, (AX)(R8*1)
+	VMOVNTDQ Y1, 32(AX)(R8*1)
+	ADDQ     $0x40, R8
+	CMPQ     R8, DI
+	JB       line
+	ADDQ     CX, AX
+	ADDQ     BX, DX
+	SUBQ     $0x00000001, SI
+	JGT      row
+	SFENCE
+	VZEROUPPER
+	RET

@@ -19,3 +19,4 @@ func transpose4(*byte, int, *byte, int, int)         {}
 func transpose8(*byte, int, *byte, int, int)         {}
 func permute(*byte, *byte, int, *[16]byte)           {}
 func copyRows(*byte, int, *byte, int, int, int, int) {}
+func streamRows(*byte, int, *byte, int, int, int)    {}

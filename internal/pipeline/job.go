@@ -24,9 +24,13 @@ type job struct {
 	// data and offset are the caller's memory, in which parts name places.
 	data   strided.Elements
 	offset int
+	// stream is true if that memory is too large to stay in the cache.
+	stream bool
 	// toCaller and fromCaller map a padded struct to a stored one. They are nil for other types.
 	toCaller, fromCaller []strided.Span
 }
+
+const streamBytes = 64 << 20
 
 // call is a job and its plan. It is pooled, so that a small read allocates little.
 type call struct {
@@ -46,7 +50,7 @@ func (p *Pipeline) begin(ctx context.Context, region nd.Region, v nd.View, inFli
 	if err != nil {
 		return nil, err
 	}
-	j := job{ctx: ctx, p: p, offset: v.Offset()}
+	j := job{ctx: ctx, p: p, offset: v.Offset(), stream: v.Len() >= streamBytes/max(p.DType.Size(), 1)}
 	if v.DType() != p.DType {
 		if v.DType().Packed() != p.DType {
 			return nil, fmt.Errorf("%w: the array holds %v, not %v", nd.ErrType, p.DType, v.DType())
@@ -193,7 +197,7 @@ func (j *job) deliver(w *worker, f *form, part grid.Part, chunk strided.Elements
 	callerOff, chunkOff := j.pair(w, part, f.strides)
 	w.run(strided.Job{
 		Dst: j.data, DstOff: callerOff, Src: chunk, SrcOff: chunkOff - skipped,
-		Spans: j.toCaller, ShareBlobs: fresh && chunk.Blobs != nil && !part.HasLists(),
+		Spans: j.toCaller, Stream: j.stream, ShareBlobs: fresh && chunk.Blobs != nil && !part.HasLists(),
 	}, f.dtype.Size())
 }
 

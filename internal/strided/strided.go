@@ -36,6 +36,8 @@ type Job struct {
 	Spans []Span
 	// ShareBlobs lets the target keep the source's []byte elements.
 	ShareBlobs bool
+	// Stream says that the target is part of an array too large for the cache.
+	Stream bool
 }
 
 // Run does the copy. It reorders and overwrites j.Axes.
@@ -49,7 +51,7 @@ func (j *Job) Run() {
 			if n := len(axes) - 1; n >= 0 && axes[n].DstAt == nil && axes[n].Dst == width && axes[n].Src == width {
 				width, loops = width*axes[n].Count, axes[:n]
 			}
-			copyBytes(j.Dst.Bytes, j.Src.Bytes, j.DstOff+span.Dst, j.SrcOff+span.Src, pairForTranspose(loops, width), width)
+			j.copyBytes(j.DstOff+span.Dst, j.SrcOff+span.Src, pairForTranspose(loops, width), width)
 		}
 	case j.Dst.Strings != nil:
 		copyItems(j.Dst.Strings, j.Src.Strings, j.DstOff, j.SrcOff, axes, nil)
@@ -123,7 +125,8 @@ func isTranspose(outer, inner *Axis, width int) bool {
 		outer.Dst > 0 && inner.Src > 0 && min(outer.Count, inner.Count) >= minTransposed
 }
 
-func copyBytes(dst, src []byte, d, s int, axes []Axis, width int) {
+func (j *Job) copyBytes(d, s int, axes []Axis, width int) {
+	dst, src := j.Dst.Bytes, j.Src.Bytes
 	if len(axes) == 0 {
 		copy(dst[d:d+width], src[s:s+width])
 		return
@@ -132,6 +135,8 @@ func copyBytes(dst, src []byte, d, s int, axes []Axis, width int) {
 	switch regular := len(axes) == 1 && a.DstAt == nil; {
 	case regular && a.Src == 0 && a.Dst == width:
 		Repeat(dst[d:d+a.Count*width], src[s:s+width])
+	case regular && a.Dst > 0 && a.Src >= 0 && j.Stream:
+		kernel.StreamRows(dst[d:], a.Dst, src[s:], a.Src, a.Count, width)
 	case regular && a.Dst > 0 && a.Src >= 0:
 		kernel.CopyRows(dst[d:], a.Dst, src[s:], a.Src, a.Count, width)
 	case len(axes) == 2 && isTranspose(a, &axes[1], width):
@@ -139,7 +144,7 @@ func copyBytes(dst, src []byte, d, s int, axes []Axis, width int) {
 	default:
 		for i := range a.Count {
 			di, si := a.offsets(i)
-			copyBytes(dst, src, d+di, s+si, axes[1:], width)
+			j.copyBytes(d+di, s+si, axes[1:], width)
 		}
 	}
 }

@@ -25,6 +25,7 @@ func main() {
 	}
 	permute()
 	copyRows()
+	streamRows()
 	Generate()
 }
 

@@ -100,3 +100,26 @@ func copyRows() {
 		nextRow(label)
 	}
 }
+
+// streamRows writes rows of whole cache lines past the cache, and then makes them visible to other cores.
+func streamRows() {
+	TEXT("streamRows", NOSPLIT, "func(dst *byte, dstStride int, src *byte, srcStride, rows, width int)")
+	dst, dstStride, src, srcStride := argument("dst"), argument("dstStride"), argument("src"), argument("srcStride")
+	rows, width, done := argument("rows"), argument("width"), GP64()
+	Label("row")
+	XORQ(done, done)
+	Label("line")
+	low, high := YMM(), YMM()
+	VMOVDQU(sum(src, done, 0), low)
+	VMOVDQU(sum(src, done, 32), high)
+	VMOVNTDQ(low, sum(dst, done, 0))
+	VMOVNTDQ(high, sum(dst, done, 32))
+	ADDQ(U8(64), done)
+	CMPQ(done, width)
+	JB(LabelRef("line"))
+	ADDQ(dstStride, dst)
+	ADDQ(srcStride, src)
+	repeatWhileLeft("row", rows, 1)
+	SFENCE()
+	finish()
+}
