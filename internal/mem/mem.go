@@ -4,7 +4,6 @@ package mem
 import (
 	"math"
 	"math/bits"
-	"sync"
 	"unsafe"
 )
 
@@ -45,40 +44,4 @@ func Bytes[T any](s []T) []byte {
 	var zero T
 	// The result covers exactly the len(s) elements of s.
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(zero)))
-}
-
-// Scratch is a borrowed buffer whose contents are arbitrary.
-type Scratch struct {
-	// B has the length that was asked for. Borrowers may reslice it from 0.
-	B     []byte
-	class int
-}
-
-// Sizes are rounded up to one of four steps in each power of two.
-const (
-	minScratch = 512
-	stepBits   = 2
-)
-
-var pools [64 << stepBits]sync.Pool
-
-// Borrow returns a buffer of n bytes, to be given back with Release.
-func Borrow(n int) *Scratch {
-	last := uint(max(n, minScratch) - 1)
-	shift := bits.Len(last) - 1 - stepBits
-	steps := last >> shift
-	class := shift<<stepBits | int(steps&(1<<stepBits-1))
-	s, _ := pools[class].Get().(*Scratch)
-	if s == nil {
-		s = &Scratch{B: Aligned(int(steps+1) << shift), class: class}
-	}
-	s.B = s.B[:n]
-	return s
-}
-
-// Release gives the buffer back. It does nothing on nil.
-func (s *Scratch) Release() {
-	if s != nil {
-		pools[s.class].Put(s)
-	}
 }
