@@ -97,7 +97,7 @@ func (j *copyJob) work(ctx context.Context) error {
 	}
 	var spread, write []batch
 	for i, a := range j.arrays {
-		if err := a.bind(c.scratch / 2); err != nil {
+		if err := a.bind(a.divide(c.scratch)); err != nil {
 			return inNode(a.path, err)
 		}
 		mine := j.share(i, a.write)

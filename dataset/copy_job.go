@@ -216,7 +216,7 @@ func (a *arrayCopy) measure(ctx context.Context) (err error) {
 		a.from, a.to = geometryOf(objects, objects.Largest(), a.source.store), geometryOf(objects, objects.Largest(), a.target.store)
 		return nil
 	}
-	if err := a.bind(0); err != nil {
+	if err := a.bind(0, 0); err != nil {
 		return err
 	}
 	a.from = geometryOf(a.source.Array.Grid, a.src.(boundArray).pipe.InnerShape(), a.source.store)
@@ -230,12 +230,12 @@ func (a *arrayCopy) measure(ctx context.Context) (err error) {
 }
 
 // bind gives each side so much scratch memory.
-func (a *arrayCopy) bind(scratch int) (err error) {
+func (a *arrayCopy) bind(forSource, forTarget int) (err error) {
 	if a.raw != nil {
 		return nil
 	}
-	if a.src, err = a.source.bind(scratch); err == nil {
-		a.dst, err = a.target.bind(scratch)
+	if a.src, err = a.source.bind(forSource); err == nil {
+		a.dst, err = a.target.bind(forTarget)
 	}
 	return err
 }

@@ -60,9 +60,11 @@ func newCrew(movers []*mover, budget int, report func(done, total int64)) *crew 
 		if m.write.len() == 0 {
 			continue
 		}
-		blockBytes, scratch = max(blockBytes, m.blockBytes()), max(scratch, m.scratch())
-		if count += max(m.write.len(), m.spread.len()); m.plan.Spread != nil {
-			spill = rechunk.SpillBytes
+		blockBytes, count = max(blockBytes, m.blockBytes()), count+max(m.write.len(), m.spread.len())
+		if m.plan.Spread == nil {
+			scratch = max(scratch, m.scratch())
+		} else {
+			scratch, spill = max(scratch, m.spillingScratch()), rechunk.SpillBytes
 		}
 		if m.from.traits.Reads > 0 || m.to.traits.Writes > 0 {
 			want = sched.Processors() + waitingLanes

@@ -46,10 +46,11 @@ func CopyValues(ctx context.Context, dst, src *zarr.Array, opts ...Option) (err 
 		defer func() { err = errors.Join(err, remove()) }()
 	}
 	c, all := newCrew([]*mover{m}, budget, s.progress), taskSpan{0, m.write.len()}
-	if m.src, err = src.With(zarr.MaxMemory(c.scratch / 2)); err != nil {
+	forSource, forTarget := m.divide(c.scratch)
+	if m.src, err = src.With(zarr.MaxMemory(forSource)); err != nil {
 		return err
 	}
-	if m.dst, err = dst.With(zarr.MaxMemory(c.scratch / 2)); err != nil {
+	if m.dst, err = dst.With(zarr.MaxMemory(forTarget)); err != nil {
 		return err
 	}
 	return c.run(ctx,

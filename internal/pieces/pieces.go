@@ -30,8 +30,8 @@ func Each(v nd.View, limit int, visit func(part nd.View) error) error {
 	return nil
 }
 
-// stagingSize is large enough for a transposing copy to use whole cache lines.
-const stagingSize = 4 << 20
+// StagingBytes is large enough for a transposing copy to use whole cache lines.
+const StagingBytes = 4 << 20
 
 // Gather calls use with the packed C-order bytes of a view of a fixed-size type
 // in any memory, a piece at a time. They alias v where its layout allows.
@@ -66,7 +66,7 @@ func stream(v nd.View, direct func([]byte) error, through func(part, staged nd.V
 		}
 		return direct(b)
 	}
-	limit := min(max(stagingSize/t.Size(), 1), v.Len())
+	limit := min(max(StagingBytes/t.Size(), 1), v.Len())
 	scratch := mem.Borrow(limit * t.Size())
 	defer scratch.Release()
 	return Each(v, limit, func(part nd.View) error {

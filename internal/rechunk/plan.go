@@ -30,6 +30,8 @@ type Problem struct {
 	Source, Target grid.Grid
 	// BlockBytes is the memory for one block. A block holds one chunk even if that is more.
 	BlockBytes int
+	// SpilledBlockBytes is the same for a block on either side of the temporary store.
+	SpilledBlockBytes int
 	// MaxMoves is how often a value may be decoded before the temporary store is the cheaper way.
 	MaxMoves float64
 }
@@ -48,8 +50,7 @@ func (p Problem) Solve() Plan {
 	if Decodes(p.Target, p.Source, p.Shape, plan.Write) <= p.MaxMoves {
 		return plan
 	}
-	// Half the memory lets one block be encoded while another is read.
-	limit := min(p.BlockBytes/2, spreadBytes)
+	limit := min(p.SpilledBlockBytes, spreadBytes)
 	return Plan{Write: p.choose(p.Target, p.Source, limit), Spread: p.choose(p.Source, p.Target, limit)}
 }
 

@@ -20,7 +20,10 @@ func TestSolve(t *testing.T) {
 		"common edges":   {[]int{1 << 16, 1 << 16}, []int{1500, 1000}, []int{1000, 1500}, 900, Plan{Write: []int{3, 2}}},
 		"tiny chunks":    {[]int{1 << 20}, []int{2}, []int{1}, 900, Plan{Write: []int{4096}}},
 	} {
-		p := Problem{Shape: c.shape, ElementBytes: 4, Source: grid.Regular(c.source), Target: grid.Regular(c.target), BlockBytes: c.mebibytes << 20, MaxMoves: SpreadMoves}
+		p := Problem{
+			Shape: c.shape, ElementBytes: 4, Source: grid.Regular(c.source), Target: grid.Regular(c.target),
+			BlockBytes: c.mebibytes << 20, SpilledBlockBytes: c.mebibytes << 19, MaxMoves: SpreadMoves,
+		}
 		if got := p.Solve(); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
 		}

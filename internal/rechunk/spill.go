@@ -12,14 +12,17 @@ import (
 
 	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/internal/pieces"
+	"github.com/gozarr/zarr/internal/sched"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
 
 const (
 	offsetBytes = 8
-	// SpillBytes bounds the memory that one call on a Spill uses.
+	// SpillBytes bounds the memory of one Put, or of the Gets that GetLimits allows at once.
 	SpillBytes = 8 << 20
+	// leastWaiting holds for a local store too, since temporary objects outgrow the page cache.
+	leastWaiting = 4
 )
 
 // Spill is one array's values in a temporary store, cut so that each side moves
@@ -77,6 +80,17 @@ func (s *Spill) Put(ctx context.Context, from int, values nd.View, needed func(t
 		return err
 	}
 	return object.Commit(ctx, store.Condition{})
+}
+
+// GetLimits returns how many Gets may fill one block at once.
+func (s *Spill) GetLimits(elementBytes int) sched.Limits {
+	piece, to := elementBytes, s.To.Largest()
+	for i, extent := range s.From.Largest() {
+		piece *= min(extent, to[i])
+	}
+	// A Get holds its piece as read, as a frame before and after decoding, and on its way into the block.
+	each := min(2*piece, readBytes) + 2*min(piece, frameBytes) + min(piece, pieces.StagingBytes)
+	return sched.Limits{Waiting: max(store.TraitsOf(s.Store).Reads, leastWaiting), Total: max(SpillBytes/each, 1)}
 }
 
 // Get sets the elements of block to that came from block from. values is all of block to.
