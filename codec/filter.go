@@ -19,6 +19,13 @@ func (t storedType) order() number.Order {
 	return number.Order{Size: number.WordSize(t.DType), BigEndian: t.bigEndian}
 }
 
+func (t storedType) String() string {
+	if t.bigEndian {
+		return "big-endian " + t.DType.String()
+	}
+	return t.DType.String()
+}
+
 func (in Input) storedType() storedType { return storedType{in.DType, in.Encoded && in.BigEndian} }
 
 // storedType returns a setting that is NumPy's name for a type.
@@ -36,6 +43,8 @@ type filter struct {
 	encodeCheck
 	decoded, encoded storedType
 	encode, decode   func(dst, src []byte) error
+	// exact is true if decoding gives back the very bits, whatever they mean.
+	exact bool
 }
 
 // newFilter reads the two types of a numcodecs filter. The second defaults to the first.
@@ -74,6 +83,20 @@ func sameIntegerBits(a, b nd.DType) bool {
 	return xOK && yOK && !x.Float && !y.Float && x.Bits == y.Bits
 }
 
+// holds refuses an Encoded chunk whose bytes are not numbers of type t. A v2
+// filter takes them for its own type, so rounding would ruin any others.
+func (in Input) holds(t storedType) error {
+	got, _, ok := number.OfParts(in.DType)
+	want, _, _ := number.OfParts(t.DType)
+	if size, _ := mem.Product(in.DType.Size(), in.Shape...); size != in.Size || size == 0 {
+		return fmt.Errorf("%w order: it rounds numbers, and an earlier codec has made other bytes of them", ErrUnsupported)
+	}
+	if !ok || got.DType != want.DType && !sameIntegerBits(got.DType, want.DType) || got.Size > 1 && in.BigEndian != t.bigEndian {
+		return fmt.Errorf("%w type: it rounds %v, and is given %v", ErrUnsupported, t, in.storedType())
+	}
+	return nil
+}
+
 // numbers returns the types of the parts of the elements, and how many each has.
 func (f *filter) numbers(allowComplex bool) (decoded, encoded number.Type, parts int, err error) {
 	decoded, parts, decodedOK := number.OfParts(f.decoded.DType)
@@ -92,6 +115,9 @@ func (f *filter) wrongTypes() error {
 // hands the fill value on unchanged, which only a sharding codec would notice.
 func (f *filter) bind(in Input) any {
 	if in.Encoded {
+		if !f.exact {
+			f.note(in.holds(f.decoded))
+		}
 		return bytesFilter{f}
 	}
 	out := f.encoded.DType

@@ -20,7 +20,7 @@ func newDelta(config Config, in Input) (any, error) {
 	}
 	if !values.Float && !steps.Float {
 		d := &intDelta{values, steps}
-		f.encode, f.decode = d.encode, d.decode
+		f.encode, f.decode, f.exact = d.encode, d.decode, true
 		return f.bind(in), nil
 	}
 	d := &floatDelta{

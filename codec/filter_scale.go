@@ -15,7 +15,7 @@ func newAsType(config Config, in Input) (any, error) {
 		return nil, err
 	}
 	if f.decoded.DType == f.encoded.DType {
-		f.encode, f.decode = copyElements, copyElements
+		f.encode, f.decode, f.exact = copyElements, copyElements, true
 		return f.bind(in), nil
 	}
 	decoded, encoded, _, err := f.numbers(true)
@@ -23,6 +23,7 @@ func newAsType(config Config, in Input) (any, error) {
 	if err != nil || isTime(decoded.DType) && isTime(encoded.DType) {
 		return nil, f.wrongTypes()
 	}
+	f.exact = !decoded.Float && !encoded.Float
 	f.encode, f.decode = number.NumPyCast(decoded, encoded, true).Run, number.NumPyCast(encoded, decoded, false).Run
 	return f.bind(in), nil
 }

@@ -48,7 +48,7 @@ func newCategorize(config Config, in Input) (any, error) {
 	if text.Kind() != nd.KindFixedString || !in.Encoded && text.DType != in.DType {
 		return nil, in.wrongType(`the text that "dtype" names`)
 	}
-	f := &filter{encodeCheck: check, decoded: text, encoded: stored}
+	f := &filter{encodeCheck: check, decoded: text, encoded: stored, exact: true}
 	f.encode, f.decode = c.forFixedStrings(text.Size())
 	return f.bind(in), nil
 }

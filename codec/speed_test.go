@@ -32,7 +32,7 @@ func steady(t testing.TB, s setup) (encode, decode func(), size int) {
 func commonCodecs(count int) (list []setup) {
 	for _, spec := range []string{
 		"zstd", "gzip", "zlib", "lz4", "blosc", "crc32c", "fletcher32", "shuffle", `delta {"dtype":"<i4"}`,
-		`fixedscaleoffset {"dtype":"<f4","astype":"<i2","scale":10,"offset":0}`, `astype {"decode_dtype":"<i4","encode_dtype":"<i2"}`,
+		`fixedscaleoffset {"dtype":"<i4","astype":"<i2","scale":10,"offset":0}`, `astype {"decode_dtype":"<i4","encode_dtype":"<i2"}`,
 	} {
 		list = append(list, describe(2, spec, "<i4", count))
 	}
