@@ -266,3 +266,18 @@ func TestAnAbsentNodeNamesItsFolder(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAShuffleOfSizeZeroIsNeverGuessed(t *testing.T) {
+	// The chunk is netCDF-C's. Its version 4.9 quotes the size, and 4.10 does not.
+	open := func(size, attrs string) *zarr.Array {
+		doc := `{"shape": [4], "chunks": [4], "dtype": "<i2", "filters": [{"id": "shuffle", "elementsize": ` + size + `}]}`
+		return must(zarr.Open(t.Context(), withFiles(t, ".zarray", doc, ".zattrs", attrs, "0", "\x01\x02\x03\x2c\x00\x00\x00\x01"), ""))
+	}
+	for _, a := range []*zarr.Array{open(`"0"`, "{}"), open("0", `{"_nczarr_array": {}}`)} {
+		wantEqual(t, must(zarr.Read[int16](t.Context(), a, all)).Data, []int16{1, 2, 3, 300})
+	}
+	wantError(t, open("0", "{}").Check(), codec.ErrUnsupported, "netCDF-C", "put 2")
+	for size, want := range map[string]int{`"0"`: 2, "null": 4} {
+		wantEqual(t, []int{must(open(size, "{}").Spec().Codecs[1].Config.Int("elementsize", 0))}, []int{want})
+	}
+}

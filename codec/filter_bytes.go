@@ -32,6 +32,10 @@ func newShuffle(config Config, in Input) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if size == 0 && in.DType.Size() > 1 {
+		return nil, fmt.Errorf(`%w setting: an "elementsize" of 0 is ambiguous; put %d in its place if netCDF-C wrote it, and 1 if numcodecs did`,
+			ErrUnsupported, in.DType.Size())
+	}
 	c := &shuffleCodec{size: max(size, 1)}
 	c.note(config.only("elementsize"))
 	if in.Encoded && in.Size >= 0 {

@@ -108,7 +108,7 @@ func Parse(dir string, docs Docs) (*Node, error) {
 		err = n.parseV3(docs[NodeV3])
 	case docs[ArrayV2] != nil:
 		name = ArrayV2
-		n.Array, err = parseArrayV2(docs[ArrayV2])
+		n.Array, err = parseArrayV2(docs[ArrayV2], docs[AttrsV2])
 	}
 	if err == nil && n.Format == 2 {
 		n.Attrs = maps.Clone(docs[AttrsV2])

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gozarr/zarr/codec"
@@ -19,7 +20,7 @@ import (
 // dimsKeyV2 is the attribute in which xarray keeps the names of the axes.
 const dimsKeyV2 = "_ARRAY_DIMENSIONS"
 
-func parseArrayV2(doc Doc) (a *Array, err error) {
+func parseArrayV2(doc, attrs Doc) (a *Array, err error) {
 	a = &Array{Layout: pipeline.Layout{Format: 2}}
 	links, err := parseLinksV2(doc)
 	if err != nil {
@@ -29,6 +30,7 @@ func parseArrayV2(doc Doc) (a *Array, err error) {
 	if a.DType, order, err = parseTypeV2(doc["dtype"], links); err != nil {
 		return nil, inField("dtype", err)
 	}
+	settleShuffles(links, a.DType, attrs["_nczarr_array"] != nil)
 	if a.Shape, err = parseShape(doc["shape"], a.DType.Size()); err != nil {
 		return nil, inField("shape", err)
 	}
@@ -87,6 +89,19 @@ func parseLinksV2(doc Doc) (links []codec.Spec, err error) {
 		links = append(links, codec.Spec{Name: id, Config: config})
 	}
 	return links, nil
+}
+
+// settleShuffles spells out the element sizes that v2 leaves implied, so that they keep their meaning in v3.
+func settleShuffles(links []codec.Spec, t nd.DType, byNetCDF bool) {
+	for _, link := range links {
+		switch size := link.Config["elementsize"]; {
+		case link.Name != "shuffle":
+		case size == nil: // numcodecs' default
+			link.Config["elementsize"] = json.Number("4")
+		case size == "0", byNetCDF && size == json.Number("0"): // only netCDF-C quotes it, and it shuffles whole elements
+			link.Config["elementsize"] = json.Number(strconv.Itoa(t.Size()))
+		}
+	}
 }
 
 func parseTypeV2(value any, links []codec.Spec) (nd.DType, numpy.ByteOrder, error) {
