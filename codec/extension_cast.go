@@ -103,7 +103,7 @@ func newCastValue(config Config, in Input) (any, error) {
 	if err = cmp.Or(err, maps.only("encode", "decode"), readScalarMap(encode, maps, "encode"), readScalarMap(decode, maps, "decode")); err != nil {
 		return nil, err
 	}
-	f := &filter{decoded: in.storedType(), encoded: storedType{DType: target}, encode: encode.Run, decode: decode.Run}
+	f := &filter{decoded: in.storedType(), encoded: storedType{DType: target}, encode: encode.Run, decode: decode.Run, fragile: true}
 	bound, err := f.bindWithFill(in)
 	if err != nil {
 		return nil, err
@@ -167,7 +167,7 @@ func newScaleOffset(config Config, in Input) (any, error) {
 	if t.Float {
 		arithmetic, store := affineFor(t, floats[0], floats[1], true), number.NumPyCast(t, t, true)
 		f.encode = (&formula{t, store, shiftAndScale, arithmetic}).run
-		f.decode = (&formula{t, store, unscaleAndShift, arithmetic}).run
+		f.decode, f.fragile = (&formula{t, store, unscaleAndShift, arithmetic}).run, true
 	} else {
 		a := &intAffine{t, ints[0], ints[1]}
 		f.encode = func(dst, src []byte) error { return a.run(dst, src, a.encode) }

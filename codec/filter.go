@@ -45,6 +45,8 @@ type filter struct {
 	encode, decode   func(dst, src []byte) error
 	// exact is true if decoding gives back the very bits, whatever they mean.
 	exact bool
+	// fragile is true if decode may refuse what encode made, as where rounding leaves the decoded type's range.
+	fragile bool
 }
 
 // newFilter reads the two types of a numcodecs filter. The second defaults to the first.
@@ -135,7 +137,15 @@ func (f *filter) forward(dst, src []byte) error {
 	if f.err != nil {
 		return f.err
 	}
-	return number.Native(f.encode, dst, f.encoded.order(), src, f.decoded.order())
+	if err := number.Native(f.encode, dst, f.encoded.order(), src, f.decoded.order()); err != nil || !f.fragile {
+		return err
+	}
+	scratch := mem.Borrow(len(src))
+	defer scratch.Release()
+	if err := f.backward(scratch.B, dst); err != nil {
+		return fmt.Errorf("the rounded chunk could not be read back: %w", err)
+	}
+	return nil
 }
 
 func (f *filter) backward(dst, src []byte) error {

@@ -23,7 +23,7 @@ func newAsType(config Config, in Input) (any, error) {
 	if err != nil || isTime(decoded.DType) && isTime(encoded.DType) {
 		return nil, f.wrongTypes()
 	}
-	f.exact = !decoded.Float && !encoded.Float
+	f.exact, f.fragile = !decoded.Float && !encoded.Float, !decoded.Float && encoded.Float
 	f.encode, f.decode = number.NumPyCast(decoded, encoded, true).Run, number.NumPyCast(encoded, decoded, false).Run
 	return f.bind(in), nil
 }
@@ -112,7 +112,7 @@ func newFixedScaleOffset(config Config, in Input) (any, error) {
 	}
 	encode := formula{decoded, number.NumPyCast(float64Type(), encoded, true), shiftScaleAndRound, affineFor(decoded, scale, offset, true)}
 	decode := formula{encoded, number.NumPyCast(float64Type(), decoded, false), unscaleAndShift, affineFor(encoded, scale, offset, false)}
-	f.encode, f.decode = encode.run, decode.run
+	f.encode, f.decode, f.fragile = encode.run, decode.run, !decoded.Float
 	return f.bind(in), nil
 }
 

@@ -219,3 +219,14 @@ func TestBlobsAreSeparate(t *testing.T) {
 		t.Errorf("got %q and %q", longer, blobs[1])
 	}
 }
+
+func TestFiltersStoreNothingThatTheyCannotDecode(t *testing.T) {
+	checkVectors(t, 3, []vector{
+		{`astype {"decode_dtype":"<i4","encode_dtype":"<f4"}`, "i4", numbers[int32](math.MaxInt32), nil, nil},
+		{`fixedscaleoffset {"dtype":"|u1","offset":0,"scale":0.1}`, "u1", []byte{255}, nil, nil},
+		{`fixedscaleoffset {"dtype":"|u1","offset":0,"scale":0.1}`, "u1", []byte{254}, []byte{25}, []byte{250}},
+		{`cast_value {"data_type":"float32"}`, "i4", numbers[int32](math.MaxInt32), nil, nil},
+		{`cast_value {"data_type":"float16","out_of_range":"clamp"}`, "i4", numbers[int32](70000), nil, nil},
+		{`scale_offset {"offset":48}`, "f2", numbers[uint16](0x7bff), nil, nil},
+	})
+}
