@@ -13,7 +13,8 @@ import (
 )
 
 // Resize changes the length of each axis. Growing writes only metadata.
-// Shrinking first erases what is cut off, so that it never comes back.
+// Shrinking first erases what is cut off, so that it never comes back. If that
+// fails the shape stays, and some of what was to be cut off may be erased.
 func (a *Array) Resize(ctx context.Context, shape []int) error {
 	_, err := a.reshape(ctx, func(stored *meta.Array) ([]int, error) {
 		if len(shape) != len(stored.Shape) || slices.ContainsFunc(shape, func(n int) bool { return n < 0 }) {

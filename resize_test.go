@@ -1,6 +1,7 @@
 package zarr_test
 
 import (
+	"math"
 	"strings"
 	"testing"
 
@@ -64,4 +65,13 @@ func TestShrinkingNeitherDropsNorInventsEdgeChunks(t *testing.T) {
 	a := must(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{4}, DType: nd.Int32, Format: 2, Fill: nd.Fill{}}))
 	check(a.Resize(t.Context(), []int{3}))
 	wantEqual(t, chunkKeys(t, a), nil)
+}
+
+func TestAnEdgeThatRefusesTheFillStopsAShrinkEarly(t *testing.T) {
+	packing := codec.Spec{Name: "fixedscaleoffset", Config: codec.Config{"dtype": "<f4", "astype": "<i2", "scale": 10, "offset": 0}}
+	spec := zarr.Spec{Shape: []int{4, 4}, Chunks: []int{2, 2}, DType: nd.Float32, Fill: math.NaN(), Codecs: []codec.Spec{packing}}
+	a := must(zarr.Create(t.Context(), store.Memory(), "", spec, zarr.Workers(1)))
+	check(zarr.Write(t.Context(), a, all, counting[float32](16)))
+	wantError(t, a.Resize(t.Context(), []int{2, 3}), nd.ErrType, "NaN")
+	wantEqual(t, must(zarr.Read[float32](t.Context(), a, all)).Data, counting[float32](16))
 }

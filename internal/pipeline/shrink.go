@@ -20,10 +20,16 @@ import (
 const mostVisitedBlindly = 4096
 
 // Shrink erases what lies outside shape, so that growing again shows the fill:
-// it removes the chunks outside, and resets the cut-off part of those on the edge.
+// it resets the cut-off part of the chunks on the edge, and then removes those
+// outside. The edge goes first, since damage or a codec may refuse it.
 func (p *Pipeline) Shrink(ctx context.Context, shape []int) error {
 	if err := p.CheckEncode(); err != nil && p.cutsChunks(shape) {
 		return fmt.Errorf("the shape %v cuts through chunks, which cannot be written again: %w", shape, err)
+	}
+	// The grid may not reach the new length of an axis that grows.
+	shape = slices.Clone(shape)
+	for axis := range shape {
+		shape[axis] = min(shape[axis], p.Shape[axis])
 	}
 	affected, err := p.affectedChunks(ctx, shape)
 	if err != nil {
@@ -34,19 +40,32 @@ func (p *Pipeline) Shrink(ctx context.Context, shape []int) error {
 	defer group.Stop()
 	eraser := *p
 	eraser.StoredShape = nil
-	var batch [][]int
-	flush := func() error {
-		defer func() { batch = batch[:0] }()
-		return group.For(len(batch), func(i int) error { return eraser.eraseOutside(ctx, batch[i], shape) })
-	}
-	for coords := range affected {
-		if batch = append(batch, slices.Clone(coords)); len(batch) == mostVisitedBlindly {
-			if err := flush(); err != nil {
-				return err
+	for _, onEdge := range []bool{true, false} {
+		var batch [][]int
+		flush := func() error {
+			defer func() { batch = batch[:0] }()
+			return group.For(len(batch), func(i int) error {
+				if onEdge {
+					return eraser.eraseOutside(ctx, batch[i], shape)
+				}
+				return p.WriteStored(ctx, batch[i], nil)
+			})
+		}
+		for coords := range affected {
+			if p.Grid.Has(coords, shape) != onEdge {
+				continue
+			}
+			if batch = append(batch, slices.Clone(coords)); len(batch) == mostVisitedBlindly {
+				if err := flush(); err != nil {
+					return err
+				}
 			}
 		}
+		if err := flush(); err != nil {
+			return err
+		}
 	}
-	return flush()
+	return nil
 }
 
 // cutsChunks reports whether shrinking to shape leaves any chunk with only a part of its elements.
@@ -101,11 +120,9 @@ func (p *Pipeline) affectedChunks(ctx context.Context, shape []int) (iter.Seq[[]
 	return slices.Values(stored), nil
 }
 
+// eraseOutside resets the cut-off part of a chunk on the edge.
 func (p *Pipeline) eraseOutside(ctx context.Context, coords, shape []int) error {
 	start, extents := p.Grid.Box(coords, p.Shape)
-	if !grid.Contains(shape, start) {
-		return p.WriteStored(ctx, coords, nil)
-	}
 	// Where the fill is stored, writing it would bring an absent chunk into being.
 	if p.KeepFill || p.Fill.IsNull() {
 		if absent, err := p.isAbsent(ctx, coords); absent || err != nil {
