@@ -125,9 +125,15 @@ func makeRoom(ctx context.Context, st store.Writer, path string, array *meta.Arr
 	case err != nil:
 		return err
 	case exists && overwrite:
-		if err := remove(ctx, st, path); err != nil {
-			return err
-		}
+		return remove(ctx, st, path, func(key string) error {
+			if array == nil {
+				return nil
+			}
+			if _, isChunk := array.Keys.Parse(objects.Relative(path, key), len(array.Shape)); isChunk {
+				return fmt.Errorf("%q is not known to belong to the old node, and would be read as a chunk of the new one: %w", key, fs.ErrExist)
+			}
+			return nil
+		})
 	case exists:
 		return fmt.Errorf("a Zarr node is at %s: %w", describePath(path), fs.ErrExist)
 	}
@@ -140,11 +146,7 @@ func makeRoom(ctx context.Context, st store.Writer, path string, array *meta.Arr
 		} else if err != nil {
 			return err
 		}
-		name := objects.Relative(path, entry.Key)
-		if _, isChunk := array.Keys.Parse(name, len(array.Shape)); exists && isChunk {
-			return fmt.Errorf("the old node is removed, but %q is left, which would be read as a chunk: %w", entry.Key, fs.ErrExist)
-		}
-		if !exists && !strings.HasPrefix(name, ".") {
+		if !strings.HasPrefix(objects.Relative(path, entry.Key), ".") {
 			return fmt.Errorf("the folder of a new array must be empty, and it holds %q: %w", entry.Key, fs.ErrExist)
 		}
 	}
@@ -169,12 +171,12 @@ func Delete(ctx context.Context, st store.Store, path string) error {
 	if !exists {
 		return &meta.NotFoundError{Dir: path}
 	}
-	return exported(remove(ctx, writer, path))
+	return exported(remove(ctx, writer, path, nil))
 }
 
-func remove(ctx context.Context, st store.Writer, path string) error {
+func remove(ctx context.Context, st store.Writer, path string, mayStay func(key string) error) error {
 	defer pipeline.ChangedAll()
-	if err := meta.Remove(ctx, st, path); err != nil {
+	if err := meta.Remove(ctx, st, path, mayStay); err != nil {
 		return err
 	}
 	return errors.Join(meta.Refresh(ctx, st, path, 2), meta.Refresh(ctx, st, path, 3))

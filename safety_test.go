@@ -342,7 +342,8 @@ func TestADamagedNodeLosesOnlyPrefixedChunks(t *testing.T) {
 		st = withFiles(t, "zarr.json", doc, "0", "1234")
 		spec := zarr.Spec{Shape: []int{1}, DType: nd.Int32, Format: 2, Codecs: []codec.Spec{}}
 		_, err := zarr.Create(t.Context(), st, "", spec, zarr.Overwrite())
-		wantError(t, err, fs.ErrExist, `"0" is left`)
+		wantError(t, err, fs.ErrExist, `"0" is not known`)
+		wantEqual(t, stored(t, st, "zarr.json"), []byte(doc))
 	}
 }
 

@@ -30,7 +30,8 @@ func Exists(ctx context.Context, st store.Store, dir string) (bool, error) {
 // Remove deletes the documents and chunks of the node in the folder dir and of
 // all below it, and nothing else. The chunks go first and the node's own
 // documents last, so that a removal that was cut short can be made again.
-func Remove(ctx context.Context, st store.Writer, dir string) error {
+// First mayStay, unless nil, is given each key that would be left, and can stop the removal.
+func Remove(ctx context.Context, st store.Writer, dir string, mayStay func(key string) error) error {
 	var documents, others []string
 	for entry, err := range objects.List(ctx, st, dir, true) {
 		if err != nil {
@@ -52,11 +53,17 @@ func Remove(ctx context.Context, st store.Writer, dir string) error {
 		folder = strings.TrimSuffix(folder, "/")
 		held[folder] = max(held[folder], beside)
 	}
-	chunks := slices.DeleteFunc(others, func(key string) bool {
-		return !slices.ContainsFunc(Ancestors(key), func(folder string) bool {
-			return held[folder].Match(objects.Relative(folder, key))
-		})
-	})
+	chunks := others[:0]
+	for _, key := range others {
+		holds := func(folder string) bool { return held[folder].Match(objects.Relative(folder, key)) }
+		if slices.ContainsFunc(Ancestors(key), holds) {
+			chunks = append(chunks, key)
+		} else if mayStay != nil {
+			if err := mayStay(key); err != nil {
+				return err
+			}
+		}
+	}
 	var own []string
 	documents = slices.DeleteFunc(documents, func(key string) bool {
 		name := objects.Relative(dir, key)
