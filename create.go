@@ -79,7 +79,7 @@ func create(ctx context.Context, st store.Store, path string, o options, build f
 			return nil, err
 		}
 	}
-	if err := makeRoom(ctx, writer, path, m.Array, o.overwrite); err != nil {
+	if err := makeRoom(ctx, writer, path, m, o.overwrite); err != nil {
 		return nil, err
 	}
 	for _, parent := range missing {
@@ -118,8 +118,9 @@ func missingParents(ctx context.Context, st store.Store, path string) (missing [
 	return missing, format, nil
 }
 
-// makeRoom readies the folder of a new array, or of a group if array is nil.
-func makeRoom(ctx context.Context, st store.Writer, path string, array *meta.Array, overwrite bool) error {
+// makeRoom readies the folder of a new node.
+func makeRoom(ctx context.Context, st store.Writer, path string, n *meta.Node, overwrite bool) error {
+	array := n.Array
 	exists, err := meta.Exists(ctx, st, path)
 	switch {
 	case err != nil:
@@ -137,9 +138,18 @@ func makeRoom(ctx context.Context, st store.Writer, path string, array *meta.Arr
 	case exists:
 		return fmt.Errorf("a Zarr node is at %s: %w", describePath(path), fs.ErrExist)
 	}
-	if array == nil {
-		return nil
+	if array != nil {
+		if err := checkEmpty(ctx, st, path); err != nil {
+			return err
+		}
 	}
+	if n.Format == 2 {
+		return clearOrphans(ctx, st, path, overwrite)
+	}
+	return nil
+}
+
+func checkEmpty(ctx context.Context, st store.Store, path string) error {
 	for entry, err := range objects.List(ctx, st, path, true) {
 		if errors.Is(err, ErrCannotList) || errors.Is(err, fs.ErrPermission) {
 			break
@@ -148,6 +158,26 @@ func makeRoom(ctx context.Context, st store.Writer, path string, array *meta.Arr
 		}
 		if !strings.HasPrefix(objects.Relative(path, entry.Key), ".") {
 			return fmt.Errorf("the folder of a new array must be empty, and it holds %q: %w", entry.Key, fs.ErrExist)
+		}
+	}
+	return nil
+}
+
+// clearOrphans refuses, or with overwrite removes, the documents of a v2 node that is gone, which a new one would adopt.
+func clearOrphans(ctx context.Context, st store.Writer, path string, overwrite bool) error {
+	for _, name := range []string{meta.AttrsV2, meta.SummaryV2} {
+		key := objects.Join(path, name)
+		object, err := st.Open(ctx, key, store.Range{})
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", key, err)
+		}
+		if object.Close(); !overwrite {
+			return fmt.Errorf("%q is there already, and a new node would take it for its own: %w", key, fs.ErrExist)
+		}
+		if err := st.Delete(ctx, key, store.Condition{}); err != nil {
+			return fmt.Errorf("%s: %w", key, err)
 		}
 	}
 	return nil

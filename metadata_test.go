@@ -281,3 +281,16 @@ func TestAShuffleOfSizeZeroIsNeverGuessed(t *testing.T) {
 		wantEqual(t, []int{must(open(size, "{}").Spec().Codecs[1].Config.Int("elementsize", 0))}, []int{want})
 	}
 }
+
+func TestANewNodeAdoptsNoOrphanedDocument(t *testing.T) {
+	ctx, spec := t.Context(), zarr.Spec{Format: 2, Shape: []int{4}, DType: nd.Int32}
+	st := withFiles(t, "a/.zattrs", `{"scale_factor": 10}`, "g/.zmetadata", `{"metadata": {}}`)
+	_, err := zarr.Create(ctx, st, "a", spec)
+	wantError(t, err, fs.ErrExist, "a/.zattrs")
+	_, err = zarr.CreateGroup(ctx, st, "g", zarr.GroupSpec{Format: 2})
+	wantError(t, err, fs.ErrExist, "g/.zmetadata")
+	must(zarr.Create(ctx, st, "a", spec, zarr.Overwrite()))
+	if attrs := must(zarr.Open(ctx, st, "a")).Attrs(); len(attrs) > 0 {
+		t.Errorf("the new array has the attributes %v", attrs)
+	}
+}
