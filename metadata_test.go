@@ -294,3 +294,19 @@ func TestANewNodeAdoptsNoOrphanedDocument(t *testing.T) {
 		t.Errorf("the new array has the attributes %v", attrs)
 	}
 }
+
+func TestCreatingSparesAttributesThatAreSetMeanwhile(t *testing.T) {
+	ctx, st := t.Context(), withFiles(t)
+	spy := &spyStore{fullStore: st}
+	spy.before = func(verb, key string) error {
+		if verb != "put" || key != ".zattrs" {
+			return nil
+		}
+		spy.before = nil
+		return must(zarr.OpenGroup(ctx, st, "")).UpdateAttrs(ctx, set("second", true))
+	}
+	must(zarr.CreateGroup(ctx, spy, "", zarr.GroupSpec{Format: 2, Attrs: zarr.Attrs{"first": true}}))
+	if attrs := must(zarr.OpenGroup(ctx, st, "")).Attrs(); len(attrs) != 2 {
+		t.Errorf("the attributes are %v", attrs)
+	}
+}

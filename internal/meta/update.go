@@ -50,7 +50,15 @@ func Save(ctx context.Context, st store.Writer, dir string, n *Node) error {
 		if err != nil {
 			return err
 		}
-		if err = st.Put(ctx, key, data, store.Condition{IfAbsent: name != AttrsV2}); errors.Is(err, store.ErrConflict) {
+		if err = st.Put(ctx, key, data, store.Condition{IfAbsent: true}); errors.Is(err, store.ErrConflict) {
+			if name == AttrsV2 {
+				// Another writer has opened the node already, and its attributes are the later ones.
+				return UpdateDoc(ctx, st, key, func(later Doc) (Doc, error) {
+					attrs := maps.Clone(n.Docs[name])
+					maps.Copy(attrs, later)
+					return attrs, nil
+				})
+			}
 			err = fs.ErrExist
 		}
 		if err != nil {
