@@ -21,8 +21,9 @@ type Bucket struct {
 	Reader
 	service Service
 	quirks  Quirks
-	probe   probe
 	turns   turns
+	// What the service does with conditions, on single requests and on uploads in parts.
+	probed, probedParts findings
 }
 
 // NewBucket returns a store. prefix comes from [Prefix].
@@ -79,10 +80,21 @@ func (b *Bucket) change(ctx context.Context, op, key string, cond store.Conditio
 	return nil
 }
 
+// send writes a large value in parts, unless that would cost it its condition.
 func (b *Bucket) send(ctx context.Context, w Write) error {
 	if w.Value.Length > multipartAbove*b.settings.PartSize {
-		return b.upload(ctx, w)
+		honoured, err := b.honoursInParts(ctx, w.Condition)
+		if err != nil {
+			return err
+		}
+		if honoured {
+			return b.upload(ctx, w)
+		}
 	}
+	return b.sendWhole(ctx, w)
+}
+
+func (b *Bucket) sendWhole(ctx context.Context, w Write) error {
 	return b.publish(ctx, w, func() error { return b.service.Put(ctx, w) })
 }
 

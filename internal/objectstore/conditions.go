@@ -2,11 +2,8 @@ package objectstore
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/http"
-	"strings"
 	"sync"
 
 	"github.com/gozarr/zarr/store"
@@ -42,62 +39,25 @@ func (b *Bucket) enforce(ctx context.Context, deleting bool, name string, cond s
 	return apply(name, store.Condition{})
 }
 
-// probe holds which conditions the service was seen to honour.
-type probe struct {
-	done                      bool
-	create, replace, deleting bool
-}
-
-// honours tries the service out before the first condition is entrusted to it,
-// since many that imitate another accept conditions and ignore them.
+// honours reports whether cond can be entrusted to the service.
 func (b *Bucket) honours(ctx context.Context, deleting bool, cond store.Condition) (bool, error) {
 	if !b.quirks.MayIgnoreConditions || cond == (store.Condition{}) || (deleting && cond.IfAbsent) {
 		return true, nil
 	}
-	release, err := b.turns.take(ctx, "") // no object has this name
-	if err != nil {
-		return false, err
-	}
-	defer release()
-	if !b.probe.done {
-		if b.probe, err = b.tryConditions(ctx); err != nil {
-			return false, fmt.Errorf("check that the service honours conditions: %w", err)
-		}
-	}
+	found, err := b.probeOnce(ctx, &b.probed, b.sendWhole)
 	if deleting {
-		return b.probe.deleting, nil
+		return found.deleting, err
 	}
-	// Without both, a conditional writer could erase or be erased.
-	return b.probe.create && b.probe.replace, nil
+	return found.writing, err
 }
 
-// tryConditions makes a small object and breaks each condition against it.
-func (b *Bucket) tryConditions(ctx context.Context) (found probe, err error) {
-	name, value := b.prefix+".gozarr-probe-"+rand.Text(), Section{from: strings.NewReader("?"), Length: 1}
-	defer func() {
-		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
-		defer cancel()
-		_ = b.remove(cleanup, name, store.Condition{}) // a writer may lack the right to delete
-	}()
-	if err := b.send(ctx, newWrite(name, value, store.Condition{})); err != nil {
-		return probe{}, err
+// honoursInParts is honours for an upload in parts, which a service handles apart.
+func (b *Bucket) honoursInParts(ctx context.Context, cond store.Condition) (bool, error) {
+	if !b.quirks.MayIgnoreConditions || cond == (store.Condition{}) {
+		return true, nil
 	}
-	refused := func(outcome error) bool {
-		switch statusOf(outcome) {
-		case http.StatusNotImplemented, http.StatusBadRequest, http.StatusForbidden:
-		default:
-			if outcome != nil && !errors.Is(outcome, store.ErrConflict) {
-				err = outcome
-			}
-		}
-		return errors.Is(outcome, store.ErrConflict)
-	}
-	wrong := store.Condition{IfVersion: b.quirks.FalseVersion}
-	found.create = refused(b.send(ctx, newWrite(name, value, store.Condition{IfAbsent: true})))
-	found.replace = refused(b.send(ctx, newWrite(name, value, wrong)))
-	found.deleting = refused(b.remove(ctx, name, wrong))
-	found.done = err == nil
-	return found, err
+	found, err := b.probeOnce(ctx, &b.probedParts, b.upload)
+	return found.writing, err
 }
 
 // turns is a lock for each name, which can be given up on.

@@ -132,12 +132,21 @@ func refusingConditions(w http.ResponseWriter, r *http.Request, next http.Handle
 	next.ServeHTTP(w, r)
 }
 
+// matchingNothing imitates a service that compares a quoted ETag with a bare one.
+func matchingNothing(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	if r.Header.Get("If-Match") != "" {
+		s3Error(w, http.StatusPreconditionFailed, "PreconditionFailed")
+		return
+	}
+	next.ServeHTTP(w, r)
+}
+
 func TestServiceWithoutConditions(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		service
 		meddle meddler
-	}{{gcs, withoutConditions}, {s3, refusingConditions}} {
+	}{{gcs, withoutConditions}, {s3, refusingConditions}, {s3, matchingNothing}} {
 		t.Run(c.name, func(t *testing.T) {
 			endpoint := proxy(t, c.endpoint(t), c.meddle)
 			bucket := c.at(t, endpoint, rand.Text())
@@ -153,6 +162,35 @@ func TestServiceWithoutConditions(t *testing.T) {
 				}
 			}
 			if keys := list(t, bucket, "", true); len(keys) != 2 {
+				t.Errorf("the bucket holds %q", keys)
+			}
+		})
+	}
+}
+
+func TestServiceWithoutConditionsOnParts(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		service
+		meddle meddler
+	}{{gcs, withoutConditions}, {s3, refusingConditions}} {
+		t.Run(c.name, func(t *testing.T) {
+			bucket := c.at(t, proxy(t, c.endpoint(t), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+				if query := r.URL.Query(); query.Has("uploadId") || query.Get("uploadType") == "resumable" {
+					c.meddle(w, r, next)
+				} else {
+					next.ServeHTTP(w, r)
+				}
+			}), rand.Text(), c.smallParts)
+			value := noise(1, 2*int(c.leastPart)+7)
+			must(t, bucket.Put(t.Context(), "big", []byte("first"), ifAbsent))
+			stale := wantValue(t, bucket, "big", "first")
+			must(t, bucket.Put(t.Context(), "big", []byte("theirs"), stale))
+			wantError(t, bucket.Put(t.Context(), "big", value, stale), store.ErrConflict)
+			wantError(t, bucket.Put(t.Context(), "big", value, ifAbsent), store.ErrConflict)
+			must(t, bucket.Put(t.Context(), "big", value, wantValue(t, bucket, "big", "theirs")))
+			wantValue(t, bucket, "big", string(value))
+			if keys := list(t, bucket, "", true); len(keys) != 1 {
 				t.Errorf("the bucket holds %q", keys)
 			}
 		})
