@@ -76,6 +76,21 @@ func TestLargeValuesGoInParts(t *testing.T) {
 	})
 }
 
+func TestLostAnswerToAPart(t *testing.T) {
+	eachService(t, func(t *testing.T, s service) {
+		var parts atomic.Int64
+		bucket := s.at(t, proxy(t, s.endpoint(t), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if r.ContentLength == s.leastPart && parts.Add(1) == 2 {
+				loseAnswer(w, r, next)
+			}
+			next.ServeHTTP(w, r)
+		}), rand.Text(), s.smallParts)
+		value := noise(1, 2*int(s.leastPart)+7)
+		must(t, bucket.Put(t.Context(), "big", value, always))
+		wantValue(t, bucket, "big", string(value))
+	})
+}
+
 // TestLostAnswer applies a write and then breaks the connection, so that the
 // retry fails its condition.
 func TestLostAnswer(t *testing.T) {

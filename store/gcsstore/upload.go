@@ -84,6 +84,7 @@ type upload struct {
 	*service
 	session string
 	size    int64
+	sent    int64 // the end of the latest part that was tried
 	last    objectstore.Section
 }
 
@@ -92,6 +93,10 @@ func (u *upload) Part(ctx context.Context, _ int, part objectstore.Section) erro
 		u.last = part
 		return nil
 	}
+	if u.emulated && part.Offset < u.sent {
+		return objectstore.ErrRestart // fake-gcs-server would append the bytes again, and skip the checksum
+	}
+	u.sent = part.Offset + part.Length
 	return u.send(ctx, part)
 }
 
@@ -113,8 +118,6 @@ func (u *upload) send(ctx context.Context, part objectstore.Section) error {
 		return err
 	case answer.Status == http.StatusNotFound, answer.Status == http.StatusGone:
 		return objectstore.ErrRestart
-	case answer.Status == http.StatusBadRequest && u.emulated: // one that appends repeated bytes fails the checksum
-		return fmt.Errorf("%w: %v", objectstore.ErrRestart, answer) //nolint:errorlint // the status is dealt with
 	case answer.Status != statusIncomplete:
 		return err
 	case end < u.size && header.Get("Range") == "bytes=0-"+strconv.FormatInt(end-1, 10):
