@@ -105,7 +105,7 @@ func (b *Bucket) sendWhole(ctx context.Context, w Write) error {
 // conflict. If another write is there by then, this one may have come before
 // it. Writing the same values again is harmless, so for a chunk that is a
 // conflict; but a change to metadata, such as growing by a step, must not be
-// made twice.
+// made twice. So its tag is always checked, since a gateway may retry unseen.
 func (b *Bucket) publish(ctx context.Context, w Write, attempt func() error) error {
 	unsure := false
 	err := b.settings.retry(ctx, func() error {
@@ -118,11 +118,13 @@ func (b *Bucket) publish(ctx context.Context, w Write, attempt func() error) err
 	} else if !errors.Is(err, ErrRestart) {
 		return err
 	}
-	if !unsure {
+	if !unsure && !IsDocument(w.Name) {
 		return err
 	}
 	version, tag, statErr := b.stat(ctx, w.Name)
 	switch {
+	case !unsure && tag != w.Tag:
+		return err
 	case statErr != nil:
 		return fmt.Errorf("the answer to a write was lost, and so was the check of it: %w", statErr)
 	case tag == w.Tag:

@@ -1,9 +1,11 @@
 package remotetest
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
@@ -127,6 +129,28 @@ func TestLostAnswer(t *testing.T) {
 			}
 			wantValue(t, direct, key, "theirs")
 		}
+	})
+}
+
+// A gateway may repeat a request unseen, and pass on only the second answer.
+func TestMetadataWriteRepeatedOnTheWay(t *testing.T) {
+	eachService(t, func(t *testing.T, s service) {
+		var repeat atomic.Bool
+		bucket := s.at(t, proxy(t, s.endpoint(t), func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if repeat.Swap(false) {
+				body, err := io.ReadAll(r.Body)
+				wantError(t, err, nil)
+				r.Body = io.NopCloser(bytes.NewReader(body))
+				next.ServeHTTP(httptest.NewRecorder(), r)
+				r.Body = io.NopCloser(bytes.NewReader(body))
+			}
+			next.ServeHTTP(w, r)
+		}), rand.Text())
+		must(t, bucket.Put(t.Context(), "zarr.json", []byte("old"), ifAbsent))
+		old := wantValue(t, bucket, "zarr.json", "old")
+		repeat.Store(true)
+		must(t, bucket.Put(t.Context(), "zarr.json", []byte("new"), old))
+		wantError(t, bucket.Put(t.Context(), "zarr.json", []byte("newer"), old), store.ErrConflict)
 	})
 }
 
