@@ -84,17 +84,3 @@ func (r *Reader) failure(ctx context.Context, op, name string, err error) error 
 	}
 	return &fs.PathError{Op: op, Path: r.source.URL(name), Err: Opaque(err)}
 }
-
-// CredentialsError is a failure to get credentials. It hides its cause from
-// errors.As, since a 404 from a service of tokens is not about any object.
-type CredentialsError struct{ cause string }
-
-// NoCredentials returns the error for a failure to get credentials.
-func NoCredentials(cause error) error { return &CredentialsError{cause.Error()} }
-
-func (e *CredentialsError) Error() string {
-	return "no credentials (for a public bucket, use the option Anonymous, --anonymous): " + e.cause
-}
-
-// Is makes the error match fs.ErrPermission.
-func (*CredentialsError) Is(target error) bool { return target == fs.ErrPermission }
