@@ -5,6 +5,7 @@ package transfer
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 
@@ -29,6 +30,9 @@ func readWithFile(conn net.Conn, b []byte, file **os.File) (int, error) {
 	}
 	var control [32]byte
 	n, controlLen, _, _, err := socket.ReadMsgUnix(b, control[:])
+	if errors.Is(err, unix.ECONNRESET) {
+		err = io.EOF // the peer left messages unread, but all of its own have come
+	}
 	// Whatever is not a descriptor is of no use, and a missing descriptor is noticed later.
 	messages, _ := unix.ParseSocketControlMessage(control[:max(controlLen, 0)])
 	for _, message := range messages {

@@ -194,8 +194,14 @@ func (e *Endpoint) ready(ctx context.Context) error {
 
 // Close ends the connection. Calls in progress and later ones fail with
 // [net.ErrClosed]. Messages that were received stay valid.
+//
+// Over TCP on Linux it waits while what was sent is still leaving. If the peer
+// takes nothing for a second, it returns and delivery goes on in the background.
+// Other systems drop what is unsent if a message from the peer is left unread;
+// the peer then gets an error other than [io.EOF].
 func (e *Endpoint) Close() error {
 	e.in.close()
+	defer linger(transportOf(e.conn))()
 	if err := e.conn.Close(); !errors.Is(err, net.ErrClosed) {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/gozarr/zarr/nd"
 )
@@ -219,6 +220,52 @@ func TestCloseEndsCalls(t *testing.T) {
 			wantError(t, err, net.ErrClosed)
 		}
 	})
+}
+
+// The system resets a socket that is closed with bytes unread, and drops what it had yet to send.
+func TestClosingWithMessagesUnreadLosesNothingSent(t *testing.T) {
+	eachTransport(t, func(t *testing.T, transport string) {
+		if runtime.GOOS != "linux" && transport != "unix" {
+			t.Skip("only Linux lingers")
+		}
+		sender, receiver := pair(t, transport)
+		v := must(nd.New(nd.Uint8, 128<<10))
+		wantError(t, receiver.Send(t.Context(), 1, must(nd.New(nd.Uint8, 1))), nil)
+		const count = 64
+		closed := make(chan error, 1)
+		go func() {
+			var err error
+			for range count {
+				err = errors.Join(err, sender.Send(t.Context(), 0, v))
+			}
+			closed <- errors.Join(err, sender.Close())
+		}()
+		for i := range count {
+			time.Sleep(time.Millisecond) // so that the sender's buffer stays full
+			if transport != "unix" {
+				_ = receiver.Send(t.Context(), 1, counting(1)) // fails once the sender is gone
+			}
+			if _, err := receiver.Receive(t.Context(), 0, nil); err != nil {
+				t.Fatalf("message %d: %v", i, err)
+			}
+		}
+		wantError(t, <-closed, nil)
+		wantError(t, second(receiver.Receive(t.Context(), 0, nil)), io.EOF)
+	})
+}
+
+func TestCloseDoesNotWaitForAnIdlePeer(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux lingers")
+	}
+	sender, receiver := pair(t, "tcp")
+	wantError(t, sender.conn.(*net.TCPConn).SetWriteBuffer(1<<20), nil)
+	v := counting(64 << 10) // more than the peer's system takes unread
+	wantError(t, errors.Join(sender.Send(t.Context(), 0, v), sender.Close()), nil)
+	_ = receiver.Send(t.Context(), 0, counting(1)) // fails if the sender is gone
+	if !equal(must(receiver.Receive(t.Context(), 0, nil)).View, v) {
+		t.Error("the message changed")
+	}
 }
 
 func TestListener(t *testing.T) {
