@@ -150,15 +150,27 @@ func single(data []byte, present bool) Result {
 	}
 }
 
-// parent splits a path or a URL before its last element.
+// parent splits a location before its last element. dir keeps the spelling of
+// text, and name is decoded as package location would.
 func parent(text string) (dir, name string) {
-	if u, err := url.Parse(text); err == nil && strings.Contains(text, "://") {
-		u.Path, name = path.Split(strings.TrimRight(u.Path, "/"))
-		u.RawPath = ""
-		return u.String(), name
+	scheme, rest, isURL := strings.Cut(text, "://")
+	if !isURL || len(scheme) < 2 || strings.ContainsAny(scheme, `/\`) {
+		if absolute, err := filepath.Abs(text); err == nil {
+			text = absolute
+		}
+		return filepath.Dir(text), filepath.Base(text)
 	}
-	if absolute, err := filepath.Abs(text); err == nil {
-		text = absolute
+	kind, query := strings.ToLower(scheme), ""
+	isWeb := kind == "http" || kind == "https"
+	if i := strings.IndexAny(rest, "?#"); isWeb && i >= 0 {
+		rest, query = rest[:i], rest[i:]
 	}
-	return filepath.Dir(text), filepath.Base(text)
+	folder, name := path.Split(strings.TrimRight(rest, "/"))
+	if folder == "" {
+		return text, ""
+	}
+	if decoded, err := url.PathUnescape(name); err == nil && (isWeb || kind == "file") {
+		name = decoded
+	}
+	return scheme + "://" + folder + query, name
 }
