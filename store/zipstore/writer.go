@@ -215,10 +215,10 @@ func (w *Writer) copyEntry(ctx context.Context, archive *zip.Writer, e *entry, b
 	header := *e.FileHeader
 	header.Name = cleanName(&header)
 	if header.Flags&flagEncrypted == 0 {
-		header.Extra = nil // it may hold the old offset
+		header.Extra = nil // only decryption needs it, and it may hold the old name
 		header.Flags &^= flagDescriptor
 	}
-	out, err := archive.CreateRaw(&header)
+	out, err := createRaw(archive, &header)
 	for off, size := int64(0), int64(e.CompressedSize64); off < size && err == nil; off += copyBlock {
 		part := block[:min(size-off, copyBlock)]
 		if err = e.readStored(ctx, part, off, w.traits.Remote); err == nil {
