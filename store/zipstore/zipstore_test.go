@@ -277,3 +277,19 @@ func FuzzArchive(f *testing.F) {
 		}
 	})
 }
+
+// The end record counts entries in 16 bits.
+func TestMoreThan65535Entries(t *testing.T) {
+	base, count := store.Memory(), 0
+	for _, want := range []int{65535, 65536, 65537} {
+		w := edit(t, base)
+		for ; count < want; count++ {
+			must(t, w.Put(t.Context(), fmt.Sprint("c/", count), fmt.Append(nil, count), store.Condition{}))
+		}
+		must(t, w.Commit(t.Context()))
+		all, err := readAll(t.Context(), open(t, base))
+		if last := fmt.Sprint(want - 1); err != nil || len(all) != want || all["c/"+last] != last {
+			t.Errorf("%d entries came back as %d, with error %v", want, len(all), err)
+		}
+	}
+}
