@@ -7,9 +7,10 @@ import (
 	"github.com/gozarr/zarr/store/storetest"
 )
 
+func testMyStore(t *testing.T) {
+	storetest.Run(t, func(t *testing.T) store.Writer { return store.Local(t.TempDir(), store.NoSync()) })
+}
+
 func ExampleRun() {
-	// In a file of tests, this is func TestMyStore(t *testing.T).
-	_ = func(t *testing.T) {
-		storetest.Run(t, func(t *testing.T) store.Writer { return store.Local(t.TempDir()) })
-	}
+	_ = testMyStore // name it TestMyStore, and go test runs it
 }
