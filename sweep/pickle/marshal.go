@@ -23,7 +23,9 @@ import (
 // and an [nd.View], as a NumPy array. Times are cut to microseconds.
 //
 // A struct becomes a dict of its exported fields, each named by its
-// `pickle:"name"` tag or else by itself. The tag "-" leaves a field out.
+// `pickle:"name"` tag or else by itself. The tag "-" leaves a field out. The
+// fields of an embedded struct count as the outer one's, unless that has the
+// name itself. Two of one name at the same depth are an error.
 func Marshal(v any) ([]byte, error) {
 	e := encoder{out: append(make([]byte, 0, 16), opProto, protocol)}
 	if e.value(v); e.err != nil {
