@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"math/big"
 	"path"
 	"slices"
 
 	"github.com/gozarr/zarr/internal/cf"
+	"github.com/gozarr/zarr/internal/meta"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -20,6 +22,9 @@ func mismatchf(format string, args ...any) error {
 // check pairs the arrays and finds every reason why the append would not be sound.
 func (j *appendJob) check(ctx context.Context) error {
 	problems := j.checkMembers()
+	if err := errors.Join(inheritUnits(ctx, j.sources), inheritUnits(ctx, j.targets)); err != nil {
+		return err
+	}
 	for _, name := range slices.Sorted(maps.Keys(j.sources)) {
 		if target, found := j.targets[name]; found {
 			p, err := newPairing(ctx, name, target, j.sources[name], j.dim)
@@ -86,6 +91,51 @@ func (j *appendJob) checkMembers() (problems []error) {
 		}
 	}
 	return problems
+}
+
+// inheritUnits gives each array of cell bounds the units and calendar of its
+// coordinate where it states none, as CF does. It changes no document.
+func inheritUnits(ctx context.Context, arrays map[string]placed) error {
+	var coordinates []placed
+	for _, name := range slices.Sorted(maps.Keys(arrays)) {
+		coordinates = append(coordinates, arrays[name])
+	}
+	// An array that is appended on its own has its coordinates beside it.
+	if lone, found := arrays[""]; found && lone.dir != "" && lone.Attrs["units"] == nil {
+		for _, dim := range lone.Array.Dims {
+			if !fs.ValidPath(dim) || dim == "." {
+				continue
+			}
+			dir := path.Join(path.Dir(lone.dir), dim)
+			if n, err := meta.Load(ctx, lone.store, dir); err == nil {
+				coordinates = append(coordinates, placed{n, lone.store, dir})
+			} else if !errors.Is(err, fs.ErrNotExist) {
+				return publicError(err)
+			}
+		}
+	}
+	owners := map[string]placed{}
+	for _, c := range coordinates {
+		for _, attribute := range []string{"bounds", "climatology"} {
+			if name, _ := c.Attrs[attribute].(string); path.IsAbs(name) {
+				owners[path.Clean(name)[1:]] = c
+			} else if name != "" {
+				owners[path.Join(path.Dir(c.dir), name)] = c
+			}
+		}
+	}
+	for name, bounds := range arrays {
+		owner, found := owners[bounds.dir]
+		if !found {
+			continue
+		}
+		attrs := meta.Doc{"units": owner.Attrs["units"], "calendar": owner.Attrs["calendar"]}
+		maps.Copy(attrs, bounds.Attrs)
+		bounds.Node = new(*bounds.Node)
+		bounds.Attrs = attrs
+		arrays[name] = bounds
+	}
+	return nil
 }
 
 // encodingOf returns what an array's stored values mean to xarray.

@@ -160,3 +160,24 @@ func TestAppendOfLabels(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAppendConvertsBoundsInTheUnitsOfTheirCoordinate(t *testing.T) {
+	year := func(format, year int, attrs zarr.Attrs) *store.MemoryStore {
+		st := store.Memory()
+		attrs["units"], attrs["calendar"] = fmt.Sprintf("days since %d-01-01", year), "360_day"
+		addVariable(t, st, "g/time", zarr.Spec{Dims: []string{"time"}, Attrs: attrs, Format: format}, int32(1))
+		addVariable(t, st, "g/edges", zarr.Spec{Shape: []int{1, 2}, Dims: []string{"time", "side"}}, int32(1), 3)
+		return st
+	}
+	for _, attrs := range []zarr.Attrs{{"bounds": "edges"}, {"climatology": "edges"}, {"bounds": "/g/edges"}, {"bounds": "../g/edges"}} {
+		for i, at := range []string{"", "g", "g/edges"} {
+			dst, src := year(2+i%2, 2020, attrs), year(3, 2021, attrs)
+			succeed(t, dataset.Append(t.Context(), nodeAt(t, dst, at), nodeAt(t, src, at), "time"))
+			edges := nodeAt(t, dst, "g/edges").(*zarr.Array)
+			got, err := zarr.Read[int32](t.Context(), edges, nd.Select())
+			if succeed(t, err); fmt.Sprint(got.Data) != "[1 3 361 363]" || len(edges.Attrs()) != 0 {
+				t.Errorf("%v at %q: got %v with attributes %v", attrs, at, got.Data, edges.Attrs())
+			}
+		}
+	}
+}
