@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/dataset"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -179,5 +180,20 @@ func TestAppendConvertsBoundsInTheUnitsOfTheirCoordinate(t *testing.T) {
 				t.Errorf("%v at %q: got %v with attributes %v", attrs, at, got.Data, edges.Attrs())
 			}
 		}
+	}
+}
+
+func TestAppendFirstChecksThatFiltersTakeTheValues(t *testing.T) {
+	narrow := []codec.Spec{{Name: "numcodecs.delta", Config: codec.Config{"dtype": "<i4", "astype": "|i1"}}}
+	for _, spec := range []zarr.Spec{{Format: 2}, {Format: 3}, {Shards: []int{4}}} {
+		dst, src := store.Memory(), store.Memory()
+		spec.Shape, spec.Chunks, spec.Dims, spec.Codecs = []int{1}, []int{2}, []string{"time"}, narrow
+		addVariable(t, dst, "v", spec, int32(100))
+		addVariable(t, src, "v", alongTime, int32(228))
+		failWith(t, appendInTime(t, watch(dst, 0), src), dataset.ErrMismatch)
+		// This fits only as a step from the value that is there.
+		addVariable(t, src, "v", alongTime, int32(227))
+		succeed(t, appendInTime(t, watch(dst, 0), src, dataset.DryRun()))
+		succeed(t, appendInTime(t, dst, src))
 	}
 }

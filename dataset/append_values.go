@@ -3,13 +3,17 @@ package dataset
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
+	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/cf"
 	"github.com/gozarr/zarr/internal/rechunk"
 	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
 )
 
 // pairing is an array of the source and its namesake in the target.
@@ -25,6 +29,8 @@ type pairing struct {
 	start, count int
 	// converter is nil if both sides store values alike.
 	converter *cf.Converter
+	// filtered says that the target's codecs may refuse a value of its type.
+	filtered bool
 }
 
 func (p *pairing) lengths() [2]int { return [2]int{p.start, p.start + p.count} }
@@ -64,6 +70,11 @@ func newPairing(ctx context.Context, path string, target, source placed, dim str
 		if err := dst.pipe.CheckEncode(); err != nil {
 			return nil, err
 		}
+		spec, err := specOfNode(ctx, target.Node)
+		if err != nil {
+			return nil, err
+		}
+		p.filtered = slices.ContainsFunc(spec.Codecs, mayRefuse)
 	}
 	p.from, p.to = geometryOf(from.Grid, src.pipe.InnerShape(), source.store), geometryOf(p.grown.Array.Grid, dst.pipe.InnerShape(), target.store)
 	p.elementBytes, err = measureElements(ctx, src, from.DType, rechunk.Box{Start: make([]int, len(p.shape)), Shape: p.shape})
@@ -73,6 +84,32 @@ func newPairing(ctx context.Context, path string, target, source placed, dim str
 		p.elementBytes += to.DType.Size()
 	}
 	return p, err
+}
+
+// mayRefuse reports false for the usual codecs that encode any values.
+func mayRefuse(c codec.Spec) bool {
+	return !slices.Contains([]string{
+		"bytes", "transpose", "vlen-bytes", "shuffle", "blosc", "zstd", "gzip", "zlib", "lz4", "bz2", "lzma", "crc32c",
+	}, strings.TrimPrefix(c.Name, "numcodecs."))
+}
+
+// unchanging is a store that takes every change and keeps none.
+type unchanging struct{ store.Store }
+
+func (unchanging) Put(context.Context, string, []byte, store.Condition) error { return nil }
+func (unchanging) Delete(context.Context, string, store.Condition) error      { return nil }
+
+// rehearse encodes a block as writing would, among the values that are already there.
+func (p *pairing) rehearse(ctx context.Context, box rechunk.Box, values nd.View) error {
+	dst, err := placed{p.grown.Node, unchanging{p.grown.store}, p.grown.dir}.bind(p.dst.(boundArray).pipe.Memory)
+	if err != nil {
+		return err
+	}
+	dst.growing = true
+	if err = dst.Write(ctx, box.Selection(), values); errors.Is(err, nd.ErrType) {
+		return fmt.Errorf("%w: %w", ErrMismatch, err)
+	}
+	return err
 }
 
 func (p *pairing) bind(scratch int) (src, dst boundArray, err error) {
@@ -103,6 +140,8 @@ func (p *pairing) checking() pass {
 	switch {
 	case p.axis < 0:
 		return p.compare
+	case p.filtered:
+		return p.rehearse
 	case p.converter != nil:
 		return func(context.Context, rechunk.Box, nd.View) error { return nil }
 	}
