@@ -14,18 +14,6 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-// appendRecordName is the object, in the target, of an append that has begun.
-const appendRecordName = ".gozarr-append.json"
-
-// appendRecord keeps other appends out, and tells a rerun where this one began.
-type appendRecord struct {
-	Version int    `json:"version"`
-	Source  string `json:"source"`
-	Dim     string `json:"dim"`
-	// Lengths holds each array's length along Dim before and after.
-	Lengths map[string][2]int `json:"lengths"`
-}
-
 // Append adds the dataset src to the end of dst, along the axis named dim. Both
 // are groups, or both arrays. Attributes stay as they are in dst.
 //
@@ -37,6 +25,9 @@ type appendRecord struct {
 // Chunks are stored first, the shapes next and consolidated metadata last. An
 // append that was stopped is finished by running it again. Until then any other
 // fails with [ErrUnfinished], unless [Overwrite] lets it discard the stopped one.
+// If another program has resized the target since, the stopped one can only be
+// discarded, and the target keeps the shapes that it has.
+//
 // It also heeds [DryRun], [MaxMemory] and [Progress].
 func Append(ctx context.Context, dst, src zarr.Node, dim string, opts ...Option) error {
 	j := &appendJob{settings: newSettings(opts), root: dst.Path(), dim: dim}
@@ -57,9 +48,12 @@ func Append(ctx context.Context, dst, src zarr.Node, dim string, opts ...Option)
 		return err
 	}
 	if err := j.publish(ctx); err != nil {
+		if data, _ := objects.Read(ctx, j.store, j.recordKey(), meta.MaxDocumentBytes); errors.Is(err, ErrMismatch) && j.owns(data) {
+			return fmt.Errorf("%w, which stays %w", err, ErrUnfinished)
+		}
 		return publicError(err)
 	}
-	return j.store.Delete(ctx, j.recordKey(), store.Condition{})
+	return j.release(ctx)
 }
 
 type appendJob struct {
@@ -72,13 +66,10 @@ type appendJob struct {
 	record           appendRecord
 	// stopped is the record that the target had, or nil.
 	stopped *appendRecord
-}
-
-func (j *appendJob) recordKey() string { return objects.Join(j.root, appendRecordName) }
-
-// isRerun reports whether the job finishes an append that was stopped.
-func (j *appendJob) isRerun() bool {
-	return j.stopped != nil && j.stopped.Source == j.record.Source && j.stopped.Dim == j.dim
+	// overtaken says that the target has changed since that append.
+	overtaken bool
+	// neighbours are the keys at which an append to a node above or below has its record.
+	neighbours []string
 }
 
 func arraysOf(tree []meta.Member, st store.Store, root string) map[string]placed {
@@ -111,6 +102,15 @@ func (j *appendJob) load(ctx context.Context, src zarr.Node) error {
 		return fmt.Errorf("%w: one side is an array and the other a group", zarr.ErrNodeType)
 	}
 	j.sources, j.targets = arraysOf(sources, src.Store(), src.Path()), arraysOf(targets, j.store, j.root)
+	for _, dir := range meta.Ancestors(j.root) {
+		j.neighbours = append(j.neighbours, objects.Join(dir, appendRecordName))
+	}
+	for _, m := range targets[1:] {
+		j.neighbours = append(j.neighbours, objects.Join(objects.Join(j.root, m.Path), appendRecordName))
+	}
+	if err := j.checkNeighbours(ctx); err != nil {
+		return err
+	}
 	var digests []any
 	for _, path := range slices.Sorted(maps.Keys(j.sources)) {
 		s, err := surveyArray(ctx, j.sources[path])
@@ -119,24 +119,11 @@ func (j *appendJob) load(ctx context.Context, src zarr.Node) error {
 		}
 		digests = append(digests, hex.EncodeToString(s.digest))
 	}
-	j.record = appendRecord{Version: recordVersion, Dim: j.dim, Lengths: map[string][2]int{}}
+	j.record = appendRecord{Version: recordVersion, Dim: j.dim, Lengths: map[string][2]int{}, Writing: true}
 	if j.record.Source, err = fingerprint(sources, digests...); err != nil || j.stopped == nil {
 		return err
 	}
-	if !j.isRerun() && !j.overwrite {
-		return fmt.Errorf("an append of another source is %w, or still running (%s)", ErrUnfinished, j.recordKey())
-	}
-	for path, lengths := range stopped.Lengths {
-		target, found := j.targets[path]
-		if !found || !slices.Contains(target.Array.Dims, stopped.Dim) ||
-			!slices.Contains(lengths[:], target.Array.Shape[slices.Index(target.Array.Dims, stopped.Dim)]) {
-			return fmt.Errorf("%w: %q has changed since the unfinished append that %s records", ErrMismatch, path, j.recordKey())
-		}
-		if j.targets[path], err = resized(ctx, target, stopped.Dim, lengths[0]); err != nil {
-			return inNode(path, err)
-		}
-	}
-	return nil
+	return j.rewind(ctx)
 }
 
 // resized returns an array with another length along one axis. It stores nothing.
@@ -144,17 +131,21 @@ func resized(ctx context.Context, p placed, dim string, length int) (placed, err
 	scratch := store.Memory()
 	err := meta.Save(ctx, scratch, "", p.Node)
 	if err == nil {
-		p.Node, err = setLength(ctx, placed{p.Node, scratch, ""}, dim, length)
+		p.Node, err = setLength(ctx, placed{p.Node, scratch, ""}, dim, p.Array.Shape[slices.Index(p.Array.Dims, dim)], length)
 	}
 	return p, publicError(err)
 }
 
 // setLength changes the shape in an array's own document, and nothing else.
-func setLength(ctx context.Context, p placed, dim string, length int) (*meta.Node, error) {
+// It fails unless the axis has the old length, or already the new one.
+func setLength(ctx context.Context, p placed, dim string, old, length int) (*meta.Node, error) {
 	choose := func(stored *meta.Array) ([]int, error) {
 		shape, axis := slices.Clone(stored.Shape), slices.Index(stored.Dims, dim)
 		if axis < 0 {
 			return nil, fmt.Errorf("%w: the array has lost its axis %q", ErrMismatch, dim)
+		}
+		if shape[axis] != old && shape[axis] != length {
+			return nil, changedMeanwhile(p)
 		}
 		shape[axis] = length
 		return shape, nil
@@ -162,117 +153,37 @@ func setLength(ctx context.Context, p placed, dim string, length int) (*meta.Nod
 	return meta.UpdateShape(ctx, p.store.(store.Writer), p.dir, p.Node, choose, func(*meta.Node, []int) error { return nil })
 }
 
-// claim stores the record, and makes sure that the target is still what was checked.
-func (j *appendJob) claim(ctx context.Context) error {
-	if j.isRerun() {
-		return nil
-	}
-	if j.stopped != nil {
-		if err := j.discardStopped(ctx); err != nil {
-			return publicError(err)
-		}
-	}
-	err := saveJSON(ctx, j.store, j.recordKey(), j.record, store.Condition{IfAbsent: j.stopped == nil})
-	if errors.Is(err, store.ErrConflict) {
-		return fmt.Errorf("another append has just begun, and is %w", ErrUnfinished)
-	} else if err != nil {
-		return err
-	}
-	for _, p := range j.pairs {
-		shape, err := meta.StoredShape(ctx, j.store, p.target.dir, p.target.Name())
-		if err == nil && !slices.Equal(shape, p.target.Array.Shape) {
-			err = fmt.Errorf("%w: its shape changed during the checks", store.ErrConflict)
-		}
-		if err != nil {
-			return errors.Join(inNode(p.path, err), j.store.Delete(context.WithoutCancel(ctx), j.recordKey(), store.Condition{}))
-		}
-	}
-	return nil
+// changedMeanwhile is no [store.ErrConflict], since trying again does not help.
+func changedMeanwhile(p placed) error {
+	return fmt.Errorf("%w: another writer has resized %q during the append", ErrMismatch, "/"+p.dir)
 }
 
-// discardStopped undoes an unfinished append: its shapes first, and then its chunks.
-func (j *appendJob) discardStopped(ctx context.Context) error {
-	for path, lengths := range j.stopped.Lengths {
-		target := j.targets[path]
-		if _, err := setLength(ctx, target, j.stopped.Dim, lengths[0]); err != nil {
-			return err
+// checkShapes fails unless the target's arrays have the shapes that were checked.
+func (j *appendJob) checkShapes(ctx context.Context) error {
+	return inParallel(ctx, store.TraitsOf(j.store).Reads, len(j.pairs), func(i int) error {
+		target := j.pairs[i].target
+		shape, err := meta.StoredShape(ctx, j.store, target.dir, target.Name())
+		if err == nil && !slices.Equal(shape, target.Array.Shape) {
+			return changedMeanwhile(target)
 		}
-		if err := meta.Refresh(ctx, j.store, target.dir, target.Format); err != nil {
-			return err
-		}
-		grown, err := resized(ctx, target, j.stopped.Dim, lengths[1])
-		if err != nil {
-			return err
-		}
-		values, err := grown.bind(defaultMemory)
-		if err != nil {
-			return err
-		}
-		if err := values.pipe.Shrink(ctx, target.Array.Shape); err != nil {
-			return err
-		}
-	}
-	return nil
+		return publicError(err)
+	})
 }
 
 // publish stores the new shapes, and then each summary that holds them in one step.
 func (j *appendJob) publish(ctx context.Context) error {
+	if err := j.endWriting(ctx); err != nil {
+		return err
+	}
 	var grown []placed
 	for _, p := range j.pairs {
 		if p.axis < 0 {
 			continue
 		}
-		if _, err := setLength(ctx, p.target, j.dim, j.record.Lengths[p.path][1]); err != nil {
+		if _, err := setLength(ctx, p.target, j.dim, p.start, p.start+p.count); err != nil {
 			return err
 		}
 		grown = append(grown, p.target)
 	}
 	return refreshTogether(ctx, j.store, grown)
-}
-
-// refreshTogether is meta.Refresh for several arrays, such that no reader of a summary sees only some of them change.
-func refreshTogether(ctx context.Context, st store.Writer, arrays []placed) error {
-	groups := map[string]bool{}
-	for _, a := range arrays {
-		for _, group := range meta.Ancestors(a.dir) {
-			groups[objects.Join(group, meta.NodeV3)], groups[objects.Join(group, meta.SummaryV2)] = true, true
-		}
-	}
-	for _, key := range slices.Backward(slices.Sorted(maps.Keys(groups))) {
-		err := objects.Update(ctx, st, key, meta.MaxDocumentBytes, func(old []byte) ([]byte, error) {
-			if old == nil {
-				return nil, nil
-			}
-			return refreshedSummary(ctx, st, key, old, arrays)
-		})
-		if err != nil {
-			return inNode(key, err)
-		}
-	}
-	return nil
-}
-
-// refreshedSummary returns what a group's document becomes, or nil if it stays.
-func refreshedSummary(ctx context.Context, st store.Store, key string, old []byte, arrays []placed) ([]byte, error) {
-	scratch := store.Memory()
-	if err := scratch.Put(ctx, key, old, store.Condition{}); err != nil {
-		return nil, err
-	}
-	for _, a := range arrays {
-		n, err := meta.Load(ctx, st, a.dir)
-		if err == nil {
-			err = putDocs(ctx, scratch, a.dir, n.Docs)
-		}
-		if err == nil {
-			err = meta.Refresh(ctx, scratch, a.dir, n.Format)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	refreshed, err := objects.Read(ctx, scratch, key, meta.MaxDocumentBytes)
-	if slices.Equal(refreshed, old) {
-		return nil, err
-	}
-	return refreshed, err
 }

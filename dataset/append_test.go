@@ -1,6 +1,7 @@
 package dataset_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -109,7 +110,7 @@ func TestAppendsAtOnceNeverMix(t *testing.T) {
 		for i, err := range errs {
 			if err == nil {
 				want = append(want, int32(2*i+2), int32(2*i+3))
-			} else if !errors.Is(err, dataset.ErrUnfinished) && !errors.Is(err, dataset.ErrMismatch) && !errors.Is(err, store.ErrConflict) {
+			} else if !errors.Is(err, dataset.ErrUnfinished) && !errors.Is(err, dataset.ErrMismatch) {
 				t.Fatal(err)
 			}
 		}
@@ -195,5 +196,83 @@ func TestAppendFirstChecksThatFiltersTakeTheValues(t *testing.T) {
 		addVariable(t, src, "v", alongTime, int32(227))
 		succeed(t, appendInTime(t, watch(dst, 0), src, dataset.DryRun()))
 		succeed(t, appendInTime(t, dst, src))
+	}
+}
+
+// growByHand appends to timeSeries as a program would that knows nothing of the record.
+func growByHand(t *testing.T, st *store.MemoryStore, times ...int32) {
+	for key, value := range snapshot(t, timeSeries(t, 3, times...)) {
+		succeed(t, st.Put(t.Context(), key, []byte(value), store.Condition{}))
+	}
+}
+
+// The sample is an append of the times 4 and 5 that died before it changed a shape. It must stay as it is.
+func TestAStoppedAppendSparesWhatOthersAddedSince(t *testing.T) {
+	kept := snapshot(t, store.FS(os.DirFS("testdata/unfinished-append-v1/writing")))
+	stopped := store.FS(os.DirFS("testdata/unfinished-append-v1/source"))
+	target := restored(t, kept)
+	succeed(t, appendInTime(t, target, stopped))
+	requireValues(t, target, timeSeries(t, 3, 1, 2, 3, 4, 5), "time", "x", "v")
+
+	for _, times := range [][]int32{{1, 2, 3, 6}, {1, 2, 3, 6, 7}, {1, 2, 3, 6, 7, 8}} {
+		target := restored(t, kept)
+		growByHand(t, target, times...)
+		err := appendInTime(t, watch(target, 0), stopped)
+		failWith(t, err, dataset.ErrMismatch)
+		failWith(t, err, dataset.ErrUnfinished)
+		succeed(t, appendInTime(t, target, timeSeries(t, 3, 9), dataset.Overwrite()))
+		requireObjects(t, target, snapshot(t, timeSeries(t, 3, append(times, 9)...)))
+	}
+}
+
+// interrupted calls during once, just before the first change of a key.
+type interrupted struct {
+	*store.MemoryStore
+	key    string
+	during func()
+}
+
+func (s *interrupted) Put(ctx context.Context, key string, value []byte, cond store.Condition) error {
+	if key == s.key && s.during != nil {
+		s.during()
+		s.during = nil
+	}
+	return s.MemoryStore.Put(ctx, key, value, cond)
+}
+
+func TestASlowAppendNeverCutsOffALaterOne(t *testing.T) {
+	for _, key := range []string{"time/c/1", "time/zarr.json"} {
+		dst, src := timeSeries(t, 3, 1, 2), timeSeries(t, 3, 3, 4)
+		slow := &interrupted{dst, key, func() {
+			if err := errors.Join(appendInTime(t, dst, src), appendInTime(t, dst, timeSeries(t, 3, 5, 6))); err != nil {
+				t.Error(err)
+			}
+		}}
+		failWith(t, appendInTime(t, slow, src), dataset.ErrMismatch)
+		requireObjects(t, dst, snapshot(t, timeSeries(t, 3, 1, 2, 3, 4, 5, 6)))
+	}
+}
+
+func TestASlowAppendLeavesTheRecordOfALaterOne(t *testing.T) {
+	dst, src := timeSeries(t, 3, 1, 2), timeSeries(t, 3, 3, 4)
+	slow := &interrupted{dst, "zarr.json", func() {
+		succeed(t, appendInTime(t, dst, src))
+		failWith(t, appendInTime(t, watch(dst, 1), timeSeries(t, 3, 5)), errDied)
+	}}
+	succeed(t, appendInTime(t, slow, src))
+	failWith(t, appendInTime(t, dst, timeSeries(t, 3, 6)), dataset.ErrUnfinished)
+}
+
+func TestAnAppendThatIsOvertakenSaysThatItIsUnfinished(t *testing.T) {
+	dst := timeSeries(t, 3, 1, 2)
+	slow := &interrupted{dst, "time/c/1", func() { growByHand(t, dst, 1, 2, 7) }}
+	failWith(t, appendInTime(t, slow, timeSeries(t, 3, 3, 4)), dataset.ErrUnfinished)
+}
+
+func TestAppendsToAGroupAndToItsMemberExcludeEachOther(t *testing.T) {
+	for _, paths := range [][2]string{{"", "v"}, {"v", ""}} {
+		dst, src := timeSeries(t, 3, 1), timeSeries(t, 3, 2)
+		failWith(t, dataset.Append(t.Context(), nodeAt(t, watch(dst, 1), paths[0]), nodeAt(t, src, paths[0]), "time"), errDied)
+		failWith(t, dataset.Append(t.Context(), nodeAt(t, watch(dst, 0), paths[1]), nodeAt(t, src, paths[1]), "time"), dataset.ErrUnfinished)
 	}
 }

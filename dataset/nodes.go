@@ -62,18 +62,6 @@ func cannotList(err error) bool {
 	return errors.Is(err, zarr.ErrCannotList) || errors.Is(err, fs.ErrPermission)
 }
 
-// isConsolidated reports whether a node is a group with a summary, sound or not.
-func isConsolidated(ctx context.Context, p placed) (bool, error) {
-	if p.Array != nil {
-		return false, nil
-	}
-	_, found, err := meta.LoadSummary(ctx, p.store, p.dir, p.Node)
-	if _, damaged := errors.AsType[*meta.Error](err); found || damaged {
-		return true, nil
-	}
-	return false, err
-}
-
 // inParallel runs n tasks, of which up to waiting may wait for a store while others compute.
 func inParallel(ctx context.Context, waiting, n int, task func(i int) error) error {
 	var group sched.Group
@@ -204,54 +192,4 @@ func deleteKeys(ctx context.Context, st store.Writer, dir string, doomed func(ke
 	return inParallel(ctx, store.TraitsOf(st).Writes, len(keys), func(i int) error {
 		return inNode(keys[i], st.Delete(ctx, keys[i], store.Condition{}))
 	})
-}
-
-// summarize gives the chosen groups of a tree consolidated metadata, which it adds to their documents.
-func summarize(ctx context.Context, tree []meta.Member, chosen map[string]bool) error {
-	if len(chosen) == 0 {
-		return nil
-	}
-	scratch := store.Memory()
-	for _, m := range tree {
-		if err := putDocs(ctx, scratch, m.Path, m.Docs); err != nil {
-			return err
-		}
-	}
-	for _, m := range tree {
-		if !chosen[m.Path] {
-			continue
-		}
-		name := meta.NodeV3
-		if m.Format == 2 {
-			name = meta.SummaryV2
-		}
-		err := meta.Consolidate(ctx, scratch, m.Path, m.Format)
-		if err == nil {
-			m.Docs[name], err = meta.LoadDoc(ctx, scratch, objects.Join(m.Path, name))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// refreshAbove enters a stored tree in the summaries of the groups above its root.
-func refreshAbove(ctx context.Context, st store.Writer, root string, tree []meta.Member) error {
-	summarized := false
-	for _, parent := range meta.Ancestors(root) {
-		n, err := meta.Load(ctx, st, parent)
-		if err == nil && !summarized {
-			summarized, err = isConsolidated(ctx, placed{n, st, parent})
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return publicError(err)
-		}
-	}
-	for i := 0; summarized && i < len(tree); i++ {
-		if err := meta.Refresh(ctx, st, objects.Join(root, tree[i].Path), tree[i].Format); err != nil {
-			return publicError(err)
-		}
-	}
-	return nil
 }

@@ -79,6 +79,8 @@ func (a *appendCommand) run(cmd *cobra.Command, from, to *location.Location) err
 		notef(cmd, "%s can be appended to %s", from, to)
 	case overBudget:
 		return adviseOnBudget(err)
+	case errors.Is(err, dataset.ErrMismatch) && errors.Is(err, dataset.ErrUnfinished):
+		return advise(err, "That append can no longer be finished. Add --discard-unfinished to drop it; the target keeps what it holds now.")
 	case errors.Is(err, dataset.ErrMismatch):
 		return advise(err, "Nothing was appended.")
 	case errors.Is(err, dataset.ErrUnfinished):
