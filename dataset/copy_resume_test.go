@@ -165,3 +165,16 @@ func TestResumeOfAFrozenSample(t *testing.T) {
 	requireValues(t, target, source, "maps", "deep/line")
 	requireLittleRedone(t, target, kept)
 }
+
+// The sample is an overwrite that died between the old metadata and the old chunks.
+// It must stay as it is. In its folder "broken", only keys below "c" are known to be chunks.
+func TestResumeOfAFrozenOverwrite(t *testing.T) {
+	source := store.FS(os.DirFS("testdata/unfinished-v1/source"))
+	kept := snapshot(t, store.FS(os.DirFS("testdata/unfinished-v1/clearing")))
+	target, fresh := restored(t, kept), store.Memory()
+	succeed(t, dataset.Copy(t.Context(), target, "", nodeAt(t, source, ""), toSeries(dataset.Resume())...))
+	succeed(t, dataset.Copy(t.Context(), fresh, "", nodeAt(t, source, ""), toSeries()...))
+	want := snapshot(t, fresh)
+	want["broken/2020"] = kept["broken/2020"]
+	requireObjects(t, target, want)
+}
