@@ -136,7 +136,11 @@ func (j *appendJob) release(ctx context.Context) error {
 		if data, err := objects.ReadAll(ctx, object, meta.MaxDocumentBytes); err != nil || !j.owns(data) {
 			return err
 		}
-		return j.store.Delete(ctx, j.recordKey(), cond)
+		if err := j.store.Delete(ctx, j.recordKey(), cond); !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+		// Some services honour conditions only on writes.
+		return j.store.Delete(ctx, j.recordKey(), store.Condition{})
 	})
 }
 

@@ -276,3 +276,18 @@ func TestAppendsToAGroupAndToItsMemberExcludeEachOther(t *testing.T) {
 		failWith(t, dataset.Append(t.Context(), nodeAt(t, watch(dst, 0), paths[1]), nodeAt(t, src, paths[1]), "time"), dataset.ErrUnfinished)
 	}
 }
+
+type plainDeletes struct{ *store.MemoryStore }
+
+func (s plainDeletes) Delete(ctx context.Context, key string, cond store.Condition) error {
+	if cond != (store.Condition{}) {
+		return errors.ErrUnsupported
+	}
+	return s.MemoryStore.Delete(ctx, key, cond)
+}
+
+func TestAppendNeedsNoConditionalDelete(t *testing.T) {
+	dst := timeSeries(t, 3, 1)
+	succeed(t, appendInTime(t, plainDeletes{dst}, timeSeries(t, 3, 2)))
+	requireObjects(t, dst, snapshot(t, timeSeries(t, 3, 1, 2)))
+}
