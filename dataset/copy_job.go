@@ -28,9 +28,8 @@ type copyJob struct {
 	src  zarr.Node
 	dst  store.Writer
 	root string
-	// sourceDirs are the folders of the source's nodes, and sourceDocs the documents of the first.
-	sourceDirs []string
-	sourceDocs meta.Docs
+	// sources are the source's nodes.
+	sources []placed
 	// tree is the target's metadata, each group before its members.
 	tree   []meta.Member
 	arrays []*arrayCopy
@@ -65,7 +64,7 @@ func newCopyJob(ctx context.Context, dst store.Store, path string, src zarr.Node
 	format, consolidated := cmp.Or(s.format, inherited, sources[0].Format), map[string]bool{}
 	for _, m := range sources {
 		source := placed{m.Node, src.Store(), objects.Join(src.Path(), m.Path)}
-		j.sourceDirs, j.sourceDocs = append(j.sourceDirs, source.dir), sources[0].Docs
+		j.sources = append(j.sources, source)
 		if err := j.addNode(ctx, m.Path, source, format); err != nil {
 			return nil, inNode(m.Path, err)
 		}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -140,9 +139,7 @@ func (j *copyJob) beginReplacing(ctx context.Context, old *record) error {
 			folders[dir] = max(folders[dir], beside)
 		}
 	}
-	if err := j.probe(ctx, "", j.sourceDirs...); err != nil {
-		return err
-	}
+	suspects := []string{""}
 	for dir, chunks := range folders {
 		switch chunks {
 		case meta.NoChunks:
@@ -151,15 +148,12 @@ func (j *copyJob) beginReplacing(ctx context.Context, old *record) error {
 		case meta.PrefixedChunks:
 			j.record.ClearPrefixed = append(j.record.ClearPrefixed, dir)
 		}
-		n, err := meta.Load(ctx, j.dst, objects.Join(j.root, dir))
-		if _, damaged := errors.AsType[*meta.Error](err); err != nil && !damaged {
-			return err
+		if dir != "" {
+			suspects = append(suspects, dir)
 		}
-		if err == nil && dir != "" && reflect.DeepEqual(n.Docs, j.sourceDocs) {
-			if err := j.probe(ctx, dir, j.src.Path()); err != nil {
-				return err
-			}
-		}
+	}
+	if err := j.checkApart(ctx, suspects); err != nil {
+		return err
 	}
 	slices.Sort(j.record.Clear)
 	slices.Sort(j.record.ClearPrefixed)
@@ -167,22 +161,33 @@ func (j *copyJob) beginReplacing(ctx context.Context, old *record) error {
 	return j.saveRecord(ctx, store.Condition{})
 }
 
-// probe fails if a folder of the target is one of these folders of the source.
-// Two stores may be one place, so it leaves a mark in one and looks for it in the other.
-func (j *copyJob) probe(ctx context.Context, dir string, sourceDirs ...string) error {
+// checkApart fails if one of these folders of the target is a folder of the source.
+// Two stores may be one place, and links may join two hierarchies, so it
+// leaves marks on one side and looks for them on the other.
+func (j *copyJob) checkApart(ctx context.Context, dirs []string) (err error) {
 	const name = workFolder + "/probe"
-	key, mark := objects.Join(objects.Join(j.root, dir), name), rand.Text()
-	if err := j.dst.Put(ctx, key, []byte(mark), store.Condition{}); err != nil {
+	mark, marked := rand.Text(), make([]string, len(dirs))
+	defer func() {
+		ctx := context.WithoutCancel(ctx)
+		marked = slices.DeleteFunc(marked, func(key string) bool { return key == "" })
+		err = errors.Join(err, inParallel(ctx, store.TraitsOf(j.dst).Writes, len(marked), func(i int) error {
+			return j.dst.Delete(ctx, marked[i], store.Condition{})
+		}))
+	}()
+	err = inParallel(ctx, store.TraitsOf(j.dst).Writes, len(dirs), func(i int) error {
+		marked[i] = objects.Join(objects.Join(j.root, dirs[i]), name)
+		return j.dst.Put(ctx, marked[i], []byte(mark), store.Condition{})
+	})
+	if err != nil {
 		return err
 	}
-	err := inParallel(ctx, store.TraitsOf(j.src.Store()).Reads, len(sourceDirs), func(i int) error {
+	return inParallel(ctx, store.TraitsOf(j.src.Store()).Reads, len(j.sources), func(i int) error {
 		// A source that refuses the request is not the place that was just written.
-		if seen, _ := objects.Read(ctx, j.src.Store(), objects.Join(sourceDirs[i], name), len(mark)); string(seen) == mark {
-			return ErrOverlap
+		if seen, _ := objects.Read(ctx, j.src.Store(), objects.Join(j.sources[i].dir, name), len(mark)); string(seen) == mark {
+			return inNode(j.sources[i].dir, ErrOverlap)
 		}
 		return nil
 	})
-	return errors.Join(err, j.dst.Delete(context.WithoutCancel(ctx), key, store.Condition{}))
 }
 
 // clear removes the old metadata and only then the old chunks, so that nobody

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"io/fs"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -263,5 +265,22 @@ func TestOverwriteSparesASourceInAnotherStoreOfTheSamePlace(t *testing.T) {
 	for _, pair := range [][2]string{{"g/a", "g/a"}, {"", "g"}, {"", "g/a"}, {"g/a", ""}} {
 		failWith(t, dataset.Copy(t.Context(), at(pair[0]), "", nodeAt(t, at(pair[1]), ""), dataset.Overwrite()), dataset.ErrOverlap)
 		requireObjects(t, at(""), before)
+	}
+}
+
+func TestOverwriteSparesAMemberThatTheSourceLinksTo(t *testing.T) {
+	for _, link := range [][2]string{{"src/a", "dst/b"}, {"dst/b", "src/a"}} {
+		dir := t.TempDir()
+		all := store.Local(dir, store.NoSync())
+		for _, at := range []string{"src/own", "dst/own", link[0]} {
+			seeded(t, all, at, zarr.Spec{Shape: []int{4}, DType: nd.Uint8}, 0)
+		}
+		succeed(t, all.Put(t.Context(), "dst/zarr.json", []byte(`{"zarr_format":3,"node_type":"group","attributes":{"a":1}}`), store.Condition{}))
+		if err := os.Symlink(filepath.Join(dir, link[0]), filepath.Join(dir, link[1])); err != nil {
+			t.Skip(err)
+		}
+		before := snapshot(t, all)
+		failWith(t, dataset.Copy(t.Context(), all, "dst", nodeAt(t, all, "src"), dataset.Overwrite()), dataset.ErrOverlap)
+		requireObjects(t, all, before)
 	}
 }
