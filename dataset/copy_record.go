@@ -55,6 +55,19 @@ type recordedArray struct {
 	rechunk.Plan
 }
 
+// clearAlso adds the folders in which another copy, to the folder dir, may have left chunks.
+func (r *record) clearAlso(dir string, other *record) {
+	for _, a := range other.Arrays {
+		r.Clear = append(r.Clear, objects.Join(dir, a.Path))
+	}
+	for _, folder := range other.Clear {
+		r.Clear = append(r.Clear, objects.Join(dir, folder))
+	}
+	for _, folder := range other.ClearPrefixed {
+		r.ClearPrefixed = append(r.ClearPrefixed, objects.Join(dir, folder))
+	}
+}
+
 func (j *copyJob) workKey(name string) string {
 	return objects.Join(objects.Join(j.root, workFolder), name)
 }

@@ -178,3 +178,16 @@ func TestResumeOfAFrozenOverwrite(t *testing.T) {
 	want["broken/2020"] = kept["broken/2020"]
 	requireObjects(t, target, want)
 }
+
+func TestOverwriteEndsTheJobsThatWereUnfinishedInTheTarget(t *testing.T) {
+	ctx, src := t.Context(), timeSeries(t, 3, 6, 7, 8, 9, 10)
+	target := restored(t, snapshot(t, store.FS(os.DirFS("testdata/unfinished-append-v1/target"))))
+	_, other := smallHierarchy(t, 3, 0)
+	succeed(t, dataset.Copy(ctx, target, "inner", other, dataset.Only(dataset.StageWrite)))
+	job := func(st store.Store) error { return dataset.Copy(ctx, st, "", nodeAt(t, src, ""), dataset.Overwrite()) }
+	after := dieAtEachChange(t, snapshot(t, target), job, func(left *store.MemoryStore, after map[string]string) {
+		succeed(t, job(left))
+		requireObjects(t, left, after)
+	})
+	requireObjects(t, src, after)
+}

@@ -115,22 +115,25 @@ func (j *copyJob) begin(ctx context.Context) (finished bool, err error) {
 // beginReplacing records which folders hold chunks, since their metadata will be the first to go.
 func (j *copyJob) beginReplacing(ctx context.Context, old *record) error {
 	folders := map[string]meta.Chunks{}
-	recorded := j.record.Arrays
+	j.record.clearAlso("", &record{Arrays: j.record.Arrays})
 	if old != nil {
-		recorded = slices.Concat(recorded, old.Arrays)
-		j.record.Clear, j.record.ClearPrefixed = old.Clear, old.ClearPrefixed
+		j.record.clearAlso("", old)
 		if old.ID != "" && !strings.ContainsAny(old.ID, `/\`) {
 			j.record.ID = old.ID // so that its temporary objects are found
 		}
-	}
-	for _, a := range recorded {
-		j.record.Clear = append(j.record.Clear, a.Path)
 	}
 	for entry, err := range objects.List(ctx, j.dst, j.root, true) {
 		if err != nil {
 			return err
 		}
-		if dir, name := path.Split(objects.Relative(j.root, entry.Key)); name == meta.NodeV3 || name == meta.ArrayV2 || name == meta.GroupV2 {
+		if dir, nested := strings.CutSuffix(objects.Relative(j.root, entry.Key), "/"+workFolder+"/"+recordName); nested {
+			var inner record
+			// One that cannot be read only leaves its chunks behind.
+			if _, err := loadJSON(ctx, j.dst, entry.Key, &inner); err != nil && !errors.Is(err, zarr.ErrDamaged) && !errors.Is(err, errors.ErrUnsupported) {
+				return err
+			}
+			j.record.clearAlso(dir, &inner)
+		} else if dir, name := path.Split(objects.Relative(j.root, entry.Key)); name == meta.NodeV3 || name == meta.ArrayV2 || name == meta.GroupV2 {
 			beside, err := meta.ChunksBeside(ctx, j.dst, entry.Key)
 			if err != nil {
 				return err
@@ -197,13 +200,17 @@ func (j *copyJob) clear(ctx context.Context) error {
 		return fmt.Errorf("stage %q is %w; run it again first", StagePrepare, ErrUnfinished)
 	}
 	defer pipeline.ChangedAll()
-	isDocument := func(key string) bool { return meta.IsDocument(path.Base(key)) }
+	// What other jobs have recorded here would be false of the new values.
+	describes := func(key string) bool {
+		name := path.Base(key)
+		return meta.IsDocument(name) || name == appendRecordName || strings.Contains(objects.Relative(j.root, key), "/"+workFolder+"/")
+	}
 	for _, name := range []string{meta.SummaryV2, meta.NodeV3, meta.GroupV2, meta.ArrayV2} {
 		if err := j.dst.Delete(ctx, objects.Join(j.root, name), store.Condition{}); err != nil {
 			return err
 		}
 	}
-	if err := deleteKeys(ctx, j.dst, j.root, isDocument); err != nil {
+	if err := deleteKeys(ctx, j.dst, j.root, describes); err != nil {
 		return err
 	}
 	if err := errors.Join(meta.Refresh(ctx, j.dst, j.root, 2), meta.Refresh(ctx, j.dst, j.root, 3)); err != nil {

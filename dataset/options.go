@@ -63,7 +63,7 @@ func Layout(change func(path string, spec *zarr.Spec) error) Option {
 func Temp(st store.Writer) Option { return func(s *settings) { s.temp = st } }
 
 // Overwrite lets a copy replace a node or an unfinished copy. It removes only
-// metadata and chunks. See also [Append] and [Migrate].
+// metadata, chunks and the records of unfinished jobs. See also [Append] and [Migrate].
 func Overwrite() Option { return func(s *settings) { s.overwrite = true } }
 
 // Resume lets a copy take up one that was stopped, and do only what is left. If
