@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -190,4 +191,26 @@ func TestOverwriteEndsTheJobsThatWereUnfinishedInTheTarget(t *testing.T) {
 		requireObjects(t, left, after)
 	})
 	requireObjects(t, src, after)
+}
+
+// "rm -r target/*" spares hidden files.
+func TestResumeDoesNotTrustTheJournalOfAnEmptiedTarget(t *testing.T) {
+	source, src := smallHierarchy(t, 3, 0)
+	target := store.Memory()
+	for _, stage := range []dataset.Stage{dataset.StageSpread, dataset.StageWrite} {
+		succeed(t, dataset.Copy(t.Context(), target, "", src, toSeries(dataset.Only(stage))...))
+	}
+	for _, removed := range [][]string{{"maps"}, {"maps", "deep"}, {"maps", "deep", recordKey}} {
+		kept := snapshot(t, target)
+		maps.DeleteFunc(kept, func(key, _ string) bool {
+			return slices.ContainsFunc(removed, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+		})
+		job := func(st store.Store) error {
+			return dataset.Copy(t.Context(), st, "", src, toSeries(dataset.Resume())...)
+		}
+		dieAtEachChange(t, kept, job, func(left *store.MemoryStore, _ map[string]string) {
+			succeed(t, job(left))
+			requireValues(t, left, source, "maps", "deep/line")
+		})
+	}
 }

@@ -89,13 +89,20 @@ func (j *copyJob) begin(ctx context.Context) (finished bool, err error) {
 			return err
 		}
 		if how == openJoined {
-			return j.adopt(*old)
+			alone := j.stage == StagePrepare || j.stage == "" && j.parts <= 1
+			if err := j.adopt(*old); err != nil || !alone || old.State != stateCopying {
+				return err
+			}
+			return j.forgetVanished(ctx)
 		}
 		if err := j.adopt(j.record); err != nil {
 			return err
 		}
 		if j.record.ID = rand.Text(); how == openReplacing {
 			return j.beginReplacing(ctx, old)
+		}
+		if err := j.dropOrphanJournals(ctx); err != nil {
+			return err
 		}
 		if err := j.saveRecord(ctx, store.Condition{IfAbsent: true}); err != nil {
 			return err
