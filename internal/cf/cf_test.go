@@ -2,6 +2,7 @@ package cf
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -118,6 +119,28 @@ func TestBadScaleIsRefused(t *testing.T) {
 	for _, scale := range []any{json.Number("0"), "text", math.NaN(), []any{}} {
 		if _, err := Of(nd.Int8, nd.Fill{}, map[string]any{"scale_factor": scale}); err == nil {
 			t.Errorf("the scale %v was accepted", scale)
+		}
+	}
+}
+
+func TestAFillValueOfZeroIsNotTakenForMissingOnItsOwn(t *testing.T) {
+	for _, c := range []struct {
+		attrs    map[string]any
+		from     nd.DType
+		to, want string
+	}{
+		{nil, nd.Float32, "float32", ""},
+		{nil, nd.Int8, `int16 "_FillValue":-1`, ""},
+		{nil, nd.Int8, `int16 "_FillValue":0,"add_offset":5`, ""},
+		{nil, nd.String, `string "_FillValue":"none"`, ""},
+		{nil, nd.Int8, `int16 "_FillValue":0`, "0"},
+		{map[string]any{"missing_value": json.Number("0")}, nd.Float32, "float32", "NaN"},
+	} {
+		zero, _ := nd.NewFill(c.from, nil)
+		from, _ := Of(c.from, zero, c.attrs)
+		got, err := convertOne(from, encoding(t, c.to), zero)
+		if c.want == "" && !errors.Is(err, errZeroInDoubt) || c.want != "" && fmt.Sprint(got) != c.want {
+			t.Errorf("%v to %s: got %v and error %v", c.from, c.to, got, err)
 		}
 	}
 }

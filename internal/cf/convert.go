@@ -173,6 +173,9 @@ func (c *Converter) Convert(dst, src nd.View) error {
 	for ; len(in) > 0; in, out = in[c.from.size:], out[c.to.size:] {
 		bits := c.from.load(in)
 		if c.from.isMissing(bits) {
+			if c.from.zeroInDoubt && c.from.toFloat(bits) == 0 && !c.keepsZero() {
+				return errZeroInDoubt
+			}
 			if c.to.missingBits == nil {
 				return errNoMissing
 			}
@@ -189,7 +192,17 @@ func (c *Converter) Convert(dst, src nd.View) error {
 	return nil
 }
 
-var errNoMissing = errors.New("a value is missing, and the target has no missing value")
+// keepsZero reports whether a zero is stored alike as a number and as a missing value.
+func (c *Converter) keepsZero() bool {
+	converted, exact := c.number(0)
+	return exact && c.to.missingBits != nil && converted == c.to.missingBits[0]
+}
+
+var (
+	errNoMissing   = errors.New("a value is missing, and the target has no missing value")
+	errZeroInDoubt = errors.New("a value equals the source's fill value, which is zero or empty, and it may or may not be missing: " +
+		"give the source that value as its attribute missing_value if it is, and another fill value if it is not")
+)
 
 func (c *Converter) misfit(value nd.Fill, exact bool) error {
 	if exact {
@@ -216,6 +229,8 @@ func (c *Converter) convertText(dst, src nd.View) error {
 		}
 		converted, err := nd.NewFill(c.to.dtype, value)
 		switch missing := slices.Contains(c.from.missing, old); {
+		case c.from.zeroInDoubt && old == c.from.missing[0] && (c.to.missing == nil || converted != c.to.missing[0]):
+			return errZeroInDoubt
 		case missing && c.to.missing == nil:
 			return errNoMissing
 		case missing:

@@ -99,11 +99,15 @@ type Encoding struct {
 	units, calendar string
 	// unsigned is the attribute that changes the meaning of the sign bit.
 	unsigned string
+	// zeroInDoubt says that only a fill value of zero makes zero a missing value.
+	// Most writers store that by default, and mean no such thing.
+	zeroInDoubt bool
 }
 
 // Of reads an array's encoding. fill counts as the missing value unless it is null.
 func Of(t nd.DType, fill nd.Fill, attrs map[string]any) (Encoding, error) {
-	e := Encoding{dtype: t, scale: 1}
+	zero, _ := nd.NewFill(t, nil)
+	e := Encoding{dtype: t, scale: 1, zeroInDoubt: !fill.IsNull() && fill == zero}
 	if fill.IsNull() {
 		if decoded, ok := DecodeFill(attrs[FillAttribute], t); ok {
 			fill = decoded
@@ -113,9 +117,11 @@ func Of(t nd.DType, fill nd.Fill, attrs map[string]any) (Encoding, error) {
 		e.missing = append(e.missing, fill)
 	}
 	for _, item := range asList(attrs["missing_value"]) {
-		if value, ok := DecodeFill(item, t); ok && !slices.Contains(e.missing, value) {
+		value, ok := DecodeFill(item, t)
+		if ok && !slices.Contains(e.missing, value) {
 			e.missing = append(e.missing, value)
 		}
+		e.zeroInDoubt = e.zeroInDoubt && value != zero
 	}
 	for name, factor := range map[string]*float64{"scale_factor": &e.scale, "add_offset": &e.offset} {
 		if attrs[name] == nil {
