@@ -153,7 +153,7 @@ func (p *pairing) checkDirection(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var last *big.Rat
+	var last, least, greatest *big.Rat
 	direction, labels := 0, map[string]bool{}
 	visit := func(values nd.View, offset int, isNew bool) error {
 		numbers, ordered := encoding.Ordinals(values)
@@ -175,12 +175,23 @@ func (p *pairing) checkDirection(ctx context.Context) error {
 					return mismatchf("the axis would overlap or turn back at position %d of the source: in the target's units, %s would follow %s",
 						offset+i, spellRat(numbers[i]), spellRat(last))
 				}
+				// A target that is not in order says little by its last step.
+				if isNew && numbers[i].Cmp(least) >= 0 && numbers[i].Cmp(greatest) <= 0 {
+					return mismatchf("the axis would overlap at position %d of the source: in the target's units, %s lies between %s and %s",
+						offset+i, spellRat(numbers[i]), spellRat(least), spellRat(greatest))
+				}
 				if step != 0 {
 					direction = step
 				}
 			}
-			if numbers[i] != nil {
-				last = numbers[i]
+			if numbers[i] == nil {
+				continue
+			}
+			if last = numbers[i]; least == nil || last.Cmp(least) < 0 {
+				least = last
+			}
+			if greatest == nil || last.Cmp(greatest) > 0 {
+				greatest = last
 			}
 		}
 		return nil

@@ -291,3 +291,9 @@ func TestAppendNeedsNoConditionalDelete(t *testing.T) {
 	succeed(t, appendInTime(t, plainDeletes{dst}, timeSeries(t, 3, 2)))
 	requireObjects(t, dst, snapshot(t, timeSeries(t, 3, 1, 2)))
 }
+
+func TestAppendNeverRepeatsAValueOfAnAxisOutOfOrder(t *testing.T) {
+	dst := timeSeries(t, 3, 1, 5, 2, 3)
+	failWith(t, appendInTime(t, dst, timeSeries(t, 3, 4, 5)), dataset.ErrMismatch)
+	succeed(t, appendInTime(t, dst, timeSeries(t, 3, 6)))
+}
