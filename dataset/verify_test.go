@@ -127,6 +127,36 @@ func TestVerifyFindsAnArrayThatOnlyTheSummaryHas(t *testing.T) {
 	}
 }
 
+func TestVerifyFindsASummaryThatGivesOtherValues(t *testing.T) {
+	for format, summary := range map[int]string{2: ".zmetadata", 3: "zarr.json"} {
+		for _, spec := range []zarr.Spec{
+			{Chunks: []int{6, 10}}, {Fill: 7}, {Dims: []string{"y", "x"}}, {Attrs: zarr.Attrs{"scale_factor": 2}}, {Codecs: []codec.Spec{}},
+		} {
+			old, st := store.Memory(), store.Memory()
+			spec.Format = format
+			verifySample(t, old, "a", zarr.Spec{Format: format})
+			verifySample(t, st, "a", spec)
+			verifyOK(t, nodeAt(t, old, "").(*zarr.Group).Consolidate(t.Context()))
+			verifyOK(t, st.Put(t.Context(), summary, []byte(snapshot(t, old)[summary]), store.Condition{}))
+			if found, _ := verifyFindings(t, st); !cmp.Equal(found, []string{"damaged " + summary}) {
+				t.Errorf("%+v: found %v", spec, found)
+			}
+		}
+	}
+}
+
+func TestVerifyAcceptsTheFillValuesOfPythonsSummaries(t *testing.T) {
+	const array = `{"zarr_format":2,"shape":[0],"chunks":[1],"order":"C","compressor":null,"dtype":"|O","filters":[{"id":"vlen-utf8"}],"fill_value":%s}`
+	found, _ := verifyFindings(t, restored(t, map[string]string{
+		".zgroup":    `{"zarr_format":2}`,
+		"a/.zarray":  fmt.Sprintf(array, "0"),
+		".zmetadata": `{"zarr_consolidated_format":1,"metadata":{"a/.zarray":` + fmt.Sprintf(array, `"0"`) + "}}",
+	}))
+	if found != nil {
+		t.Error(found)
+	}
+}
+
 func TestVerifyStoredSkipsWhatIsAbsent(t *testing.T) {
 	a, err := zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{1e8, 1e8}, Chunks: []int{10, 10}, DType: nd.Uint8})
 	verifyOK(t, err)
