@@ -1,6 +1,7 @@
 package dataset_test
 
 import (
+	"errors"
 	"io/fs"
 	"math"
 	"reflect"
@@ -65,4 +66,18 @@ func TestMigrateChecksEverythingFirst(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestJobsDoNotDropAnArrayThatOnlyTheSummaryDescribes(t *testing.T) {
+	source, _ := smallHierarchy(t, 2, 0)
+	succeed(t, source.Delete(t.Context(), "deep/line/.zarray", store.Condition{}))
+	for _, err := range []error{migrateRoot(t, watch(source, 0)), dataset.Copy(t.Context(), store.Memory(), "", nodeAt(t, source, ""))} {
+		if e, ok := errors.AsType[*zarr.MetadataError](err); !ok || e.Key != "deep/line/.zarray" {
+			t.Errorf("got %v", err)
+		}
+	}
+	for _, key := range []string{"deep/line/0", "deep/line/1", "deep/line/2"} {
+		succeed(t, source.Delete(t.Context(), key, store.Condition{}))
+	}
+	succeed(t, migrateRoot(t, source))
 }

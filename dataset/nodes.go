@@ -54,6 +54,8 @@ func loadTree(ctx context.Context, st store.Store, dir string) ([]meta.Member, e
 			}
 			return nil
 		}))
+	} else if err == nil {
+		err = checkNoneLeftOut(ctx, placed{root, st, dir}, members)
 	}
 	return append(tree, members...), publicError(err)
 }

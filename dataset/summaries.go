@@ -120,3 +120,35 @@ func refreshedSummary(ctx context.Context, st store.Store, key string, old []byt
 	}
 	return refreshed, err
 }
+
+// checkNoneLeftOut fails if a group's summary is the only metadata of an array that has
+// chunks. xarray reads such an array, and a job that went by the members would drop it.
+func checkNoneLeftOut(ctx context.Context, group placed, members []meta.Member) error {
+	listed, _, err := meta.LoadSummary(ctx, group.store, group.dir, group.Node)
+	if _, damaged := errors.AsType[*meta.Error](err); damaged || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	known := map[string]bool{}
+	for _, m := range members {
+		known[m.Path] = m.Docs != nil
+	}
+	for _, m := range listed {
+		if m.Array == nil || known[m.Path] {
+			continue
+		}
+		lost := placed{m.Node, group.store, objects.Join(group.dir, m.Path)}
+		for object, err := range lost.stored().Objects(ctx) {
+			if err != nil {
+				return err
+			}
+			if object.Coords != nil {
+				return &meta.Error{Key: objects.Join(lost.dir, m.Name()), Err: errOnlySummarized}
+			}
+		}
+	}
+	return nil
+}
+
+var errOnlySummarized = errors.New("it is absent, though the array has chunks and is in the consolidated metadata; consolidate again to leave the array out")
