@@ -1,6 +1,7 @@
 package jsondoc
 
 import (
+	"encoding"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -41,7 +42,7 @@ func normalize(value any, depth int) (_ any, err error) {
 			return nil, fmt.Errorf("%q is not a JSON number", string(v))
 		}
 		return v, nil
-	case json.Marshaler, []byte:
+	case json.Marshaler, encoding.TextMarshaler, []byte:
 		return viaMarshal(v, depth)
 	}
 	switch v := reflect.ValueOf(value); {

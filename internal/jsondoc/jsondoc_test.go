@@ -3,6 +3,7 @@ package jsondoc
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -14,6 +15,16 @@ func TestMalformedDocumentsAreRefused(t *testing.T) {
 		if value, err := Parse([]byte(text)); err == nil {
 			t.Errorf("%.20q gave %v", text, value)
 		}
+	}
+}
+
+type release [2]int
+
+func (r release) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%d.%d", r[0], r[1]), nil }
+
+func TestAValueWithATextFormIsStoredAsText(t *testing.T) {
+	if got, err := Normalize(release{1, 26}); got != "1.26" || err != nil {
+		t.Errorf("got %v, %v", got, err)
 	}
 }
 
