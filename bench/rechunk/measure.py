@@ -87,7 +87,7 @@ def main() -> None:
     }
     if args.times > 1:
         steps = STEPS * args.times
-        (large,) = measure(steps, 1, {"gozarr in 128 MiB": ours(steps, "128MiB")})
+        (large,) = measure(steps, args.rounds, {"gozarr in 128 MiB": ours(steps, "128MiB")})
         goals["the large case's peak under 192 MiB"] = large.peak < 192
         limit = 1.2 * args.times
         goals[f"the large case within {limit:g} times"] = large.seconds <= limit * tight.seconds
