@@ -174,6 +174,7 @@ type Endpoint struct {
 }
 
 func newEndpoint(conn net.Conn, o options) *Endpoint {
+	unpace(transportOf(conn))
 	return &Endpoint{
 		conn: conn,
 		out:  outbox{conn: conn, sending: make(turn, 1)},
