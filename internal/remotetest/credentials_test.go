@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gozarr/zarr/internal/testenv"
 	"github.com/gozarr/zarr/store/remote"
 )
 
@@ -38,6 +39,7 @@ func TestMisplacedCredentialsAreNotShown(t *testing.T) {
 			t.Setenv("AWS_WEB_IDENTITY_TOKEN_FILE", "header."+hidden+".signature")
 		}},
 		"an AWS helper that prints no JSON": {s3, address, "process output", func(t *testing.T) {
+			testenv.Program(t, "sh")
 			t.Setenv("AWS_CONFIG_FILE", file(t, "[default]\ncredential_process = echo "+hidden+"\n"))
 		}},
 	} {
