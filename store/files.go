@@ -86,6 +86,7 @@ type fileInfo struct {
 	size     int64
 	modified int64
 	kind     fileKind
+	link     bool // the path's last element is a symbolic link
 }
 
 func (i fileInfo) version() Version {

@@ -72,9 +72,11 @@ func (systemFiles) statPath(p filePath) (fileInfo, error) {
 	}
 	err = uninterrupted(func() error { return unix.Stat(p.String(), &st) })
 	if isAbsent(err) || errors.Is(err, unix.ELOOP) {
-		return fileInfo{kind: kindOther}, nil
+		return fileInfo{kind: kindOther, link: true}, nil
 	}
-	return infoOf(&st), err
+	info := infoOf(&st)
+	info.link = true
+	return info, err
 }
 
 //nolint:unconvert // the fields' types differ between systems

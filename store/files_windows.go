@@ -111,14 +111,21 @@ func (systemFiles) stat(h handle) (fileInfo, error) {
 func (s systemFiles) statPath(p filePath) (fileInfo, error) {
 	h, err := openExisting(p, windows.FILE_READ_ATTRIBUTES)
 	if errors.Is(err, errBrokenLink) {
-		return fileInfo{kind: kindOther}, nil
+		return fileInfo{kind: kindOther, link: true}, nil
 	}
 	if err != nil {
 		return fileInfo{}, err
 	}
 	info, err := s.stat(h)
 	_ = s.close(h) // nothing was written
+	info.link = isLink(p)
 	return info, err
+}
+
+// isLink reports whether p is a symbolic link or a junction.
+func isLink(p filePath) bool {
+	_, err := os.Readlink(p.String())
+	return err == nil
 }
 
 func (systemFiles) readAt(h handle, p []byte, off int64) (int, error) {

@@ -48,13 +48,14 @@ func (s fsStore) Open(ctx context.Context, key string, _ Range) (Object, error) 
 
 func (s fsStore) List(ctx context.Context, dir string, recursive bool) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		if err := s.walk(ctx, dir, recursive, yield); err != nil && !errors.Is(err, errStopped) {
+		if err := s.walk(ctx, dir, "", recursive, yield); err != nil && !errors.Is(err, errStopped) {
 			yield(Entry{}, err)
 		}
 	}
 }
 
-func (s fsStore) walk(ctx context.Context, dir string, recursive bool, yield func(Entry, error) bool) error {
+// walk lists dir, which is reached through outerLink unless that is empty.
+func (s fsStore) walk(ctx context.Context, dir, outerLink string, recursive bool, yield func(Entry, error) bool) error {
 	if err := checkListing(ctx, dir); err != nil {
 		return err
 	}
@@ -75,16 +76,20 @@ func (s fsStore) walk(ctx context.Context, dir string, recursive bool, yield fun
 			continue
 		}
 		key := childKey(dir, child.Name())
+		link := outerLink
+		if link == "" && child.Type()&fs.ModeSymlink != 0 {
+			link = key
+		}
 		info, err := fs.Stat(s.fsys, key)
 		switch {
 		case err != nil:
 			return err
 		case !info.IsDir():
-			err = emit(yield, Entry{Key: key, Size: info.Size()})
+			err = emit(yield, Entry{Key: key, Size: info.Size(), Link: link})
 		case recursive:
-			err = s.walk(ctx, key, true, yield)
+			err = s.walk(ctx, key, link, true, yield)
 		default:
-			err = emit(yield, Entry{Key: key, Folder: true})
+			err = emit(yield, Entry{Key: key, Folder: true, Link: link})
 		}
 		if err != nil {
 			return err

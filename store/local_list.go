@@ -48,10 +48,11 @@ func (w *localWalk) start(ctx context.Context, dir string) error {
 	if err != nil || info.kind != kindFolder {
 		return listError(path, err)
 	}
-	return w.folder(ctx, path, info.id)
+	return w.folder(ctx, path, info.id, "")
 }
 
-func (w *localWalk) folder(ctx context.Context, dir filePath, id fileID) error {
+// folder lists dir, which is reached through link unless that is empty.
+func (w *localWalk) folder(ctx context.Context, dir filePath, id fileID, link string) error {
 	names, err := w.store.files.names(dir)
 	if err != nil {
 		return listError(dir, err)
@@ -64,7 +65,7 @@ func (w *localWalk) folder(ctx context.Context, dir filePath, id fileID) error {
 		if strings.HasSuffix(name, lockSuffix) {
 			continue
 		}
-		if err := w.child(ctx, filePath{root: dir.root, key: childKey(dir.key, name)}); err != nil {
+		if err := w.child(ctx, filePath{root: dir.root, key: childKey(dir.key, name)}, link); err != nil {
 			return err
 		}
 	}
@@ -72,19 +73,22 @@ func (w *localWalk) folder(ctx context.Context, dir filePath, id fileID) error {
 	return nil
 }
 
-func (w *localWalk) child(ctx context.Context, path filePath) error {
+func (w *localWalk) child(ctx context.Context, path filePath, link string) error {
 	info, err := w.store.files.statPath(path)
+	if link == "" && info.link {
+		link = path.key
+	}
 	switch {
 	case err != nil:
 		return listError(path, err)
 	case info.kind != kindFolder:
-		return emit(w.yield, Entry{Key: path.key, Size: info.size})
+		return emit(w.yield, Entry{Key: path.key, Size: info.size, Link: link})
 	case slices.Contains(w.inside, info.id):
 		return nil
 	case w.recursive:
-		return w.folder(ctx, path, info.id)
+		return w.folder(ctx, path, info.id, link)
 	}
-	return emit(w.yield, Entry{Key: path.key, Folder: true})
+	return emit(w.yield, Entry{Key: path.key, Folder: true, Link: link})
 }
 
 // listError is nil for what has been deleted since it was named.

@@ -112,4 +112,9 @@ type Entry struct {
 	Key    string
 	Size   int64
 	Folder bool
+	// Link is the key of the outermost symbolic link below the listed folder
+	// through which the entry is reached, or the entry's own key if that is the
+	// link. It is empty if there is none. What lies behind a link belongs to
+	// someone else, so code that deletes must look here.
+	Link string
 }
