@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/gozarr/zarr/internal/meta"
@@ -31,6 +30,8 @@ type Node interface {
 	// UpdateAttrs lets change edit the attributes as they are stored now, and
 	// stores the result. If another writer gets in between, change is called again.
 	UpdateAttrs(ctx context.Context, change func(Attrs) error) error
+	// Reload reads the stored metadata again, so that the handle shows what others have changed.
+	Reload(ctx context.Context) error
 
 	base() *node
 }
@@ -40,7 +41,8 @@ type node struct {
 	path    string
 	options options
 	// changing orders the changes made through this handle, so that state ends as the last one.
-	changing sync.Mutex
+	// It is full while one is under way.
+	changing chan struct{}
 	state    atomic.Pointer[state]
 }
 
@@ -75,14 +77,49 @@ func (n *node) UpdateAttrs(ctx context.Context, change func(Attrs) error) error 
 	})
 }
 
+// Reload reads the stored metadata again, so that the handle shows what others
+// have changed. It fails with [ErrNodeType] if an array has become a group, or the reverse.
+func (n *node) Reload(ctx context.Context) error {
+	if err := n.lock(ctx); err != nil {
+		return err
+	}
+	defer n.unlock()
+	loaded, err := meta.Load(ctx, n.store, n.path)
+	if err != nil {
+		return exported(err)
+	}
+	if (loaded.Array == nil) != (n.state.Load().Array == nil) {
+		return fmt.Errorf("%w: %s has been replaced by a node of the other kind", ErrNodeType, describePath(n.path))
+	}
+	bound, err := n.bind(loaded)
+	if err != nil {
+		return err
+	}
+	n.state.Store(bound)
+	return nil
+}
+
+func (n *node) lock(ctx context.Context) error {
+	select {
+	case n.changing <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (n *node) unlock() { <-n.changing }
+
 // update makes one change to the stored metadata.
 func (n *node) update(ctx context.Context, change func(store.Writer, *state) (*state, error)) error {
 	st, err := objects.Writer(n.store)
 	if err != nil {
 		return err
 	}
-	n.changing.Lock()
-	defer n.changing.Unlock()
+	if err := n.lock(ctx); err != nil {
+		return err
+	}
+	defer n.unlock()
 	updated, err := change(st, n.state.Load())
 	if err != nil {
 		return exported(err)
@@ -111,6 +148,7 @@ func newNode(st store.Store, path string, m *meta.Node, o options) (Node, error)
 	}
 	n := handle.base()
 	n.store, n.path, n.options = st, path, o
+	n.changing = make(chan struct{}, 1)
 	bound, err := n.bind(m)
 	if err != nil {
 		return nil, err
