@@ -9,5 +9,5 @@ import (
 func Names() []string {
 	registry.RLock()
 	defer registry.RUnlock()
-	return slices.Sorted(maps.Keys(registry.factories))
+	return slices.Sorted(maps.Keys(registry.entries))
 }

@@ -3,6 +3,7 @@ package codec
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/gozarr/zarr/internal/number"
 	"github.com/gozarr/zarr/nd"
@@ -32,6 +33,15 @@ func newDelta(config Config, in Input) (any, error) {
 	}
 	f.encode, f.decode = d.encode, d.decode
 	return f.bind(in), nil
+}
+
+// deltaIsLossy is true for floats, whose differences and sums are rounded anew by each encoding.
+func deltaIsLossy(config Config) bool {
+	return slices.ContainsFunc([]string{"dtype", "astype"}, func(key string) bool {
+		stored, _ := config.storedType(key, storedType{})
+		t, _, ok := number.OfParts(stored.DType)
+		return ok && t.Float
+	})
 }
 
 // intDelta stores differences, which wrap around as the values' type does.

@@ -2,13 +2,29 @@ package codec
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 )
 
+// entry is what the registry knows of a codec.
+type entry struct {
+	factory Factory
+	// lossy is nil if no settings make the codec lossy.
+	lossy func(Config) bool
+}
+
 var registry struct {
 	sync.RWMutex
-	factories map[string]Factory
+	entries map[string]entry
+}
+
+// Trait is a fact about a codec, for [Register].
+type Trait func(*entry)
+
+// Lossy states that [IsLossy] holds for the settings for which when returns true.
+func Lossy(when func(Config) bool) Trait {
+	return func(e *entry) { e.lossy = when }
 }
 
 // Register makes a codec known under a v3 name or a v2 id, replacing any other
@@ -16,36 +32,72 @@ var registry struct {
 //
 // The codecs "bytes", "transpose" and "sharding_indexed" decide how chunks are
 // laid out. They belong to the engine and cannot be replaced.
-func Register(name string, factory Factory) {
+func Register(name string, factory Factory, traits ...Trait) {
+	e := entry{factory: factory}
+	for _, trait := range traits {
+		trait(&e)
+	}
 	registry.Lock()
 	defer registry.Unlock()
-	registry.factories[name] = factory
+	registry.entries[name] = e
 }
 
 // Bind calls the factory that is registered for spec. Its errors name the codec.
 func Bind(spec Spec, in Input) (any, error) {
-	factory := lookup(spec.Name, in.Format)
-	if factory == nil {
+	e, ok := lookup(spec.Name, in.Format)
+	if !ok {
 		return nil, fmt.Errorf("%w %q", ErrUnsupported, spec.Name)
 	}
-	bound, err := factory(spec.Config, in)
+	bound, err := e.factory(spec.Config, in)
 	if err != nil {
 		return nil, fmt.Errorf("codec %q: %w", spec.Name, err)
 	}
 	return bound, nil
 }
 
+// IsLossy reports whether values that the codec has decoded may change when it
+// encodes them again, as under JPEG. It is false for a filter such as bitround,
+// which leaves rounded values as they are, and for a codec that is not registered.
+// A sharding codec is lossy if a codec inside it is.
+func IsLossy(spec Spec) bool {
+	if spec.Name == "sharding_indexed" {
+		return slices.ContainsFunc(innerSpecs(spec.Config), IsLossy)
+	}
+	e, _ := lookup(spec.Name, 3)
+	return e.lossy != nil && e.lossy(spec.Config)
+}
+
+// innerSpecs returns the codecs of a shard's chunks, from a program or from metadata.
+func innerSpecs(config Config) []Spec {
+	items, _ := asList(config["codecs"])
+	specs := make([]Spec, len(items))
+	for i, item := range items {
+		switch item := item.(type) {
+		case Spec:
+			specs[i] = item
+		case string:
+			specs[i].Name = item
+		default:
+			object, _ := asConfig(item)
+			specs[i].Name, _ = object["name"].(string)
+			specs[i].Config, _ = asConfig(object["configuration"])
+		}
+	}
+	return specs
+}
+
 // lookup tries a v2 id under its "numcodecs." name first, since a few v3 codecs
 // took the name of a different numcodecs one.
-func lookup(name string, format int) Factory {
+func lookup(name string, format int) (entry, bool) {
 	const prefix = "numcodecs."
 	registry.RLock()
 	defer registry.RUnlock()
-	if factory := registry.factories[prefix+name]; factory != nil && format == 2 {
-		return factory
+	if e, ok := registry.entries[prefix+name]; ok && format == 2 {
+		return e, true
 	}
-	if factory := registry.factories[name]; factory != nil {
-		return factory
+	if e, ok := registry.entries[name]; ok {
+		return e, true
 	}
-	return registry.factories[strings.TrimPrefix(name, prefix)]
+	e, ok := registry.entries[strings.TrimPrefix(name, prefix)]
+	return e, ok
 }

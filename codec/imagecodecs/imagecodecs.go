@@ -28,7 +28,6 @@ func init() {
 		"deflate":     newDeflate,
 		"delta":       newDelta,
 		"floatpred":   newFloatPred,
-		"jpeg":        newJPEG,
 		"lz4":         newLZ4,
 		"lz4f":        newLZ4Frame,
 		"lzf":         newLZF,
@@ -38,16 +37,21 @@ func init() {
 		"png":         newPNG,
 		"qoi":         newQOI,
 		"snappy":      newSnappy,
-		"webp":        newWebP,
 		"xor":         newXor,
 		"zlib":        newZlib,
 		"zlibng":      newZlib,
 		"zstd":        newZstd,
 	} {
-		codec.Register("imagecodecs_"+name, func(config codec.Config, in codec.Input) (any, error) {
-			return bind(factory, config, in)
-		})
+		register(name, factory)
 	}
+	register("jpeg", newJPEG, codec.Lossy(func(codec.Config) bool { return true }))
+	register("webp", newWebP, codec.Lossy(webPIsLossy))
+}
+
+func register(name string, factory func(*options) any, traits ...codec.Trait) {
+	codec.Register("imagecodecs_"+name, func(config codec.Config, in codec.Input) (any, error) {
+		return bind(factory, config, in)
+	}, traits...)
 }
 
 // transform is a codec on bytes, with the contract of [codec.BytesToBytes].

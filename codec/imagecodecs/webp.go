@@ -5,6 +5,8 @@ import (
 	"image"
 
 	"golang.org/x/image/webp"
+
+	"github.com/gozarr/zarr/codec"
 )
 
 func newWebP(o *options) any {
@@ -26,6 +28,13 @@ func newWebP(o *options) any {
 		measure: func(src []byte) (image.Config, error) { return webp.DecodeConfig(bytes.NewReader(src)) },
 		decode:  decodeWebP,
 	}.bind(o)
+}
+
+// webPIsLossy takes a level without "lossless" for lossy, as older versions of imagecodecs do.
+func webPIsLossy(config codec.Config) bool {
+	level, _ := config.Float("level", -1)
+	lossless, err := config.Bool("lossless", level < 0 || level > 100)
+	return err != nil || !lossless
 }
 
 func decodeWebP(dst, src []byte, r raster) error {
