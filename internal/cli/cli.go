@@ -40,6 +40,12 @@ func Main() int {
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	args, err := expandVariables(args)
+	if err != nil {
+		fmt.Fprintln(stderr, "gozarr:", display.Text(err.Error()))
+		return exitUsage
+	}
+	ctx = withSecrets(ctx, args)
 	root := newRoot()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	root.SetIn(stdin)
@@ -62,11 +68,11 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if errors.Is(err, errReported) {
 		return exitFailed
 	}
-	message := display.Lines(strings.TrimSpace(err.Error()))
+	message := display.Lines(strings.TrimSpace(redact(ctx, err.Error())))
 	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
 		message = "interrupted"
 		if advised, ok := errors.AsType[*advisedError](err); ok {
-			message += "\n" + display.Lines(advised.advice)
+			message += "\n" + display.Lines(redact(ctx, advised.advice))
 		}
 	}
 	fmt.Fprintf(stderr, "%s: %s\n", cmd.CommandPath(), message)
@@ -87,7 +93,8 @@ func newRoot() *cobra.Command {
 		Long: `Inspect, read, write and convert Zarr arrays, format 2 and 3.
 
 A LOCATION is a path or a URL (http, https, s3, gs, az, file), and may go on
-into a hierarchy or a zip: x.zarr/t2m, x.zip/t2m.
+into a hierarchy or a zip: x.zarr/t2m, x.zip/t2m. An argument env://GOZARR_NAME
+stands for the value of that variable, which keeps a secret out of the command line.
 
 Exit status: 0 done, 1 failed, 2 wrong usage.`,
 		Example: `  gozarr tree weather.zarr
@@ -169,7 +176,7 @@ func isTerminal(stream any) bool {
 	return ok
 }
 
-// notef writes a line for the user to standard error, with control characters escaped.
+// notef writes a line for the user to standard error, with control characters escaped and secrets left out.
 func notef(cmd *cobra.Command, format string, args ...any) {
-	fmt.Fprintln(cmd.ErrOrStderr(), display.Text(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(cmd.ErrOrStderr(), display.Text(redact(cmd.Context(), fmt.Sprintf(format, args...))))
 }

@@ -98,6 +98,12 @@ func workerStep(cmd *cobra.Command, omit ...string) (slurm.Step, error) {
 
 // submit queues the steps as a chain and, unless told to detach, follows it to its end.
 func (j *jobFlags) submit(cmd *cobra.Command, steps ...slurm.Step) error {
+	// Slurm keeps a job's script, and every user of a node sees a worker's arguments.
+	for i := range steps {
+		step := &steps[i]
+		step.Head, step.Env = hideSecrets(step.Head, step.Env)
+		step.Tail, step.Env = hideSecrets(step.Tail, step.Env)
+	}
 	chain, err := slurm.Submit(cmd.Context(), j.options, steps...)
 	if err != nil {
 		return err

@@ -14,13 +14,22 @@ import (
 // storeFlags says how a command reaches its locations.
 type storeFlags struct {
 	anonymous, forbiddenIsAbsent bool
+	requesterPays, virtualHosted bool
 	noSync, singleWriter         bool
+	billingProject               string
+	headers                      headerFlag
 }
 
 // addReading declares the flags of a command that only reads.
 func (s *storeFlags) addReading(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&s.anonymous, "anonymous", false, "use a public bucket without looking for credentials")
-	cmd.Flags().BoolVar(&s.forbiddenIsAbsent, "forbidden-is-absent", false, "take the answer 403 to mean that an object is absent")
+	cmd.Flags().BoolVar(&s.forbiddenIsAbsent, "forbidden-is-absent", false, "take the answer 403 Access Denied to mean that an object is absent")
+	cmd.Flags().BoolVar(&s.requesterPays, "requester-pays", false, "agree to pay for the requests to an S3 or Google bucket that demands it")
+	cmd.Flags().StringVar(&s.billingProject, "billing-project", "", "`PROJECT` that pays for the requests to a Google bucket")
+	cmd.Flags().BoolVar(&s.virtualHosted, "virtual-hosted", false, "address a bucket on a custom S3 endpoint as BUCKET.HOST")
+	cmd.Flags().Var(&s.headers, "header", "send 'Name: value' to web servers, or each line of @FILE; may be repeated")
+	offer(cmd, "billing-project")
+	offer(cmd, "header")
 }
 
 // addWriting declares the flags of a command that writes, which include those for reading.
@@ -47,6 +56,13 @@ func (s *storeFlags) with(ctx context.Context, text string, use func(*location.L
 	if s.forbiddenIsAbsent {
 		opts = append(opts, location.Remote(remote.ForbiddenIsAbsent()))
 	}
+	if s.requesterPays {
+		opts = append(opts, location.Remote(remote.RequesterPays()))
+	}
+	if s.virtualHosted {
+		opts = append(opts, location.Remote(remote.VirtualHosted()))
+	}
+	opts = append(opts, location.Remote(remote.BillingProject(s.billingProject)), location.Remote(s.headers.options()...))
 	if s.noSync {
 		opts = append(opts, location.Local(store.NoSync()))
 	}

@@ -36,6 +36,15 @@ func NewBucket(service Service, prefix string, quirks Quirks, settings Settings)
 	return b
 }
 
+// Sub returns the store of a folder, which shares the credentials that b has found.
+func (b *Bucket) Sub(folder string) (*Bucket, error) {
+	prefix, err := Prefix(folder)
+	if err != nil {
+		return nil, err
+	}
+	return NewBucket(b.service, b.prefix+prefix, b.quirks, b.settings), nil
+}
+
 // Put implements [store.Writer].
 func (b *Bucket) Put(ctx context.Context, key string, value []byte, cond store.Condition) error {
 	return b.put(ctx, key, bytes.NewReader(value), int64(len(value)), cond)
@@ -83,7 +92,7 @@ func (b *Bucket) change(ctx context.Context, op, key string, cond store.Conditio
 // send writes a large value in parts, unless that would cost it its condition.
 func (b *Bucket) send(ctx context.Context, w Write) error {
 	if w.Value.Length > multipartAbove*b.settings.PartSize {
-		honoured, err := b.honoursInParts(ctx, w.Condition)
+		honoured, err := b.honoursInParts(ctx, w.Name, w.Condition)
 		if err != nil {
 			return err
 		}
@@ -165,8 +174,8 @@ func (b *Bucket) stat(ctx context.Context, name string) (version store.Version, 
 		version, tag, err = b.service.Stat(ctx, name)
 		return err
 	})
-	switch status := statusOf(err); {
-	case status == http.StatusNotFound, status == http.StatusForbidden && b.settings.ForbiddenIsAbsent:
+	switch {
+	case b.settings.isAbsent(err):
 		return "", "", nil
 	case err == nil && version == "":
 		return "", "", errors.New("the service gives the object no version")

@@ -5,6 +5,7 @@ import (
 	"container/list"
 	"slices"
 	"sort"
+	"strings"
 	"sync"
 
 	"github.com/gozarr/zarr/store"
@@ -146,7 +147,29 @@ func (c *cache) drop(name string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.epoch++
-	for known := c.objects[name]; known != nil && len(known.spans) > 0; {
+	if known := c.objects[name]; known != nil {
+		c.removeAll(known)
+	}
+}
+
+// dropFolder forgets the objects whose names begin with prefix. It follows each
+// read of metadata, so that no chunk is older than the metadata that describes it.
+func (c *cache) dropFolder(prefix string) {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.epoch++
+	for name, known := range c.objects {
+		if strings.HasPrefix(name, prefix) {
+			c.removeAll(known)
+		}
+	}
+}
+
+func (c *cache) removeAll(known *cachedObject) {
+	for len(known.spans) > 0 {
 		c.remove(known.spans[len(known.spans)-1])
 	}
 }

@@ -20,8 +20,6 @@ const (
 	drainTime  = 50 * time.Millisecond
 )
 
-var errRedirects = errors.New("too many redirects")
-
 // Doer sends HTTP requests. It is what both vendors' SDKs take as a transport.
 type Doer interface {
 	Do(*http.Request) (*http.Response, error)
@@ -36,8 +34,8 @@ func Tune(t *http.Transport) {
 	t.HTTP2 = &http.HTTP2Config{SendPingTimeout: stallLimit / 2}
 }
 
-// sharedClient lets stores on one host share connections.
-var sharedClient = sync.OnceValue(func() *http.Client {
+// sharedTransport lets stores on one host share connections.
+var sharedTransport = sync.OnceValue(func() *http.Transport {
 	transport := &http.Transport{
 		Proxy:             http.ProxyFromEnvironment,
 		DialContext:       (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
@@ -45,21 +43,23 @@ var sharedClient = sync.OnceValue(func() *http.Client {
 		IdleConnTimeout:   time.Minute,
 	}
 	Tune(transport)
-	return &http.Client{Transport: transport, CheckRedirect: func(req *http.Request, via []*http.Request) error {
-		req.Header.Del("Referer") // it would show the query to another host
-		if len(via) >= 10 {
-			return errRedirects
-		}
-		return nil
-	}}
+	return transport
 })
 
-// Client returns the client for a service's requests.
-func (s *Settings) Client() Doer { return s.Watch(sharedClient()) }
+// Client returns the client for a service's requests. It gives up on one that
+// stalls, and takes no credentials to another origin. Its failures are marked as
+// worth a retry, and show no URL, whose query may be a secret.
+func (s *Settings) Client() Doer { return s.ClientOver(sharedTransport()) }
 
-// Watch makes a client give up on a request that stalls, and marks its failures
-// as worth a retry. They show no URL, whose query may be a secret.
-func (s *Settings) Watch(client Doer) Doer { return watcher{client, s.Stall} }
+// ClientOver is [Settings.Client] with a transport of the service's own.
+func (s *Settings) ClientOver(transport http.RoundTripper) Doer {
+	return watcher{&http.Client{Transport: transport, CheckRedirect: redirects{}.check}, s.Stall}
+}
+
+// WebClient is [Settings.Client] for requests that carry s.Header and a query of the user's.
+func (s *Settings) WebClient(query url.Values) Doer {
+	return watcher{&http.Client{Transport: sharedTransport(), CheckRedirect: redirects{s.Header, query}.check}, s.Stall}
+}
 
 type watcher struct {
 	client Doer

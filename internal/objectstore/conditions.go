@@ -16,7 +16,7 @@ var errNoConditions = fmt.Errorf("%w: the service does not honour conditions, so
 // for a single writer by taking turns within this process.
 func (b *Bucket) enforce(ctx context.Context, deleting bool, name string, cond store.Condition, apply func(string, store.Condition) error) error {
 	if !b.settings.SingleWriter {
-		honoured, err := b.honours(ctx, deleting, cond)
+		honoured, err := b.honours(ctx, deleting, name, cond)
 		if err != nil {
 			return err
 		}
@@ -40,11 +40,11 @@ func (b *Bucket) enforce(ctx context.Context, deleting bool, name string, cond s
 }
 
 // honours reports whether cond can be entrusted to the service.
-func (b *Bucket) honours(ctx context.Context, deleting bool, cond store.Condition) (bool, error) {
+func (b *Bucket) honours(ctx context.Context, deleting bool, name string, cond store.Condition) (bool, error) {
 	if !b.quirks.MayIgnoreConditions || cond == (store.Condition{}) || (deleting && cond.IfAbsent) {
 		return true, nil
 	}
-	found, err := b.probeOnce(ctx, &b.probed, b.sendWhole)
+	found, err := b.probeOnce(ctx, name, &b.probed, b.sendWhole)
 	if deleting {
 		return found.deleting, err
 	}
@@ -52,11 +52,11 @@ func (b *Bucket) honours(ctx context.Context, deleting bool, cond store.Conditio
 }
 
 // honoursInParts is honours for an upload in parts, which a service handles apart.
-func (b *Bucket) honoursInParts(ctx context.Context, cond store.Condition) (bool, error) {
+func (b *Bucket) honoursInParts(ctx context.Context, name string, cond store.Condition) (bool, error) {
 	if !b.quirks.MayIgnoreConditions || cond == (store.Condition{}) {
 		return true, nil
 	}
-	found, err := b.probeOnce(ctx, &b.probedParts, b.upload)
+	found, err := b.probeOnce(ctx, name, &b.probedParts, b.upload)
 	return found.writing, err
 }
 

@@ -1,7 +1,6 @@
 package objectstore
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +18,8 @@ type object struct {
 	size    int64
 	version store.Version
 	first   *window // the answer to Open; nil if the cache answered
+	// sentWhole is true if the server sent all the stored bytes, and stated no range.
+	sentWhole bool
 
 	cache *cache // nil unless the object's bytes are to be cached
 	epoch uint64 // of the cache, before the object was asked for
@@ -27,11 +28,12 @@ type object struct {
 // begin makes one attempt to open the object.
 func (o *object) begin(ctx context.Context, want store.Range) error {
 	ctx, cancel := context.WithCancel(ctx)
-	reply, err := o.reader.source.Get(ctx, o.name, want)
+	reply, err := o.reader.get(ctx, o.name, want)
 	if err != nil {
 		cancel()
-		return err
+		return cutShort(err)
 	}
+	o.sentWhole = reply.ContentRange == "" && reply.Length >= 0
 	at, err := locate(&reply)
 	first := newWindow(reply.Body, cancel, at)
 	if err == nil && at.end-at.start <= eagerLimit {
@@ -69,12 +71,19 @@ func (o *object) ReadAt(ctx context.Context, p []byte, off int64) error {
 	return o.reader.failure(ctx, "read", o.name, err)
 }
 
-func (o *object) read(ctx context.Context, p []byte, off int64) error {
+func (o *object) checkRead(ctx context.Context, p []byte, off int64) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	if off < 0 || off > o.size || int64(len(p)) > o.size-off {
 		return fmt.Errorf("%d bytes at %d of %d: %w", len(p), off, o.size, io.ErrUnexpectedEOF)
+	}
+	return nil
+}
+
+func (o *object) read(ctx context.Context, p []byte, off int64) error {
+	if err := o.checkRead(ctx, p, off); err != nil {
+		return err
 	}
 	if len(p) == 0 || o.cache.read(o, p, off) {
 		return nil
@@ -85,9 +94,6 @@ func (o *object) read(ctx context.Context, p []byte, off int64) error {
 	}
 	if done < len(p) {
 		if err := o.fetch(ctx, p[done:], off+int64(done)); err != nil {
-			return err
-		}
-		if err := o.confirmUnversioned(ctx); err != nil {
 			return err
 		}
 	}
@@ -116,8 +122,8 @@ func (o *object) fetch(ctx context.Context, p []byte, off int64) error {
 
 // fetchOnce reads at least one byte or fails.
 func (o *object) fetchOnce(ctx context.Context, p []byte, off int64) (int, error) {
-	reply, err := o.reader.source.Get(ctx, o.name, store.Range{Offset: off, Length: int64(len(p))})
-	if status := statusOf(err); status == http.StatusNotFound || status == http.StatusRequestedRangeNotSatisfiable {
+	reply, err := o.reader.get(ctx, o.name, store.Range{Offset: off, Length: int64(len(p))})
+	if o.reader.settings.isAbsent(err) || statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
 		return 0, store.ErrConflict
 	}
 	if err != nil {
@@ -137,21 +143,4 @@ func (o *object) fetchOnce(ctx context.Context, p []byte, off int64) (int, error
 		return 0, err
 	}
 	return readFull(reply.Body, p[:min(int64(len(p)), at.end-off)])
-}
-
-// confirmUnversioned stands in for versions on a server that has none: the
-// bytes that were read first, such as a shard's index, must still be there.
-func (o *object) confirmUnversioned(ctx context.Context) error {
-	if o.version != "" {
-		return nil
-	}
-	known := o.first.firstKept(ctx)
-	now := make([]byte, len(known.data))
-	if err := o.fetch(ctx, now, known.off); err != nil {
-		return err
-	}
-	if !bytes.Equal(now, known.data) {
-		return store.ErrConflict
-	}
-	return ctx.Err()
 }

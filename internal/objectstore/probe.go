@@ -5,7 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
+	"path"
 	"strings"
 
 	"github.com/gozarr/zarr/store"
@@ -22,24 +24,30 @@ type findings struct {
 // sender is one way of writing an object.
 type sender func(context.Context, Write) error
 
-// probeOnce fills known, unless an earlier call has.
-func (b *Bucket) probeOnce(ctx context.Context, known *findings, send sender) (findings, error) {
+// probeOnce fills known, unless an earlier call has. It probes at the store's
+// root, or if that may not be written, beside the object that is about to be.
+func (b *Bucket) probeOnce(ctx context.Context, name string, known *findings, send sender) (findings, error) {
 	release, err := b.turns.take(ctx, "") // no object has this name
 	if err != nil {
 		return findings{}, err
 	}
 	defer release()
-	if !known.done {
-		if *known, err = b.probe(ctx, send); err != nil {
-			return findings{}, fmt.Errorf("check that the service honours conditions: %w", err)
-		}
+	if known.done {
+		return *known, nil
+	}
+	*known, err = b.probe(ctx, b.prefix, send)
+	if folder, _ := path.Split(name); errors.Is(err, fs.ErrPermission) && folder != b.prefix {
+		*known, err = b.probe(ctx, folder, send)
+	}
+	if err != nil {
+		return findings{}, fmt.Errorf("check that the service honours conditions: %w", err)
 	}
 	return *known, nil
 }
 
 // probe tries each condition on a small object, both when it holds and when it does not.
-func (b *Bucket) probe(ctx context.Context, send sender) (found findings, err error) {
-	name, value := b.prefix+".gozarr-probe-"+rand.Text(), Section{from: strings.NewReader("?"), Length: 1}
+func (b *Bucket) probe(ctx context.Context, folder string, send sender) (found findings, err error) {
+	name, value := folder+".gozarr-probe-"+rand.Text(), Section{from: strings.NewReader("?"), Length: 1}
 	defer func() {
 		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTime)
 		defer cancel()
@@ -47,12 +55,8 @@ func (b *Bucket) probe(ctx context.Context, send sender) (found findings, err er
 	}()
 	// gives leaves in err a failure that says nothing about conditions.
 	gives := func(outcome, want error) bool {
-		switch statusOf(outcome) {
-		case http.StatusNotImplemented, http.StatusBadRequest, http.StatusForbidden:
-		default:
-			if outcome != nil && !errors.Is(outcome, store.ErrConflict) {
-				err = outcome
-			}
+		if outcome != nil && !errors.Is(outcome, store.ErrConflict) && !mayRefuseCondition(outcome) {
+			err = outcome
 		}
 		return errors.Is(outcome, want)
 	}
@@ -79,4 +83,13 @@ func (b *Bucket) probe(ctx context.Context, send sender) (found findings, err er
 	found.deleting = tellsVersions(remove)
 	found.done = err == nil
 	return found, err
+}
+
+// mayRefuseCondition reports whether err could be how a service says that it takes no conditions.
+func mayRefuseCondition(err error) bool {
+	e, ok := errors.AsType[*StatusError](err)
+	if !ok || e.Again || e.Expired {
+		return false
+	}
+	return e.Status == http.StatusNotImplemented || e.Status == http.StatusBadRequest || e.Status == http.StatusForbidden
 }

@@ -45,17 +45,23 @@ func locate(reply *Reply) (extent, error) {
 		return at, err
 	}
 	if reply.Length < 0 {
-		whole, err := io.ReadAll(io.LimitReader(reply.Body, unsizedLimit+1))
-		if err != nil {
+		if _, err := buffer(reply); err != nil {
 			return extent{}, err
 		}
-		if len(whole) > unsizedLimit {
-			return extent{}, fmt.Errorf("%w, and it is over %d bytes", errUnsizedRange, unsizedLimit)
-		}
-		_ = reply.Body.Close() // it was read to its end
-		reply.Body, reply.Length = io.NopCloser(bytes.NewReader(whole)), int64(len(whole))
 	}
 	return extent{end: reply.Length, size: reply.Length}, nil
+}
+
+// buffer reads a body of unstated length, and gives the reply its bytes in place of it.
+func buffer(reply *Reply) ([]byte, error) {
+	whole, err := io.ReadAll(io.LimitReader(reply.Body, unsizedLimit+1))
+	_ = reply.Body.Close() // nothing more is wanted of it
+	reply.Body = io.NopCloser(bytes.NewReader(whole))
+	reply.Length = int64(len(whole))
+	if err == nil && len(whole) > unsizedLimit {
+		err = fmt.Errorf("%w, and it is over %d bytes", errUnsizedRange, unsizedLimit)
+	}
+	return whole, err
 }
 
 func parseContentRange(header string) (extent, error) {
@@ -100,14 +106,22 @@ func Get(client Doer, req *http.Request, r store.Range) (*http.Response, error) 
 	return client.Do(req)
 }
 
-// ReplyOf interprets the answer to [Get]. If it fails, the caller closes the body.
+// ReplyOf interprets an answer that is no refusal. If it fails, it closes the body.
 func ReplyOf(resp *http.Response, version store.Version) (Reply, error) {
-	reply := Reply{Body: resp.Body, Length: resp.ContentLength, ContentRange: resp.Header.Get("Content-Range"), Version: version}
+	reply := Reply{
+		Body: resp.Body, Length: resp.ContentLength, ContentRange: resp.Header.Get("Content-Range"), Version: version,
+		ContentType: resp.Header.Get("Content-Type"), Codings: codingsOf(resp.Header),
+	}
+	reply.Unframed = reply.Length < 0 && reply.ContentRange == "" && resp.ProtoMajor < 2 && len(resp.TransferEncoding) == 0
+	var err error
 	switch {
 	case resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusPartialContent:
-		return Reply{}, Refusal(resp, "")
+		err = Refusal(resp, "", "")
 	case resp.StatusCode == http.StatusPartialContent && reply.ContentRange == "":
-		return Reply{}, errUnsizedRange
+		err = errUnsizedRange
+	default:
+		return reply, nil
 	}
-	return reply, nil
+	_ = resp.Body.Close()
+	return Reply{}, err
 }

@@ -1,11 +1,13 @@
 package objectstore
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
+	"path"
 	"strings"
 	"sync/atomic"
 
@@ -29,6 +31,7 @@ type Reader struct {
 	settings       Settings
 	cache          *cache // nil if there is none
 	noSuffixRanges atomic.Bool
+	noRanges       atomic.Bool // the server sends whole objects, whatever is asked
 }
 
 // NewReader returns the store of all that source holds.
@@ -63,12 +66,19 @@ func (r *Reader) Open(ctx context.Context, key string, first store.Range) (store
 		}
 	}
 	err := r.openWith(ctx, o, first)
-	switch status := statusOf(err); {
+	if err == nil && IsDocument(key) {
+		// Even a document that has not changed may describe chunks that have.
+		folder, _ := path.Split(o.name)
+		r.cache.dropFolder(folder)
+	}
+	switch {
+	case err == nil && o.version == "":
+		return newUnversioned(o), nil
 	case err == nil:
 		return o, nil
-	case status == http.StatusNotFound, status == http.StatusForbidden && r.settings.ForbiddenIsAbsent:
+	case r.settings.isAbsent(err):
 		return nil, &fs.PathError{Op: "open", Path: r.source.URL(o.name), Err: fs.ErrNotExist}
-	case status == http.StatusForbidden:
+	case statusOf(err) == http.StatusForbidden:
 		err = fmt.Errorf("%w; if the server says that of absent keys, as a bucket that may not be listed does, "+
 			"use the option ForbiddenIsAbsent (--forbidden-is-absent)", err)
 	}
@@ -88,6 +98,13 @@ func (r *Reader) openWith(ctx context.Context, o *object, first store.Range) err
 		first = sizing
 	}
 	err := try(first)
+	if err == nil && first.Offset < 0 && o.sentWhole && o.size+first.Offset > mergeGap && !r.noRanges.Load() {
+		// A server that ignores a suffix range may still heed one with a start.
+		o.first.close()
+		err = try(store.Range{Offset: o.size + first.Offset, Length: -first.Offset})
+		r.noRanges.Store(err == nil && o.sentWhole)
+		r.noSuffixRanges.Store(err == nil && !o.sentWhole)
+	}
 	if first.Offset != 0 && isRangeRefused(err) {
 		err = try(sizing)
 		if err == nil && first.Offset < 0 && o.size >= -first.Offset {
@@ -106,4 +123,32 @@ func isRangeRefused(err error) bool {
 		return true
 	}
 	return errors.Is(err, errUnsizedRange)
+}
+
+// get makes one attempt to get a range of an object, or more of it.
+//
+// An answer that ends where its connection does may have been cut short unseen.
+// So the object is asked for again, as a range, whose answer states the size.
+// From a server that never states one, two answers must be the same.
+func (r *Reader) get(ctx context.Context, name string, want store.Range) (Reply, error) {
+	reply, err := GetDecoded(ctx, r.source.Get, name, want)
+	if err != nil || !reply.Unframed {
+		return reply, err
+	}
+	first, err := buffer(&reply)
+	if err != nil {
+		return Reply{}, err
+	}
+	reply, err = GetDecoded(ctx, r.source.Get, name, store.Range{Length: unsizedLimit})
+	if isRangeRefused(err) {
+		reply, err = GetDecoded(ctx, r.source.Get, name, store.Range{})
+	}
+	if err != nil || !reply.Unframed {
+		return reply, err
+	}
+	second, err := buffer(&reply)
+	if err == nil && !bytes.Equal(first, second) {
+		err = &linkError{errors.New("two answers that state no length differ, so one may have been cut short")}
+	}
+	return reply, err
 }

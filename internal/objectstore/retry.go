@@ -15,6 +15,8 @@ const (
 	attempts = 12
 	// dialAttempts is lower, since a wrong address is likelier than an outage.
 	dialAttempts = 5
+	// expiredAttempts is lower still, since credentials that stay bad do not mend.
+	expiredAttempts = 3
 
 	firstPause = 50 * time.Millisecond
 	// doublings bounds the pause, at 6.4 seconds.
@@ -53,6 +55,9 @@ func patienceFor(err error) (allowed int, wait time.Duration) {
 		if e.Again || isPassing(e.Status) {
 			return attempts, e.Wait
 		}
+		if e.Expired {
+			return expiredAttempts, 0
+		}
 		return 1, 0
 	}
 	if _, ok := errors.AsType[*linkError](err); !ok {
@@ -62,7 +67,7 @@ func patienceFor(err error) (allowed int, wait time.Duration) {
 		return 1, 0
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	if untrusted || errors.Is(err, http.ErrSchemeMismatch) || errors.Is(err, errRedirects) {
+	if untrusted || errors.Is(err, http.ErrSchemeMismatch) || errors.Is(err, errRedirect) {
 		return 1, 0
 	}
 	if e, ok := errors.AsType[*net.OpError](err); ok && e.Op == "dial" {

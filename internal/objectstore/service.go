@@ -6,6 +6,7 @@ package objectstore
 import (
 	"context"
 	"io"
+	"net/http"
 	"path"
 	"time"
 
@@ -20,6 +21,10 @@ type Settings struct {
 	SingleWriter      bool
 	ForbiddenIsAbsent bool
 	CacheBytes        int64
+	RequesterPays     bool
+	BillingProject    string
+	VirtualHosted     bool
+	Header            http.Header
 
 	// Tests lower these.
 	FirstPause, Stall time.Duration
@@ -54,6 +59,11 @@ type Reply struct {
 	// ContentRange is the header of that name, or "" if Body is the whole object.
 	ContentRange string
 	Version      store.Version
+	ContentType  string
+	// Codings are those of the header Content-Encoding, in the order applied.
+	Codings []string
+	// Unframed is true if only the end of the connection marks the end of Body.
+	Unframed bool
 }
 
 // Service is a source that can also be listed and written.
@@ -123,7 +133,7 @@ type Page struct {
 // in place and so must never come from a cache.
 func IsDocument(name string) bool {
 	switch path.Base(name) {
-	case "zarr.json", ".zarray", ".zgroup", ".zattrs", ".zmetadata":
+	case "zarr.json", ".zarray", ".zgroup", ".zattrs", ".zmetadata", "zmetadata":
 		return true
 	}
 	return false

@@ -113,16 +113,6 @@ func (w *window) finish() {
 	w.cancel()
 }
 
-func (w *window) firstKept(ctx context.Context) (first segment) {
-	if w.lock(ctx) {
-		defer w.unlock()
-		if len(w.kept) > 0 {
-			first = w.kept[0]
-		}
-	}
-	return first
-}
-
 func (w *window) close() {
 	w.turn <- struct{}{}
 	defer w.unlock()

@@ -164,6 +164,7 @@ func TestChangeDuringRead(t *testing.T) {
 			must(t, err)
 			defer obj.Close()
 			files.files.Store("k", noise(2, 1000))
+			must(t, obj.ReadAt(t.Context(), make([]byte, 16), 1000-16))
 			wantError(t, obj.ReadAt(t.Context(), make([]byte, 10), 0), store.ErrConflict)
 			files.files.Delete("k")
 			wantError(t, obj.ReadAt(t.Context(), make([]byte, 10), 0), store.ErrConflict)

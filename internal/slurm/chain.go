@@ -1,12 +1,11 @@
 package slurm
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -15,6 +14,8 @@ import (
 type Job struct {
 	Step
 	ID string
+	// Cluster is the one that knows the job, or "" for the local one.
+	Cluster string
 }
 
 // Chain is jobs of which each starts once the one before has succeeded.
@@ -25,6 +26,9 @@ func Check(options []string) error {
 	for _, option := range options {
 		if !strings.HasPrefix(option, "-") {
 			return fmt.Errorf("%q is not an option of sbatch; give one word such as --time=1:00:00", option)
+		}
+		if name, _, _ := strings.Cut(option, "="); name == "--array" || name == "--wrap" || strings.HasPrefix(name, "-a") {
+			return fmt.Errorf("sbatch's option %s cannot be given, since it would replace the jobs' own", name)
 		}
 	}
 	if _, err := exec.LookPath("sbatch"); err != nil {
@@ -39,25 +43,17 @@ func Submit(ctx context.Context, options []string, steps ...Step) (Chain, error)
 	if err := Check(options); err != nil {
 		return nil, err
 	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
 	var chain Chain
 	for _, step := range steps {
-		// Of two equal options the last counts, so the chain's own follow the user's.
-		args := append([]string{"--job-name=" + step.Name, "--open-mode=append"}, options...)
-		args = append(args, "--parsable", "--requeue", "--kill-on-invalid-dep=yes")
-		if step.Parts > 0 {
-			args = append(args, fmt.Sprintf("--array=0-%d", step.Parts-1))
-		}
-		if len(chain) > 0 {
-			args = append(args, "--dependency=afterok:"+chain[len(chain)-1].ID)
-		}
 		// An interrupted sbatch could leave a job whose id nobody knows.
-		out, err := call(context.WithoutCancel(ctx), step.script(), "sbatch", args...)
-		id, _, _ := strings.Cut(strings.TrimSpace(out), ";")
-		if _, notNumber := strconv.ParseUint(id, 10, 64); err == nil && notNumber != nil {
-			err = fmt.Errorf("sbatch printed %q, not a job id", out)
-		}
+		job, err := chain.submit(context.WithoutCancel(ctx), options, step, dir)
 		if err == nil {
-			chain, err = append(chain, Job{step, id}), ctx.Err()
+			chain = append(chain, job)
+			err = ctx.Err()
 		}
 		if err != nil {
 			return nil, errors.Join(err, chain.cancel(ctx))
@@ -66,15 +62,36 @@ func Submit(ctx context.Context, options []string, steps ...Step) (Chain, error)
 	return chain, nil
 }
 
-func call(ctx context.Context, input, program string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, program, args...)
-	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("%s: %w: %s", program, err, strings.TrimSpace(stderr.String()))
+// submit queues a step to follow the chain, and to run in the folder dir.
+func (c Chain) submit(ctx context.Context, options []string, step Step, dir string) (Job, error) {
+	// Of two equal options the last counts, so the chain's own follow the user's.
+	args := append([]string{"--job-name=" + step.Name, "--open-mode=append"}, options...)
+	args = append(args, "--parsable", "--requeue", "--kill-on-invalid-dep=yes")
+	args = append(args, exportOption(options, step.Env)...)
+	if step.Parts > 0 {
+		args = append(args, fmt.Sprintf("--array=0-%d", step.Parts-1))
 	}
-	return string(out), nil
+	if len(c) > 0 {
+		args = c.onCluster(append(args, "--dependency=afterok:"+c[len(c)-1].ID)...)
+	}
+	cmd := command(ctx, "sbatch", args...)
+	cmd.Env = append(cmd.Env, step.Env...)
+	cmd.Stdin = strings.NewReader(step.script(dir))
+	out, err := output(cmd)
+	if err != nil {
+		return Job{}, err
+	}
+	id, cluster, err := parseSubmitted(out)
+	return Job{Step: step, ID: id, Cluster: cluster}, err
+}
+
+// onCluster adds to args the cluster that took the first job. The user may have
+// offered several, but an id means something only on one.
+func (c Chain) onCluster(args ...string) []string {
+	if c[0].Cluster == "" {
+		return args
+	}
+	return append(args, "--clusters="+c[0].Cluster)
 }
 
 // IDs returns the jobs' ids.
@@ -92,7 +109,7 @@ func (c Chain) cancel(ctx context.Context) error {
 	}
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer stop()
-	_, err := call(ctx, "", "scancel", c.IDs()...)
+	_, err := output(command(ctx, "scancel", append(c.onCluster(), c.IDs()...)...))
 	return err
 }
 
@@ -114,18 +131,31 @@ func (c Chain) Wait(ctx context.Context, report func(done, total int)) error {
 			return errors.Join(ctx.Err(), c.cancel(ctx))
 		case <-time.After(pause):
 		}
-		out, err := call(ctx, "", "squeue", "--noheader", "--array", "--states=all", "--format=%i %T", "--jobs="+strings.Join(c.IDs(), ","))
-		if err != nil {
-			if misses++; misses >= maxMisses && ctx.Err() == nil {
+		out, err := c.ask(ctx, "squeue", "--all", "--array", "--states=all", "--format=%i %T")
+		// squeue refuses a single id that the controller has forgotten.
+		if err != nil && !strings.Contains(err.Error(), "Invalid job id") {
+			misses++
+			if misses >= maxMisses && ctx.Err() == nil {
 				return fmt.Errorf("lost sight of jobs %s, which may still run: %w", strings.Join(c.IDs(), ", "), err)
 			}
 			continue
 		}
 		misses = 0
 		active := seen.update(out)
-		done, total := seen.count(c)
-		if report(done, total); !active {
+		if !active && seen.verdict(c) != nil {
+			// The controller forgets a task soon after its end. Accounting, if it is set up, does not.
+			out, _ = c.ask(ctx, "sacct", "--allocations", "--parsable2", "--delimiter= ", "--format=JobID,State")
+			seen.update(out)
+		}
+		report(seen.count(c))
+		if !active {
 			return seen.verdict(c)
 		}
 	}
+}
+
+// ask returns what squeue or sacct says of the jobs.
+func (c Chain) ask(ctx context.Context, program string, args ...string) (string, error) {
+	args = append(args, "--noheader", "--jobs="+strings.Join(c.IDs(), ","))
+	return output(command(ctx, program, c.onCluster(args...)...))
 }

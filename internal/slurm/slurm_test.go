@@ -10,7 +10,7 @@ import (
 
 func TestArgumentsStayText(t *testing.T) {
 	words := []string{"", "it's", "$(echo x) `echo y` $HOME *", "a\n#SBATCH --hold", "\r\n", `\`, "%s %%", "; exit 3"}
-	script := Step{Parts: 4, Head: []string{"printf", "<%s>"}, Tail: words}.script()
+	script := Step{Parts: 4, Head: []string{"printf", "<%s>"}, Tail: words}.script(t.TempDir())
 	sh := exec.Command(testenv.Program(t, "sh"))
 	sh.Stdin, sh.Env = strings.NewReader(script), append(sh.Environ(), "SLURM_ARRAY_TASK_ID=3")
 	out, err := sh.Output()
@@ -20,7 +20,7 @@ func TestArgumentsStayText(t *testing.T) {
 }
 
 func TestVerdict(t *testing.T) {
-	chain := Chain{{Step{Name: "write", Parts: 2}, "7"}, {Step{Name: "finish"}, "9"}}
+	chain := Chain{{Step: Step{Name: "write", Parts: 2}, ID: "7"}, {Step: Step{Name: "finish"}, ID: "9"}}
 	for want, looks := range map[string][]string{
 		"":                             {"7_0 RUNNING\n7_1 PENDING\n9 PENDING\n", "9 COMPLETED\n"},
 		"job 7_1 (write) ended as TIM": {"7_0 RUNNING\n7_1 TIMEOUT\n9 PENDING\n", "7_0 COMPLETED\n9 CANCELLED\n"},

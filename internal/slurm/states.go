@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -15,12 +16,15 @@ var ended = []string{completed, "BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", 
 // some minutes after its end and accounting may not be set up.
 type states map[string]string
 
-// update takes squeue's lines of id and state, and reports whether any task has yet to end.
+// taskPattern matches a task's id and state, and not a cluster's name or a site's notice.
+var taskPattern = regexp.MustCompile(`^\s*(\d+(?:_\S+)?) +([A-Z_]{2,})\b`)
+
+// update takes lines of id and state, and reports whether any task has yet to end.
 func (s states) update(lines string) (active bool) {
 	for line := range strings.Lines(lines) {
-		if id, state, ok := strings.Cut(strings.TrimSpace(line), " "); ok {
-			s[id] = state
-			active = active || !slices.Contains(ended, state)
+		if match := taskPattern.FindStringSubmatch(line); match != nil {
+			s[match[1]] = match[2]
+			active = active || !slices.Contains(ended, match[2])
 		}
 	}
 	return active

@@ -2,12 +2,10 @@
 package azurestore
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
@@ -26,8 +24,12 @@ import (
 // AZURE_STORAGE_CONNECTION_STRING; or by AZURE_STORAGE_ACCOUNT or
 // AZURE_STORAGE_SERVICE_ENDPOINT, with AZURE_STORAGE_KEY, AZURE_STORAGE_SAS_TOKEN
 // or else the SDK's default credential.
+//
+// The container may be written with its account, as in
+// data@NAME.dfs.core.windows.net. Variables that name another account are then ignored.
 func Open(_ context.Context, containerName, prefix string, opts ...remote.Option) (remote.Bucket, error) {
-	if containerName == "" {
+	name, host, _ := strings.Cut(containerName, "@")
+	if name == "" {
 		return nil, errors.New("azure: no container is named")
 	}
 	prefix, err := objectstore.Prefix(prefix)
@@ -35,7 +37,7 @@ func Open(_ context.Context, containerName, prefix string, opts ...remote.Option
 		return nil, err
 	}
 	settings := objectstore.Apply(opts)
-	client, err := newClient(containerName, &settings)
+	client, err := newClient(name, host, &settings)
 	if err != nil {
 		return nil, fmt.Errorf("configure Azure: %w", objectstore.Opaque(err))
 	}
@@ -46,14 +48,17 @@ func Open(_ context.Context, containerName, prefix string, opts ...remote.Option
 	return objectstore.NewBucket(s, prefix, objectstore.Quirks{NoSuffixRanges: true}, settings), nil
 }
 
-func newClient(name string, settings *objectstore.Settings) (*container.Client, error) {
+func newClient(name, host string, settings *objectstore.Settings) (*container.Client, error) {
 	options := &container.ClientOptions{ClientOptions: azcore.ClientOptions{
 		Transport: settings.Client(),
 		Retry:     policy.RetryOptions{MaxRetries: -1}, // the store must see each attempt
 	}}
-	connection := os.Getenv("AZURE_STORAGE_CONNECTION_STRING")
-	if connection != "" && settings.Endpoint == "" && settings.KeyName == "" {
-		client, err := container.NewClientFromConnectionString(connection, name, options)
+	a, err := findAccount(host, settings)
+	if err != nil {
+		return nil, err
+	}
+	if a.connection != "" {
+		client, err := container.NewClientFromConnectionString(a.connection, name, options)
 		if err != nil || !settings.Anonymous {
 			return client, err
 		}
@@ -61,25 +66,18 @@ func newClient(name string, settings *objectstore.Settings) (*container.Client, 
 		return container.NewClientWithNoCredential(address, options)
 	}
 
-	account := cmp.Or(settings.KeyName, os.Getenv("AZURE_STORAGE_ACCOUNT"), os.Getenv("AZURE_STORAGE_ACCOUNT_NAME"))
-	key := cmp.Or(settings.Secret, os.Getenv("AZURE_STORAGE_KEY"), os.Getenv("AZURE_STORAGE_ACCOUNT_KEY"))
-	endpoint, signature, _ := strings.Cut(cmp.Or(settings.Endpoint, os.Getenv("AZURE_STORAGE_SERVICE_ENDPOINT")), "?")
-	signature = cmp.Or(signature, strings.TrimPrefix(os.Getenv("AZURE_STORAGE_SAS_TOKEN"), "?"))
-	if endpoint == "" && account == "" {
-		return nil, errors.New("no account is named: set AZURE_STORAGE_ACCOUNT or AZURE_STORAGE_CONNECTION_STRING")
-	}
-	address := strings.TrimSuffix(cmp.Or(endpoint, "https://"+account+".blob.core.windows.net"), "/") + "/" + url.PathEscape(name)
+	address := strings.TrimSuffix(a.endpoint, "/") + "/" + url.PathEscape(name)
 	switch {
 	case settings.Anonymous:
 		return container.NewClientWithNoCredential(address, options)
-	case key != "":
-		credential, err := container.NewSharedKeyCredential(account, key)
+	case a.key != "":
+		credential, err := container.NewSharedKeyCredential(a.name, a.key)
 		if err != nil {
 			return nil, err
 		}
 		return container.NewClientWithSharedKeyCredential(address, credential, options)
-	case signature != "":
-		return container.NewClientWithNoCredential(address+"?"+signature, options)
+	case a.signature != "":
+		return container.NewClientWithNoCredential(address+"?"+a.signature, options)
 	}
 	credential, err := azidentity.NewDefaultAzureCredential(nil)
 	if err != nil {

@@ -5,9 +5,11 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/bloberror"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
@@ -30,16 +32,18 @@ func translate(err error) error {
 	if !ok {
 		return err
 	}
-	refusal := objectstore.Refusal(answer.RawResponse, answer.ErrorCode)
+	refusal := objectstore.Refusal(answer.RawResponse, answer.ErrorCode, "")
+	switch refusal.Status {
+	case http.StatusForbidden:
+		refusal.Unrelated = true // Azure never hides an absent blob behind a 403
+	case http.StatusUnauthorized:
+		refusal.Expired = true // the SDK has dropped its token, and gets another for the next request
+	}
 	switch bloberror.Code(answer.ErrorCode) {
 	case bloberror.BlobAlreadyExists, bloberror.ConditionNotMet:
 		return store.ErrConflict
 	case bloberror.InvalidBlockList: // another writer's commit discarded the blocks
 		return objectstore.ErrRestart
-	case bloberror.ContainerNotFound, bloberror.ResourceNotFound: // the second is a private container
-		refusal.NoBucket = true
-	case bloberror.MD5Mismatch:
-		refusal.Again = true
 	case bloberror.LeaseIDMissing: // a 412 that no retry of the caller's would mend
 		return errors.New(refusal.Error())
 	default:
@@ -89,18 +93,35 @@ func headers(w objectstore.Write) *blob.HTTPHeaders {
 }
 
 func (s *service) Get(ctx context.Context, name string, r store.Range) (objectstore.Reply, error) {
-	out, err := s.client.NewBlobClient(name).DownloadStream(ctx, &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: r.Offset, Count: r.Length}})
+	var raw *http.Response
+	out, err := s.client.NewBlobClient(name).DownloadStream(policy.WithCaptureResponse(ctx, &raw), &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: r.Offset, Count: r.Length}})
 	if err != nil {
 		return objectstore.Reply{}, translate(err)
 	}
 	if out.Body == nil {
 		return objectstore.Reply{}, errors.New("the answer has no body")
 	}
-	reply := objectstore.Reply{Body: out.Body, Length: -1, ContentRange: valueOf(out.ContentRange), Version: store.Version(valueOf(out.ETag))}
-	if out.ContentLength != nil {
-		reply.Length = *out.ContentLength
+	if isFolder(out.Metadata) {
+		_ = out.Body.Close()
+		return objectstore.Reply{}, errFolder
 	}
-	return reply, nil
+	return objectstore.ReplyOf(raw, store.Version(valueOf(out.ETag)))
+}
+
+// errFolder stands for the answer about a folder, which is no object.
+var errFolder = &objectstore.StatusError{Status: http.StatusNotFound, Detail: "a folder has this name"}
+
+// translateWrite is translate for a write. A folder reads as absent, yet fails
+// that condition, and no retry of the caller's would mend this conflict.
+func (s *service) translateWrite(ctx context.Context, w objectstore.Write, err error) error {
+	err = translate(err)
+	if errors.Is(err, store.ErrConflict) && w.Condition.IfAbsent {
+		out, statErr := s.client.NewBlobClient(w.Name).GetProperties(ctx, nil)
+		if statErr == nil && isFolder(out.Metadata) {
+			return errors.New("a folder has this name; remove it")
+		}
+	}
+	return err
 }
 
 func (s *service) Stat(ctx context.Context, name string) (store.Version, string, error) {
@@ -117,7 +138,7 @@ func (s *service) Put(ctx context.Context, w objectstore.Write) error {
 		AccessConditions: conditions(w.Condition), HTTPHeaders: headers(w), Metadata: map[string]*string{objectstore.TagName: &w.Tag},
 		TransactionalValidation: blob.TransferValidationTypeMD5(sum),
 	})
-	return translate(err)
+	return s.translateWrite(ctx, w, err)
 }
 
 func (s *service) Delete(ctx context.Context, name string, cond store.Condition) error {
@@ -157,12 +178,13 @@ func (s *service) List(ctx context.Context, q objectstore.Query) (page objectsto
 }
 
 func (s *service) Begin(_ context.Context, w objectstore.Write) (objectstore.Upload, error) {
-	return upload{s.client.NewBlockBlobClient(w.Name), w}, nil
+	return upload{s, s.client.NewBlockBlobClient(w.Name), w}, nil
 }
 
 type upload struct {
-	client *blockblob.Client
-	write  objectstore.Write
+	service *service
+	client  *blockblob.Client
+	write   objectstore.Write
 }
 
 // blockID has the write's tag in it, so that two uploads never mix their blocks.
@@ -188,7 +210,7 @@ func (u upload) Complete(ctx context.Context, parts int) error {
 	_, err := u.client.CommitBlockList(ctx, ids, &blockblob.CommitBlockListOptions{
 		AccessConditions: conditions(u.write.Condition), HTTPHeaders: headers(u.write), Metadata: map[string]*string{objectstore.TagName: &u.write.Tag},
 	})
-	return translate(err)
+	return u.service.translateWrite(ctx, u.write, err)
 }
 
 // Abort does nothing: Azure has no such call, and drops stray blocks in a week.

@@ -12,6 +12,7 @@ import (
 	"os"
 	"strings"
 
+	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
 
 	"github.com/gozarr/zarr/internal/objectstore"
@@ -51,15 +52,35 @@ func Open(ctx context.Context, bucket, prefix string, opts ...remote.Option) (re
 		emulated: endpoint.Scheme == "http" || (settings.Endpoint == "" && emulator != ""),
 	}
 	if !settings.Anonymous && !s.emulated {
-		found, err := credentials.DetectDefault(&credentials.DetectOptions{Scopes: []string{scope}})
+		s.credentials, err = objectstore.NewRenewable(ctx, findCredentials)
 		if err != nil {
 			return nil, objectstore.NoCredentials(err)
 		}
-		if s.quotaProject, err = found.QuotaProjectID(ctx); err != nil {
+		s.quotaProject, err = s.credentials.Current().QuotaProjectID(ctx)
+		if err != nil {
 			return nil, objectstore.NoCredentials(err)
 		}
-		s.tokens = found
+	}
+	if settings.RequesterPays || settings.BillingProject != "" {
+		s.payer = cmp.Or(settings.BillingProject, s.defaultProject(ctx))
+		if s.payer == "" {
+			return nil, errors.New("configure Google Cloud Storage: no project is named to pay for requests; " +
+				"use the option BillingProject (--billing-project), or set GOOGLE_CLOUD_PROJECT")
+		}
 	}
 	quirks := objectstore.Quirks{PartsInOrder: true, MayIgnoreConditions: s.emulated, FalseVersion: "1"}
 	return objectstore.NewBucket(s, prefix, quirks, settings), nil
+}
+
+func findCredentials(context.Context) (*auth.Credentials, error) {
+	return credentials.DetectDefault(&credentials.DetectOptions{Scopes: []string{scope}})
+}
+
+// defaultProject returns the project that the environment or the credentials name, or "".
+func (s *service) defaultProject(ctx context.Context) string {
+	project := cmp.Or(os.Getenv("GOOGLE_CLOUD_QUOTA_PROJECT"), s.quotaProject, os.Getenv("GOOGLE_CLOUD_PROJECT"))
+	if project == "" && s.credentials != nil {
+		project, _ = s.credentials.Current().ProjectID(ctx) // the caller says how to name one
+	}
+	return project
 }

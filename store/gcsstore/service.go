@@ -24,8 +24,9 @@ type service struct {
 	client           objectstore.Doer
 	endpoint, bucket string
 	emulated         bool
-	tokens           auth.TokenProvider // nil for anonymous access
+	credentials      *objectstore.Renewable[auth.Credentials] // nil for anonymous access
 	quotaProject     string
+	payer            string // the project that has agreed to pay for requests, or ""
 }
 
 // resource is an object as the JSON API describes it.
@@ -48,6 +49,9 @@ func (s *service) address(api, name string, query url.Values) string {
 	if name != "" {
 		address += "/" + strings.ReplaceAll(url.QueryEscape(name), "+", "%20")
 	}
+	if s.payer != "" {
+		query.Set("userProject", s.payer)
+	}
 	return address + "?" + query.Encode()
 }
 
@@ -56,28 +60,42 @@ func (s *service) request(ctx context.Context, method, address string, body io.R
 	if err != nil {
 		return nil, errors.Unwrap(err) // the wrapper shows the URL, and an upload's is a secret
 	}
-	if s.tokens != nil {
-		token, err := s.tokens.Token(ctx)
-		if err != nil {
-			return nil, objectstore.NoCredentials(err)
-		}
-		req.Header.Set("Authorization", cmp.Or(token.Type, "Bearer")+" "+token.Value)
-	}
-	if s.quotaProject != "" {
-		req.Header.Set("X-Goog-User-Project", s.quotaProject)
+	if project := cmp.Or(s.payer, s.quotaProject); project != "" {
+		req.Header.Set("X-Goog-User-Project", project)
 	}
 	return req, nil
 }
 
+// Do sends a request with a token. If that is rejected, the next request gets a new one.
+func (s *service) Do(req *http.Request) (*http.Response, error) {
+	if s.credentials == nil {
+		return s.client.Do(req)
+	}
+	used := s.credentials.Current()
+	token, err := used.Token(req.Context())
+	if err != nil {
+		return nil, objectstore.NoCredentials(err)
+	}
+	req.Header.Set("Authorization", cmp.Or(token.Type, "Bearer")+" "+token.Value)
+	resp, err := s.client.Do(req)
+	if err == nil && resp.StatusCode == http.StatusUnauthorized {
+		if err := s.credentials.Renew(req.Context(), used); err != nil {
+			_ = resp.Body.Close()
+			return nil, err
+		}
+	}
+	return resp, err
+}
+
 // do sends a request. It decodes a successful answer into out, unless that is nil.
 func (s *service) do(req *http.Request, out any) (http.Header, error) {
-	resp, err := s.client.Do(req)
+	resp, err := s.Do(req)
 	if err != nil {
 		return nil, err
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode >= http.StatusMultipleChoices {
-		return resp.Header, refusal(resp)
+		return resp.Header, s.refusal(resp)
 	}
 	answer, err := io.ReadAll(io.LimitReader(resp.Body, answerLimit))
 	if err == nil && out != nil {
@@ -97,19 +115,32 @@ func (s *service) call(ctx context.Context, method, address string, out any) err
 }
 
 // refusal reads the message, which is JSON except from a download.
-func refusal(resp *http.Response) error {
-	text, err := io.ReadAll(io.LimitReader(resp.Body, 8<<10))
+func (s *service) refusal(resp *http.Response) error {
+	e, text, err := objectstore.ReadRefusal(resp)
 	if err != nil {
-		return err // it might have said that the bucket is missing
+		return err
 	}
 	var answer struct {
 		Error struct {
 			Message string `json:"message"`
+			Errors  []struct {
+				Reason string `json:"reason"`
+			} `json:"errors"`
 		} `json:"error"`
 	}
 	_ = json.Unmarshal(text, &answer) // else the text itself is shown
-	e := objectstore.Refusal(resp, cmp.Or(answer.Error.Message, strings.TrimSpace(string(text))))
-	e.NoBucket = strings.HasPrefix(e.Detail, "The specified bucket does not exist")
+	message := cmp.Or(answer.Error.Message, strings.TrimSpace(string(text)))
+	switch {
+	case len(answer.Error.Errors) > 0:
+		e = objectstore.Refusal(resp, answer.Error.Errors[0].Reason, message)
+	case e.Detail == "":
+		e = objectstore.Refusal(resp, "", message)
+		// With no reason given, only the permission that is named tells what a 403 is about.
+		e.Unrelated = e.Unrelated || (e.Status == http.StatusForbidden && !strings.Contains(message, "storage.objects."))
+	}
+	e.Detail = strings.Trim(e.Detail+": "+message, ": ")
+	e.Unrelated = e.Unrelated || strings.Contains(message, "The specified bucket does not exist")
+	e.Expired = e.Status == http.StatusUnauthorized && s.credentials != nil
 	return e
 }
 
@@ -121,18 +152,15 @@ func (s *service) Get(ctx context.Context, name string, r store.Range) (objectst
 	if objectstore.IsDocument(name) {
 		req.Header.Set("Cache-Control", "no-cache")
 	}
-	resp, err := objectstore.Get(s.client, req, r)
+	resp, err := objectstore.Get(s, req, r)
 	if err != nil {
 		return objectstore.Reply{}, err
 	}
-	reply, err := objectstore.ReplyOf(resp, store.Version(resp.Header.Get("X-Goog-Generation")))
-	if err != nil {
+	if resp.StatusCode >= http.StatusMultipleChoices {
 		defer resp.Body.Close()
-		if resp.StatusCode >= http.StatusMultipleChoices {
-			err = refusal(resp)
-		}
+		return objectstore.Reply{}, s.refusal(resp)
 	}
-	return reply, err
+	return objectstore.ReplyOf(resp, store.Version(resp.Header.Get("X-Goog-Generation")))
 }
 
 func (s *service) Stat(ctx context.Context, name string) (store.Version, string, error) {

@@ -15,10 +15,13 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-type fixedToken struct{ err error }
+type fixedToken struct {
+	value string
+	err   error
+}
 
 func (f fixedToken) Token(context.Context) (*auth.Token, error) {
-	return &auth.Token{Value: "static"}, f.err
+	return &auth.Token{Value: f.value}, f.err
 }
 
 // TestTokens covers what the emulator, which takes no credentials, cannot.
@@ -32,14 +35,24 @@ func TestTokens(t *testing.T) {
 	defer server.Close()
 	open := func(tokens auth.TokenProvider) error {
 		settings := objectstore.Apply[func(*objectstore.Settings)](nil)
-		s := &service{client: settings.Client(), endpoint: server.URL, bucket: "b", tokens: tokens, quotaProject: "payer"}
-		_, err := objectstore.NewReader(s, settings).Open(t.Context(), "k", store.Range{})
+		// The first credentials that are found have been revoked.
+		providers := []auth.TokenProvider{fixedToken{value: "revoked"}, tokens}
+		found, err := objectstore.NewRenewable(t.Context(), func(context.Context) (*auth.Credentials, error) {
+			next := providers[0]
+			providers = providers[1:]
+			return auth.NewCredentials(&auth.CredentialsOptions{TokenProvider: next}), nil
+		})
+		if err != nil {
+			return err
+		}
+		s := &service{client: settings.Client(), endpoint: server.URL, bucket: "b", credentials: found, quotaProject: "payer"}
+		_, err = objectstore.NewReader(s, settings).Open(t.Context(), "k", store.Range{})
 		return err
 	}
-	if err := open(fixedToken{}); err != nil {
+	if err := open(fixedToken{value: "static"}); err != nil {
 		t.Error(err)
 	}
-	if err := open(fixedToken{fs.ErrNotExist}); !errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
+	if err := open(fixedToken{err: fs.ErrNotExist}); !errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("with the file of credentials missing: %v", err)
 	}
 }

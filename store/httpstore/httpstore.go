@@ -4,11 +4,11 @@ package httpstore
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -30,8 +30,13 @@ func Open(_ context.Context, baseURL string, opts ...remote.Option) (store.Store
 		return nil, errors.New("not a valid http or https URL") // its text may hold a secret
 	}
 	settings := objectstore.Apply(opts)
+	for name, values := range settings.Header {
+		if err := objectstore.CheckHeader(name, strings.Join(values, ", ")); err != nil {
+			return nil, fmt.Errorf("configure HTTP: %w", err)
+		}
+	}
 	s := &server{
-		client: settings.Client(), user: base.User,
+		client: settings.WebClient(base.Query()), user: base.User, header: settings.Header,
 		root: base.Scheme + "://" + base.Host + strings.TrimSuffix(base.EscapedPath(), "/") + "/",
 	}
 	if base.RawQuery != "" {
@@ -44,6 +49,7 @@ type server struct {
 	client      objectstore.Doer
 	root, query string
 	user        *url.Userinfo
+	header      http.Header
 }
 
 // URL escapes a plus sign too, which some servers would take for a space.
@@ -52,6 +58,18 @@ func (s *server) URL(name string) string {
 }
 
 func (s *server) Get(ctx context.Context, name string, r store.Range) (objectstore.Reply, error) {
+	reply, err := objectstore.GetDecoded(ctx, s.getEncoded, name, r)
+	if err != nil {
+		return objectstore.Reply{}, err
+	}
+	if err := refuseWebPage(&reply, name); err != nil {
+		_ = reply.Body.Close()
+		return objectstore.Reply{}, err
+	}
+	return reply, nil
+}
+
+func (s *server) getEncoded(ctx context.Context, name string, r store.Range) (objectstore.Reply, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, s.URL(name)+s.query, nil)
 	if err != nil {
 		return objectstore.Reply{}, errors.Unwrap(err) // the wrapper shows the query
@@ -63,25 +81,23 @@ func (s *server) Get(ctx context.Context, name string, r store.Range) (objectsto
 	if objectstore.IsDocument(name) {
 		req.Header.Set("Cache-Control", "no-cache")
 	}
+	maps.Copy(req.Header, s.header)
+	if host := s.header.Get("Host"); host != "" {
+		req.Host = host // net/http ignores the header
+	}
 	resp, err := objectstore.Get(s.client, req, r)
 	if err != nil {
 		return objectstore.Reply{}, err
 	}
-	reply, err := objectstore.ReplyOf(resp, versionOf(resp.Header))
-	if err == nil && strings.EqualFold(resp.Header.Get("Content-Encoding"), "gzip") {
-		if reply.ContentRange != "" && r != (store.Range{}) { // part of a gzip stream is of no use
-			_ = resp.Body.Close()
-			return s.Get(ctx, name, store.Range{})
-		}
-		err = decompress(&reply)
+	if resp.StatusCode < http.StatusMultipleChoices {
+		return objectstore.ReplyOf(resp, versionOf(resp.Header))
 	}
-	if err == nil {
-		err = refuseWebPage(&reply, name, resp.Header.Get("Content-Type"))
-	}
+	defer resp.Body.Close()
+	refusal, _, err := objectstore.ReadRefusal(resp)
 	if err != nil {
-		_ = resp.Body.Close()
+		return objectstore.Reply{}, err
 	}
-	return reply, err
+	return objectstore.Reply{}, refusal
 }
 
 // versionOf falls back on the time of the last change, but only once that second
@@ -103,20 +119,10 @@ type body struct {
 	io.Closer
 }
 
-// decompress undoes a content coding, which some servers use unasked.
-func decompress(reply *objectstore.Reply) error {
-	plain, err := gzip.NewReader(reply.Body)
-	if err != nil {
-		return fmt.Errorf("the answer is marked as gzip: %w", err)
-	}
-	reply.Body, reply.Length, reply.ContentRange = body{plain, reply.Body}, -1, ""
-	return nil
-}
-
 // refuseWebPage catches a server that answers every path with a page.
-func refuseWebPage(reply *objectstore.Reply, name, contentType string) error {
+func refuseWebPage(reply *objectstore.Reply, name string) error {
 	isDocument := objectstore.IsDocument(name)
-	if !isDocument && (!strings.HasPrefix(contentType, "text/html") || strings.HasSuffix(name, ".html")) {
+	if !isDocument && (!strings.HasPrefix(reply.ContentType, "text/html") || strings.HasSuffix(name, ".html")) {
 		return nil
 	}
 	const sniffed = 512

@@ -29,6 +29,7 @@ type Location struct {
 
 	name     string
 	identity string // with slashes: an absolute path with no links, or a URL
+	account  string // the Azure account, if the text names one
 	local    bool
 	commit   func() error // nil unless there is a zip to finish
 	release  func() error // nil if nothing is held
@@ -45,7 +46,8 @@ type settings struct {
 }
 
 // Writable must be given in order to create or change a zip, which is then
-// written by [Location.Close]. Other stores can be written without it.
+// written by [Location.Close]. In a bucket it makes [Open] look for the groups
+// above the node, so that a change reaches their consolidated metadata.
 func Writable() Option { return func(s *settings) { s.writable = true } }
 
 // Local passes options to the store of a location that is a path or a file URL.
@@ -59,14 +61,16 @@ func Remote(opts ...remote.Option) Option {
 }
 
 // Open returns the location that text names: a path, or a URL whose scheme is
-// file, http, https, s3, gs or az. The text may go on into a zip or a hierarchy,
-// and may end in a slash or in the name of a metadata file.
+// file, http, https, s3 (or s3a, s3n), gs (or gcs) or az (or azure, abfs, abfss,
+// wasb, wasbs). The text may go on into a zip or a hierarchy, and may end in a
+// slash or in the name of a metadata file.
 //
-// The root of the hierarchy is the zip, if there is one; or locally, the
-// outermost folder in an unbroken chain of nodes above this one; or the nearest
-// element that ends in ".zarr"; or else the node itself.
+// The root of the hierarchy is the zip, if there is one; or the outermost folder
+// in an unbroken chain of nodes above this one, locally and in a [Writable]
+// bucket; or the nearest element that ends in ".zarr"; or else the node itself.
 //
-// Only a zip is read now. For a [Writable] zip, ctx must last until Close.
+// Open makes requests only for a zip or a [Writable] bucket. For a [Writable]
+// zip, ctx must last until Close.
 func Open(ctx context.Context, text string, opts ...Option) (*Location, error) {
 	var s settings
 	for _, opt := range opts {
@@ -97,6 +101,9 @@ func (l *Location) String() string { return l.name }
 // Contains reports whether other is the same node as l or lies inside it,
 // however the two were spelled. Symbolic links are resolved.
 func (l *Location) Contains(other *Location) bool {
+	if l.account != "" && other.account != "" && l.account != other.account {
+		return false
+	}
 	if strings.HasPrefix(other.identity+"/", strings.TrimSuffix(l.identity, "/")+"/") {
 		return true
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gozarr/zarr/internal/objectstore"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/azurestore"
 	"github.com/gozarr/zarr/store/gcsstore"
@@ -21,26 +22,29 @@ func (s *settings) openRemote(ctx context.Context, scheme, rest string) (*Locati
 	switch scheme {
 	case "http", "https":
 		return s.openWeb(ctx, scheme, rest)
-	case "s3":
-		return s.openBucket(ctx, scheme, rest, s3store.Open)
-	case "gs":
-		return s.openBucket(ctx, scheme, rest, gcsstore.Open)
-	case "az":
-		return s.openBucket(ctx, scheme, rest, azurestore.Open)
+	case "s3", "s3a", "s3n":
+		return s.openBucket(ctx, "s3", scheme, rest, s3store.Open)
+	case "gs", "gcs":
+		return s.openBucket(ctx, "gs", scheme, rest, gcsstore.Open)
+	case "az", "azure", "abfs", "abfss", "wasb", "wasbs":
+		return s.openBucket(ctx, "az", scheme, rest, azurestore.Open)
 	}
 	return nil, fmt.Errorf("%w: the scheme %q is none of file, http, https, s3, gs and az", ErrInvalid, scheme)
 }
 
 // openBucket takes the path as it is written, as the vendors' own tools do.
-func (s *settings) openBucket(ctx context.Context, scheme, rest string, open bucketOpener) (*Location, error) {
-	bucket, path, _ := strings.Cut(rest, "/")
+// service is the usual spelling of scheme.
+func (s *settings) openBucket(ctx context.Context, service, scheme, rest string, open bucketOpener) (*Location, error) {
+	authority, path, _ := strings.Cut(rest, "/")
+	bucket, host, hasHost := strings.Cut(authority, "@")
 	// The text is not shown, since it is then likely to hold a secret.
-	if bucket == "" || strings.ContainsAny(bucket, "@:?") || strings.Contains(path, "?") {
+	if bucket == "" || (hasHost && (service != "az" || host == "")) || strings.Contains(authority, ":") || strings.Contains(rest, "?") {
 		return nil, fmt.Errorf("%w: write %s://BUCKET/PATH, with no query, and give credentials in the environment", ErrInvalid, scheme)
 	}
-	l := &Location{name: scheme + "://" + rest, identity: scheme + "://" + bucket}
+	l := &Location{name: scheme + "://" + rest, identity: service + "://" + bucket}
+	l.account, _, _ = strings.Cut(strings.ToLower(host), ".")
 	return s.enter(ctx, l, elementsOf(path), func(folder []string) (store.Store, error) {
-		return open(ctx, bucket, strings.Join(folder, "/"), s.remote...)
+		return open(ctx, authority, strings.Join(folder, "/"), s.remote...)
 	})
 }
 
@@ -73,7 +77,7 @@ func unescaped(elements []string) []string {
 
 // enter gives l the store and node that names lead to. open returns the store
 // of a folder, which is a prefix of names.
-func (s *settings) enter(ctx context.Context, l *Location, names []string, open func(folder []string) (store.Store, error)) (_ *Location, err error) {
+func (s *settings) enter(ctx context.Context, l *Location, names []string, open func(folder []string) (store.Store, error)) (*Location, error) {
 	if len(names) > 0 && isDocument(names[len(names)-1]) {
 		names = names[:len(names)-1]
 	}
@@ -91,15 +95,34 @@ func (s *settings) enter(ctx context.Context, l *Location, names []string, open 
 		}
 		return l, nil
 	}
-	root := len(names)
-	for i, name := range names {
-		if isRootName(name) {
-			root = i + 1
-		}
-	}
-	l.identity, l.Path = l.identity+"/"+strings.Join(names, "/"), strings.Join(names[root:], "/")
-	if l.Store, err = open(names[:root]); err != nil {
+	st, root, err := s.openRoot(ctx, names, open)
+	if err != nil {
 		return nil, err
 	}
+	l.identity += "/" + strings.Join(names, "/")
+	l.Store, l.Path = st, strings.Join(names[root:], "/")
 	return l, nil
+}
+
+// openRoot returns the store of the hierarchy, and how many of names lead to it.
+// Only a writer needs the true root, and so only a writer pays for the requests.
+func (s *settings) openRoot(ctx context.Context, names []string, open func(folder []string) (store.Store, error)) (store.Store, int, error) {
+	root := rootByName(names)
+	if s.writable {
+		top, err := open(nil)
+		if err != nil {
+			return nil, 0, err
+		}
+		if bucket, ok := top.(*objectstore.Bucket); ok {
+			found, err := rootByMetadata(ctx, bucket, names)
+			if err != nil {
+				return nil, 0, err
+			}
+			root = min(root, found)
+			sub, err := bucket.Sub(strings.Join(names[:root], "/"))
+			return sub, root, err
+		}
+	}
+	st, err := open(names[:root])
+	return st, root, err
 }

@@ -1,11 +1,15 @@
 // Package remote has what the stores for HTTP, S3, Google Cloud Storage and
 // Azure share: their options, and the abilities of a bucket.
 //
-// All of them retry with growing pauses after a 408, a 429 or a 5xx, and when a
-// connection breaks, stalls or cuts an answer short.
+// All of them retry with growing pauses after a 408, a 429, a 5xx or a service's
+// own code for throttling, and when a connection breaks, stalls or cuts an answer
+// short. Expired credentials are found anew. No credentials or headers follow a
+// redirect to another scheme, host or port.
 package remote
 
 import (
+	"net/http"
+
 	"github.com/gozarr/zarr/internal/objectstore"
 	"github.com/gozarr/zarr/store"
 )
@@ -44,12 +48,38 @@ func Anonymous() Option { return func(s *objectstore.Settings) { s.Anonymous = t
 // wraps [errors.ErrUnsupported].
 func SingleWriter() Option { return func(s *objectstore.Settings) { s.SingleWriter = true } }
 
-// ForbiddenIsAbsent takes the answer 403 to mean "not found", as it does from a
-// bucket that may not be listed. Chunks that are truly forbidden then read as
-// the fill value.
+// ForbiddenIsAbsent takes a plain "403 access denied" to mean "not found", as it
+// does from a bucket that may not be listed. Chunks that are truly forbidden then
+// read as the fill value, unless the service says so. A 403 that names another
+// cause, such as a bad signature or an archived object, stays an error.
 func ForbiddenIsAbsent() Option { return func(s *objectstore.Settings) { s.ForbiddenIsAbsent = true } }
 
 // Cache keeps up to so many stored bytes in memory, and serves them again
 // with no request. So a change by another writer may go unseen, though versions
-// are never mixed and no write is lost. Metadata is not cached.
+// are never mixed and no write is lost. Metadata is not cached, and reading a
+// node's metadata drops what is cached below it, so an array never shows chunks
+// that are older than its shape. Keep an array open to gain from the cache.
 func Cache(bytes int) Option { return func(s *objectstore.Settings) { s.CacheBytes = int64(bytes) } }
+
+// RequesterPays agrees to be charged for the requests to an S3 or Google bucket
+// whose owner demands that. Google bills the [BillingProject], or else the
+// project that the environment or the credentials name.
+func RequesterPays() Option { return func(s *objectstore.Settings) { s.RequesterPays = true } }
+
+// BillingProject names the project that pays for requests to a Google bucket.
+func BillingProject(id string) Option { return func(s *objectstore.Settings) { s.BillingProject = id } }
+
+// VirtualHosted addresses a bucket on a custom S3 endpoint as BUCKET.HOST, and not
+// as HOST/BUCKET.
+func VirtualHosted() Option { return func(s *objectstore.Settings) { s.VirtualHosted = true } }
+
+// Header adds a header to every request to a web server. It does not follow a
+// redirect to another scheme, host or port, and goes into no message.
+func Header(name, value string) Option {
+	return func(s *objectstore.Settings) {
+		if s.Header == nil {
+			s.Header = http.Header{}
+		}
+		s.Header.Add(name, value)
+	}
+}

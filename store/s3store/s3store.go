@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/gozarr/zarr/internal/objectstore"
 	"github.com/gozarr/zarr/store/remote"
@@ -22,8 +23,9 @@ import (
 // a bucket, and makes no request to it.
 //
 // Credentials, region and endpoint come from the AWS SDK's usual variables and
-// profiles, unless options give them. A custom endpoint is addressed by path. A
-// bucket in another region is followed there.
+// profiles, unless options give them. A custom endpoint is addressed by path,
+// unless [remote.VirtualHosted] is given or the profile has addressing_style =
+// virtual. A bucket in another region is followed there.
 func Open(ctx context.Context, bucket, prefix string, opts ...remote.Option) (remote.Bucket, error) {
 	if bucket == "" {
 		return nil, errors.New("s3: no bucket is named")
@@ -33,15 +35,16 @@ func Open(ctx context.Context, bucket, prefix string, opts ...remote.Option) (re
 		return nil, err
 	}
 	settings := objectstore.Apply(opts)
-	client, err := newClient(ctx, &settings)
+	clients, err := objectstore.NewRenewable(ctx, func(ctx context.Context) (*s3.Client, error) { return newClient(ctx, &settings) })
 	if err != nil {
 		return nil, fmt.Errorf("configure S3: %w", objectstore.Opaque(err))
 	}
+	client := clients.Current()
 	quirks := objectstore.Quirks{
 		MayIgnoreConditions: client.Options().BaseEndpoint != nil,
 		FalseVersion:        `"00000000000000000000000000000000"`,
 	}
-	s := &service{client: client, bucket: bucket}
+	s := &service{clients: clients, bucket: bucket}
 	s.region.Store(client.Options().Region)
 	return objectstore.NewBucket(s, prefix, quirks, settings), nil
 }
@@ -71,11 +74,19 @@ func newClient(ctx context.Context, settings *objectstore.Settings) (*s3.Client,
 		} else {
 			o.Credentials = explainedCredentials{o.Credentials}
 		}
-		o.UsePathStyle = o.BaseEndpoint != nil
-		o.HTTPClient = settings.Watch(o.HTTPClient)
+		o.UsePathStyle = o.BaseEndpoint != nil && !settings.VirtualHosted && !profileIsVirtualHosted()
+		if settings.RequesterPays {
+			o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue("X-Amz-Request-Payer", "requester"))
+		}
+		// The SDK's transport knows AWS_CA_BUNDLE, but its client's rule for redirects is too lax.
+		if configured, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
+			o.HTTPClient = settings.ClientOver(configured.GetTransport())
+		} else {
+			o.HTTPClient = settings.Client()
+		}
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // the store must see each attempt
 		o.ContinueHeaderThresholdBytes = -1                 // asking first costs a round trip
-		// Many services refuse the SDK's own checksums. Content-MD5 is sent instead.
+		// Many services refuse the SDK's own checksums. Each write is given one instead.
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 	}), nil

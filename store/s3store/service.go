@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
+	"hash/crc32"
 	"net/http"
 	"net/url"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
@@ -21,19 +23,29 @@ import (
 )
 
 type service struct {
-	client *s3.Client
-	bucket string
-	region atomic.Value // a string: where the bucket is, as far as is known
+	clients *objectstore.Renewable[s3.Client]
+	bucket  string
+	region  atomic.Value // a string: where the bucket is, as far as is known
 }
 
 func (s *service) URL(name string) string { return "s3://" + s.bucket + "/" + name }
 
+// operation is a method of the SDK's client.
+type operation[In, Out any] func(*s3.Client, context.Context, In, ...func(*s3.Options)) (Out, error)
+
 // call makes one request in the bucket's region, and translates its error.
-func call[In, Out any](ctx context.Context, s *service, op func(context.Context, In, ...func(*s3.Options)) (Out, error), in In) (Out, error) {
+func call[In, Out any](ctx context.Context, s *service, op operation[In, Out], in In) (Out, error) {
+	client := s.clients.Current()
 	region := s.region.Load().(string)
-	out, err := op(ctx, in, func(o *s3.Options) { o.Region = region })
-	if err != nil {
-		err = s.translate(err, region)
+	out, err := op(client, ctx, in, func(o *s3.Options) { o.Region = region })
+	if err == nil {
+		return out, nil
+	}
+	err = s.translate(err, region)
+	if refusal, ok := errors.AsType[*objectstore.StatusError](err); ok && refusal.Expired {
+		if err := s.clients.Renew(ctx, client); err != nil {
+			return out, err
+		}
 	}
 	return out, err
 }
@@ -46,26 +58,27 @@ func (s *service) translate(err error, region string) error {
 	if !answered || answer.Response == nil || answer.HTTPStatusCode() == 0 {
 		return err
 	}
-	refusal := objectstore.Refusal(answer.Response.Response, "")
-	code := ""
+	var code, message string
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		code = api.ErrorCode()
-		refusal.Detail = strings.TrimSuffix(code+": "+api.ErrorMessage(), ": ")
+		message = api.ErrorMessage()
+	}
+	refusal := objectstore.Refusal(answer.Response.Response, code, message)
+	if message != "" {
+		refusal.Detail += ": " + message
 	}
 	switch code {
-	case "NoSuchBucket":
-		refusal.NoBucket = true
+	case "ExpiredToken", "ExpiredTokenException", "InvalidToken", "TokenRefreshRequired":
+		refusal.Expired = true
 	case "NoSuchUpload":
 		return objectstore.ErrRestart
 	case "PreconditionFailed": // completing an upload may fail in the body of a 200
 		return store.ErrConflict
-	case "RequestTimeout", "SlowDown", "InternalError", "ConditionalRequestConflict", "OperationAborted", "BadDigest", "IncompleteBody":
-		refusal.Again = true
 	case "":
-		refusal.Again = refusal.Status < http.StatusMultipleChoices // a success whose body was cut short
+		refusal.Again = refusal.Again || refusal.Status < http.StatusMultipleChoices // a success whose body was cut short
 	}
 	if actual := answer.Response.Header.Get("X-Amz-Bucket-Region"); actual != "" && actual != region &&
-		(refusal.Status == http.StatusMovedPermanently || refusal.Status == http.StatusBadRequest) {
+		(refusal.Status == http.StatusMovedPermanently || refusal.Status == http.StatusTemporaryRedirect || refusal.Status == http.StatusBadRequest) {
 		s.region.Store(actual)
 		refusal.Again = true
 	}
@@ -87,38 +100,67 @@ func ifNoneMatch(cond store.Condition) *string {
 	return nil
 }
 
-func contentMD5(value objectstore.Section) (*string, error) {
+// isDirectoryBucket tells the buckets of S3 Express, and their access points, by name.
+func (s *service) isDirectoryBucket() bool {
+	return strings.HasSuffix(s.bucket, "--x-s3") || strings.HasSuffix(s.bucket, "--xa-s3")
+}
+
+// checksum holds one of the digests by which the service checks that a value arrived.
+type checksum struct{ md5, crc32 *string }
+
+// checksumOf gives MD5, which every imitation of S3 takes, but a directory bucket does not.
+func (s *service) checksumOf(value objectstore.Section) (checksum, error) {
+	if s.isDirectoryBucket() {
+		sum, err := value.Sum(crc32.NewIEEE())
+		return checksum{crc32: new(base64.StdEncoding.EncodeToString(sum))}, err
+	}
 	sum, err := value.MD5()
-	return new(base64.StdEncoding.EncodeToString(sum)), err
+	return checksum{md5: new(base64.StdEncoding.EncodeToString(sum))}, err
 }
 
 func (s *service) Get(ctx context.Context, name string, r store.Range) (objectstore.Reply, error) {
-	out, err := call(ctx, s, s.client.GetObject, &s3.GetObjectInput{Bucket: &s.bucket, Key: &name, Range: optional(objectstore.RangeHeader(r))})
+	out, err := call(ctx, s, (*s3.Client).GetObject, &s3.GetObjectInput{Bucket: &s.bucket, Key: &name, Range: optional(objectstore.RangeHeader(r))})
 	if err != nil {
 		return objectstore.Reply{}, err
 	}
-	reply := objectstore.Reply{Body: out.Body, Length: -1, ContentRange: aws.ToString(out.ContentRange), Version: store.Version(aws.ToString(out.ETag))}
-	if out.ContentLength != nil {
-		reply.Length = *out.ContentLength
+	raw, ok := awsmiddleware.GetRawResponse(out.ResultMetadata).(*smithyhttp.Response)
+	if !ok {
+		_ = out.Body.Close()
+		return objectstore.Reply{}, errors.New("the SDK does not show the answer's headers")
 	}
-	return reply, nil
+	raw.Body = out.Body
+	return objectstore.ReplyOf(raw.Response, store.Version(aws.ToString(out.ETag)))
 }
 
 func (s *service) Stat(ctx context.Context, name string) (store.Version, string, error) {
-	out, err := call(ctx, s, s.client.HeadObject, &s3.HeadObjectInput{Bucket: &s.bucket, Key: &name})
+	out, err := call(ctx, s, (*s3.Client).HeadObject, &s3.HeadObjectInput{Bucket: &s.bucket, Key: &name})
+	if refusal, ok := errors.AsType[*objectstore.StatusError](err); ok && !refusal.Again &&
+		(refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusForbidden) {
+		return s.statByGet(ctx, name)
+	}
 	if err != nil {
 		return "", "", err
 	}
 	return store.Version(aws.ToString(out.ETag)), out.Metadata[objectstore.TagName], nil
 }
 
+// statByGet learns the cause of a refusal, which the answer to a HEAD has no body to state.
+func (s *service) statByGet(ctx context.Context, name string) (store.Version, string, error) {
+	out, err := call(ctx, s, (*s3.Client).GetObject, &s3.GetObjectInput{Bucket: &s.bucket, Key: &name})
+	if err != nil {
+		return "", "", err
+	}
+	_ = out.Body.Close() // only the headers are wanted
+	return store.Version(aws.ToString(out.ETag)), out.Metadata[objectstore.TagName], nil
+}
+
 func (s *service) Put(ctx context.Context, w objectstore.Write) error {
-	sum, err := contentMD5(w.Value)
+	sum, err := s.checksumOf(w.Value)
 	if err != nil {
 		return err
 	}
-	_, err = call(ctx, s, s.client.PutObject, &s3.PutObjectInput{
-		Bucket: &s.bucket, Key: &w.Name, Body: w.Value.Body(), ContentLength: &w.Value.Length, ContentMD5: sum,
+	_, err = call(ctx, s, (*s3.Client).PutObject, &s3.PutObjectInput{
+		Bucket: &s.bucket, Key: &w.Name, Body: w.Value.Body(), ContentLength: &w.Value.Length, ContentMD5: sum.md5, ChecksumCRC32: sum.crc32,
 		IfMatch: optional(w.Condition.IfVersion), IfNoneMatch: ifNoneMatch(w.Condition),
 		ContentType: &w.ContentType, CacheControl: optional(w.CacheControl), Metadata: map[string]string{objectstore.TagName: w.Tag},
 	})
@@ -126,7 +168,7 @@ func (s *service) Put(ctx context.Context, w objectstore.Write) error {
 }
 
 func (s *service) Delete(ctx context.Context, name string, cond store.Condition) error {
-	_, err := call(ctx, s, s.client.DeleteObject, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: &name, IfMatch: optional(cond.IfVersion)})
+	_, err := call(ctx, s, (*s3.Client).DeleteObject, &s3.DeleteObjectInput{Bucket: &s.bucket, Key: &name, IfMatch: optional(cond.IfVersion)})
 	return err
 }
 
@@ -136,7 +178,7 @@ func (s *service) List(ctx context.Context, q objectstore.Query) (objectstore.Pa
 	if !q.Recursive {
 		in.Delimiter = new("/")
 	}
-	out, err := call(ctx, s, s.client.ListObjectsV2, in)
+	out, err := call(ctx, s, (*s3.Client).ListObjectsV2, in)
 	if err != nil {
 		return objectstore.Page{}, err
 	}
@@ -164,8 +206,12 @@ func (s *service) List(ctx context.Context, q objectstore.Query) (objectstore.Pa
 }
 
 func (s *service) Begin(ctx context.Context, w objectstore.Write) (objectstore.Upload, error) {
-	out, err := call(ctx, s, s.client.CreateMultipartUpload, &s3.CreateMultipartUploadInput{
-		Bucket: &s.bucket, Key: &w.Name,
+	var algorithm types.ChecksumAlgorithm
+	if s.isDirectoryBucket() {
+		algorithm = types.ChecksumAlgorithmCrc32
+	}
+	out, err := call(ctx, s, (*s3.Client).CreateMultipartUpload, &s3.CreateMultipartUploadInput{
+		Bucket: &s.bucket, Key: &w.Name, ChecksumAlgorithm: algorithm,
 		ContentType: &w.ContentType, CacheControl: optional(w.CacheControl), Metadata: map[string]string{objectstore.TagName: w.Tag},
 	})
 	if err != nil {
@@ -182,17 +228,17 @@ type upload struct {
 }
 
 func (u *upload) Part(ctx context.Context, index int, part objectstore.Section) error {
-	sum, err := contentMD5(part)
+	sum, err := u.checksumOf(part)
 	if err != nil {
 		return err
 	}
 	number := int32(index + 1)
-	out, err := call(ctx, u.service, u.client.UploadPart, &s3.UploadPartInput{
+	out, err := call(ctx, u.service, (*s3.Client).UploadPart, &s3.UploadPartInput{
 		Bucket: &u.bucket, Key: &u.write.Name, UploadId: u.id, PartNumber: &number,
-		Body: part.Body(), ContentLength: &part.Length, ContentMD5: sum,
+		Body: part.Body(), ContentLength: &part.Length, ContentMD5: sum.md5, ChecksumCRC32: sum.crc32,
 	})
 	if err == nil {
-		u.parts.Store(index, types.CompletedPart{PartNumber: &number, ETag: out.ETag})
+		u.parts.Store(index, types.CompletedPart{PartNumber: &number, ETag: out.ETag, ChecksumCRC32: sum.crc32})
 	}
 	return err
 }
@@ -202,7 +248,7 @@ func (u *upload) Complete(ctx context.Context, parts int) error {
 	for index, part := range u.parts.Range {
 		completed[index.(int)] = part.(types.CompletedPart)
 	}
-	_, err := call(ctx, u.service, u.client.CompleteMultipartUpload, &s3.CompleteMultipartUploadInput{
+	_, err := call(ctx, u.service, (*s3.Client).CompleteMultipartUpload, &s3.CompleteMultipartUploadInput{
 		Bucket: &u.bucket, Key: &u.write.Name, UploadId: u.id, MultipartUpload: &types.CompletedMultipartUpload{Parts: completed},
 		IfMatch: optional(u.write.Condition.IfVersion), IfNoneMatch: ifNoneMatch(u.write.Condition),
 	})
@@ -213,6 +259,6 @@ func (u *upload) Complete(ctx context.Context, parts int) error {
 }
 
 func (u *upload) Abort(ctx context.Context) error {
-	_, err := call(ctx, u.service, u.client.AbortMultipartUpload, &s3.AbortMultipartUploadInput{Bucket: &u.bucket, Key: &u.write.Name, UploadId: u.id})
+	_, err := call(ctx, u.service, (*s3.Client).AbortMultipartUpload, &s3.AbortMultipartUploadInput{Bucket: &u.bucket, Key: &u.write.Name, UploadId: u.id})
 	return err
 }
