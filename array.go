@@ -38,16 +38,17 @@ func (n *node) bind(m *meta.Node) (*state, error) {
 	if m.Array == nil {
 		return &state{Node: m}, nil
 	}
-	settings, st, path, name := n.options.Settings, n.store, n.path, m.Name()
-	settings.StoredShape = func(ctx context.Context) ([]int, error) { return meta.StoredShape(ctx, st, path, name) }
-	pipe, err := pipeline.New(st, path, m.Array.Layout, settings)
+	watch := meta.NewWatch(n.store, n.path, m)
+	settings := n.options.Settings
+	settings.Watch = watch
+	pipe, err := pipeline.New(n.store, n.path, m.Array.Layout, settings)
 	if err != nil {
-		err = codecsError(path, m, err)
+		err = codecsError(n.path, m, err)
 		if !errors.Is(err, codec.ErrUnsupported) && !errors.Is(err, ErrLimit) {
 			return nil, err
 		}
 	}
-	return &state{m, pipe, err}, nil
+	return &state{m, pipe, err, watch}, nil
 }
 
 func codecsError(path string, m *meta.Node, err error) error {
@@ -128,6 +129,9 @@ func (a *Array) StoredOrder() []int {
 // Read fills dst with the selected elements. dst may have any strides and lie in
 // any memory. It has the array's type and the selection's shape, give or take
 // axes of length 1. After an error its contents are undefined.
+//
+// Absent chunks read as the fill value, unless they went with the array or were
+// cut off it: that gives [ErrChanged].
 func (a *Array) Read(ctx context.Context, sel nd.Selection, dst nd.View) error {
 	s := a.state.Load()
 	region, err := s.resolve(sel)
@@ -156,7 +160,8 @@ func (s *state) read(ctx context.Context, region nd.Region, dst nd.View) error {
 
 // Write stores src, which is as for [Array.Read], in the selected elements.
 // A src of rank 0 is stored in all of them. After an error, each stored object is
-// wholly old or wholly new.
+// wholly old or wholly new. It fails with [ErrChanged] if the array has been
+// deleted or replaced, or shrunk so that it lacks a selected element.
 func (a *Array) Write(ctx context.Context, sel nd.Selection, src nd.View) error {
 	s, err := a.writable()
 	if err != nil {
@@ -166,18 +171,27 @@ func (a *Array) Write(ctx context.Context, sel nd.Selection, src nd.View) error 
 	if err != nil {
 		return err
 	}
-	return s.write(ctx, region, src, false)
+	return s.write(ctx, region, src)
 }
 
-// write is told whether other writers may be extending the array.
-func (s *state) write(ctx context.Context, region nd.Region, src nd.View, growing bool) (err error) {
+// write checks the stored metadata before it writes, so that it spoils no other
+// array, and afterwards, so that it does not report values as stored that a shrink has cut off.
+func (s *state) write(ctx context.Context, region nd.Region, src nd.View) (err error) {
 	if src.Rank() == 0 {
 		if src, err = src.Broadcast(region.Shape()...); err != nil {
 			return err
 		}
 	}
-	if src.Buffer().Space() == nd.Device {
-		return exported(writeDevice(ctx, s.pipe, region, src, growing))
+	if err := s.watch.Holds(ctx, region); err != nil {
+		return exported(err)
 	}
-	return exported(s.pipe.Write(ctx, region, src, growing))
+	if src.Buffer().Space() == nd.Device {
+		err = writeDevice(ctx, s.pipe, region, src)
+	} else {
+		err = s.pipe.Write(ctx, region, src, true)
+	}
+	if err != nil {
+		return exported(err)
+	}
+	return exported(s.watch.Holds(ctx, region))
 }

@@ -1,12 +1,16 @@
 package zarr
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"slices"
 
 	"github.com/gozarr/zarr/internal/grid"
+	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/internal/pipeline"
 	"github.com/gozarr/zarr/nd"
 )
@@ -83,22 +87,80 @@ func (a *Array) Objects(ctx context.Context) iter.Seq2[Object, error] {
 }
 
 // ReadChunk returns the stored bytes of a chunk or shard, without decoding them.
-// The error wraps [io/fs.ErrNotExist] if it is absent.
+// The error wraps [io/fs.ErrNotExist] if it is absent, and only [ErrChanged] if the
+// array itself is gone.
 func (a *Array) ReadChunk(ctx context.Context, coords []int) ([]byte, error) {
 	s := a.state.Load()
 	if err := s.checkCoords(coords); err != nil {
 		return nil, err
 	}
 	data, err := a.stored(s).ReadStored(ctx, coords)
-	return data, exported(err)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return data, exported(err)
+	}
+	changed := s.watch.Holds(ctx, s.firstElement(coords))
+	if errors.Is(changed, fs.ErrNotExist) {
+		return nil, fmt.Errorf("the array has %w: %s", ErrChanged, changed.Error())
+	}
+	return nil, exported(cmp.Or(changed, err))
+}
+
+// firstElement returns the region of a chunk that is the last to be cut off.
+func (s *state) firstElement(coords []int) nd.Region {
+	region := nd.Region{Axes: make([]nd.Axis, len(coords))}
+	for i, at := range coords {
+		start, _ := s.Array.Grid[i].Bounds(at)
+		region.Axes[i] = nd.Axis{Start: start, Step: 1, Count: 1}
+	}
+	return region
 }
 
 // WriteChunk replaces the stored bytes of a chunk or shard, without checking
-// them. If data is nil it removes the object.
+// them. If data is nil it removes the object. It fails with [ErrChanged] if the array
+// has been deleted or replaced, or resized so that the chunk holds other elements.
 func (a *Array) WriteChunk(ctx context.Context, coords []int, data []byte) error {
 	s := a.state.Load()
 	if err := s.checkCoords(coords); err != nil {
 		return err
 	}
-	return exported(a.stored(s).WriteStored(ctx, coords, data))
+	if _, err := objects.Writer(a.store); err != nil {
+		return err
+	}
+	g := s.Array.Grid
+	start, extents := g.Box(coords, s.Array.Shape)
+	onEdge := false
+	for axis, at := range coords {
+		_, size := g[axis].Bounds(at)
+		onEdge = onEdge || extents[axis] < size
+	}
+	// check fails if the chunk holds fewer elements than it did, or unless mayGrow more.
+	check := func(ctx context.Context, mayGrow bool) error {
+		shape, err := s.watch.Shape(ctx)
+		if err != nil {
+			return err
+		}
+		_, now := g.Box(coords, shape)
+		for axis := range now {
+			if now[axis] < extents[axis] || now[axis] > extents[axis] && !mayGrow {
+				return fmt.Errorf("the array has %w: at its shape of %v, the chunk at %v holds other elements", ErrChanged, shape, start)
+			}
+		}
+		return nil
+	}
+	pipe := a.stored(s)
+	if onEdge {
+		pipe = pipe.Guarded(func(ctx context.Context) error {
+			// The bytes replace whatever an append has stored beyond the edge.
+			if err := cmp.Or(removeClaim(ctx, a.store, a.path), a.checkNoAppend(ctx)); err != nil {
+				return err
+			}
+			return check(ctx, false)
+		})
+	} else if err := check(ctx, false); err != nil {
+		return exported(err)
+	}
+	if err := pipe.WriteStored(ctx, coords, data); err != nil {
+		return exported(err)
+	}
+	return exported(check(ctx, true))
 }

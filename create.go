@@ -70,6 +70,9 @@ func create(ctx context.Context, st store.Store, path string, o options, build f
 	if err != nil {
 		return nil, err
 	}
+	if err := checkNames(m.Format, append(missing, path)); err != nil {
+		return nil, err
+	}
 	handle, err := newNode(st, path, m, o)
 	if err != nil {
 		return nil, err
@@ -98,6 +101,17 @@ func create(ctx context.Context, st store.Store, path string, o options, build f
 		return nil, err
 	}
 	return handle, nil
+}
+
+// checkNames refuses the paths of new nodes whose names the format does not allow.
+func checkNames(format int, paths []string) error {
+	for _, path := range paths {
+		name := path[strings.LastIndex(path, "/")+1:]
+		if format == 3 && name != "" && strings.Trim(name, ".") == "" {
+			return fmt.Errorf("%w: in Zarr v3, the name %q of a node cannot be made of periods alone", store.ErrInvalidKey, name)
+		}
+	}
+	return nil
 }
 
 // missingParents also returns the format of the nearest group that exists, or else 3.
@@ -209,5 +223,5 @@ func remove(ctx context.Context, st store.Writer, path string, mayStay func(key 
 	if err := meta.Remove(ctx, st, path, mayStay); err != nil {
 		return err
 	}
-	return errors.Join(meta.Refresh(ctx, st, path, 2), meta.Refresh(ctx, st, path, 3))
+	return errors.Join(removeClaim(ctx, st, path), meta.Refresh(ctx, st, path, 2), meta.Refresh(ctx, st, path, 3))
 }

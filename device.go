@@ -20,17 +20,19 @@ func readDevice(ctx context.Context, p *pipeline.Pipeline, region nd.Region, dst
 	if chunks.IsRegular() {
 		chunks = grid.Regular(p.InnerShape())
 	}
-	return staged.Read(ctx, region, chunks, dst, p.Read)
+	return p.ReadInPieces(ctx, region, func(read pipeline.ReadFunc) error {
+		return staged.Read(ctx, region, chunks, dst, read)
+	})
 }
 
 // writeDevice is Pipeline.Write for a view in device memory.
-func writeDevice(ctx context.Context, p *pipeline.Pipeline, region nd.Region, src nd.View, growing bool) error {
+func writeDevice(ctx context.Context, p *pipeline.Pipeline, region nd.Region, src nd.View) error {
 	src, err := shapedLike(p, region, src)
 	if err != nil {
 		return err
 	}
 	return staged.Write(ctx, region, p.Grid, src, func(ctx context.Context, piece nd.Region, values nd.View) error {
-		return p.Write(ctx, piece, values, growing)
+		return p.Write(ctx, piece, values, true)
 	})
 }
 

@@ -24,6 +24,11 @@ var (
 	ErrReadOnly = objects.ErrReadOnly
 	// ErrCannotList reports a listing of a store that has none, such as plain HTTP.
 	ErrCannotList = objects.ErrCannotList
+	// ErrChanged reports a handle whose node has been deleted, replaced, migrated or
+	// resized by someone else, so that the call would do harm. See [Node.Reload].
+	ErrChanged = meta.ErrChanged
+	// ErrAppending reports a change of shape that must wait for an append of package dataset.
+	ErrAppending = errors.New("an append to the array is unfinished, or still running")
 	// ErrNodeType reports a group where an array is needed, or the reverse.
 	ErrNodeType = errors.New("wrong kind of node")
 )
@@ -60,7 +65,7 @@ func exported(err error) error {
 		return nil
 	}
 	if e, ok := errors.AsType[*pipeline.ObjectError](err); ok {
-		return &ChunkError{e.Key, e.Err}
+		return &ChunkError{e.Key, exported(e.Err)}
 	}
 	if e, ok := errors.AsType[*meta.Error](err); ok {
 		if around, _ := strings.CutSuffix(err.Error(), e.Error()); around != "" {

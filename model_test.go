@@ -252,12 +252,20 @@ func (h *history) handle(t *rapid.T) *zarr.Array {
 	return h.handles[rapid.IntRange(0, len(h.handles)-1).Draw(t, "handle")]
 }
 
+// storedFill returns the element that an absent chunk reads as.
+func storedFill(a *zarr.Array) nd.Fill {
+	if a.Fill().IsNull() {
+		return must(nd.NewFill(a.DType(), nil))
+	}
+	return a.Fill()
+}
+
 // values returns random values, or sometimes all fill, and notes them in the model.
 func (h *history) values(t *rapid.T, p pick) nd.View {
 	v, n := drawView(t, h.dtype, p.shape), 0
 	erase := rapid.IntRange(0, 4).Draw(t, "erase") == 4
 	for index := range each(p.shape) {
-		element := h.handles[0].Fill()
+		element := storedFill(h.handles[0])
 		if !erase {
 			element = randomElement(h.rand, h.dtype)
 		}
@@ -301,7 +309,7 @@ func (h *history) setShape(t *rapid.T, shape []int) {
 	}
 	for _, a := range h.handles {
 		if !slices.Equal(a.Shape(), shape) {
-			check(a.Resize(t.Context(), shape))
+			check(a.Reload(t.Context()))
 		}
 	}
 	h.shape = shape
@@ -329,6 +337,17 @@ func (h *history) actions() map[string]func(*rapid.T) {
 		start[axis], extents[axis] = h.shape[axis], rapid.IntRange(0, 3).Draw(t, "length")
 		if at := must(a.Append(t.Context(), axis, h.values(t, h.box(start, extents)))); at != start[axis] {
 			t.Fatalf("appended at %d, want %d", at, start[axis])
+		}
+		h.setShape(t, a.Shape())
+	}
+	actions["append stream"] = func(t *rapid.T) {
+		a, start, extents := h.handle(t), make([]int, rank), slices.Clone(h.shape)
+		start[0], extents[0] = h.shape[0], rapid.IntRange(0, 5).Draw(t, "length")
+		w := must(a.AppendStream(t.Context(), extents[0]+rapid.IntRange(0, 2).Draw(t, "unused")))
+		check(w.Write(h.values(t, h.box(start, extents))))
+		check(w.Close())
+		if w.Start() != start[0] || a.Shape()[0] != start[0]+extents[0] {
+			t.Fatalf("streamed %d planes from %d on, to the shape %v", extents[0], w.Start(), a.Shape())
 		}
 		h.setShape(t, a.Shape())
 	}
@@ -372,7 +391,7 @@ func TestRandomHistoriesMatchTheModel(t *testing.T) {
 		if store.TraitsOf(st).VersionsRecur {
 			h.handles = h.handles[:len(h.handles)-1]
 		}
-		h.dtype, h.model = spec.DType, model{spec.Shape, string(a.Fill().Bits()), map[string]string{}}
+		h.dtype, h.model = spec.DType, model{spec.Shape, string(storedFill(a).Bits()), map[string]string{}}
 		t.Repeat(h.actions())
 		for _, a := range append(h.handles, open(st)) {
 			h.compare(t, a, h.box(make([]int, len(h.shape)), h.shape))

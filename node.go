@@ -17,7 +17,9 @@ import (
 // Node is an [*Array] or a [*Group].
 //
 // A node holds its metadata as it was when it was opened or last changed through
-// it. Each change also updates any consolidated metadata above the node in its store.
+// it. If the node has since been deleted, replaced or migrated, a change fails with
+// [ErrChanged]. Each change also updates any consolidated metadata
+// above the node in its store.
 type Node interface {
 	// Store returns the store that the node lies in.
 	Store() store.Store
@@ -52,6 +54,8 @@ type state struct {
 	// pipe is nil for a group, and for an array whose values are unreadable.
 	pipe       *pipeline.Pipeline
 	unreadable error
+	// watch is nil for a group.
+	watch *meta.Watch
 }
 
 func (n *node) base() *node { return n }
@@ -73,7 +77,7 @@ func (n *node) Attrs() Attrs { return cloneObject(n.state.Load().Attrs) }
 func (n *node) UpdateAttrs(ctx context.Context, change func(Attrs) error) error {
 	return n.update(ctx, func(st store.Writer, old *state) (*state, error) {
 		updated, err := meta.UpdateAttrs(ctx, st, n.path, old.Node, change)
-		return &state{updated, old.pipe, old.unreadable}, err
+		return &state{updated, old.pipe, old.unreadable, old.watch}, err
 	})
 }
 

@@ -2,6 +2,7 @@ package zarr
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -12,39 +13,60 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-// Resize changes the length of each axis. Growing writes only metadata.
-// Shrinking first erases what is cut off, so that it never comes back. If that
-// fails the shape stays, and some of what was to be cut off may be erased.
+// Resize changes the length of each axis.
+//
+// New elements hold the fill value: growing first erases whatever another program
+// has left beyond the edge. Shrinking stores the shape and then erases what is cut
+// off, so that after a failure the array has all its old values, or the new shape.
+//
+// It fails with [ErrChanged] if it would cut off what others have added along an
+// axis that is not meant to shrink, and with [ErrAppending] during an append of package dataset.
 func (a *Array) Resize(ctx context.Context, shape []int) error {
-	_, err := a.reshape(ctx, func(stored *meta.Array) ([]int, error) {
-		if len(shape) != len(stored.Shape) || slices.ContainsFunc(shape, func(n int) bool { return n < 0 }) {
-			return nil, fmt.Errorf("%w: an array of shape %v cannot get the shape %v", nd.ErrShape, stored.Shape, shape)
+	var before *meta.Node
+	choose := func(stored *meta.Node) ([]int, error) {
+		before = stored
+		known := a.state.Load().Node
+		if err := known.CheckSame(a.path, stored); err != nil {
+			return nil, err
+		}
+		now := stored.Array.Shape
+		if len(shape) != len(now) || slices.ContainsFunc(shape, func(n int) bool { return n < 0 }) {
+			return nil, fmt.Errorf("%w: an array of shape %v cannot get the shape %v", nd.ErrShape, now, shape)
+		}
+		for axis, n := range shape {
+			if known.Array.Shape[axis] <= n && n < now[axis] {
+				return nil, fmt.Errorf("the array has %w: it has grown to %v, and the shape %v would cut that off", ErrChanged, now, shape)
+			}
 		}
 		return shape, nil
-	})
+	}
+	prepare := func(stored *meta.Node, shape []int) error { return a.prepareResize(ctx, stored, shape) }
+	resized, err := a.reshape(ctx, choose, prepare)
+	if resized == nil || !exceeds(before.Array.Shape, shape) {
+		return err
+	}
+	old, eraseErr := a.bind(before)
+	if eraseErr == nil {
+		eraseErr = a.eraseCutOff(ctx, old)
+	}
+	if eraseErr != nil {
+		return errors.Join(err, fmt.Errorf("the array has its new shape, but some of what was cut off is still stored: %w", exported(eraseErr)))
+	}
 	return err
 }
 
-// reshape gives the array the shape that choose returns for it as it is stored now.
-func (a *Array) reshape(ctx context.Context, choose func(stored *meta.Array) ([]int, error)) (resized *state, err error) {
-	prepare := func(stored *meta.Node, shape []int) error {
-		if err := a.checkGrowth(stored.Array.Layout, shape); err != nil {
-			return err
-		}
-		if slices.EqualFunc(stored.Array.Shape, shape, func(from, to int) bool { return from <= to }) {
-			return nil
-		}
-		s, err := a.bind(stored)
-		if err != nil {
-			return err
-		}
-		if s.unreadable != nil {
-			return s.unreadable
-		}
-		return s.pipe.Shrink(ctx, shape)
-	}
+// exceeds reports whether shape is longer than other on any axis.
+func exceeds(shape, other []int) bool {
+	return !slices.EqualFunc(shape, other, func(n, limit int) bool { return n <= limit })
+}
+
+// reshape gives the array the shape that choose returns for it as it is stored,
+// if prepare agrees. It returns a state if that shape is stored, even along with an error.
+func (a *Array) reshape(ctx context.Context,
+	choose func(stored *meta.Node) ([]int, error), prepare func(stored *meta.Node, shape []int) error,
+) (resized *state, err error) {
 	err = a.update(ctx, func(st store.Writer, old *state) (*state, error) {
-		updated, err := meta.UpdateShape(ctx, st, a.path, old.Node, choose, prepare)
+		updated, err := meta.Reshape(ctx, st, a.path, old.Node, choose, prepare)
 		if err != nil {
 			return nil, err
 		}
@@ -52,6 +74,46 @@ func (a *Array) reshape(ctx context.Context, choose func(stored *meta.Array) ([]
 		return resized, err
 	})
 	return resized, err
+}
+
+// checkResize refuses a shape that the stored array must not get.
+func (a *Array) checkResize(ctx context.Context, stored *meta.Node, shape []int) error {
+	if err := a.checkGrowth(stored.Array.Layout, shape); err != nil {
+		return err
+	}
+	return a.checkNoAppend(ctx)
+}
+
+// prepareResize makes sure that what a shape cuts off can be erased, and that what it adds holds the fill value.
+func (a *Array) prepareResize(ctx context.Context, stored *meta.Node, shape []int) error {
+	if err := a.checkResize(ctx, stored, shape); err != nil {
+		return err
+	}
+	if exceeds(stored.Array.Shape, shape) {
+		old, err := a.bind(stored)
+		if err != nil {
+			return err
+		}
+		if err := a.stored(old).CheckShrink(ctx, shape); err != nil {
+			return err
+		}
+	}
+	if !exceeds(shape, stored.Array.Shape) {
+		return nil
+	}
+	node, err := stored.Resized(a.path, shape)
+	if err != nil {
+		return err
+	}
+	grown, err := a.bind(node)
+	if err != nil {
+		return err
+	}
+	err = a.eraseBeyond(ctx, grown, stored.Array.Shape)
+	if errors.Is(err, errResized) {
+		return store.ErrConflict // the change starts again
+	}
+	return err
 }
 
 // checkGrowth refuses a shape for which a rectilinear grid would get a chunk
@@ -69,39 +131,4 @@ func (a *Array) checkGrowth(layout pipeline.Layout, shape []int) error {
 		return fmt.Errorf("growing to %v would add a chunk that cannot be read: %w", shape, err)
 	}
 	return nil
-}
-
-// Append grows the array along an axis and writes src there. On every other axis
-// src is as long as the array. It returns the position at which src begins.
-//
-// The array grows first, so concurrent appends each get a place of their own,
-// and one that fails after that leaves fill values in its place.
-func (a *Array) Append(ctx context.Context, axis int, src nd.View) (start int, err error) {
-	if _, err := a.writable(); err != nil {
-		return 0, err
-	}
-	extents := src.Shape()
-	s, err := a.reshape(ctx, func(stored *meta.Array) ([]int, error) {
-		shape := slices.Clone(stored.Shape)
-		if src.DType().Packed() != stored.DType {
-			return nil, fmt.Errorf("%w: the array holds %v, not %v", nd.ErrType, stored.DType, src.DType())
-		}
-		if axis < 0 || axis >= len(shape) || len(extents) != len(shape) ||
-			!slices.Equal(shape[:axis], extents[:axis]) || !slices.Equal(shape[axis+1:], extents[axis+1:]) {
-			return nil, fmt.Errorf("%w: cannot append %v to %v along axis %d", nd.ErrShape, extents, shape, axis)
-		}
-		start = shape[axis]
-		shape[axis] += extents[axis]
-		return shape, nil
-	})
-	if err != nil {
-		return 0, err
-	}
-	origin := make([]int, len(extents))
-	origin[axis] = start
-	region, err := s.resolve(nd.Box(origin, extents))
-	if err != nil {
-		return 0, err
-	}
-	return start, s.write(ctx, region, src, true)
 }

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -65,7 +64,7 @@ func TestResizeVisitsOnlyWhatItAffects(t *testing.T) {
 	st.take("")
 	check(a.Resize(t.Context(), []int{1 << 30, 1 << 20}))
 	requests, _ := st.take("")
-	wantEqual(t, requests, []string{"open zarr.json", "read zarr.json", "put zarr.json"})
+	wantEqual(t, requests, []string{"open zarr.json", "read zarr.json", "open .gozarr-append.json", "put zarr.json"})
 	check(a.Resize(t.Context(), []int{2, 4}))
 	deleted, _ := st.take("delete")
 	wantEqual(t, slices.Sorted(slices.Values(deleted)), []string{"delete c/1/0", "delete c/1/1"})
@@ -101,6 +100,7 @@ func TestKeepFillHoldsOnEveryWritePath(t *testing.T) {
 		},
 	}
 	eachLayout(t, func(t *testing.T, spec zarr.Spec) {
+		spec.Fill = 0
 		for name, write := range writes {
 			kept := must(zarr.Create(t.Context(), store.Memory(), "", spec, zarr.KeepFill(), zarr.Strict()))
 			check(write(t.Context(), kept))
@@ -178,7 +178,7 @@ func TestWriteWithAnOldShapeSparesWhatWasAppended(t *testing.T) {
 	})
 }
 
-func TestCoveringWriteReplacesDamageWithoutReadingIt(t *testing.T) {
+func TestCoveringWriteReplacesDamageAndReadsOnlyTheEdge(t *testing.T) {
 	eachLayout(t, func(t *testing.T, spec zarr.Spec) {
 		st := &spyStore{fullStore: store.Memory()}
 		a := filled(t, st, spec)
@@ -193,7 +193,9 @@ func TestCoveringWriteReplacesDamageWithoutReadingIt(t *testing.T) {
 		st.take("")
 		check(zarr.Write(t.Context(), a, all, counting[int32](144)))
 		opened, _ := st.take("open")
-		wantEqual(t, slices.DeleteFunc(opened, func(r string) bool { return strings.Contains(r, "zarr") }), nil)
+		if inner := "open " + must(a.ChunkAt([]int{0, 0})).Key; slices.Contains(opened, inner) {
+			t.Errorf("%q is among %q", inner, opened)
+		}
 		wantEqual(t, must(zarr.Read[int32](t.Context(), a, all)).Data, counting[int32](144))
 	})
 }

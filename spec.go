@@ -38,7 +38,8 @@ type Spec struct {
 	Codecs []codec.Spec
 
 	// Fill is the value of elements that were never written, in a form that
-	// [nd.NewFill] accepts. nil means zero, and the zero [nd.Fill] is v2's null.
+	// [nd.NewFill] accepts. nil means zero. In v2 it is stored as null, like the zero
+	// [nd.Fill], since xarray takes any other for the mark of a missing value.
 	Fill any
 	// Dims, unless nil, names each axis. In v2 they are stored as xarray stores them.
 	Dims  []string
@@ -83,6 +84,9 @@ func (s Spec) layout(format int) (a *meta.Array, err error) {
 	}
 	if a.Fill, err = nd.NewFill(a.DType, s.Fill); err != nil {
 		return nil, fmt.Errorf("fill value: %w", err)
+	}
+	if s.Fill == nil && format == 2 {
+		a.Fill = nd.Fill{}
 	}
 	if a.Keys, err = s.Keys.parse(format); err != nil {
 		return nil, err

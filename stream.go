@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/gozarr/zarr/internal/mem"
 	"github.com/gozarr/zarr/internal/meta"
 	"github.com/gozarr/zarr/internal/pipeline"
+	"github.com/gozarr/zarr/internal/sched"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -17,39 +19,102 @@ import (
 // however deep the shards are. It is not safe for concurrent use.
 //
 // Planes become visible as each row of stored objects is completed, and the rest
-// at Close. Until then other writers to that row may have to wait. If one has
-// changed an object that the stream fills only in part, the stream fails with
-// [store.ErrConflict] rather than undo that write.
+// at Close. A stream fails with [ErrChanged] if the array is deleted or replaced, or
+// shrunk under it.
 type StreamWriter struct {
-	ctx   context.Context
-	array *Array
+	ctx context.Context
+	// pipe says where slabs end.
+	pipe  *pipeline.Pipeline
 	plane []int
-	row   pipeline.Row
+	first int
+	// place is what AppendStream has reserved, or nil.
+	place *place
 
 	// filling has the planes from start up to next, while spare is being stored.
 	filling, spare nd.View
 	start, next    int
-	storing        chan error
-	err            error
+	// target belongs to the goroutine that stores a slab, until storing has its outcome.
+	target  streamTarget
+	storing chan sched.Outcome
+	err     error
 }
 
 // Stream returns a writer whose first plane goes to position start of the first
 // axis. Planes beyond the end grow the array, once they are stored. The writer
 // must be closed, and ends when ctx does.
+//
+// It fails with [store.ErrConflict] rather than undo what another writer has done:
+// changed an object that the stream fills only in part, or moved the end at which it
+// would grow the array. To add planes while others do, use [Array.AppendStream].
 func (a *Array) Stream(ctx context.Context, start int) (*StreamWriter, error) {
-	s, err := a.writable()
+	s, err := a.streamable()
 	if err != nil {
 		return nil, err
 	}
-	shape := s.Array.Shape
-	if len(shape) == 0 {
+	stored, err := s.watch.Shape(ctx)
+	if err != nil {
+		return nil, exported(err)
+	}
+	if stored[0] < s.Array.Shape[0] {
+		// The stream grows the array from its stored end.
+		shrunk, err := s.Resized(a.path, append([]int{stored[0]}, s.Array.Shape[1:]...))
+		if err != nil {
+			return nil, exported(err)
+		}
+		if s, err = a.bind(shrunk); err != nil {
+			return nil, err
+		}
+	}
+	if length := s.Array.Shape[0]; start < 0 || start > length {
+		return nil, &nd.IndexError{Index: start, Extent: length}
+	}
+	return a.newStream(ctx, s, start), nil
+}
+
+// AppendStream grows the array by count planes along its first axis, and returns
+// a writer that fills them. [StreamWriter.Start] tells where they are. Like
+// [Array.Append] it reserves its place first, so any number of both may run at once.
+// Until they are stored, its planes read as the fill value.
+//
+// Close gives back the planes that were not stored. If another place lies behind
+// them by then, they stay, and Close fails and says which they are.
+func (a *Array) AppendStream(ctx context.Context, count int) (*StreamWriter, error) {
+	known, err := a.streamable()
+	if err != nil {
+		return nil, err
+	}
+	if count < 0 {
+		return nil, fmt.Errorf("%w: cannot append %d planes", nd.ErrShape, count)
+	}
+	p, err := a.reserve(ctx, 0, true, func(stored *meta.Node) (int, error) {
+		return count, known.CheckSame(a.path, stored)
+	})
+	if err != nil {
+		return nil, err
+	}
+	w := a.newStream(ctx, p.state, p.start)
+	w.place = &p
+	return w, nil
+}
+
+func (a *Array) streamable() (*state, error) {
+	s, err := a.writable()
+	if err == nil && len(s.Array.Shape) == 0 {
 		return nil, fmt.Errorf("%w: an array without axes has no planes", nd.ErrShape)
 	}
-	if start < 0 || start > shape[0] {
-		return nil, &nd.IndexError{Index: start, Extent: shape[0]}
-	}
-	return &StreamWriter{ctx: ctx, array: a, plane: shape[1:], start: start, next: start}, nil
+	return s, err
 }
+
+func (a *Array) newStream(ctx context.Context, s *state, start int) *StreamWriter {
+	return &StreamWriter{
+		ctx: ctx, pipe: s.pipe, plane: s.Array.Shape[1:],
+		first: start, start: start, next: start,
+		target: streamTarget{array: a, state: s},
+	}
+}
+
+// Start returns the position of the stream's first plane on the first axis.
+func (w *StreamWriter) Start() int { return w.first }
 
 // Write copies one plane, or a stack of them, and may return before they are
 // stored. Once storing has failed, Write and Close return that error.
@@ -64,17 +129,16 @@ func (w *StreamWriter) Write(planes nd.View) (err error) {
 			return err
 		}
 	}
-	pipe := w.array.state.Load().pipe
 	switch {
 	case len(shape) == 0 || !slices.Equal(shape[1:], w.plane):
 		return fmt.Errorf("%w: a plane of the array has shape %v, but the view has %v", nd.ErrShape, w.plane, shape)
-	case planes.DType().Packed() != pipe.DType:
-		return fmt.Errorf("%w: the array holds %v, not %v", nd.ErrType, pipe.DType, planes.DType())
-	case shape[0] > pipe.Grid[0].Reach()-w.next:
-		return fmt.Errorf("%w: the grid ends at plane %d", nd.ErrShape, pipe.Grid[0].Reach())
+	case planes.DType().Packed() != w.pipe.DType:
+		return fmt.Errorf("%w: the array holds %v, not %v", nd.ErrType, w.pipe.DType, planes.DType())
+	case w.place != nil && shape[0] > w.place.end-w.next:
+		return fmt.Errorf("%w: %d more planes do not fit the %d that were reserved", nd.ErrShape, shape[0], w.place.end-w.place.start)
 	}
 	for done := 0; done < shape[0] && w.err == nil; {
-		end, endsRow := pipe.SlabEnd(w.start)
+		end, endsRow := w.slabEnd()
 		// A full slab inside a row waits for the next plane, so that Close always has one to end the row with.
 		if w.next == end {
 			w.err = w.storeSlab(false)
@@ -87,6 +151,30 @@ func (w *StreamWriter) Write(planes nd.View) (err error) {
 		}
 	}
 	return w.err
+}
+
+// isShared reports whether the slab that is being filled lies in a row where other appends may have their places.
+func (w *StreamWriter) isShared() bool {
+	if w.place == nil {
+		return false
+	}
+	start, end := w.pipe.RowAt(w.start)
+	return start < w.place.start || end > w.place.end
+}
+
+// sharedSlabBytes is how much of a shared row is gathered, since each slab rewrites the row's shards.
+const sharedSlabBytes = 128 << 20
+
+// slabEnd returns where the slab that is being filled ends, and whether it is stored as soon as it is full.
+func (w *StreamWriter) slabEnd() (end int, endsRow bool) {
+	end, endsRow = w.pipe.SlabEnd(w.start)
+	if !w.isShared() {
+		return end, endsRow
+	}
+	_, rowEnd := w.pipe.RowAt(w.start)
+	planeBytes, _ := mem.Product(max(w.pipe.DType.Size(), 1), w.plane...)
+	depth := min(sharedSlabBytes, w.pipe.Memory/4) / max(planeBytes, 1)
+	return min(max(end, w.start+depth), rowEnd, w.place.end), true
 }
 
 // take copies n planes, from the given one on, into a slab of the given depth.
@@ -111,40 +199,30 @@ func (w *StreamWriter) storeSlab(endsRow bool) error {
 	if err := w.wait(); err != nil {
 		return err
 	}
-	slab, start, end, done := w.filling, w.start, w.next, make(chan error, 1)
-	w.filling, w.spare, w.start, w.storing = w.spare, slab, end, done
-	go func() { done <- exported(w.store(slab, start, end, endsRow)) }()
+	planes, err := w.filling.Slice(nd.Select(nd.Span(0, w.next-w.start)))
+	if err != nil {
+		return err
+	}
+	s := slab{planes: planes, start: w.start, end: w.next, endsRow: endsRow, shared: w.isShared()}
+	w.filling, w.spare = w.spare, w.filling
+	w.start = w.next
+	done := make(chan sched.Outcome, 1)
+	w.storing = done
+	go sched.Catch(func() error { return w.target.store(w.ctx, s) }, func(o sched.Outcome) { done <- o })
 	return nil
 }
 
+// wait waits for the slab that is being stored. A panic there goes on here, and leaves the stream failed.
 func (w *StreamWriter) wait() error {
 	if w.storing == nil {
 		return nil
 	}
-	defer func() { w.storing = nil }()
-	return <-w.storing
-}
-
-func (w *StreamWriter) store(slab nd.View, start, end int, endsRow bool) error {
-	pipe := w.array.state.Load().pipe
-	if !slices.Equal(pipe.Shape[1:], w.plane) {
-		return fmt.Errorf("%w: the array was resized to %v during the stream", nd.ErrShape, pipe.Shape)
-	}
-	grows := end > pipe.Shape[0]
-	if grows {
-		pipe = pipe.WithShape(append([]int{end}, w.plane...))
-	}
-	region, regionErr := nd.Select(nd.Span(start, end)).Resolve(pipe.Shape, nil)
-	planes, planesErr := slab.Slice(nd.Select(nd.Span(0, end-start)))
-	if err := errors.Join(regionErr, planesErr); err != nil {
-		return err
-	}
-	if err := w.row.Add(w.ctx, pipe, region, planes, endsRow); err != nil || !grows || !endsRow {
-		return err
-	}
-	_, err := w.array.reshape(w.ctx, func(stored *meta.Array) ([]int, error) {
-		return append([]int{max(stored.Shape[0], end)}, stored.Shape[1:]...), nil
-	})
+	outcome := <-w.storing
+	w.storing = nil
+	earlier := w.err
+	w.err = errStreamPanicked
+	err := outcome.Resume()
+	w.err = earlier
 	return err
 }
 
@@ -153,14 +231,21 @@ func (w *StreamWriter) Close() error {
 	if errors.Is(w.err, errStreamClosed) {
 		return nil
 	}
+	defer w.target.close(w.ctx)
 	if w.err == nil && w.next > w.start {
 		w.err = w.storeSlab(true)
 	}
 	if err := w.wait(); w.err == nil {
 		w.err = err
 	}
-	w.row.Close()
 	w.filling, w.spare = nd.View{}, nd.View{}
+	if w.place != nil {
+		w.target.row.Close()
+		unused := *w.place
+		w.place = nil
+		unused.start = max(unused.start, w.target.stored)
+		w.err = errors.Join(w.err, w.target.array.giveBack(w.ctx, unused))
+	}
 	if w.err != nil {
 		return w.err
 	}
@@ -168,4 +253,7 @@ func (w *StreamWriter) Close() error {
 	return nil
 }
 
-var errStreamClosed = fmt.Errorf("stream: %w", fs.ErrClosed)
+var (
+	errStreamClosed   = fmt.Errorf("stream: %w", fs.ErrClosed)
+	errStreamPanicked = errors.New("stream: storing planes ended in a panic")
+)

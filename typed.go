@@ -32,7 +32,7 @@ func Read[T any](ctx context.Context, a *Array, sel nd.Selection) (Values[T], er
 	}
 	shape := region.Shape()
 	count, ok := mem.Product(1, shape...)
-	if !ok || count > mem.MaxBytes/max(int(reflect.TypeFor[T]().Size()), 1) {
+	if !ok || !mem.Fits(count, int(reflect.TypeFor[T]().Size())) {
 		return Values[T]{}, fmt.Errorf("%w: the selection of %v is too large for memory", nd.ErrShape, shape)
 	}
 	data := mem.Make[T](count)
@@ -99,7 +99,7 @@ func Write[T any](ctx context.Context, a *Array, sel nd.Selection, src []T) erro
 		}
 		view = padded
 	}
-	return s.write(ctx, region, view, false)
+	return s.write(ctx, region, view)
 }
 
 // heldType returns the type that a T holds an element as: the stored one,

@@ -1,6 +1,7 @@
 package nd
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -15,8 +16,10 @@ import (
 // Numbers and bool map to their namesakes, int and uint by their width,
 // [float16.Float16] to [Float16], string to [String], []byte to [Bytes], [N]byte
 // to [Raw], and other arrays to subarrays. A struct keeps Go's padding. Its
-// exported fields are named by their `zarr:"name"` tag or else by themselves;
-// the tag "-" leaves one out.
+// exported fields are named by their `zarr:"name"` tag or else by themselves. An
+// embedded struct is such a field if it is exported or tagged, and otherwise its
+// fields count as the outer struct's own. The tag "-" or the name _ leaves a field
+// out. Any other unexported field is an error, as are two fields of one name.
 func TypeOf[T any]() (DType, error) { return typeOf(reflect.TypeFor[T]()) }
 
 func typeOf(g reflect.Type) (DType, error) {
@@ -75,13 +78,29 @@ func membersOf(g reflect.Type) ([]reflect.StructField, error) {
 			return nil, fmt.Errorf("%w: field %s of Go's %v has type %v, which has no fixed size", ErrType, f.Name, g, f.Type)
 		}
 		tag := f.Tag.Get("zarr")
-		if !f.IsExported() || tag == "-" {
-			continue
+		isEmbeddedStruct := f.Anonymous && f.Type.Kind() == reflect.Struct
+		switch {
+		case tag == "-" || f.Name == "_" || !f.IsExported() && f.Type.Size() == 0:
+		case f.IsExported() || isEmbeddedStruct && tag != "":
+			f.Name = cmp.Or(tag, f.Name)
+			members = append(members, f)
+		case isEmbeddedStruct:
+			promoted, err := membersOf(f.Type)
+			if err != nil {
+				return nil, err
+			}
+			for _, m := range promoted {
+				m.Offset += f.Offset
+				members = append(members, m)
+			}
+		default:
+			return nil, fmt.Errorf("%w: field %s of Go's %v is not exported, and would be lost; export it, or tag it `zarr:\"-\"`", ErrType, f.Name, g)
 		}
-		if tag != "" {
-			f.Name = tag
+	}
+	for i, m := range members {
+		if slices.ContainsFunc(members[:i], func(earlier reflect.StructField) bool { return earlier.Name == m.Name }) {
+			return nil, fmt.Errorf("%w: Go's %v has two fields named %q", ErrType, g, m.Name)
 		}
-		members = append(members, f)
 	}
 	return members, nil
 }

@@ -2,6 +2,7 @@ package nd
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/gozarr/zarr/internal/mem"
@@ -45,13 +46,24 @@ func dense(t DType, shape []int) (View, int, error) {
 	return v, size / t.unit(), nil
 }
 
+// hostSize returns the bytes that an element takes in a new view.
+func (t DType) hostSize() int {
+	switch t {
+	case String:
+		return int(reflect.TypeFor[string]().Size())
+	case Bytes:
+		return int(reflect.TypeFor[[]byte]().Size())
+	}
+	return t.Size()
+}
+
 // New allocates a zeroed C-order array in host memory.
 func New(t DType, shape ...int) (View, error) {
 	v, n, err := dense(t, shape)
 	switch {
 	case err != nil:
 		return View{}, err
-	case n > mem.MaxBytes/t.unit():
+	case !mem.Fits(n, t.hostSize()):
 		return View{}, fmt.Errorf("%w: %v of %v is too large for memory", ErrShape, v.shape, t)
 	case t == String:
 		v.strings = mem.Make[string](n)

@@ -65,7 +65,7 @@ zstd with a checksum. An axis that --chunks does not name gets its default.`,
 	}
 	addFlag(cmd, &f.shape, "shape", "EXTENTS", "shape of the array: 64,64, or y=64,x=64 to name the axes too", layout.ParseShape)
 	addFlag(cmd, &f.dtype, "dtype", "TYPE", "element type: uint16, float32, bool, string, U8, datetime64[s], {id:int64,x:float32}, ...", layout.ParseDType)
-	cmd.Flags().StringVar(&f.fill, "fill", "", "`VALUE` of elements that were never written (default zero, or empty)")
+	cmd.Flags().StringVar(&f.fill, "fill", "", "`VALUE` of elements that were never written (default zero, or empty; stored as null in Zarr v2)")
 	cmd.Flags().StringVar(&f.dims, "dims", "", "`NAMES` of the axes: y,x")
 	cmd.Flags().BoolVar(&f.overwrite, "overwrite", false, "replace an array or a group that is there")
 	cobra.CheckErr(errors.Join(cmd.MarkFlagRequired("shape"), cmd.MarkFlagRequired("dtype")))

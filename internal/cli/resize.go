@@ -15,7 +15,7 @@ func newResizeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "resize LOCATION --shape EXTENTS",
 		Short:   "Grow or shrink an array",
-		Long:    "Grow or shrink an array. Shrinking erases the values that are cut off.",
+		Long:    "Grow or shrink an array. New elements hold the fill value. Shrinking erases the values that are cut off.",
 		Example: "  gozarr resize image.zarr --shape 128,64\n  gozarr resize weather.zarr/t2m --shape time=48",
 		Args:    needArgs("LOCATION"),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -56,6 +56,28 @@ func (g Grid) IsRegular() bool {
 	return !slices.ContainsFunc(g, func(a Axis) bool { return a.runs != nil })
 }
 
+// Agrees reports whether two grids have the same chunks as far as both reach.
+func (g Grid) Agrees(other Grid) bool { return slices.EqualFunc(g, other, Axis.agrees) }
+
+func (a Axis) agrees(b Axis) bool {
+	if a.runs == nil && b.runs == nil {
+		return a.size == b.size
+	}
+	// Chunk lengths change only where a run starts.
+	reach := min(a.Reach(), b.Reach())
+	for _, r := range slices.Concat(a.runs, b.runs) {
+		if r.start >= reach {
+			continue
+		}
+		_, startA, sizeA := a.Locate(r.start)
+		_, startB, sizeB := b.Locate(r.start)
+		if startA != startB || sizeA != sizeB {
+			return false
+		}
+	}
+	return true
+}
+
 // Largest returns the extents of the largest chunk, which on a regular grid is every chunk.
 func (g Grid) Largest() []int {
 	shape := make([]int, len(g))

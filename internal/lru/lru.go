@@ -68,12 +68,12 @@ func (c *Cache[K, V]) Delete(key K) {
 	c.remove(c.entries[key])
 }
 
-// DeleteFunc drops the values whose keys match.
-func (c *Cache[K, V]) DeleteFunc(match func(K) bool) {
+// DeleteFunc drops the values that match.
+func (c *Cache[K, V]) DeleteFunc(match func(K, V) bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, e := range c.entries {
-		if match(key) {
+		if match(key, e.value) {
 			c.remove(e)
 		}
 	}

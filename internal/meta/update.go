@@ -75,18 +75,21 @@ func UpdateAttrs(ctx context.Context, st store.Writer, dir string, n *Node, chan
 		name = AttrsV2
 	}
 	err = UpdateDoc(ctx, st, objects.Join(dir, name), func(doc Doc) (Doc, error) {
-		// In v2 the attributes may be absent, but must not be stored without their node.
-		if doc == nil {
-			if exists, err := Exists(ctx, st, dir); err != nil {
+		if n.Format == 2 {
+			// The attributes may be absent, but must not be stored without their node.
+			if err := n.checkStoredV2(ctx, st, dir); err != nil {
 				return nil, err
-			} else if !exists || n.Format == 3 {
-				return nil, &NotFoundError{Dir: dir}
 			}
+		} else if doc == nil {
+			return nil, &GoneError{objects.Join(dir, name)}
 		}
 		docs := maps.Clone(n.Docs)
 		docs[name] = doc
 		stored, err := Parse(dir, docs)
 		if err != nil {
+			return nil, err
+		}
+		if err := n.CheckSame(dir, stored); err != nil {
 			return nil, err
 		}
 		_, dimsShown := stored.Attrs[dimsKeyV2]
@@ -110,19 +113,69 @@ func UpdateAttrs(ctx context.Context, st store.Writer, dir string, n *Node, chan
 		updated, err = Parse(dir, docs)
 		return doc, err
 	})
+	if err == nil && n.Format == 2 {
+		err = n.checkStoredV2(ctx, st, dir) // it may have been migrated meanwhile
+	}
 	return updated, err
 }
 
-// UpdateShape gives the array n in the folder dir the shape that choose returns
-// for the array as it is stored now. It calls prepare, with both, before it stores
-// the shape, and returns the new node.
+// checkStoredV2 fails with [ErrChanged] unless the v2 node n is still what readers find in the folder dir.
+func (n *Node) checkStoredV2(ctx context.Context, st store.Store, dir string) error {
+	if err := checkNotMigrated(ctx, st, dir); err != nil {
+		return err
+	}
+	key := objects.Join(dir, n.Name())
+	doc, err := LoadDoc(ctx, st, key)
+	if err != nil {
+		return err
+	}
+	if doc == nil {
+		return &GoneError{key}
+	}
+	docs := maps.Clone(n.Docs)
+	docs[n.Name()] = doc
+	stored, err := Parse(dir, docs)
+	if err != nil {
+		return err
+	}
+	return n.CheckSame(dir, stored)
+}
+
+// checkNotMigrated fails if a v3 document hides the v2 ones in the folder dir.
+func checkNotMigrated(ctx context.Context, st store.Store, dir string) error {
+	key := objects.Join(dir, NodeV3)
+	object, err := st.Open(ctx, key, store.Range{Length: 1})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", key, err)
+	}
+	object.Close()
+	return fmt.Errorf("the node has %w: %s has taken the place of its Zarr v2 metadata", ErrChanged, key)
+}
+
+// UpdateShape is [Reshape] for a choice that needs only the array's layout.
 func UpdateShape(ctx context.Context, st store.Writer, dir string, n *Node,
 	choose func(stored *Array) ([]int, error), prepare func(stored *Node, shape []int) error,
+) (*Node, error) {
+	return Reshape(ctx, st, dir, n, func(stored *Node) ([]int, error) { return choose(stored.Array) }, prepare)
+}
+
+// Reshape gives the array n in the folder dir the shape that choose returns
+// for the array as it is stored now. It calls prepare, with both, before it stores
+// the shape, and returns the new node.
+func Reshape(ctx context.Context, st store.Writer, dir string, n *Node,
+	choose func(stored *Node) ([]int, error), prepare func(stored *Node, shape []int) error,
 ) (updated *Node, err error) {
 	key := objects.Join(dir, n.Name())
 	err = UpdateDoc(ctx, st, key, func(doc Doc) (Doc, error) {
 		if doc == nil {
-			return nil, &NotFoundError{Dir: dir}
+			return nil, &GoneError{key}
+		}
+		if n.Format == 2 {
+			if err := checkNotMigrated(ctx, st, dir); err != nil {
+				return nil, err
+			}
 		}
 		docs := maps.Clone(n.Docs)
 		docs[n.Name()] = doc
@@ -131,20 +184,25 @@ func UpdateShape(ctx context.Context, st store.Writer, dir string, n *Node,
 			return nil, err
 		}
 		if stored.Array == nil {
-			return nil, &Error{key, "node_type", errors.New("the array has been replaced by a group")}
+			return nil, &Error{key, "node_type", fmt.Errorf("the array has %w, and is a group", ErrChanged)}
 		}
-		shape, err := choose(stored.Array)
+		shape, err := choose(stored)
 		if updated = stored; err != nil || slices.Equal(shape, stored.Array.Shape) {
 			return nil, err
 		}
-		docs = maps.Clone(docs)
-		docs[n.Name()] = stored.withShape(shape)
-		if updated, err = Parse(dir, docs); err != nil {
+		if updated, err = stored.Resized(dir, shape); err != nil {
 			return nil, err
 		}
-		return docs[n.Name()], prepare(stored, shape)
+		return updated.Docs[n.Name()], prepare(stored, shape)
 	})
 	return updated, err
+}
+
+// Resized returns the array n, of the folder dir, with another shape. It stores nothing.
+func (n *Node) Resized(dir string, shape []int) (*Node, error) {
+	docs := maps.Clone(n.Docs)
+	docs[n.Name()] = n.withShape(shape)
+	return Parse(dir, docs)
 }
 
 // withShape returns the array's document with another shape, and a grid that covers it.

@@ -7,6 +7,7 @@ import (
 	"github.com/gozarr/zarr/internal/lru"
 	"github.com/gozarr/zarr/internal/strided"
 	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
 )
 
 // generations count the changes that this process has made to stored objects.
@@ -27,10 +28,16 @@ func generationOf(coords []int) *atomic.Uint64 {
 
 // changed must follow every attempt to change an object. A reader notes the
 // generation before it reads, so what it read before the change is then stale.
-func changed(coords []int) { generationOf(coords).Add(1) }
+func (p *Pipeline) changed(coords []int, key string) {
+	generationOf(coords).Add(1)
+	if p.traits.VersionsRecur && p.chain != nil && p.chain.isPlainShard() {
+		indexCache.Delete(p.indexKey(key))
+	}
+}
 
-// ChangedAll makes every cached chunk stale.
+// ChangedAll makes every cached chunk stale, and closes the shards that are kept open.
 func ChangedAll() {
+	closePinned(func(string) bool { return true })
 	for i := range generations {
 		generations[i].Add(1)
 	}
@@ -67,21 +74,55 @@ type cachedChunk struct {
 	values     strided.Elements
 	counter    *atomic.Uint64
 	generation uint64
+	// key and version are those of the object that the values come from.
+	key     string
+	version store.Version
+	// confirmed is nil unless that object was absent. It is set once the array is known to be there still.
+	confirmed *atomic.Bool
+}
+
+func (c *cachedChunk) isCurrent() bool {
+	return c.counter.Load() == c.generation && (c.confirmed == nil || c.confirmed.Load())
+}
+
+// readCached is Read with a cache. If another process has replaced a shard, of
+// which the cache holds only some chunks, it reads past the cache.
+func (c *call) readCached(region nd.Region) error {
+	err := c.readThroughCache()
+	if seen := c.findings.versions; err == nil && seen != nil && seen.mixed.Load() {
+		c.p.uncache(seen)
+		c.findings.versions = nil
+		err = c.readObjects()
+	}
+	return c.p.confirm(c.ctx, region, c.findings, err)
+}
+
+// uncache drops the chunks of the objects that a read has seen.
+func (p *Pipeline) uncache(seen *versions) {
+	p.Cache.chunks.DeleteFunc(func(k chunkKey, chunk *cachedChunk) bool {
+		_, met := seen.byKey[chunk.key]
+		return met && k.pipeline == p.id
+	})
 }
 
 func (c *call) readThroughCache() error {
-	return c.eachPiece(c.p.innerGrid, func(c *call, w *worker, _ int) (err error) {
+	c.plan.Split(c.part, c.p.innerGrid)
+	if c.findings.versions == nil && c.p.chain.shard != nil && c.plan.Len() > 1 {
+		c.findings.versions = new(versions)
+	}
+	return c.eachPlanned(func(c *call, w *worker, _ int) (err error) {
 		key := chunkKey{pipeline: c.p.id}
 		for axis, at := range w.piece.Coords {
 			key.number = key.number*c.p.Shape[axis] + at
 		}
 		chunk, ok := c.p.Cache.chunks.Get(key)
-		if !ok || chunk.counter.Load() != chunk.generation {
+		if !ok || !chunk.isCurrent() {
 			if chunk, err = c.decodeForCache(w.piece.Coords); err != nil {
 				return err
 			}
 			c.p.Cache.chunks.Put(key, chunk, chunk.cost())
 		}
+		c.findings.versions.note(chunk.key, chunk.version)
 		c.deliver(w, &chunk.form, w.piece.Part, chunk.values, 0, false)
 		return nil
 	})
@@ -111,11 +152,18 @@ func (j *job) decodeForCache(coords []int) (*cachedChunk, error) {
 	plan.Piece(0, &w.piece)
 	chunk.counter = generationOf(w.piece.Coords)
 	chunk.generation = chunk.counter.Load()
-	return chunk, j.on(chunk.values).readObject(w, w.piece.Coords, w.piece.Part)
+	chunk.key = j.p.Key(w.piece.Coords)
+	reader := j.on(chunk.values)
+	reader.findings = &findings{version: &chunk.version}
+	err = reader.readObject(w, w.piece.Coords, w.piece.Part)
+	if reader.findings.absent.Load() != nil {
+		chunk.confirmed = j.findings.noteAbsent()
+	}
+	return chunk, err
 }
 
 func (c *cachedChunk) cost() int {
-	cost := c.bytes + entryOverhead
+	cost := c.bytes + len(c.key) + entryOverhead
 	for _, s := range c.values.Strings {
 		cost += len(s)
 	}

@@ -16,6 +16,9 @@ import (
 // part over old, or nil if it need not be stored. old may be left absent if part
 // covers it. The result is valid until w.free.
 func (c *chain) write(j *job, w *worker, old source, part grid.Part) ([]byte, error) {
+	if j.erasure != nil && !old.present {
+		return nil, nil
+	}
 	if old.present {
 		if err := c.checkStoredSize(old.size); err != nil {
 			return nil, err
@@ -27,7 +30,7 @@ func (c *chain) write(j *job, w *worker, old source, part grid.Part) ([]byte, er
 		if err != nil {
 			return nil, err
 		}
-		data, err := c.shard.writeInMemory(j, w, old, part, false)
+		data, err := c.shard.writeInMemory(j, w, old, part, j.keepsEmptyShard())
 		if data == nil {
 			return nil, err
 		}
@@ -41,7 +44,13 @@ func (c *chain) write(j *job, w *worker, old source, part grid.Part) ([]byte, er
 		}
 	}
 	defer c.endCompute(c.beginCompute(j))
-	chunk, err := c.assemble(j, w, stored, part)
+	var chunk strided.Elements
+	var err error
+	if j.erasure == nil {
+		chunk, err = c.assemble(j, w, stored, part)
+	} else if chunk, err = c.reset(j, w, stored, part); errors.Is(err, errAlreadyFill) {
+		return stored, nil
+	}
 	// What a null fill reads as is up to the reader, so zeros are stored.
 	if err != nil || !j.p.KeepFill && !c.nullFill && c.isFill(chunk) {
 		return nil, err

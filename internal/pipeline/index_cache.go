@@ -51,10 +51,16 @@ func (s *shared) indexKey(key string) indexKey {
 	s.indexes.once.Do(func() {
 		s.indexes.id = lastID.Add(1)
 		runtime.AddCleanup(s, func(owner uint64) {
-			indexCache.DeleteFunc(func(k indexKey) bool { return k.owner == owner })
+			indexCache.DeleteFunc(func(k indexKey, _ *cachedIndex) bool { return k.owner == owner })
 		}, s.indexes.id)
 	})
 	return indexKey{s.indexes.id, key}
+}
+
+// closePinned closes the shards with matching keys that are kept open, by whichever array.
+// The space of a deleted file comes back only then.
+func closePinned(match func(key string) bool) {
+	indexCache.DeleteFunc(func(k indexKey, x *cachedIndex) bool { return x.pin != nil && match(k.key) })
 }
 
 // readWithCachedIndex is readObject for part of a plain shard.
@@ -75,17 +81,20 @@ func (j *job) readWithCachedIndex(w *worker, c *chain, key string, part grid.Par
 		}
 		if ok && !p.traits.VersionsRecur {
 			indexed()
+			j.findings.found(key, true, cached.version)
 			return j.readOptimistically(c, cacheKey, cached, w.permute(part, c.order))
 		}
 	}
 	object, err := p.store.Open(j.ctx, key, c.shard.indexRange())
 	if errors.Is(err, fs.ErrNotExist) {
 		indexCache.Delete(cacheKey)
+		j.findings.found(key, false, "")
 		return c.read(j, w, source{}, part)
 	} else if err != nil {
 		return err
 	}
 	src, version := objectSource(object), object.Version()
+	j.findings.found(key, true, version)
 	part = w.permute(part, c.order)
 	if cached, ok := indexCache.Get(cacheKey); ok && cached.version == version && cached.size == src.size {
 		defer object.Close()

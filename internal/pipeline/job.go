@@ -21,6 +21,10 @@ type job struct {
 	group *sched.Group
 	// writer is nil in a read.
 	writer store.Writer
+	// findings is nil in a write.
+	findings *findings
+	// erasure is nil unless the write only resets what is stored.
+	erasure *erasure
 	// data and offset are the caller's memory, in which parts name places.
 	data   strided.Elements
 	offset int
@@ -39,7 +43,9 @@ type call struct {
 	plan    grid.Plan
 	spans   []grid.Span
 	part    grid.Part
-	growth  growth
+	found   findings
+	// keepBeyond makes a write keep what lies beyond the shape in an object on the edge.
+	keepBeyond bool
 }
 
 var calls = sync.Pool{New: func() any { return new(call) }}
@@ -113,6 +119,10 @@ func Strides(strides []int, region nd.Region, v nd.View) ([]int, error) {
 // eachPiece cuts the call's part along g and runs task on the pieces, which it finds in w.piece.
 func (c *call) eachPiece(g grid.Grid, task func(c *call, w *worker, n int) error) error {
 	c.plan.Split(c.part, g)
+	return c.eachPlanned(task)
+}
+
+func (c *call) eachPlanned(task func(c *call, w *worker, n int) error) error {
 	count := c.plan.Len()
 	if count == 1 {
 		return c.runPiece(0, task)

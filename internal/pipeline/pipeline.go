@@ -67,10 +67,17 @@ type Settings struct {
 	// KeepFill stores chunks that hold only the fill value.
 	KeepFill bool
 	Cache    *Cache
-	// StoredShape returns the shape that the array's metadata has now.
-	StoredShape func(context.Context) ([]int, error)
+	// Watch is nil for an array that has no stored metadata to check.
+	Watch Watch
 	// GeneralPath turns off every shortcut, so that tests can compare the two.
 	GeneralPath bool
+}
+
+// Watch reads the array's stored metadata. Its methods fail if the array is gone, or is another.
+type Watch interface {
+	Shape(context.Context) ([]int, error)
+	// Holds also fails if a region no longer lies inside the array.
+	Holds(context.Context, nd.Region) error
 }
 
 // Pipeline is an array's codecs, bound once, and its place in a store. It is
@@ -83,6 +90,8 @@ type Pipeline struct {
 	dir    string
 	// id tells this pipeline's decoded chunks from others' in a Cache.
 	id uint64
+	// guard is nil unless the pipeline comes from Guarded.
+	guard func(context.Context) error
 	*shared
 }
 
@@ -150,6 +159,22 @@ func (p *Pipeline) WithShape(shape []int) *Pipeline {
 	resized := *p
 	resized.Shape, resized.id = shape, lastID.Add(1)
 	return &resized
+}
+
+// Guarded returns a pipeline that changes a stored object only on the condition
+// of its version, and only if guard agrees after that version was read. Thus
+// whatever another writer announces before it stores an object, guard sees.
+func (p *Pipeline) Guarded(guard func(context.Context) error) *Pipeline {
+	guarded := *p
+	guarded.guard = guard
+	return &guarded
+}
+
+// KeepingFill returns a pipeline that also stores the chunks that hold only the fill value.
+func (p *Pipeline) KeepingFill() *Pipeline {
+	keeping := *p
+	keeping.KeepFill = true
+	return &keeping
 }
 
 func (p *Pipeline) bind(shape []int) (*chain, error) {

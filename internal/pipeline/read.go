@@ -18,10 +18,16 @@ func (p *Pipeline) Read(ctx context.Context, region nd.Region, dst nd.View) erro
 		return err
 	}
 	defer c.end()
+	c.found = findings{}
+	c.findings = &c.found
 	if p.Cache != nil {
-		return c.readThroughCache()
+		return c.readCached(region)
 	}
-	return c.eachPiece(p.Grid, func(c *call, w *worker, _ int) error {
+	return p.confirm(ctx, region, c.findings, c.readObjects())
+}
+
+func (c *call) readObjects() error {
+	return c.eachPiece(c.p.Grid, func(c *call, w *worker, _ int) error {
 		return c.readObject(w, w.piece.Coords, w.piece.Part)
 	})
 }
@@ -44,11 +50,13 @@ func (j *job) readObject(w *worker, coords []int, part grid.Part) error {
 		}
 		object, err := j.p.open(j.ctx, coords, &key, first)
 		if errors.Is(err, fs.ErrNotExist) {
+			j.findings.found(key, false, "")
 			return c.read(j, w, source{}, part)
 		} else if err != nil {
 			return err
 		}
 		defer object.Close()
+		j.findings.found(key, true, object.Version())
 		return c.read(j, w, objectSource(object), part)
 	})
 	return j.inObject(key, err)

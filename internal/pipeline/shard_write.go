@@ -68,34 +68,39 @@ func (b *shardWrite) add(j *job, part grid.Part) error {
 	per := b.perBatch(batchBytes)
 	b.turn = 0
 	return j.group.For((plan.Len()+per-1)/per, func(i int) error {
+		// Later batches wait for this one's turn to pass, even if it fails or panics.
+		defer b.endTurn(i)
 		w := hireWorker()
 		defer w.release()
 		var encoded buffer
 		defer encoded.release()
-		err := b.encodeBatch(j, w, &plan, i*per, min((i+1)*per, plan.Len()), &encoded)
-		return b.inTurn(i, func() error {
-			if err != nil {
-				return err
-			}
-			for _, n := range w.numbers {
-				off, size := b.entries.get(n)
-				b.entries.set(n, off+uint64(b.out.size), size)
-			}
-			b.stored += len(w.numbers)
-			return b.out.append(j.ctx, encoded.bytes())
-		})
+		if err := b.encodeBatch(j, w, &plan, i*per, min((i+1)*per, plan.Len()), &encoded); err != nil {
+			return err
+		}
+		b.awaitTurn(i)
+		for _, n := range w.numbers {
+			off, size := b.entries.get(n)
+			b.entries.set(n, off+uint64(b.out.size), size)
+		}
+		b.stored += len(w.numbers)
+		return b.out.append(j.ctx, encoded.bytes())
 	})
 }
 
-func (b *shardWrite) inTurn(turn int, do func() error) error {
+func (b *shardWrite) awaitTurn(turn int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for b.turn != turn {
 		b.turnOver.Wait()
 	}
+}
+
+func (b *shardWrite) endTurn(turn int) {
+	b.awaitTurn(turn)
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	b.turn++
 	b.turnOver.Broadcast()
-	return do()
 }
 
 // encodeBatch encodes the pieces from lo up to hi. It lists the stored ones in
@@ -109,12 +114,14 @@ func (b *shardWrite) encodeBatch(j *job, w *worker, plan *grid.Plan, lo, hi int,
 			n += at * b.numbering[axis]
 		}
 		var old source
-		if b.old.present && !w.piece.Part.Covers() {
+		if covers := w.piece.Part.Covers(); b.old.present && (!covers || j.erasure != nil) {
 			off, size, err := b.locate(b.oldIndex, n, b.old.size)
 			if err != nil {
 				return err
 			}
-			if off >= 0 {
+			if off >= 0 && covers {
+				j.erasure.changed.Store(true)
+			} else if off >= 0 {
 				old = b.old.sub(off, size)
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/gozarr/zarr/internal/grid"
 	"github.com/gozarr/zarr/internal/objects"
@@ -19,26 +18,6 @@ const (
 	remoteHoldBytes = 64 << 20
 )
 
-// growth is whether an array may reach beyond the pipeline's shape. A call looks that up once at most.
-type growth struct {
-	once  sync.Once
-	grown bool
-	err   error
-}
-
-func (wr *call) grown() (bool, error) {
-	g := &wr.growth
-	g.once.Do(func() {
-		if g.grown || wr.p.StoredShape == nil {
-			return
-		}
-		var stored []int
-		stored, g.err = wr.p.StoredShape(wr.ctx)
-		g.grown = stored != nil && !slices.EqualFunc(stored, wr.p.Shape, func(now, known int) bool { return now <= known })
-	})
-	return g.grown, g.err
-}
-
 // writer returns the store, once the array is known to be writable.
 func (p *Pipeline) writer(ctx context.Context) (store.Writer, error) {
 	writer, err := objects.Writer(p.store)
@@ -49,10 +28,7 @@ func (p *Pipeline) writer(ctx context.Context) (store.Writer, error) {
 	return writer, err
 }
 
-func (p *Pipeline) beginWriting(ctx context.Context, region nd.Region, src nd.View, growing bool) (*call, error) {
-	if err := p.CheckEncode(); err != nil {
-		return nil, err
-	}
+func (p *Pipeline) beginWriting(ctx context.Context, region nd.Region, src nd.View, keepBeyond bool) (*call, error) {
 	writer, err := p.writer(ctx)
 	if err != nil {
 		return nil, err
@@ -61,77 +37,120 @@ func (p *Pipeline) beginWriting(ctx context.Context, region nd.Region, src nd.Vi
 	if err != nil {
 		return nil, err
 	}
-	c.writer, c.growth = writer, growth{grown: growing}
+	c.writer = writer
+	c.keepBeyond = keepBeyond
 	return c, nil
 }
 
 // Write stores src, which is in host memory, in a region of the array.
-// growing says that other writers may be extending the array at this moment.
-func (p *Pipeline) Write(ctx context.Context, region nd.Region, src nd.View, growing bool) error {
-	wr, err := p.beginWriting(ctx, region, src, growing)
+//
+// With keepBeyond it keeps what lies beyond the shape in the objects on the edge,
+// which must then be read. Only a writer that has the array to itself may do without.
+func (p *Pipeline) Write(ctx context.Context, region nd.Region, src nd.View, keepBeyond bool) error {
+	if err := p.CheckEncode(); err != nil {
+		return err
+	}
+	wr, err := p.beginWriting(ctx, region, src, keepBeyond)
 	if err != nil {
 		return err
 	}
 	defer wr.end()
-	return wr.eachPiece(p.Grid, func(wr *call, w *worker, _ int) error {
+	return wr.writeObjects()
+}
+
+func (wr *call) writeObjects() error {
+	return wr.eachPiece(wr.p.Grid, func(wr *call, w *worker, _ int) error {
 		key := wr.p.Key(w.piece.Coords)
 		return wr.inObject(key, wr.writeObject(w, key, w.piece))
 	})
 }
 
-// guardEdge keeps a write at the array's edge from erasing what was appended
-// there since the shape was read: it makes all of the piece's box count as
-// inside. It reports whether it did.
-func (wr *call) guardEdge(piece grid.Piece) (bool, error) {
-	spans, reachesEdge := piece.Part.Spans, false
-	for axis := range spans {
-		s := &spans[axis]
-		_, size := wr.p.Grid[axis].Bounds(piece.Coords[axis])
-		reachesEdge = reachesEdge || s.Extent < size && (piece.Part.Points || s.Position(s.Count-1) == s.Extent-1)
+// setExtents says how much of a piece's object counts as inside an array of the
+// given shape. With a nil shape all of it does, so that a write keeps what lies beyond the edge.
+func (p *Pipeline) setExtents(piece grid.Piece, shape []int) {
+	for axis := range piece.Part.Spans {
+		start, size := p.Grid[axis].Bounds(piece.Coords[axis])
+		if shape != nil {
+			size = min(size, shape[axis]-start)
+		}
+		piece.Part.Spans[axis].Extent = size
 	}
-	if !reachesEdge {
-		return false, nil
-	}
-	grown, err := wr.grown()
-	for axis := 0; grown && axis < len(spans); axis++ {
-		_, spans[axis].Extent = wr.p.Grid[axis].Bounds(piece.Coords[axis])
-	}
-	return grown, err
 }
 
 // writeObject replaces one object. If the piece does not cover it, the old one
 // is read, and the write is made again should another writer get in between.
 func (wr *call) writeObject(w *worker, key string, piece grid.Piece) error {
-	c, err := wr.p.chainAt(piece.Coords)
+	p := wr.p
+	c, err := p.chainAt(piece.Coords)
 	if err != nil {
 		return err
 	}
-	if _, err := wr.guardEdge(piece); err != nil {
-		return err
+	defer p.changed(piece.Coords, key)
+	first := c.updateRange()
+	if c.isPlainShard() && piece.Part.Covers() {
+		first = c.shard.indexRange()
 	}
-	defer changed(piece.Coords)
-	if piece.Part.Covers() && !wr.p.GeneralPath {
+	if wr.keepBeyond {
+		p.setExtents(piece, nil)
+	}
+	if piece.Part.Covers() && p.guard == nil && wr.erasure == nil && !p.GeneralPath {
 		return wr.replace(w, c, key, source{}, store.Condition{}, piece.Part)
 	}
-	unlock, _, err := wr.p.updating.lock(wr.ctx, key)
+	unlock, _, err := p.updating.lock(wr.ctx, key)
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	return objects.Retry(wr.ctx, func() error {
-		old, cond, err := objects.OpenForUpdate(wr.ctx, wr.writer, key, c.updateRange())
+		old, cond, err := objects.OpenForUpdate(wr.ctx, wr.writer, key, first)
 		if err != nil {
 			return err
 		}
 		if old != nil {
 			defer old.Close()
 		}
-		err = wr.replace(w, c, key, objectSource(old), cond, piece.Part)
-		if errors.Is(err, errCannotRemove) {
-			err = wr.keepingFill().replace(w, c, key, objectSource(old), cond, piece.Part)
+		src := objectSource(old)
+		if piece.Part.Covers() && wr.erasure == nil && !p.GeneralPath {
+			src = source{}
+		}
+		err = wr.update(w, c, key, src, cond, piece.Part)
+		if errors.Is(err, ErrDamaged) && wr.keepBeyond {
+			return wr.repair(w, c, key, src, cond, piece, err)
 		}
 		return err
 	})
+}
+
+// update is replace for a write with a condition.
+func (j *job) update(w *worker, c *chain, key string, old source, cond store.Condition, part grid.Part) error {
+	err := j.replace(w, c, key, old, cond, part)
+	if errors.Is(err, errCannotRemove) {
+		return j.keepingFill().replace(w, c, key, old, cond, part)
+	}
+	return err
+}
+
+// repair writes a piece over a damaged object on the edge, giving up what lies
+// beyond the stored shape. It returns damage if the piece does not cover what is damaged.
+func (wr *call) repair(w *worker, c *chain, key string, old source, cond store.Condition, piece grid.Piece, damage error) error {
+	if wr.p.Watch == nil {
+		return damage
+	}
+	shape, err := wr.p.Watch.Shape(wr.ctx)
+	if err != nil {
+		return err
+	}
+	shape = slices.Clone(shape)
+	for axis := range shape {
+		shape[axis] = max(shape[axis], wr.p.Shape[axis])
+	}
+	wr.p.setExtents(piece, shape)
+	defer wr.p.setExtents(piece, nil)
+	err = wr.update(w, c, key, old, cond, piece.Part)
+	if errors.Is(err, ErrDamaged) && piece.Part.Covers() {
+		return wr.update(w, c, key, source{}, cond, piece.Part)
+	}
+	return err
 }
 
 // updateRange returns the bytes of an object that a partial write will need first.
@@ -150,21 +169,49 @@ func (j *job) replace(w *worker, c *chain, key string, old source, cond store.Co
 			out.holdBytes = min(remoteHoldBytes, int64(j.p.Memory/2))
 		}
 		b := c.shard.beginWrite(out)
+		b.keepEmpty = j.keepsEmptyShard()
 		defer b.close()
-		present, err := b.writeOver(j, old, w.permute(part, c.order))
+		if err := b.setOld(j, old); err != nil {
+			return err
+		}
+		if err := b.add(j, w.permute(part, c.order)); err != nil {
+			return err
+		}
+		if proceed, err := j.mayReplace(cond); !proceed {
+			return err
+		}
+		present, err := b.finish(j)
 		if err != nil {
 			return err
 		}
 		return b.publish(j.ctx, present, cond)
 	}
 	data, err := c.write(j, w, old, part)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case data == nil:
+	}
+	if proceed, err := j.mayReplace(cond); !proceed {
+		return err
+	}
+	if data == nil {
 		return remove(j.ctx, j.writer, key, cond)
 	}
 	return j.writer.Put(j.ctx, key, data, cond)
+}
+
+// keepsEmptyShard reports whether a shard stays although an erasure has taken its last chunk.
+func (j *job) keepsEmptyShard() bool { return j.erasure != nil && j.p.KeepFill }
+
+// mayReplace reports whether the object that a write has read under cond is to be replaced.
+func (j *job) mayReplace(cond store.Condition) (bool, error) {
+	if e := j.erasure; e != nil && (e.trial || !e.changed.Load()) {
+		return false, nil
+	}
+	if j.p.guard == nil || cond.IfAbsent {
+		return true, nil
+	}
+	err := j.p.guard(j.ctx)
+	return err == nil, err
 }
 
 // publish stores a finished shard, or removes the old one if no chunk is present.
@@ -193,8 +240,7 @@ func remove(ctx context.Context, st store.Writer, key string, cond store.Conditi
 var errCannotRemove = errors.New("cannot safely remove an object that holds only the fill")
 
 func (j job) keepingFill() *job {
-	p := *j.p
-	p.KeepFill, j.p = true, &p
+	j.p = j.p.KeepingFill()
 	return &j
 }
 
@@ -204,15 +250,40 @@ func (p *Pipeline) WriteStored(ctx context.Context, coords []int, data []byte) e
 	if err != nil {
 		return err
 	}
-	defer changed(coords)
 	key := p.Key(coords)
-	if data == nil {
-		err = writer.Delete(ctx, key, store.Condition{})
+	defer p.changed(coords, key)
+	if p.guard == nil {
+		err = putOrDelete(ctx, writer, key, data, store.Condition{})
 	} else {
-		err = writer.Put(ctx, key, data, store.Condition{})
+		err = objects.Retry(ctx, func() error { return p.writeStoredGuarded(ctx, writer, key, data) })
 	}
 	if err != nil {
 		return &ObjectError{key, err}
 	}
 	return nil
+}
+
+func (p *Pipeline) writeStoredGuarded(ctx context.Context, st store.Writer, key string, data []byte) error {
+	old, cond, err := objects.OpenForUpdate(ctx, st, key, store.Range{Length: 1})
+	if err != nil {
+		return err
+	}
+	if old != nil {
+		defer old.Close()
+	}
+	if err := p.guard(ctx); err != nil {
+		return err
+	}
+	return putOrDelete(ctx, st, key, data, cond)
+}
+
+func putOrDelete(ctx context.Context, st store.Writer, key string, data []byte, cond store.Condition) error {
+	if data != nil {
+		return st.Put(ctx, key, data, cond)
+	}
+	err := remove(ctx, st, key, cond)
+	if errors.Is(err, errCannotRemove) {
+		return st.Delete(ctx, key, store.Condition{})
+	}
+	return err
 }

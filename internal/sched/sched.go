@@ -106,13 +106,25 @@ func (g *Group) EndCompute() {
 // For runs task(0) to task(n-1) and returns the first error, once no task is
 // running. Tasks start in order, and if one starts so does every earlier one:
 // a task may therefore wait for those before it.
-func (g *Group) For(n int, task func(i int) error) error {
+//
+// A panic in any task stops the loop, and goes on in the caller once no task is running.
+func (g *Group) For(n int, task func(i int) error) (err error) {
 	l := &loop{group: g, n: int64(n), task: task}
+	defer func() { err = l.finish() }()
 	l.work()
+	return nil
+}
+
+// finish waits for the other workers. The caller's own may be panicking.
+func (l *loop) finish() error {
+	l.stopped.Store(true)
 	// While this worker waits, another may take its place in a loop further in.
-	g.count(-1)
+	l.group.count(-1)
 	l.hired.Wait()
-	g.count(1)
+	l.group.count(1)
+	if crash := l.crash.Load(); crash != nil {
+		return crash.Resume()
+	}
 	if err := l.err.Load(); err != nil {
 		return *err
 	}
@@ -126,10 +138,13 @@ type loop struct {
 	next  atomic.Int64
 	err   atomic.Pointer[error]
 	hired sync.WaitGroup
+	// stopped keeps further tasks from starting.
+	stopped atomic.Bool
+	crash   atomic.Pointer[Outcome]
 }
 
 func (l *loop) work() {
-	for l.err.Load() == nil && l.next.Load() < l.n {
+	for !l.stopped.Load() && l.next.Load() < l.n {
 		if err := l.group.ctx.Err(); err != nil {
 			l.fail(err)
 			return
@@ -139,10 +154,7 @@ func (l *loop) work() {
 			return
 		}
 		if i+1 < l.n && l.group.hire() {
-			l.hired.Go(func() {
-				defer l.group.count(-1)
-				l.work()
-			})
+			l.hired.Go(l.assist)
 		}
 		if err := l.task(int(i)); err != nil {
 			l.fail(err)
@@ -150,7 +162,25 @@ func (l *loop) work() {
 	}
 }
 
-func (l *loop) fail(err error) { l.err.CompareAndSwap(nil, &err) }
+// assist works on a goroutine of its own.
+func (l *loop) assist() {
+	defer l.group.count(-1)
+	work := func() error {
+		l.work()
+		return nil
+	}
+	Catch(work, func(o Outcome) {
+		if !o.returned {
+			l.crash.CompareAndSwap(nil, new(o))
+			l.stopped.Store(true)
+		}
+	})
+}
+
+func (l *loop) fail(err error) {
+	l.err.CompareAndSwap(nil, &err)
+	l.stopped.Store(true)
+}
 
 // Spread permutes 0 to n-1 so that the given number of workers, taking tasks in
 // turn, each stay in a stretch of their own. Neighbouring tasks touch the same

@@ -8,10 +8,9 @@ import (
 	"context"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/gozarr/zarr/internal/device"
 	"github.com/gozarr/zarr/internal/grid"
+	"github.com/gozarr/zarr/internal/sched"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -49,7 +48,7 @@ type load struct {
 }
 
 // relay fills a buffer with each piece and drains it, while the next one is being filled.
-func relay(ctx context.Context, pieces []piece, v nd.View, onHost HostFunc, upload bool) error {
+func relay(ctx context.Context, pieces []piece, v nd.View, onHost HostFunc, upload bool) (err error) {
 	allocation, _ := v.Buffer().Memory()
 	memory, ok := allocation.(device.Memory)
 	if !ok {
@@ -66,7 +65,8 @@ func relay(ctx context.Context, pieces []piece, v nd.View, onHost HostFunc, uplo
 		defer giveBack()
 		buffers[i] = nd.HostBuffer(b)
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	fill := func(l load) error { return onHost(ctx, l.Region, l.values) }
 	drain := func(l load) error { return l.move(l.values, v, memory, upload) }
 	if !upload {
@@ -74,7 +74,7 @@ func relay(ctx context.Context, pieces []piece, v nd.View, onHost HostFunc, uplo
 	}
 	// The channel holds nothing, so a piece is taken only once the one before has been drained.
 	loads := make(chan load)
-	group.Go(func() error {
+	fillAll := func() error {
 		defer close(loads)
 		for i, p := range pieces {
 			values, err := buffers[i%2].View(t, p.Shape()...)
@@ -92,14 +92,18 @@ func relay(ctx context.Context, pieces []piece, v nd.View, onHost HostFunc, uplo
 			}
 		}
 		return nil
-	})
-	group.Go(func() error {
-		for l := range loads {
-			if err := drain(l); err != nil {
-				return err
-			}
+	}
+	filled := make(chan sched.Outcome, 1)
+	go sched.Catch(fillAll, func(o sched.Outcome) { filled <- o })
+	// The buffers go back only once nothing fills them, even after a panic.
+	defer func() {
+		cancel()
+		err = cmp.Or(err, (<-filled).Resume())
+	}()
+	for l := range loads {
+		if err := drain(l); err != nil {
+			return err
 		}
-		return nil
-	})
-	return group.Wait()
+	}
+	return nil
 }

@@ -1,0 +1,43 @@
+package zarr_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
+)
+
+func TestV2MarksNoValueAsMissingUnlessAsked(t *testing.T) {
+	a := must(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{4}, Chunks: []int{2}, DType: nd.Float32, Format: 2}))
+	if !a.Fill().IsNull() {
+		t.Errorf("the fill value is %v", a.Fill())
+	}
+	check(zarr.Write(t.Context(), a, all, []float32{0, 0, 0, 1}))
+	wantEqual(t, chunkKeys(t, a), []string{"0", "1"})
+}
+
+func TestNoV3NodeIsNamedWithPeriodsAlone(t *testing.T) {
+	st := store.Memory()
+	for _, path := range []string{"...", "g/..../a"} {
+		_, err := zarr.Create(t.Context(), st, path, zarr.Spec{Shape: []int{1}, DType: nd.Int32})
+		wantError(t, err, store.ErrInvalidKey, "periods")
+		_, err = zarr.CreateGroup(t.Context(), st, path, zarr.GroupSpec{})
+		wantError(t, err, store.ErrInvalidKey, "periods")
+	}
+	for entry := range st.List(t.Context(), "", true) {
+		t.Errorf("%s was stored", entry.Key)
+	}
+}
+
+func TestMoreThanTheSystemGrantsIsAnError(t *testing.T) {
+	if mode, _ := os.ReadFile("/proc/sys/vm/overcommit_memory"); len(mode) == 0 || mode[0] == '1' {
+		t.Skip("needs a system that refuses 16 TiB at once")
+	}
+	a := must(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{1 << 20, 1 << 22}, DType: nd.Float32}))
+	_, err := zarr.Read[float32](t.Context(), a, all)
+	wantError(t, err, nd.ErrShape, "too large for memory")
+	_, err = nd.New(nd.String, 1<<40)
+	wantError(t, err, nd.ErrShape, "too large for memory")
+}

@@ -1,0 +1,166 @@
+package zarr
+
+// This file orders the writers at an array's edge. A shape and a chunk are separate
+// objects, so no store can change both at once. Nobody waits for anybody:
+//
+//   - Append and AppendStream store the shape first, which reserves their place.
+//   - Stream stores chunks beyond the edge first, so that readers see no plane before
+//     it is stored. It announces that with a claim. It fails unless it finds the old
+//     length when it stores the new one, and its own claim afterwards.
+//   - dataset.Append stores chunks beyond the edge first too. It announces that with
+//     its record, and everybody else refuses to change the shape while that exists.
+//   - Every write keeps what lies beyond the edge in its chunks.
+//   - Whoever erases beyond the edge notes the versions of the objects, removes any
+//     claim, checks for a record and that the shape is the same, and then erases on
+//     the condition of those versions.
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/gozarr/zarr/internal/meta"
+	"github.com/gozarr/zarr/internal/objects"
+	"github.com/gozarr/zarr/store"
+)
+
+const (
+	appendRecordName = ".gozarr-append.json"
+	claimName        = ".gozarr-stream"
+)
+
+// checkNoAppend fails if dataset.Append has begun to extend the array, alone or with a group above it.
+func (a *Array) checkNoAppend(ctx context.Context) error {
+	for _, dir := range append(meta.Ancestors(a.path), a.path) {
+		key := objects.Join(dir, appendRecordName)
+		data, err := objects.Read(ctx, a.store, key, meta.MaxDocumentBytes)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", key, err)
+		}
+		// A record that is not understood may be about any array.
+		var record struct{ Lengths map[string]any }
+		understood := json.Unmarshal(data, &record) == nil && record.Lengths != nil
+		if !understood || record.Lengths[objects.Relative(dir, a.path)] != nil {
+			return fmt.Errorf("%w (%s); finish or discard it first", ErrAppending, key)
+		}
+	}
+	return nil
+}
+
+func (a *Array) claimKey() string { return objects.Join(a.path, claimName) }
+
+// readClaim returns the stored claim, or nil if there is none. Claims are only compared, never parsed.
+func (a *Array) readClaim(ctx context.Context) ([]byte, error) {
+	claim, err := objects.Read(ctx, a.store, a.claimKey(), meta.MaxDocumentBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", a.claimKey(), err)
+	}
+	return claim, nil
+}
+
+// takeClaim stores a new claim, and reports whether it replaces that of another stream, running or killed.
+func (a *Array) takeClaim(ctx context.Context) (claim []byte, replaced bool, err error) {
+	st, err := objects.Writer(a.store)
+	if err != nil {
+		return nil, false, err
+	}
+	claim = []byte(rand.Text() + "\n")
+	err = objects.Update(ctx, st, a.claimKey(), meta.MaxDocumentBytes, func(old []byte) ([]byte, error) {
+		replaced = old != nil
+		return claim, nil
+	})
+	if err != nil {
+		err = fmt.Errorf("%s: %w", a.claimKey(), err)
+	}
+	return claim, replaced, err
+}
+
+// errClaimLost ends a stream whose planes beyond the edge may have been erased or overwritten.
+var errClaimLost = errors.New("another writer has begun to resize or extend the array")
+
+func (a *Array) checkClaim(ctx context.Context, claim []byte) error {
+	stored, err := a.readClaim(ctx)
+	if err == nil && !bytes.Equal(stored, claim) {
+		return errClaimLost
+	}
+	return err
+}
+
+// removeClaim removes any claim from the folder dir, and so makes its stream fail.
+func removeClaim(ctx context.Context, st store.Store, dir string) error {
+	writer, err := objects.Writer(st)
+	if err != nil {
+		return err
+	}
+	key := objects.Join(dir, claimName)
+	object, err := st.Open(ctx, key, store.Range{})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err == nil {
+		object.Close()
+		err = writer.Delete(ctx, key, store.Condition{})
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", key, err)
+	}
+	return nil
+}
+
+// errResized stops an erasure, since what it would erase may be inside the array.
+var errResized = errors.New("another writer has resized the array")
+
+// eraseBeyond erases what lies inside the shape of s and beyond shape, for as long as that is the stored one.
+func (a *Array) eraseBeyond(ctx context.Context, s *state, shape []int) error {
+	guard := func(ctx context.Context) error {
+		if err := removeClaim(ctx, a.store, a.path); err != nil {
+			return err
+		}
+		// An append stores its shapes before it removes its record, so the record is read first.
+		if err := a.checkNoAppend(ctx); err != nil {
+			return err
+		}
+		stored, err := s.watch.Shape(ctx)
+		if err == nil && !slices.Equal(stored, shape) {
+			return errResized
+		}
+		return err
+	}
+	return a.stored(s).Guarded(guard).Shrink(ctx, shape)
+}
+
+// eraseCutOff erases what lies inside the shape of s and beyond the stored one, whatever that becomes.
+func (a *Array) eraseCutOff(ctx context.Context, s *state) error {
+	for {
+		shape, err := s.watch.Shape(ctx)
+		if err == nil {
+			err = a.eraseBeyond(ctx, s, shape)
+		}
+		if !errors.Is(err, errResized) {
+			return err
+		}
+	}
+}
+
+// cleanupGrace is how long a call goes on undoing its work after its context has ended.
+const cleanupGrace = 2 * time.Second
+
+// cleanupContext returns a context that ends cleanupGrace after ctx does.
+func cleanupContext(ctx context.Context) (context.Context, context.CancelFunc) {
+	cleanup, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(cleanupGrace, cancel) })
+	return cleanup, func() {
+		stop()
+		cancel()
+	}
+}

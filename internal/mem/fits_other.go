@@ -1,0 +1,5 @@
+//go:build !unix && !windows
+
+package mem
+
+func granted(int) bool { return true }
