@@ -221,6 +221,18 @@ func TestAFailedChangeOfShapeLeavesNoHoles(t *testing.T) {
 	})
 }
 
+func TestResizingAgainFinishesAShrink(t *testing.T) {
+	eachSeries(t, func(t *testing.T, spec zarr.Spec) {
+		setUp := func(st store.Writer) { newSeries(t, st, spec) }
+		fail := func(store.Writer) error { return syscall.EIO }
+		atEachRequest(t, setUp, resizing(1), fail, func(st store.Writer, _ outcome, _ string) {
+			check(must(zarr.Open(t.Context(), st, "")).Resize(t.Context(), []int{1}))
+			setShape(t, st, 6)
+			wantEqual(t, storedValues(t, st), []int32{1, 0, 0, 0, 0, 0})
+		})
+	})
+}
+
 func TestAPlaceThatCannotBeGivenBackIsNamed(t *testing.T) {
 	st := store.Memory()
 	a := newSeries(t, st, zarr.Spec{Shape: []int{2}, DType: nd.Int32})

@@ -329,6 +329,9 @@ func (h *history) actions() map[string]func(*rapid.T) {
 	actions["resize"] = func(t *rapid.T) {
 		shape := drawExtents(t, rank, 0, 11)
 		check(h.handle(t).Resize(t.Context(), shape))
+		if rapid.Bool().Draw(t, "again") {
+			check(h.handle(t).Resize(t.Context(), shape))
+		}
 		h.setShape(t, shape)
 	}
 	actions["append"] = func(t *rapid.T) {

@@ -55,8 +55,8 @@ func IgnoreConsolidated() Option { return func(o *options) { o.ignoreConsolidate
 
 // Cache holds decoded chunks for any number of arrays, dropping the least
 // recently used. It never serves values from before a write that this process
-// made through package zarr, by whichever handle. It does not see the writes of
-// other processes.
+// made through package zarr, by whichever handle. It sees the writes of other
+// processes only after [Node.Reload].
 type Cache struct{ chunks *pipeline.Cache }
 
 // NewCache returns a cache that holds at most the given bytes.

@@ -18,6 +18,7 @@ import (
 // New elements hold the fill value: growing first erases whatever another program
 // has left beyond the edge. Shrinking stores the shape and then erases what is cut
 // off, so that after a failure the array has all its old values, or the new shape.
+// Resizing to the shape that the array has erases whatever is left beyond its edge.
 //
 // It fails with [ErrChanged] if it would cut off what others have added along an
 // axis that is not meant to shrink, and with [ErrAppending] during an append of package dataset.
@@ -42,6 +43,9 @@ func (a *Array) Resize(ctx context.Context, shape []int) error {
 	}
 	prepare := func(stored *meta.Node, shape []int) error { return a.prepareResize(ctx, stored, shape) }
 	resized, err := a.reshape(ctx, choose, prepare)
+	if err == nil && slices.Equal(before.Array.Shape, shape) {
+		return exported(a.eraseLeftovers(ctx, resized))
+	}
 	if resized == nil || !exceeds(before.Array.Shape, shape) {
 		return err
 	}
@@ -50,9 +54,23 @@ func (a *Array) Resize(ctx context.Context, shape []int) error {
 		eraseErr = a.eraseCutOff(ctx, old)
 	}
 	if eraseErr != nil {
-		return errors.Join(err, fmt.Errorf("the array has its new shape, but some of what was cut off is still stored: %w", exported(eraseErr)))
+		return errors.Join(err, fmt.Errorf("the array has its new shape, but some of what was cut off is still stored until it is resized to that shape again: %w", exported(eraseErr)))
 	}
 	return err
+}
+
+// eraseLeftovers finishes a shrink that was stopped, as far as the codecs and the store allow.
+func (a *Array) eraseLeftovers(ctx context.Context, s *state) error {
+	if _, canList := a.store.(store.Lister); !canList || s.unreadable != nil || s.pipe.CheckEncode() != nil {
+		return nil
+	}
+	reach, err := s.pipe.StoredReach(ctx)
+	if err != nil {
+		return err
+	}
+	whole := *s
+	whole.pipe = s.pipe.WithShape(reach)
+	return a.eraseCutOff(ctx, &whole)
 }
 
 // exceeds reports whether shape is longer than other on any axis.

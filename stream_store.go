@@ -174,7 +174,17 @@ func (t *streamTarget) publish(ctx context.Context, shape []int) error {
 		}
 		return shape, t.compareShape(stored.Array.Shape)
 	}
-	prepare := func(*meta.Node, []int) error { return a.checkClaim(ctx, t.claim) }
+	prepare := func(stored *meta.Node, _ []int) error {
+		// A rectilinear grid must get the very chunks that were stored.
+		node, err := stored.Resized(a.path, shape)
+		if err != nil {
+			return err
+		}
+		if err := t.reached.CheckSame(a.path, node); err != nil {
+			return err
+		}
+		return a.checkClaim(ctx, t.claim)
+	}
 	grown, refreshErr := a.reshape(ctx, choose, prepare)
 	if grown == nil {
 		return refreshErr

@@ -36,3 +36,22 @@ func (p *Pipeline) Objects(ctx context.Context) iter.Seq2[Object, error] {
 		}
 	}
 }
+
+// StoredReach returns the least shape that holds the whole of every stored chunk, inside the array or not.
+func (p *Pipeline) StoredReach(ctx context.Context) ([]int, error) {
+	limit := make([]int, len(p.Shape))
+	for axis := range limit {
+		limit[axis] = p.Grid[axis].Reach()
+	}
+	reach := make([]int, len(p.Shape))
+	for object, err := range p.WithShape(limit).Objects(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		for axis, at := range object.Coords {
+			start, size := p.Grid[axis].Bounds(at)
+			reach[axis] = max(reach[axis], start+size)
+		}
+	}
+	return reach, nil
+}

@@ -189,8 +189,12 @@ func (p *Pipeline) affectedChunks(ctx context.Context, shape []int) (iter.Seq[[]
 		lo[axis], _, _ = p.Grid[axis].Locate(shape[axis])
 		boxes = append(boxes, [2][]int{lo, slices.Clone(hi)})
 		hi[axis] -= lo[axis]
-		count, _ := mem.Product(1, hi...)
-		total, hi[axis] = total+count, lo[axis]
+		count, ok := mem.Product(1, hi...)
+		if !ok || count > mostVisitedBlindly {
+			count = mostVisitedBlindly + 1
+		}
+		total += count
+		hi[axis] = lo[axis]
 	}
 	if _, ok := p.store.(store.Lister); !ok || total <= mostVisitedBlindly {
 		return func(yield func([]int) bool) {
