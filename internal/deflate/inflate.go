@@ -14,6 +14,7 @@ type inflater struct {
 
 	lengths, offsets table
 	fixed            bool // the tables hold the fixed codes
+	deflate64        bool
 }
 
 var (
@@ -26,6 +27,12 @@ var (
 // inflate decodes one bare stream and returns its size and what follows it.
 func inflate(dst, src []byte) (n int, rest []byte, err error) {
 	z := inflaters.Get().(*inflater)
+	n, rest, err = z.run(dst, src)
+	inflaters.Put(z)
+	return n, rest, err
+}
+
+func (z *inflater) run(dst, src []byte) (n int, rest []byte, err error) {
 	z.in, z.out, z.at, z.written = src, dst[:len(dst):len(dst)], 0, 0
 	for last := false; !last && err == nil; {
 		last = z.take(1) == 1
@@ -37,7 +44,6 @@ func inflate(dst, src []byte) (n int, rest []byte, err error) {
 		n, rest = z.written, src[(z.at+7)>>3:]
 	}
 	z.in, z.out = nil, nil
-	inflaters.Put(z)
 	return n, rest, err
 }
 
@@ -76,7 +82,8 @@ func (z *inflater) block() error {
 	default:
 		return corrupt("reserved block type")
 	}
-	if !decodeBulk(z) {
+	// The bulk decoder counts on the short matches of Deflate.
+	if !z.deflate64 && !decodeBulk(z) {
 		return errBadOffset
 	}
 	return z.decodeSymbols()
@@ -113,6 +120,10 @@ func (z *inflater) useFixedCodes() {
 }
 
 func (z *inflater) buildTables(lengths []uint8, split int) bool {
+	if z.deflate64 {
+		return z.lengths.build(lengths[:split], lengthMeanings64, lengthBits, false) &&
+			z.offsets.build(lengths[split:], offsetMeanings64, offsetBits, false)
+	}
 	const worthJoining = 4 << 10
 	return z.lengths.build(lengths[:split], lengthMeanings, lengthBits, len(z.in) > worthJoining) &&
 		z.offsets.build(lengths[split:], offsetMeanings, offsetBits, false)
@@ -158,6 +169,9 @@ func (z *inflater) readCodes() bool {
 	return lengths[256] > 0 && z.buildTables(lengths[:total], split)
 }
 
+// longestLength is the most bits of a length after which one peek still holds any offset. Only Deflate64 has more.
+const longestLength = 57 - maxCodeLength - 14
+
 // decodeSymbols decodes to the end of the block.
 func (z *inflater) decodeSymbols() (err error) {
 	in, out, at, written := z.in, z.out, z.at, z.written
@@ -184,6 +198,9 @@ func (z *inflater) decodeSymbols() (err error) {
 		}
 		end := written + minMatch + int(e>>24) + extra(e, w)
 		w >>= e & 63
+		if e&63 > longestLength {
+			w = peek(in, at)
+		}
 		e = z.offsets.lookup(w, offsetBits)
 		at += int64(e & 63)
 		from := written - int(e>>16) - extra(e, w)

@@ -26,6 +26,7 @@ type directory struct {
 	others  []*entry          // files that have no key, which a rewrite keeps
 	folder  string            // the enclosing folder, with its slash
 	comment string
+	links   bool // some entry is a symbolic link
 }
 
 func readDirectory(ctx context.Context, archive store.Object) (directory, error) {
@@ -47,7 +48,7 @@ func readDirectory(ctx context.Context, archive store.Object) (directory, error)
 		// archive/zip tells where an entry's header is only by asking for it.
 		source.located = -1
 		_, _ = file.DataOffset()
-		byName[name] = &entry{FileHeader: &file.FileHeader, source: archive, header: source.located}
+		byName[name] = &entry{FileHeader: &file.FileHeader, name: name, source: archive, header: source.located}
 	}
 	source.block = nil
 
@@ -55,6 +56,7 @@ func readDirectory(ctx context.Context, archive store.Object) (directory, error)
 	for name, e := range byName {
 		if key, ok := strings.CutPrefix(name, dir.folder); ok && !isLitter(name) && store.CheckKey(key) == nil {
 			dir.entries[key] = e
+			dir.links = dir.links || e.isLink()
 		} else {
 			dir.others = append(dir.others, e)
 		}
@@ -62,13 +64,19 @@ func readDirectory(ctx context.Context, archive store.Object) (directory, error)
 	return dir, nil
 }
 
-// cleanName undoes the ways in which archivers spell a relative path.
-func cleanName(header *zip.FileHeader) string {
-	name := header.Name
-	if madeOnDOS := header.CreatorVersion>>8 == 0; madeOnDOS && !strings.Contains(name, "/") {
-		name = strings.ReplaceAll(name, `\`, "/")
+// checkNoLink refuses a key that is a symbolic link or lies behind one. Such an
+// entry holds a path, which must pass neither for values nor for their absence.
+func (d *directory) checkNoLink(key string) error {
+	for ; d.links && key != "." && key != ""; key = path.Dir(key) {
+		if e := d.entries[key]; e != nil && e.isLink() {
+			return linkError(key)
+		}
 	}
-	return strings.TrimPrefix(strings.TrimLeft(name, "/"), "./")
+	return nil
+}
+
+func linkError(key string) error {
+	return fmt.Errorf("the zip entry %s is a symbolic link; unpack the archive, or make it with links followed: %w", key, errors.ErrUnsupported)
 }
 
 // isLitter reports whether macOS put the file beside what was archived.

@@ -3,18 +3,16 @@ package zipstore
 import (
 	"archive/zip"
 	"bytes"
-	"compress/bzip2"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"strconv"
 	"sync"
 	"sync/atomic"
-
-	"github.com/klauspost/compress/flate"
 
 	"github.com/gozarr/zarr/store"
 )
@@ -27,7 +25,6 @@ const (
 	// at the cost of a copy.
 	joinedLimit = 16 << 20
 
-	methodBzip2   = 12
 	flagEncrypted = 1 << 0
 )
 
@@ -40,10 +37,14 @@ type byteSource interface {
 // entry is one file of an archive. Its value never changes.
 type entry struct {
 	*zip.FileHeader
+	name   string // as cleanName gives it
 	source byteSource
 	header int64        // where the local header is; a spooled entry has a negative serial number
 	data   atomic.Int64 // one more than where the data is, once that is known
+	pieces pieceSum
 }
+
+func (e *entry) isLink() bool { return e.Mode()&fs.ModeSymlink != 0 }
 
 func (e *entry) version() store.Version { return store.Version(strconv.FormatInt(e.header, 10)) }
 
@@ -61,15 +62,8 @@ func (e *entry) checkReadable() error {
 	if e.Flags&flagEncrypted != 0 {
 		return fmt.Errorf("the entry is encrypted: %w", errors.ErrUnsupported)
 	}
-	var expansion uint64 // the most that the method can do
-	switch e.Method {
-	case zip.Store:
-		expansion = 1
-	case zip.Deflate:
-		expansion = 1032
-	case methodBzip2:
-		expansion = 1 << 21
-	default:
+	expansion, known := maxExpansion[e.Method]
+	if !known {
 		return fmt.Errorf("%w: method %d", zip.ErrAlgorithm, e.Method)
 	}
 	if e.UncompressedSize64/expansion > e.CompressedSize64 || int64(e.UncompressedSize64) < 0 {
@@ -126,7 +120,7 @@ func (o *object) ReadAt(ctx context.Context, p []byte, off int64) error {
 	case int64(len(p)) == o.Size():
 		err = o.readWhole(ctx, p)
 	case o.Method == zip.Store:
-		err = o.readStored(ctx, p, off, o.remote)
+		err = o.readPiece(ctx, p, off)
 	default:
 		err = o.readPart(ctx, p, off)
 	}
@@ -154,6 +148,14 @@ func (o *object) readWhole(ctx context.Context, p []byte) error {
 	})
 }
 
+// readPiece reads part of a stored entry. The read that completes the entry checks its CRC.
+func (o *object) readPiece(ctx context.Context, p []byte, off int64) error {
+	if err := o.readStored(ctx, p, off, o.remote); err != nil {
+		return err
+	}
+	return o.pieces.add(o.FileHeader, p, off)
+}
+
 func (o *object) readPart(ctx context.Context, p []byte, off int64) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -172,29 +174,17 @@ func (o *object) readPart(ctx context.Context, p []byte, off int64) error {
 	return nil
 }
 
-var inflaters = sync.Pool{New: func() any { return flate.NewReader(nil) }}
-
 // expand decompresses the entry through collect, and checks what that gives.
 func (o *object) expand(ctx context.Context, collect func(io.Reader) ([]byte, error)) error {
 	stored := make([]byte, o.CompressedSize64)
 	if err := o.readStored(ctx, stored, 0, o.remote); err != nil {
 		return err
 	}
-	var r io.Reader
-	if o.Method == methodBzip2 {
-		r = bzip2.NewReader(bytes.NewReader(stored))
-	} else {
-		inflater := inflaters.Get().(interface {
-			io.Reader
-			flate.Resetter
-		})
-		defer inflaters.Put(inflater)
-		if err := inflater.Reset(bytes.NewReader(stored), nil); err != nil {
-			return err
-		}
-		r = inflater
-	}
-	whole, err := collect(r)
+	var whole []byte
+	err := decompress(o.FileHeader, bytes.NewReader(stored), func(r io.Reader) (err error) {
+		whole, err = collect(r)
+		return err
+	})
 	if err != nil {
 		return fmt.Errorf("%w: %w", zip.ErrFormat, err)
 	}

@@ -27,7 +27,8 @@ func (h *headersOnly) Write(p []byte) (int, error) {
 // A reader that streams an archive has only the local header to go by.
 func TestLargeEntryStatesItsSizeInBothHeaders(t *testing.T) {
 	const size = 5 << 30
-	e := &entry{FileHeader: &zip.FileHeader{Name: "k", CompressedSize64: size, UncompressedSize64: size}, source: endless{}}
+	const unknownMethod = 98 // is copied without a look at the CRC
+	e := &entry{FileHeader: &zip.FileHeader{Name: "k", Method: unknownMethod, CompressedSize64: size, UncompressedSize64: size}, source: endless{}}
 	e.data.Store(1)
 	var w Writer
 	w.dir.entries = map[string]*entry{"k": e}

@@ -18,7 +18,8 @@ import (
 // Reader is a read-only store of an archive's files. It is a [store.Lister].
 //
 // Of entries with one name, the last counts. Stored entries are read by ranges,
-// and compressed ones whole. A read of a whole entry checks its CRC.
+// and compressed ones whole. An entry's CRC is checked as soon as all of it
+// has been read, in however many pieces. A symbolic link is an error.
 type Reader struct{ contents }
 
 // Open reads the directory of the archive that base holds under key.
@@ -70,9 +71,13 @@ func (c *contents) Open(ctx context.Context, key string, _ store.Range) (store.O
 	}
 	c.mu.RLock()
 	e := c.dir.entries[key]
+	err := c.dir.checkNoLink(key)
 	c.mu.RUnlock()
-	err := fs.ErrNotExist
-	if e != nil {
+	switch {
+	case err != nil:
+	case e == nil:
+		err = fs.ErrNotExist
+	default:
 		err = e.checkReadable()
 	}
 	if err != nil {
@@ -89,7 +94,12 @@ func (c *contents) List(ctx context.Context, dir string, recursive bool) iter.Se
 			yield(store.Entry{}, err)
 			return
 		}
-		for found := range c.below(prefix, recursive) {
+		entries, err := c.below(prefix, recursive)
+		if err != nil {
+			yield(store.Entry{}, err)
+			return
+		}
+		for found := range entries {
 			if !yield(found, nil) {
 				return
 			}
@@ -97,18 +107,23 @@ func (c *contents) List(ctx context.Context, dir string, recursive bool) iter.Se
 	}
 }
 
-func (c *contents) below(prefix string, recursive bool) map[store.Entry]bool {
+func (c *contents) below(prefix string, recursive bool) (map[store.Entry]bool, error) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
+	if err := c.dir.checkNoLink(strings.TrimSuffix(prefix, "/")); err != nil {
+		return nil, err
+	}
 	found := make(map[store.Entry]bool)
 	for key, e := range c.dir.entries {
 		if rest, ok := strings.CutPrefix(key, prefix); ok {
 			if name, _, nested := strings.Cut(rest, "/"); nested && !recursive {
 				found[store.Entry{Key: key[:len(prefix)+len(name)], Folder: true}] = true
+			} else if c.dir.links && e.isLink() {
+				return nil, linkError(key) // it may stand for a folder of chunks or nodes
 			} else {
 				found[store.Entry{Key: key, Size: int64(e.UncompressedSize64)}] = true
 			}
 		}
 	}
-	return found
+	return found, nil
 }

@@ -13,7 +13,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 	"unicode/utf8"
@@ -103,7 +102,7 @@ func (w *Writer) Put(ctx context.Context, key string, value []byte, cond store.C
 	if _, err := w.spool.file.WriteAt(value, off); err != nil {
 		return fmt.Errorf("write zip entry %s: %w", key, err)
 	}
-	e := &entry{FileHeader: newHeader(name, value), source: &w.spool}
+	e := &entry{FileHeader: newHeader(name, value), name: name, source: &w.spool}
 	e.data.Store(off + 1)
 	return w.change(key, e, cond)
 }
@@ -197,34 +196,92 @@ func (w *Writer) writeArchive(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	entries := slices.AppendSeq(slices.Clone(w.dir.others), maps.Values(w.dir.entries))
-	slices.SortFunc(entries, func(a, b *entry) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(entries, compareEntries)
 	block := make([]byte, copyBlock)
 	for _, e := range entries {
 		if err := w.copyEntry(ctx, archive, e, block); err != nil {
-			return fmt.Errorf("entry %s: %w", e.Name, err)
+			return fmt.Errorf("entry %s: %w", e.name, err)
 		}
 	}
 	return archive.Close()
 }
 
-// copyEntry carries the stored bytes over, whatever their method.
+// copyEntry carries the stored bytes over, whatever their method. It checks
+// the CRC of an old entry, unless that is encrypted or its method unknown.
 func (w *Writer) copyEntry(ctx context.Context, archive *zip.Writer, e *entry, block []byte) error {
 	if err := errors.Join(ctx.Err(), e.checkBounds()); err != nil {
 		return err
 	}
 	header := *e.FileHeader
-	header.Name = cleanName(&header)
+	setCleanName(&header)
 	if header.Flags&flagEncrypted == 0 {
 		header.Extra = nil // only decryption needs it, and it may hold the old name
 		header.Flags &^= flagDescriptor
 	}
 	out, err := createRaw(archive, &header)
-	for off, size := int64(0), int64(e.CompressedSize64); off < size && err == nil; off += copyBlock {
-		part := block[:min(size-off, copyBlock)]
-		if err = e.readStored(ctx, part, off, w.traits.Remote); err == nil {
-			_, err = out.Write(part)
-		}
+	if err != nil {
+		return err
 	}
+	stored := &copyingReader{ctx: ctx, entry: e, out: out, block: block, remote: w.traits.Remote}
+	if e.source != &w.spool && e.checkReadable() == nil {
+		err = decompress(e.FileHeader, stored, e.verify)
+	}
+	if err == nil {
+		_, err = io.Copy(io.Discard, stored)
+	}
+	return err
+}
+
+// verify reads the content of an entry, and checks its size and its CRC.
+func (e *entry) verify(content io.Reader) error {
+	size := int64(e.UncompressedSize64)
+	sum := crc32.NewIEEE()
+	n, err := io.Copy(sum, io.LimitReader(content, size))
+	if err == nil && (n != size || sum.Sum32() != e.CRC32) {
+		return zip.ErrChecksum
+	}
+	return err
+}
+
+// copyingReader reads the stored bytes of an entry a block at a time, and writes each block to out.
+type copyingReader struct {
+	ctx    context.Context // io.Reader has no other way to take it
+	entry  *entry
+	out    io.Writer
+	remote bool
+
+	block, unread []byte
+	next          int64
+	err           error
+}
+
+func (r *copyingReader) Read(p []byte) (int, error) {
+	if len(r.unread) == 0 && r.err == nil {
+		r.err = r.copyBlock()
+	}
+	if r.err != nil {
+		return 0, r.err
+	}
+	n := copy(p, r.unread)
+	r.unread = r.unread[n:]
+	return n, nil
+}
+
+func (r *copyingReader) copyBlock() error {
+	left := int64(r.entry.CompressedSize64) - r.next
+	if left == 0 {
+		return io.EOF
+	}
+	r.unread = r.block[:min(left, int64(len(r.block)))]
+	err := r.entry.readStored(r.ctx, r.unread, r.next, r.remote)
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	if err != nil {
+		return err
+	}
+	r.next += int64(len(r.unread))
+	_, err = r.out.Write(r.unread)
 	return err
 }
 

@@ -34,12 +34,10 @@ func createRaw(archive *zip.Writer, header *zip.FileHeader) (io.Writer, error) {
 
 // withoutZip64 returns a copy of the other extra fields.
 func withoutZip64(extra []byte) (others []byte) {
-	for le := binary.LittleEndian; len(extra) >= 4; {
-		n := min(4+int(le.Uint16(extra[2:])), len(extra))
-		if le.Uint16(extra) != zip64Field {
-			others = append(others, extra[:n]...)
+	for id, field := range extraFields(extra) {
+		if id != zip64Field {
+			others = append(others, field...)
 		}
-		extra = extra[n:]
 	}
 	return others
 }

@@ -191,7 +191,7 @@ func TestDamage(t *testing.T) {
 		"data":       {33, 0, zip.ErrChecksum},
 		"header":     {0, 0, zip.ErrFormat},
 		"encryption": {central + 8, 1, errors.ErrUnsupported},
-		"method":     {central + 10, 9, zip.ErrAlgorithm},
+		"method":     {central + 10, 98, zip.ErrAlgorithm},
 		"stored":     {central + 20, 1 << 31, zip.ErrFormat},
 		"size":       {central + 24, 1 << 31, zip.ErrFormat},
 		"offset":     {central + 42, 1 << 31, zip.ErrFormat},
