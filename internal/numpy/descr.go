@@ -3,6 +3,8 @@
 package numpy
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -49,10 +51,40 @@ func parse(descr any, dropPadding bool, depth int) (Type, error) {
 	return Type{}, fmt.Errorf("%w: %v is neither a type string nor a list of fields", nd.ErrType, descr)
 }
 
+// letterCodes are NumPy's letters for C types that have one size on every machine. "l" and "g" do not.
+var letterCodes = map[string]string{
+	"?": "b1", "b": "i1", "B": "u1", "h": "i2", "H": "u2", "i": "i4", "I": "u4", "q": "i8", "Q": "u8",
+	"e": "f2", "f": "f4", "d": "f8", "F": "c8", "D": "c16", "c": "S1",
+}
+
+// Unnest splits the type of a field that is spelled (element, shape), to any depth. Any other type has no shape.
+func Unnest(descr any) (element any, shape []int) {
+	for {
+		pair, _ := descr.([]any)
+		if len(pair) != 2 || !isShape(pair[1]) {
+			return descr, shape
+		}
+		descr = pair[0]
+		shape = append(shape, parseShape(pair[1])...)
+	}
+}
+
+// isShape tells an extent or a list of extents from a field, which begins with its name.
+func isShape(value any) bool {
+	if list, ok := value.([]any); ok && len(list) > 0 {
+		value = list[0]
+	}
+	switch value.(type) {
+	case int, json.Number:
+		return true
+	}
+	return false
+}
+
 func parseScalar(text string) (Type, error) {
 	code := strings.TrimLeft(text, "<>|=")
 	order := text[:len(text)-len(code)]
-	t, err := nd.ParseDType(code)
+	t, err := nd.ParseDType(cmp.Or(letterCodes[code], code))
 	if err != nil || len(order) > 1 || t.Size() == 0 || t.Kind() == nd.KindStruct || t.Kind() == nd.KindSubarray {
 		return Type{}, fmt.Errorf("%w: unknown data type %q", nd.ErrType, text)
 	}
@@ -78,15 +110,19 @@ func parseFields(list []any, dropPadding bool, depth int) (Type, error) {
 		if !ok {
 			return Type{}, fmt.Errorf("%w: the name of field %d is not text", nd.ErrType, n)
 		}
-		member, err := parse(parts[1], dropPadding, depth+1)
+		var shape []int
+		if len(parts) == 3 {
+			shape = parseShape(parts[2])
+		}
+		element, inner := Unnest(parts[1])
+		shape = append(shape, inner...)
+		member, err := parse(element, dropPadding, depth+1)
 		if err != nil {
 			return Type{}, fmt.Errorf("field %q: %w", name, err)
 		}
-		t := member.DType
-		if len(parts) == 3 {
-			if t = nd.Subarray(t, parseShape(parts[2])...); t.Kind() == nd.KindInvalid {
-				return Type{}, fmt.Errorf("%w: field %q has the impossible shape %v", nd.ErrType, name, parts[2])
-			}
+		t := nd.Subarray(member.DType, shape[:min(len(shape), maxDepth)]...)
+		if t.Kind() == nd.KindInvalid || len(shape) > maxDepth {
+			return Type{}, fmt.Errorf("%w: field %q has the impossible shape %v", nd.ErrType, name, shape)
 		}
 		count := t.Size() / member.DType.Size()
 		if member.Size > (maxStoredSize-out.Size)/count {

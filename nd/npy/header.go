@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/gozarr/zarr/internal/mem"
 	"github.com/gozarr/zarr/internal/numpy"
@@ -115,11 +118,7 @@ func readHeaderText(r io.Reader) (string, error) {
 		}
 		return string(text), nil
 	}
-	latin1 := make([]rune, len(text))
-	for i, b := range text {
-		latin1[i] = rune(b)
-	}
-	return string(latin1), nil
+	return charmap.ISO8859_1.NewDecoder().String(string(text))
 }
 
 // cutShort names the end of input for what it is.
@@ -143,13 +142,18 @@ func countFields(descr any) (int, error) {
 		if len(parts) < 2 {
 			continue
 		}
-		n, err := countFields(parts[1])
+		element, inner := numpy.Unnest(parts[1])
+		n, err := countFields(element)
 		if err != nil {
 			return 0, err
 		}
 		extents := parts[2:]
 		if shape, ok := parts[len(parts)-1].([]any); ok && len(parts) == 3 {
 			extents = shape
+		}
+		extents = slices.Clone(extents)
+		for _, extent := range inner {
+			extents = append(extents, extent)
 		}
 		for _, extent := range extents {
 			count, ok := extent.(int)
