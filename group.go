@@ -76,6 +76,8 @@ func (g *Group) find(ctx context.Context, deep bool) ([]meta.Member, error) {
 
 // Consolidate stores a summary of all the metadata below the group, so that a
 // reader can list it in one request. It is built from the nodes' own metadata.
+// An array that has chunks but has lost its own metadata gets that back from the
+// consolidated metadata that is being replaced.
 func (g *Group) Consolidate(ctx context.Context) error {
 	return g.update(ctx, func(st store.Writer, old *state) (*state, error) {
 		if err := meta.Consolidate(ctx, st, g.path, old.Format); err != nil {

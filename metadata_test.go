@@ -90,13 +90,25 @@ func TestDocumentsReadAsEditorsSaveThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(sampleV3, "\n", "\r\n") + "\r\n",
 		"UTF-16":       "\xff\xfe" + string(little),
-		"UTF-16BE":     string(big),
-		"ANSI":         strings.Replace(sampleV3, "°", "\xb0", 1),
+		"UTF-16BE":     "\xfe\xff" + string(big),
 	} {
 		a, err := zarr.Open(t.Context(), withFiles(t, "zarr.json", text), "")
 		if err != nil || a.Attrs()["units"] != "°C" {
 			t.Errorf("%s: %v", name, err)
 		}
+	}
+}
+
+func TestADocumentThatIsNoTextIsRefused(t *testing.T) {
+	for text, cause := range map[string]string{
+		strings.Replace(sampleV3, "°", "\xb0", 1):            "line 3 has bytes that are not UTF-8",
+		"\ufeff" + strings.Replace(sampleV3, "°", "\xb0", 1): "not UTF-8",
+		"\xff\xfe\"\x00\x3d\xd8\"\x00":                       "broken UTF-16",
+		"{\x00}\x00":                                         "without a byte order mark",
+		"\xff\xfe\x00\x00{\x00\x00\x00}\x00\x00\x00":         "UTF-32",
+	} {
+		_, err := zarr.Open(t.Context(), withFiles(t, "zarr.json", text), "")
+		wantError(t, err, nil, "zarr.json", cause)
 	}
 }
 

@@ -91,6 +91,9 @@ const (
 )
 
 func newLZ4(config Config, in Input) (any, error) {
+	if header, err := config.Bool("header", true); !header || err != nil {
+		return nil, badSetting("header", config["header"], "true")
+	}
 	c := &lz4Codec{}
 	c.note(config.only("acceleration"))
 	c.acceleration = max(c.tuning(config, "acceleration", 1, math.MinInt32, math.MaxInt32), 1)

@@ -2,12 +2,12 @@ package codec
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gozarr/zarr/internal/jsondoc"
 )
 
 // Config holds a codec's settings as JSON values. Numbers from metadata are
@@ -28,7 +28,7 @@ func (c Config) Float(key string, fallback float64) (float64, error) {
 	return setting(c, key, fallback, "a number", asFloat)
 }
 
-// Bool returns a setting that is true or false, or 1 or 0.
+// Bool returns a setting that is true or false, 1 or 0, "yes" or "no", or "on" or "off".
 func (c Config) Bool(key string, fallback bool) (bool, error) {
 	return setting(c, key, fallback, "true or false", asBool)
 }
@@ -119,6 +119,12 @@ func asBool(value any) (bool, bool) {
 	case bool:
 		return v, true
 	case string:
+		switch strings.ToLower(v) {
+		case "yes", "on":
+			return true, true
+		case "no", "off":
+			return false, true
+		}
 		b, err := strconv.ParseBool(v)
 		return b, err == nil
 	}
@@ -172,10 +178,8 @@ func (c Config) require(keys ...string) error {
 
 // only refuses a config that has other keys than these and "id".
 func (c Config) only(keys ...string) error {
-	for _, key := range slices.Sorted(maps.Keys(c)) {
-		if c[key] != nil && key != "id" && !slices.Contains(keys, key) {
-			return fmt.Errorf("%w setting %q", ErrUnsupported, key)
-		}
+	if key, found := jsondoc.UnknownKey(c, append([]string{"id"}, keys...)...); found {
+		return fmt.Errorf("%w setting %q", ErrUnsupported, key)
 	}
 	return nil
 }

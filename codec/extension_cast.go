@@ -73,7 +73,7 @@ func (f *filter) bindWithFill(in Input) (*arrayFilter, error) {
 
 func newCastValue(config Config, in Input) (any, error) {
 	from, err := in.realNumber()
-	if err = cmp.Or(err, config.only("data_type", "rounding", "out_of_range", "scalar_map")); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	name := config["data_type"]
@@ -146,7 +146,7 @@ func checkFillSurvives(fill, encoded nd.Fill, decode *number.Cast) error {
 
 func newScaleOffset(config Config, in Input) (any, error) {
 	t, err := in.realNumber()
-	if err = cmp.Or(err, config.only("scale", "offset")); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	// Each is held both ways, and the one that suits the type is used.

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/gozarr/zarr/internal/mem"
@@ -50,7 +51,7 @@ type filter struct {
 }
 
 // newFilter reads the two types of a numcodecs filter. The second defaults to the first.
-func newFilter(config Config, in Input, decodedKey, encodedKey string, otherKeys ...string) (*filter, error) {
+func newFilter(config Config, in Input, decodedKey, encodedKey string) (*filter, error) {
 	decoded, err := config.storedType(decodedKey, in.storedType())
 	if err != nil {
 		return nil, err
@@ -63,7 +64,6 @@ func newFilter(config Config, in Input, decodedKey, encodedKey string, otherKeys
 		return nil, in.wrongType("elements of a fixed size")
 	}
 	f := &filter{decoded: decoded, encoded: encoded}
-	f.note(config.only(append(otherKeys, decodedKey, encodedKey)...))
 	if in.Encoded {
 		f.note(config.require(decodedKey))
 		return f, nil
@@ -111,6 +111,33 @@ func (f *filter) numbers(allowComplex bool) (decoded, encoded number.Type, parts
 
 func (f *filter) wrongTypes() error {
 	return fmt.Errorf("%w types: %v stored as %v", ErrUnsupported, f.decoded.DType, f.encoded.DType)
+}
+
+// spareFill keeps the elements that hold the fill value from being rounded, so
+// that an unwritten element reads the same in a stored chunk as in an absent one.
+// It suits a filter that decodes by copying.
+func (f *filter) spareFill(in Input) {
+	if in.Fill.IsNull() || f.decoded.DType != in.DType || f.encoded.DType != in.DType {
+		return
+	}
+	size := in.DType.Size()
+	fill := aligned(in.Fill.Bits(), size)
+	rounded := mem.Aligned(size)
+	round := f.encode
+	if err := round(rounded, fill); err == nil && bytes.Equal(rounded, fill) {
+		return
+	}
+	f.encode = func(dst, src []byte) error {
+		if err := round(dst, src); err != nil {
+			return err
+		}
+		for at := 0; at < len(src); at += size {
+			if bytes.Equal(src[at:at+size], fill) {
+				copy(dst[at:], fill)
+			}
+		}
+		return nil
+	}
 }
 
 // bind returns the kind of codec that suits the input. Like zarr-python, it

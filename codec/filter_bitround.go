@@ -44,9 +44,9 @@ func newBitRoundFilter(config Config, in Input, least int) (*filter, *bitRound, 
 		f.note(in.wrongType("integers of 8 bits or more, or floats of 16 or more"))
 	}
 	f.note(config.require("keepbits"))
-	f.note(config.only("keepbits"))
 	r := &bitRound{t, f.tuning(config, "keepbits", least, least, math.MaxInt32)}
 	f.encode = r.encode
+	f.spareFill(in)
 	return f, r, nil
 }
 

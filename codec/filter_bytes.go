@@ -37,7 +37,6 @@ func newShuffle(config Config, in Input) (any, error) {
 			ErrUnsupported, in.DType.Size())
 	}
 	c := &shuffleCodec{size: max(size, 1)}
-	c.note(config.only("elementsize"))
 	if in.Encoded && in.Size >= 0 {
 		c.note(c.checkWhole(in.Size))
 	}

@@ -97,7 +97,7 @@ func (f *formula) run(dst, src []byte) error {
 }
 
 func newFixedScaleOffset(config Config, in Input) (any, error) {
-	f, err := newFilter(config, in, "dtype", "astype", "scale", "offset")
+	f, err := newFilter(config, in, "dtype", "astype")
 	if err = cmp.Or(err, config.require("scale", "offset")); err != nil {
 		return nil, err
 	}
@@ -117,7 +117,7 @@ func newFixedScaleOffset(config Config, in Input) (any, error) {
 }
 
 func newQuantize(config Config, in Input) (any, error) {
-	f, err := newFilter(config, in, "dtype", "astype", "digits")
+	f, err := newFilter(config, in, "dtype", "astype")
 	if err != nil {
 		return nil, err
 	}
@@ -133,5 +133,6 @@ func newQuantize(config Config, in Input) (any, error) {
 	scale := math.Ldexp(1, int(math.Ceil(float64(digits)*math.Log2(10))))
 	encode := formula{decoded, number.NumPyCast(float64Type(), encoded, true), snap, affineFor(decoded, scale, 0, false)}
 	f.encode, f.decode = encode.run, number.NumPyCast(encoded, decoded, false).Run
+	f.spareFill(in)
 	return f.bind(in), nil
 }

@@ -65,6 +65,10 @@ func newLZMA(config Config, _ Input) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	unknown := config.only("format", "check", "preset", "filters")
+	if unknown != nil && format == lzmaRaw {
+		return nil, unknown
+	}
 	c := &lzmaCodec{format: format, check: xz.CheckCRC64}
 	if config["filters"] != nil || format == lzmaRaw {
 		if c.chain, err = lzmaFilters(config["filters"]); err != nil && format == lzmaRaw {
@@ -73,7 +77,7 @@ func newLZMA(config Config, _ Input) (any, error) {
 	} else {
 		c.chain, err = lzmaPreset(config)
 	}
-	c.note(cmp.Or(err, config.only("format", "check", "preset", "filters")))
+	c.note(cmp.Or(err, unknown))
 	if config["filters"] != nil && format != lzmaRaw {
 		c.note(fmt.Errorf(`%w setting: numcodecs reads "filters" only with "format" 3`, ErrUnsupported))
 	}
@@ -106,6 +110,9 @@ func lzmaFilters(value any) (xz.Chain, error) {
 		distance, err := filter.intIn("dist", 1, 1, 256)
 		if id, _ := asInt(filter["id"]); id != xz.FilterDelta || err != nil {
 			return xz.Chain{}, unsupported
+		}
+		if err := filter.only("dist"); err != nil {
+			return xz.Chain{}, err
 		}
 		deltas = append(deltas, distance)
 	}

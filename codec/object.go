@@ -34,6 +34,11 @@ func newObjectCodec(in Input) (*objectCodec, error) {
 	return c, in.needElements()
 }
 
+// jsonSettings are the arguments of Python's json module. Only the encoding matters for strings.
+var jsonSettings = []string{
+	"encoding", "skipkeys", "ensure_ascii", "check_circular", "allow_nan", "sort_keys", "indent", "separators", "strict",
+}
+
 func newJSON(config Config, in Input) (any, error) {
 	c, err := newObjectCodec(in)
 	if err != nil {

@@ -12,6 +12,11 @@ type entry struct {
 	factory Factory
 	// lossy is nil if no settings make the codec lossy.
 	lossy func(Config) bool
+	// settings lists the keys that the codec has, and Bind refuses others.
+	// It is nil if the factory judges them.
+	settings []string
+	// normalize is nil if no other spellings are known. It may change the spec's Config.
+	normalize func(spec *Spec, format int)
 }
 
 var registry struct {
@@ -48,11 +53,26 @@ func Bind(spec Spec, in Input) (any, error) {
 	if !ok {
 		return nil, fmt.Errorf("%w %q", ErrUnsupported, spec.Name)
 	}
-	bound, err := e.factory(spec.Config, in)
+	bound, err := e.bind(spec.Config, in)
 	if err != nil {
 		return nil, fmt.Errorf("codec %q: %w", spec.Name, err)
 	}
 	return bound, nil
+}
+
+func (e entry) bind(config Config, in Input) (any, error) {
+	if e.settings != nil {
+		if err := config.only(e.settings...); err != nil {
+			return nil, err
+		}
+	}
+	return e.factory(config, in)
+}
+
+// IsRegistered reports whether a codec is registered for a v3 name.
+func IsRegistered(name string) bool {
+	_, ok := lookup(name, 3)
+	return ok
 }
 
 // IsLossy reports whether values that the codec has decoded may change when it

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/jsondoc"
 	"github.com/gozarr/zarr/internal/mem"
 )
 
@@ -24,10 +25,10 @@ type options struct {
 func bind(factory func(*options) any, config codec.Config, in codec.Input) (any, error) {
 	o := &options{config: config, in: in, known: []string{"id"}}
 	bound := factory(o)
+	if key, found := jsondoc.UnknownKey(config, o.known...); found {
+		o.fail(o.unsupported(key))
+	}
 	for _, key := range slices.Sorted(maps.Keys(config)) {
-		if config[key] != nil && !slices.Contains(o.known, key) {
-			o.fail(o.unsupported(key))
-		}
 		if in.Format != 2 && slices.Contains([]string{"shape", "dtype", "itemsize", "squeeze"}, key) {
 			o.pythonMisreads(fmt.Sprintf("the setting %q in Zarr v3", key))
 		}

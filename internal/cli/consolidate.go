@@ -17,7 +17,9 @@ func newConsolidateCommand() *cobra.Command {
 		Use:   "consolidate LOCATION",
 		Short: "Write a group's consolidated metadata",
 		Long: `Write a summary of all the metadata below a group, so that readers can list it
-in one request. Later changes that gozarr makes keep the summary up to date.`,
+in one request. Later changes that gozarr makes keep the summary up to date.
+An array that has chunks but has lost its own metadata gets that back from the
+old consolidated metadata.`,
 		Example: "  gozarr consolidate weather.zarr",
 		Args:    needArgs("LOCATION"),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -19,9 +19,13 @@ import (
 // MaxDepth bounds the nesting of lists and objects.
 const MaxDepth = 128
 
-// Parse reads one value, in any of the encodings that editors save.
+// Parse reads one value from UTF-8, or from UTF-16 with a byte order mark.
 func Parse(data []byte) (any, error) {
-	p := parser{text: decodeText(data)}
+	text, err := decodeText(data)
+	if err != nil {
+		return nil, err
+	}
+	p := parser{text: text}
 	value, err := p.value(0)
 	if err != nil {
 		return nil, err
@@ -41,6 +45,9 @@ type parser struct {
 func (p *parser) fail(what string) error {
 	if p.at >= len(p.text) {
 		return fmt.Errorf("not valid JSON: it ends early, after %d bytes", len(p.text))
+	}
+	if p.text[p.at] == 0 {
+		return errNUL
 	}
 	switch before, rest := strings.TrimSpace(p.text[:p.at]), p.text[p.at:]; {
 	case strings.HasSuffix(before, ",") && (rest[0] == '}' || rest[0] == ']'):

@@ -11,10 +11,24 @@ import (
 
 const maxStructDepth = 32
 
+// typeSettings lists the settings of the data types that have any.
+var typeSettings = map[string][]string{
+	"struct":                {"fields"},
+	"structured":            {"fields"},
+	"raw_bytes":             {"length_bytes"},
+	"null_terminated_bytes": {"length_bytes"},
+	"fixed_length_utf32":    {"length_bytes"},
+	"numpy.datetime64":      {"unit", "scale_factor"},
+	"numpy.timedelta64":     {"unit", "scale_factor"},
+}
+
 func parseTypeV3(value any, depth int) (t nd.DType, err error) {
 	name, config, err := pipeline.ParseNamed(value)
 	if err != nil {
 		return t, err
+	}
+	if err := pipeline.CheckSettings(config, typeSettings[name]...); err != nil {
+		return t, fmt.Errorf("%.80q: %w", name, err)
 	}
 	// A setting that is no number gives the invalid type.
 	length, _ := jsondoc.Int(config["length_bytes"])
@@ -64,8 +78,11 @@ func parseStruct(value any, depth int) (nd.DType, error) {
 			field = Doc{"name": pair[0], "data_type": pair[1]}
 		}
 		fields[i].Name, _ = field["name"].(string)
-		var err error
-		if fields[i].Type, err = parseTypeV3(field["data_type"], depth+1); err != nil {
+		err := pipeline.CheckSettings(field, "name", "data_type")
+		if err == nil {
+			fields[i].Type, err = parseTypeV3(field["data_type"], depth+1)
+		}
+		if err != nil {
 			return nd.DType{}, fmt.Errorf("field %q: %w", fields[i].Name, err)
 		}
 	}

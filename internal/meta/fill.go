@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -23,6 +24,10 @@ func parseFill(value any, t nd.DType, order numpy.ByteOrder) (nd.Fill, error) {
 		return nd.Fill{}, nil
 	}
 	bits, ok := fillBits(value, t, order)
+	if list, _ := value.([]any); !ok && len(list) == 1 {
+		// netCDF-C 4.8.0 wraps the value in a list.
+		bits, ok = fillBits(list[0], t, order)
+	}
 	if !ok {
 		return nd.Fill{}, fmt.Errorf("%s is not a value of type %v", jsondoc.Brief(value), t)
 	}
@@ -43,7 +48,9 @@ func fillBits(value any, t nd.DType, order numpy.ByteOrder) ([]byte, bool) {
 		return floatBits(value, t)
 	case nd.KindComplex:
 		parts, ok := value.([]any)
-		if !ok {
+		if object, _ := value.(Doc); len(object) == 2 {
+			parts = []any{object["re"], object["im"]} // from Zarr.jl
+		} else if !ok {
 			parts = []any{value, json.Number("0")}
 		}
 		part, _ := t.Elem()
@@ -99,10 +106,14 @@ func floatBits(value any, t nd.DType) ([]byte, bool) {
 		return bits, err == nil && len(bits) == t.Size() && (t.Bits() >= 8 || bits[0]>>t.Bits() == 0)
 	}
 	x, err := strconv.ParseFloat(text, 64)
-	if err != nil {
+	if err != nil && !errors.Is(err, strconv.ErrRange) {
 		return nil, false
 	}
-	return bitsOf(t, x)
+	if bits, ok := bitsOf(t, x); ok || math.IsNaN(x) {
+		return bits, ok
+	}
+	// A number beyond the range rounds to an infinity, if the type has one.
+	return bitsOf(t, math.Copysign(math.Inf(1), x))
 }
 
 func structBits(value any, t nd.DType, order numpy.ByteOrder) ([]byte, bool) {

@@ -99,6 +99,16 @@ func (n *Node) Name() string {
 
 // Parse reads the documents of the node in the folder dir.
 func Parse(dir string, docs Docs) (*Node, error) {
+	n, err := parseAsSpelled(dir, standardDocs(docs))
+	if err != nil {
+		return nil, err
+	}
+	n.Docs = docs
+	return n, nil
+}
+
+// parseAsSpelled is Parse without the allowances for other writers, which would hide a slip in a new array's settings.
+func parseAsSpelled(dir string, docs Docs) (*Node, error) {
 	n := &Node{Format: 2, Docs: docs}
 	name := GroupV2
 	var err error
@@ -149,7 +159,7 @@ func Build(dir string, format int, a *Array, attrs Doc) (*Node, error) {
 	if err != nil {
 		return nil, inDocument(objects.Join(dir, n.Name()), err)
 	}
-	return Parse(dir, docs)
+	return parseAsSpelled(dir, docs)
 }
 
 func checkFormat(doc Doc, want int) error {

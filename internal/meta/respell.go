@@ -11,6 +11,7 @@ import (
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/jsondoc"
+	"github.com/gozarr/zarr/internal/pipeline"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -27,12 +28,14 @@ func respell(spec codec.Spec, format int, t nd.DType) (_ codec.Spec, err error) 
 	case "blosc":
 		config, err = respellBlosc(config, format, t)
 	case "crc32c":
-		if config["location"] == "start" {
+		err = pipeline.CheckSettings(config, "id", "location")
+		if location, _ := config.String("location", "end"); !strings.EqualFold(location, "end") {
 			id = numcodecsPrefix + id
 		} else {
 			config = nil
 		}
 	case "vlen-utf8", "vlen-bytes":
+		err = pipeline.CheckSettings(config, "id")
 		config = Doc{}
 	default:
 		if id = spec.Name; slices.Contains(numcodecsIDs, id) {
@@ -109,7 +112,7 @@ func respellBlosc(config codec.Config, format int, t nd.DType) (codec.Config, er
 	if shuffleErr != nil || shuffle < 0 || shuffle >= len(shuffles) {
 		return nil, fmt.Errorf("shuffle is %s, not one of %q", jsondoc.Brief(config["shuffle"]), shuffles)
 	}
-	spelled := Doc{"cname": name, "clevel": level, "blocksize": blockSize, "shuffle": shuffle}
+	spelled := Doc{"cname": strings.ToLower(name), "clevel": level, "blocksize": blockSize, "shuffle": shuffle}
 	if format == 3 {
 		spelled["shuffle"], spelled["typesize"] = shuffles[shuffle], typeSize
 	}

@@ -67,34 +67,69 @@ func (s summary) addParents() {
 	}
 }
 
-func (s summary) members(dir string) ([]Member, error) {
+// nodes returns the documents of each member, by its path. If some entries are
+// malformed, it returns the rest along with the error.
+func (s summary) nodes(dir string) (map[string]Docs, error) {
 	nodes := map[string]Docs{}
+	var fault error
 	for key, value := range s.entries {
-		at, name := strings.Trim(key, "/"), NodeV3
+		at, name := strings.Trim(s.withSlashes(key), "/"), NodeV3
 		if s.format == 2 {
 			at, name = path.Split(at)
 			at = strings.TrimSuffix(at, "/")
 		}
 		doc, ok := value.(Doc)
-		if !ok || at == "" {
-			continue
+		switch {
+		case at == "" || !IsDocument(name) || isNoAttrs(value):
+		case !ok:
+			fault = &Error{objects.Join(dir, summaryName(s.format)), "metadata", fmt.Errorf("the entry %q is not an object", key)}
+		case !fs.ValidPath(at) || at == ".":
+			fault = &Error{objects.Join(dir, summaryName(s.format)), "metadata", fmt.Errorf("%q is not the path of a member", at)}
+		case strings.Count(at, "/") > maxWalkDepth:
+			fault = fmt.Errorf("consolidated metadata: the depth of %.60q is %w of %d", at, objects.ErrLimit, maxWalkDepth)
+		case nodes[at] == nil:
+			nodes[at] = Docs{name: doc}
+		default:
+			nodes[at][name] = doc
 		}
-		if !fs.ValidPath(at) || at == "." {
-			return nil, &Error{objects.Join(dir, summaryName(s.format)), "metadata", fmt.Errorf("%q is not the path of a member", at)}
-		}
-		if strings.Count(at, "/") > maxWalkDepth {
-			return nil, fmt.Errorf("consolidated metadata: the depth of %.60q is %w of %d", at, objects.ErrLimit, maxWalkDepth)
-		}
-		if nodes[at] == nil {
-			nodes[at] = Docs{}
-		}
-		nodes[at][name] = doc
+	}
+	maps.DeleteFunc(nodes, func(_ string, docs Docs) bool {
+		return s.format == 2 && docs[ArrayV2] == nil && docs[GroupV2] == nil
+	})
+	return nodes, fault
+}
+
+// withSlashes returns the key of an entry with slashes for the backslashes of a Windows path.
+// A backslash is part of a name unless a document's name follows it, or it follows a listed group.
+func (s summary) withSlashes(key string) string {
+	parent, _, found := strings.Cut(key, `\`)
+	if !found {
+		return key
+	}
+	last := key[strings.LastIndex(key, `\`)+1:]
+	if IsDocument(last) || s.entries[parent] != nil || s.entries[parent+"/"+GroupV2] != nil {
+		return strings.ReplaceAll(key, `\`, "/")
+	}
+	return key
+}
+
+// useSlashes renames the entries that have Windows paths.
+func (s summary) useSlashes() {
+	renamed := make(Doc, len(s.entries))
+	for key, value := range s.entries {
+		renamed[s.withSlashes(key)] = value
+	}
+	clear(s.entries)
+	maps.Copy(s.entries, renamed)
+}
+
+func (s summary) members(dir string) ([]Member, error) {
+	nodes, err := s.nodes(dir)
+	if err != nil {
+		return nil, err
 	}
 	var members []Member
 	for at, docs := range nodes {
-		if s.format == 2 && docs[ArrayV2] == nil && docs[GroupV2] == nil {
-			continue
-		}
 		node, err := Parse(objects.Join(dir, at), docs)
 		if err != nil {
 			return nil, fmt.Errorf("consolidated metadata: %w", err)
@@ -126,7 +161,11 @@ func impliedGroups(members []Member, format int) (groups []Member) {
 func LoadSummary(ctx context.Context, st store.Store, dir string, group *Node) (members []Member, ok bool, err error) {
 	doc := group.Docs[NodeV3]
 	if group.Format == 2 {
-		if doc, err = LoadDoc(ctx, st, objects.Join(dir, SummaryV2)); err != nil {
+		doc, err = LoadDoc(ctx, st, objects.Join(dir, SummaryV2))
+		if doc == nil && err == nil {
+			doc, err = loadUndotted(ctx, st, dir)
+		}
+		if err != nil {
 			return nil, false, err
 		}
 	}
@@ -137,7 +176,20 @@ func LoadSummary(ctx context.Context, st store.Store, dir string, group *Node) (
 	return members, ok, err
 }
 
+// undottedSummaryV2 is the name that zarr-python 2 gave .zmetadata in a store with nested chunk keys.
+const undottedSummaryV2 = "zmetadata"
+
+// loadUndotted returns nil unless a file of that name holds consolidated metadata, since it may be anybody's.
+func loadUndotted(ctx context.Context, st store.Store, dir string) (Doc, error) {
+	doc, err := LoadDoc(ctx, st, objects.Join(dir, undottedSummaryV2))
+	if _, malformed := errors.AsType[*Error](err); malformed || err == nil && doc["zarr_consolidated_format"] == nil {
+		return nil, nil
+	}
+	return doc, err
+}
+
 // Consolidate stores a summary of the group in the folder dir, built from its members' own documents.
+// A member that has lost those gets them back from the old summary, which is their only copy.
 func Consolidate(ctx context.Context, st store.Writer, dir string, format int) error {
 	return UpdateDoc(ctx, st, objects.Join(dir, summaryName(format)), func(doc Doc) (Doc, error) {
 		own, err := loadDocs(ctx, st, dir)
@@ -146,6 +198,16 @@ func Consolidate(ctx context.Context, st store.Writer, dir string, format int) e
 		}
 		members, err := Walk(ctx, st, dir, format, true)
 		if err != nil {
+			return nil, err
+		}
+		previous := doc
+		if doc == nil && format == 2 {
+			if previous, err = loadUndotted(ctx, st, dir); err != nil {
+				return nil, err
+			}
+		}
+		old, _ := summaryIn(previous, format)
+		if members, err = restoreLost(ctx, st, dir, old, members); err != nil {
 			return nil, err
 		}
 		s := summary{format, Doc{}}
@@ -174,28 +236,44 @@ func Refresh(ctx context.Context, st store.Writer, dir string, format int) error
 		groups = append(groups, dir) // its own attributes are in its summary
 	}
 	for _, group := range groups {
-		err := UpdateDoc(ctx, st, objects.Join(group, summaryName(format)), func(doc Doc) (Doc, error) {
-			s, ok := summaryIn(doc, format)
-			if !ok {
-				return nil, nil
-			}
-			// Reading the node only now lets the last of several writers win.
-			at := objects.Relative(group, dir)
-			docs, err := loadDocs(ctx, st, dir)
-			if errors.Is(err, fs.ErrNotExist) {
-				maps.DeleteFunc(s.entries, func(key string, _ any) bool { return strings.HasPrefix(key, at+"/") })
-			} else if err != nil {
-				return nil, err
-			}
-			s.set(at, docs)
-			s.addParents()
-			return doc, nil
-		})
-		if err != nil {
+		if err := refreshIn(ctx, st, group, dir, format); err != nil {
 			return fmt.Errorf("the change is stored, but the consolidated metadata is now out of date: %w", err)
 		}
 	}
 	return nil
+}
+
+// refreshIn is Refresh for the summary of one group.
+func refreshIn(ctx context.Context, st store.Writer, group, dir string, format int) error {
+	found := false
+	change := func(doc Doc) (Doc, error) {
+		s, ok := summaryIn(doc, format)
+		if !ok {
+			return nil, nil
+		}
+		found = true
+		s.useSlashes()
+		// Reading the node only now lets the last of several writers win.
+		at := objects.Relative(group, dir)
+		docs, err := loadDocs(ctx, st, dir)
+		if errors.Is(err, fs.ErrNotExist) {
+			maps.DeleteFunc(s.entries, func(key string, _ any) bool { return at == "" || strings.HasPrefix(key, at+"/") })
+		} else if err != nil {
+			return nil, err
+		}
+		s.set(at, docs)
+		s.addParents()
+		return doc, nil
+	}
+	err := UpdateDoc(ctx, st, objects.Join(group, summaryName(format)), change)
+	if err != nil || found || format != 2 {
+		return err
+	}
+	undotted, err := loadUndotted(ctx, st, group)
+	if undotted == nil {
+		return err
+	}
+	return UpdateDoc(ctx, st, objects.Join(group, undottedSummaryV2), change)
 }
 
 // Ancestors returns the folders above dir, from the root down.

@@ -29,10 +29,6 @@ var (
 	onlyV3 = []string{pipeline.ShardingName, "scale_offset", "cast_value", "reshape", "packbits"}
 )
 
-func isEngineCodec(name string) bool {
-	return name == pipeline.BytesName || name == pipeline.TransposeName || name == pipeline.ShardingName
-}
-
 func (a *Array) input(format int) codec.Input {
 	return codec.Input{Format: format, Shape: a.Grid.Largest(), DType: a.DType, Fill: a.Fill}
 }
@@ -159,7 +155,7 @@ func describeCodecsV2(doc Doc, a *Array) (numpy.ByteOrder, error) {
 	doc["filters"], doc["compressor"] = nil, nil
 	var filters []any
 	for i, spec := range specs {
-		if isEngineCodec(spec.Name) || slices.Contains(onlyV3, spec.Name) {
+		if pipeline.IsEngineCodec(spec.Name) || slices.Contains(onlyV3, spec.Name) {
 			return nil, fmt.Errorf("%w: Zarr v2 has no %q at this place", codec.ErrUnsupported, spec.Name)
 		}
 		if spec, err = respell(spec, 2, a.DType); err != nil {

@@ -30,7 +30,7 @@ func parseArrayV2(doc, attrs Doc) (a *Array, err error) {
 	if a.DType, order, err = parseTypeV2(doc["dtype"], links); err != nil {
 		return nil, inField("dtype", err)
 	}
-	settleShuffles(links, a.DType, attrs["_nczarr_array"] != nil)
+	settleShuffles(links, a.DType, attrs)
 	if a.Shape, err = parseShape(doc["shape"], a.DType.Size()); err != nil {
 		return nil, inField("shape", err)
 	}
@@ -76,7 +76,7 @@ func parseLinksV2(doc Doc) (links []codec.Spec, err error) {
 		switch field := "filters"; {
 		case item == nil:
 			continue
-		case !ok || isEngineCodec(id):
+		case !ok || pipeline.IsEngineCodec(id):
 			if i == len(filters) {
 				field = "compressor"
 			}
@@ -92,16 +92,22 @@ func parseLinksV2(doc Doc) (links []codec.Spec, err error) {
 }
 
 // settleShuffles spells out the element sizes that v2 leaves implied, so that they keep their meaning in v3.
-func settleShuffles(links []codec.Spec, t nd.DType, byNetCDF bool) {
+func settleShuffles(links []codec.Spec, t nd.DType, attrs Doc) {
 	for _, link := range links {
 		switch size := link.Config["elementsize"]; {
 		case link.Name != "shuffle":
 		case size == nil: // numcodecs' default
 			link.Config["elementsize"] = json.Number("4")
-		case size == "0", byNetCDF && size == json.Number("0"): // only netCDF-C quotes it, and it shuffles whole elements
+		case meansWholeElements(size, attrs):
 			link.Config["elementsize"] = json.Number(strconv.Itoa(t.Size()))
 		}
 	}
+}
+
+// meansWholeElements reports whether a shuffle's element size is the 0 of
+// netCDF-C, which is known by its quotes or by its attribute. To numcodecs, 0 means no shuffle.
+func meansWholeElements(size any, attrs Doc) bool {
+	return size == "0" || size == json.Number("0") && attrs["_nczarr_array"] != nil
 }
 
 func parseTypeV2(value any, links []codec.Spec) (nd.DType, numpy.ByteOrder, error) {

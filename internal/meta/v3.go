@@ -1,10 +1,9 @@
 package meta
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/gozarr/zarr/internal/grid"
 	"github.com/gozarr/zarr/internal/jsondoc"
@@ -24,11 +23,8 @@ func (n *Node) parseV3(doc Doc) (err error) {
 	if err := checkFormat(doc, 3); err != nil {
 		return err
 	}
-	for _, key := range slices.Sorted(maps.Keys(doc)) {
-		extension, _ := doc[key].(Doc)
-		if !slices.Contains(keysV3, key) && doc[key] != nil && extension["must_understand"] != false {
-			return inField(jsondoc.Brief(key), errors.New("this key is unknown, and must_understand is not false"))
-		}
+	if key, found := jsondoc.UnknownKey(doc, keysV3...); found {
+		return inField(jsondoc.Brief(key), errors.New("this key is unknown, and must_understand is not false"))
 	}
 	var ok bool
 	if n.Attrs, ok = doc["attributes"].(Doc); !ok && !isNoAttrs(doc["attributes"]) {
@@ -46,8 +42,8 @@ func (n *Node) parseV3(doc Doc) (err error) {
 
 func parseArrayV3(doc Doc) (a *Array, err error) {
 	a = &Array{Layout: pipeline.Layout{Format: 3}}
-	if list, ok := doc["storage_transformers"].([]any); len(list) > 0 || !ok && doc["storage_transformers"] != nil {
-		return nil, inField("storage_transformers", fmt.Errorf("%s is not supported", jsondoc.Brief(doc["storage_transformers"])))
+	if err := checkTransformers(doc["storage_transformers"]); err != nil {
+		return nil, inField("storage_transformers", err)
 	}
 	if a.DType, err = parseTypeV3(doc["data_type"], 0); err != nil {
 		return nil, inField("data_type", err)
@@ -71,8 +67,30 @@ func parseArrayV3(doc Doc) (a *Array, err error) {
 	}
 	if doc["dimension_names"] != nil {
 		a.Dims, err = parseDims(doc["dimension_names"], len(a.Shape))
+		return a, inField("dimension_names", err)
 	}
-	return a, inField("dimension_names", err)
+	// zarr-python's migration from v2 leaves the names in xarray's attribute.
+	attrs, _ := doc["attributes"].(Doc)
+	a.Dims, _ = parseDims(attrs[dimsKeyV2], len(a.Shape))
+	return a, nil
+}
+
+// checkTransformers refuses every storage transformer that is not optional.
+func checkTransformers(value any) error {
+	list, ok := value.([]any)
+	if !ok && value != nil {
+		return fmt.Errorf("%s is not a list", jsondoc.Brief(value))
+	}
+	for _, item := range list {
+		name, _, err := pipeline.ParseNamed(item)
+		if err != nil {
+			return err
+		}
+		if !jsondoc.IsOptional(item) {
+			return fmt.Errorf("%.80q is not supported", name)
+		}
+	}
+	return nil
 }
 
 // byteOrder returns that of the innermost bytes codec, which a struct's base64 fill follows.
@@ -107,7 +125,7 @@ func parseKeys(value any) (keys grid.Keys, err error) {
 	default:
 		err = fmt.Errorf("unknown encoding %q", name)
 	}
-	return keys, err
+	return keys, cmp.Or(err, pipeline.CheckSettings(config, "separator"))
 }
 
 // maxEdges bounds the chunks along all uneven axes together, which Grid.Edges lists one by one.
@@ -120,11 +138,14 @@ func parseGrid(value any, shape []int) (grid.Grid, error) {
 		return nil, err
 	case name == "regular":
 		chunks, err := parseChunks(config["chunk_shape"], shape)
-		return grid.Regular(chunks), err
+		return grid.Regular(chunks), cmp.Or(err, pipeline.CheckSettings(config, "chunk_shape"))
 	case name != "rectilinear":
 		return nil, fmt.Errorf("unknown grid %q", name)
 	case config["kind"] != "inline":
 		return nil, fmt.Errorf("unknown kind %s of rectilinear grid", jsondoc.Brief(config["kind"]))
+	}
+	if err := pipeline.CheckSettings(config, "kind", "chunk_shapes"); err != nil {
+		return nil, err
 	}
 	axes, ok := config["chunk_shapes"].([]any)
 	if !ok || len(axes) != len(shape) {
@@ -233,13 +254,17 @@ func buildV3(a *Array, attrs Doc) (_ Docs, err error) {
 		return nil, inField("codecs", err)
 	}
 	if a.Dims != nil {
-		names := make([]any, len(a.Dims))
-		for i, name := range a.Dims {
-			if name != "" {
-				names[i] = name
-			}
-		}
-		doc["dimension_names"] = names
+		doc["dimension_names"] = describeDims(a.Dims)
 	}
 	return Docs{NodeV3: doc}, nil
+}
+
+func describeDims(dims []string) []any {
+	names := make([]any, len(dims))
+	for i, name := range dims {
+		if name != "" {
+			names[i] = name
+		}
+	}
+	return names
 }

@@ -31,6 +31,9 @@ func sortMembers(members []Member) {
 // Walk lists the nodes in the folder dir, and with deep those below them, each
 // group before its members. A folder without metadata is skipped, unless it
 // holds nodes: then it counts as a group of the given format that has no documents.
+//
+// The error wraps objects.ErrCannotList only if dir itself has no listing, or
+// its listing is forbidden. No other failure lets consolidated metadata stand in.
 func Walk(ctx context.Context, st store.Store, dir string, format int, deep bool) ([]Member, error) {
 	w := walker{ctx: ctx, store: st, root: dir, format: format, deep: deep}
 	w.group.Start(ctx, sched.Limits{Waiting: store.TraitsOf(st).Reads})
@@ -54,10 +57,15 @@ func (w *walker) walk(dir string, depth int) ([]Member, error) {
 		return nil, fmt.Errorf("the depth of the hierarchy at %q is %w of %d", dir, objects.ErrLimit, maxWalkDepth)
 	}
 	var folders []string
+	began := depth > 0
 	for entry, err := range objects.List(w.ctx, w.store, dir, false) {
+		if !began && errors.Is(err, fs.ErrPermission) {
+			return nil, fmt.Errorf("%w: %w", objects.ErrCannotList, err)
+		}
 		if err != nil {
 			return nil, err
 		}
+		began = true
 		if entry.Folder {
 			folders = append(folders, entry.Key)
 		}

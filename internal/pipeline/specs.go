@@ -3,6 +3,7 @@ package pipeline
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/gozarr/zarr/codec"
@@ -21,7 +22,7 @@ const (
 const MaxShardDepth = 8
 
 // ParseNamed reads a v3 extension point: a name, or an object with a name and
-// perhaps a configuration.
+// perhaps a configuration. A setting that stands beside the name counts as part of that.
 func ParseNamed(value any) (name string, config map[string]any, err error) {
 	if name, ok := value.(string); ok {
 		return name, nil, nil
@@ -34,10 +35,43 @@ func ParseNamed(value any) (name string, config map[string]any, err error) {
 	if config, ok = object["configuration"].(map[string]any); !ok && object["configuration"] != nil {
 		return "", nil, fmt.Errorf("the configuration of %q is not an object", name)
 	}
+	for key, setting := range object {
+		if key == "name" || key == "configuration" || key == "must_understand" || setting == nil {
+			continue
+		}
+		if config[key] != nil {
+			return "", nil, fmt.Errorf("%q has the setting %q both in and beside its configuration", name, key)
+		}
+		merged := map[string]any{key: setting}
+		maps.Copy(merged, config)
+		config = merged
+	}
 	return name, config, nil
 }
 
-// ParseSpecs reads a v3 list of codecs.
+// CheckSettings refuses a configuration that has other settings than the known
+// ones, since any of them might change what the stored bytes mean.
+func CheckSettings(config map[string]any, known ...string) error {
+	if key, found := jsondoc.UnknownKey(config, known...); found {
+		return fmt.Errorf("the setting %.80q is unknown", key)
+	}
+	return nil
+}
+
+// checkCodecSettings is CheckSettings for a codec. Its error lets the array be described, though not read.
+func checkCodecSettings(config codec.Config, known ...string) error {
+	if err := CheckSettings(config, known...); err != nil {
+		return fmt.Errorf("%w: %w", codec.ErrUnsupported, err)
+	}
+	return nil
+}
+
+// IsEngineCodec reports whether the pipeline itself implements the codec of a name.
+func IsEngineCodec(name string) bool {
+	return name == BytesName || name == TransposeName || name == ShardingName
+}
+
+// ParseSpecs reads a v3 list of codecs, and skips those that are both unknown and optional.
 func ParseSpecs(value any) ([]codec.Spec, error) {
 	if specs, ok := value.([]codec.Spec); ok {
 		return specs, nil
@@ -50,8 +84,8 @@ func ParseSpecs(value any) ([]codec.Spec, error) {
 		// Drafts of v3 defined the empty list so.
 		return []codec.Spec{BytesSpec(nil)}, nil
 	}
-	specs := make([]codec.Spec, len(list))
-	for i, item := range list {
+	specs := make([]codec.Spec, 0, len(list))
+	for _, item := range list {
 		name, config, err := ParseNamed(item)
 		if err != nil {
 			return nil, err
@@ -62,7 +96,10 @@ func ParseSpecs(value any) ([]codec.Spec, error) {
 		case "vlen_utf8":
 			name = "vlen-utf8"
 		}
-		specs[i] = codec.Spec{Name: name, Config: config}
+		if jsondoc.IsOptional(item) && !IsEngineCodec(name) && !codec.IsRegistered(name) {
+			continue
+		}
+		specs = append(specs, codec.Spec{Name: name, Config: config})
 	}
 	return specs, nil
 }
@@ -87,6 +124,9 @@ func BytesSpec(order numpy.ByteOrder) codec.Spec {
 
 // ParseEndian is the inverse of BytesSpec. It returns nil if the order is not stated.
 func ParseEndian(config codec.Config) (numpy.ByteOrder, error) {
+	if err := checkCodecSettings(config, "endian"); err != nil {
+		return nil, err
+	}
 	list, ok := config["endian"].([]any)
 	if !ok && config["endian"] != nil {
 		list = []any{config["endian"]}
@@ -103,6 +143,9 @@ func ParseEndian(config codec.Config) (numpy.ByteOrder, error) {
 
 // ParseOrder reads the permutation of a transpose codec.
 func ParseOrder(config codec.Config, rank int) ([]int, error) {
+	if err := checkCodecSettings(config, "order"); err != nil {
+		return nil, err
+	}
 	order := identity(rank)
 	switch config["order"] {
 	case "C":
@@ -152,11 +195,17 @@ func DefaultIndexCodecs() []codec.Spec { return []codec.Spec{BytesSpec(nil), {Na
 // IsUsual reports whether the index is at the end and has the default codecs.
 func (s Sharding) IsUsual() bool {
 	c := s.IndexCodecs
-	return !s.IndexAtStart && len(c) == 2 && c[0].Name == BytesName && c[0].Config["endian"] == "little" && c[1].Name == "crc32c"
+	if s.IndexAtStart || len(c) != 2 || c[0].Name != BytesName || c[1].Name != "crc32c" {
+		return false
+	}
+	return c[0].Config["endian"] == "little" && CheckSettings(c[0].Config, "endian") == nil && CheckSettings(c[1].Config) == nil
 }
 
 // ParseSharding reads the configuration of the sharding codec.
 func ParseSharding(config codec.Config) (s Sharding, err error) {
+	if err := checkCodecSettings(config, "chunk_shape", "codecs", "index_codecs", "index_location"); err != nil {
+		return s, err
+	}
 	if s.Chunks, err = jsondoc.Ints(config["chunk_shape"]); err != nil {
 		return s, fmt.Errorf("chunk_shape: %w", err)
 	}
