@@ -8,30 +8,36 @@ import (
 	"strconv"
 )
 
-// lockSuffix ends the name of the file in which a key's next value is written.
+// lockSuffix ends the names of a key's lock file and of its temporary files.
 const lockSuffix = ".__lock"
 
 var (
 	errFolder     = fmt.Errorf("it is a folder, so the %w", fs.ErrNotExist)
-	errBrokenLink = errors.New("it is a symbolic link to nothing")
 	errNotRegular = errors.New("it is not a regular file")
 )
 
 // files is the operating system as LocalStore uses it. Tests replace it to make
 // operations fail. Errors are the system's own, without a path.
 type files interface {
-	// openRead gives errBrokenLink for a link whose target is missing.
+	// openRead gives the error of brokenLink for a link whose target is missing.
 	openRead(p filePath) (handle, error)
-	// openLock opens p for writing. It creates p, and never truncates it.
+	// create makes p and opens it for writing. It fails if anything is there.
+	create(p filePath, perm uint32) (handle, error)
+	// openLock opens a file that exists, so that it can be locked.
 	openLock(p filePath) (handle, error)
 	// tryLock takes the file's lock unless it is held. Closing frees it.
 	tryLock(h handle) (bool, error)
 	stat(h handle) (fileInfo, error)
-	// statPath follows links, and describes a broken one as kindOther.
+	// statPath follows links, and describes a broken one as kindBrokenLink. With an
+	// error it returns the zero fileInfo.
 	statPath(p filePath) (fileInfo, error)
 	readAt(h handle, p []byte, off int64) (int, error)
 	writeAt(h handle, p []byte, off int64) (int, error)
-	truncate(h handle) error
+	// setAccess gives a file as much of a as is allowed, and never opens it to
+	// more users than a would.
+	setAccess(h handle, a access) error
+	// flush sends what was written to the file's server, if it has one.
+	flush(h handle) error
 	sync(h handle) error
 	close(h handle) error
 	// rename moves from, which is open as h, over to.
@@ -42,6 +48,11 @@ type files interface {
 	removeFolder(p filePath) error
 	syncFolder(p filePath) error
 	names(p filePath) ([]string, error)
+	// isLocal reports whether the folder p is on a file system that is known
+	// never to answer from an outdated cache.
+	isLocal(p filePath) (bool, error)
+	// refresh drops the outdated names that are cached for the folder p.
+	refresh(p filePath) error
 }
 
 // systemFiles implements files, in a source file for each system.
@@ -73,21 +84,29 @@ func (p filePath) fail(op string, err error) error {
 type fileKind uint8
 
 const (
-	kindOther fileKind = iota
+	kindAbsent fileKind = iota
 	kindRegular
 	kindFolder
+	kindBrokenLink
+	kindOther
 )
 
 // fileID tells a file from every other that exists at the same time.
 type fileID struct{ device, inode uint64 }
 
+// access says who may use a file. It is zero on Windows.
+type access struct{ perm, owner, group uint32 }
+
 type fileInfo struct {
 	id       fileID
 	size     int64
 	modified int64
+	access   access
 	kind     fileKind
 	link     bool // the path's last element is a symbolic link
 }
+
+func (i fileInfo) isObject() bool { return i.kind != kindAbsent && i.kind != kindFolder }
 
 func (i fileInfo) version() Version {
 	var buf [4 * 14]byte

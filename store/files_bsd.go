@@ -9,11 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func openPath(p filePath, flags int) (h handle, err error) {
+func openPath(p filePath, flags int, perm uint32) (h handle, err error) {
 	// macOS may refuse with EPERM to open a file that is being deleted.
 	for range 10 {
 		err = uninterrupted(func() error {
-			h, err = unix.Open(p.String(), flags|unix.O_CLOEXEC, 0o666)
+			h, err = unix.Open(p.String(), flags|unix.O_CLOEXEC, perm)
 			return err
 		})
 		if !errors.Is(err, unix.EPERM) {

@@ -26,14 +26,14 @@ func errnoOrNil(errno syscall.Errno) error {
 // workingFolder is AT_FDCWD as a system call's argument.
 const workingFolder = ^uintptr(-unix.AT_FDCWD - 1)
 
-func openPath(p filePath, flags int) (handle, error) {
+func openPath(p filePath, flags int, perm uint32) (handle, error) {
 	var buf pathBuffer
 	path := buf.terminated(p)
 	for {
 		// Invariant: path ends in NUL, and is converted within the call, which
 		// keeps it alive and in place.
 		h, _, errno := syscall.Syscall6(unix.SYS_OPENAT, workingFolder, uintptr(unsafe.Pointer(path)),
-			uintptr(flags|unix.O_CLOEXEC|unix.O_LARGEFILE), 0o666, 0, 0)
+			uintptr(flags|unix.O_CLOEXEC|unix.O_LARGEFILE), uintptr(perm), 0, 0)
 		if errno != unix.EINTR {
 			return handle(h), errnoOrNil(errno)
 		}
@@ -52,6 +52,20 @@ func (systemFiles) tryLock(h handle) (bool, error) {
 		return tryFlock(h) // as TensorStore falls back
 	}
 	return false, err
+}
+
+func (systemFiles) isLocal(p filePath) (bool, error) {
+	var system unix.Statfs_t
+	if err := uninterrupted(func() error { return unix.Statfs(p.String(), &system) }); err != nil {
+		return false, err
+	}
+	const zfsMagic = 0x2fc12fc1
+	switch uint32(system.Type) {
+	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC,
+		unix.BCACHEFS_SUPER_MAGIC, zfsMagic, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC:
+		return true, nil
+	}
+	return false, nil
 }
 
 func syncData(h handle) error { return unix.Fdatasync(h) }

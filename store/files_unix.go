@@ -32,20 +32,25 @@ func (systemFiles) openRead(p filePath) (handle, error) {
 	// O_NONBLOCK keeps a named pipe from hanging the open. O_NOFOLLOW shows up
 	// links at no cost to other files: a broken one is lost data, not fill.
 	const flags = unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY
-	h, err := openPath(p, flags|unix.O_NOFOLLOW)
+	h, err := openPath(p, flags|unix.O_NOFOLLOW, 0)
 	switch errno, _ := err.(unix.Errno); errno { //nolint:errorlint // a bare errno, on the hot path
 	case unix.ELOOP, unix.EMLINK:
-		if h, err = openPath(p, flags); isAbsent(err) {
-			err = errBrokenLink
+		h, err = openPath(p, flags, 0)
+		if isAbsent(err) {
+			err = brokenLink(p.String())
 		}
 	case unix.EWOULDBLOCK: // a file server holds a lease, which it will give up
-		h, err = openPath(p, unix.O_RDONLY)
+		h, err = openPath(p, unix.O_RDONLY, 0)
 	}
 	return h, err
 }
 
+func (systemFiles) create(p filePath, perm uint32) (handle, error) {
+	return openPath(p, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, perm)
+}
+
 func (systemFiles) openLock(p filePath) (handle, error) {
-	return openPath(p, unix.O_WRONLY|unix.O_CREAT|unix.O_NOFOLLOW)
+	return openPath(p, unix.O_WRONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
 }
 
 // tryFlock takes a BSD lock, which like a Linux open-file-description lock
@@ -67,26 +72,35 @@ func (systemFiles) stat(h handle) (fileInfo, error) {
 func (systemFiles) statPath(p filePath) (fileInfo, error) {
 	var st unix.Stat_t
 	err := lstatPath(p, &st)
-	if err != nil || st.Mode&unix.S_IFMT != unix.S_IFLNK {
-		return infoOf(&st), err
+	if err != nil {
+		return fileInfo{}, err
+	}
+	if st.Mode&unix.S_IFMT != unix.S_IFLNK {
+		return infoOf(&st), nil
 	}
 	err = uninterrupted(func() error { return unix.Stat(p.String(), &st) })
 	if isAbsent(err) || errors.Is(err, unix.ELOOP) {
-		return fileInfo{kind: kindOther, link: true}, nil
+		return fileInfo{kind: kindBrokenLink, link: true}, nil
+	}
+	if err != nil {
+		return fileInfo{}, err
 	}
 	info := infoOf(&st)
 	info.link = true
-	return info, err
+	return info, nil
 }
 
 //nolint:unconvert // the fields' types differ between systems
 func infoOf(st *unix.Stat_t) fileInfo {
 	info := fileInfo{id: fileID{uint64(st.Dev), uint64(st.Ino)}, size: st.Size, modified: st.Mtim.Nano()}
+	info.access = access{perm: uint32(st.Mode) & 0o777, owner: st.Uid, group: st.Gid}
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
 		info.kind = kindRegular
 	case unix.S_IFDIR:
 		info.kind = kindFolder
+	default:
+		info.kind = kindOther
 	}
 	return info
 }
@@ -108,8 +122,41 @@ func (systemFiles) writeAt(h handle, p []byte, off int64) (n int, err error) {
 	return max(n, 0), err
 }
 
-func (systemFiles) truncate(h handle) error {
-	return uninterrupted(func() error { return unix.Ftruncate(h, 0) })
+func (systemFiles) setAccess(h handle, a access) error {
+	chown := func(owner int) error {
+		return uninterrupted(func() error { return unix.Fchown(h, owner, int(a.group)) })
+	}
+	const sameOwner = -1
+	if chown(int(a.owner)) != nil && chown(sameOwner) != nil {
+		// The file is in another group, so the group and all others get only
+		// the rights that both had.
+		common := a.perm >> 3 & a.perm & 0o7
+		a.perm = a.perm&0o700 | common<<3 | common
+	}
+	err := uninterrupted(func() error { return unix.Fchmod(h, a.perm) })
+	if errors.Is(err, unix.EPERM) || errors.Is(err, errors.ErrUnsupported) {
+		return nil // the mount decides the permissions, as on FAT and some shares
+	}
+	return err
+}
+
+// flush closes a second descriptor, since every close makes NFS send the data.
+// Unlike a sync, it costs nothing on the file systems that need none.
+func (systemFiles) flush(h handle) error {
+	second, err := unix.FcntlInt(uintptr(h), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	return unix.Close(second)
+}
+
+// refresh opens the folder, for which NFS fetches its attributes as for a file.
+func (systemFiles) refresh(p filePath) error {
+	h, err := openPath(p, unix.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return err
+	}
+	return unix.Close(h)
 }
 
 func (systemFiles) sync(h handle) error {
@@ -131,7 +178,7 @@ func (systemFiles) removeFolder(p filePath) error {
 }
 
 func (systemFiles) syncFolder(p filePath) error {
-	h, err := openPath(p, unix.O_RDONLY|unix.O_DIRECTORY)
+	h, err := openPath(p, unix.O_RDONLY|unix.O_DIRECTORY, 0)
 	if errors.Is(err, fs.ErrPermission) {
 		return nil // a folder that may be written but not read cannot be synced
 	}

@@ -61,10 +61,8 @@ func openPath(p filePath, access, disposition, flags uint32) (h handle, err erro
 // openExisting opens a file or a folder.
 func openExisting(p filePath, access uint32) (handle, error) {
 	h, err := openPath(p, access, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS)
-	if isAbsent(err) {
-		if info, statErr := os.Lstat(p.String()); statErr == nil && info.Mode()&fs.ModeSymlink != 0 {
-			err = errBrokenLink
-		}
+	if isAbsent(err) && isLink(p) {
+		err = brokenLink(p.String())
 	}
 	return h, err
 }
@@ -73,9 +71,14 @@ func (systemFiles) openRead(p filePath) (handle, error) {
 	return openExisting(p, windows.GENERIC_READ)
 }
 
+const writerRights = windows.GENERIC_READ | windows.GENERIC_WRITE | windows.DELETE
+
+func (systemFiles) create(p filePath, _ uint32) (handle, error) {
+	return openPath(p, writerRights, windows.CREATE_NEW, windows.FILE_ATTRIBUTE_NORMAL)
+}
+
 func (systemFiles) openLock(p filePath) (handle, error) {
-	const access = windows.GENERIC_READ | windows.GENERIC_WRITE | windows.DELETE
-	return openPath(p, access, windows.OPEN_ALWAYS, windows.FILE_ATTRIBUTE_NORMAL)
+	return openPath(p, writerRights, windows.OPEN_EXISTING, windows.FILE_ATTRIBUTE_NORMAL)
 }
 
 func at(off uint64) *windows.Overlapped {
@@ -109,17 +112,20 @@ func (systemFiles) stat(h handle) (fileInfo, error) {
 }
 
 func (s systemFiles) statPath(p filePath) (fileInfo, error) {
-	h, err := openExisting(p, windows.FILE_READ_ATTRIBUTES)
-	if errors.Is(err, errBrokenLink) {
-		return fileInfo{kind: kindOther, link: true}, nil
+	h, err := openPath(p, windows.FILE_READ_ATTRIBUTES, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS)
+	if (isAbsent(err) || errors.Is(err, windows.ERROR_CANT_RESOLVE_FILENAME)) && isLink(p) {
+		return fileInfo{kind: kindBrokenLink, link: true}, nil
 	}
 	if err != nil {
 		return fileInfo{}, err
 	}
 	info, err := s.stat(h)
 	_ = s.close(h) // nothing was written
+	if err != nil {
+		return fileInfo{}, err
+	}
 	info.link = isLink(p)
-	return info, err
+	return info, nil
 }
 
 // isLink reports whether p is a symbolic link or a junction.
@@ -143,9 +149,23 @@ func (systemFiles) writeAt(h handle, p []byte, off int64) (int, error) {
 	return int(n), err
 }
 
-func (systemFiles) truncate(h handle) error { return windows.Ftruncate(h, 0) }
-func (systemFiles) sync(h handle) error     { return windows.FlushFileBuffers(h) }
-func (systemFiles) close(h handle) error    { return windows.CloseHandle(h) }
+// setAccess does nothing: a new file takes its rights from its folder.
+func (systemFiles) setAccess(handle, access) error { return nil }
+
+// refresh does nothing: Windows has no such call.
+func (systemFiles) refresh(filePath) error { return nil }
+
+func (systemFiles) isLocal(p filePath) (bool, error) {
+	volume, err := windows.UTF16PtrFromString(filepath.VolumeName(p.root) + `\`)
+	if err != nil {
+		return false, err
+	}
+	return windows.GetDriveType(volume) == windows.DRIVE_FIXED, nil
+}
+
+func (systemFiles) flush(h handle) error { return windows.FlushFileBuffers(h) }
+func (systemFiles) sync(h handle) error  { return windows.FlushFileBuffers(h) }
+func (systemFiles) close(h handle) error { return windows.CloseHandle(h) }
 
 // rename asks for POSIX semantics, which replace a file that readers have open.
 // File systems without them get the classic call.
@@ -184,6 +204,10 @@ func onPath(p filePath, call func(*uint16) error) error {
 }
 
 func (systemFiles) remove(p filePath) error {
+	// A link to a folder is itself a folder, which DeleteFile refuses.
+	if isLink(p) && onPath(p, windows.RemoveDirectory) == nil {
+		return nil
+	}
 	return patiently(func() error { return onPath(p, windows.DeleteFile) })
 }
 

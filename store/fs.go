@@ -1,34 +1,80 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"iter"
-	"strings"
+	"sync/atomic"
 	"syscall"
 )
 
 // FS returns a read-only store of the files in fsys, such as an [embed.FS].
 // Its objects have no version, so the files must not change while in use. A
 // file that is not an [io.ReaderAt] is read into memory when it is opened.
-func FS(fsys fs.FS) Lister { return fsStore{fsys} }
+//
+// If fsys is an [fs.ReadLinkFS], a broken symbolic link is an error. So is a root
+// that vanishes after it has been used.
+func FS(fsys fs.FS) Lister { return fsStore{fsys, new(atomic.Bool)} }
 
-type fsStore struct{ fsys fs.FS }
+type fsStore struct {
+	fsys     fs.FS
+	rootSeen *atomic.Bool
+}
+
+func isNotFound(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// checkAbsent is called when nothing was found at key, and returns an error if
+// that is because the way there is broken.
+func (s fsStore) checkAbsent(key string) error {
+	for ; key != ""; key = parentKey(key) {
+		info, err := fs.Lstat(s.fsys, key)
+		if isNotFound(err) {
+			continue
+		}
+		if err != nil || info.Mode()&fs.ModeSymlink == 0 {
+			return err
+		}
+		if _, err := fs.Stat(s.fsys, key); !isNotFound(err) {
+			return err
+		}
+		target, _ := fs.ReadLink(s.fsys, key) // only for the message
+		return fmt.Errorf("%s is a broken symbolic link to %q", key, target)
+	}
+	_, err := fs.Stat(s.fsys, ".")
+	if isNotFound(err) && s.rootSeen.Load() {
+		return errRootGone
+	}
+	return nil
+}
+
+// noteRoot remembers that the root exists, in a file system that can tell.
+func (s fsStore) noteRoot() {
+	if s.rootSeen.Load() {
+		return
+	}
+	if _, err := fs.Stat(s.fsys, "."); err == nil {
+		s.rootSeen.Store(true)
+	}
+}
 
 func (s fsStore) Open(ctx context.Context, key string, _ Range) (Object, error) {
 	if err := checkRequest(ctx, key); err != nil {
 		return nil, err
 	}
 	file, err := s.fsys.Open(key)
-	if errors.Is(err, syscall.ENOTDIR) {
-		return nil, &fs.PathError{Op: "open", Path: key, Err: fs.ErrNotExist}
+	if isNotFound(err) {
+		return nil, &fs.PathError{Op: "open", Path: key, Err: cmp.Or(s.checkAbsent(key), fs.ErrNotExist)}
 	}
 	if err != nil {
 		return nil, err
 	}
+	s.noteRoot()
 	info, err := file.Stat()
 	if err == nil && info.IsDir() {
 		err = &fs.PathError{Op: "open", Path: key, Err: errFolder}
@@ -64,15 +110,19 @@ func (s fsStore) walk(ctx context.Context, dir, outerLink string, recursive bool
 		name = "."
 	}
 	info, err := fs.Stat(s.fsys, name)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || (err == nil && !info.IsDir()) {
-		return nil
+	if isNotFound(err) {
+		return s.checkAbsent(dir)
 	}
+	if err != nil || !info.IsDir() {
+		return err
+	}
+	s.noteRoot()
 	children, err := fs.ReadDir(s.fsys, name)
 	if err != nil {
 		return err
 	}
 	for _, child := range children {
-		if strings.HasSuffix(child.Name(), lockSuffix) {
+		if isHidden(child.Name()) {
 			continue
 		}
 		key := childKey(dir, child.Name())
@@ -82,6 +132,8 @@ func (s fsStore) walk(ctx context.Context, dir, outerLink string, recursive bool
 		}
 		info, err := fs.Stat(s.fsys, key)
 		switch {
+		case isNotFound(err) && child.Type()&fs.ModeSymlink != 0:
+			err = emitBrokenLink(yield, Entry{Key: key, Link: link}, cmp.Or(s.checkAbsent(key), err))
 		case err != nil:
 			return err
 		case !info.IsDir():

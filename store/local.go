@@ -2,10 +2,12 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 )
 
@@ -15,11 +17,20 @@ import (
 // Writers to one key exclude each other across goroutines and processes,
 // TensorStore's included. A key with an element that ends in ".__lock" is
 // refused, since such files are the locks.
+//
+// A file that is replaced keeps its permission bits and, where the system allows,
+// its owner and group. Once the store has used its folder, it is an error for
+// that folder to be gone: to begin again after removing it, make a new store.
 type LocalStore struct {
 	root    string // absolute, and ends in a separator
 	rootErr error  // why the root cannot be used
 	sync    bool
 	files   files
+
+	rootID atomic.Pointer[fileID] // nil until the root is known to exist
+
+	devicesMu    sync.RWMutex
+	localDevices map[uint64]bool // the answers of files.isLocal
 }
 
 // LocalOption changes how [Local] works.
@@ -38,7 +49,7 @@ func Local(dir string, opts ...LocalOption) *LocalStore {
 	for _, opt := range opts {
 		opt(&o)
 	}
-	l := &LocalStore{sync: !o.noSync, files: systemFiles{}}
+	l := &LocalStore{sync: !o.noSync, files: systemFiles{}, localDevices: map[uint64]bool{}}
 	l.root, l.rootErr = absolute(dir)
 	if l.rootErr == nil && strings.IndexByte(dir, 0) >= 0 {
 		l.rootErr = fmt.Errorf("folder %q: %w", dir, fs.ErrInvalid)
@@ -51,7 +62,7 @@ func Local(dir string, opts ...LocalOption) *LocalStore {
 
 // Traits says how the store is best used.
 func (l *LocalStore) Traits() Traits {
-	traits := Traits{MergeGap: 8 << 10, VersionsRecur: true}
+	traits := Traits{MergeGap: 8 << 10, VersionsRecur: true, Links: true}
 	if l.sync {
 		traits.Writes = 32 // waiting writers share one commit of the journal
 	}
@@ -72,17 +83,37 @@ func (l *LocalStore) path(ctx context.Context, key string) (filePath, error) {
 	if !isFileName(key) {
 		return filePath{}, fmt.Errorf("%w %q: this system has no such file name", ErrInvalidKey, key)
 	}
-	return filePath{root: l.root, key: key}, nil
+	return l.at(key), nil
 }
 
+// folderPath is path for a folder, which may be the root.
+func (l *LocalStore) folderPath(ctx context.Context, dir string) (filePath, error) {
+	if dir == "" {
+		return l.at(""), errors.Join(l.rootErr, ctx.Err())
+	}
+	return l.path(ctx, dir)
+}
+
+func (l *LocalStore) at(key string) filePath { return filePath{root: l.root, key: key} }
+
 // Open implements [Store]. A folder is not an object, so it counts as absent. A
-// symbolic link to nothing is an error, since it stands for data that is gone.
+// broken symbolic link anywhere on the way to the key is an error, since it
+// stands for data that is gone.
 func (l *LocalStore) Open(ctx context.Context, key string, _ Range) (Object, error) {
 	path, err := l.path(ctx, key)
 	if err != nil {
 		return nil, err
 	}
 	h, err := l.files.openRead(path)
+	if isGone(err) {
+		lookAgain, cause := l.checkAbsent(key)
+		if cause != nil {
+			return nil, path.fail("open", definite(cause))
+		}
+		if lookAgain {
+			h, err = l.files.openRead(path)
+		}
+	}
 	if err != nil {
 		return nil, path.fail("open", definite(err))
 	}
@@ -90,6 +121,7 @@ func (l *LocalStore) Open(ctx context.Context, key string, _ Range) (Object, err
 	switch {
 	case err != nil:
 	case info.kind == kindRegular:
+		l.noteRoot()
 		return &localObject{store: l, key: key, file: h, info: info}, nil
 	case info.kind == kindFolder:
 		err = errFolder
@@ -159,5 +191,5 @@ func (o *localObject) Close() error {
 }
 
 func (o *localObject) fail(op string, err error) error {
-	return filePath{root: o.store.root, key: o.key}.fail(op, err)
+	return o.store.at(o.key).fail(op, err)
 }

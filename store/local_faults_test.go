@@ -19,6 +19,7 @@ type faultyFiles struct {
 	systemFiles
 	failAt  int
 	lasting bool
+	network bool
 	fault   error
 	log     []string
 	failed  string // the first operation that failed
@@ -60,8 +61,16 @@ func (f *faultyFiles) openRead(p filePath) (handle, error) {
 	return f.opened(get(f, "open", func() (handle, error) { return f.systemFiles.openRead(p) }))
 }
 
+func (f *faultyFiles) create(p filePath, perm uint32) (handle, error) {
+	return f.opened(get(f, "create", func() (handle, error) { return f.systemFiles.create(p, perm) }))
+}
+
+func (f *faultyFiles) isLocal(filePath) (bool, error) { return !f.network, nil }
+
+func (f *faultyFiles) refresh(filePath) error { return f.step("refresh") }
+
 func (f *faultyFiles) openLock(p filePath) (handle, error) {
-	return f.opened(get(f, "create", func() (handle, error) { return f.systemFiles.openLock(p) }))
+	return f.opened(get(f, "open", func() (handle, error) { return f.systemFiles.openLock(p) }))
 }
 
 func (f *faultyFiles) close(h handle) error {
@@ -93,8 +102,8 @@ func (f *faultyFiles) writeAt(h handle, p []byte, off int64) (int, error) {
 	return get(f, "write", func() (int, error) { return f.systemFiles.writeAt(h, p[:min(len(p), 4)], off) })
 }
 
-func (f *faultyFiles) truncate(h handle) error {
-	return f.do("truncate", func() error { return f.systemFiles.truncate(h) })
+func (f *faultyFiles) setAccess(h handle, a access) error {
+	return f.do("chmod", func() error { return f.systemFiles.setAccess(h, a) })
 }
 
 func (f *faultyFiles) sync(handle) error { return f.step("sync") }
@@ -151,6 +160,12 @@ func TestEveryFileOperationMayFail(t *testing.T) {
 			return l.Put(ctx, key, []byte(after), Condition{IfAbsent: true})
 		}},
 		{"replace", "a/k", before, after, func(l *LocalStore, key string) error { return l.Put(ctx, key, []byte(after), Condition{}) }},
+		{"conflict", "a/k", before, before, func(l *LocalStore, key string) error {
+			if err := l.Put(ctx, key, []byte(after), Condition{IfAbsent: true}); !errors.Is(err, ErrConflict) {
+				return err
+			}
+			return nil
+		}},
 		{"stage", "a/k", before, after, func(l *LocalStore, key string) error { return stageCarelessly(ctx, l, key, after) }},
 		{"delete", "a/k", before, absent, func(l *LocalStore, key string) error { return l.Delete(ctx, key, Condition{}) }},
 		{"read", "a/k", before, before, func(l *LocalStore, key string) error {
@@ -163,7 +178,7 @@ func TestEveryFileOperationMayFail(t *testing.T) {
 			return err
 		}},
 	} {
-		for _, plan := range []faultyFiles{{fault: syscall.ENOSPC}, {fault: syscall.EIO}, {fault: syscall.EIO, lasting: true}} {
+		for _, plan := range []faultyFiles{{fault: syscall.ENOSPC}, {fault: syscall.EIO}, {fault: syscall.EIO, lasting: true}, {fault: syscall.EIO, network: true}} {
 			for plan.failAt = 1; ; plan.failAt++ {
 				files, dir := plan, t.TempDir()
 				sound, faulty := Local(dir, NoSync()), Local(dir)
@@ -174,7 +189,10 @@ func TestEveryFileOperationMayFail(t *testing.T) {
 				}
 				err := c.run(faulty, c.key)
 				what := fmt.Sprintf("%s, failing at %d of %v", c.name, plan.failAt, files.log)
-				if (files.failed != "") != errors.Is(err, plan.fault) {
+				// Tidying up may fail unreported, but nothing that the result rests on.
+				mustFail := slices.Contains([]string{"create", "write", "read", "list", "chmod", "rename", "mkdir"}, files.failed) ||
+					strings.HasPrefix(files.failed, "sync")
+				if (err == nil && mustFail) || (err != nil && !errors.Is(err, plan.fault)) {
 					t.Errorf("%s: got error %v", what, err)
 				}
 				got, readErr := valueAt(ctx, sound, c.key)
@@ -210,7 +228,9 @@ func TestWhatIsSyncedAndWhen(t *testing.T) {
 	if want := []string{"sync top", "sync root", "sync", "rename", "sync a"}; !slices.Equal(durable, want) {
 		t.Errorf("got %q, want %q", durable, want)
 	}
-	if got, want := logOf(Local(root, NoSync())), []string{"create", "lock", "stat", "stat", "write", "rename", "close"}; !slices.Equal(got, want) {
+	unsynced := Local(root, NoSync())
+	logOf(unsynced) // the first write also looks at the root
+	if got, want := logOf(unsynced), []string{"create", "lock", "stat", "stat", "stat", "write", "rename", "close"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

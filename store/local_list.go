@@ -18,8 +18,25 @@ func emit(yield func(Entry, error) bool, entry Entry) error {
 	return nil
 }
 
+func emitBrokenLink(yield func(Entry, error) bool, entry Entry, err error) error {
+	if !yield(entry, err) {
+		return errStopped
+	}
+	return nil
+}
+
+// isHidden reports whether a file is a writer's own, or one that an NFS client
+// keeps because it was replaced or removed while open.
+func isHidden(name string) bool {
+	if digits, ok := strings.CutPrefix(name, ".nfs"); ok && len(digits) >= 16 && strings.Trim(digits, "0123456789abcdef") == "" {
+		return true
+	}
+	return strings.HasSuffix(name, lockSuffix)
+}
+
 // List implements [Lister]. It follows symbolic links as Open does, except one
-// that leads back to a folder that it is in. It hides lock files.
+// that leads back to a folder that it is in. A broken link is an error. It hides
+// lock files and temporary files.
 func (l *LocalStore) List(ctx context.Context, dir string, recursive bool) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		walk := localWalk{store: l, recursive: recursive, yield: yield}
@@ -37,23 +54,32 @@ type localWalk struct {
 }
 
 func (w *localWalk) start(ctx context.Context, dir string) error {
-	path, err := filePath{root: w.store.root}, errors.Join(w.store.rootErr, ctx.Err())
-	if dir != "" {
-		path, err = w.store.path(ctx, dir)
-	}
+	l := w.store
+	path, err := l.folderPath(ctx, dir)
 	if err != nil {
 		return err
 	}
-	info, err := w.store.files.statPath(path)
-	if err != nil || info.kind != kindFolder {
+	info, err := l.find(path)
+	switch {
+	case err != nil:
 		return listError(path, err)
+	case info.kind == kindBrokenLink:
+		return path.fail("list", brokenLink(path.String()))
+	case info.kind != kindFolder:
+		return nil
+	case dir == "" && l.isBareMountPoint(info.id):
+		return path.fail("list", errRootGone)
 	}
+	l.noteRoot()
 	return w.folder(ctx, path, info.id, "")
 }
 
 // folder lists dir, which is reached through link unless that is empty.
 func (w *localWalk) folder(ctx context.Context, dir filePath, id fileID, link string) error {
 	names, err := w.store.files.names(dir)
+	if isAbsent(err) {
+		_, err = w.store.checkAbsent(dir.key)
+	}
 	if err != nil {
 		return listError(dir, err)
 	}
@@ -62,7 +88,7 @@ func (w *localWalk) folder(ctx context.Context, dir filePath, id fileID, link st
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if strings.HasSuffix(name, lockSuffix) {
+		if isHidden(name) {
 			continue
 		}
 		if err := w.child(ctx, filePath{root: dir.root, key: childKey(dir.key, name)}, link); err != nil {
@@ -74,13 +100,15 @@ func (w *localWalk) folder(ctx context.Context, dir filePath, id fileID, link st
 }
 
 func (w *localWalk) child(ctx context.Context, path filePath, link string) error {
-	info, err := w.store.files.statPath(path)
+	info, err := w.store.find(path)
 	if link == "" && info.link {
 		link = path.key
 	}
 	switch {
 	case err != nil:
 		return listError(path, err)
+	case info.kind == kindBrokenLink:
+		return emitBrokenLink(w.yield, Entry{Key: path.key, Link: link}, brokenLink(path.String()))
 	case info.kind != kindFolder:
 		return emit(w.yield, Entry{Key: path.key, Size: info.size, Link: link})
 	case slices.Contains(w.inside, info.id):

@@ -86,7 +86,7 @@ func TestMain(m *testing.M) {
 func countBeside(t *testing.T, dir string, others ...*exec.Cmd) {
 	s := store.Local(dir, store.NoSync())
 	must(t, s.Put(t.Context(), "n", []byte("0"), always))
-	gate, err := s.Stage(t.Context(), "n") // holds them all back until all are ready
+	gate, err := s.StageExclusive(t.Context(), "n") // holds them all back until all are ready
 	must(t, err)
 	for _, cmd := range others {
 		cmd.Stderr = os.Stderr
@@ -127,7 +127,7 @@ func TestBesideTensorStore(t *testing.T) {
 
 func TestWaitingForALockHonoursContext(t *testing.T) {
 	s := store.Local(t.TempDir())
-	staged, err := s.Stage(t.Context(), "k")
+	staged, err := s.StageExclusive(t.Context(), "k")
 	must(t, err)
 	defer staged.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
@@ -189,16 +189,13 @@ func TestLinks(t *testing.T) {
 	dir := t.TempDir()
 	s := store.Local(dir)
 	must(t, s.Put(t.Context(), "a/k", []byte("value"), always))
-	for name, target := range map[string]string{"file": "a/k", "folder": "a", "a/up": "..", "broken": "nothing"} {
+	for name, target := range map[string]string{"file": "a/k", "folder": "a", "a/up": ".."} {
 		if err := os.Symlink(filepath.FromSlash(target), filepath.Join(dir, name)); err != nil {
 			t.Skip(err)
 		}
 	}
-	if got := keys(t, s); !slices.Equal(got, []string{"a/k", "broken", "file", "folder/k"}) {
+	if got := keys(t, s); !slices.Equal(got, []string{"a/k", "file", "folder/k"}) {
 		t.Errorf("the store holds %q", got)
-	}
-	if _, err := s.Open(t.Context(), "broken", store.Range{}); err == nil || errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("a broken link would read as fill: %v", err)
 	}
 	obj, err := s.Open(t.Context(), "file", store.Range{})
 	must(t, err)

@@ -3,197 +3,167 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
-	"time"
 )
 
-// A change to KEY follows TensorStore's protocol, so the two exclude each other:
+// A change to KEY uses TensorStore's lock file, so the two exclude each other:
 //
 //  1. Open KEY.__lock, creating it if need be, and lock that open file.
 //  2. Confirm that the path still names that file. If not, its last holder has
 //     renamed or removed it: start again.
 //  3. Check the condition against KEY, which nobody else may now change.
-//  4. Write the value into the lock file and sync it.
-//  5. Rename it over KEY, which publishes the value and retires the lock in one
-//     step, and sync the folder. To delete or give up, remove it instead.
+//  4. Write the value into a temporary file beside KEY, made with O_EXCL. A
+//     staged value does this first, and so holds no lock while it grows.
+//  5. Give that file the permissions of the old one, sync it, rename it over
+//     KEY, and sync the folder.
+//  6. Remove KEY.__lock, and only then close it.
 //
-// The lock of a writer that dies frees itself, and the next writer empties its
-// file and uses it.
-
-const (
-	shortestPoll = 50 * time.Microsecond
-	longestPoll  = 10 * time.Millisecond
-
-	// folderAttempts bounds how often a writer makes folders that others then
-	// tidy away before it can put its lock in them.
-	folderAttempts = 100
-)
+// An NFS client answers steps 2 and 3 from its cache, which keeps a folder's
+// names, absent ones included, until it sees the folder change: see "Directory
+// entry caching" in nfs(5). So once it has the lock, a writer opens the folder,
+// which fetches the folder's attributes and drops outdated names. It then looks
+// at the lock and at KEY by opening them, which fetches their own attributes.
+// The value never goes into the lock file: TensorStore publishes that very file
+// by renaming it, so whoever is wrong about its name would damage an object.
+//
+// On a local disk step 2 cannot be wrong, and a second file would nearly double
+// the cost of a small write. There, a lock file that the writer itself created,
+// that is still empty and that has the right permissions serves as the temporary
+// file, and the rename also retires the lock. No file is ever truncated.
+//
+// The locks of a writer that dies free themselves. The next writer of the key
+// takes over its lock file and removes it. Temporary files are numbered from 0
+// and held as in steps 1 and 2, so that the next writer who needs one finds the
+// abandoned ones without listing the folder.
 
 // Put implements [Writer].
 func (l *LocalStore) Put(ctx context.Context, key string, value []byte, cond Condition) error {
+	if _, err := l.path(ctx, key); err != nil {
+		return err
+	}
 	lock, err := l.lock(ctx, key)
 	if err != nil {
 		return err
 	}
-	if err = lock.check(cond); err == nil {
-		_, err = lock.writeAt(value, 0)
-	}
-	if err == nil {
-		err = lock.publish()
-	}
-	return lock.release(err)
+	return lock.release(lock.put(ctx, value, cond))
 }
 
-// Delete implements [Writer]. An unconditional delete also removes the folders
-// that it leaves empty, but never the root.
+// put does steps 3 to 5 for the holder of a key's lock.
+func (f *heldFile) put(ctx context.Context, value []byte, cond Condition) error {
+	old, err := f.check(cond)
+	if err != nil {
+		return err
+	}
+	isUnused := f.local && f.created && f.info.size == 0
+	if isUnused && (old.kind != kindRegular || old.access == f.info.access) {
+		return f.writeAndPublish(value, old)
+	}
+	temporary, err := f.store.temporary(ctx, f.path.key, permissionsBeside(old))
+	if err != nil {
+		return err
+	}
+	return temporary.release(temporary.writeAndPublish(value, old))
+}
+
+// permissionsBeside returns the permissions for a temporary file that will
+// replace old. Whoever opens a file may read it later whatever its permissions
+// become, so it starts out private.
+func permissionsBeside(old fileInfo) uint32 {
+	if old.kind == kindRegular {
+		return private
+	}
+	return ordinary
+}
+
+// Delete implements [Writer]. If key is a symbolic link, it removes the link,
+// even one to a folder. An unconditional delete also removes the folders that
+// it leaves empty, but never the root, one behind a link, or one that is more
+// private than its parent.
 func (l *LocalStore) Delete(ctx context.Context, key string, cond Condition) error {
 	path, err := l.path(ctx, key)
 	if err != nil {
 		return err
 	}
 	// An absent key needs no lock, and no folders made to hold one.
-	_, exists, err := l.current(path)
-	if err != nil {
-		return err
+	info, err := l.find(path)
+	if err != nil && !isAbsent(err) {
+		return path.fail("stat", err)
 	}
-	if !exists {
+	if !info.isObject() && !info.link {
 		return cond.check(key, false, "")
 	}
 	lock, err := l.lock(ctx, key)
 	if err != nil {
 		return err
 	}
-	if err = lock.check(cond); err == nil {
-		err = lock.removeObject()
+	if err := lock.release(lock.delete(cond)); err != nil {
+		return err
 	}
 	// A condition means that there are other writers. Ours make a vanished
 	// folder again, but those of other libraries would fail.
-	if err = lock.release(err); err == nil && cond == (Condition{}) {
+	if cond == (Condition{}) {
 		l.tidy(parentKey(key))
-	}
-	return err
-}
-
-// tidy removes dir and its parents while they are empty. A folder in which
-// someone is writing holds a lock file, so it stays.
-func (l *LocalStore) tidy(dir string) {
-	for dir != "" && l.files.removeFolder(filePath{root: l.root, key: dir}) == nil {
-		dir = parentKey(dir)
-	}
-}
-
-// current describes the object at path, if there is one.
-func (l *LocalStore) current(path filePath) (info fileInfo, exists bool, err error) {
-	info, err = l.files.statPath(path)
-	if err != nil && !isAbsent(err) {
-		return info, false, path.fail("stat", err)
-	}
-	return info, err == nil && info.kind != kindFolder, nil
-}
-
-// lockFile is the held lock of one key.
-type lockFile struct {
-	store     *LocalStore
-	key       string
-	file      handle
-	published bool
-}
-
-func (f *lockFile) path() filePath   { return filePath{f.store.root, f.key, lockSuffix} }
-func (f *lockFile) target() filePath { return filePath{root: f.store.root, key: f.key} }
-func (f *lockFile) folder() filePath { return filePath{root: f.store.root, key: parentKey(f.key)} }
-
-// lock does steps 1 and 2, and returns an empty file. It polls, since a
-// blocking call could not honour ctx.
-func (l *LocalStore) lock(ctx context.Context, key string) (lockFile, error) {
-	f := lockFile{store: l, key: key}
-	if _, err := l.path(ctx, key); err != nil {
-		return f, err
-	}
-	for pause := shortestPoll; ; pause = min(2*pause, longestPoll) {
-		if err := f.open(); err != nil {
-			return f, err
-		}
-		held, err := f.acquire()
-		if held {
-			return f, nil
-		}
-		_ = l.files.close(f.file) // nothing was written
-		if err != nil {
-			return f, f.path().fail("lock", err)
-		}
-		select {
-		case <-ctx.Done():
-			return f, f.path().fail("wait for", ctx.Err())
-		case <-time.After(pause/2 + rand.N(pause)):
-		}
-	}
-}
-
-func (f *lockFile) open() (err error) {
-	for range folderAttempts {
-		f.file, err = f.store.files.openLock(f.path())
-		if !errors.Is(err, fs.ErrNotExist) {
-			break
-		}
-		if err := f.store.makeFolders(f.folder().String()); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	if err != nil {
-		return f.path().fail("create", err)
 	}
 	return nil
 }
 
-// acquire reports whether the open file is now the key's lock, and empty.
-func (f *lockFile) acquire() (bool, error) {
-	files := f.store.files
-	locked, err := files.tryLock(f.file)
-	if !locked {
-		return false, unlessGone(err)
-	}
-	opened, err := files.stat(f.file)
-	if err != nil {
-		return false, unlessGone(err)
-	}
-	named, err := files.statPath(f.path())
-	if err != nil || named.id != opened.id {
-		return false, unlessGone(err)
-	}
-	if opened.size > 0 {
-		err = files.truncate(f.file)
-	}
-	return err == nil, err
-}
-
-// unlessGone drops an error which only says that a file is no longer there.
-func unlessGone(err error) error {
-	if isAbsent(err) || isStale(err) {
-		return nil
-	}
-	return err
-}
-
-func (f *lockFile) check(cond Condition) error {
-	if cond == (Condition{}) {
-		return nil
-	}
-	info, exists, err := f.store.current(f.target())
-	if err != nil {
+// delete removes the object for the holder of a key's lock.
+func (f *heldFile) delete(cond Condition) error {
+	if _, err := f.check(cond); err != nil {
 		return err
 	}
-	return cond.check(f.key, exists, info.version())
+	if err := f.store.files.remove(f.target()); err != nil && !isAbsent(err) {
+		return f.target().fail("delete", err)
+	}
+	return f.store.syncFolder(f.folder())
 }
 
-func (f *lockFile) writeAt(p []byte, off int64) (done int, err error) {
+// tidy removes dir and its parents while they are empty. A folder in which
+// someone is writing holds a lock file, so it stays. So does one that keeps out
+// readers whom its parent lets in, since it would be made again without that.
+func (l *LocalStore) tidy(dir string) {
+	if dir == "" {
+		return
+	}
+	perms := make([]uint32, 0, 8) // of dir and each folder above it, up to the root
+	for folder := dir; ; folder = parentKey(folder) {
+		info, err := l.files.statPath(l.at(folder))
+		if err != nil || (info.link && folder != "") {
+			return
+		}
+		perms = append(perms, info.access.perm)
+		if folder == "" {
+			break
+		}
+	}
+	const othersMayRead = 0o055
+	for i := 0; dir != ""; i++ {
+		isMorePrivate := perms[i+1]&^perms[i]&othersMayRead != 0
+		if isMorePrivate || l.files.removeFolder(l.at(dir)) != nil {
+			return
+		}
+		dir = parentKey(dir)
+	}
+}
+
+// check does step 3 for the holder of a key's lock, and describes what the key has.
+func (f *heldFile) check(cond Condition) (fileInfo, error) {
+	info, err := f.store.statFresh(f.target(), f.local)
+	if err != nil && !isAbsent(err) {
+		return info, f.target().fail("stat", err)
+	}
+	var version Version
+	if cond.IfVersion != "" {
+		version = info.version()
+	}
+	return info, cond.check(f.path.key, info.isObject(), version)
+}
+
+func (f *heldFile) writeAt(p []byte, off int64) (done int, err error) {
 	for done < len(p) {
 		n, err := f.store.files.writeAt(f.file, p[done:], off+int64(done))
 		done += n
@@ -207,48 +177,49 @@ func (f *lockFile) writeAt(p []byte, off int64) (done int, err error) {
 	return done, nil
 }
 
-func (f *lockFile) publish() error {
+func (f *heldFile) writeAndPublish(value []byte, old fileInfo) error {
+	if _, err := f.writeAt(value, 0); err != nil {
+		return err
+	}
+	return f.publish(old)
+}
+
+// publish does step 5. old is the file that is replaced, if there is one.
+func (f *heldFile) publish(old fileInfo) error {
 	l := f.store
-	if l.sync {
-		if err := l.files.sync(f.file); err != nil {
-			return f.target().fail("sync", err)
+	if old.kind == kindRegular && old.access != f.info.access {
+		if err := l.files.setAccess(f.file, old.access); err != nil {
+			return f.target().fail("keep the permissions of", err)
 		}
 	}
-	err := l.files.rename(f.file, f.path(), f.target())
-	if err != nil && l.removeEmptyTree(f.key) {
-		err = l.files.rename(f.file, f.path(), f.target())
+	var err error
+	switch {
+	case l.sync:
+		err = l.files.sync(f.file)
+	case !f.local:
+		// Other machines must never see the name before the bytes, and a
+		// server reports a full disk only when it is sent them.
+		err = l.files.flush(f.file)
+	}
+	if err != nil {
+		return f.target().fail("sync", err)
+	}
+	err = l.files.rename(f.file, f.path, f.target())
+	if err != nil && l.removeEmptyTree(f.path.key) {
+		err = l.files.rename(f.file, f.path, f.target())
 	}
 	if err != nil {
 		return f.target().fail("replace", err)
 	}
 	f.published = true
+	l.noteRoot()
 	return l.syncFolder(f.folder())
-}
-
-func (f *lockFile) removeObject() error {
-	if err := f.store.files.remove(f.target()); err != nil && !isAbsent(err) {
-		return f.target().fail("delete", err)
-	}
-	return f.store.syncFolder(f.folder())
-}
-
-// release frees the lock. It returns err, or else its own error.
-func (f *lockFile) release(err error) error {
-	if !f.published {
-		if removeErr := f.store.files.remove(f.path()); removeErr != nil && err == nil {
-			err = f.path().fail("remove", removeErr)
-		}
-	}
-	if closeErr := f.store.files.close(f.file); closeErr != nil && err == nil {
-		err = f.target().fail("close", closeErr)
-	}
-	return err
 }
 
 // removeEmptyTree clears the way for an object at key, if a folder is there
 // that holds only folders.
 func (l *LocalStore) removeEmptyTree(key string) bool {
-	path := filePath{root: l.root, key: key}
+	path := l.at(key)
 	if info, err := os.Lstat(path.String()); err != nil || !info.IsDir() {
 		return false
 	}
@@ -288,63 +259,4 @@ func (l *LocalStore) syncFolder(dir filePath) error {
 		return dir.fail("sync", err)
 	}
 	return nil
-}
-
-// Stage implements [Stager]. It holds the key's lock until the commit or the
-// close, so nobody else changes the key in between.
-func (l *LocalStore) Stage(ctx context.Context, key string) (Staged, error) {
-	lock, err := l.lock(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	return &localStaged{lock: lock}, nil
-}
-
-type localStaged struct {
-	mu       sync.RWMutex // shared by writes, so that none outlives the file
-	lock     lockFile
-	released bool
-
-	failure  sync.Once
-	writeErr error // a value with a hole must never be published
-}
-
-func (s *localStaged) WriteAt(p []byte, off int64) (int, error) {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if s.released {
-		return 0, s.lock.target().fail("write", fs.ErrClosed)
-	}
-	n, err := s.lock.writeAt(p, off)
-	if err != nil {
-		s.failure.Do(func() { s.writeErr = fmt.Errorf("not committed: %w", err) })
-	}
-	return n, err
-}
-
-func (s *localStaged) Commit(ctx context.Context, cond Condition) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.released {
-		return s.lock.target().fail("commit", fs.ErrClosed)
-	}
-	s.released = true
-	err := errors.Join(s.writeErr, ctx.Err())
-	if err == nil {
-		err = s.lock.check(cond)
-	}
-	if err == nil {
-		err = s.lock.publish()
-	}
-	return s.lock.release(err)
-}
-
-func (s *localStaged) Close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.released {
-		return nil
-	}
-	s.released = true
-	return s.lock.release(nil)
 }

@@ -82,8 +82,9 @@ type Writer interface {
 // need not fit in memory.
 type Stager interface {
 	Writer
-	// Stage begins a new value for key. Other writers of key may have to wait
-	// until it is committed or closed.
+	// Stage begins a new value for key. It holds up no other writer, so any
+	// number of values, for one key or for many, may be staged in any order.
+	// To rely on the key's old value, give Commit a condition.
 	Stage(ctx context.Context, key string) (Staged, error)
 }
 
@@ -103,6 +104,9 @@ type Lister interface {
 	// List yields what lies under the folder dir ("" is the root), in no fixed
 	// order. With recursive it yields every object below dir; without, the
 	// objects and folders directly in it. An absent folder is empty.
+	//
+	// An error ends the listing, unless it comes with an entry that has a Link.
+	// That entry is a broken link, and the caller may go on.
 	List(ctx context.Context, dir string, recursive bool) iter.Seq2[Entry, error]
 }
 

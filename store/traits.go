@@ -14,6 +14,8 @@ type Traits struct {
 	// VersionsRecur is true where a Version is unique only while an Object of
 	// that version is open, as with the inode of a file.
 	VersionsRecur bool
+	// Links is true where a folder may be a symbolic link: see [Entry.Link].
+	Links bool
 }
 
 // TraitsOf returns the traits that s states, or the zero Traits.

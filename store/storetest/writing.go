@@ -223,8 +223,13 @@ func testStage(t *testing.T, s store.Writer) {
 	commit(stage(noise(3, bigSize)), ifAbsent, store.ErrConflict)
 	wantValue(t, s, "a/k", value)
 
-	commit(stage(nil), first, nil)
-	commit(stage(value), first, store.ErrConflict)
+	// A staged value holds up neither a second one nor a Put.
+	loser := stage(value)
+	commit(stage(noise(4, bigSize)), first, nil)
+	wantValue(t, s, "a/k", noise(4, bigSize))
+	put(t, s, "a/k", value)
+	commit(stage(nil), versionOf(t, s, "a/k"), nil)
+	commit(loser, first, store.ErrConflict)
 	wantValue(t, s, "a/k", nil)
 	if lister, ok := s.(store.Lister); ok {
 		wantListing(t, lister, "a", map[string][]byte{"a/k": nil})
