@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os/exec"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/internal/sweepexec"
 	"github.com/gozarr/zarr/store/location"
 	"github.com/gozarr/zarr/sweep"
@@ -21,6 +24,8 @@ type sweepRunner struct {
 	axes    []string
 	workers int
 	packed  bool
+
+	programChanged bool
 }
 
 func newSweepRun() *cobra.Command {
@@ -32,6 +37,7 @@ func newSweepRun() *cobra.Command {
 {NAME} in its arguments stands for the value of that axis. No shell is involved.
 
 A cell whose program fails stays missing. To resume, give the same command again.
+Another command, or a changed script, is refused once the sweep has results.
 
 VALUES are separated by commas. START:STOP[:STEP] is a range without its STOP.
 Texts that have commas or look like a range go in a JSON list: '["a,b","12:30"]'.`,
@@ -48,6 +54,7 @@ Texts that have commas or look like a range go in a JSON list: '["a,b","12:30"]'
 	cmd.Flags().StringArrayVar(&r.axes, "axis", nil, "sweep a parameter, given as `NAME=VALUES`; may be repeated")
 	addFlag(cmd, &r.workers, "workers", "N", "run N programs at once (default: one for each processor)", parseCount)
 	cmd.Flags().BoolVar(&r.packed, "packed", false, "keep thousands of cells in each file of a new sweep")
+	cmd.Flags().BoolVar(&r.programChanged, "program-changed", false, "keep the cells that another command computed, and do the rest with this one")
 	offer(cmd, "axis")
 	offer(cmd, "workers")
 	r.jobs.add(cmd)
@@ -91,13 +98,36 @@ func (r *sweepRunner) run(cmd *cobra.Command, out string, args []string) error {
 			return advise(fmt.Errorf("%s: %w", at, err), "Resume with the same axes, or give another folder.")
 		case err != nil:
 			return err
+		}
+		identity, err := r.identify(cmd.Context(), at, program)
+		switch {
+		case err != nil:
 		case r.jobs.slurm > 0:
 			err = r.submit(cmd)
 		default:
-			err = r.compute(cmd, results, program)
+			err = r.compute(cmd, results, program, identity)
+		}
+		if errors.Is(err, sweepexec.ErrOtherProgram) {
+			return advise(fmt.Errorf("%s: %w", at, err), "Give another folder, or add --program-changed if the cells that are done still hold.")
 		}
 		return advise(err, "What is done is kept: give the same command again to do the rest.")
 	})
+}
+
+// identify makes sure that the sweep at a location has no results of another program.
+func (r *sweepRunner) identify(ctx context.Context, at *location.Location, program *sweepexec.Program) (*sweepexec.Identity, error) {
+	values, err := zarr.Open(ctx, at.Store, objects.Join(at.Path, "array"))
+	if err != nil {
+		return nil, err
+	}
+	identity, err := program.Identify(values)
+	if err != nil {
+		return nil, err
+	}
+	if r.programChanged {
+		return identity, identity.Replace(ctx)
+	}
+	return identity, identity.Check()
 }
 
 func (r *sweepRunner) submit(cmd *cobra.Command) error {
@@ -109,12 +139,15 @@ func (r *sweepRunner) submit(cmd *cobra.Command) error {
 	return r.jobs.submit(cmd, step)
 }
 
-func (r *sweepRunner) compute(cmd *cobra.Command, results *sweep.Array[any], program *sweepexec.Program) error {
+func (r *sweepRunner) compute(cmd *cobra.Command, results *sweep.Array[any], program *sweepexec.Program, identity *sweepexec.Identity) error {
 	bar := startProgress(cmd, "cells", inItems)
-	report, err := sweep.Run(cmd.Context(), results, program.Compute,
+	report, err := sweep.Run(cmd.Context(), results, identity.Compute,
 		sweep.Workers(r.workers), sweep.Part(r.jobs.part.k, max(r.jobs.part.n, 1)),
 		sweep.Progress(func(p sweep.Report) { bar.set(int64(p.Computed+len(p.Failed)), int64(p.Total-p.Skipped)) }))
 	bar.stop()
+	if err := identity.Refusal(); err != nil {
+		return err
+	}
 	for i, failure := range report.Failed {
 		if i == failuresShown {
 			notef(cmd, "and %d more", len(report.Failed)-i)
