@@ -33,6 +33,8 @@ type files interface {
 	statPath(p filePath) (fileInfo, error)
 	readAt(h handle, p []byte, off int64) (int, error)
 	writeAt(h handle, p []byte, off int64) (int, error)
+	// readACL returns the POSIX access control list of p, or "" if it has none.
+	readACL(p filePath) (string, error)
 	// setAccess gives a file as much of a as is allowed, and never opens it to
 	// more users than a would.
 	setAccess(h handle, a access) error
@@ -95,7 +97,11 @@ const (
 type fileID struct{ device, inode uint64 }
 
 // access says who may use a file. It is zero on Windows.
-type access struct{ perm, owner, group uint32 }
+type access struct {
+	perm, owner, group uint32
+	// acl is the encoded access control list. stat and statPath leave it empty.
+	acl string
+}
 
 type fileInfo struct {
 	id       fileID

@@ -37,5 +37,9 @@ func syncData(h handle) error {
 	return unix.Fsync(h)
 }
 
+// Access control lists are kept only on Linux.
+func (systemFiles) readACL(filePath) (string, error) { return "", nil }
+func writeACL(handle, string) error                  { return nil }
+
 // reserve is of use only on Linux.
 func reserve(handle, int64, int) {}

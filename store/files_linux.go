@@ -68,6 +68,45 @@ func (systemFiles) isLocal(p filePath) (bool, error) {
 	return false, nil
 }
 
+const aclAttribute = "system.posix_acl_access"
+
+func hasNoACL(err error) bool { return errors.Is(err, unix.ENODATA) || errors.Is(err, unix.ENOTSUP) }
+
+func (systemFiles) readACL(p filePath) (string, error) {
+	var pathBuf, nameBuf pathBuffer
+	path, name := pathBuf.terminated(p), nameBuf.terminated(filePath{root: aclAttribute})
+	// Ask only for the size, without allocating, since few files have a list.
+	// Invariant: as in openPath.
+	_, _, errno := syscall.Syscall6(unix.SYS_GETXATTR, uintptr(unsafe.Pointer(path)), uintptr(unsafe.Pointer(name)), 0, 0, 0, 0)
+	if errno == unix.ENODATA || errno == unix.ENOTSUP {
+		return "", nil
+	}
+	const largestAttribute = 64 << 10
+	acl := make([]byte, largestAttribute)
+	var size int
+	err := uninterrupted(func() (err error) {
+		size, err = unix.Getxattr(p.String(), aclAttribute, acl)
+		return err
+	})
+	if hasNoACL(err) {
+		return "", nil
+	}
+	return string(acl[:max(size, 0)]), err
+}
+
+// writeACL sets a file's access control list. With none it removes the one that
+// the file may have inherited from its folder.
+func writeACL(h handle, acl string) error {
+	if acl != "" {
+		return uninterrupted(func() error { return unix.Fsetxattr(h, aclAttribute, []byte(acl), 0) })
+	}
+	err := uninterrupted(func() error { return unix.Fremovexattr(h, aclAttribute) })
+	if hasNoACL(err) || errors.Is(err, unix.EPERM) {
+		return nil // EPERM: the mount decides the permissions
+	}
+	return err
+}
+
 func syncData(h handle) error { return unix.Fdatasync(h) }
 
 // reserveFrom is the shortest write for which reserve was measured to pay.

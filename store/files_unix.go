@@ -131,7 +131,14 @@ func (systemFiles) setAccess(h handle, a access) error {
 		// The file is in another group, so the group and all others get only
 		// the rights that both had.
 		common := a.perm >> 3 & a.perm & 0o7
+		if a.acl != "" {
+			common = 0 // the group's bits are the list's mask, and not its rights
+		}
 		a.perm = a.perm&0o700 | common<<3 | common
+		a.acl = ""
+	}
+	if err := writeACL(h, a.acl); err != nil {
+		return err
 	}
 	err := uninterrupted(func() error { return unix.Fchmod(h, a.perm) })
 	if errors.Is(err, unix.EPERM) || errors.Is(err, errors.ErrUnsupported) {

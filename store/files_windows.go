@@ -152,6 +152,8 @@ func (systemFiles) writeAt(h handle, p []byte, off int64) (int, error) {
 // setAccess does nothing: a new file takes its rights from its folder.
 func (systemFiles) setAccess(handle, access) error { return nil }
 
+func (systemFiles) readACL(filePath) (string, error) { return "", nil }
+
 // refresh does nothing: Windows has no such call.
 func (systemFiles) refresh(filePath) error { return nil }
 

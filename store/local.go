@@ -19,7 +19,8 @@ import (
 // refused, since such files are the locks.
 //
 // A file that is replaced keeps its permission bits and, where the system allows,
-// its owner and group. Once the store has used its folder, it is an error for
+// its owner, group and POSIX access control list.
+// Once the store has used its folder, it is an error for
 // that folder to be gone: to begin again after removing it, make a new store.
 type LocalStore struct {
 	root    string // absolute, and ends in a separator

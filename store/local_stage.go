@@ -41,6 +41,9 @@ func (l *LocalStore) stage(ctx context.Context, key string, lock *heldFile) (Sta
 	if err != nil && !isGone(err) {
 		return nil, path.fail("stat", err)
 	}
+	if err := l.addACL(&old, path); err != nil {
+		return nil, err
+	}
 	value, err := l.temporary(ctx, key, permissionsBeside(old))
 	if err != nil {
 		return nil, err
@@ -94,6 +97,9 @@ func (s *localStaged) commit(ctx context.Context, cond Condition) error {
 	}
 	old, err := s.lock.check(cond)
 	if err != nil {
+		return err
+	}
+	if err := s.value.store.addACL(&old, s.value.target()); err != nil {
 		return err
 	}
 	if old.kind != kindRegular {

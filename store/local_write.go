@@ -58,6 +58,11 @@ func (f *heldFile) put(ctx context.Context, value []byte, cond Condition) error 
 	if err != nil {
 		return err
 	}
+	if old.kind == kindRegular {
+		if err := errors.Join(f.store.addACL(&old, f.target()), f.store.addACL(&f.info, f.path)); err != nil {
+			return err
+		}
+	}
 	isUnused := f.local && f.created && f.info.size == 0
 	if isUnused && (old.kind != kindRegular || old.access == f.info.access) {
 		return f.writeAndPublish(value, old)
@@ -67,6 +72,18 @@ func (f *heldFile) put(ctx context.Context, value []byte, cond Condition) error 
 		return err
 	}
 	return temporary.release(temporary.writeAndPublish(value, old))
+}
+
+// addACL completes the description of the file at path.
+func (l *LocalStore) addACL(info *fileInfo, path filePath) (err error) {
+	if info.kind != kindRegular {
+		return nil
+	}
+	info.access.acl, err = l.files.readACL(path)
+	if err != nil && !isGone(err) {
+		return path.fail("read the permissions of", err)
+	}
+	return nil
 }
 
 // permissionsBeside returns the permissions for a temporary file that will

@@ -347,8 +347,9 @@ func (c *nfsClient) names(p filePath) ([]string, error) {
 	return slices.Collect(maps.Keys(folder.children)), nil
 }
 
-func (c *nfsClient) removeFolder(p filePath) error  { return c.remove(p) }
-func (c *nfsClient) sync(h handle) error            { return c.flush(h) }
-func (c *nfsClient) syncFolder(filePath) error      { return nil }
-func (c *nfsClient) setAccess(handle, access) error { return nil }
-func (c *nfsClient) isLocal(filePath) (bool, error) { return false, nil }
+func (c *nfsClient) removeFolder(p filePath) error    { return c.remove(p) }
+func (c *nfsClient) sync(h handle) error              { return c.flush(h) }
+func (c *nfsClient) syncFolder(filePath) error        { return nil }
+func (c *nfsClient) setAccess(handle, access) error   { return nil }
+func (c *nfsClient) readACL(filePath) (string, error) { return "", nil }
+func (c *nfsClient) isLocal(filePath) (bool, error)   { return false, nil }
