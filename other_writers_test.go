@@ -40,6 +40,7 @@ func TestOtherWritersSpellingsAreWrittenToAndStandardized(t *testing.T) {
 		{2, `"compressor": {"type": "gzip", "useZlib": true}`, `{"id":"zlib"}`},
 		{2, `"compressor": {"id": "raw"}`, `"compressor":null`},
 		{2, `"filters": [{"id": "shuffle", "elementsize": "0"}]`, `"elementsize":2`},
+		{2, `"order": "C"`, `"filters":null`},
 		{2, `"fill_value": [7]`, `"fill_value":7`},
 		{3, `"attributes": {"_ARRAY_DIMENSIONS": ["x"]}`, `"dimension_names":["x"]`},
 		{3, `"codecs": [` + littleEndianCodec + `, "bz2"]`, `"numcodecs.bz2"`},

@@ -100,18 +100,15 @@ func standardChain(object Doc, key string, rank int) {
 	if len(list) == 0 {
 		list = append(list, named(pipeline.BytesName, pipeline.BytesSpec(nil).Config))
 	}
-	rankIsKnown := rank >= 0
 	for i, item := range list {
 		specs, err := pipeline.ParseSpecs([]any{item})
 		if err != nil || len(specs) == 0 {
 			continue
 		}
-		if !rankIsKnown {
-			rank = -1
-		}
 		spec := standardCodecV3(specs[0], rank)
-		// Any other codec may reshape the chunk.
-		rankIsKnown = rankIsKnown && spec.Name == pipeline.TransposeName
+		if spec.Name != pipeline.TransposeName {
+			rank = -1 // the codec may reshape the chunk
+		}
 		standard := named(spec.Name, spec.Config)
 		if stored, _ := item.(Doc); stored["must_understand"] != nil {
 			standard["must_understand"] = stored["must_understand"]
@@ -161,6 +158,11 @@ func standardSettings(spec codec.Spec, format int) codec.Spec {
 
 func standardArrayV2(doc Doc) Doc {
 	doc = maps.Clone(doc)
+	for _, key := range []string{"fill_value", "filters"} {
+		if _, stated := doc[key]; !stated {
+			doc[key] = nil
+		}
+	}
 	doc["compressor"] = standardLinkV2(doc["compressor"])
 	if doc["order"] == nil {
 		doc["order"] = "C"

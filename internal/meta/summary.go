@@ -189,7 +189,7 @@ func loadUndotted(ctx context.Context, st store.Store, dir string) (Doc, error) 
 }
 
 // Consolidate stores a summary of the group in the folder dir, built from its members' own documents.
-// A member that has lost those gets them back from the old summary, which is their only copy.
+// A member that has lost those gets them back from the old consolidated metadata, which is their only copy.
 func Consolidate(ctx context.Context, st store.Writer, dir string, format int) error {
 	return UpdateDoc(ctx, st, objects.Join(dir, summaryName(format)), func(doc Doc) (Doc, error) {
 		own, err := loadDocs(ctx, st, dir)
@@ -243,7 +243,7 @@ func Refresh(ctx context.Context, st store.Writer, dir string, format int) error
 	return nil
 }
 
-// refreshIn is Refresh for the summary of one group.
+// refreshIn is Refresh for the consolidated metadata of one group.
 func refreshIn(ctx context.Context, st store.Writer, group, dir string, format int) error {
 	found := false
 	change := func(doc Doc) (Doc, error) {

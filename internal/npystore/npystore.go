@@ -14,6 +14,7 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/grid"
+	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/nd/npy"
 	"github.com/gozarr/zarr/store"
 )
@@ -26,6 +27,7 @@ type runs struct {
 	// start is where the first element lies.
 	start     int64
 	chunks    []int
+	keys      grid.Keys
 	documents *store.MemoryStore
 }
 
@@ -52,14 +54,26 @@ func newRuns(ctx context.Context, h npy.Header, start int64) (*runs, error) {
 	if h.Fortran {
 		spec.Codecs = append(spec.Codecs, codec.Transpose())
 	}
+	r.keys = grid.Keys{Prefixed: true, Separator: '/'}
+	if hasArrayField(h.DType) {
+		spec.Format = 2
+		r.keys = grid.Keys{Separator: '.'}
+	}
 	_, err := zarr.Create(ctx, r.documents, "", spec)
 	return r, err
+}
+
+// hasArrayField reports whether a struct has a field that is an array, which only Zarr v2 can describe.
+func hasArrayField(t nd.DType) bool {
+	return slices.ContainsFunc(t.Fields(), func(f nd.Field) bool {
+		return f.Type.Kind() == nd.KindSubarray || hasArrayField(f.Type)
+	})
 }
 
 // locate returns the first element of a chunk, and how many of its elements are inside the array.
 func (r *runs) locate(key string) (first, count int64, ok bool) {
 	cells := grid.Regular(r.chunks)
-	coords, ok := grid.Keys{Prefixed: true, Separator: '/'}.Parse(key, len(r.Shape))
+	coords, ok := r.keys.Parse(key, len(r.Shape))
 	if !ok || !grid.Contains(cells.Counts(r.Shape), coords) {
 		return 0, 0, false
 	}
