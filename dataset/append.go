@@ -47,13 +47,16 @@ func Append(ctx context.Context, dst, src zarr.Node, dim string, opts ...Option)
 	if err := j.run(ctx, (*pairing).writing); err != nil {
 		return err
 	}
+	if err := checkAllStillThere(ctx, slices.Collect(maps.Values(j.sources))); err != nil {
+		return err
+	}
 	if err := j.publish(ctx); err != nil {
 		if data, _ := objects.Read(ctx, j.store, j.recordKey(), meta.MaxDocumentBytes); errors.Is(err, ErrMismatch) && j.owns(data) {
 			return fmt.Errorf("%w, which stays %w", err, ErrUnfinished)
 		}
 		return publicError(err)
 	}
-	return j.release(ctx)
+	return errors.Join(j.release(ctx), dst.Reload(ctx))
 }
 
 type appendJob struct {
@@ -76,7 +79,7 @@ func arraysOf(tree []meta.Member, st store.Store, root string) map[string]placed
 	arrays := map[string]placed{}
 	for _, m := range tree {
 		if m.Array != nil {
-			arrays[m.Path] = placed{m.Node, st, objects.Join(root, m.Path)}
+			arrays[m.Path] = placed{Node: m.Node, store: st, dir: objects.Join(root, m.Path)}
 		}
 	}
 	return arrays
@@ -102,6 +105,9 @@ func (j *appendJob) load(ctx context.Context, src zarr.Node) error {
 		return fmt.Errorf("%w: one side is an array and the other a group", zarr.ErrNodeType)
 	}
 	j.sources, j.targets = arraysOf(sources, src.Store(), src.Path()), arraysOf(targets, j.store, j.root)
+	if err := checkOneFormat(ctx, slices.Collect(maps.Values(j.targets))); err != nil {
+		return err
+	}
 	for _, dir := range meta.Ancestors(j.root) {
 		j.neighbours = append(j.neighbours, objects.Join(dir, appendRecordName))
 	}
@@ -117,6 +123,9 @@ func (j *appendJob) load(ctx context.Context, src zarr.Node) error {
 		if err != nil {
 			return inNode(path, err)
 		}
+		if j.sources[path], err = s.guard(ctx, j.sources[path], path != ""); err != nil {
+			return inNode(path, err)
+		}
 		digests = append(digests, hex.EncodeToString(s.digest))
 	}
 	j.record = appendRecord{Version: recordVersion, Dim: j.dim, Lengths: map[string][2]int{}, Writing: true}
@@ -127,30 +136,30 @@ func (j *appendJob) load(ctx context.Context, src zarr.Node) error {
 }
 
 // resized returns an array with another length along one axis. It stores nothing.
-func resized(ctx context.Context, p placed, dim string, length int) (placed, error) {
-	scratch := store.Memory()
-	err := meta.Save(ctx, scratch, "", p.Node)
-	if err == nil {
-		p.Node, err = setLength(ctx, placed{p.Node, scratch, ""}, dim, p.Array.Shape[slices.Index(p.Array.Dims, dim)], length)
-	}
+func resized(p placed, dim string, length int) (_ placed, err error) {
+	shape := slices.Clone(p.Array.Shape)
+	shape[slices.Index(p.Array.Dims, dim)] = length
+	p.Node, err = p.Resized(p.dir, shape)
 	return p, publicError(err)
 }
 
 // setLength changes the shape in an array's own document, and nothing else.
-// It fails unless the axis has the old length, or already the new one.
-func setLength(ctx context.Context, p placed, dim string, old, length int) (*meta.Node, error) {
-	choose := func(stored *meta.Array) ([]int, error) {
-		shape, axis := slices.Clone(stored.Shape), slices.Index(stored.Dims, dim)
+// It fails unless the axis has one of the expected lengths.
+func setLength(ctx context.Context, p placed, dim string, length int, expected ...int) error {
+	choose := func(stored *meta.Node) ([]int, error) {
+		shape := slices.Clone(stored.Array.Shape)
+		axis := slices.Index(stored.Array.Dims, dim)
 		if axis < 0 {
 			return nil, fmt.Errorf("%w: the array has lost its axis %q", ErrMismatch, dim)
 		}
-		if shape[axis] != old && shape[axis] != length {
+		if !slices.Contains(expected, shape[axis]) {
 			return nil, changedMeanwhile(p)
 		}
 		shape[axis] = length
 		return shape, nil
 	}
-	return meta.UpdateShape(ctx, p.store.(store.Writer), p.dir, p.Node, choose, func(*meta.Node, []int) error { return nil })
+	_, err := meta.Reshape(ctx, p.store.(store.Writer), p.dir, p.Node, choose, func(*meta.Node, []int) error { return nil })
+	return err
 }
 
 // changedMeanwhile is no [store.ErrConflict], since trying again does not help.
@@ -172,6 +181,8 @@ func (j *appendJob) checkShapes(ctx context.Context) error {
 
 // publish stores the new shapes, and then each summary that holds them in one step.
 func (j *appendJob) publish(ctx context.Context) error {
+	// Only a run that was stopped after writing can have stored a new shape. Otherwise that is another writer's.
+	mayHaveGrown := !j.record.Writing
 	if err := j.endWriting(ctx); err != nil {
 		return err
 	}
@@ -180,7 +191,11 @@ func (j *appendJob) publish(ctx context.Context) error {
 		if p.axis < 0 {
 			continue
 		}
-		if _, err := setLength(ctx, p.target, j.dim, p.start, p.start+p.count); err != nil {
+		expected := []int{p.start}
+		if mayHaveGrown {
+			expected = append(expected, p.start+p.count)
+		}
+		if err := setLength(ctx, p.target, j.dim, p.start+p.count, expected...); err != nil {
 			return err
 		}
 		grown = append(grown, p.target)

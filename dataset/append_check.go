@@ -108,7 +108,7 @@ func inheritUnits(ctx context.Context, arrays map[string]placed) error {
 			}
 			dir := path.Join(path.Dir(lone.dir), dim)
 			if n, err := meta.Load(ctx, lone.store, dir); err == nil {
-				coordinates = append(coordinates, placed{n, lone.store, dir})
+				coordinates = append(coordinates, placed{Node: n, store: lone.store, dir: dir})
 			} else if !errors.Is(err, fs.ErrNotExist) {
 				return publicError(err)
 			}

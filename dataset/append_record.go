@@ -58,7 +58,7 @@ func (j *appendJob) rewind(ctx context.Context) (err error) {
 		return fmt.Errorf("an append of another source is %w, or still running (%s)", ErrUnfinished, j.recordKey())
 	}
 	for path, lengths := range stopped.Lengths {
-		if j.targets[path], err = resized(ctx, j.targets[path], stopped.Dim, lengths[0]); err != nil {
+		if j.targets[path], err = resized(j.targets[path], stopped.Dim, lengths[0]); err != nil {
 			return inNode(path, err)
 		}
 	}
@@ -148,13 +148,13 @@ func (j *appendJob) release(ctx context.Context) error {
 func (j *appendJob) discardStopped(ctx context.Context) error {
 	for path, lengths := range j.stopped.Lengths {
 		target := j.targets[path]
-		if _, err := setLength(ctx, target, j.stopped.Dim, lengths[1], lengths[0]); err != nil {
+		if err := setLength(ctx, target, j.stopped.Dim, lengths[0], lengths[:]...); err != nil {
 			return err
 		}
 		if err := meta.Refresh(ctx, j.store, target.dir, target.Format); err != nil {
 			return err
 		}
-		grown, err := resized(ctx, target, j.stopped.Dim, lengths[1])
+		grown, err := resized(target, j.stopped.Dim, lengths[1])
 		if err != nil {
 			return err
 		}

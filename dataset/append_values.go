@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/cf"
+	"github.com/gozarr/zarr/internal/pipeline"
 	"github.com/gozarr/zarr/internal/rechunk"
 	"github.com/gozarr/zarr/nd"
-	"github.com/gozarr/zarr/store"
 )
 
 // pairing is an array of the source and its namesake in the target.
@@ -49,7 +49,7 @@ func newPairing(ctx context.Context, path string, target, source placed, dim str
 	}
 	if p.axis >= 0 {
 		p.start, p.count = to.Shape[p.axis], from.Shape[p.axis]
-		if p.grown, err = resized(ctx, target, dim, p.start+p.count); err != nil {
+		if p.grown, err = resized(target, dim, p.start+p.count); err != nil {
 			return nil, err
 		}
 	}
@@ -74,7 +74,10 @@ func newPairing(ctx context.Context, path string, target, source placed, dim str
 		if err != nil {
 			return nil, err
 		}
-		p.filtered = slices.ContainsFunc(spec.Codecs, mayRefuse)
+		p.filtered = blocks.MayRefuse(spec.Codecs)
+		if err := p.checkEdgeKeepsValues(dst.pipe); err != nil {
+			return nil, err
+		}
 	}
 	p.from, p.to = geometryOf(from.Grid, src.pipe.InnerShape(), source.store), geometryOf(p.grown.Array.Grid, dst.pipe.InnerShape(), target.store)
 	p.elementBytes, err = measureElements(ctx, src, from.DType, rechunk.Box{Start: make([]int, len(p.shape)), Shape: p.shape})
@@ -86,22 +89,21 @@ func newPairing(ctx context.Context, path string, target, source placed, dim str
 	return p, err
 }
 
-// mayRefuse reports false for the usual codecs that encode any values.
-func mayRefuse(c codec.Spec) bool {
-	return !slices.Contains([]string{
-		"bytes", "transpose", "vlen-bytes", "shuffle", "blosc", "zstd", "gzip", "zlib", "lz4", "bz2", "lzma", "crc32c",
-	}, strings.TrimPrefix(c.Name, "numcodecs."))
+// checkEdgeKeepsValues refuses to append into a chunk whose old values a lossy codec would round again.
+func (p *pairing) checkEdgeKeepsValues(target *pipeline.Pipeline) error {
+	if p.count == 0 || !slices.ContainsFunc(target.Codecs, codec.IsLossy) {
+		return nil
+	}
+	chunks := geometryOf(target.Grid, target.InnerShape(), p.target.store).chunks
+	if _, start, _ := chunks[p.axis].Locate(p.start); start < p.start {
+		return mismatchf("the target ends inside a chunk, whose values its lossy codec would round again; copy it with a lossless compressor first")
+	}
+	return nil
 }
-
-// unchanging is a store that takes every change and keeps none.
-type unchanging struct{ store.Store }
-
-func (unchanging) Put(context.Context, string, []byte, store.Condition) error { return nil }
-func (unchanging) Delete(context.Context, string, store.Condition) error      { return nil }
 
 // rehearse encodes a block as writing would, among the values that are already there.
 func (p *pairing) rehearse(ctx context.Context, box rechunk.Box, values nd.View) error {
-	dst, err := placed{p.grown.Node, unchanging{p.grown.store}, p.grown.dir}.bind(p.dst.(boundArray).pipe.Memory)
+	dst, err := placed{Node: p.grown.Node, store: blocks.Discarding{Store: p.grown.store}, dir: p.grown.dir}.bind(p.dst.(boundArray).pipe.Memory)
 	if err != nil {
 		return err
 	}
@@ -235,13 +237,13 @@ func (j *appendJob) run(ctx context.Context, choose func(*pairing) pass) error {
 			return err
 		}
 		// Blocks follow the target's objects, so that no two write to one.
-		region, blocks := rechunk.Box{Start: make([]int, len(p.shape)), Shape: p.shape}, rechunk.Cut(p.to.objects, p.grown.Array.Shape, p.plan.Write)
+		region, cut := rechunk.Box{Start: make([]int, len(p.shape)), Shape: p.shape}, rechunk.Cut(p.to.objects, p.grown.Array.Shape, p.plan.Write)
 		if p.axis >= 0 {
 			region.Start[p.axis] = p.start
 		}
-		touched, use := slices.Collect(blocks.Touching(region)), choose(p)
+		touched, use := slices.Collect(cut.Touching(region)), choose(p)
 		batches = append(batches, batch{taskSpan{0, len(touched)}, p.bytes() / int64(len(touched)), func(l *lane, task int) error {
-			return inNode(p.path, p.passBlock(ctx, l, region.Intersect(blocks.Box(touched[task])), use))
+			return inNode(p.path, p.passBlock(ctx, l, region.Intersect(cut.Box(touched[task])), use))
 		}})
 	}
 	return c.run(ctx, batches)

@@ -8,6 +8,7 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/display"
 	"github.com/gozarr/zarr/internal/mem"
+	"github.com/gozarr/zarr/internal/pipeline"
 	"github.com/gozarr/zarr/internal/rechunk"
 )
 
@@ -60,7 +61,7 @@ func (g geometry) scratch(elementBytes int) int {
 // scratch returns what one worker needs to move values straight from source to target.
 func (m *mover) scratch() int {
 	if m.raw != nil {
-		return min(bytesOf(m.elementBytes, m.from.objects.Largest()), rawBufferBytes)
+		return min(bytesOf(m.elementBytes, m.from.objects.Largest()), pipeline.VerifyPieceBytes) + m.raw.from.VerifyScratch()
 	}
 	return m.from.scratch(m.elementBytes) + m.to.scratch(m.elementBytes)
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/meta"
 	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/store"
 )
@@ -28,15 +29,16 @@ var (
 // Layouts, fill values, names of axes, attributes and consolidation carry over,
 // unless [Format] or [Layout] changes them.
 //
-// Chunks whose layout stays are copied without decoding, and so without checking
-// them. Otherwise values move in blocks within [MaxMemory], through a temporary
-// store where that moves less. The options that src was opened with do not apply.
+// Chunks whose layout stays keep their bytes, once they are found to decode.
+// Otherwise values move in blocks within [MaxMemory], through a temporary store
+// where that moves less, and a lossy codec gives way to zstd so that they are not
+// rounded again. The options that src was opened with do not apply.
 //
 // The target gets its metadata last, so until the copy has ended no reader opens
 // it. A target that exists is refused with [io/fs.ErrExist], and [Overwrite]
 // never removes any of the source.
 func Copy(ctx context.Context, dst store.Store, path string, src zarr.Node, opts ...Option) error {
-	j, err := newCopyJob(ctx, dst, path, src, newSettings(opts))
+	j, err := planJob(ctx, dst, path, src, newSettings(opts))
 	if err != nil {
 		return err
 	}
@@ -74,22 +76,29 @@ func (j *copyJob) work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if j.stage != StageSpread {
+		mine := func(array int) taskSpan { return j.share(array, j.arrays[array].write) }
+		if err := j.recheck(ctx, log, mine); err != nil {
+			return err
+		}
+	}
 	movers := make([]*mover, len(j.arrays))
 	for i, a := range j.arrays {
 		movers[i] = &a.mover
 	}
 	c := newCrew(movers, j.record.Memory, j.progress)
 	// add appends the tasks that the journal lacks, and counts the others as done.
-	add := func(batches []batch, a *arrayCopy, name string, share taskSpan, taskBytes int64, do func(l *lane, task int) error) []batch {
+	add := func(batches []batch, a *arrayCopy, name string, share taskSpan, taskBytes int64, do func(l *lane, task int) (tally uint64, err error)) []batch {
 		left := log.missing(name, share)
 		skipped := int64(share.len())
 		for _, span := range left {
 			skipped -= int64(span.len())
 			batches = append(batches, batch{span, taskBytes, func(l *lane, task int) error {
-				if err := do(l, task); err != nil {
+				tally, err := do(l, task)
+				if err != nil {
 					return inNode(a.path, err)
 				}
-				return log.add(ctx, name, task)
+				return log.add(ctx, name, task, tally)
 			}})
 		}
 		c.done, c.total = c.done+skipped*taskBytes, c.total+skipped*taskBytes
@@ -106,10 +115,15 @@ func (j *copyJob) work(ctx context.Context) error {
 			if err != nil {
 				return inNode(a.path, err)
 			}
-			spread = add(spread, a, name, share, a.taskBytes(a.spread), func(l *lane, task int) error { return a.spreadBlock(ctx, l, task, wanted) })
+			spread = add(spread, a, name, share, a.taskBytes(a.spread), func(l *lane, task int) (uint64, error) {
+				return 0, a.spreadBlock(ctx, l, task, wanted)
+			})
 		}
 		if j.stage != StageSpread {
-			write = add(write, a, step(StageWrite, i), mine, a.taskBytes(a.write), func(l *lane, task int) error { return a.writeBlock(ctx, l, task) })
+			write = add(write, a, step(StageWrite, i), mine, a.taskBytes(a.write), func(l *lane, task int) (uint64, error) {
+				err := a.writeBlock(ctx, l, task)
+				return a.takeTally(task), err
+			})
 		}
 	}
 	err = c.run(ctx, spread, write)
@@ -171,14 +185,20 @@ func (j *copyJob) finish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for i, a := range j.arrays {
-		if log.missing(step(StageWrite, i), taskSpan{0, a.write.len()}) == nil {
-			continue
-		}
+	if a := j.firstUnwritten(log); a != nil {
 		if j.parts > 1 && j.stage == "" {
 			return nil
 		}
 		return inNode(a.path, fmt.Errorf("stage %q is %w; run all its parts first", StageWrite, ErrUnfinished))
+	}
+	if err := j.recheck(ctx, log, j.allTasks); err != nil {
+		return err
+	}
+	if a := j.firstUnwritten(log); a != nil {
+		return inNode(a.path, fmt.Errorf("chunks that the copy had stored are lost or changed, so stage %q is %w; run it again", StageWrite, ErrUnfinished))
+	}
+	if err := j.checkSourceStillThere(ctx); err != nil {
+		return err
 	}
 	if err := j.publish(ctx); err != nil {
 		return err
@@ -190,9 +210,24 @@ func (j *copyJob) finish(ctx context.Context) error {
 	return j.cleanUp(ctx)
 }
 
+func (j *copyJob) allTasks(array int) taskSpan { return taskSpan{0, j.arrays[array].write.len()} }
+
+// firstUnwritten returns an array of which the journal lacks a task, or nil.
+func (j *copyJob) firstUnwritten(log *journal) *arrayCopy {
+	for i, a := range j.arrays {
+		if log.missing(step(StageWrite, i), j.allTasks(i)) != nil {
+			return a
+		}
+	}
+	return nil
+}
+
 // cleanUp removes what a published copy needed, the record last.
 func (j *copyJob) cleanUp(ctx context.Context) error {
 	if err := j.removeWork(ctx, j.record.ID); err != nil {
+		return err
+	}
+	if err := meta.RemoveAbandoned(ctx, j.dst, j.workKey("")); err != nil {
 		return err
 	}
 	return j.dst.Delete(ctx, j.workKey(recordName), store.Condition{})

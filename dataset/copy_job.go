@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/jsondoc"
 	"github.com/gozarr/zarr/internal/meta"
 	"github.com/gozarr/zarr/internal/objects"
@@ -41,6 +42,26 @@ type arrayCopy struct {
 	mover
 	source, target placed
 	survey         survey
+	// tallies is the store of target.
+	tallies *tallyingStore
+}
+
+// planJob returns the job that takes up the target's unfinished copy if any does, and otherwise a new one.
+func planJob(ctx context.Context, dst store.Store, path string, src zarr.Node, s *settings) (*copyJob, error) {
+	j, err := newCopyJob(ctx, dst, path, src, s)
+	if err != nil || !j.resume {
+		return j, err
+	}
+	var old record
+	if found, _ := loadJSON(ctx, j.dst, j.workKey(recordName), &old); !found || old.Target == j.record.Target {
+		return j, nil
+	}
+	verbatim := *s
+	verbatim.verbatim = true
+	if other, err := newCopyJob(ctx, dst, path, src, &verbatim); err == nil && old.Target == other.record.Target {
+		return other, nil
+	}
+	return j, nil
 }
 
 // newCopyJob reads the source and changes nothing.
@@ -63,7 +84,7 @@ func newCopyJob(ctx context.Context, dst store.Store, path string, src zarr.Node
 	}
 	format, consolidated := cmp.Or(s.format, inherited, sources[0].Format), map[string]bool{}
 	for _, m := range sources {
-		source := placed{m.Node, src.Store(), objects.Join(src.Path(), m.Path)}
+		source := placed{Node: m.Node, store: src.Store(), dir: objects.Join(src.Path(), m.Path)}
 		j.sources = append(j.sources, source)
 		if err := j.addNode(ctx, m.Path, source, format); err != nil {
 			return nil, inNode(m.Path, err)
@@ -132,6 +153,11 @@ func (j *copyJob) checkParents(ctx context.Context) (format int, err error) {
 func (j *copyJob) addNode(ctx context.Context, path string, source placed, format int) (err error) {
 	target := new(*source.Node)
 	target.Docs = maps.Clone(source.Docs)
+	if !j.verbatim {
+		if target, err = meta.Standardize(source.dir, source.Node); err != nil {
+			return publicError(err)
+		}
+	}
 	if source.Array == nil {
 		if source.Format != format || source.Docs == nil {
 			target, err = meta.Build(path, format, nil, source.Attrs)
@@ -150,8 +176,12 @@ func (j *copyJob) addNode(ctx context.Context, path string, source placed, forma
 		}
 	}
 	if j.layout != nil {
+		fill := spec.Fill
 		if err := j.layout(path, &spec); err != nil {
 			return err
+		}
+		if j.verbatim && spec.Fill == (nd.Fill{}) {
+			spec.Fill = fill
 		}
 	}
 	switch {
@@ -166,7 +196,8 @@ func (j *copyJob) addNode(ctx context.Context, path string, source placed, forma
 			return fmt.Errorf("the target's layout: %w", err)
 		}
 	}
-	a := &arrayCopy{source: source, target: placed{target, j.dst, objects.Join(j.root, path)}}
+	a := &arrayCopy{source: source, tallies: newTallyingStore(j.dst)}
+	a.target = placed{Node: target, store: a.tallies, dir: objects.Join(j.root, path)}
 	a.path, a.shape, a.dtype = path, old.Shape, old.DType
 	if spec, err = inTermsOf(ctx, target, spec, old); err != nil {
 		return err
@@ -174,9 +205,23 @@ func (j *copyJob) addNode(ctx context.Context, path string, source placed, forma
 	if reflect.DeepEqual(spec.Codecs, old.Codecs) && reflect.DeepEqual(spec.Edges, old.Edges) && slices.Equal(spec.Chunks, old.Chunks) &&
 		slices.Equal(spec.Shards, old.Shards) && readAlike(source.Array.Fill, target.Array.Fill, a.dtype) {
 		a.raw = new(rawCopier)
+	} else if lossless, changed := withoutLossyCodecs(spec, old); changed {
+		if target, err = nodeOfSpec(ctx, lossless); err != nil {
+			return fmt.Errorf("the target's layout: %w", err)
+		}
+		a.target.Node = target
 	}
 	j.tree, j.arrays = append(j.tree, meta.Member{Path: path, Node: target}), append(j.arrays, a)
 	return nil
+}
+
+// checkSourceStillThere fails if an array of the source has been removed, replaced or shrunk.
+func (j *copyJob) checkSourceStillThere(ctx context.Context) error {
+	arrays := make([]placed, len(j.arrays))
+	for i, a := range j.arrays {
+		arrays[i] = a.source
+	}
+	return checkAllStillThere(ctx, arrays)
 }
 
 // inTermsOf returns the spec that target was made from, with its defaults
@@ -198,12 +243,17 @@ func (a *arrayCopy) measure(ctx context.Context) (err error) {
 	if a.survey, err = surveyArray(ctx, a.source); err != nil {
 		return err
 	}
+	if a.source, err = a.survey.guard(ctx, a.source, a.path != ""); err != nil {
+		return err
+	}
 	if !readAlike(a.source.Array.Fill, a.target.Array.Fill, a.dtype) {
 		a.survey.present = nil
 	}
 	if a.raw != nil && a.source.Format != a.target.Format {
 		if alike, err := decodeAlike(ctx, a.source, a.target.Node, a.survey.some); err != nil {
 			return err
+		} else if !alike && slices.ContainsFunc(a.target.Array.Codecs, codec.IsLossy) {
+			return fmt.Errorf("%w: in the other format its lossy codec would round the values again; choose a lossless compressor", codec.ErrUnsupported)
 		} else if !alike {
 			a.raw = nil
 		}

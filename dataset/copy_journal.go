@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -21,11 +20,12 @@ type journal struct {
 	store store.Writer
 	key   string
 	pause time.Duration
-	// all is what had been done when the journal was opened.
-	all map[string][]taskSpan
+	// files are the journals of all parts when this one was opened, and all is their sum.
+	files []*journalFile
+	all   map[string][]taskSpan
 
 	mu      sync.Mutex
-	own     journalFile
+	own     *journalFile
 	dirty   bool
 	written time.Time
 }
@@ -34,40 +34,54 @@ type journalFile struct {
 	Version int `json:"version"`
 	// Done holds the finished tasks of each step.
 	Done map[string][]taskSpan `json:"done"`
+	// Tallies holds, for each step that writes the target, the tally of what those tasks stored.
+	Tallies map[string]uint64 `json:"tallies,omitempty"`
+}
+
+func newJournalFile() *journalFile {
+	return &journalFile{Version: recordVersion, Done: map[string][]taskSpan{}, Tallies: map[string]uint64{}}
 }
 
 func (j *copyJob) openJournal(ctx context.Context) (*journal, error) {
-	dir := j.workKey("done")
-	log := &journal{
-		store: j.dst, key: fmt.Sprintf("%s/%d-of-%d.json", dir, j.part, max(j.parts, 1)),
-		all: map[string][]taskSpan{}, own: journalFile{recordVersion, map[string][]taskSpan{}},
+	keys, err := j.journalKeys(ctx)
+	if err != nil {
+		return nil, err
 	}
+	log := &journal{store: j.dst, key: fmt.Sprintf("%s/%d-of-%d.json", j.workKey("done"), j.part, max(j.parts, 1))}
 	if store.TraitsOf(j.dst).Remote {
 		log.pause = remoteJournalPause
 	}
-	var keys []string
-	for entry, err := range objects.List(ctx, j.dst, dir, true) {
-		if err != nil {
-			return nil, err
+	log.files = make([]*journalFile, len(keys))
+	err = inParallel(ctx, store.TraitsOf(j.dst).Reads, len(keys), func(i int) error {
+		log.files[i] = newJournalFile()
+		_, err := loadJSON(ctx, j.dst, keys[i], log.files[i])
+		if log.files[i].Done == nil || log.files[i].Tallies == nil {
+			log.files[i] = newJournalFile()
 		}
-		keys = append(keys, entry.Key)
-	}
-	files := make([]journalFile, len(keys))
-	err := inParallel(ctx, store.TraitsOf(j.dst).Reads, len(keys), func(i int) error {
-		_, err := loadJSON(ctx, j.dst, keys[i], &files[i])
 		return err
 	})
-	for i, file := range files {
+	if err != nil {
+		return nil, err
+	}
+	log.own = newJournalFile()
+	if i := slices.Index(keys, log.key); i >= 0 {
+		log.own = log.files[i]
+	}
+	log.merge()
+	return log, nil
+}
+
+// merge works out what all the parts together have done.
+func (log *journal) merge() {
+	log.all = map[string][]taskSpan{}
+	for _, file := range log.files {
 		for name, spans := range file.Done {
-			if log.all[name] = append(log.all[name], spans...); keys[i] == log.key {
-				log.own.Done[name] = spans
-			}
+			log.all[name] = append(log.all[name], spans...)
 		}
 	}
 	for name, spans := range log.all {
 		log.all[name] = mergeSpans(spans)
 	}
-	return log, err
 }
 
 // mergeSpans sorts spans and joins those that touch.
@@ -103,9 +117,10 @@ func (log *journal) forget(step string, task int) {
 	}
 }
 
-// add notes that a task is done.
-func (log *journal) add(ctx context.Context, step string, task int) error {
+// add notes that a task is done, and the tally of what it stored in the target.
+func (log *journal) add(ctx context.Context, step string, task int, tally uint64) error {
 	log.mu.Lock()
+	log.own.Tallies[step] += tally
 	log.own.Done[step], log.dirty = mergeSpans(append(log.own.Done[step], taskSpan{task, task + 1})), true
 	due := time.Since(log.written) >= log.pause
 	log.mu.Unlock()

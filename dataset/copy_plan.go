@@ -20,7 +20,7 @@ type Method string
 
 // The methods, from the cheapest.
 const (
-	// MethodRaw copies stored objects without decoding them.
+	// MethodRaw copies stored objects as they are.
 	MethodRaw Method = "raw"
 	// MethodDirect fills each block of the target from the source.
 	MethodDirect Method = "direct"
@@ -48,7 +48,7 @@ type ArrayPlan struct {
 func PlanCopy(ctx context.Context, dst store.Store, path string, src zarr.Node, opts ...Option) (*Plan, error) {
 	s := newSettings(opts)
 	s.dryRun = false
-	j, err := newCopyJob(ctx, dst, path, src, s)
+	j, err := planJob(ctx, dst, path, src, s)
 	if err != nil {
 		return nil, err
 	}

@@ -70,6 +70,9 @@ func (j *copyJob) inspect(ctx context.Context) (opening, *record, error) {
 // findStray returns a key in the target's folder that is not a hidden file of others, if there is one.
 func (j *copyJob) findStray(ctx context.Context) (string, error) {
 	for entry, err := range objects.List(ctx, j.dst, j.root, true) {
+		if entry.Link != "" {
+			return entry.Link, nil
+		}
 		if err != nil {
 			return "", err
 		}
@@ -89,16 +92,13 @@ func (j *copyJob) begin(ctx context.Context) (finished bool, err error) {
 			return err
 		}
 		if how == openJoined {
-			alone := j.stage == StagePrepare || j.stage == "" && j.parts <= 1
-			if err := j.adopt(*old); err != nil || !alone || old.State != stateCopying {
-				return err
-			}
-			return j.forgetVanished(ctx)
+			return j.adopt(*old)
 		}
 		if err := j.adopt(j.record); err != nil {
 			return err
 		}
-		if j.record.ID = rand.Text(); how == openReplacing {
+		j.record.ID = rand.Text()
+		if how == openReplacing {
 			return j.beginReplacing(ctx, old)
 		}
 		if err := j.dropOrphanJournals(ctx); err != nil {
@@ -129,19 +129,23 @@ func (j *copyJob) beginReplacing(ctx context.Context, old *record) error {
 			j.record.ID = old.ID // so that its temporary objects are found
 		}
 	}
-	for entry, err := range objects.List(ctx, j.dst, j.root, true) {
-		if err != nil {
-			return err
-		}
-		if dir, nested := strings.CutSuffix(objects.Relative(j.root, entry.Key), "/"+workFolder+"/"+recordName); nested {
+	if err := meta.RefuseLink(ctx, j.dst, j.root); err != nil {
+		return err
+	}
+	keys, _, err := meta.ListOwn(ctx, j.dst, j.root)
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		if dir, nested := strings.CutSuffix(objects.Relative(j.root, key), "/"+workFolder+"/"+recordName); nested {
 			var inner record
 			// One that cannot be read only leaves its chunks behind.
-			if _, err := loadJSON(ctx, j.dst, entry.Key, &inner); err != nil && !errors.Is(err, zarr.ErrDamaged) && !errors.Is(err, errors.ErrUnsupported) {
+			if _, err := loadJSON(ctx, j.dst, key, &inner); err != nil && !errors.Is(err, zarr.ErrDamaged) && !errors.Is(err, errors.ErrUnsupported) {
 				return err
 			}
 			j.record.clearAlso(dir, &inner)
-		} else if dir, name := path.Split(objects.Relative(j.root, entry.Key)); name == meta.NodeV3 || name == meta.ArrayV2 || name == meta.GroupV2 {
-			beside, err := meta.ChunksBeside(ctx, j.dst, entry.Key)
+		} else if dir, name := path.Split(objects.Relative(j.root, key)); name == meta.NodeV3 || name == meta.ArrayV2 || name == meta.GroupV2 {
+			beside, err := meta.ChunksBeside(ctx, j.dst, key)
 			if err != nil {
 				return err
 			}
@@ -164,6 +168,15 @@ func (j *copyJob) beginReplacing(ctx context.Context, old *record) error {
 	}
 	if err := j.checkApart(ctx, suspects); err != nil {
 		return err
+	}
+	if err := j.checkSourceLinks(ctx); err != nil {
+		return err
+	}
+	// An unfinished copy has nothing to lose, and one that is shared is too large for one process to read.
+	if old == nil && j.parts <= 1 && j.stage == "" {
+		if err := j.verifySource(ctx); err != nil {
+			return fmt.Errorf("the target is left as it was: %w", err)
+		}
 	}
 	slices.Sort(j.record.Clear)
 	slices.Sort(j.record.ClearPrefixed)
@@ -220,10 +233,17 @@ func (j *copyJob) clear(ctx context.Context) error {
 	if err := deleteKeys(ctx, j.dst, j.root, describes); err != nil {
 		return err
 	}
+	_, links, err := meta.ListOwn(ctx, j.dst, j.root)
+	if err != nil {
+		return err
+	}
+	if err := deleteAll(ctx, j.dst, links); err != nil {
+		return err
+	}
 	if err := errors.Join(meta.Refresh(ctx, j.dst, j.root, 2), meta.Refresh(ctx, j.dst, j.root, 3)); err != nil {
 		return publicError(err)
 	}
-	err := deleteKeys(ctx, j.dst, j.root, func(key string) bool {
+	err = deleteKeys(ctx, j.dst, j.root, func(key string) bool {
 		name := objects.Relative(j.root, key)
 		return slices.ContainsFunc(meta.Ancestors(name), func(dir string) bool {
 			_, whole := slices.BinarySearch(j.record.Clear, dir)

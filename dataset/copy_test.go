@@ -279,8 +279,14 @@ func TestOverwriteSparesAMemberThatTheSourceLinksTo(t *testing.T) {
 		if err := os.Symlink(filepath.Join(dir, link[0]), filepath.Join(dir, link[1])); err != nil {
 			t.Skip(err)
 		}
-		before := snapshot(t, all)
-		failWith(t, dataset.Copy(t.Context(), all, "dst", nodeAt(t, all, "src"), dataset.Overwrite()), dataset.ErrOverlap)
-		requireObjects(t, all, before)
+		source := store.Local(filepath.Join(dir, "src"))
+		before := snapshot(t, source)
+		err := dataset.Copy(t.Context(), all, "dst", nodeAt(t, all, "src"), dataset.Overwrite())
+		if link[0] == "src/a" {
+			succeed(t, err) // the target loses only its link
+		} else {
+			failWith(t, err, dataset.ErrOverlap)
+		}
+		requireObjects(t, source, before)
 	}
 }

@@ -101,7 +101,7 @@ func decodeAlike(ctx context.Context, p placed, other *meta.Node, cell int) (boo
 	array.Keys = p.Array.Keys
 	var decoded [2]nd.Elements
 	for i, n := range []*meta.Node{p.Node, {Format: other.Format, Array: &array}} {
-		values, err := placed{n, p.store, p.dir}.bind(0)
+		values, err := placed{Node: n, store: p.store, dir: p.dir}.bind(0)
 		if err == nil {
 			decoded[i], err = readSample(ctx, values, array.DType, cells.Box(cell))
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/gozarr/zarr"
@@ -27,7 +26,10 @@ import (
 // may write to it meanwhile.
 //
 // It heeds [DryRun]. Without [Overwrite], it refuses a node that has both v2
-// metadata and other v3 metadata than it would store.
+// metadata and other v3 metadata than it would store. Even with it, v3 metadata
+// is never replaced at the cost of values or attributes that only it has.
+//
+// It refuses a member that is a symbolic link, since that may belong to another hierarchy.
 func Migrate(ctx context.Context, node zarr.Node, opts ...Option) ([]string, error) {
 	s := newSettings(opts)
 	st, err := objects.Writer(node.Store())
@@ -47,7 +49,10 @@ func Migrate(ctx context.Context, node zarr.Node, opts ...Option) ([]string, err
 	if s.dryRun {
 		return paths, nil
 	}
-	return paths, publicError(m.apply(ctx))
+	if err := m.apply(ctx); err != nil {
+		return paths, publicError(err)
+	}
+	return paths, node.Reload(ctx)
 }
 
 type migration struct {
@@ -68,6 +73,9 @@ func (m *migration) plan(ctx context.Context) (err error) {
 		}
 	}
 	if m.tree, err = loadTree(ctx, m.store, m.root); err != nil {
+		return err
+	}
+	if err := m.checkNoLinks(ctx); err != nil {
 		return err
 	}
 	m.converted = make([]bool, len(m.tree))
@@ -95,7 +103,7 @@ func (m *migration) plan(ctx context.Context) (err error) {
 // planNode converts one node of the tree, and reports whether it is a consolidated group.
 func (m *migration) planNode(ctx context.Context, i int) (summarized bool, err error) {
 	member := &m.tree[i]
-	now := placed{member.Node, m.store, objects.Join(m.root, member.Path)}
+	now := placed{Node: member.Node, store: m.store, dir: objects.Join(m.root, member.Path)}
 	if summarized, err = isConsolidated(ctx, now); err != nil {
 		return false, err
 	}
@@ -119,12 +127,85 @@ func (m *migration) planNode(ctx context.Context, i int) (summarized bool, err e
 	if m.converted[i] = true; err != nil {
 		return false, err
 	}
-	if doc := maps.Clone(now.Docs[meta.NodeV3]); doc != nil && !m.overwrite {
-		if delete(doc, "consolidated_metadata"); !reflect.DeepEqual(doc, member.Docs[meta.NodeV3]) {
-			return false, fmt.Errorf("beside its v2 metadata, another %s: %w", meta.NodeV3, fs.ErrExist)
+	if now.Docs[meta.NodeV3] != nil {
+		member.Node, err = m.replaceV3(now, member.Node)
+	}
+	return summarized, err
+}
+
+// replaceV3 returns what a node becomes that has v3 metadata already, given the conversion of its v2 metadata.
+func (m *migration) replaceV3(stored placed, converted *meta.Node) (*meta.Node, error) {
+	doc := maps.Clone(stored.Docs[meta.NodeV3])
+	delete(doc, "consolidated_metadata")
+	if sameJSON(doc, converted.Docs[meta.NodeV3]) {
+		return converted, nil
+	}
+	if stored.Array != nil && !covers(converted.Array, stored.Array) {
+		return nil, fmt.Errorf("%w: its %s describes values that its v2 metadata does not; remove whichever is out of date", ErrMismatch, meta.NodeV3)
+	}
+	if !m.overwrite {
+		return nil, fmt.Errorf("beside its v2 metadata, another %s: %w", meta.NodeV3, fs.ErrExist)
+	}
+	attrs := maps.Clone(stored.Attrs)
+	for name, value := range converted.Attrs {
+		if other, both := attrs[name]; both && !sameJSON(value, other) {
+			return nil, fmt.Errorf("%w: its v2 and v3 metadata disagree on the attribute %q; remove whichever is out of date", ErrMismatch, name)
+		}
+		attrs[name] = value
+	}
+	converted.Docs[meta.NodeV3]["attributes"] = attrs
+	return meta.Parse(stored.dir, converted.Docs)
+}
+
+// covers reports whether an array reads every stored value of another in the same folder.
+func covers(a, other *meta.Array) bool {
+	return a != nil && a.DType == other.DType &&
+		a.Keys.Prefixed == other.Keys.Prefixed && a.Keys.Separator == other.Keys.Separator &&
+		slices.Equal(a.Grid.Largest(), other.Grid.Largest()) &&
+		slices.EqualFunc(a.Shape, other.Shape, func(mine, theirs int) bool { return mine >= theirs })
+}
+
+// checkNoLinks fails if a member of any group is a symbolic link.
+func (m *migration) checkNoLinks(ctx context.Context) error {
+	if store.TraitsOf(m.store).Remote {
+		return nil
+	}
+	members := map[string]bool{}
+	for _, member := range m.tree {
+		members[objects.Join(m.root, member.Path)] = true
+	}
+	for _, group := range m.tree {
+		if group.Array != nil {
+			continue
+		}
+		for entry, err := range objects.List(ctx, m.store, objects.Join(m.root, group.Path), false) {
+			if err != nil {
+				return err
+			}
+			if members[entry.Key] && entry.Link != "" {
+				return fmt.Errorf("%w: the member %q is a symbolic link, and the hierarchy that it leads into would lose it; copy this one instead", fs.ErrInvalid, entry.Link)
+			}
 		}
 	}
-	return summarized, nil
+	return nil
+}
+
+// checkOneFormat fails if an array has metadata in both formats, of which a change would reach only one.
+func checkOneFormat(ctx context.Context, arrays []placed) error {
+	for _, p := range arrays {
+		if p.Format != 3 {
+			continue
+		}
+		key := objects.Join(p.dir, meta.ArrayV2)
+		doc, err := meta.LoadDoc(ctx, p.store, key)
+		if err != nil {
+			return publicError(err)
+		}
+		if doc != nil {
+			return fmt.Errorf("%w: %s lies beside %s, so a migration from v2 has not ended; migrate first", ErrMismatch, key, meta.NodeV3)
+		}
+	}
+	return nil
 }
 
 // withoutV3 hides the v3 document of one folder.

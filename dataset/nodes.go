@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/gozarr/zarr"
@@ -24,6 +25,8 @@ type placed struct {
 	*meta.Node
 	store store.Store
 	dir   string
+	// watch is nil unless the node is a source whose own document is stored.
+	watch *meta.Watch
 }
 
 // loadTree returns the node in the folder dir and all below it, each group
@@ -38,7 +41,7 @@ func loadTree(ctx context.Context, st store.Store, dir string) ([]meta.Member, e
 		return tree, nil
 	}
 	members, err := meta.Walk(ctx, st, dir, root.Format, true)
-	if cannotList(err) {
+	if errors.Is(err, zarr.ErrCannotList) {
 		var summaryErr error
 		var found bool
 		if members, found, summaryErr = meta.LoadSummary(ctx, st, dir, root); !found && summaryErr == nil {
@@ -55,7 +58,7 @@ func loadTree(ctx context.Context, st store.Store, dir string) ([]meta.Member, e
 			return nil
 		}))
 	} else if err == nil {
-		err = checkNoneLeftOut(ctx, placed{root, st, dir}, members)
+		err = checkNoneLeftOut(ctx, placed{Node: root, store: st, dir: dir}, members)
 	}
 	return append(tree, members...), publicError(err)
 }
@@ -110,7 +113,11 @@ type boundArray struct {
 // bind returns an array's values. Each call on them uses the given scratch
 // memory, or what one worker needs.
 func (p placed) bind(scratch int) (boundArray, error) {
-	pipe, err := pipeline.New(p.store, p.dir, p.Array.Layout, pipeline.Settings{Memory: scratch, MaxChunkBytes: maxChunkBytes})
+	settings := pipeline.Settings{Memory: scratch, MaxChunkBytes: maxChunkBytes}
+	if p.watch != nil {
+		settings.Watch = p.watch
+	}
+	pipe, err := pipeline.New(p.store, p.dir, p.Array.Layout, settings)
 	if err != nil {
 		err = &zarr.MetadataError{Key: objects.Join(p.dir, p.Name()), Err: err}
 	}
@@ -180,17 +187,16 @@ func putDocs(ctx context.Context, st store.Writer, dir string, docs meta.Docs) e
 	return nil
 }
 
-// deleteKeys removes the objects below dir that doomed picks.
+// deleteKeys removes the objects below dir that doomed picks, and none behind a symbolic link.
 func deleteKeys(ctx context.Context, st store.Writer, dir string, doomed func(key string) bool) error {
-	var keys []string
-	for entry, err := range objects.List(ctx, st, dir, true) {
-		if err != nil {
-			return err
-		}
-		if doomed(entry.Key) {
-			keys = append(keys, entry.Key)
-		}
+	keys, _, err := meta.ListOwn(ctx, st, dir)
+	if err != nil {
+		return err
 	}
+	return deleteAll(ctx, st, slices.DeleteFunc(keys, func(key string) bool { return !doomed(key) }))
+}
+
+func deleteAll(ctx context.Context, st store.Writer, keys []string) error {
 	return inParallel(ctx, store.TraitsOf(st).Writes, len(keys), func(i int) error {
 		return inNode(keys[i], st.Delete(ctx, keys[i], store.Condition{}))
 	})

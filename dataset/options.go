@@ -21,6 +21,9 @@ type settings struct {
 	sourceName string
 
 	overwrite, resume, dryRun, storedOnly bool
+	// verbatim gives the target the source's own spellings and fill value. A
+	// record holds only a hash of the target's metadata, which may be of that form.
+	verbatim bool
 	// parts is 0 unless the job is shared.
 	part, parts int
 	stage       Stage

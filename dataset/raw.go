@@ -3,13 +3,13 @@ package dataset
 import (
 	"context"
 	"errors"
-	"io"
+	"fmt"
 	"io/fs"
 	"slices"
+	"sync/atomic"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/grid"
-	"github.com/gozarr/zarr/internal/mem"
 	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/internal/pipeline"
 	"github.com/gozarr/zarr/internal/rechunk"
@@ -17,10 +17,7 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-// rawBufferBytes is how much of an object a raw copy holds at a time.
-const rawBufferBytes = 4 << 20
-
-// rawCopier copies the objects of an array without decoding them.
+// rawCopier copies the objects of an array as they are, once they are found to decode.
 type rawCopier struct {
 	src, dst       placed
 	from, to       *pipeline.Pipeline
@@ -29,14 +26,18 @@ type rawCopier struct {
 
 // newRawCopier tries only the cells that present lists, unless that is nil.
 func newRawCopier(dst, src placed, present []int) *rawCopier {
-	return &rawCopier{src, dst, src.stored(), dst.stored(), src.Array.Grid.Counts(src.Array.Shape), present}
+	r := &rawCopier{src, dst, src.stored(), dst.stored(), src.Array.Grid.Counts(src.Array.Shape), present}
+	// Chunks of a codec that we lack are copied unchecked.
+	if values, err := src.bind(0); err == nil {
+		r.from = values.pipe
+	}
+	return r
 }
 
 // copyBlock copies the objects from lo up to hi, at most so many at once.
 func (r *rawCopier) copyBlock(ctx context.Context, lo, hi []int, atOnce int) error {
 	// This settles how the chunks of a v2 array are named, where the store can tell.
-	keys, err := r.from.StoredKeys(ctx)
-	if err != nil && !cannotList(err) {
+	if _, err := r.from.StoredKeys(ctx); err != nil && !cannotList(err) {
 		return err
 	}
 	var cells [][]int
@@ -48,57 +49,76 @@ func (r *rawCopier) copyBlock(ctx context.Context, lo, hi []int, atOnce int) err
 	var group sched.Group
 	group.Start(ctx, sched.Limits{Waiting: max(store.TraitsOf(r.src.store).Reads, store.TraitsOf(r.dst.store).Writes), Total: atOnce})
 	defer group.Stop()
-	return group.For(len(cells), func(i int) error {
-		from, to := keys.Key(r.src.dir, cells[i]), r.to.Key(cells[i])
-		found := false
-		err := objects.Retry(ctx, func() (err error) {
-			found, err = r.copyObject(ctx, to, from)
-			return err
-		})
-		if err != nil || found || !keys.Undeclared {
-			return err
-		}
-		// The engine knows where else such a chunk may be.
-		data, err := r.from.ReadStored(ctx, cells[i])
-		if errors.Is(err, fs.ErrNotExist) {
+	var someAbsent atomic.Bool
+	err := group.For(len(cells), func(i int) error {
+		err := objects.Retry(ctx, func() error { return r.copyObject(ctx, cells[i]) })
+		if errors.Is(err, errAbsent) {
+			someAbsent.Store(true)
 			return nil
-		} else if err == nil {
-			err = r.to.WriteStored(ctx, cells[i], data)
 		}
-		return publicError(err)
+		return err
 	})
+	if err != nil || !someAbsent.Load() {
+		return err
+	}
+	return r.src.checkStillThere(ctx)
 }
 
-func (r *rawCopier) copyObject(ctx context.Context, to, from string) (found bool, err error) {
-	object, err := r.src.store.Open(ctx, from, store.Range{Length: rawBufferBytes})
+var errAbsent = errors.New("the source has no such object")
+
+func (r *rawCopier) copyObject(ctx context.Context, coords []int) error {
+	object, key, err := r.from.OpenStored(ctx, coords, store.Range{Length: pipeline.VerifyPieceBytes})
 	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+		return errAbsent
 	} else if err != nil {
-		return false, &zarr.ChunkError{Key: from, Err: err}
+		return &zarr.ChunkError{Key: key, Err: err}
 	}
 	defer object.Close()
-	if err := copyBytes(ctx, r.dst.store.(store.Writer), to, object); err != nil {
-		return true, &zarr.ChunkError{Key: from, Err: err}
+	out := objectWriter{store: r.dst.store.(store.Writer), key: r.to.Key(coords), size: object.Size()}
+	defer out.close()
+	var writeErr error
+	err = r.from.Verify(ctx, coords, object, func(piece []byte) error {
+		writeErr = out.write(ctx, piece)
+		return writeErr
+	})
+	switch {
+	case writeErr != nil:
+		return fmt.Errorf("the target's %w", &zarr.ChunkError{Key: out.key, Err: writeErr})
+	case err != nil:
+		return &zarr.ChunkError{Key: key, Err: err}
 	}
-	return true, nil
+	return nil
 }
 
-func copyBytes(ctx context.Context, dst store.Writer, key string, object store.Object) error {
-	buffer := mem.Borrow(int(min(object.Size(), rawBufferBytes)))
-	defer buffer.Release()
-	if object.Size() <= rawBufferBytes {
-		if err := object.ReadAt(ctx, buffer.B, 0); err != nil {
+// objectWriter stores an object of a known size from its pieces, in order.
+type objectWriter struct {
+	store         store.Writer
+	key           string
+	size, written int64
+	staged        store.Staged
+}
+
+func (w *objectWriter) write(ctx context.Context, piece []byte) (err error) {
+	if int64(len(piece)) == w.size {
+		return w.store.Put(ctx, w.key, piece, store.Condition{})
+	}
+	if w.staged == nil {
+		if w.staged, err = rechunk.Stage(ctx, w.store, w.key); err != nil {
 			return err
 		}
-		return dst.Put(ctx, key, buffer.B, store.Condition{})
 	}
-	staged, err := rechunk.Stage(ctx, dst, key)
-	if err != nil {
+	if _, err := w.staged.WriteAt(piece, w.written); err != nil {
 		return err
 	}
-	defer staged.Close()
-	if _, err := io.CopyBuffer(io.NewOffsetWriter(staged, 0), rechunk.Section(ctx, object, 0, object.Size()), buffer.B); err != nil {
-		return err
+	w.written += int64(len(piece))
+	if w.written < w.size {
+		return nil
 	}
-	return staged.Commit(ctx, store.Condition{})
+	return w.staged.Commit(ctx, store.Condition{})
+}
+
+func (w *objectWriter) close() {
+	if w.staged != nil {
+		_ = w.staged.Close() // a failure to commit has been reported
+	}
 }

@@ -60,7 +60,7 @@ func refreshAbove(ctx context.Context, st store.Writer, root string, tree []meta
 	for _, parent := range meta.Ancestors(root) {
 		n, err := meta.Load(ctx, st, parent)
 		if err == nil && !summarized {
-			summarized, err = isConsolidated(ctx, placed{n, st, parent})
+			summarized, err = isConsolidated(ctx, placed{Node: n, store: st, dir: parent})
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return publicError(err)
@@ -138,7 +138,7 @@ func checkNoneLeftOut(ctx context.Context, group placed, members []meta.Member) 
 		if m.Array == nil || known[m.Path] {
 			continue
 		}
-		lost := placed{m.Node, group.store, objects.Join(group.dir, m.Path)}
+		lost := placed{Node: m.Node, store: group.store, dir: objects.Join(group.dir, m.Path)}
 		for object, err := range lost.stored().Objects(ctx) {
 			if err != nil {
 				return err
@@ -151,4 +151,4 @@ func checkNoneLeftOut(ctx context.Context, group placed, members []meta.Member) 
 	return nil
 }
 
-var errOnlySummarized = errors.New("it is absent, though the array has chunks and is in the consolidated metadata; consolidate again to leave the array out")
+var errOnlySummarized = errors.New("it is absent, though the array has chunks and is in the consolidated metadata; consolidating again restores it")

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/grid"
 	"github.com/gozarr/zarr/internal/rechunk"
 	"github.com/gozarr/zarr/store"
 )
@@ -29,6 +30,9 @@ type survey struct {
 	digest []byte
 	// present lists, in order, the numbers of the stored cells if they are few. Otherwise it is nil.
 	present []int
+	// listed is present, however many they are. It is nil if they are not known.
+	listed []int
+	keys   grid.Keys
 	// some is a cell that is stored, if any is known to be.
 	some int
 }
@@ -68,6 +72,12 @@ func surveyArray(ctx context.Context, p placed) (s survey, err error) {
 		}
 	}
 	slices.Sort(present)
+	s.listed = present
+	if present != nil {
+		if s.keys, err = stored.StoredKeys(ctx); err != nil {
+			return s, err
+		}
+	}
 	if present != nil && cells.Len() > minSparse && len(present) < cells.Len()/2 {
 		s.present = present
 	}

@@ -5,12 +5,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/grid"
 	"github.com/gozarr/zarr/internal/rechunk"
+	"github.com/gozarr/zarr/internal/scratch"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -39,10 +39,7 @@ func CopyValues(ctx context.Context, dst, src *zarr.Array, opts ...Option) (err 
 		return err
 	}
 	if m.adopt(m.solve(budget, 1, rechunk.SpreadMoves), nil); m.plan.Spread != nil {
-		remove, tempErr := m.useTemp(ctx, s.temp)
-		if tempErr != nil {
-			return tempErr
-		}
+		remove := m.useTemp(ctx, s.temp)
 		defer func() { err = errors.Join(err, remove()) }()
 	}
 	c, all := newCrew([]*mover{m}, budget, s.progress), taskSpan{0, m.write.len()}
@@ -59,14 +56,14 @@ func CopyValues(ctx context.Context, dst, src *zarr.Array, opts ...Option) (err 
 }
 
 // useTemp spills to a new folder in temp, or if that is nil in the system's temporary folder.
-func (m *mover) useTemp(ctx context.Context, temp store.Writer) (remove func() error, err error) {
+func (m *mover) useTemp(ctx context.Context, temp store.Writer) (remove func() error) {
 	if temp == nil {
-		dir, err := os.MkdirTemp("", "gozarr-")
-		m.spill.Store = store.Local(dir, store.NoSync())
-		return func() error { return os.RemoveAll(dir) }, err
+		file := scratch.New("")
+		m.spill.Store = file
+		return file.Close
 	}
 	m.spill.Store, m.spill.Dir = temp, workFolder+"-"+rand.Text()
-	return func() error { return deleteKeys(context.WithoutCancel(ctx), temp, m.spill.Dir, anyKey) }, nil
+	return func() error { return deleteKeys(context.WithoutCancel(ctx), temp, m.spill.Dir, anyKey) }
 }
 
 func anyKey(string) bool { return true }

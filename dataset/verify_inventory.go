@@ -54,10 +54,19 @@ func takeInventory(ctx context.Context, a *zarr.Array) (*inventory, error) {
 			held.strays = append(held.strays, object.Key)
 		}
 	}
+	if err := checkOpens(ctx, a); err != nil {
+		return nil, err
+	}
 	slices.Sort(held.strays)
 	slices.Sort(held.present)
 	held.present = slices.Compact(held.present)
 	return held, nil
+}
+
+// checkOpens fails if an array has vanished, and so lists as empty.
+func checkOpens(ctx context.Context, a *zarr.Array) error {
+	_, err := zarr.Open(ctx, a.Store(), a.Path())
+	return err
 }
 
 // probe asks for each object in turn. One that fails otherwise than by its absence counts as present.

@@ -203,6 +203,7 @@ func TestWholeObjectsAreStoredOnceAndNotRead(t *testing.T) {
 	sharded := series
 	sharded.Chunks, sharded.Shards = []int{5, 2, 2}, []int{30, 4, 4}
 	for _, spec := range []zarr.Spec{series, sharded} {
+		spec.Shape = []int{30, 20, 20} // an object on the edge is read, to keep what an append has stored there
 		st := newCounting()
 		a, err := zarr.Create(t.Context(), st, "", spec)
 		check(t, err)
@@ -266,17 +267,14 @@ func TestFileOfWrongSizeIsRefusedAtOnce(t *testing.T) {
 }
 
 func TestCancelEndsAWaitForInput(t *testing.T) {
-	a := filled(t, store.Memory(), series)
 	ctx, cancel := context.WithCancel(t.Context())
 	r, w := io.Pipe()
 	defer w.Close()
-	source, err := Raw(ctx, r, nd.Int32, series.Shape)
-	check(t, err)
 	go func() {
 		_, _ = w.Write([]byte{1})
 		cancel()
 	}()
-	if err := Write(ctx, a, nd.Select(), source, tight, func(int) {}); !errors.Is(err, context.Canceled) {
+	if _, err := Raw(ctx, r, nd.Int32, series.Shape); !errors.Is(err, context.Canceled) {
 		t.Error(err)
 	}
 }

@@ -19,10 +19,14 @@ import (
 	"github.com/gozarr/zarr/nd/npy"
 )
 
-// input is a [Source] that reads a file or a pipe.
-type input struct {
-	r     *bufio.Reader
-	dtype nd.DType
+// Input is a [Source] that reads a file or a pipe, all of which has been found to
+// have the right size. It must be closed.
+type Input struct {
+	// values is the file, or what came through the pipe.
+	values *io.SectionReader
+	spool  spool
+	r      *bufio.Reader
+	dtype  nd.DType
 	// header is nil for the canonical form.
 	header      *npy.Header
 	count, done int
@@ -30,14 +34,14 @@ type input struct {
 }
 
 // Raw returns the source of an array of the given type and shape in the canonical
-// form. If r is a regular file, a wrong size is found now.
-func Raw(ctx context.Context, r io.Reader, t nd.DType, shape []int) (Source, error) {
-	in := &input{dtype: t, count: Product(shape)}
-	return in, in.start(ctx, r)
+// form. A pipe is read to its end now, and kept in a temporary file if it is long.
+func Raw(ctx context.Context, r io.Reader, t nd.DType, shape []int) (*Input, error) {
+	in := &Input{dtype: t, count: Product(shape)}
+	return in.open(ctx, r)
 }
 
 // NPY is [Raw] for a .npy file, whose type must be t. Its shape must be the given one, but for axes of length 1.
-func NPY(ctx context.Context, r io.Reader, t nd.DType, shape []int) (Source, error) {
+func NPY(ctx context.Context, r io.Reader, t nd.DType, shape []int) (*Input, error) {
 	var header npy.Header
 	err := Interruptible(ctx, func() (err error) {
 		header, err = npy.ReadHeader(r)
@@ -58,8 +62,8 @@ func NPY(ctx context.Context, r io.Reader, t nd.DType, shape []int) (Source, err
 	if !slices.Equal(squeezed(header.Shape), squeezed(shape)) {
 		return nil, fmt.Errorf("%w: the file has shape %v, and the selection %v", nd.ErrShape, header.Shape, shape)
 	}
-	in := &input{dtype: t, header: &header, count: Product(shape)}
-	return in, in.start(ctx, r)
+	in := &Input{dtype: t, header: &header, count: Product(shape)}
+	return in.open(ctx, r)
 }
 
 // Interruptible returns when work does or ctx ends, since nothing else ends a
@@ -78,37 +82,93 @@ func Interruptible(ctx context.Context, work func() error) error {
 	}
 }
 
-func (in *input) Fortran() bool { return in.header != nil && in.header.Fortran }
+// Fortran implements [Source].
+func (in *Input) Fortran() bool { return in.header != nil && in.header.Fortran }
 
-func (in *input) storedSize() int {
+func (in *Input) storedSize() int {
 	if in.header != nil {
 		return in.header.StoredSize()
 	}
 	return in.dtype.Size()
 }
 
-func (in *input) start(ctx context.Context, r io.Reader) error {
-	in.r = bufio.NewReaderSize(r, 64<<10)
-	if in.count == 0 {
-		return Interruptible(ctx, in.checkEnd)
+func (in *Input) open(ctx context.Context, r io.Reader) (*Input, error) {
+	in.values = restOf(r)
+	var err error
+	if in.values == nil {
+		err = Interruptible(ctx, func() error { return in.drain(ctx, r) })
+	} else {
+		err = in.checkFile(ctx)
 	}
-	rest := restOf(r)
-	if rest == nil {
-		return nil
-	}
-	if size := in.storedSize(); size > 0 {
-		if need, ok := mem.Product(in.count, size); !ok || int64(need) != rest.Size() {
-			return in.wrongSize(fmt.Sprintf("has %d bytes of values", rest.Size()))
+	if err != nil {
+		// After an interruption, the spool is still in the hands of the read that waits.
+		if ctx.Err() == nil {
+			in.Close()
 		}
-		return nil
+		return nil, err
 	}
-	trial := &input{r: bufio.NewReader(rest), dtype: in.dtype, count: in.count}
-	for trial.done < trial.count {
-		if err := errors.Join(ctx.Err(), trial.readVariable()); err != nil {
+	in.Rewind()
+	return in, nil
+}
+
+// Rewind goes back to the first element.
+func (in *Input) Rewind() {
+	in.r = bufio.NewReaderSize(io.NewSectionReader(in.values, 0, in.values.Size()), readBytes)
+	in.done = 0
+}
+
+// Close discards the temporary file, if there is one.
+func (in *Input) Close() { in.spool.close() }
+
+const readBytes = 256 << 10
+
+// drain keeps what comes through a pipe. It stops as soon as that is too much.
+func (in *Input) drain(ctx context.Context, pipe io.Reader) error {
+	in.r = bufio.NewReaderSize(io.TeeReader(pipe, &in.spool), readBytes)
+	if err := in.skipAll(ctx); err != nil {
+		return err
+	}
+	in.values = in.spool.section()
+	return nil
+}
+
+func (in *Input) checkFile(ctx context.Context) error {
+	size := in.storedSize()
+	if size == 0 {
+		in.Rewind()
+		return in.skipAll(ctx)
+	}
+	need, ok := mem.Product(in.count, size)
+	if in.count == 0 {
+		need, ok = 0, true
+	}
+	if !ok || int64(need) != in.values.Size() {
+		return in.wrongSize(fmt.Sprintf("has %d bytes of values", in.values.Size()))
+	}
+	return nil
+}
+
+// skipAll reads past every element, and fails unless the input ends there.
+func (in *Input) skipAll(ctx context.Context) error {
+	size := in.storedSize()
+	for in.done < in.count {
+		if err := ctx.Err(); err != nil {
 			return err
 		}
+		if size == 0 {
+			if err := in.readVariable(); err != nil {
+				return err
+			}
+			continue
+		}
+		elements := min(in.count-in.done, max(readBytes/size, 1))
+		skipped, err := in.r.Discard(elements * size)
+		in.done += skipped / size
+		if err != nil {
+			return in.readError(err)
+		}
 	}
-	return trial.checkEnd()
+	return in.checkEnd()
 }
 
 // restOf returns what is left of a regular file, without moving in it, or else nil.
@@ -128,7 +188,7 @@ func restOf(r io.Reader) *io.SectionReader {
 	return io.NewSectionReader(file, at, max(0, info.Size()-at))
 }
 
-func (in *input) wrongSize(has string) error {
+func (in *Input) wrongSize(has string) error {
 	need := fmt.Sprintf("%d elements of %v", in.count, in.dtype)
 	if size, ok := mem.Product(in.count, in.storedSize()); ok && size > 0 && size < math.MaxInt {
 		need = fmt.Sprintf("%d bytes (%s)", size, need)
@@ -136,7 +196,7 @@ func (in *input) wrongSize(has string) error {
 	return fmt.Errorf("%w: the input %s, but the selection needs %s", nd.ErrShape, has, need)
 }
 
-func (in *input) checkEnd() error {
+func (in *Input) checkEnd() error {
 	if _, err := in.r.Peek(1); err == nil {
 		return in.wrongSize("is too long")
 	} else if !errors.Is(err, io.EOF) {
@@ -145,38 +205,39 @@ func (in *input) checkEnd() error {
 	return nil
 }
 
-func (in *input) readError(err error) error {
+func (in *Input) readError(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return in.wrongSize(fmt.Sprintf("ends after %d elements", in.done))
 	}
 	return err
 }
 
-func (in *input) Next(ctx context.Context, v nd.View) error {
-	return Interruptible(ctx, func() error {
-		all, err := v.Elements()
-		if err != nil {
+// Next implements [Source].
+func (in *Input) Next(ctx context.Context, v nd.View) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	all, err := v.Elements()
+	if err != nil {
+		return err
+	}
+	if size := in.dtype.Size(); size > 0 {
+		return in.readFixed(all.Bytes[:v.Len()*size])
+	}
+	for i := range v.Len() {
+		if err := in.readVariable(); err != nil {
 			return err
 		}
-		if size := in.dtype.Size(); size > 0 {
-			err = in.readFixed(all.Bytes[:v.Len()*size])
-		}
-		for i := 0; i < len(all.Strings) && err == nil; i++ {
-			err = in.readVariable()
+		if all.Strings != nil {
 			all.Strings[i] = in.text.String()
-		}
-		for i := 0; i < len(all.Blobs) && err == nil; i++ {
-			err = in.readVariable()
+		} else {
 			all.Blobs[i] = bytes.Clone(in.text.Bytes())
 		}
-		if err == nil && in.done == in.count {
-			err = in.checkEnd()
-		}
-		return err
-	})
+	}
+	return nil
 }
 
-func (in *input) readFixed(dst []byte) error {
+func (in *Input) readFixed(dst []byte) error {
 	size, stored := in.dtype.Size(), in.storedSize()
 	piece := dst
 	if stored != size {
@@ -203,7 +264,7 @@ func (in *input) readFixed(dst []byte) error {
 }
 
 // readVariable reads one element into in.text, which grows only as bytes arrive.
-func (in *input) readVariable() error {
+func (in *Input) readVariable() error {
 	var length [4]byte
 	if _, err := io.ReadFull(in.r, length[:]); err != nil {
 		return in.readError(err)

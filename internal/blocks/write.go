@@ -12,8 +12,7 @@ import (
 type Source interface {
 	// Fortran reports whether the first axis varies fastest.
 	Fortran() bool
-	// Next fills a C-order view with the next elements. If they are the last,
-	// it fails unless the input ends there.
+	// Next fills a C-order view with the next elements.
 	Next(ctx context.Context, v nd.View) error
 }
 

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -46,7 +47,7 @@ func newCopyCommand() *cobra.Command {
 		Long: `Copy, convert and rechunk an array or a hierarchy.
 
 Either side may be a zip or a local .npy file. What no flag changes stays as it is,
-and chunks whose layout stays are copied without decoding. In a hierarchy, named
+and chunks whose layout stays are checked and keep their bytes. In a hierarchy, named
 extents apply to every array that has such an axis, and plain ones to every array
 of that rank.
 
@@ -81,6 +82,8 @@ func (c *copyCommand) run(src, dst string) error {
 	switch {
 	case c.jobs.slurm > 0 && c.stage != "":
 		return usagef("--slurm submits every stage; use one of --slurm and --stage")
+	case strings.EqualFold(filepath.Ext(dst), ".npz"):
+		return advise(fmt.Errorf("%s: NumPy's .npz cannot be written: %w", dst, errors.ErrUnsupported), "Copy each array to a .npy file, or all of them to a .zip.")
 	case c.overwrite && c.isShared() && c.jobs.slurm == 0 && c.stage != string(dataset.StagePrepare):
 		return usagef("a part with --overwrite could erase the work of the others; run --stage prepare --overwrite first")
 	}
@@ -215,10 +218,6 @@ func (c *copyCommand) toZarr(from copySource, to *location.Location, opts []data
 	bar.stop()
 	if err == nil && c.stage == "" && c.jobs.part.n > 1 && !isFinished(ctx, to) {
 		notef(c.cmd, "part %d/%d is done; %s will open once the other parts are", c.jobs.part.k, c.jobs.part.n, to)
-	}
-	if err == nil && (c.stage == string(dataset.StageFinish) || !c.isShared()) && !isZip && !isURL(to.String()) {
-		// A killed run may have left half-written files there, which no store lists.
-		_ = os.RemoveAll(filepath.Join(to.String(), copyFolder)) // the copy is sound without this
 	}
 	return c.explain(err, to, begun && !isZip)
 }

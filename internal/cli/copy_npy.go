@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/zarr/dataset"
 	"github.com/gozarr/zarr/internal/display"
 	"github.com/gozarr/zarr/internal/npystore"
+	"github.com/gozarr/zarr/internal/scratch"
 	"github.com/gozarr/zarr/nd/npy"
 	"github.com/gozarr/zarr/store"
 )
@@ -101,7 +102,9 @@ func (c *copyCommand) toNPY(from copySource, path string, opts []dataset.Option)
 	bar := startProgress(c.cmd, "copying", inBytes)
 	defer bar.stop()
 	// The system's temporary folder may be small, or in memory.
-	opts = append([]dataset.Option{dataset.Temp(store.Local(dir, store.NoSync())), dataset.Progress(bar.set)}, opts...)
+	temp := scratch.New(dir)
+	defer temp.Close()
+	opts = append([]dataset.Option{dataset.Temp(temp), dataset.Progress(bar.set)}, opts...)
 	if err := dataset.CopyValues(ctx, dst, src, opts...); err != nil {
 		return err
 	}

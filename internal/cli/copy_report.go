@@ -64,7 +64,7 @@ func printCopied(cmd *cobra.Command, arrays []copiedArray, took time.Duration) e
 }
 
 func printPlan(cmd *cobra.Command, plan *dataset.Plan) error {
-	ways := map[dataset.Method]string{dataset.MethodRaw: "without decoding", dataset.MethodDirect: "direct", dataset.MethodSpread: "through temporary store"}
+	ways := map[dataset.Method]string{dataset.MethodRaw: "as stored", dataset.MethodDirect: "direct", dataset.MethodSpread: "through temporary store"}
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "array\tchunks\tmethod\tblock\ttasks\tvalues\tmoved")
 	var sum dataset.ArrayPlan

@@ -126,7 +126,7 @@ func TestCopyOnSlurmSurvivesAKilledWorker(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
 	// While the first chunk is locked, the part that writes it cannot end.
-	lock, err := store.Local(c.dst).Stage(ctx, "v/c/0/0/0")
+	lock, err := store.Local(c.dst).StageExclusive(ctx, "v/c/0/0/0")
 	if err != nil {
 		t.Fatal(err)
 	}

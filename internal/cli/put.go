@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -81,18 +80,13 @@ func (f *putFlags) run(cmd *cobra.Command, at *location.Location, in io.Reader, 
 	if err != nil {
 		return refuse(err)
 	}
-	bar := startProgress(cmd, "writing", unitOf(a.DType()))
-	defer bar.stop()
-	stored, total := 0, blocks.Product(region.Shape())
-	err = blocks.Write(ctx, a, f.sel, source, blocks.LimitsFor(a), func(n int) {
-		stored = n
-		bar.setElements(a.DType(), stored, total)
-	})
-	if stored == 0 && (errors.Is(err, nd.ErrShape) || errors.Is(err, nd.ErrType)) {
+	defer source.Close()
+	if err := blocks.Rehearse(ctx, a, f.sel, source, blocks.LimitsFor(a)); err != nil {
 		return refuse(err)
 	}
-	if stored > 0 || ctx.Err() != nil {
-		return advise(err, "Some of the values may have been written; each stored object is wholly old or wholly new.")
-	}
-	return err
+	bar := startProgress(cmd, "writing", unitOf(a.DType()))
+	defer bar.stop()
+	total := blocks.Product(region.Shape())
+	err = blocks.Write(ctx, a, f.sel, source, blocks.LimitsFor(a), func(stored int) { bar.setElements(a.DType(), stored, total) })
+	return advise(err, "Some of the values may have been written; each stored object is wholly old or wholly new.")
 }

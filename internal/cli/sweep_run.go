@@ -12,6 +12,7 @@ import (
 	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/internal/sweepexec"
 	"github.com/gozarr/zarr/store/location"
+	"github.com/gozarr/zarr/store/zipstore"
 	"github.com/gozarr/zarr/sweep"
 )
 
@@ -89,7 +90,10 @@ func (r *sweepRunner) run(cmd *cobra.Command, out string, args []string) error {
 		return err
 	}
 	// A zip would keep nothing of an interrupted run, so it is not opened for writing.
-	return r.stores.read(cmd.Context(), out, func(at *location.Location) error {
+	return r.stores.write(cmd.Context(), out, func(at *location.Location) error {
+		if _, isZip := at.Store.(*zipstore.Writer); isZip {
+			return fmt.Errorf("%s is written in one piece, so it cannot keep the results of a sweep as they come: %w", at, zarr.ErrReadOnly)
+		}
 		results, err := sweep.OpenOrCreate[any](cmd.Context(), at.Store, at.Path, sweep.Spec{Axes: program.Axes(), Packed: r.packed})
 		switch {
 		case errors.Is(err, sweep.ErrSpec):

@@ -102,6 +102,14 @@ func (b *Blocks) Chunks(n int) (lo, hi []int) {
 	return lo, hi
 }
 
+// Holding returns the block in which the chunk at coords lies.
+func (b *Blocks) Holding(coords []int) (n int) {
+	for i, at := range coords {
+		n = n*b.counts[i] + at/b.per[i]
+	}
+	return n
+}
+
 // Box returns where block n lies.
 func (b *Blocks) Box(n int) Box {
 	lo, hi := b.Chunks(n)

@@ -72,12 +72,31 @@ func (s *settings) openLocal(ctx context.Context, text string) (*Location, error
 		return l, nil
 	}
 
+	linkTarget, _ := os.Readlink(node) // empty unless the node is a link
 	root := rootOf(node, existing)
 	if root == node && resolvedNode != node { // a link may lead into a hierarchy
 		node, root = resolvedNode, rootOf(resolvedNode, resolved)
 	}
-	l.Store, l.Path = store.Local(root, s.local...), below(root, node)
+	folder := store.Local(root, s.local...)
+	l.Store, l.Path = folder, below(root, node)
+	if linkTarget != "" {
+		l.Store = &linkedNode{LocalStore: folder, path: l.Path, target: linkTarget}
+	}
 	return l, nil
+}
+
+// linkedNode is the store of a location that was named by a symbolic link. It
+// remembers that link, so that nothing is deleted through it.
+type linkedNode struct {
+	*store.LocalStore
+	path, target string
+}
+
+func (l *linkedNode) ReadLink(ctx context.Context, key string) (string, error) {
+	if key == l.path {
+		return l.target, nil
+	}
+	return l.LocalStore.ReadLink(ctx, key)
 }
 
 // absolute is filepath.Abs, except that ".." after a link means what it does to

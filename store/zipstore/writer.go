@@ -71,11 +71,17 @@ func Edit(ctx context.Context, base store.Writer, key string, opts ...Option) (_
 			err = errors.Join(err, w.Close())
 		}
 	}()
-	// Stage first: it may take a lock, and then the archive cannot change.
-	if stager, ok := base.(store.Stager); ok {
-		if w.staged, err = stager.Stage(ctx, key); err != nil {
-			return nil, err
-		}
+	// Stage first: if that takes a lock, the archive cannot change once it is loaded.
+	switch base := base.(type) {
+	case interface {
+		StageExclusive(ctx context.Context, key string) (store.Staged, error)
+	}:
+		w.staged, err = base.StageExclusive(ctx, key)
+	case store.Stager:
+		w.staged, err = base.Stage(ctx, key)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if err = w.load(ctx, base, key); errors.Is(err, fs.ErrNotExist) {
 		w.dir.entries = make(map[string]*entry)
