@@ -106,7 +106,10 @@ func TestAVanishedArrayIsNotTheFill(t *testing.T) {
 		for _, opts := range [][]zarr.Option{nil, {zarr.Strict()}, {zarr.Cached(zarr.NewCache(1 << 20))}} {
 			dir := filepath.Join(t.TempDir(), "a")
 			a := must(newSeries(t, store.Local(dir, store.NoSync()), spec).With(opts...))
-			check(os.RemoveAll(dir))
+			// The store's own folder stays, since the store would notice its loss first.
+			for _, entry := range must(os.ReadDir(dir)) {
+				check(os.RemoveAll(filepath.Join(dir, entry.Name())))
+			}
 			for _, sel := range []nd.Selection{all, all, nd.Select(nd.At(1))} {
 				_, err := zarr.Read[int32](t.Context(), a, sel)
 				wantError(t, err, zarr.ErrChanged, documentOf(a.Format()), "is gone")
