@@ -50,7 +50,7 @@ func (l *LocalStore) bareRoot() filePath { return filePath{root: trimSeparators(
 
 // trimSeparators drops the separators that end path, unless it is a volume's root.
 func trimSeparators(path string) string {
-	trimmed := strings.TrimRight(path, "/"+string(filepath.Separator))
+	trimmed := strings.TrimRightFunc(path, func(r rune) bool { return r == '/' || r == filepath.Separator })
 	if trimmed == filepath.VolumeName(path) {
 		return path
 	}
