@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
 	"github.com/gozarr/zarr/internal/meta"
-	"github.com/gozarr/zarr/internal/objects"
-	"github.com/gozarr/zarr/internal/pipeline"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/internal/testenv"
+	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/gozarr/zarr/internal/grid"
-	"github.com/gozarr/zarr/internal/pipeline"
-	"github.com/gozarr/zarr/internal/staged"
+	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
+	"github.com/gozarr/zarr/internal/engine/staged"
 	"github.com/gozarr/zarr/nd"
 )
 

@@ -25,8 +25,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/meta"
-	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/store"
 )
 

@@ -1,6 +1,6 @@
 package zarr
 
-import "github.com/gozarr/zarr/internal/pipeline"
+import "github.com/gozarr/zarr/internal/engine/pipeline"
 
 // Option changes how a node is created, opened or used. An option that has no
 // bearing on a call is ignored.

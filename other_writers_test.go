@@ -11,7 +11,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/jsondoc"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/meta"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/grid"
+	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
 	"github.com/gozarr/zarr/internal/meta"
-	"github.com/gozarr/zarr/internal/pipeline"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )

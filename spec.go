@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/grid"
-	"github.com/gozarr/zarr/internal/jsondoc"
+	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/meta"
-	"github.com/gozarr/zarr/internal/pipeline"
 	"github.com/gozarr/zarr/nd"
 )
 

@@ -7,10 +7,10 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/mem"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
 	"github.com/gozarr/zarr/internal/meta"
-	"github.com/gozarr/zarr/internal/pipeline"
-	"github.com/gozarr/zarr/internal/sched"
+	"github.com/gozarr/zarr/internal/sys/mem"
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/nd"
 )
 

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gozarr/zarr/internal/engine/pipeline"
 	"github.com/gozarr/zarr/internal/meta"
-	"github.com/gozarr/zarr/internal/pipeline"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )

@@ -6,9 +6,9 @@ import (
 	"io"
 	"math"
 
-	"github.com/gozarr/zarr/internal/blosc"
-	"github.com/gozarr/zarr/internal/lz4"
-	"github.com/gozarr/zarr/internal/whole"
+	"github.com/gozarr/zarr/internal/compress/blosc"
+	"github.com/gozarr/zarr/internal/compress/lz4"
+	"github.com/gozarr/zarr/internal/compress/whole"
 )
 
 // bloscCodec needs no setting to decode, since each chunk's header has them all.

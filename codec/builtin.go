@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/gozarr/zarr/internal/mem"
+	"github.com/gozarr/zarr/internal/sys/mem"
 )
 
 func init() {

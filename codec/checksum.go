@@ -7,7 +7,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/gozarr/zarr/internal/whole"
+	"github.com/gozarr/zarr/internal/compress/whole"
 )
 
 const checksumSize = 4

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/number"
+	"github.com/gozarr/zarr/internal/numeric/number"
 	"github.com/gozarr/zarr/nd"
 )
 

@@ -1,9 +1,9 @@
 package codec
 
 import (
-	"github.com/gozarr/zarr/internal/deflate"
-	"github.com/gozarr/zarr/internal/whole"
-	"github.com/gozarr/zarr/internal/zstd"
+	"github.com/gozarr/zarr/internal/compress/deflate"
+	"github.com/gozarr/zarr/internal/compress/whole"
+	"github.com/gozarr/zarr/internal/compress/zstd"
 )
 
 type zstdCodec struct {

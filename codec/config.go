@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gozarr/zarr/internal/jsondoc"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
 )
 
 // Config holds a codec's settings as JSON values. Numbers from metadata are

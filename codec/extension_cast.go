@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gozarr/zarr/internal/mem"
-	"github.com/gozarr/zarr/internal/number"
+	"github.com/gozarr/zarr/internal/numeric/number"
+	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 )
 

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/gozarr/zarr/internal/number"
+	"github.com/gozarr/zarr/internal/numeric/number"
 )
 
 // bitRound keeps the leading bits of each number. It rounds to the nearest,

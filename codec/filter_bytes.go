@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/gozarr/zarr/internal/kernel"
-	"github.com/gozarr/zarr/internal/mem"
-	"github.com/gozarr/zarr/internal/whole"
+	"github.com/gozarr/zarr/internal/compress/whole"
+	"github.com/gozarr/zarr/internal/numeric/kernel"
+	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 )
 

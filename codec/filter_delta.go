@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/number"
+	"github.com/gozarr/zarr/internal/numeric/number"
 	"github.com/gozarr/zarr/nd"
 )
 

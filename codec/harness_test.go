@@ -11,9 +11,9 @@ import (
 
 	"github.com/gozarr/zarr/codec"
 	_ "github.com/gozarr/zarr/codec/imagecodecs"
-	"github.com/gozarr/zarr/internal/mem"
-	"github.com/gozarr/zarr/internal/number"
-	"github.com/gozarr/zarr/internal/numpy"
+	"github.com/gozarr/zarr/internal/format/numpy"
+	"github.com/gozarr/zarr/internal/numeric/number"
+	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	bzip2writer "github.com/dsnet/compress/bzip2"
 
-	"github.com/gozarr/zarr/internal/whole"
-	"github.com/gozarr/zarr/internal/xz"
+	"github.com/gozarr/zarr/internal/compress/whole"
+	"github.com/gozarr/zarr/internal/compress/xz"
 )
 
 type bz2Codec struct {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/testenv"
+	"github.com/gozarr/zarr/internal/testing/testenv"
 )
 
 // peerCase is an entry of the list that testdata/peer.py writes.

@@ -8,9 +8,9 @@ import (
 	"math"
 	"unicode/utf8"
 
-	"github.com/gozarr/zarr/internal/kernel"
-	"github.com/gozarr/zarr/internal/number"
-	"github.com/gozarr/zarr/internal/whole"
+	"github.com/gozarr/zarr/internal/compress/whole"
+	"github.com/gozarr/zarr/internal/numeric/kernel"
+	"github.com/gozarr/zarr/internal/numeric/number"
 	"github.com/gozarr/zarr/nd"
 )
 

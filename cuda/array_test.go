@@ -14,7 +14,7 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/cuda"
-	"github.com/gozarr/zarr/internal/cudatest"
+	"github.com/gozarr/zarr/internal/testing/cudatest"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )

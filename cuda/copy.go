@@ -5,7 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/gozarr/zarr/internal/device"
+	"github.com/gozarr/zarr/internal/sys/device"
 	"github.com/gozarr/zarr/nd"
 )
 

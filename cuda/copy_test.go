@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr/cuda"
-	"github.com/gozarr/zarr/internal/cudatest"
-	"github.com/gozarr/zarr/internal/device"
+	"github.com/gozarr/zarr/internal/sys/device"
+	"github.com/gozarr/zarr/internal/testing/cudatest"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/transfer"
 )

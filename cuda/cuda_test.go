@@ -17,9 +17,9 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr/cuda"
-	"github.com/gozarr/zarr/internal/cudatest"
-	"github.com/gozarr/zarr/internal/testenv"
-	"github.com/gozarr/zarr/internal/testproc"
+	"github.com/gozarr/zarr/internal/testing/cudatest"
+	"github.com/gozarr/zarr/internal/testing/testenv"
+	"github.com/gozarr/zarr/internal/testing/testproc"
 	"github.com/gozarr/zarr/nd"
 )
 

@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/numpy"
+	"github.com/gozarr/zarr/internal/format/numpy"
 	"github.com/gozarr/zarr/nd"
 )
 

@@ -10,7 +10,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/cf"
+	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/internal/meta"
 	"github.com/gozarr/zarr/nd"
 )

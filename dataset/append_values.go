@@ -10,8 +10,8 @@ import (
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/blocks"
-	"github.com/gozarr/zarr/internal/cf"
-	"github.com/gozarr/zarr/internal/pipeline"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
+	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/internal/rechunk"
 	"github.com/gozarr/zarr/nd"
 )

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/internal/display"
-	"github.com/gozarr/zarr/internal/mem"
-	"github.com/gozarr/zarr/internal/pipeline"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
+	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/rechunk"
+	"github.com/gozarr/zarr/internal/sys/mem"
 )
 
 // BudgetError reports a [MaxMemory] in which a job cannot work. It wraps [zarr.ErrLimit].

@@ -9,8 +9,8 @@ import (
 	"strconv"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/meta"
-	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/store"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/gozarr/zarr/internal/grid"
+	"github.com/gozarr/zarr/internal/engine/grid"
 	"github.com/gozarr/zarr/internal/meta"
 	"github.com/gozarr/zarr/internal/rechunk"
 	"github.com/gozarr/zarr/nd"

@@ -7,9 +7,9 @@ import (
 	"io/fs"
 
 	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/internal/objects"
-	"github.com/gozarr/zarr/internal/pipeline"
-	"github.com/gozarr/zarr/internal/sched"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
 

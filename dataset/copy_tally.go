@@ -8,7 +8,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/gozarr/zarr/internal/objects"
+	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/rechunk"
 	"github.com/gozarr/zarr/store"
 )

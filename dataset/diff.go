@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/internal/display"
-	"github.com/gozarr/zarr/internal/jsondoc"
-	"github.com/gozarr/zarr/internal/objects"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/format/display"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/nd"
 )
 

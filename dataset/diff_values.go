@@ -10,7 +10,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/blocks"
-	"github.com/gozarr/zarr/internal/display"
+	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/nd"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/internal/cf"
+	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/internal/layout"
 	"github.com/gozarr/zarr/internal/meta"
 	"github.com/gozarr/zarr/internal/rechunk"

@@ -6,9 +6,9 @@ import (
 	"sort"
 	"sync"
 
-	"github.com/gozarr/zarr/internal/mem"
 	"github.com/gozarr/zarr/internal/rechunk"
-	"github.com/gozarr/zarr/internal/sched"
+	"github.com/gozarr/zarr/internal/sys/mem"
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/nd"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/pipeline"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
 )
 
 // lossyIn returns the lossy codecs of a chain and of the shards in it.

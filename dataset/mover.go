@@ -6,10 +6,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/grid"
-	"github.com/gozarr/zarr/internal/mem"
+	"github.com/gozarr/zarr/internal/engine/grid"
 	"github.com/gozarr/zarr/internal/rechunk"
-	"github.com/gozarr/zarr/internal/sched"
+	"github.com/gozarr/zarr/internal/sys/mem"
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
 	"github.com/gozarr/zarr/internal/meta"
-	"github.com/gozarr/zarr/internal/objects"
-	"github.com/gozarr/zarr/internal/pipeline"
-	"github.com/gozarr/zarr/internal/sched"
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )

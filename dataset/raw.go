@@ -9,11 +9,11 @@ import (
 	"sync/atomic"
 
 	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/internal/grid"
-	"github.com/gozarr/zarr/internal/objects"
-	"github.com/gozarr/zarr/internal/pipeline"
+	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
 	"github.com/gozarr/zarr/internal/rechunk"
-	"github.com/gozarr/zarr/internal/sched"
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
 

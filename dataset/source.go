@@ -7,8 +7,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/meta"
-	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )

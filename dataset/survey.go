@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/internal/grid"
+	"github.com/gozarr/zarr/internal/engine/grid"
 	"github.com/gozarr/zarr/internal/rechunk"
 	"github.com/gozarr/zarr/store"
 )

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/internal/grid"
+	"github.com/gozarr/zarr/internal/blocks/scratch"
+	"github.com/gozarr/zarr/internal/engine/grid"
 	"github.com/gozarr/zarr/internal/rechunk"
-	"github.com/gozarr/zarr/internal/scratch"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/meta"
-	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/store"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/meta"
-	"github.com/gozarr/zarr/internal/objects"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )

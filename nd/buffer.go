@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/gozarr/zarr/internal/padding"
+	"github.com/gozarr/zarr/internal/numeric/padding"
 )
 
 // ErrReleased reports the use of a buffer whose [Memory] has been released.

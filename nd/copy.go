@@ -5,7 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/gozarr/zarr/internal/strided"
+	"github.com/gozarr/zarr/internal/numeric/strided"
 )
 
 // Copy copies the elements of src to dst. It is the one way between layouts and

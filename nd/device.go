@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/device"
-	"github.com/gozarr/zarr/internal/strided"
+	"github.com/gozarr/zarr/internal/numeric/strided"
+	"github.com/gozarr/zarr/internal/sys/device"
 )
 
 // A device copies only evenly spaced rows, and each call has a cost. Layouts that

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gozarr/zarr/internal/minifloat"
+	"github.com/gozarr/zarr/internal/numeric/minifloat"
 )
 
 // String returns the type's name, which [ParseDType] accepts: "float32", "U8",

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/gozarr/zarr/internal/mem"
+	"github.com/gozarr/zarr/internal/sys/mem"
 )
 
 // ViewOf returns a C-order view that aliases data, with the type that [TypeOf] gives.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/x448/float16"
 
-	"github.com/gozarr/zarr/internal/minifloat"
+	"github.com/gozarr/zarr/internal/numeric/minifloat"
 )
 
 // getValue returns the Go value of the fixed-size element b.

@@ -5,8 +5,8 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/mem"
-	"github.com/gozarr/zarr/internal/strided"
+	"github.com/gozarr/zarr/internal/numeric/strided"
+	"github.com/gozarr/zarr/internal/sys/mem"
 )
 
 // View is a strided N-dimensional array in memory. Its geometry is immutable

@@ -13,8 +13,8 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/gozarr/zarr/internal/mem"
-	"github.com/gozarr/zarr/internal/shmem"
+	"github.com/gozarr/zarr/internal/sys/mem"
+	"github.com/gozarr/zarr/internal/sys/shmem"
 	"github.com/gozarr/zarr/nd"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gozarr/zarr/internal/testenv"
-	"github.com/gozarr/zarr/internal/testproc"
+	"github.com/gozarr/zarr/internal/testing/testenv"
+	"github.com/gozarr/zarr/internal/testing/testproc"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/shm"
 )

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gozarr/zarr/internal/testenv"
+	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/store"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/internal/objects"
-	"github.com/gozarr/zarr/internal/testproc"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/testing/testproc"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/sweep"

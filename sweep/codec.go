@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/gozarr/zarr/internal/jsondoc"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/sweep/pickle"
 )

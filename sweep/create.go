@@ -11,7 +11,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/objects"
+	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )

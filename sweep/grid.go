@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/strided"
+	"github.com/gozarr/zarr/internal/numeric/strided"
 	"github.com/gozarr/zarr/nd"
 )
 

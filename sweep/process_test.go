@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gozarr/zarr/internal/testproc"
+	"github.com/gozarr/zarr/internal/testing/testproc"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/sweep"
 )

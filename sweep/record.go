@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/gozarr/zarr/internal/jsondoc"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
 )
 
 const (

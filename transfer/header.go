@@ -6,8 +6,8 @@ import (
 	"hash/crc32"
 	"math"
 
-	"github.com/gozarr/zarr/internal/mem"
-	"github.com/gozarr/zarr/internal/padding"
+	"github.com/gozarr/zarr/internal/numeric/padding"
+	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 )
 

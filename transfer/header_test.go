@@ -11,7 +11,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/gozarr/zarr/internal/shmem"
+	"github.com/gozarr/zarr/internal/sys/shmem"
 	"github.com/gozarr/zarr/nd"
 )
 

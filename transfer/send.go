@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"net"
 
-	"github.com/gozarr/zarr/internal/pieces"
-	"github.com/gozarr/zarr/internal/shmem"
+	"github.com/gozarr/zarr/internal/numeric/pieces"
+	"github.com/gozarr/zarr/internal/sys/shmem"
 	"github.com/gozarr/zarr/nd"
 )
 

@@ -4,8 +4,8 @@ package main
 import (
 	"os"
 
+	"github.com/gozarr/zarr/cmd/gozarr/internal/cli"
 	_ "github.com/gozarr/zarr/codec/imagecodecs"
-	"github.com/gozarr/zarr/internal/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

@@ -16,9 +16,9 @@ import (
 	"golang.org/x/image/tiff/lzw"
 
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/deflate"
-	"github.com/gozarr/zarr/internal/lz4"
-	"github.com/gozarr/zarr/internal/whole"
+	"github.com/gozarr/zarr/internal/compress/deflate"
+	"github.com/gozarr/zarr/internal/compress/lz4"
+	"github.com/gozarr/zarr/internal/compress/whole"
 )
 
 // builtin returns a codec of package codec that has the same format.

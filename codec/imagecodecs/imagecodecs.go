@@ -13,7 +13,7 @@ import (
 	"io"
 
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/whole"
+	"github.com/gozarr/zarr/internal/compress/whole"
 	"github.com/gozarr/zarr/nd"
 )
 

@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/lz4"
+	"github.com/gozarr/zarr/internal/compress/lz4"
 )
 
 // In LZF a control byte below 32 counts the literals after it, less one. Any

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/jsondoc"
-	"github.com/gozarr/zarr/internal/mem"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/sys/mem"
 )
 
 // options hands out a codec's settings, and keeps the first fault that stops

@@ -4,7 +4,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/gozarr/zarr/internal/lz4"
+	"github.com/gozarr/zarr/internal/compress/lz4"
 )
 
 // In TIFF's PackBits a control byte below 128 counts the literals after it,

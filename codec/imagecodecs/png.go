@@ -10,9 +10,9 @@ import (
 	"image/png"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/deflate"
-	"github.com/gozarr/zarr/internal/kernel"
-	"github.com/gozarr/zarr/internal/mem"
+	"github.com/gozarr/zarr/internal/compress/deflate"
+	"github.com/gozarr/zarr/internal/numeric/kernel"
+	"github.com/gozarr/zarr/internal/sys/mem"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"math/bits"
 
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/kernel"
-	"github.com/gozarr/zarr/internal/mem"
-	"github.com/gozarr/zarr/internal/number"
+	"github.com/gozarr/zarr/internal/numeric/kernel"
+	"github.com/gozarr/zarr/internal/numeric/number"
+	"github.com/gozarr/zarr/internal/sys/mem"
 )
 
 func newBitOrder(o *options) any {

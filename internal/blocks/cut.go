@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/grid"
-	"github.com/gozarr/zarr/internal/mem"
+	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 )
 

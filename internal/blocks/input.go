@@ -13,8 +13,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/gozarr/zarr/internal/mem"
-	"github.com/gozarr/zarr/internal/numpy"
+	"github.com/gozarr/zarr/internal/format/numpy"
+	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/nd/npy"
 )

@@ -6,8 +6,8 @@ import (
 	"iter"
 
 	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/internal/grid"
-	"github.com/gozarr/zarr/internal/sched"
+	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )

@@ -6,7 +6,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/mem"
+	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 )
 

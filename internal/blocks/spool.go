@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/gozarr/zarr/internal/storeutil"
+	"github.com/gozarr/zarr/internal/sys/tempfile"
 )
 
 // spoolMemoryBytes is the most of a pipe that is kept in memory.
@@ -14,7 +14,7 @@ const spoolMemoryBytes = 16 << 20
 // spool keeps what is written to it: in memory while that is little, and then in a temporary file.
 type spool struct {
 	held []byte
-	file *storeutil.Spool
+	file *tempfile.File
 	size int64
 }
 
@@ -32,7 +32,7 @@ func (s *spool) Write(p []byte) (int, error) {
 
 func (s *spool) writeFile(p []byte) (err error) {
 	if s.file == nil {
-		if s.file, err = storeutil.NewSpool(""); err != nil {
+		if s.file, err = tempfile.New(""); err != nil {
 			return err
 		}
 		if _, err := s.file.Write(s.held); err != nil {

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gozarr/zarr/internal/jsondoc"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/nd"
 )
 

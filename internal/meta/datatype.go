@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/gozarr/zarr/internal/jsondoc"
-	"github.com/gozarr/zarr/internal/pipeline"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/nd"
 )
 

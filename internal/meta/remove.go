@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gozarr/zarr/internal/grid"
-	"github.com/gozarr/zarr/internal/objects"
-	"github.com/gozarr/zarr/internal/sched"
+	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
 

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/grid"
-	"github.com/gozarr/zarr/internal/objects"
+	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/store"
 )
 

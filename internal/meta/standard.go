@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/jsondoc"
-	"github.com/gozarr/zarr/internal/pipeline"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/nd"
 )
 

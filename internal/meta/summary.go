@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gozarr/zarr/internal/objects"
+	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/store"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/numpy"
-	"github.com/gozarr/zarr/internal/pipeline"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
+	"github.com/gozarr/zarr/internal/format/numpy"
 	"github.com/gozarr/zarr/nd"
 )
 

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/gozarr/zarr/internal/grid"
-	"github.com/gozarr/zarr/internal/jsondoc"
-	"github.com/gozarr/zarr/internal/numpy"
-	"github.com/gozarr/zarr/internal/objects"
-	"github.com/gozarr/zarr/internal/pipeline"
+	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/format/numpy"
 )
 
 const summaryKeyV3 = "consolidated_metadata"

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gozarr/zarr/internal/objects"
-	"github.com/gozarr/zarr/internal/sched"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
 

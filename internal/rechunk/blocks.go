@@ -6,7 +6,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/grid"
+	"github.com/gozarr/zarr/internal/engine/grid"
 	"github.com/gozarr/zarr/nd"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gozarr/zarr/internal/blosc"
+	"github.com/gozarr/zarr/internal/compress/blosc"
 )
 
 // A piece is a run of frames. A frame is its length and its CRC-32C, as

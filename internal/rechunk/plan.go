@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/grid"
+	"github.com/gozarr/zarr/internal/engine/grid"
 )
 
 const (

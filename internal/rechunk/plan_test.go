@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/gozarr/zarr/internal/grid"
+	"github.com/gozarr/zarr/internal/engine/grid"
 )
 
 func TestSolve(t *testing.T) {

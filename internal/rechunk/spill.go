@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/gozarr/zarr/internal/objects"
-	"github.com/gozarr/zarr/internal/pieces"
-	"github.com/gozarr/zarr/internal/sched"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/numeric/pieces"
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )

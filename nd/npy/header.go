@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
-	"github.com/gozarr/zarr/internal/mem"
-	"github.com/gozarr/zarr/internal/numpy"
-	"github.com/gozarr/zarr/internal/strided"
+	"github.com/gozarr/zarr/internal/format/numpy"
+	"github.com/gozarr/zarr/internal/numeric/strided"
+	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 )
 

@@ -15,8 +15,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/mem"
-	"github.com/gozarr/zarr/internal/pieces"
+	"github.com/gozarr/zarr/internal/numeric/pieces"
+	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 )
 

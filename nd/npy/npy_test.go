@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gozarr/zarr/internal/testenv"
+	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/nd/npy"
 )

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/gozarr/zarr/internal/objectstore"
+	"github.com/gozarr/zarr/store/internal/objectstore"
 )
 
 // account says where a storage account is, and how to sign in to it.

@@ -3,7 +3,7 @@ package azurestore
 import (
 	"testing"
 
-	"github.com/gozarr/zarr/internal/objectstore"
+	"github.com/gozarr/zarr/store/internal/objectstore"
 )
 
 func TestAccountNamedByTheLocation(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
-	"github.com/gozarr/zarr/internal/objectstore"
 	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/internal/objectstore"
 )
 
 type service struct {

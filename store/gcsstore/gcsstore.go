@@ -15,7 +15,7 @@ import (
 	"cloud.google.com/go/auth"
 	"cloud.google.com/go/auth/credentials"
 
-	"github.com/gozarr/zarr/internal/objectstore"
+	"github.com/gozarr/zarr/store/internal/objectstore"
 	"github.com/gozarr/zarr/store/remote"
 )
 

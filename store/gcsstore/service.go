@@ -13,8 +13,8 @@ import (
 
 	"cloud.google.com/go/auth"
 
-	"github.com/gozarr/zarr/internal/objectstore"
 	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/internal/objectstore"
 )
 
 // answerLimit is far above the longest page of a listing.

@@ -11,8 +11,8 @@ import (
 
 	"cloud.google.com/go/auth"
 
-	"github.com/gozarr/zarr/internal/objectstore"
 	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/internal/objectstore"
 )
 
 type fixedToken struct {

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gozarr/zarr/internal/objectstore"
+	"github.com/gozarr/zarr/store/internal/objectstore"
 )
 
 // statusIncomplete is Google's answer to each part of an upload but the last.

@@ -13,8 +13,9 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/gozarr/zarr/internal/objectstore"
+	"github.com/gozarr/zarr/internal/format/httpheader"
 	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/internal/objectstore"
 	"github.com/gozarr/zarr/store/remote"
 )
 
@@ -31,7 +32,7 @@ func Open(_ context.Context, baseURL string, opts ...remote.Option) (store.Store
 	}
 	settings := objectstore.Apply(opts)
 	for name, values := range settings.Header {
-		if err := objectstore.CheckHeader(name, strings.Join(values, ", ")); err != nil {
+		if err := httpheader.Check(name, strings.Join(values, ", ")); err != nil {
 			return nil, fmt.Errorf("configure HTTP: %w", err)
 		}
 	}

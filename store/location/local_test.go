@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gozarr/zarr/internal/testenv"
+	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
 )

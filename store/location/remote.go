@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gozarr/zarr/internal/objectstore"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/azurestore"
 	"github.com/gozarr/zarr/store/gcsstore"
 	"github.com/gozarr/zarr/store/httpstore"
+	"github.com/gozarr/zarr/store/internal/objectstore"
 	"github.com/gozarr/zarr/store/remote"
 	"github.com/gozarr/zarr/store/s3store"
 )

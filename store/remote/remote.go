@@ -10,8 +10,8 @@ package remote
 import (
 	"net/http"
 
-	"github.com/gozarr/zarr/internal/objectstore"
 	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/internal/objectstore"
 )
 
 // Bucket is a store in a cloud's object storage.

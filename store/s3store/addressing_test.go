@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gozarr/zarr/internal/objectstore"
+	"github.com/gozarr/zarr/store/internal/objectstore"
 	"github.com/gozarr/zarr/store/remote"
 )
 

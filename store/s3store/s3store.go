@@ -15,7 +15,7 @@ import (
 	"github.com/aws/smithy-go/logging"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/gozarr/zarr/internal/objectstore"
+	"github.com/gozarr/zarr/store/internal/objectstore"
 	"github.com/gozarr/zarr/store/remote"
 )
 

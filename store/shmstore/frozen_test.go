@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/gozarr/zarr/internal/testproc"
+	"github.com/gozarr/zarr/internal/testing/testproc"
 	"github.com/gozarr/zarr/shm"
 )
 

@@ -3,7 +3,7 @@ package shmstore
 import (
 	"math/bits"
 
-	"github.com/gozarr/zarr/internal/shmem"
+	"github.com/gozarr/zarr/internal/sys/shmem"
 )
 
 // The heap is a row of blocks that ends in a small one, which is never free.

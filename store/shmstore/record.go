@@ -1,6 +1,6 @@
 package shmstore
 
-import "github.com/gozarr/zarr/internal/shmem"
+import "github.com/gozarr/zarr/internal/sys/shmem"
 
 // A record is a block with a key and then a value, which never change once it is published.
 const (

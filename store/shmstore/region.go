@@ -11,7 +11,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/gozarr/zarr/internal/shmem"
+	"github.com/gozarr/zarr/internal/sys/shmem"
 )
 
 // The shared file is a header and then a heap. It holds 64-bit words in the

@@ -19,7 +19,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/gozarr/zarr/internal/shmem"
+	"github.com/gozarr/zarr/internal/sys/shmem"
 	"github.com/gozarr/zarr/store"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gozarr/zarr/internal/testproc"
+	"github.com/gozarr/zarr/internal/testing/testproc"
 	"github.com/gozarr/zarr/shm"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/storetest"

@@ -13,9 +13,9 @@ import (
 
 	"github.com/klauspost/compress/flate"
 
-	"github.com/gozarr/zarr/internal/deflate"
-	"github.com/gozarr/zarr/internal/xz"
-	"github.com/gozarr/zarr/internal/zstd"
+	"github.com/gozarr/zarr/internal/compress/deflate"
+	"github.com/gozarr/zarr/internal/compress/xz"
+	"github.com/gozarr/zarr/internal/compress/zstd"
 )
 
 // The methods that archive/zip has no name for (APPNOTE, 4.4.5).

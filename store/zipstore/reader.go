@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gozarr/zarr/internal/storeutil"
 	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/internal/storeutil"
 )
 
 // Reader is a read-only store of an archive's files. It is a [store.Lister].

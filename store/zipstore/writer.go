@@ -17,8 +17,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/gozarr/zarr/internal/storeutil"
+	"github.com/gozarr/zarr/internal/sys/tempfile"
 	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/internal/storeutil"
 )
 
 const (
@@ -88,7 +89,7 @@ func Edit(ctx context.Context, base store.Writer, key string, opts ...Option) (_
 	} else if err != nil {
 		return nil, err
 	}
-	if w.spool.file, err = storeutil.NewSpool(o.spoolDir); err != nil {
+	if w.spool.file, err = tempfile.New(o.spoolDir); err != nil {
 		return nil, err
 	}
 	return w, nil
@@ -312,7 +313,7 @@ func (w *Writer) Close() error {
 
 // spool holds the values that were put, end to end.
 type spool struct {
-	file   *storeutil.Spool
+	file   *tempfile.File
 	size   atomic.Int64
 	closed bool
 }

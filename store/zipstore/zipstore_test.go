@@ -14,7 +14,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/gozarr/zarr/internal/testenv"
+	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/storetest"
 	"github.com/gozarr/zarr/store/zipstore"

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/numpy"
+	"github.com/gozarr/zarr/internal/format/numpy"
 	"github.com/gozarr/zarr/nd"
 )
 

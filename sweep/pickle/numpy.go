@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/mem"
-	"github.com/gozarr/zarr/internal/numpy"
+	"github.com/gozarr/zarr/internal/format/numpy"
+	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 )
 

@@ -1,0 +1,225 @@
+// Package chart draws a series or a 2-D slice of an array, as a picture or as text.
+package chart
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"image/color"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/plot/palette/moreland"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/format/display"
+	"github.com/gozarr/zarr/nd"
+)
+
+// ErrRank reports a selection that is neither a series nor a slice.
+var ErrRank = errors.New("a plot needs one or two axes with more than one position")
+
+// Chart is a selection, reduced to the resolution that it will be drawn in.
+type Chart struct {
+	title, label string
+	// y is nil for a series.
+	x, y *axis
+	// bins has a row for each bin of y.
+	bins []bin
+	// lo and hi are the ends of the scale of values, which are not equal.
+	lo, hi float64
+}
+
+// A bin sums up the values of neighbouring elements that are not missing.
+type bin struct {
+	mean, least, most float64
+	count             int
+}
+
+func (b *bin) add(x float64) {
+	if b.count++; b.count == 1 {
+		b.least, b.most = x, x
+	}
+	b.mean += (x - b.mean) / float64(b.count)
+	b.least, b.most = min(b.least, x), max(b.most, x)
+}
+
+// Load reads a selection into at most the given columns and rows of bins, with
+// its scale, offset and missing values applied. It reports how many elements it has read.
+func Load(ctx context.Context, a *zarr.Array, sel nd.Selection, columns, rows int, report func(done int)) (*Chart, error) {
+	d, err := newDecoder(a)
+	if err != nil {
+		return nil, err
+	}
+	region, err := sel.Resolve(a.Shape(), a.Dims())
+	if err != nil {
+		return nil, err
+	}
+	var long []int
+	for i, positions := range region.Axes {
+		if positions.Count > 1 {
+			long = append(long, i)
+		}
+	}
+	if shape := region.Shape(); len(long) < 1 || len(long) > 2 || slices.Contains(shape, 0) {
+		return nil, fmt.Errorf("%w, and the selection has shape %s", ErrRank, display.Shape(shape))
+	}
+	name := a.Path()[strings.LastIndexByte(a.Path(), '/')+1:]
+	c, across := &Chart{label: labelOf(name, a.Attrs(), true)}, long[len(long)-1]
+	var picks []string
+	for i, positions := range region.Axes {
+		if positions.Count == 1 {
+			picks = append(picks, describePick(ctx, a, i, positions))
+		}
+	}
+	c.title = strings.Trim(name+": "+strings.Join(picks, ", "), ": ")
+	c.x = new(newAxis(ctx, a, across, region.Axes[across], columns))
+	height := 1
+	if len(long) == 2 {
+		c.y = new(newAxis(ctx, a, long[0], region.Axes[long[0]], rows))
+		height = len(c.y.at)
+	}
+	c.bins = make([]bin, height*len(c.x.at))
+	if err := c.read(ctx, a, sel, d, long, report); err != nil {
+		return nil, err
+	}
+	return c, c.fitScale()
+}
+
+// read adds the selection to the bins. long lists the array's axes that the chart has.
+func (c *Chart) read(ctx context.Context, a *zarr.Array, sel nd.Selection, d *decoder, long []int, report func(int)) error {
+	tiles, err := blocks.Tiles(ctx, a, sel, blocks.LimitsFor(a))
+	if err != nil {
+		return err
+	}
+	var scratch blocks.Buffer
+	var values []float64
+	done, across := 0, long[len(long)-1]
+	for tile := range tiles {
+		view, err := scratch.View(a.DType(), tile.Shape)
+		if err == nil {
+			err = a.Read(ctx, tile.Selection, view)
+		}
+		if err != nil {
+			return err
+		}
+		data, err := view.Bytes()
+		if err != nil {
+			return err
+		}
+		width := tile.Shape[across]
+		for row := range view.Len() / width {
+			bins := c.bins
+			if c.y != nil {
+				bins = bins[(tile.Start[long[0]]+row)/c.y.binSize*len(c.x.at):]
+			}
+			column := tile.Start[across]
+			for part := range slices.Chunk(data[row*width*d.stored.Size:][:width*d.stored.Size], 4096*d.stored.Size) {
+				values = d.decode(values[:0], part)
+				for _, x := range values {
+					if !math.IsNaN(x) {
+						bins[column/c.x.binSize].add(x)
+					}
+					column++
+				}
+			}
+		}
+		done += view.Len()
+		report(done)
+	}
+	return nil
+}
+
+func (c *Chart) fitScale() error {
+	var all bin
+	for _, b := range c.bins {
+		if b.count > 0 && c.y != nil {
+			all.add(b.mean)
+		} else if b.count > 0 {
+			all.add(b.least)
+			all.add(b.most)
+		}
+	}
+	if all.count == 0 {
+		return errors.New("every selected value is missing, so there is nothing to plot")
+	}
+	return c.SetScale(all.least, all.most)
+}
+
+// SetScale sets the ends of the scale of values.
+func (c *Chart) SetScale(lo, hi float64) error {
+	if !(lo > -1e300 && hi < 1e300) {
+		return fmt.Errorf("values from %g to %g are too large to plot", lo, hi)
+	}
+	c.lo, c.hi = widen(lo, hi)
+	return nil
+}
+
+// share returns how far up the scale a value lies, from 0 to 1.
+func (c *Chart) share(x float64) float64 { return min(1, max(0, (x-c.lo)/(c.hi-c.lo))) }
+
+// raster returns how far up the scale each pixel of a slice is, or NaN, top row first.
+// Rows that have no coordinates run downwards, as those of an image do.
+func (c *Chart) raster(width, height int) [][]float64 {
+	columns, rows := c.x.sample(width), c.y.sample(height)
+	if !c.y.isIndex {
+		slices.Reverse(rows)
+	}
+	pixels := make([][]float64, height)
+	for y, row := range rows {
+		pixels[y] = make([]float64, width)
+		for x, column := range columns {
+			if b := c.bins[row*len(c.x.at)+column]; b.count > 0 {
+				pixels[y][x] = c.share(b.mean)
+			} else {
+				pixels[y][x] = math.NaN()
+			}
+		}
+	}
+	return pixels
+}
+
+// A point is a place on the x axis and a value.
+type point struct{ x, y float64 }
+
+// lines returns the unbroken runs of a series. They pass through both extremes of each bin.
+func (c *Chart) lines() (lines [][]point) {
+	var line []point
+	for n, at := range c.x.at {
+		b := c.bins[c.x.bin(n)]
+		if b.count == 0 {
+			lines, line = append(lines, line), nil
+			continue
+		}
+		from, to := b.least, b.most
+		if len(line) > 0 && line[len(line)-1].y > b.mean {
+			from, to = to, from
+		}
+		if line = append(line, point{at, from}); to != from {
+			line = append(line, point{at, to})
+		}
+	}
+	return slices.DeleteFunc(append(lines, line), func(line []point) bool { return line == nil })
+}
+
+// shades is a scale of colours whose lightness rises evenly.
+type shades []color.Color
+
+func newShades() (shades, error) {
+	scale, err := moreland.NewLuminance([]color.Color{
+		color.RGBA{68, 1, 84, 255}, color.RGBA{59, 82, 139, 255}, color.RGBA{33, 145, 140, 255},
+		color.RGBA{94, 201, 98, 255}, color.RGBA{253, 231, 37, 255},
+	})
+	if err != nil {
+		return nil, err
+	}
+	scale.SetMin(0)
+	scale.SetMax(1)
+	return scale.Palette(256).Colors(), nil
+}
+
+func (s shades) at(share float64) color.RGBA {
+	return color.RGBAModel.Convert(s[int(share*float64(len(s)-1)+0.5)]).(color.RGBA)
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/store/location"
+)
+
+func init() { register(newAttrsCommand) }
+
+func newAttrsCommand() *cobra.Command {
+	var stores storeFlags
+	var deleted []string
+	cmd := &cobra.Command{
+		Use:   "attrs LOCATION [KEY=JSON ...]",
+		Short: "Show or change attributes",
+		Long:  "Show a node's attributes as JSON, or change some of them in one step.",
+		Example: `  gozarr attrs weather.zarr/t2m
+  gozarr attrs weather.zarr/t2m units='"K"' valid_range='[180, 330]' --delete comment`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			return needArgs("LOCATION")(cmd, args[:min(1, len(args))])
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			set, err := parseAssignments(args[1:], deleted)
+			if err != nil {
+				return err
+			}
+			changes, with := len(set)+len(deleted) > 0, stores.read
+			if changes {
+				with = stores.write
+			}
+			return with(cmd.Context(), args[0], func(at *location.Location) error {
+				node, err := openNode(cmd.Context(), at)
+				if err != nil {
+					return err
+				}
+				if !changes {
+					return printJSON(cmd.OutOrStdout(), orEmpty(node.Attrs()))
+				}
+				return node.UpdateAttrs(cmd.Context(), func(attrs zarr.Attrs) error {
+					for _, key := range deleted {
+						if _, ok := attrs[key]; !ok {
+							return fmt.Errorf("%s has no attribute %q to delete, so nothing was changed", at, key)
+						}
+					}
+					for _, key := range deleted {
+						delete(attrs, key)
+					}
+					maps.Copy(attrs, set)
+					return nil
+				})
+			})
+		},
+	}
+	cmd.Flags().StringArrayVar(&deleted, "delete", nil, "remove the attribute `KEY`; may be repeated")
+	stores.addWriting(cmd)
+	return cmd
+}
+
+func parseAssignments(assignments, deleted []string) (zarr.Attrs, error) {
+	set := zarr.Attrs{}
+	for _, assignment := range assignments {
+		key, text, ok := strings.Cut(assignment, "=")
+		if !ok || key == "" {
+			return nil, usagef("%q is not KEY=JSON", assignment)
+		}
+		value, err := jsondoc.Parse([]byte(text))
+		if err != nil {
+			return nil, usagef("the value of %q is not JSON: %w\nText needs double quotes that the shell passes on, as in units='\"K\"'.", key, err)
+		}
+		set[key] = value
+	}
+	for _, key := range deleted {
+		if _, ok := set[key]; ok {
+			return nil, usagef("%q is both set and deleted", key)
+		}
+	}
+	return set, nil
+}

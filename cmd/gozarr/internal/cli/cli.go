@@ -1,0 +1,182 @@
+// Package cli is the gozarr command: flags and printing, one file per command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/gozarr/zarr/internal/format/display"
+)
+
+const (
+	exitDone   = 0
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// commands holds a constructor for each command.
+var commands []func() *cobra.Command
+
+// register adds a command. Each command's file calls it from init.
+func register(newCommand func() *cobra.Command) { commands = append(commands, newCommand) }
+
+// Main runs the command line of this process and returns its exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// After the first signal, a second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+	return run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+}
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	args, err := expandVariables(args)
+	if err != nil {
+		fmt.Fprintln(stderr, "gozarr:", display.Text(err.Error()))
+		return exitUsage
+	}
+	ctx = withSecrets(ctx, args)
+	root := newRoot()
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	started := false
+	visit(root, func(cmd *cobra.Command) {
+		if work := cmd.RunE; work != nil {
+			cmd.RunE = func(cmd *cobra.Command, args []string) error {
+				started = true
+				return work(cmd, args)
+			}
+		}
+	})
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitDone
+	}
+	if errors.Is(err, errReported) {
+		return exitFailed
+	}
+	message := display.Lines(strings.TrimSpace(redact(ctx, err.Error())))
+	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
+		message = "interrupted"
+		if advised, ok := errors.AsType[*advisedError](err); ok {
+			message += "\n" + display.Lines(redact(ctx, advised.advice))
+		}
+	}
+	fmt.Fprintf(stderr, "%s: %s\n", cmd.CommandPath(), message)
+	if _, usage := errors.AsType[*usageError](err); usage || !started {
+		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
+		return exitUsage
+	}
+	if advice := adviceFor(cmd, err); advice != "" {
+		fmt.Fprintln(stderr, advice)
+	}
+	return exitFailed
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "gozarr",
+		Short: "Inspect, read, write and convert Zarr arrays",
+		Long: `Inspect, read, write and convert Zarr arrays, format 2 and 3.
+
+A LOCATION is a path or a URL (http, https, s3, gs, az, file), and may go on
+into a hierarchy or a zip: x.zarr/t2m, x.zip/t2m. An argument env://GOZARR_NAME
+stands for the value of that variable, which keeps a secret out of the command line.
+
+Exit status: 0 done, 1 failed, 2 wrong usage.`,
+		Example: `  gozarr tree weather.zarr
+  gozarr cat weather.zarr/t2m --select time=0,lat=0:4
+  gozarr copy weather.zarr series.zarr --chunks time=-1,lat=16,lon=16`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	for _, newCommand := range commands {
+		root.AddCommand(newCommand())
+	}
+	root.InitDefaultCompletionCmd()
+	visit(root, func(cmd *cobra.Command) {
+		if cmd.Name() == "completion" {
+			cmd.Example = "  source <(gozarr completion bash)"
+			for _, shell := range cmd.Commands() {
+				shell.Example = "  " + shell.CommandPath() + " > gozarr." + shell.Name()
+			}
+		}
+		if !cmd.Runnable() {
+			cmd.Args, cmd.RunE = cobra.ArbitraryArgs, needSubcommand
+		}
+	})
+	return root
+}
+
+// needSubcommand runs in place of a command that only holds others.
+func needSubcommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		cmd.SetOut(cmd.ErrOrStderr())
+		if err := cmd.Help(); err != nil {
+			return err
+		}
+		return usagef("a command is needed")
+	}
+	cmd.SuggestionsMinimumDistance = 2
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return usagef("unknown command %q; did you mean %s?", args[0], strings.Join(near, " or "))
+	}
+	return usagef("unknown command %q", args[0])
+}
+
+func visit(cmd *cobra.Command, do func(*cobra.Command)) {
+	do(cmd)
+	for _, sub := range cmd.Commands() {
+		visit(sub, do)
+	}
+}
+
+// release is the version that the linker sets for a release.
+var release string
+
+func version() string {
+	if release != "" {
+		return release
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// terminalSize returns the size of the terminal that stream is, or false if it is none.
+func terminalSize(stream any) (columns, rows int, ok bool) {
+	file, ok := stream.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		return 0, 0, false
+	}
+	columns, rows, err := term.GetSize(int(file.Fd()))
+	if err != nil || columns <= 0 || rows <= 0 {
+		return 80, 24, true
+	}
+	return columns, rows, true
+}
+
+func isTerminal(stream any) bool {
+	_, _, ok := terminalSize(stream)
+	return ok
+}
+
+// notef writes a line for the user to standard error, with control characters escaped and secrets left out.
+func notef(cmd *cobra.Command, format string, args ...any) {
+	fmt.Fprintln(cmd.ErrOrStderr(), display.Text(redact(cmd.Context(), fmt.Sprintf(format, args...))))
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/dataset"
+	"github.com/gozarr/zarr/internal/format/display"
+	"github.com/gozarr/zarr/internal/sys/mem"
+)
+
+// inNPY stands for the chunks of a .npy file.
+const inNPY = ".npy"
+
+func spellChunks(spec zarr.Spec) string {
+	switch {
+	case spec.Edges != nil:
+		return "rectilinear"
+	case spec.Shards != nil:
+		return display.Shape(spec.Chunks) + " in shards of " + display.Shape(spec.Shards)
+	}
+	return display.Shape(spec.Chunks)
+}
+
+type copiedArray struct {
+	path     string
+	spec     zarr.Spec
+	from, to string
+}
+
+// noteLayouts returns change, which now also notes in copied what it did to each array.
+func noteLayouts(change func(string, *zarr.Spec) error, copied map[string]copiedArray, fromNPY bool) func(string, *zarr.Spec) error {
+	return func(path string, spec *zarr.Spec) error {
+		from := spellChunks(*spec)
+		if fromNPY {
+			from = inNPY
+		}
+		err := change(path, spec)
+		copied[path] = copiedArray{path, *spec, from, spellChunks(*spec)}
+		return err
+	}
+}
+
+func printCopied(cmd *cobra.Command, arrays []copiedArray, took time.Duration) error {
+	slices.SortFunc(arrays, func(a, b copiedArray) int { return cmp.Compare(a.path, b.path) })
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	bytes, note := 0.0, ""
+	for _, a := range arrays {
+		fmt.Fprintf(table, "/%s\t%s\tchunks %s -> %s\n", display.Text(a.path), display.NamedShape(a.spec.Shape, a.spec.Dims), a.from, a.to)
+		count, _ := mem.Product(1, a.spec.Shape...)
+		if bytes += float64(count) * float64(a.spec.DType.Size()); a.spec.DType.Size() == 0 {
+			note = " and text"
+		}
+	}
+	fmt.Fprintf(table, "Copied %s, %s of values%s, in %v.\n", display.Count(len(arrays), "array"), display.Size(bytes), note, took.Round(time.Millisecond))
+	return table.Flush()
+}
+
+func printPlan(cmd *cobra.Command, plan *dataset.Plan) error {
+	ways := map[dataset.Method]string{dataset.MethodRaw: "as stored", dataset.MethodDirect: "direct", dataset.MethodSpread: "through temporary store"}
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "array\tchunks\tmethod\tblock\ttasks\tvalues\tmoved")
+	var sum dataset.ArrayPlan
+	for _, a := range plan.Arrays {
+		fmt.Fprintln(table, strings.Join([]string{
+			"/" + display.Text(a.Path), spellChunks(a.Target), ways[a.Method], display.Shape(a.Block), fmt.Sprint(a.Tasks), display.Size(a.Bytes), display.Size(a.MovedBytes),
+		}, "\t"))
+		sum.Bytes, sum.MovedBytes, sum.TempBytes = sum.Bytes+a.Bytes, sum.MovedBytes+a.MovedBytes, sum.TempBytes+a.TempBytes
+	}
+	fmt.Fprintf(table, "\nWrites %s of values, and moves %s (%.1f times that) to get them.\nNeeds up to %s of memory and %s of temporary space, before compression.\n",
+		display.Size(sum.Bytes), display.Size(sum.MovedBytes), float64(sum.MovedBytes)/float64(max(sum.Bytes, 1)), display.Size(plan.Memory), display.Size(sum.TempBytes))
+	return table.Flush()
+}

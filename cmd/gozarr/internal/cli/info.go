@@ -1,0 +1,193 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/cmd/gozarr/internal/survey"
+	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/format/display"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store/location"
+)
+
+func init() { register(newInfoCommand) }
+
+func newInfoCommand() *cobra.Command {
+	var stores storeFlags
+	var asJSON, noSize bool
+	cmd := &cobra.Command{
+		Use:     "info LOCATION",
+		Short:   "Describe an array or a group",
+		Long:    "Describe an array or a group: shape, type, layout, codecs, attributes, stored size and chunks present.",
+		Example: "  gozarr info weather.zarr/t2m\n  gozarr info s3://bucket/weather.zarr/t2m --anonymous --json",
+		Args:    needArgs("LOCATION"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return stores.read(cmd.Context(), args[0], func(at *location.Location) error {
+				node, err := openNode(cmd.Context(), at)
+				if err != nil {
+					return err
+				}
+				r := &infoReport{}
+				if err := r.describe(cmd.Context(), node, !noSize); err != nil {
+					return err
+				}
+				if asJSON {
+					return printJSON(cmd.OutOrStdout(), display.StrictJSON(r.fields))
+				}
+				_, err = fmt.Fprint(cmd.OutOrStdout(), r.text.String())
+				return err
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&noSize, "no-size", false, "leave out the stored size, which takes a listing of every object")
+	stores.addReading(cmd)
+	return cmd
+}
+
+// infoReport describes a node both for people and for programs.
+type infoReport struct {
+	text   strings.Builder
+	fields map[string]any
+}
+
+func (r *infoReport) line(label, format string, args ...any) {
+	fmt.Fprintf(&r.text, "%-12s%s\n", label, display.Text(fmt.Sprintf(format, args...)))
+}
+
+func (r *infoReport) describe(ctx context.Context, node zarr.Node, withSize bool) error {
+	var stored *survey.Stored
+	if withSize {
+		if found, err := survey.List(ctx, node); err == nil {
+			stored = &found
+		} else if !errors.Is(err, zarr.ErrCannotList) {
+			return advise(err, "The stored size needs a listing; --no-size leaves it out.")
+		}
+	}
+	switch node := node.(type) {
+	case *zarr.Array:
+		r.describeArray(node, stored)
+	case *zarr.Group:
+		if err := r.describeGroup(ctx, node, stored); err != nil {
+			return err
+		}
+	}
+	if r.fields["stored_bytes"] = nil; stored != nil {
+		r.fields["stored_bytes"] = stored.Bytes
+	} else if withSize {
+		r.line("Stored", "unknown, since this store has no listing")
+	}
+	attrs, label := node.Attrs(), "Attributes"
+	for _, key := range slices.Sorted(maps.Keys(attrs)) {
+		r.line(label, "%s: %s", key, display.Brief(display.Attribute(attrs[key]), 200))
+		label = ""
+	}
+	return nil
+}
+
+func (r *infoReport) describeGroup(ctx context.Context, g *zarr.Group, stored *survey.Stored) error {
+	r.fields = nodeFields(zarr.Member{Format: g.Format(), Attrs: g.Attrs()})
+	consolidated, err := g.Consolidated(ctx)
+	if err != nil {
+		return err
+	}
+	r.fields["consolidated"], r.fields["members"] = consolidated, nil
+	r.line("Node", "group, Zarr format %d%s", g.Format(), map[bool]string{true: ", consolidated"}[consolidated])
+	if members, err := g.Members(ctx); err == nil {
+		names := []string{}
+		for _, member := range members {
+			names = append(names, member.Path)
+		}
+		r.fields["members"] = names
+		r.line("Members", "%s", strings.TrimSuffix(fmt.Sprintf("%d: %s", len(names), display.Brief(strings.Join(names, ", "), 200)), ": "))
+	} else if errors.Is(err, zarr.ErrCannotList) {
+		r.line("Members", "unknown, since this store has no listing")
+	} else {
+		return err
+	}
+	if stored != nil {
+		r.line("Stored", "%s", display.Size(stored.Bytes))
+	}
+	return nil
+}
+
+func (r *infoReport) describeArray(a *zarr.Array, stored *survey.Stored) {
+	spec, noun := a.Spec(), "chunks"
+	r.fields = nodeFields(zarr.Member{Format: a.Format(), Attrs: spec.Attrs, Array: &spec})
+	r.line("Node", "array, Zarr format %d", a.Format())
+	r.line("Shape", "%s", display.NamedShape(spec.Shape, spec.Dims))
+	r.line("Type", "%v", spec.DType)
+	r.line("Fill", "%s", display.Fill(spec.DType, a.Fill()))
+	if spec.Edges != nil {
+		r.line("Chunks", "rectilinear %s", display.Brief(fmt.Sprint(spec.Edges), 200))
+	} else {
+		r.fields["chunks"], r.fields["shards"] = a.ChunkShape(), a.ShardShape()
+		r.line("Chunks", "%s", display.Shape(a.ChunkShape()))
+	}
+	if shards := a.ShardShape(); shards != nil {
+		noun = "shards"
+		r.line("Shards", "%s", display.Shape(shards))
+	}
+	r.line("Codecs", "%s", display.Codecs(spec.Codecs))
+	if err := a.Check(); err != nil {
+		r.fields["unreadable"] = err.Error()
+		r.line("Unreadable", "%v", err)
+	}
+	cells, ratio := survey.Cells(spec), ""
+	r.fields["chunks_total"], r.fields["chunks_present"], r.fields["bytes"] = json.Number(cells.String()), nil, nil
+	if size := survey.Bytes(spec); size != nil {
+		bytes, _ := size.Float64()
+		r.fields["bytes"] = json.Number(size.String())
+		r.line("Values", "%s", display.Size(bytes))
+		if stored != nil && stored.Chunks > 0 && cells.Cmp(big.NewInt(stored.Chunks)) == 0 {
+			ratio = fmt.Sprintf(", ratio %.2f", bytes/float64(stored.Bytes))
+		}
+	}
+	if stored != nil {
+		r.fields["chunks_present"] = stored.Chunks
+		r.line("Stored", "%s%s", display.Size(stored.Bytes), ratio)
+		r.line("Present", "%d of %v %s", stored.Chunks, cells, noun)
+	}
+}
+
+// nodeFields is what the JSON of info and tree both say of a node.
+func nodeFields(m zarr.Member) map[string]any {
+	fields := map[string]any{"node_type": "group", "zarr_format": m.Format, "attributes": orEmpty(m.Attrs)}
+	spec := m.Array
+	if spec == nil {
+		return fields
+	}
+	codecs := []any{}
+	for _, c := range spec.Codecs {
+		codecs = append(codecs, map[string]any{"name": c.Name, "configuration": orEmpty(c.Config)})
+	}
+	maps.Copy(fields, map[string]any{
+		"node_type": "array", "shape": append([]int{}, spec.Shape...), "dtype": spec.DType.String(), "dimension_names": spec.Dims,
+		"chunks": spec.Chunks, "shards": spec.Shards, "codecs": codecs, "fill_value": nil,
+	})
+	if spec.Edges != nil {
+		fields["chunk_edges"] = spec.Edges
+	}
+	if fill, _ := spec.Fill.(nd.Fill); !fill.IsNull() {
+		fields["fill_value"], _ = jsondoc.Parse(display.ValueJSON(spec.DType, fill.Bits()))
+	}
+	return fields
+}
+
+func orEmpty[M zarr.Attrs | codec.Config](m M) map[string]any {
+	if m == nil {
+		return map[string]any{}
+	}
+	return m
+}

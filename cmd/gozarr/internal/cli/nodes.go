@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/format/display"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store/location"
+)
+
+// openNode opens the array or group at a location.
+func openNode(ctx context.Context, at *location.Location, opts ...zarr.Option) (zarr.Node, error) {
+	node, err := zarr.OpenNode(ctx, at.Store, at.Path, opts...)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, advise(fmt.Errorf("%s: %w", at, err), "Check the path. 'gozarr tree' lists the nodes of a hierarchy.")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", at, err)
+	}
+	return node, nil
+}
+
+// openArray opens the array at a location. Given a group, it names the arrays that may have been meant.
+func openArray(ctx context.Context, at *location.Location, opts ...zarr.Option) (*zarr.Array, error) {
+	node, err := openNode(ctx, at, opts...)
+	if err != nil {
+		return nil, err
+	}
+	group, ok := node.(*zarr.Group)
+	if !ok {
+		return node.(*zarr.Array), nil
+	}
+	err = fmt.Errorf("%s is a group, not an array", at)
+	members, _ := group.Members(ctx) // only for advice
+	var names []string
+	for _, member := range members {
+		names = append(names, member.Path)
+	}
+	if len(names) == 0 {
+		return nil, err
+	}
+	return nil, advise(err, "Add one of its members to the location: %s", display.Brief(strings.Join(names, ", "), 200))
+}
+
+// dataOut is standard output for streams, on which Ctrl-C ends a write that waits for its reader.
+type dataOut struct{ cmd *cobra.Command }
+
+func (o dataOut) Write(p []byte) (int, error) {
+	err := blocks.Interruptible(o.cmd.Context(), func() error {
+		_, err := o.cmd.OutOrStdout().Write(p)
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+// printJSON writes a value as indented JSON.
+func printJSON(w io.Writer, value any) error {
+	text, err := jsondoc.Format(value, "  ")
+	if err == nil {
+		_, err = fmt.Fprintln(w, display.ReadableJSON(text))
+	}
+	return err
+}
+
+func resolveSelection(a *zarr.Array, sel nd.Selection) (nd.Region, error) {
+	region, err := sel.Resolve(a.Shape(), a.Dims())
+	return region, advise(err, "The array has shape %s.", display.NamedShape(a.Shape(), a.Dims()))
+}

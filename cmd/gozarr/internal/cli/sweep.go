@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/zarr/cmd/gozarr/internal/sweepview"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
+)
+
+func init() { register(newSweep) }
+
+func newSweep() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "sweep",
+		Short: "Run, watch and read parameter sweeps",
+		Long: `Run, watch and read parameter sweeps: one result for each cell of a grid, with a
+mask of what is done. The folders are those of pipefunc's Zarr storage.`,
+		Example: `  gozarr sweep run out.zarr --axis lr=0.1,0.01 --axis seed=0:10 -- ./simulate --lr {lr} --seed {seed}
+  gozarr sweep status out.zarr
+  gozarr sweep cat out.zarr --format json`,
+	}
+	cmd.AddCommand(newSweepStatus(), newSweepCat(), newSweepRun())
+	return cmd
+}
+
+// sweepReader holds the flags of the commands that read sweeps.
+type sweepReader struct {
+	stores    storeFlags
+	shapeMask []bool
+}
+
+func (s *sweepReader) add(cmd *cobra.Command) {
+	s.stores.addReading(cmd)
+	addFlag(cmd, &s.shapeMask, "shape-mask", "MASK", "which axes are swept, as in true,false, if nothing stored tells", parseShapeMask)
+	offer(cmd, "shape-mask")
+}
+
+func parseShapeMask(text string) (mask []bool, _ error) {
+	for word := range strings.SplitSeq(text, ",") {
+		swept, err := strconv.ParseBool(strings.TrimSpace(word))
+		if err != nil {
+			return nil, errors.New("give true or false for each axis, such as true,false")
+		}
+		mask = append(mask, swept)
+	}
+	return mask, nil
+}
+
+func (s *sweepReader) each(cmd *cobra.Command, folder string, write func(sweepview.Result, io.Writer) error) error {
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	err := sweepview.Each(cmd.Context(), s.stores.read, folder, s.shapeMask, func(r sweepview.Result) error { return write(r, out) })
+	if flushErr := out.Flush(); err == nil {
+		err = flushErr
+	}
+	return err
+}
+
+func newSweepStatus() *cobra.Command {
+	var reader sweepReader
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status FOLDER",
+		Short: "Count the cells that are done and missing",
+		Long: `Count the cells that are done and missing, in a sweep or in each output of a
+pipefunc run folder. One or two axes are drawn, with # for done and . for missing.`,
+		Example: `  gozarr sweep status out.zarr
+  gozarr sweep status my_run --json`,
+		Args: needArgs("FOLDER"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			columns, _, ok := terminalSize(cmd.OutOrStdout())
+			if !ok {
+				columns = 120
+			}
+			return reader.each(cmd, args[0], func(r sweepview.Result, out io.Writer) error {
+				status, err := r.Status(cmd.Context())
+				if err != nil {
+					return err
+				}
+				if asJSON {
+					line, err := jsondoc.Format(status, "")
+					if err == nil {
+						_, err = out.Write(append(line, '\n'))
+					}
+					return err
+				}
+				_, err = io.WriteString(out, status.Text(columns))
+				return err
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print a line of JSON for each sweep")
+	reader.add(cmd)
+	return cmd
+}
+
+func newSweepCat() *cobra.Command {
+	var reader sweepReader
+	format := "table"
+	cmd := &cobra.Command{
+		Use:   "cat FOLDER",
+		Short: "Print a line for each cell",
+		Long: `Print a line for each cell, in C order. FOLDER is a sweep, a pipefunc run folder
+or one of its .cloudpickle files. No pickled code is run.`,
+		Example: `  gozarr sweep cat out.zarr
+  gozarr sweep cat my_run/outputs/z --format json`,
+		Args: needArgs("FOLDER"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return reader.each(cmd, args[0], func(r sweepview.Result, out io.Writer) error {
+				if format == "json" {
+					return r.WriteJSON(cmd.Context(), out)
+				}
+				return r.WriteTable(cmd.Context(), out)
+			})
+		},
+	}
+	addChoice(cmd, &format, "format", "how to print the cells", "table", "json")
+	reader.add(cmd)
+	return cmd
+}

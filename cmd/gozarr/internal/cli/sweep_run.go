@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/cmd/gozarr/internal/sweepexec"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/store/location"
+	"github.com/gozarr/zarr/store/zipstore"
+	"github.com/gozarr/zarr/sweep"
+)
+
+// failuresShown bounds the messages about failed cells, which often share one cause.
+const failuresShown = 20
+
+type sweepRunner struct {
+	stores  storeFlags
+	jobs    jobFlags
+	axes    []string
+	workers int
+	packed  bool
+
+	programChanged bool
+}
+
+func newSweepRun() *cobra.Command {
+	var r sweepRunner
+	cmd := &cobra.Command{
+		Use:   "run OUT --axis NAME=VALUES... -- PROGRAM [ARG...]",
+		Short: "Run a program for each missing cell, and store the JSON that it prints",
+		Long: `Run a program for each missing cell, and store the one JSON value that it prints.
+{NAME} in its arguments stands for the value of that axis. No shell is involved.
+
+A cell whose program fails stays missing. To resume, give the same command again.
+Another command, or a changed script, is refused once the sweep has results.
+
+VALUES are separated by commas. START:STOP[:STEP] is a range without its STOP.
+Texts that have commas or look like a range go in a JSON list: '["a,b","12:30"]'.`,
+		Example: `  gozarr sweep run out.zarr --axis lr=0.1,0.01 --axis seed=0:10 -- ./simulate --lr {lr} --seed {seed}
+  gozarr sweep run out.zarr --axis x=0:1:0.001 --packed --slurm 8 -- python solve.py {x}`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.ArgsLenAtDash() != 1 || len(args) < 2 {
+				return usagef("give OUT, and then the program after --")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return r.run(cmd, args[0], args[1:]) },
+	}
+	cmd.Flags().StringArrayVar(&r.axes, "axis", nil, "sweep a parameter, given as `NAME=VALUES`; may be repeated")
+	addFlag(cmd, &r.workers, "workers", "N", "run N programs at once (default: one for each processor)", parseCount)
+	cmd.Flags().BoolVar(&r.packed, "packed", false, "keep thousands of cells in each file of a new sweep")
+	cmd.Flags().BoolVar(&r.programChanged, "program-changed", false, "keep the cells that another command computed, and do the rest with this one")
+	offer(cmd, "axis")
+	offer(cmd, "workers")
+	r.jobs.add(cmd)
+	r.stores.addWriting(cmd)
+	return cmd
+}
+
+func (r *sweepRunner) program(args []string) (*sweepexec.Program, error) {
+	if len(r.axes) == 0 {
+		return nil, usagef("give at least one --axis, such as --axis seed=0:10")
+	}
+	axes := make([]sweepexec.Axis, len(r.axes))
+	for i, text := range r.axes {
+		var err error
+		if axes[i], err = sweepexec.ParseAxis(text); err != nil {
+			return nil, &usageError{err}
+		}
+	}
+	program, err := sweepexec.New(axes, args)
+	if _, absent := errors.AsType[*exec.Error](err); err != nil && !absent {
+		return nil, &usageError{err}
+	}
+	return program, err
+}
+
+func (r *sweepRunner) run(cmd *cobra.Command, out string, args []string) error {
+	program, err := r.program(args)
+	if err != nil {
+		return err
+	}
+	if err := r.jobs.check(); err != nil {
+		return err
+	}
+	// A zip would keep nothing of an interrupted run, so it is not opened for writing.
+	return r.stores.write(cmd.Context(), out, func(at *location.Location) error {
+		if _, isZip := at.Store.(*zipstore.Writer); isZip {
+			return fmt.Errorf("%s is written in one piece, so it cannot keep the results of a sweep as they come: %w", at, zarr.ErrReadOnly)
+		}
+		results, err := sweep.OpenOrCreate[any](cmd.Context(), at.Store, at.Path, sweep.Spec{Axes: program.Axes(), Packed: r.packed})
+		switch {
+		case errors.Is(err, sweep.ErrSpec):
+			return &usageError{err}
+		case errors.Is(err, sweep.ErrMismatch):
+			return advise(fmt.Errorf("%s: %w", at, err), "Resume with the same axes, or give another folder.")
+		case err != nil:
+			return err
+		}
+		identity, err := r.identify(cmd.Context(), at, program)
+		switch {
+		case err != nil:
+		case r.jobs.slurm > 0:
+			err = r.submit(cmd)
+		default:
+			err = r.compute(cmd, results, program, identity)
+		}
+		if errors.Is(err, sweepexec.ErrOtherProgram) {
+			return advise(fmt.Errorf("%s: %w", at, err), "Give another folder, or add --program-changed if the cells that are done still hold.")
+		}
+		return advise(err, "What is done is kept: give the same command again to do the rest.")
+	})
+}
+
+// identify makes sure that the sweep at a location has no results of another program.
+func (r *sweepRunner) identify(ctx context.Context, at *location.Location, program *sweepexec.Program) (*sweepexec.Identity, error) {
+	values, err := zarr.Open(ctx, at.Store, objects.Join(at.Path, "array"))
+	if err != nil {
+		return nil, err
+	}
+	identity, err := program.Identify(values)
+	if err != nil {
+		return nil, err
+	}
+	if r.programChanged {
+		return identity, identity.Replace(ctx)
+	}
+	return identity, identity.Check()
+}
+
+func (r *sweepRunner) submit(cmd *cobra.Command) error {
+	step, err := workerStep(cmd)
+	if err != nil {
+		return err
+	}
+	step.Parts = r.jobs.slurm
+	return r.jobs.submit(cmd, step)
+}
+
+func (r *sweepRunner) compute(cmd *cobra.Command, results *sweep.Array[any], program *sweepexec.Program, identity *sweepexec.Identity) error {
+	bar := startProgress(cmd, "cells", inItems)
+	report, err := sweep.Run(cmd.Context(), results, identity.Compute,
+		sweep.Workers(r.workers), sweep.Part(r.jobs.part.k, max(r.jobs.part.n, 1)),
+		sweep.Progress(func(p sweep.Report) { bar.set(int64(p.Computed+len(p.Failed)), int64(p.Total-p.Skipped)) }))
+	bar.stop()
+	if err := identity.Refusal(); err != nil {
+		return err
+	}
+	for i, failure := range report.Failed {
+		if i == failuresShown {
+			notef(cmd, "and %d more", len(report.Failed)-i)
+			break
+		}
+		notef(cmd, "%s: %v", program.Label(failure.Cell), failure.Err)
+	}
+	if errors.Is(err, sweep.ErrFailed) {
+		return errors.New(report.String())
+	}
+	if isTerminal(cmd.ErrOrStderr()) {
+		notef(cmd, "%v", report)
+	}
+	return err
+}

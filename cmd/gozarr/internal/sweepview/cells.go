@@ -1,0 +1,106 @@
+package sweepview
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"reflect"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/gozarr/zarr/cmd/gozarr/internal/pyvalue"
+	"github.com/gozarr/zarr/internal/format/display"
+	"github.com/gozarr/zarr/sweep"
+)
+
+// WriteJSON prints a line of JSON for each cell.
+func (r Result) WriteJSON(ctx context.Context, w io.Writer) error {
+	key := `,"value":`
+	if len(r.Spec.InternalShape) > 0 {
+		key = `,"block":`
+	}
+	return r.writeCells(ctx, w, func(line []byte, entry sweep.Entry[any]) []byte {
+		line = append(line, '{')
+		if r.Name != "" {
+			line = append(pyvalue.AppendJSON(append(line, `"output":`...), r.Name), ',')
+		}
+		line = pyvalue.AppendJSON(append(line, `"index":`...), pyvalue.Ints(entry.Index))
+		if entry.Missing {
+			return append(line, `,"missing":true}`...)
+		}
+		return append(pyvalue.AppendJSON(append(line, key...), r.valueOf(entry)), '}')
+	})
+}
+
+// WriteTable prints a line for each cell: its place on each axis, and its value much as Python would.
+func (r Result) WriteTable(ctx context.Context, w io.Writer) error {
+	widths := make([]int, len(r.Spec.Shape))
+	for axis := range widths {
+		widths[axis] = r.labelWidth(axis)
+	}
+	return r.writeCells(ctx, w, func(line []byte, entry sweep.Entry[any]) []byte {
+		if r.Name != "" {
+			line = fmt.Appendf(line, "%s  ", display.Text(r.Name))
+		}
+		for axis, position := range entry.Index {
+			line = fmt.Appendf(line, "%-*s  ", widths[axis], r.label(axis, position))
+		}
+		if entry.Missing {
+			return append(line, "missing"...)
+		}
+		return append(line, pyvalue.Text(r.valueOf(entry))...)
+	})
+}
+
+func (r Result) writeCells(ctx context.Context, w io.Writer, appendCell func([]byte, sweep.Entry[any]) []byte) error {
+	var line []byte
+	for entry, err := range r.cells(ctx) {
+		if err != nil {
+			return err
+		}
+		line = append(appendCell(line[:0], entry), '\n')
+		if _, err := w.Write(line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r Result) valueOf(entry sweep.Entry[any]) any {
+	return pyvalue.Normalize(pyvalue.Nest(entry.Values, r.Spec.InternalShape))
+}
+
+// label returns "lr=0.1", or as much of that as is known.
+func (r Result) label(axis, position int) string {
+	if r.Spec.Axes == nil {
+		return strconv.Itoa(position)
+	}
+	var value any = position
+	if values := r.Spec.Axes[axis].Values; values != nil {
+		value = reflect.ValueOf(values).Index(position)
+	}
+	return display.Text(fmt.Sprint(r.Spec.Axes[axis].Name, "=", value))
+}
+
+func (r Result) labelWidth(axis int) (width int) {
+	first := 0
+	if r.Spec.Axes == nil || r.Spec.Axes[axis].Values == nil {
+		first = max(r.Spec.Shape[axis]-1, 0)
+	}
+	for position := first; position < r.Spec.Shape[axis]; position++ {
+		width = max(width, utf8.RuneCountInString(r.label(axis, position)))
+	}
+	return width
+}
+
+// axesText returns "lr (2) x seed (10)", or "2 x 10".
+func (r Result) axesText() string {
+	parts := make([]string, len(r.Spec.Shape))
+	for axis, extent := range r.Spec.Shape {
+		if parts[axis] = strconv.Itoa(extent); r.Spec.Axes != nil {
+			parts[axis] = fmt.Sprintf("%s (%d)", display.Text(r.Spec.Axes[axis].Name), extent)
+		}
+	}
+	return strings.Join(parts, " x ")
+}

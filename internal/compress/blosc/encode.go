@@ -1,0 +1,161 @@
+package blosc
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/gozarr/zarr/internal/numeric/kernel"
+)
+
+// Options say how to compress, with the meanings that they have in c-blosc.
+type Options struct {
+	// Compressor is blosclz, lz4, lz4hc, snappy, zlib or zstd.
+	Compressor string
+	// Level runs from 0, which stores the bytes as they are, to 9.
+	Level   int
+	Shuffle Shuffle
+	// TypeSize is the bytes per element. Outside 1 to 255 it counts as 1.
+	TypeSize int
+	// BlockSize is a wish, and 0 leaves the choice to Encode.
+	BlockSize int
+}
+
+// Bound returns the capacity that Encode needs for n bytes of input. A chunk is at most 16 bytes larger than its
+// input; the rest is room to work in.
+func Bound(n int) int { return n + headerSize + wordSize*(1+maxStreams) }
+
+type encoder struct {
+	header
+	compressor       compressor
+	level            int
+	shuffled, packed scratch
+}
+
+var encoders = sync.Pool{New: func() any { return new(encoder) }}
+
+// Encode compresses src into dst[:0], whose first Bound(len(src)) bytes it may overwrite.
+// It allocates only if cap(dst) is less than that.
+func Encode(dst, src []byte, o Options) ([]byte, error) {
+	c, known := compressors[o.Compressor]
+	switch {
+	case !known:
+		return nil, fmt.Errorf("blosc: unknown compressor %q", o.Compressor)
+	case o.Level < 0 || o.Level > 9:
+		return nil, fmt.Errorf("blosc: level %d is not between 0 and 9", o.Level)
+	case o.Shuffle < None || o.Shuffle > Bit:
+		return nil, fmt.Errorf("blosc: unknown shuffle %d", o.Shuffle)
+	case o.BlockSize < 0:
+		return nil, fmt.Errorf("blosc: block size %d is negative", o.BlockSize)
+	case len(src) > MaxInput:
+		return nil, fmt.Errorf("blosc: %d bytes are more than the %d that a chunk can hold", len(src), MaxInput)
+	}
+	if cap(dst) < Bound(len(src)) {
+		dst = make([]byte, Bound(len(src)))
+	}
+	dst = dst[:Bound(len(src))]
+
+	h, size := newHeader(len(src), c, o), 0
+	if o.Level > 0 && len(src) >= minStream {
+		e := encoders.Get().(*encoder)
+		e.header, e.compressor, e.level = h, c, o.Level
+		size = e.encodeBlocks(dst, src)
+		encoders.Put(e)
+	}
+	if size == 0 || size >= headerSize+len(src) {
+		h.flags |= flagStored
+		size = headerSize + copy(dst[headerSize:], src)
+	}
+	h.put(dst, size)
+	return dst[:size], nil
+}
+
+// newHeader lays out a chunk of n bytes. Its blocks are as large as c-blosc's, so that chunks come out alike in size.
+func newHeader(n int, c compressor, o Options) header {
+	const kib, maxBlock = 1 << 10, 1 << 29
+	h := header{
+		flags:    byte(c.format)<<formatShift | [...]byte{Byte: flagByteShuffle, Bit: flagBitShuffle}[o.Shuffle],
+		typeSize: o.TypeSize,
+		size:     n,
+	}
+	if h.typeSize < 1 || h.typeSize > 255 {
+		h.typeSize = 1
+	}
+	size := [...]int{8, 16, 32, 64, 128, 128, 256, 256, 256, 256}[o.Level] * kib
+	switch {
+	case o.BlockSize > 0:
+		size = min(max(o.BlockSize, minStream, h.typeSize), maxBlock)
+	case c.thorough && o.Level == 9:
+		size *= 4
+	case c.thorough:
+		size *= 2
+	}
+	split := c.format != formatZstd
+	if split && splittable(size, h.typeSize) {
+		size = min(max(min(size, 256*kib)*h.typeSize, 64*kib), 1024*kib)
+	}
+	size = max(min(size, n), 1)
+	if o.Shuffle == Bit && size > 8*h.typeSize {
+		size -= size % (8 * h.typeSize) // or else the block would not be shuffled
+	} else if size > h.typeSize {
+		size -= size % h.typeSize
+	}
+	if h.blockSize = size; !split || !splittable(size, h.typeSize) {
+		h.flags |= flagUnsplit
+	}
+	return h
+}
+
+// encodeBlocks writes the table and the blocks, and returns the size of the chunk, or 0 if it does not fit.
+func (e *encoder) encodeBlocks(dst, src []byte) int {
+	at := e.tableEnd()
+	for i := range e.blocks() {
+		if at > len(dst) {
+			return 0
+		}
+		putWord(dst[headerSize+i*wordSize:], at)
+		block := src[i*e.blockSize:]
+		n := e.encodeBlock(dst[at:], block[:min(len(block), e.blockSize)])
+		if n == 0 {
+			return 0
+		}
+		at += n
+	}
+	return at
+}
+
+// encodeBlock returns the bytes written, or 0 if they do not fit.
+func (e *encoder) encodeBlock(dst, block []byte) int {
+	count := e.streams(len(block))
+	size := len(block) / count
+	streams, stride := block, size
+	switch shuffle := e.shuffle(len(block)); {
+	case shuffle == Byte && count > 1 && len(dst) >= count*(wordSize+size):
+		// The low bytes of numbers come first and seldom compress, so each stream goes straight to where it
+		// belongs if all before it are stored. What is written later never reaches a stream that is yet to be read.
+		streams, stride = dst[wordSize:], wordSize+size
+		kernel.Transpose(streams, stride, block, count, size, count, 1)
+	case shuffle == Byte:
+		streams = e.shuffled.take(len(block))
+		kernel.Shuffle(streams, block, e.typeSize)
+	case shuffle == Bit:
+		streams = e.shuffled.take(len(block))
+		kernel.BitShuffle(streams, block, e.typeSize)
+	}
+	at := 0
+	for i := range count {
+		stream := streams[i*stride:][:size]
+		// A stream that barely shrinks is stored, which is far quicker to read.
+		if packed := e.compressor.encode(&e.packed, stream, e.level); len(packed) > 0 && len(packed) < size-size/64 {
+			stream = packed
+		}
+		if wordSize+len(stream) > len(dst)-at {
+			return 0
+		}
+		putWord(dst[at:], len(stream))
+		if at += wordSize; &dst[at] != &stream[0] {
+			copy(dst[at:], stream)
+		}
+		at += len(stream)
+	}
+	return at
+}

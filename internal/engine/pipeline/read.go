@@ -1,0 +1,81 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
+)
+
+// Read fills dst, which is in host memory, with a region of the array.
+func (p *Pipeline) Read(ctx context.Context, region nd.Region, dst nd.View) error {
+	c, err := p.begin(ctx, region, dst, p.traits.Reads)
+	if err != nil {
+		return err
+	}
+	defer c.end()
+	c.found = findings{}
+	c.findings = &c.found
+	if p.Cache != nil {
+		return c.readCached(region)
+	}
+	return p.confirm(ctx, region, c.findings, c.readObjects())
+}
+
+func (c *call) readObjects() error {
+	return c.eachPiece(c.p.Grid, func(c *call, w *worker, _ int) error {
+		return c.readObject(w, w.piece.Coords, w.piece.Part)
+	})
+}
+
+// readObject gives the caller one part of the object at coords. It starts again
+// if the object is replaced meanwhile, so that all values come from one version.
+func (j *job) readObject(w *worker, coords []int, part grid.Part) error {
+	key := j.p.Key(coords)
+	c, err := j.p.chainAt(coords)
+	if err != nil {
+		return j.inObject(key, err)
+	}
+	err = objects.Retry(j.ctx, func() error {
+		if c.isPlainShard() && !j.p.GeneralPath && !part.Covers() {
+			return j.readWithCachedIndex(w, c, key, part)
+		}
+		var first store.Range
+		if j.p.traits.Remote {
+			first = c.firstRange(w, part)
+		}
+		object, err := j.p.open(j.ctx, coords, &key, first)
+		if errors.Is(err, fs.ErrNotExist) {
+			j.findings.found(key, false, "")
+			return c.read(j, w, source{}, part)
+		} else if err != nil {
+			return err
+		}
+		defer object.Close()
+		j.findings.found(key, true, object.Version())
+		return c.read(j, w, objectSource(object), part)
+	})
+	return j.inObject(key, err)
+}
+
+// ReadStored returns the bytes of the object at coords.
+func (p *Pipeline) ReadStored(ctx context.Context, coords []int) (data []byte, err error) {
+	key := p.Key(coords)
+	err = objects.Retry(ctx, func() error {
+		object, err := p.open(ctx, coords, &key, store.Range{})
+		if err != nil {
+			return err
+		}
+		defer object.Close()
+		data, err = objects.ReadAll(ctx, object, 2*p.MaxChunkBytes)
+		return err
+	})
+	if err != nil {
+		return nil, &ObjectError{key, err}
+	}
+	return data, nil
+}
