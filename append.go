@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/meta"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -22,7 +23,7 @@ func (a *Array) Append(ctx context.Context, axis int, src nd.View) (start int, e
 	}
 	extents := src.Shape()
 	// Every element of the place is written, so nothing that was left there can show.
-	p, err := a.reserve(ctx, axis, false, func(stored *meta.Node) (int, error) {
+	p, err := a.reserve(ctx, axis, false, func(stored *metadata.Node) (int, error) {
 		shape := stored.Array.Shape
 		if src.DType().Packed() != stored.Array.DType {
 			return 0, fmt.Errorf("%w: the array holds %v, not %v", nd.ErrType, stored.Array.DType, src.DType())
@@ -38,9 +39,9 @@ func (a *Array) Append(ctx context.Context, axis int, src nd.View) (start int, e
 	}
 	origin := make([]int, len(extents))
 	origin[axis] = p.start
-	region, err := p.state.resolve(nd.Box(origin, extents))
+	region, err := p.state.Resolve(nd.Box(origin, extents))
 	if err == nil {
-		err = p.state.write(ctx, region, src)
+		err = p.state.Write(ctx, region, src)
 	}
 	if err != nil {
 		return p.start, errors.Join(err, a.giveBack(ctx, p))
@@ -51,14 +52,14 @@ func (a *Array) Append(ctx context.Context, axis int, src nd.View) (start int, e
 // place is the positions from start up to end of an axis, by which an array has grown.
 type place struct {
 	// state is what to write there with.
-	state            *state
+	state            *handle.Node
 	axis, start, end int
 }
 
 // reserve grows the array along an axis, by what count returns for it as it is stored.
 // With erase, the new place shows the fill value until it is written.
-func (a *Array) reserve(ctx context.Context, axis int, erase bool, count func(stored *meta.Node) (int, error)) (p place, err error) {
-	choose := func(stored *meta.Node) ([]int, error) {
+func (a *Array) reserve(ctx context.Context, axis int, erase bool, count func(stored *metadata.Node) (int, error)) (p place, err error) {
+	choose := func(stored *metadata.Node) ([]int, error) {
 		n, err := count(stored)
 		if err != nil {
 			return nil, err
@@ -69,7 +70,7 @@ func (a *Array) reserve(ctx context.Context, axis int, erase bool, count func(st
 		p.end = shape[axis]
 		return shape, nil
 	}
-	prepare := func(stored *meta.Node, shape []int) error {
+	prepare := func(stored *metadata.Node, shape []int) error {
 		if erase {
 			return a.prepareResize(ctx, stored, shape)
 		}
@@ -84,15 +85,15 @@ func (a *Array) reserve(ctx context.Context, axis int, erase bool, count func(st
 		err = a.settle(ctx, &p)
 	}
 	if err != nil {
-		return p, errors.Join(exported(err), a.giveBack(ctx, p))
+		return p, errors.Join(err, a.giveBack(ctx, p))
 	}
 	return p, nil
 }
 
 // settle looks, once a place is reserved, for writers who have not seen that.
 func (a *Array) settle(ctx context.Context, p *place) error {
-	if p.state.unreadable != nil {
-		return p.state.unreadable
+	if p.state.Unreadable != nil {
+		return p.state.Unreadable
 	}
 	if err := a.checkNoAppend(ctx); err != nil {
 		return err
@@ -101,7 +102,7 @@ func (a *Array) settle(ctx context.Context, p *place) error {
 	if claim != nil {
 		// A stream may be about to store its planes wherever it finds no object.
 		keeping := *p.state
-		keeping.pipe = keeping.pipe.KeepingFill()
+		keeping.Pipeline = keeping.Pipeline.KeepingFill()
 		p.state = &keeping
 	}
 	return err
@@ -114,8 +115,8 @@ func (a *Array) giveBack(ctx context.Context, p place) error {
 	}
 	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
-	choose := func(stored *meta.Node) ([]int, error) {
-		if err := p.state.CheckSame(a.path, stored); err != nil {
+	choose := func(stored *metadata.Node) ([]int, error) {
+		if err := p.state.CheckSame(a.Path(), stored); err != nil {
 			return nil, err
 		}
 		shape := slices.Clone(stored.Array.Shape)
@@ -125,7 +126,7 @@ func (a *Array) giveBack(ctx context.Context, p place) error {
 		shape[p.axis] = min(shape[p.axis], p.start)
 		return shape, nil
 	}
-	shrunk, err := a.reshape(ctx, choose, func(*meta.Node, []int) error { return nil })
+	shrunk, err := a.reshape(ctx, choose, func(*metadata.Node, []int) error { return nil })
 	switch {
 	case errors.Is(err, ErrChanged):
 		return nil // the place went with the array

@@ -9,9 +9,9 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/engine/grid"
 	"github.com/gozarr/zarr/internal/engine/objects"
-	"github.com/gozarr/zarr/internal/engine/pipeline"
+	"github.com/gozarr/zarr/internal/format/grid"
+	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -28,7 +28,7 @@ type Chunk struct {
 // Chunks yields every cell of the grid in C order, whether or not it is stored.
 func (a *Array) Chunks() iter.Seq[Chunk] {
 	return func(yield func(Chunk) bool) {
-		s := a.state.Load()
+		s := a.current()
 		counts := s.Array.Grid.Counts(s.Array.Shape)
 		for coords := range grid.Each(make([]int, len(counts)), counts) {
 			if !yield(a.chunk(s, coords)) {
@@ -40,31 +40,23 @@ func (a *Array) Chunks() iter.Seq[Chunk] {
 
 // ChunkAt returns one cell of the grid.
 func (a *Array) ChunkAt(coords []int) (Chunk, error) {
-	s := a.state.Load()
-	if err := s.checkCoords(coords); err != nil {
+	s := a.current()
+	if err := checkCoords(s, coords); err != nil {
 		return Chunk{}, err
 	}
 	return a.chunk(s, coords), nil
 }
 
-func (a *Array) chunk(s *state, coords []int) Chunk {
+func (a *Array) chunk(s *handle.Node, coords []int) Chunk {
 	start, shape := s.Array.Grid.Box(coords, s.Array.Shape)
-	return Chunk{slices.Clone(coords), start, shape, a.stored(s).Key(coords)}
+	return Chunk{slices.Clone(coords), start, shape, s.Pipeline.Key(coords)}
 }
 
-func (s *state) checkCoords(coords []int) error {
+func checkCoords(s *handle.Node, coords []int) error {
 	if g, shape := s.Array.Grid, s.Array.Shape; !g.Has(coords, shape) {
 		return fmt.Errorf("%w: there is no chunk %v in a grid of %v", nd.ErrSelection, slices.Clone(coords), g.Counts(shape))
 	}
 	return nil
-}
-
-// stored returns a pipeline for the stored objects, which needs no codecs.
-func (a *Array) stored(s *state) *pipeline.Pipeline {
-	if s.pipe != nil {
-		return s.pipe
-	}
-	return pipeline.Unbound(a.store, a.path, s.Array.Layout, a.options.Settings)
 }
 
 // Object is something that is stored in an array's folder.
@@ -78,7 +70,7 @@ type Object struct {
 // Objects lists the array's folder, in no fixed order: chunks, metadata and anything else.
 func (a *Array) Objects(ctx context.Context) iter.Seq2[Object, error] {
 	return func(yield func(Object, error) bool) {
-		for object, err := range a.stored(a.state.Load()).Objects(ctx) {
+		for object, err := range a.current().Pipeline.Objects(ctx) {
 			if !yield(Object{object.Key, object.Size, object.Coords}, err) {
 				return
 			}
@@ -90,23 +82,23 @@ func (a *Array) Objects(ctx context.Context) iter.Seq2[Object, error] {
 // The error wraps [io/fs.ErrNotExist] if it is absent, and only [ErrChanged] if the
 // array itself is gone.
 func (a *Array) ReadChunk(ctx context.Context, coords []int) ([]byte, error) {
-	s := a.state.Load()
-	if err := s.checkCoords(coords); err != nil {
+	s := a.current()
+	if err := checkCoords(s, coords); err != nil {
 		return nil, err
 	}
-	data, err := a.stored(s).ReadStored(ctx, coords)
+	data, err := s.Pipeline.ReadStored(ctx, coords)
 	if !errors.Is(err, fs.ErrNotExist) {
-		return data, exported(err)
+		return data, err
 	}
-	changed := s.watch.Holds(ctx, s.firstElement(coords))
+	changed := s.Watch.Holds(ctx, firstElement(s, coords))
 	if errors.Is(changed, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the array has %w: %s", ErrChanged, changed.Error())
 	}
-	return nil, exported(cmp.Or(changed, err))
+	return nil, cmp.Or(changed, err)
 }
 
 // firstElement returns the region of a chunk that is the last to be cut off.
-func (s *state) firstElement(coords []int) nd.Region {
+func firstElement(s *handle.Node, coords []int) nd.Region {
 	region := nd.Region{Axes: make([]nd.Axis, len(coords))}
 	for i, at := range coords {
 		start, _ := s.Array.Grid[i].Bounds(at)
@@ -119,11 +111,11 @@ func (s *state) firstElement(coords []int) nd.Region {
 // them. If data is nil it removes the object. It fails with [ErrChanged] if the array
 // has been deleted or replaced, or resized so that the chunk holds other elements.
 func (a *Array) WriteChunk(ctx context.Context, coords []int, data []byte) error {
-	s := a.state.Load()
-	if err := s.checkCoords(coords); err != nil {
+	s := a.current()
+	if err := checkCoords(s, coords); err != nil {
 		return err
 	}
-	if _, err := objects.Writer(a.store); err != nil {
+	if _, err := objects.Writer(a.Store()); err != nil {
 		return err
 	}
 	g := s.Array.Grid
@@ -135,7 +127,7 @@ func (a *Array) WriteChunk(ctx context.Context, coords []int, data []byte) error
 	}
 	// check fails if the chunk holds fewer elements than it did, or unless mayGrow more.
 	check := func(ctx context.Context, mayGrow bool) error {
-		shape, err := s.watch.Shape(ctx)
+		shape, err := s.Watch.Shape(ctx)
 		if err != nil {
 			return err
 		}
@@ -147,20 +139,20 @@ func (a *Array) WriteChunk(ctx context.Context, coords []int, data []byte) error
 		}
 		return nil
 	}
-	pipe := a.stored(s)
+	pipe := s.Pipeline
 	if onEdge {
 		pipe = pipe.Guarded(func(ctx context.Context) error {
 			// The bytes replace whatever an append has stored beyond the edge.
-			if err := cmp.Or(removeClaim(ctx, a.store, a.path), a.checkNoAppend(ctx)); err != nil {
+			if err := cmp.Or(removeClaim(ctx, a.Store(), a.Path()), a.checkNoAppend(ctx)); err != nil {
 				return err
 			}
 			return check(ctx, false)
 		})
 	} else if err := check(ctx, false); err != nil {
-		return exported(err)
+		return err
 	}
 	if err := pipe.WriteStored(ctx, coords, data); err != nil {
-		return exported(err)
+		return err
 	}
-	return exported(check(ctx, true))
+	return check(ctx, true)
 }

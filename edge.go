@@ -26,20 +26,20 @@ import (
 	"time"
 
 	"github.com/gozarr/zarr/internal/engine/objects"
-	"github.com/gozarr/zarr/internal/meta"
+	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/store"
 )
 
-const (
-	appendRecordName = ".gozarr-append.json"
-	claimName        = ".gozarr-stream"
-)
+const claimName = ".gozarr-stream"
 
 // checkNoAppend fails if dataset.Append has begun to extend the array, alone or with a group above it.
 func (a *Array) checkNoAppend(ctx context.Context) error {
-	for _, dir := range append(meta.Ancestors(a.path), a.path) {
-		key := objects.Join(dir, appendRecordName)
-		data, err := objects.Read(ctx, a.store, key, meta.MaxDocumentBytes)
+	for _, dir := range append(keypath.Ancestors(a.Path()), a.Path()) {
+		key := keypath.Join(dir, hierarchy.AppendRecordName)
+		data, err := objects.Read(ctx, a.Store(), key, metadata.MaxDocumentBytes)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
@@ -48,18 +48,18 @@ func (a *Array) checkNoAppend(ctx context.Context) error {
 		// A record that is not understood may be about any array.
 		var record struct{ Lengths map[string]any }
 		understood := json.Unmarshal(data, &record) == nil && record.Lengths != nil
-		if !understood || record.Lengths[objects.Relative(dir, a.path)] != nil {
+		if !understood || record.Lengths[keypath.Relative(dir, a.Path())] != nil {
 			return fmt.Errorf("%w (%s); finish or discard it first", ErrAppending, key)
 		}
 	}
 	return nil
 }
 
-func (a *Array) claimKey() string { return objects.Join(a.path, claimName) }
+func (a *Array) claimKey() string { return keypath.Join(a.Path(), claimName) }
 
 // readClaim returns the stored claim, or nil if there is none. Claims are only compared, never parsed.
 func (a *Array) readClaim(ctx context.Context) ([]byte, error) {
-	claim, err := objects.Read(ctx, a.store, a.claimKey(), meta.MaxDocumentBytes)
+	claim, err := objects.Read(ctx, a.Store(), a.claimKey(), metadata.MaxDocumentBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -70,12 +70,12 @@ func (a *Array) readClaim(ctx context.Context) ([]byte, error) {
 
 // takeClaim stores a new claim, and reports whether it replaces that of another stream, running or killed.
 func (a *Array) takeClaim(ctx context.Context) (claim []byte, replaced bool, err error) {
-	st, err := objects.Writer(a.store)
+	st, err := objects.Writer(a.Store())
 	if err != nil {
 		return nil, false, err
 	}
 	claim = []byte(rand.Text() + "\n")
-	err = objects.Update(ctx, st, a.claimKey(), meta.MaxDocumentBytes, func(old []byte) ([]byte, error) {
+	err = objects.Update(ctx, st, a.claimKey(), metadata.MaxDocumentBytes, func(old []byte) ([]byte, error) {
 		replaced = old != nil
 		return claim, nil
 	})
@@ -102,7 +102,7 @@ func removeClaim(ctx context.Context, st store.Store, dir string) error {
 	if err != nil {
 		return err
 	}
-	key := objects.Join(dir, claimName)
+	key := keypath.Join(dir, claimName)
 	object, err := st.Open(ctx, key, store.Range{})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -121,28 +121,28 @@ func removeClaim(ctx context.Context, st store.Store, dir string) error {
 var errResized = errors.New("another writer has resized the array")
 
 // eraseBeyond erases what lies inside the shape of s and beyond shape, for as long as that is the stored one.
-func (a *Array) eraseBeyond(ctx context.Context, s *state, shape []int) error {
+func (a *Array) eraseBeyond(ctx context.Context, s *handle.Node, shape []int) error {
 	guard := func(ctx context.Context) error {
-		if err := removeClaim(ctx, a.store, a.path); err != nil {
+		if err := removeClaim(ctx, a.Store(), a.Path()); err != nil {
 			return err
 		}
 		// An append stores its shapes before it removes its record, so the record is read first.
 		if err := a.checkNoAppend(ctx); err != nil {
 			return err
 		}
-		stored, err := s.watch.Shape(ctx)
+		stored, err := s.Watch.Shape(ctx)
 		if err == nil && !slices.Equal(stored, shape) {
 			return errResized
 		}
 		return err
 	}
-	return a.stored(s).Guarded(guard).Shrink(ctx, shape)
+	return s.Pipeline.Guarded(guard).Shrink(ctx, shape)
 }
 
 // eraseCutOff erases what lies inside the shape of s and beyond the stored one, whatever that becomes.
-func (a *Array) eraseCutOff(ctx context.Context, s *state) error {
+func (a *Array) eraseCutOff(ctx context.Context, s *handle.Node) error {
 	for {
-		shape, err := s.watch.Shape(ctx)
+		shape, err := s.Watch.Shape(ctx)
 		if err == nil {
 			err = a.eraseBeyond(ctx, s, shape)
 		}

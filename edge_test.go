@@ -15,7 +15,8 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/meta"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -47,8 +48,8 @@ func storedValues(t *testing.T, st store.Store) []int32 {
 
 // setShape changes only the metadata, as zarr-python does to the chunks on the edge.
 func setShape(t *testing.T, st store.Writer, shape ...int) {
-	choose := func(*meta.Node) ([]int, error) { return shape, nil }
-	must(meta.Reshape(t.Context(), st, "", must(meta.Load(t.Context(), st, "")), choose, func(*meta.Node, []int) error { return nil }))
+	choose := func(*metadata.Node) ([]int, error) { return shape, nil }
+	must(hierarchy.Reshape(t.Context(), st, "", must(hierarchy.Load(t.Context(), st, "")), choose, func(*metadata.Node, []int) error { return nil }))
 }
 
 // edit is a change to an array. It returns where it has put which values.

@@ -1,4 +1,6 @@
 package zarr
 
+import "github.com/gozarr/zarr/internal/handle"
+
 // GeneralPath turns off the pipeline's shortcuts.
-func GeneralPath() Option { return func(o *options) { o.GeneralPath = true } }
+func GeneralPath() Option { return func(o *handle.Options) { o.GeneralPath = true } }

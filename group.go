@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gozarr/zarr/internal/meta"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/store"
 )
 
 // Group is a node that holds other nodes.
-type Group struct{ node }
+type Group handle.Ref
 
 // OpenGroup opens the group at a path in a store. It changes nothing.
 func OpenGroup(ctx context.Context, st store.Store, path string, opts ...Option) (*Group, error) {
@@ -43,31 +45,31 @@ func (g *Group) Walk(ctx context.Context) ([]Member, error) { return g.members(c
 func (g *Group) members(ctx context.Context, deep bool) ([]Member, error) {
 	found, err := g.find(ctx, deep)
 	if err != nil {
-		return nil, exported(err)
+		return nil, err
 	}
 	var members []Member
 	for _, m := range found {
 		if !deep && strings.Contains(m.Path, "/") {
 			continue
 		}
-		member := Member{Path: m.Path, Format: m.Format, Attrs: cloneObject(m.Attrs)}
+		member := Member{Path: m.Path, Format: m.Format, Attrs: metadata.CloneDoc(m.Attrs)}
 		if m.Array != nil {
-			member.Array = new(specOf(m.Node))
+			member.Array = new(Spec(m.Spec()))
 		}
 		members = append(members, member)
 	}
 	return members, nil
 }
 
-func (g *Group) find(ctx context.Context, deep bool) ([]meta.Member, error) {
-	own := g.state.Load().Node
-	_, canList := g.store.(store.Lister)
-	if !canList || store.TraitsOf(g.store).Remote && !g.options.ignoreConsolidated {
-		if members, ok, err := meta.LoadSummary(ctx, g.store, g.path, own); ok || err != nil {
+func (g *Group) find(ctx context.Context, deep bool) ([]metadata.Member, error) {
+	own := g.current().Node
+	_, canList := g.Store().(store.Lister)
+	if !canList || store.TraitsOf(g.Store()).Remote && !g.current().Options.IgnoreConsolidated {
+		if members, ok, err := hierarchy.LoadConsolidated(ctx, g.Store(), g.Path(), own); ok || err != nil {
 			return members, err
 		}
 	}
-	members, err := meta.Walk(ctx, g.store, g.path, own.Format, deep)
+	members, err := hierarchy.Walk(ctx, g.Store(), g.Path(), own.Format, deep)
 	if errors.Is(err, ErrCannotList) {
 		err = fmt.Errorf("%w, and the group has no consolidated metadata; open its members by name", err)
 	}
@@ -79,20 +81,19 @@ func (g *Group) find(ctx context.Context, deep bool) ([]meta.Member, error) {
 // An array that has chunks but has lost its own metadata gets that back from the
 // consolidated metadata that is being replaced.
 func (g *Group) Consolidate(ctx context.Context) error {
-	return g.update(ctx, func(st store.Writer, old *state) (*state, error) {
-		if err := meta.Consolidate(ctx, st, g.path, old.Format); err != nil {
+	return g.ref().Update(ctx, func(st store.Writer, old *handle.Node) (*handle.Node, error) {
+		if err := hierarchy.Consolidate(ctx, st, g.Path(), old.Format); err != nil {
 			return nil, err
 		}
-		loaded, err := meta.Load(ctx, st, g.path)
-		return &state{Node: loaded}, err
+		return handle.Open(ctx, st, old.Path, old.Options)
 	})
 }
 
 // Consolidated reports whether the group has consolidated metadata.
 func (g *Group) Consolidated(ctx context.Context) (bool, error) {
-	_, ok, err := meta.LoadSummary(ctx, g.store, g.path, g.state.Load().Node)
+	_, ok, err := hierarchy.LoadConsolidated(ctx, g.Store(), g.Path(), g.current().Node)
 	if ok {
 		return true, nil
 	}
-	return false, exported(err)
+	return false, err
 }

@@ -3,14 +3,10 @@ package zarr
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"slices"
-	"strings"
-	"sync/atomic"
 
-	"github.com/gozarr/zarr/internal/engine/objects"
-	"github.com/gozarr/zarr/internal/engine/pipeline"
-	"github.com/gozarr/zarr/internal/meta"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -35,158 +31,83 @@ type Node interface {
 	// Reload reads the stored metadata again, so that the handle shows what others have changed.
 	Reload(ctx context.Context) error
 
-	base() *node
-}
-
-type node struct {
-	store   store.Store
-	path    string
-	options options
-	// changing orders the changes made through this handle, so that state ends as the last one.
-	// It is full while one is under way.
-	changing chan struct{}
-	state    atomic.Pointer[state]
-}
-
-// state is immutable.
-type state struct {
-	*meta.Node
-	// pipe is nil for a group, and for an array whose values are unreadable.
-	pipe       *pipeline.Pipeline
-	unreadable error
-	// watch is nil for a group.
-	watch *meta.Watch
-}
-
-func (n *node) base() *node { return n }
-
-// Store returns the store that the node lies in.
-func (n *node) Store() store.Store { return n.store }
-
-// Path returns the node's path in the store, which is "" for the root.
-func (n *node) Path() string { return n.path }
-
-// Format returns 2 or 3.
-func (n *node) Format() int { return n.state.Load().Format }
-
-// Attrs returns a copy of the attributes.
-func (n *node) Attrs() Attrs { return cloneObject(n.state.Load().Attrs) }
-
-// UpdateAttrs lets change edit the attributes as they are stored now, and stores
-// the result. If another writer gets in between, change is called again.
-func (n *node) UpdateAttrs(ctx context.Context, change func(Attrs) error) error {
-	return n.update(ctx, func(st store.Writer, old *state) (*state, error) {
-		updated, err := meta.UpdateAttrs(ctx, st, n.path, old.Node, change)
-		return &state{updated, old.pipe, old.unreadable, old.watch}, err
-	})
-}
-
-// Reload reads the stored metadata again, so that the handle shows what others
-// have changed. It fails with [ErrNodeType] if an array has become a group, or the reverse.
-func (n *node) Reload(ctx context.Context) error {
-	if err := n.lock(ctx); err != nil {
-		return err
-	}
-	defer n.unlock()
-	loaded, err := meta.Load(ctx, n.store, n.path)
-	if err != nil {
-		return exported(err)
-	}
-	if (loaded.Array == nil) != (n.state.Load().Array == nil) {
-		return fmt.Errorf("%w: %s has been replaced by a node of the other kind", ErrNodeType, describePath(n.path))
-	}
-	bound, err := n.bind(loaded)
-	if err != nil {
-		return err
-	}
-	n.state.Store(bound)
-	return nil
-}
-
-func (n *node) lock(ctx context.Context) error {
-	select {
-	case n.changing <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (n *node) unlock() { <-n.changing }
-
-// update makes one change to the stored metadata.
-func (n *node) update(ctx context.Context, change func(store.Writer, *state) (*state, error)) error {
-	st, err := objects.Writer(n.store)
-	if err != nil {
-		return err
-	}
-	if err := n.lock(ctx); err != nil {
-		return err
-	}
-	defer n.unlock()
-	updated, err := change(st, n.state.Load())
-	if err != nil {
-		return exported(err)
-	}
-	n.state.Store(updated)
-	return exported(meta.Refresh(ctx, st, n.path, updated.Format))
+	ref() *handle.Ref
 }
 
 // OpenNode opens the array or group at a path in a store. It changes nothing.
 func OpenNode(ctx context.Context, st store.Store, path string, opts ...Option) (Node, error) {
-	path, err := cleanPath(path)
+	path, err := hierarchy.CleanPath(path)
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := meta.Load(ctx, st, path)
-	if err != nil {
-		return nil, exported(err)
-	}
-	return newNode(st, path, loaded, newOptions(opts))
-}
-
-func newNode(st store.Store, path string, m *meta.Node, o options) (Node, error) {
-	var handle Node = new(Group)
-	if m.Array != nil {
-		handle = new(Array)
-	}
-	n := handle.base()
-	n.store, n.path, n.options = st, path, o
-	n.changing = make(chan struct{}, 1)
-	bound, err := n.bind(m)
+	n, err := handle.Open(ctx, st, path, applyOptions(handle.Defaults(), opts))
 	if err != nil {
 		return nil, err
 	}
-	n.state.Store(bound)
-	return handle, nil
+	return publicNode(n), nil
 }
 
-func openAs[T Node](ctx context.Context, st store.Store, path string, opts []Option, mismatch string) (handle T, err error) {
+func publicNode(n *handle.Node) Node {
+	if n.Array == nil {
+		return (*Group)(handle.NewRef(n))
+	}
+	return (*Array)(handle.NewRef(n))
+}
+
+func openAs[T Node](ctx context.Context, st store.Store, path string, opts []Option, mismatch string) (node T, err error) {
 	n, err := OpenNode(ctx, st, path, opts...)
 	if err != nil {
-		return handle, err
+		return node, err
 	}
-	handle, ok := n.(T)
+	node, ok := n.(T)
 	if !ok {
-		return handle, fmt.Errorf("%w: %s is %s", ErrNodeType, describePath(n.Path()), mismatch)
+		return node, fmt.Errorf("%w: %s is %s", ErrNodeType, hierarchy.DescribePath(n.Path()), mismatch)
 	}
-	return handle, nil
+	return node, nil
 }
 
-func describePath(path string) string {
-	if path == "" {
-		return "the root"
-	}
-	return fmt.Sprintf("%q", path)
+func (a *Array) ref() *handle.Ref      { return (*handle.Ref)(a) }
+func (a *Array) current() *handle.Node { return a.ref().Current() }
+
+// Store implements [Node].
+func (a *Array) Store() store.Store { return a.current().Store }
+
+// Path implements [Node].
+func (a *Array) Path() string { return a.current().Path }
+
+// Format implements [Node].
+func (a *Array) Format() int { return a.current().Format }
+
+// Attrs implements [Node].
+func (a *Array) Attrs() Attrs { return metadata.CloneDoc(a.current().Attrs) }
+
+// UpdateAttrs implements [Node].
+func (a *Array) UpdateAttrs(ctx context.Context, change func(Attrs) error) error {
+	return a.ref().UpdateAttrs(ctx, change)
 }
 
-func cleanPath(path string) (string, error) {
-	clean := strings.Trim(path, "/")
-	if clean == "" || clean == "." {
-		return "", nil
-	}
-	if !fs.ValidPath(clean) || slices.ContainsFunc(strings.Split(clean, "/"), meta.IsDocument) {
-		return "", fmt.Errorf("%w: %q cannot be the path of a node", store.ErrInvalidKey, path)
-	}
-	return clean, nil
+// Reload implements [Node].
+func (a *Array) Reload(ctx context.Context) error { return a.ref().Reload(ctx) }
+
+func (g *Group) ref() *handle.Ref      { return (*handle.Ref)(g) }
+func (g *Group) current() *handle.Node { return g.ref().Current() }
+
+// Store implements [Node].
+func (g *Group) Store() store.Store { return g.current().Store }
+
+// Path implements [Node].
+func (g *Group) Path() string { return g.current().Path }
+
+// Format implements [Node].
+func (g *Group) Format() int { return g.current().Format }
+
+// Attrs implements [Node].
+func (g *Group) Attrs() Attrs { return metadata.CloneDoc(g.current().Attrs) }
+
+// UpdateAttrs implements [Node].
+func (g *Group) UpdateAttrs(ctx context.Context, change func(Attrs) error) error {
+	return g.ref().UpdateAttrs(ctx, change)
 }
+
+// Reload implements [Node].
+func (g *Group) Reload(ctx context.Context) error { return g.ref().Reload(ctx) }

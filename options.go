@@ -1,24 +1,15 @@
 package zarr
 
-import "github.com/gozarr/zarr/internal/engine/pipeline"
+import (
+	"github.com/gozarr/zarr/internal/engine/pipeline"
+	"github.com/gozarr/zarr/internal/handle"
+)
 
 // Option changes how a node is created, opened or used. An option that has no
 // bearing on a call is ignored.
-type Option func(*options)
+type Option func(*handle.Options)
 
-type options struct {
-	pipeline.Settings
-	overwrite          bool
-	ignoreConsolidated bool
-}
-
-const (
-	defaultMemory        = 1 << 30
-	defaultMaxChunkBytes = 16 << 30
-)
-
-func newOptions(list []Option) options {
-	o := options{Settings: pipeline.Settings{Memory: defaultMemory, MaxChunkBytes: defaultMaxChunkBytes}}
+func applyOptions(o handle.Options, list []Option) handle.Options {
 	for _, option := range list {
 		option(&o)
 	}
@@ -27,31 +18,31 @@ func newOptions(list []Option) options {
 
 // Workers bounds how many goroutines decode or encode for one call.
 // The default, or a number below 1, is one for each processor.
-func Workers(n int) Option { return func(o *options) { o.Workers = min(max(n, 0), 1<<16) } }
+func Workers(n int) Option { return func(o *handle.Options) { o.Workers = min(max(n, 0), 1<<16) } }
 
 // MaxMemory bounds the scratch memory of one call, by running fewer workers.
 // One always runs, and needs about three chunks. The default is 1 GiB.
-func MaxMemory(bytes int) Option { return func(o *options) { o.Memory = bytes } }
+func MaxMemory(bytes int) Option { return func(o *handle.Options) { o.Memory = bytes } }
 
 // MaxChunkBytes sets the largest decoded chunk or shard index that is accepted,
 // so that metadata cannot claim all memory. The default is 16 GiB.
 func MaxChunkBytes(bytes int) Option {
-	return func(o *options) { o.MaxChunkBytes = min(bytes, 1<<44) }
+	return func(o *handle.Options) { o.MaxChunkBytes = min(bytes, 1<<44) }
 }
 
 // Strict makes a read fail with [ErrAbsent] where a chunk is not stored, instead
 // of giving the fill value.
-func Strict() Option { return func(o *options) { o.Strict = true } }
+func Strict() Option { return func(o *handle.Options) { o.Strict = true } }
 
 // KeepFill stores chunks that hold only the fill value, which are otherwise left out.
-func KeepFill() Option { return func(o *options) { o.KeepFill = true } }
+func KeepFill() Option { return func(o *handle.Options) { o.KeepFill = true } }
 
 // Overwrite lets [Create] and [CreateGroup] replace a node, which they remove as [Delete] does.
-func Overwrite() Option { return func(o *options) { o.overwrite = true } }
+func Overwrite() Option { return func(o *handle.Options) { o.Overwrite = true } }
 
 // IgnoreConsolidated makes a group on a remote store list its members' own
 // metadata, which is slower than its summary but never out of date.
-func IgnoreConsolidated() Option { return func(o *options) { o.ignoreConsolidated = true } }
+func IgnoreConsolidated() Option { return func(o *handle.Options) { o.IgnoreConsolidated = true } }
 
 // Cache holds decoded chunks for any number of arrays, dropping the least
 // recently used. It never serves values from before a write that this process
@@ -64,7 +55,7 @@ func NewCache(bytes int) *Cache { return &Cache{pipeline.NewCache(bytes)} }
 
 // Cached makes an array read through a cache, unless one chunk is larger than the cache.
 func Cached(cache *Cache) Option {
-	return func(o *options) {
+	return func(o *handle.Options) {
 		if o.Cache = nil; cache != nil {
 			o.Cache = cache.chunks
 		}

@@ -12,7 +12,8 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
-	"github.com/gozarr/zarr/internal/meta"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -57,7 +58,7 @@ func TestOtherWritersSpellingsAreWrittenToAndStandardized(t *testing.T) {
 			check(zarr.Write(t.Context(), a, all, counting[int16](4)))
 			must(zarr.Create(t.Context(), store.Memory(), "", a.Spec()))
 
-			n := must(meta.Standardize("", must(meta.Load(t.Context(), st, ""))))
+			n := must(metadata.Standardize("", must(hierarchy.Load(t.Context(), st, ""))))
 			doc := must(jsondoc.Format(n.Docs[n.Name()], ""))
 			if !strings.Contains(string(doc), c.want) {
 				t.Errorf("%s is not in %s", c.want, doc)
@@ -178,9 +179,9 @@ func (f forbiddenFolder) List(ctx context.Context, dir string, recursive bool) i
 
 func TestOnlyAGroupsOwnForbiddenListingCountsAsNone(t *testing.T) {
 	st := withFiles(t, ".zgroup", "{}", "private/notes", "x")
-	_, err := meta.Walk(t.Context(), forbiddenFolder{st, ""}, "", 2, true)
+	_, err := hierarchy.Walk(t.Context(), forbiddenFolder{st, ""}, "", 2, true)
 	wantError(t, err, zarr.ErrCannotList)
-	_, err = meta.Walk(t.Context(), forbiddenFolder{st, "private"}, "", 2, true)
+	_, err = hierarchy.Walk(t.Context(), forbiddenFolder{st, "private"}, "", 2, true)
 	wantError(t, err, fs.ErrPermission)
 	if errors.Is(err, zarr.ErrCannotList) {
 		t.Errorf("got %v", err)

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/engine/grid"
 	"github.com/gozarr/zarr/internal/engine/pipeline"
-	"github.com/gozarr/zarr/internal/meta"
+	"github.com/gozarr/zarr/internal/format/grid"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -23,11 +25,11 @@ import (
 // It fails with [ErrChanged] if it would cut off what others have added along an
 // axis that is not meant to shrink, and with [ErrAppending] during an append of package dataset.
 func (a *Array) Resize(ctx context.Context, shape []int) error {
-	var before *meta.Node
-	choose := func(stored *meta.Node) ([]int, error) {
+	var before *metadata.Node
+	choose := func(stored *metadata.Node) ([]int, error) {
 		before = stored
-		known := a.state.Load().Node
-		if err := known.CheckSame(a.path, stored); err != nil {
+		known := a.current().Node
+		if err := known.CheckSame(a.Path(), stored); err != nil {
 			return nil, err
 		}
 		now := stored.Array.Shape
@@ -41,35 +43,35 @@ func (a *Array) Resize(ctx context.Context, shape []int) error {
 		}
 		return shape, nil
 	}
-	prepare := func(stored *meta.Node, shape []int) error { return a.prepareResize(ctx, stored, shape) }
+	prepare := func(stored *metadata.Node, shape []int) error { return a.prepareResize(ctx, stored, shape) }
 	resized, err := a.reshape(ctx, choose, prepare)
 	if err == nil && slices.Equal(before.Array.Shape, shape) {
-		return exported(a.eraseLeftovers(ctx, resized))
+		return a.eraseLeftovers(ctx, resized)
 	}
 	if resized == nil || !exceeds(before.Array.Shape, shape) {
 		return err
 	}
-	old, eraseErr := a.bind(before)
+	old, eraseErr := a.current().With(before)
 	if eraseErr == nil {
 		eraseErr = a.eraseCutOff(ctx, old)
 	}
 	if eraseErr != nil {
-		return errors.Join(err, fmt.Errorf("the array has its new shape, but some of what was cut off is still stored until it is resized to that shape again: %w", exported(eraseErr)))
+		return errors.Join(err, fmt.Errorf("the array has its new shape, but some of what was cut off is still stored until it is resized to that shape again: %w", eraseErr))
 	}
 	return err
 }
 
 // eraseLeftovers finishes a shrink that was stopped, as far as the codecs and the store allow.
-func (a *Array) eraseLeftovers(ctx context.Context, s *state) error {
-	if _, canList := a.store.(store.Lister); !canList || s.unreadable != nil || s.pipe.CheckEncode() != nil {
+func (a *Array) eraseLeftovers(ctx context.Context, s *handle.Node) error {
+	if _, canList := a.Store().(store.Lister); !canList || s.Unreadable != nil || s.Pipeline.CheckEncode() != nil {
 		return nil
 	}
-	reach, err := s.pipe.StoredReach(ctx)
+	reach, err := s.Pipeline.StoredReach(ctx)
 	if err != nil {
 		return err
 	}
 	whole := *s
-	whole.pipe = s.pipe.WithShape(reach)
+	whole.Pipeline = s.Pipeline.WithShape(reach)
 	return a.eraseCutOff(ctx, &whole)
 }
 
@@ -81,21 +83,21 @@ func exceeds(shape, other []int) bool {
 // reshape gives the array the shape that choose returns for it as it is stored,
 // if prepare agrees. It returns a state if that shape is stored, even along with an error.
 func (a *Array) reshape(ctx context.Context,
-	choose func(stored *meta.Node) ([]int, error), prepare func(stored *meta.Node, shape []int) error,
-) (resized *state, err error) {
-	err = a.update(ctx, func(st store.Writer, old *state) (*state, error) {
-		updated, err := meta.Reshape(ctx, st, a.path, old.Node, choose, prepare)
+	choose func(stored *metadata.Node) ([]int, error), prepare func(stored *metadata.Node, shape []int) error,
+) (resized *handle.Node, err error) {
+	err = a.ref().Update(ctx, func(st store.Writer, old *handle.Node) (*handle.Node, error) {
+		updated, err := hierarchy.Reshape(ctx, st, a.Path(), old.Node, choose, prepare)
 		if err != nil {
 			return nil, err
 		}
-		resized, err = a.bind(updated)
+		resized, err = a.current().With(updated)
 		return resized, err
 	})
 	return resized, err
 }
 
 // checkResize refuses a shape that the stored array must not get.
-func (a *Array) checkResize(ctx context.Context, stored *meta.Node, shape []int) error {
+func (a *Array) checkResize(ctx context.Context, stored *metadata.Node, shape []int) error {
 	if err := a.checkGrowth(stored.Array.Layout, shape); err != nil {
 		return err
 	}
@@ -103,27 +105,27 @@ func (a *Array) checkResize(ctx context.Context, stored *meta.Node, shape []int)
 }
 
 // prepareResize makes sure that what a shape cuts off can be erased, and that what it adds holds the fill value.
-func (a *Array) prepareResize(ctx context.Context, stored *meta.Node, shape []int) error {
+func (a *Array) prepareResize(ctx context.Context, stored *metadata.Node, shape []int) error {
 	if err := a.checkResize(ctx, stored, shape); err != nil {
 		return err
 	}
 	if exceeds(stored.Array.Shape, shape) {
-		old, err := a.bind(stored)
+		old, err := a.current().With(stored)
 		if err != nil {
 			return err
 		}
-		if err := a.stored(old).CheckShrink(ctx, shape); err != nil {
+		if err := old.Pipeline.CheckShrink(ctx, shape); err != nil {
 			return err
 		}
 	}
 	if !exceeds(shape, stored.Array.Shape) {
 		return nil
 	}
-	node, err := stored.Resized(a.path, shape)
+	node, err := stored.Resized(a.Path(), shape)
 	if err != nil {
 		return err
 	}
-	grown, err := a.bind(node)
+	grown, err := a.current().With(node)
 	if err != nil {
 		return err
 	}
@@ -136,7 +138,7 @@ func (a *Array) prepareResize(ctx context.Context, stored *meta.Node, shape []in
 
 // checkGrowth refuses a shape for which a rectilinear grid would get a chunk
 // that makes the array unreadable. Shards only repeat a length that they have.
-func (a *Array) checkGrowth(layout pipeline.Layout, shape []int) error {
+func (a *Array) checkGrowth(layout metadata.Layout, shape []int) error {
 	if layout.Grid.IsRegular() || a.ShardShape() != nil || a.Check() != nil {
 		return nil
 	}
@@ -145,7 +147,7 @@ func (a *Array) checkGrowth(layout pipeline.Layout, shape []int) error {
 		largest[axis] = max(largest[axis], shape[axis]-layout.Grid[axis].Reach())
 	}
 	layout.Grid = grid.Regular(largest)
-	if _, err := pipeline.New(a.store, a.path, layout, a.options.Settings); err != nil {
+	if _, err := pipeline.New(a.Store(), a.Path(), layout, a.current().Options.Settings); err != nil {
 		return fmt.Errorf("growing to %v would add a chunk that cannot be read: %w", shape, err)
 	}
 	return nil

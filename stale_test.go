@@ -12,7 +12,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/meta"
+	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -128,7 +128,7 @@ func TestChecksOfTheMetadataAreMadeOncePerCall(t *testing.T) {
 	wantChecks := func(want int, err error) {
 		t.Helper()
 		check(err)
-		if requests, _ := st.take("open " + meta.NodeV3); len(requests) != want {
+		if requests, _ := st.take("open " + metadata.NodeV3); len(requests) != want {
 			t.Errorf("%d requests for the metadata, want %d", len(requests), want)
 		}
 	}

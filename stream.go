@@ -8,7 +8,8 @@ import (
 	"slices"
 
 	"github.com/gozarr/zarr/internal/engine/pipeline"
-	"github.com/gozarr/zarr/internal/meta"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/nd"
@@ -51,17 +52,17 @@ func (a *Array) Stream(ctx context.Context, start int) (*StreamWriter, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored, err := s.watch.Shape(ctx)
+	stored, err := s.Watch.Shape(ctx)
 	if err != nil {
-		return nil, exported(err)
+		return nil, err
 	}
 	if stored[0] < s.Array.Shape[0] {
 		// The stream grows the array from its stored end.
-		shrunk, err := s.Resized(a.path, append([]int{stored[0]}, s.Array.Shape[1:]...))
+		shrunk, err := s.Resized(a.Path(), append([]int{stored[0]}, s.Array.Shape[1:]...))
 		if err != nil {
-			return nil, exported(err)
+			return nil, err
 		}
-		if s, err = a.bind(shrunk); err != nil {
+		if s, err = a.current().With(shrunk); err != nil {
 			return nil, err
 		}
 	}
@@ -86,8 +87,8 @@ func (a *Array) AppendStream(ctx context.Context, count int) (*StreamWriter, err
 	if count < 0 {
 		return nil, fmt.Errorf("%w: cannot append %d planes", nd.ErrShape, count)
 	}
-	p, err := a.reserve(ctx, 0, true, func(stored *meta.Node) (int, error) {
-		return count, known.CheckSame(a.path, stored)
+	p, err := a.reserve(ctx, 0, true, func(stored *metadata.Node) (int, error) {
+		return count, known.CheckSame(a.Path(), stored)
 	})
 	if err != nil {
 		return nil, err
@@ -97,7 +98,7 @@ func (a *Array) AppendStream(ctx context.Context, count int) (*StreamWriter, err
 	return w, nil
 }
 
-func (a *Array) streamable() (*state, error) {
+func (a *Array) streamable() (*handle.Node, error) {
 	s, err := a.writable()
 	if err == nil && len(s.Array.Shape) == 0 {
 		return nil, fmt.Errorf("%w: an array without axes has no planes", nd.ErrShape)
@@ -105,9 +106,9 @@ func (a *Array) streamable() (*state, error) {
 	return s, err
 }
 
-func (a *Array) newStream(ctx context.Context, s *state, start int) *StreamWriter {
+func (a *Array) newStream(ctx context.Context, s *handle.Node, start int) *StreamWriter {
 	return &StreamWriter{
-		ctx: ctx, pipe: s.pipe, plane: s.Array.Shape[1:],
+		ctx: ctx, pipe: s.Pipeline, plane: s.Array.Shape[1:],
 		first: start, start: start, next: start,
 		target: streamTarget{array: a, state: s},
 	}

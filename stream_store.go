@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/gozarr/zarr/internal/engine/pipeline"
-	"github.com/gozarr/zarr/internal/meta"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -16,7 +17,7 @@ import (
 type streamTarget struct {
 	array *Array
 	// state has the length that the stream knows. Planes beyond it grow the array.
-	state *state
+	state *handle.Node
 	row   pipeline.Row
 	// stored is where the planes that were stored inside the array end.
 	stored int
@@ -26,7 +27,7 @@ type streamTarget struct {
 	// contested says that an earlier stream may still store planes wherever it finds no object.
 	contested bool
 	// reached is the array at the length up to which planes may be stored beyond the edge, or nil.
-	reached *state
+	reached *handle.Node
 }
 
 // slab is the planes from start up to end.
@@ -49,32 +50,32 @@ func (t *streamTarget) store(ctx context.Context, s slab) error {
 		err = t.storeInside(ctx, s)
 	}
 	if errors.Is(err, errClaimLost) || errors.Is(err, errResized) {
-		return fmt.Errorf("%w: %w", store.ErrConflict, exported(err))
+		return fmt.Errorf("%w: %w", store.ErrConflict, err)
 	}
-	return exported(err)
+	return err
 }
 
 func (t *streamTarget) storeInside(ctx context.Context, s slab) error {
-	region, err := t.state.resolve(nd.Select(nd.Span(s.start, s.end)))
+	region, err := t.state.Resolve(nd.Select(nd.Span(s.start, s.end)))
 	if err != nil {
 		return err
 	}
 	if !s.endsRow && !s.shared {
-		return t.row.Add(ctx, t.state.pipe, region, s.planes, false)
+		return t.row.Add(ctx, t.state.Pipeline, region, s.planes, false)
 	}
-	if err := t.state.watch.Holds(ctx, region); err != nil {
+	if err := t.state.Watch.Holds(ctx, region); err != nil {
 		return err
 	}
 	if s.shared {
-		err = t.state.pipe.Write(ctx, region, s.planes, true)
+		err = t.state.Pipeline.Write(ctx, region, s.planes, true)
 	} else {
-		err = t.row.Add(ctx, t.state.pipe, region, s.planes, true)
+		err = t.row.Add(ctx, t.state.Pipeline, region, s.planes, true)
 	}
 	if err != nil {
 		return err
 	}
 	t.stored = s.end
-	return t.state.watch.Holds(ctx, region)
+	return t.state.Watch.Holds(ctx, region)
 }
 
 func (t *streamTarget) storeBeyond(ctx context.Context, s slab) error {
@@ -91,11 +92,11 @@ func (t *streamTarget) storeBeyond(ctx context.Context, s slab) error {
 		return err
 	}
 	t.reached = grown
-	region, err := grown.resolve(nd.Select(nd.Span(s.start, s.end)))
+	region, err := grown.Resolve(nd.Select(nd.Span(s.start, s.end)))
 	if err != nil {
 		return err
 	}
-	pipe := grown.pipe.Guarded(t.checkEdge)
+	pipe := grown.Pipeline.Guarded(t.checkEdge)
 	if t.contested {
 		pipe = pipe.KeepingFill()
 	}
@@ -129,7 +130,7 @@ func (t *streamTarget) checkShape(ctx context.Context) error {
 	if err := t.array.checkNoAppend(ctx); err != nil {
 		return err
 	}
-	shape, err := t.state.watch.Shape(ctx)
+	shape, err := t.state.Watch.Shape(ctx)
 	if err != nil {
 		return err
 	}
@@ -148,39 +149,42 @@ func (t *streamTarget) compareShape(stored []int) error {
 }
 
 // grownTo returns the array at another length. It stores nothing.
-func (t *streamTarget) grownTo(length int) (*state, error) {
+func (t *streamTarget) grownTo(length int) (*handle.Node, error) {
 	shape := slices.Clone(t.state.Array.Shape)
 	shape[0] = length
-	node, err := t.state.Resized(t.array.path, shape)
+	node, err := t.state.Resized(t.array.Path(), shape)
 	if err != nil {
 		return nil, err
 	}
 	if node.Array.Grid.IsRegular() {
-		return &state{Node: node, pipe: t.state.pipe.WithShape(shape), watch: t.state.watch}, nil
+		grown := *t.state
+		grown.Node = node
+		grown.Pipeline = grown.Pipeline.WithShape(shape)
+		return &grown, nil
 	}
-	grown, err := t.array.bind(node)
+	grown, err := t.array.current().With(node)
 	if err != nil {
 		return nil, err
 	}
-	return grown, grown.unreadable
+	return grown, grown.Unreadable
 }
 
 // publish stores the shape that holds the planes that were stored beyond the edge.
 func (t *streamTarget) publish(ctx context.Context, shape []int) error {
 	a := t.array
-	choose := func(stored *meta.Node) ([]int, error) {
-		if err := t.state.CheckSame(a.path, stored); err != nil {
+	choose := func(stored *metadata.Node) ([]int, error) {
+		if err := t.state.CheckSame(a.Path(), stored); err != nil {
 			return nil, err
 		}
 		return shape, t.compareShape(stored.Array.Shape)
 	}
-	prepare := func(stored *meta.Node, _ []int) error {
+	prepare := func(stored *metadata.Node, _ []int) error {
 		// A rectilinear grid must get the very chunks that were stored.
-		node, err := stored.Resized(a.path, shape)
+		node, err := stored.Resized(a.Path(), shape)
 		if err != nil {
 			return err
 		}
-		if err := t.reached.CheckSame(a.path, node); err != nil {
+		if err := t.reached.CheckSame(a.Path(), node); err != nil {
 			return err
 		}
 		return a.checkClaim(ctx, t.claim)
@@ -209,7 +213,7 @@ func (t *streamTarget) close(ctx context.Context) {
 	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
 	if t.array.checkClaim(ctx, t.claim) == nil {
-		_ = removeClaim(ctx, t.array.store, t.array.path)
+		_ = removeClaim(ctx, t.array.Store(), t.array.Path())
 		if t.reached != nil {
 			_ = t.array.eraseCutOff(ctx, t.reached)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 )
@@ -21,8 +22,8 @@ type Values[T any] struct {
 // such as float32, string or a struct. A string or a []byte also holds text or
 // bytes of a fixed size, without their padding.
 func Read[T any](ctx context.Context, a *Array, sel nd.Selection) (Values[T], error) {
-	s := a.state.Load()
-	region, err := s.resolve(sel)
+	s := a.current()
+	region, err := s.Resolve(sel)
 	if err != nil {
 		return Values[T]{}, err
 	}
@@ -44,15 +45,15 @@ func Read[T any](ctx context.Context, a *Array, sel nd.Selection) (Values[T], er
 
 // ReadInto is [Read] into dst, which has as many elements as the selection.
 func ReadInto[T any](ctx context.Context, a *Array, sel nd.Selection, dst []T) error {
-	s := a.state.Load()
-	region, err := s.resolve(sel)
+	s := a.current()
+	region, err := s.Resolve(sel)
 	if err != nil {
 		return err
 	}
 	return readInto(ctx, s, region, region.Shape(), dst)
 }
 
-func readInto[T any](ctx context.Context, s *state, region nd.Region, shape []int, dst []T) error {
+func readInto[T any](ctx context.Context, s *handle.Node, region nd.Region, shape []int, dst []T) error {
 	stored := s.Array.DType
 	held := heldType[T](stored)
 	view, err := nd.ViewAs(dst, held, shape...)
@@ -60,13 +61,13 @@ func readInto[T any](ctx context.Context, s *state, region nd.Region, shape []in
 		return err
 	}
 	if held == stored {
-		return s.read(ctx, region, view)
+		return s.Read(ctx, region, view)
 	}
 	padded, err := nd.New(stored, shape...)
 	if err != nil {
 		return err
 	}
-	if err := s.read(ctx, region, padded); err != nil {
+	if err := s.Read(ctx, region, padded); err != nil {
 		return err
 	}
 	return convertText(view, padded)
@@ -79,7 +80,7 @@ func Write[T any](ctx context.Context, a *Array, sel nd.Selection, src []T) erro
 	if err != nil {
 		return err
 	}
-	region, err := s.resolve(sel)
+	region, err := s.Resolve(sel)
 	if err != nil {
 		return err
 	}
@@ -99,7 +100,7 @@ func Write[T any](ctx context.Context, a *Array, sel nd.Selection, src []T) erro
 		}
 		view = padded
 	}
-	return s.write(ctx, region, view)
+	return s.Write(ctx, region, view)
 }
 
 // heldType returns the type that a T holds an element as: the stored one,

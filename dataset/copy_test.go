@@ -106,7 +106,7 @@ func TestCopyBetweenRandomLayouts(t *testing.T) {
 		}
 
 		existing := store.Memory()
-		succeed(t, dataset.CopyValues(ctx, seeded(t, existing, "a", to, seed+1), src, append(opts, dataset.MaxMemory(0))...))
+		succeed(t, dataset.CopyValues(ctx, seeded(t, existing, "a", to, seed+1), src))
 		requireValues(t, existing, source, "a")
 	}
 	for _, method := range []dataset.Method{dataset.MethodRaw, dataset.MethodDirect, dataset.MethodSpread} {
@@ -136,7 +136,7 @@ func TestRechunkMovesLittleWhateverTheBudget(t *testing.T) {
 			if valuesOnly {
 				dst, err := zarr.Create(t.Context(), target, "", zarr.Spec{Shape: mapsSpec.Shape, DType: nd.Uint32, Chunks: []int{128, 4, 4}})
 				succeed(t, err)
-				succeed(t, dataset.CopyValues(t.Context(), dst, nodeAt(t, from, "").(*zarr.Array), opts...))
+				succeed(t, dataset.CopyValues(t.Context(), dst, nodeAt(t, from, "").(*zarr.Array), opts[1:]...))
 			} else {
 				succeed(t, dataset.Copy(t.Context(), target, "", nodeAt(t, from, ""), opts...))
 			}

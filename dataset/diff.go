@@ -2,18 +2,21 @@ package dataset
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/dataset/internal/job"
+	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -67,33 +70,42 @@ func (d Difference) String() string {
 // How they are stored is no difference: format, chunks, shards, codecs, or whether
 // a chunk of fill values is there. Values are compared bit for bit, so a NaN
 // equals the same NaN, and -0 differs from 0. Numbers in attributes are compared by value.
+//
+// It takes [MaxMemory] and [Progress].
 func Diff(ctx context.Context, a, b zarr.Node, opts ...Option) ([]Difference, error) {
-	d := &differ{settings: newSettings(opts)}
-	as, err := walkAll(ctx, a)
+	s, err := settingsOf("Diff", opts, "MaxMemory", "Progress")
+	if err != nil {
+		return nil, err
+	}
+	first, err := loadNodes(ctx, a)
 	if err != nil {
 		return nil, fmt.Errorf("first side: %w", err)
 	}
-	bs, err := walkAll(ctx, b)
+	second, err := loadNodes(ctx, b)
 	if err != nil {
 		return nil, fmt.Errorf("second side: %w", err)
 	}
-	paths := slices.AppendSeq(slices.Collect(maps.Keys(as)), maps.Keys(bs))
+	paths := slices.AppendSeq(slices.Collect(maps.Keys(first)), maps.Keys(second))
 	slices.Sort(paths)
-	var alike []string
-	var arrays []*zarr.Array
+	var d differ
+	var transfers []*blocks.Transfer
 	for _, path := range slices.Compact(paths) {
-		if d.compareNodes(path, as[path], bs[path]) {
-			alike, arrays = append(alike, path), append(arrays, as[path].(*zarr.Array))
+		x, y := first[path], second[path]
+		if !d.compareNodes(path, x, y) {
+			continue
 		}
-	}
-	progress := newMeter(d.progress, arrays)
-	for i, path := range alike {
-		values := &valueDiffer{settings: d.settings, a: arrays[i], b: bs[path].(*zarr.Array), meter: progress}
-		if err := values.compare(ctx); err != nil {
+		if err := errors.Join(errs.In("first side", x.Unreadable), errs.In("second side", y.Unreadable)); err != nil {
 			return nil, err
 		}
-		if progress.finish(arrays[i]); values.found.Count > 0 {
-			values.found.Path, values.found.Aspect = path, AspectValues
+		values := &valueDiffer{dtype: x.Array.DType, found: Difference{Path: path, Aspect: AspectValues}}
+		d.values = append(d.values, values)
+		transfers = append(transfers, job.Compare(ctx, x, y, values.note))
+	}
+	if err := blocks.Run(ctx, s.Streaming(a.Store(), b.Store()), transfers...); err != nil {
+		return nil, err
+	}
+	for _, values := range d.values {
+		if values.found.Count > 0 {
 			d.found = append(d.found, values.found)
 		}
 	}
@@ -101,72 +113,73 @@ func Diff(ctx context.Context, a, b zarr.Node, opts ...Option) ([]Difference, er
 	return d.found, nil
 }
 
-// walkAll opens a node and all below it by their own metadata.
-func walkAll(ctx context.Context, root zarr.Node) (map[string]zarr.Node, error) {
-	nodes := map[string]zarr.Node{"": root}
-	group, ok := root.(*zarr.Group)
-	if !ok {
-		return nodes, nil
-	}
-	fresh, err := zarr.OpenGroup(ctx, root.Store(), root.Path(), zarr.IgnoreConsolidated())
+// loadNodes opens a node and all below it, by their paths below it.
+func loadNodes(ctx context.Context, root zarr.Node) (map[string]*handle.Node, error) {
+	tree, err := job.LoadTree(ctx, root.Store(), root.Path())
 	if err != nil {
 		return nil, err
 	}
-	members, err := fresh.Walk(ctx)
-	if errors.Is(err, zarr.ErrCannotList) {
-		members, err = group.Walk(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	for _, member := range members {
-		if member.Array == nil {
-			nodes[member.Path] = listedGroup{group, member.Attrs}
-		} else if nodes[member.Path], err = zarr.Open(ctx, root.Store(), objects.Join(root.Path(), member.Path)); err != nil {
-			return nil, err
-		}
+	nodes := map[string]*handle.Node{}
+	for _, m := range tree {
+		nodes[m.Rel] = m.Node
 	}
 	return nodes, nil
 }
 
-// listedGroup stands for a group below another, which may have no metadata to open.
-type listedGroup struct {
-	*zarr.Group
-	attrs zarr.Attrs
+type differ struct {
+	found  []Difference
+	values []*valueDiffer
 }
 
-func (g listedGroup) Attrs() zarr.Attrs { return g.attrs }
+// valueDiffer counts the elements of one array that differ, and keeps the first in C order.
+type valueDiffer struct {
+	dtype nd.DType
+	mu    sync.Mutex
+	found Difference
+	// box is that of the last element, after which the rest of that box cannot be the first.
+	box blocks.Box
+}
 
-type differ struct {
-	*settings
-	found []Difference
+func (d *valueDiffer) note(box blocks.Box, i int, a, b []byte) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.found.Count++
+	if d.found.Count > 1 && slices.Equal(box.Start, d.box.Start) {
+		return nil
+	}
+	d.box = box
+	if index := box.Index(i); d.found.Count == 1 || slices.Compare(index, d.found.Index) < 0 {
+		d.found.Index = index
+		d.found.A, d.found.B = display.Contrast(d.dtype, a, b)
+	}
+	return nil
 }
 
 // compareNodes reports whether the nodes are arrays whose values can be compared.
-func (d *differ) compareNodes(path string, a, b zarr.Node) bool {
+func (d *differ) compareNodes(path string, a, b *handle.Node) bool {
 	note := func(aspect Aspect, a, b string) bool {
 		if a != b {
 			d.found = append(d.found, Difference{Path: path, Aspect: aspect, A: a, B: b})
 		}
 		return a == b
 	}
-	kind := func(n zarr.Node) string {
-		if _, ok := n.(*zarr.Array); ok {
-			return "an array"
-		} else if n != nil {
+	kind := func(n *handle.Node) string {
+		switch {
+		case n == nil:
+			return "nothing"
+		case n.Array == nil:
 			return "a group"
 		}
-		return "nothing"
+		return "an array"
 	}
 	if !note(AspectNode, kind(a), kind(b)) {
 		return false
 	}
-	first, ok := a.(*zarr.Array)
-	if !ok {
-		d.found = append(d.found, diffAttrs(path, a.Attrs(), b.Attrs())...)
+	if a.Array == nil {
+		d.found = append(d.found, diffAttrs(path, a.Attrs, b.Attrs)...)
 		return false
 	}
-	x, y := first.Spec(), b.(*zarr.Array).Spec()
+	x, y := a.Spec(), b.Spec()
 	sameShape := note(AspectShape, display.Shape(x.Shape), display.Shape(y.Shape))
 	sameType := note(AspectType, x.DType.String(), y.DType.String())
 	note(AspectDims, fmt.Sprintf("%q", x.Dims), fmt.Sprintf("%q", y.Dims))
@@ -175,7 +188,7 @@ func (d *differ) compareNodes(path string, a, b zarr.Node) bool {
 	fewest := diffFillAndAttrs(path, x, y)
 	for _, inGroup := range []bool{true, false} {
 		for _, format := range []int{x.Format, y.Format} {
-			if found := diffFillAndAttrs(path, asFormat(x, format, inGroup), asFormat(y, format, inGroup)); len(found) < len(fewest) {
+			if found := diffFillAndAttrs(path, job.AsFormat(x, format, inGroup), job.AsFormat(y, format, inGroup)); len(found) < len(fewest) {
 				fewest = found
 			}
 		}
@@ -184,10 +197,10 @@ func (d *differ) compareNodes(path string, a, b zarr.Node) bool {
 	return sameShape && sameType
 }
 
-func diffFillAndAttrs(path string, a, b zarr.Spec) (found []Difference) {
+func diffFillAndAttrs(path string, a, b metadata.Spec) (found []Difference) {
 	x, _ := a.Fill.(nd.Fill)
 	y, _ := b.Fill.(nd.Fill)
-	if a.DType == b.DType && !readAlike(x, y, a.DType) {
+	if a.DType == b.DType && !job.ReadAlike(x, y, a.DType) {
 		d := Difference{Path: path, Aspect: AspectFill, A: display.Fill(a.DType, x), B: display.Fill(a.DType, y)}
 		if !x.IsNull() && !y.IsNull() {
 			d.A, d.B = display.Contrast(a.DType, x.Bits(), y.Bits())
@@ -203,7 +216,7 @@ func diffAttrs(path string, a, b zarr.Attrs) (found []Difference) {
 	for _, key := range slices.Compact(keys) {
 		x, inA := a[key]
 		y, inB := b[key]
-		if inA && inB && sameJSON(x, y) {
+		if inA && inB && jsondoc.Equal(x, y) {
 			continue
 		}
 		d := Difference{Path: path, Aspect: AspectAttribute, Attribute: key, A: "nothing", B: "nothing"}
@@ -217,38 +230,4 @@ func diffAttrs(path string, a, b zarr.Attrs) (found []Difference) {
 		found = append(found, d)
 	}
 	return found
-}
-
-func sameJSON(a, b any) bool {
-	a, errA := jsondoc.Normalize(a)
-	b, errB := jsondoc.Normalize(b)
-	return errA == nil && errB == nil && sameNormalJSON(a, b)
-}
-
-func sameNormalJSON(a, b any) bool {
-	switch a := a.(type) {
-	case []any:
-		b, ok := b.([]any)
-		return ok && slices.EqualFunc(a, b, sameNormalJSON)
-	case map[string]any:
-		b, ok := b.(map[string]any)
-		return ok && maps.EqualFunc(a, b, sameNormalJSON)
-	case float64:
-		b, ok := b.(float64)
-		return ok && (a == b || math.IsNaN(a) && math.IsNaN(b))
-	case json.Number:
-		b, ok := b.(json.Number)
-		if !ok || a == b {
-			return ok
-		}
-		m, wholeA := jsondoc.Integer(a)
-		n, wholeB := jsondoc.Integer(b)
-		if wholeA && wholeB {
-			return m.Cmp(n) == 0
-		}
-		x, errA := a.Float64()
-		y, errB := b.Float64()
-		return errA == nil && errB == nil && x == y
-	}
-	return a == b
 }

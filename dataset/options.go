@@ -1,86 +1,93 @@
-// Package dataset runs jobs on whole arrays and hierarchies: it copies,
-// rechunks, converts, appends, verifies and compares them in bounded memory.
 package dataset
 
 import (
+	"fmt"
+	"io/fs"
+	"slices"
+
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/dataset/internal/job"
+	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/store"
 )
 
-// Option changes how a job works. One that does not apply to the job is ignored.
-type Option func(*settings)
-
-type settings struct {
-	// memory is 0 unless it was given.
-	memory   int
-	progress func(done, total int64)
-
-	format     int
-	layout     func(path string, spec *zarr.Spec) error
-	temp       store.Writer
-	sourceName string
-
-	overwrite, resume, dryRun, storedOnly bool
-	// verbatim gives the target the source's own spellings and fill value. A
-	// record holds only a hash of the target's metadata, which may be of that form.
-	verbatim bool
-	// parts is 0 unless the job is shared.
-	part, parts int
-	stage       Stage
+// Option changes how a job works. Each job names those that it takes, and
+// refuses any other with [io/fs.ErrInvalid].
+type Option struct {
+	name  string
+	apply func(*job.Settings)
 }
 
-// defaultMemory is the budget of a job that is given none.
-const defaultMemory = 1 << 30
-
-func newSettings(opts []Option) *settings {
-	s := &settings{progress: func(int64, int64) {}}
+// settingsOf applies some options, which must be among those that a job takes.
+func settingsOf(jobName string, opts []Option, takes ...string) (s job.Settings, err error) {
 	for _, opt := range opts {
-		opt(s)
+		if !slices.Contains(takes, opt.name) {
+			return s, fmt.Errorf("%w: the option %s does not apply to %s", fs.ErrInvalid, opt.name, jobName)
+		}
+		opt.apply(&s)
 	}
-	return s
+	return s, nil
 }
 
 // MaxMemory bounds the bytes that a job holds at once. Without it the bound is
 // 1 GiB, or more if a chunk or shard needs more.
-func MaxMemory(bytes int) Option { return func(s *settings) { s.memory = bytes } }
+func MaxMemory(bytes int) Option {
+	return Option{"MaxMemory", func(s *job.Settings) { s.Memory = bytes }}
+}
 
 // Progress has report called as a job advances, one call at a time, with the
 // bytes of values that are done and the bytes in all.
 func Progress(report func(done, total int64)) Option {
-	return func(s *settings) { s.progress = report }
+	return Option{"Progress", func(s *job.Settings) { s.Progress = report }}
 }
 
 // Format makes a copy in Zarr v2 or v3. The default is the format of the group
 // that the target lies in, or else of the source.
-func Format(version int) Option { return func(s *settings) { s.format = version } }
+func Format(version int) Option {
+	return Option{"Format", func(s *job.Settings) { s.Format = version }}
+}
 
 // Layout lets change edit the spec of each array of a copy, all but its shape
 // and type. The path is relative to the source.
 func Layout(change func(path string, spec *zarr.Spec) error) Option {
-	return func(s *settings) { s.layout = change }
+	convert := func(path string, spec *metadata.Spec) error { return change(path, (*zarr.Spec)(spec)) }
+	if change == nil {
+		convert = nil
+	}
+	return Option{"Layout", func(s *job.Settings) { s.Layout = convert }}
 }
 
 // Temp gives the store for values on their way between very different layouts.
 // It must be able to list. The default is a hidden folder in the target of
 // [Copy], and the system's temporary folder for [CopyValues].
-func Temp(st store.Writer) Option { return func(s *settings) { s.temp = st } }
+func Temp(st store.Writer) Option {
+	return Option{"Temp", func(s *job.Settings) { s.Temp = st }}
+}
 
 // Overwrite lets a copy replace a node or an unfinished copy. It removes only
 // metadata, chunks and the records of unfinished jobs. See also [Append] and [Migrate].
-func Overwrite() Option { return func(s *settings) { s.overwrite = true } }
+func Overwrite() Option {
+	return Option{"Overwrite", func(s *job.Settings) { s.Overwrite = true }}
+}
 
 // Resume lets a copy take up one that was stopped, and do only what is left. If
 // that one had finished, the target is compared with the source instead.
-func Resume() Option { return func(s *settings) { s.resume = true } }
+func Resume() Option {
+	return Option{"Resume", func(s *job.Settings) { s.Resume = true }}
+}
 
 // SourceName gives the source a name, such as its URL, which a resumed copy and
 // every part must repeat. Without it a source is known only by its metadata, the
 // sizes of its chunks and a sample of their bytes.
-func SourceName(name string) Option { return func(s *settings) { s.sourceName = name } }
+func SourceName(name string) Option {
+	return Option{"SourceName", func(s *job.Settings) { s.SourceName = name }}
+}
 
 // Part does only share k, counted from 0, of n, and implies [Resume]. Parts may
 // run on any machines and in any order; the last to end finishes the target.
-func Part(k, n int) Option { return func(s *settings) { s.part, s.parts = k, n } }
+func Part(k, n int) Option {
+	return Option{"Part", func(s *job.Settings) { s.Part, s.Parts = k, n }}
+}
 
 // Stage is one step of a copy.
 type Stage string
@@ -88,24 +95,30 @@ type Stage string
 // The stages, in order. Only the middle two are shared among parts.
 const (
 	// StagePrepare checks the target, clears it if asked, and records the plan.
-	StagePrepare Stage = "prepare"
+	StagePrepare Stage = job.StagePrepare
 	// StageSpread moves values to the temporary store, if the plan has one.
-	StageSpread Stage = "spread"
+	StageSpread Stage = job.StageSpread
 	// StageWrite stores the target's chunks.
-	StageWrite Stage = "write"
+	StageWrite Stage = job.StageWrite
 	// StageFinish stores the target's metadata and removes what was temporary.
-	StageFinish Stage = "finish"
+	StageFinish Stage = job.StageFinish
 )
 
 // Only does one stage of a copy, which all parts must end before any begins the
 // next. Parts then share one pass over the source, where each would otherwise
 // read all that its own chunks need. The stages after the first imply [Resume].
-func Only(stage Stage) Option { return func(s *settings) { s.stage = stage } }
+func Only(stage Stage) Option {
+	return Option{"Only", func(s *job.Settings) { s.Stage = string(stage) }}
+}
 
 // DryRun makes [Migrate], [Append] and [CopyValues] check everything and change nothing.
 // For a copy, see [PlanCopy].
-func DryRun() Option { return func(s *settings) { s.dryRun = true } }
+func DryRun() Option {
+	return Option{"DryRun", func(s *job.Settings) { s.DryRun = true }}
+}
 
 // StoredOnly makes [Verify] take a time that depends only on what is stored, as a
 // vast and sparse array needs. There is no digest, and absent objects are only counted.
-func StoredOnly() Option { return func(s *settings) { s.storedOnly = true } }
+func StoredOnly() Option {
+	return Option{"StoredOnly", func(s *job.Settings) { s.StoredOnly = true }}
+}

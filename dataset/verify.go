@@ -11,8 +11,12 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/engine/objects"
-	"github.com/gozarr/zarr/internal/meta"
+	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -66,29 +70,39 @@ type VerifiedArray struct {
 // nil, for each object with a problem, one call at a time. Such a problem is not an error.
 // Where the store has no listing, stray objects cannot be seen.
 //
-// It heeds [StoredOnly], [MaxMemory] and [Progress].
+// It takes [StoredOnly], [MaxMemory] and [Progress].
 func Verify(ctx context.Context, node zarr.Node, report func(Finding), opts ...Option) (*Verification, error) {
-	return (&verifier{settings: newSettings(opts), report: report}).run(ctx, node)
-}
-
-func (v *verifier) run(ctx context.Context, node zarr.Node) (*Verification, error) {
-	v.st, v.root, v.counts = node.Store(), node.Path(), map[Problem]int64{}
-	if err := v.gather(ctx, node); err != nil {
+	s, err := settingsOf("Verify", opts, "StoredOnly", "MaxMemory", "Progress")
+	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(v.arrays, func(a, b *zarr.Array) int { return strings.Compare(a.Path(), b.Path()) })
-	v.meter = newMeter(v.progress, v.arrays)
-	result, lines, complete := &Verification{Counts: v.counts}, sha256.New(), !v.lost && !v.storedOnly
+	v := &verifier{Settings: s, st: node.Store(), root: node.Path(), report: report, counts: map[Problem]int64{}}
+	root, err := handle.Open(ctx, v.st, v.root, handle.Defaults())
+	if err != nil {
+		return nil, err
+	}
+	if err := v.gather(ctx, root); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(v.arrays, func(a, b *handle.Node) int { return strings.Compare(a.Path, b.Path) })
+	for _, a := range v.arrays {
+		v.totalBytes += progressBytes(a)
+	}
+	result := &Verification{Counts: v.counts}
+	lines := sha256.New()
+	complete := !v.lost && !v.StoredOnly
 	for _, a := range v.arrays {
 		verified, err := v.verifyArray(ctx, a)
 		if err != nil {
 			return nil, err
 		}
-		v.meter.finish(a)
-		result.Arrays, complete = append(result.Arrays, verified), complete && verified.Digest != ""
+		v.reach(a, 1)
+		v.doneBytes += progressBytes(a)
+		result.Arrays = append(result.Arrays, verified)
+		complete = complete && verified.Digest != ""
 		fmt.Fprintf(lines, "%s  %s\n", verified.Digest, verified.Path)
 	}
-	if _, single := node.(*zarr.Array); single {
+	if root.Array != nil {
 		result.Digest = result.Arrays[0].Digest
 	} else if complete {
 		result.Digest = hex.EncodeToString(lines.Sum(nil))
@@ -97,39 +111,40 @@ func (v *verifier) run(ctx context.Context, node zarr.Node) (*Verification, erro
 }
 
 type verifier struct {
-	*settings
+	job.Settings
 	st     store.Store
 	root   string
 	report func(Finding)
 	counts map[Problem]int64
-	meter  *meter
-	arrays []*zarr.Array
+	arrays []*handle.Node
 	// lost is true once a node could not be opened.
 	lost bool
+	// doneBytes counts the arrays that are finished.
+	doneBytes, totalBytes float64
 }
 
 func (v *verifier) found(problem Problem, key string, err error) {
-	if v.counts[problem]++; v.report != nil {
+	v.counts[problem]++
+	if v.report != nil {
 		v.report(Finding{problem, key, err})
 	}
 }
 
-// gather finds the arrays at and below a node.
-func (v *verifier) gather(ctx context.Context, node zarr.Node) error {
-	group, ok := node.(*zarr.Group)
-	if !ok {
-		v.arrays = append(v.arrays, node.(*zarr.Array))
+// gather finds the arrays at and below a node. Unlike the other jobs, it goes on past a member that does not open.
+func (v *verifier) gather(ctx context.Context, n *handle.Node) error {
+	if n.Array != nil {
+		v.arrays = append(v.arrays, n)
 		return nil
 	}
 	first := len(v.arrays)
-	err := v.gatherFolder(ctx, group.Path())
+	err := v.gatherFolder(ctx, n.Path)
 	if errors.Is(err, zarr.ErrCannotList) {
-		err = v.gatherSummarized(ctx, group)
+		err = v.gatherUnlisted(ctx, n, err)
 	}
 	if err != nil {
 		return err
 	}
-	return v.checkSummary(ctx, group, v.arrays[first:])
+	return v.checkConsolidated(ctx, n, v.arrays[first:])
 }
 
 func (v *verifier) gatherFolder(ctx context.Context, dir string) error {
@@ -143,7 +158,7 @@ func (v *verifier) gatherFolder(ctx context.Context, dir string) error {
 	slices.SortFunc(entries, func(a, b store.Entry) int { return strings.Compare(a.Key, b.Key) })
 	for _, entry := range entries {
 		if !entry.Folder {
-			if !meta.IsDocument(objects.Relative(dir, entry.Key)) {
+			if !metadata.IsDocument(keypath.Relative(dir, entry.Key)) {
 				v.found(ProblemStray, entry.Key, nil)
 			}
 			continue
@@ -161,26 +176,29 @@ func (v *verifier) gatherFolder(ctx context.Context, dir string) error {
 	return nil
 }
 
-func (v *verifier) gatherSummarized(ctx context.Context, group *zarr.Group) error {
-	members, err := group.Walk(ctx)
+func (v *verifier) gatherUnlisted(ctx context.Context, group *handle.Node, listErr error) error {
+	members, found, err := hierarchy.LoadConsolidated(ctx, v.st, group.Path, group.Node)
 	if err != nil {
 		return err
 	}
+	if !found {
+		return fmt.Errorf("%w, and the group has no consolidated metadata; name its members one by one", listErr)
+	}
 	for _, member := range members {
-		node, err := v.open(ctx, objects.Join(group.Path(), member.Path))
+		n, err := v.open(ctx, keypath.Join(group.Path, member.Path))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		if a, ok := node.(*zarr.Array); ok {
-			v.arrays = append(v.arrays, a)
+		if n != nil && n.Array != nil {
+			v.arrays = append(v.arrays, n)
 		}
 	}
 	return nil
 }
 
 // open returns neither a node nor an error if it has reported the node's metadata.
-func (v *verifier) open(ctx context.Context, path string) (zarr.Node, error) {
-	node, err := zarr.OpenNode(ctx, v.st, path)
+func (v *verifier) open(ctx context.Context, path string) (*handle.Node, error) {
+	node, err := handle.Open(ctx, v.st, path, handle.Defaults())
 	if wrong, ok := errors.AsType[*zarr.MetadataError](err); ok && ctx.Err() == nil {
 		cause := wrong.Err
 		if wrong.Field != "" {
@@ -190,8 +208,5 @@ func (v *verifier) open(ctx context.Context, path string) (zarr.Node, error) {
 		v.found(ProblemDamaged, wrong.Key, cause)
 		return nil, nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	return node, nil
+	return node, err
 }

@@ -5,134 +5,122 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"maps"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"strings"
+	"sync"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/blocks"
-	"github.com/gozarr/zarr/internal/engine/objects"
-	"github.com/gozarr/zarr/internal/meta"
-	"github.com/gozarr/zarr/internal/sys/sched"
+	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
 
-func (v *verifier) verifyArray(ctx context.Context, a *zarr.Array) (VerifiedArray, error) {
-	result := VerifiedArray{Path: objects.Relative(v.root, a.Path())}
-	if a.Path() == v.root {
-		result.Path = ""
-	}
-	held, err := takeInventory(ctx, a)
+func (v *verifier) verifyArray(ctx context.Context, a *handle.Node) (VerifiedArray, error) {
+	result := VerifiedArray{Path: keypath.Relative(v.root, a.Path)}
+	stored, err := blocks.TakeInventory(ctx, a, 0)
 	if errors.Is(err, zarr.ErrCannotList) {
-		err = held.probe(ctx)
+		stored, err = blocks.Probe(ctx, a)
 	}
 	if err != nil {
 		return result, err
 	}
-	result.Objects = len(held.present)
-	for _, key := range held.strays {
-		v.found(ProblemStray, key, nil)
+	result.Objects = len(stored.Cells)
+	slices.SortFunc(stored.Others, func(a, b store.Entry) int { return strings.Compare(a.Key, b.Key) })
+	for _, other := range stored.Others {
+		if !metadata.IsDocument(keypath.Relative(a.Path, other.Key)) {
+			v.found(ProblemStray, other.Key, nil)
+		}
 	}
-	if err := v.reportAbsent(ctx, held); err != nil {
+	if err := v.reportAbsent(ctx, a, stored.Cells); err != nil {
 		return result, err
 	}
-	if err := a.Check(); err != nil {
-		v.found(ProblemUnreadable, objects.Join(a.Path(), map[int]string{2: meta.ArrayV2, 3: meta.NodeV3}[a.Format()]), err)
+	if a.Unreadable != nil {
+		v.found(ProblemUnreadable, keypath.Join(a.Path, a.Name()), a.Unreadable)
 		return result, nil
 	}
-	if v.storedOnly {
-		_, err := v.decodeEach(ctx, held)
-		return result, err
+	failures := map[string]*zarr.ChunkError{}
+	if !v.StoredOnly {
+		result.Digest, err = v.digest(ctx, a)
+		first, inChunk := errors.AsType[*zarr.ChunkError](err)
+		if !inChunk || ctx.Err() != nil {
+			return result, err
+		}
+		failures[first.Key] = first
 	}
-	result.Digest, err = v.digest(ctx, a)
-	first, inChunk := errors.AsType[*zarr.ChunkError](err)
-	if !inChunk || ctx.Err() != nil {
-		return result, err
-	}
-	// A read stops at its first failure, so a second pass looks for the rest.
-	keys, err := v.decodeEach(ctx, held)
-	if err == nil && !slices.Contains(keys, first.Key) {
-		v.foundFailure(first)
-	}
-	return result, err
+	// A read stops at its first failure, so a pass over the objects finds the rest.
+	return result, v.checkObjects(ctx, a, stored, failures)
 }
 
-func (v *verifier) reportAbsent(ctx context.Context, held *inventory) error {
-	if absent := held.cells - len(held.present); v.storedOnly && absent > 0 {
+func (v *verifier) reportAbsent(ctx context.Context, a *handle.Node, stored []int) error {
+	cells := blocks.CellsOf(a)
+	if absent := cells.Len() - len(stored); v.StoredOnly && absent > 0 {
 		v.counts[ProblemAbsent] += int64(absent)
 		return nil
 	}
-	for cell, present := 0, held.present; cell < held.cells; cell++ {
-		if len(present) > 0 && present[0] == cell {
-			present = present[1:]
+	for cell := range cells.Len() {
+		if len(stored) > 0 && stored[0] == cell {
+			stored = stored[1:]
 			continue
 		}
-		chunk, err := held.chunk(cell)
-		if err := errors.Join(err, ctx.Err()); err != nil {
+		if err := ctx.Err(); err != nil {
 			return err
 		}
-		v.found(ProblemAbsent, chunk.Key, nil)
+		coords, _ := cells.Chunks(cell)
+		v.found(ProblemAbsent, a.Pipeline.Key(coords), nil)
 	}
 	return nil
 }
 
-func (v *verifier) digest(ctx context.Context, a *zarr.Array) (string, error) {
+func (v *verifier) digest(ctx context.Context, a *handle.Node) (string, error) {
 	sum := sha256.New()
-	for view, err := range blocks.Read(ctx, a, nd.Select(), v.blockLimits(a)) {
-		if err == nil {
-			err = blocks.WriteCanonical(sum, view)
-		}
-		if err != nil {
-			return "", err
-		}
-		v.meter.add(a, view.Len())
+	err := blocks.Stream(ctx, blocks.Whole(a), v.optionsFor(a), func(values nd.View) error { return blocks.WriteCanonical(sum, values) })
+	if err != nil {
+		return "", err
 	}
 	return hex.EncodeToString(sum.Sum(nil)), nil
 }
 
-func (v *verifier) foundFailure(failure *zarr.ChunkError) {
-	if errors.Is(failure, zarr.ErrDamaged) {
-		v.found(ProblemDamaged, failure.Key, failure.Err)
-	} else {
-		v.found(ProblemUnreadable, failure.Key, failure.Err)
+// checkObjects decodes each stored object on its own. It reports those that fail, and the failures that are known.
+func (v *verifier) checkObjects(ctx context.Context, a *handle.Node, stored *blocks.Inventory, failures map[string]*zarr.ChunkError) error {
+	var mu sync.Mutex
+	check := blocks.CheckObjects(a, stored, func(failure *zarr.ChunkError) error {
+		mu.Lock()
+		defer mu.Unlock()
+		failures[failure.Key] = failure
+		return nil
+	})
+	if err := blocks.Run(ctx, v.optionsFor(a), check); err != nil {
+		return err
+	}
+	for _, key := range slices.Sorted(maps.Keys(failures)) {
+		problem := ProblemUnreadable
+		if errors.Is(failures[key], zarr.ErrDamaged) {
+			problem = ProblemDamaged
+		}
+		v.found(problem, key, failures[key].Err)
+	}
+	return nil
+}
+
+// optionsFor makes the progress through one array part of that through all.
+func (v *verifier) optionsFor(a *handle.Node) blocks.Options {
+	o := v.Streaming(v.st)
+	o.Progress = func(done, total int64) { v.reach(a, float64(done)/float64(max(total, 1))) }
+	return o
+}
+
+// reach reports that a share of the current array is done.
+func (v *verifier) reach(a *handle.Node, share float64) {
+	const most = 1 << 62
+	if v.Progress != nil {
+		v.Progress(int64(min(v.doneBytes+share*progressBytes(a), most)), int64(min(v.totalBytes, most)))
 	}
 }
 
-// decodeEach reads each stored object on its own, and reports and returns those that fail.
-func (v *verifier) decodeEach(ctx context.Context, held *inventory) (failed []string, err error) {
-	a, limits := held.array, v.blockLimits(held.array)
-	blockBytes := min(limits.Most, blocks.Product(append(slices.Clone(held.largest), max(1, a.DType().Size()))))
-	workers := max(1, min(2*limits.Most/blockBytes, max(sched.Processors(), store.TraitsOf(v.st).Reads)))
-	for cells := range slices.Chunk(held.present, 16*workers) {
-		failures := make([]*zarr.ChunkError, len(cells))
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(workers)
-		for i, cell := range cells {
-			group.Go(func() error {
-				err := held.eachTile(ctx, cell, limits, func(_ []int, tile blocks.Tile) error {
-					view, err := nd.New(a.DType(), tile.Shape...)
-					if err != nil {
-						return err
-					}
-					return a.Read(ctx, tile.Selection, view)
-				})
-				if errors.As(err, &failures[i]) {
-					return ctx.Err()
-				}
-				return err
-			})
-		}
-		if err := group.Wait(); err != nil {
-			return nil, err
-		}
-		for _, failure := range failures {
-			if failure != nil {
-				failed = append(failed, failure.Key)
-				v.foundFailure(failure)
-			}
-		}
-		v.meter.reach(a, float64(cells[len(cells)-1])/float64(held.cells))
-	}
-	return failed, nil
+func progressBytes(a *handle.Node) float64 {
+	return float64(blocks.Product(a.Array.Shape)) * float64(max(a.Array.DType.Size(), 1))
 }

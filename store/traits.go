@@ -14,6 +14,12 @@ type Traits struct {
 	// VersionsRecur is true where a Version is unique only while an Object of
 	// that version is open, as with the inode of a file.
 	VersionsRecur bool
+	// OneStep is true where all changes appear together when the store is committed,
+	// as in a zip. A job on such a store cannot be resumed or shared.
+	OneStep bool
+	// FixedLayout is true for a file of another format, such as .npy, whose chunks
+	// are only a way to reach its values. A copy does not carry them over.
+	FixedLayout bool
 	// Links is true where a folder may be a symbolic link: see [Entry.Link].
 	Links bool
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -72,7 +72,7 @@ func createValues(ctx context.Context, st store.Store, path string, s Spec) (*za
 	default:
 		spec.Chunks, spec.Codecs = shard, checkedShard(spec.Chunks)
 	}
-	return createOrOpen(ctx, st, objects.Join(path, valuesName), spec)
+	return createOrOpen(ctx, st, keypath.Join(path, valuesName), spec)
 }
 
 // checkedShard ends in a checksum of the whole shard. That makes every read fetch
@@ -124,7 +124,7 @@ func createMask(ctx context.Context, st store.Store, path string, s Spec, format
 			}
 		}
 	}
-	return createOrOpen(ctx, st, objects.Join(path, maskName), spec)
+	return createOrOpen(ctx, st, keypath.Join(path, maskName), spec)
 }
 
 // fullNames returns the names of all axes, with xarray's defaults for those that have none.
@@ -155,7 +155,7 @@ func writeCoordinates(ctx context.Context, st store.Store, path string, axis Axi
 	if err != nil {
 		return err
 	}
-	a, err := createOrOpen(ctx, st, objects.Join(path, axis.Name), zarr.Spec{Shape: view.Shape(), DType: view.DType(), Dims: []string{axis.Name}})
+	a, err := createOrOpen(ctx, st, keypath.Join(path, axis.Name), zarr.Spec{Shape: view.Shape(), DType: view.DType(), Dims: []string{axis.Name}})
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -31,11 +31,11 @@ func Open[T any](ctx context.Context, st store.Store, path string, want Spec) (*
 		return nil, err
 	}
 	path = strings.Trim(path, "/")
-	values, err := zarr.Open(ctx, st, objects.Join(path, valuesName))
+	values, err := zarr.Open(ctx, st, keypath.Join(path, valuesName))
 	if err != nil {
 		return nil, err
 	}
-	mask, err := zarr.Open(ctx, st, objects.Join(path, maskName))
+	mask, err := zarr.Open(ctx, st, keypath.Join(path, maskName))
 	if err != nil {
 		return nil, err
 	}
@@ -57,14 +57,14 @@ func OpenOrCreate[T any](ctx context.Context, st store.Store, path string, spec 
 	}
 	path = strings.Trim(path, "/")
 	// The mask is made last and looked for first, so a sweep that has one has its values.
-	mask, err := zarr.Open(ctx, st, objects.Join(path, maskName))
+	mask, err := zarr.Open(ctx, st, keypath.Join(path, maskName))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	values, err := zarr.Open(ctx, st, objects.Join(path, valuesName))
+	values, err := zarr.Open(ctx, st, keypath.Join(path, valuesName))
 	if errors.Is(err, fs.ErrNotExist) {
 		if mask != nil {
-			return nil, fmt.Errorf("%w: %q is there without %q; remove it to begin again", ErrFormat, mask.Path(), objects.Join(path, valuesName))
+			return nil, fmt.Errorf("%w: %q is there without %q; remove it to begin again", ErrFormat, mask.Path(), keypath.Join(path, valuesName))
 		}
 		values, err = createValues(ctx, st, path, spec)
 	}

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -15,6 +15,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/virtual/npystore"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/nd/npy"
 	"github.com/gozarr/zarr/store"
@@ -105,7 +108,7 @@ func filled(t fataler, st store.Store, spec zarr.Spec) *zarr.Array {
 	return a
 }
 
-func drawCase(t *rapid.T) (zarr.Spec, nd.Selection, Limits) {
+func drawCase(t *rapid.T) (zarr.Spec, nd.Selection, Options) {
 	between := func(lo, hi int) int { return rapid.IntRange(lo, hi).Draw(t, "") }
 	spec := zarr.Spec{Shape: []int{}, DType: []nd.DType{nd.Int32, nd.Int32, nd.Int32, nd.String, nd.Bytes}[between(0, 4)]}
 	var indices []nd.Index
@@ -126,62 +129,92 @@ func drawCase(t *rapid.T) (zarr.Spec, nd.Selection, Limits) {
 			nd.Take(rapid.SliceOfN(position, 0, 9).Draw(t, "")...), nd.At(position.Draw(t, "")),
 		}[between(0, 5)])
 	}
-	want := between(1, 60)
-	return spec, nd.Select(indices...), Limits{want, want + between(0, 60), between(1, 600), int64(between(0, 3) * 400)}
-}
-
-func TestBlocksEqualOneRead(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		spec, sel, limits := drawCase(t)
-		a := filled(t, store.Memory(), spec)
-		var got []byte
-		for v, err := range Read(t.Context(), a, sel, limits) {
-			check(t, err)
-			if size := v.Len() * spec.DType.Size(); size > max(limits.Most, limits.Unit, 4) {
-				t.Fatalf("a block of %d bytes, with the limits %+v", size, limits)
-			}
-			got = append(got, canonical(t, v)...)
-		}
-		if want := readAtOnce(t, a, sel); !bytes.Equal(got, want) {
-			t.Fatalf("got %v, want %v", got, want)
-		}
-	})
-}
-
-func TestBlocksEqualOneWrite(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		spec, sel, limits := drawCase(t)
-		got, want := filled(t, store.Memory(), spec), filled(t, store.Memory(), spec)
-		region, err := sel.Resolve(spec.Shape, nil)
-		check(t, err)
-		values := numbered(t, spec.DType, region.Shape(), 1e6)
-		source, err := Raw(t.Context(), bytes.NewReader(canonical(t, values)), spec.DType, region.Shape())
-		if spec.DType == nd.Int32 && rapid.Bool().Draw(t, "fortran") {
-			values, err = values.Transpose()
-			check(t, err)
-			values, err = values.Clone()
-			check(t, err)
-			values, err = values.Transpose()
-			check(t, err)
-			var file bytes.Buffer
-			check(t, npy.Write(&file, values))
-			source, err = NPY(t.Context(), &file, spec.DType, region.Shape())
-		}
-		check(t, err)
-		stored := 0
-		check(t, Write(t.Context(), got, sel, source, limits, func(n int) { stored = n }))
-		check(t, want.Write(t.Context(), sel, values))
-		if got, want := readAtOnce(t, got, nd.Select()), readAtOnce(t, want, nd.Select()); !bytes.Equal(got, want) || stored != values.Len() {
-			t.Fatalf("stored %d of %d: got %v, want %v", stored, values.Len(), got, want)
-		}
-	})
+	want := between(1, 120)
+	return spec, nd.Select(indices...), Options{BlockBytes: want, UnitBytes: between(1, 600), TempBytes: int64(between(0, 3) * 400)}
 }
 
 var (
 	// series has chunks that each reach through every layer of the array.
 	series = zarr.Spec{Shape: []int{30, 21, 20}, Chunks: []int{30, 2, 2}, DType: nd.Int32}
-	tight  = Limits{Want: 1000, Most: 2000, Unit: 2000, Spill: 1 << 20}
+	tight  = Options{BlockBytes: 2000, UnitBytes: 2000, TempBytes: 1 << 20}
 )
+
+func handleOf(a *zarr.Array) *handle.Node { return (*handle.Ref)(a).Current() }
+
+// streamed returns the raw form of a selection, and the size of its largest block.
+func streamed(t fataler, a *zarr.Array, sel nd.Selection, o Options) (raw []byte, largest int) {
+	source, err := Select(handleOf(a), sel)
+	check(t, err)
+	check(t, Stream(context.Background(), source, o, func(v nd.View) error {
+		largest = max(largest, v.Len()*v.DType().Size())
+		raw = append(raw, canonical(t, v)...)
+		return nil
+	}))
+	return raw, largest
+}
+
+// put writes numbered values to a selection, from the raw form or from a .npy file in Fortran order, and returns them.
+func put(t fataler, a *zarr.Array, sel nd.Selection, fortran bool, o Options) nd.View {
+	ctx := context.Background()
+	sink, err := Select(handleOf(a), sel)
+	check(t, err)
+	shape := sink.Geometry().Shape
+	values := numbered(t, a.DType(), shape, 1e6)
+	file, read := bytes.NewBuffer(canonical(t, values)), npystore.ReadRaw
+	if fortran && a.DType().Size() > 0 {
+		reversed := slices.Clone(shape)
+		slices.Reverse(reversed)
+		values, err = numbered(t, a.DType(), reversed, 1e6).Transpose()
+		file.Reset()
+		check(t, errors.Join(err, npy.Write(file, values)))
+		read = npystore.ReadNPY
+	}
+	input, err := read(ctx, file, a.DType(), shape)
+	check(t, err)
+	defer input.Close()
+	source, err := handle.Open(ctx, input, "", handle.Defaults())
+	check(t, err)
+	_, err = Put(ctx, handleOf(a), sel, Whole(source), o)
+	check(t, err)
+	return values
+}
+
+func TestStreamEqualsOneRead(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		spec, sel, o := drawCase(t)
+		a := filled(t, store.Memory(), spec)
+		var done, total int64
+		o.Progress = func(d, n int64) { done, total = d, n }
+		got, largest := streamed(t, a, sel, o)
+		if want := readAtOnce(t, a, sel); !bytes.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+		if largest > max(o.BlockBytes, o.UnitBytes, 4) || done != total {
+			t.Fatalf("a block of %d bytes, and %d of %d done, with %+v", largest, done, total, o)
+		}
+	})
+}
+
+func TestPutEqualsOneWrite(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		spec, sel, o := drawCase(t)
+		got, want := filled(t, store.Memory(), spec), filled(t, store.Memory(), spec)
+		values := put(t, got, sel, rapid.Bool().Draw(t, "fortran"), o)
+		check(t, want.Write(t.Context(), sel, values))
+		if !bytes.Equal(readAtOnce(t, got, nd.Select()), readAtOnce(t, want, nd.Select())) {
+			t.Fatal("the arrays differ")
+		}
+	})
+}
+
+func TestPutOfManyStrings(t *testing.T) {
+	a, err := zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{3, 70, 300}, Chunks: []int{3, 8, 50}, DType: nd.String})
+	check(t, err)
+	values := put(t, a, nd.Select(), false, Options{BlockBytes: 100 << 10, UnitBytes: 1 << 20})
+	if !bytes.Equal(readAtOnce(t, a, nd.Select()), canonical(t, values)) {
+		t.Error("wrong values were written")
+	}
+}
 
 func TestEachChunkIsDecodedOnce(t *testing.T) {
 	for _, text := range []string{":", "::-1,::-1", "::2,1:,::3", "[29,0,28,1,5,5],[0,20,1,19,4,9,2,3]"} {
@@ -190,9 +223,7 @@ func TestEachChunkIsDecodedOnce(t *testing.T) {
 		clear(st.opens)
 		sel, err := nd.ParseSelection(text)
 		check(t, err)
-		for _, err := range Read(t.Context(), a, sel, Limits{500, 1000, 1000, 1 << 20}) {
-			check(t, err)
-		}
+		streamed(t, a, sel, Options{BlockBytes: 1000, UnitBytes: 1000, TempBytes: 1 << 20})
 		if n := most(st.opens); n != 1 {
 			t.Errorf("%s: a chunk was read %d times", text, n)
 		}
@@ -207,9 +238,7 @@ func TestWholeObjectsAreStoredOnceAndNotRead(t *testing.T) {
 		st := newCounting()
 		a, err := zarr.Create(t.Context(), st, "", spec)
 		check(t, err)
-		source, err := Raw(t.Context(), bytes.NewReader(canonical(t, numbered(t, nd.Int32, spec.Shape, 1))), nd.Int32, spec.Shape)
-		check(t, err)
-		check(t, Write(t.Context(), a, nd.Select(), source, tight, func(int) {}))
+		put(t, a, nd.Select(), false, tight)
 		if most(st.opens) != 0 || most(st.puts) != 1 {
 			t.Errorf("an object was read %d times, and one stored %d times", most(st.opens), most(st.puts))
 		}
@@ -221,79 +250,99 @@ func TestNoTemporaryFileIsNeeded(t *testing.T) {
 	t.Setenv("TMPDIR", absent)
 	t.Setenv("TMP", absent)
 	a := filled(t, store.Memory(), series)
-	var got []byte
-	for v, err := range Read(t.Context(), a, nd.Select(), tight) {
-		check(t, err)
-		got = append(got, canonical(t, v)...)
-	}
-	if !bytes.Equal(got, readAtOnce(t, a, nd.Select())) {
+	if got, _ := streamed(t, a, nd.Select(), tight); !bytes.Equal(got, readAtOnce(t, a, nd.Select())) {
 		t.Error("wrong values were read")
-	}
-	want := canonical(t, numbered(t, nd.Int32, series.Shape, 1e6))
-	source, err := Raw(t.Context(), bytes.NewReader(want), nd.Int32, series.Shape)
-	check(t, err)
-	check(t, Write(t.Context(), a, nd.Select(), source, tight, func(int) {}))
-	if !bytes.Equal(want, readAtOnce(t, a, nd.Select())) {
-		t.Error("wrong values were written")
 	}
 }
 
 func TestHugeArrayStartsAtOnce(t *testing.T) {
 	a, err := zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{1 << 30, 1 << 30}, Chunks: []int{10, 10}, DType: nd.Uint8, Fill: 7})
 	check(t, err)
-	for v, err := range Read(t.Context(), a, nd.Select(), tight) {
+	for _, sel := range []nd.Selection{nd.Select(), nd.Select(nd.All().Step(-3), nd.From(7).Step(2))} {
+		source, err := Select(handleOf(a), sel)
 		check(t, err)
-		if data := canonical(t, v); len(data) > tight.Most || data[0] != 7 {
-			t.Errorf("the first block is %v", data)
-		}
-		break
-	}
-}
-
-func TestFileOfWrongSizeIsRefusedAtOnce(t *testing.T) {
-	for _, dtype := range []nd.DType{nd.Int32, nd.String} {
-		right := canonical(t, numbered(t, dtype, []int{9}, 1))
-		for _, data := range [][]byte{right[:len(right)-1], append(right, 0), nil} {
-			name := filepath.Join(t.TempDir(), "raw")
-			check(t, os.WriteFile(name, data, 0o666))
-			file, err := os.Open(name)
-			check(t, err)
-			if _, err := Raw(t.Context(), file, dtype, []int{9}); !errors.Is(err, nd.ErrShape) {
-				t.Errorf("%d bytes of %v: %v", len(data), dtype, err)
+		err = Stream(t.Context(), source, tight, func(v nd.View) error {
+			if data := canonical(t, v); len(data) > tight.BlockBytes || data[0] != 7 {
+				t.Errorf("the first block is %v", data)
 			}
-			check(t, file.Close())
+			return io.EOF
+		})
+		if !errors.Is(err, io.EOF) {
+			t.Error(err)
 		}
 	}
 }
 
-func TestCancelEndsAWaitForInput(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	r, w := io.Pipe()
-	defer w.Close()
-	go func() {
-		_, _ = w.Write([]byte{1})
-		cancel()
-	}()
-	if _, err := Raw(ctx, r, nd.Int32, series.Shape); !errors.Is(err, context.Canceled) {
-		t.Error(err)
+func TestStreamEndsAtTheFirstFailure(t *testing.T) {
+	a := filled(t, store.Memory(), zarr.Spec{Shape: []int{64}, Chunks: []int{1}, DType: nd.Int32})
+	check(t, a.WriteChunk(t.Context(), []int{20}, []byte("rubbish")))
+	delivered := 0
+	err := Stream(t.Context(), Whole(handleOf(a)), Options{BlockBytes: 4}, func(v nd.View) error {
+		delivered += v.Len()
+		return nil
+	})
+	if !errors.Is(err, zarr.ErrDamaged) || delivered != 20 {
+		t.Errorf("got %v after %d elements", err, delivered)
 	}
 }
 
-// BenchmarkRead streams 256 MiB. The bytes allocated show what a stream holds.
-func BenchmarkRead(b *testing.B) {
+func TestPutOfAValueThatDoesNotFitStoresNothing(t *testing.T) {
+	ctx := t.Context()
+	narrow := codec.Spec{Name: "numcodecs.astype", Config: codec.Config{"encode_dtype": "|i1", "decode_dtype": "<i4"}}
+	a, err := zarr.Create(ctx, store.Memory(), "", zarr.Spec{Shape: []int{128}, DType: nd.Int32, Chunks: []int{1}, Shards: []int{2}, Codecs: []codec.Spec{narrow}})
+	check(t, err)
+	source := filled(t, store.Memory(), zarr.Spec{Shape: []int{128}, DType: nd.Int32})
+	began, err := Put(ctx, handleOf(a), nd.Select(), Whole(handleOf(source)), Options{BlockBytes: 16})
+	if began || !errors.Is(err, nd.ErrType) || !bytes.Equal(readAtOnce(t, a, nd.Select()), make([]byte, 4*128)) {
+		t.Errorf("got %v, %v, or a changed array", began, err)
+	}
+}
+
+// everyOther is a source of its own kind, as a pyramid level would be: every other element of a series.
+type everyOther struct{ inner Source }
+
+func (s everyOther) Geometry() Geometry {
+	g := s.inner.Geometry()
+	g.Shape = []int{g.Shape[0] / 2}
+	return g
+}
+
+func (s everyOther) Read(ctx context.Context, box Box, dst nd.View, scratch int) error {
+	both, err := nd.New(dst.DType(), 2*box.Shape[0])
+	if err != nil {
+		return err
+	}
+	if err := s.inner.Read(ctx, Box{[]int{2 * box.Start[0]}, both.Shape()}, both, scratch); err != nil {
+		return err
+	}
+	kept, err := both.Slice(nd.Select(nd.All().Step(2)))
+	if err != nil {
+		return err
+	}
+	return nd.Copy(dst, kept)
+}
+
+func TestAnySourceWillDo(t *testing.T) {
+	a := filled(t, store.Memory(), zarr.Spec{Shape: []int{1000}, Chunks: []int{7}, DType: nd.Int32})
+	level, err := zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{500}, Chunks: []int{16}, DType: nd.Int32})
+	check(t, err)
+	check(t, Run(t.Context(), Options{Memory: 1000}, New(everyOther{Whole(handleOf(a))}, nil, Whole(handleOf(level)))))
+	if !bytes.Equal(readAtOnce(t, level, nd.Select()), readAtOnce(t, a, nd.Select(nd.All().Step(2)))) {
+		t.Error("wrong values were written")
+	}
+}
+
+// BenchmarkStream streams 256 MiB.
+func BenchmarkStream(b *testing.B) {
 	for name, chunks := range map[string][]int{"maps": {1, 512, 512}, "series": {256, 32, 32}} {
 		b.Run(name, func(b *testing.B) {
 			a, err := zarr.Create(b.Context(), store.Memory(), "", zarr.Spec{Shape: []int{256, 512, 512}, Chunks: chunks, DType: nd.Int32})
 			check(b, err)
 			values, err := numbered(b, nd.Int32, []int{512}, 1).Broadcast(a.Shape()...)
-			check(b, err)
-			check(b, a.Write(b.Context(), nd.Select(), values))
+			check(b, errors.Join(err, a.Write(b.Context(), nd.Select(), values)))
 			b.SetBytes(256 << 20)
-			b.ReportAllocs()
 			for b.Loop() {
-				for _, err := range Read(b.Context(), a, nd.Select(), LimitsFor(a)) {
-					check(b, err)
-				}
+				check(b, Stream(b.Context(), Whole(handleOf(a)), Streaming(0, false), func(nd.View) error { return nil }))
 			}
 		})
 	}

@@ -1,171 +1,177 @@
 package blocks
 
 import (
-	"context"
-	"fmt"
-	"iter"
+	"math"
+	"slices"
 
-	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/internal/engine/grid"
-	"github.com/gozarr/zarr/internal/sys/sched"
-	"github.com/gozarr/zarr/nd"
-	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/internal/format/grid"
 )
 
-// Limits bound blocks, in bytes.
-type Limits struct {
-	// Want is the usual size of a block, and Most the size it may take to keep chunks whole.
-	Want, Most int
-	// Unit is the most that a block may take for the sake of a single chunk or shard.
-	Unit int
-	// Spill is the most that a temporary file holds.
-	Spill int64
+const (
+	// SpreadMoves is how often a value is moved on its way through the temporary
+	// store: out of the source, into that store and out of it.
+	SpreadMoves = 3
+
+	// A block grows to usualBytes, so that the cost of a task does not show,
+	// unless it would then hold more than usualChunks.
+	usualBytes  = 16 << 20
+	usualChunks = 4096
+	// spreadBytes bounds the blocks on both sides of the temporary store.
+	spreadBytes = 256 << 20
+	// sampledBlocks is how many blocks of an axis stand for all of them.
+	sampledBlocks = 256
+)
+
+// problem is one array to be rechunked.
+type problem struct {
+	Shape        []int
+	ElementBytes int
+	// Source places the chunks that are decoded as a whole, and Target the objects that are stored as one.
+	Source, Target grid.Grid
+	// BlockBytes is the memory for one block. A block holds one chunk even if that is more.
+	BlockBytes int
+	// SpilledBlockBytes is the same for a block on either side of the temporary store.
+	SpilledBlockBytes int
+	// MaxMoves is how often a value may be decoded before the temporary store is the cheaper way.
+	MaxMoves float64
+	// Write, unless nil, fixes the blocks of the target.
+	Write []int
 }
 
-// LimitsFor returns the limits that suit an array's store and this machine.
-func LimitsFor(a *zarr.Array) Limits {
-	share := max(8, sched.Processors()) << 20
-	l := Limits{Want: share, Most: 4 * share, Unit: 512 << 20, Spill: 8 << 30}
-	if store.TraitsOf(a.Store()).Remote {
-		l.Want, l.Most = 4*share, 8*share
-	}
-	return l
+// Plan gives the blocks of a copy, as the chunks that each spans on each axis.
+type Plan struct {
+	// Write cuts the target.
+	Write []int `json:"write"`
+	// Spread cuts the source. It is nil unless values go through the temporary store.
+	Spread []int `json:"spread,omitempty"`
 }
 
-// A plan is a region of an array, and limits that count its elements.
-type plan struct {
-	cutter
-	array             *zarr.Array
-	dtype             nd.DType
-	want, most, spill int
-	// unitFits is true if a block can hold what the region has of any chunk.
-	unitFits bool
-	// buffers is how many blocks may be in memory at once.
-	buffers int
-}
-
-func resolve(a *zarr.Array, sel nd.Selection) (nd.Region, error) {
-	if err := a.Check(); err != nil {
-		return nd.Region{}, err
-	}
-	region, err := sel.Resolve(a.Shape(), a.Dims())
-	if err == nil && region.Points {
-		err = fmt.Errorf("%w: points cannot be streamed", nd.ErrSelection)
-	}
-	return region, err
-}
-
-// StoredGrid returns the grid of an array's stored objects.
-func StoredGrid(a *zarr.Array) (grid.Grid, error) {
-	if shards := a.ShardShape(); shards != nil {
-		return gridOf(a, shards)
-	}
-	return gridOf(a, a.ChunkShape())
-}
-
-// gridOf returns the grid of chunks with the given shape, or of the array's own edges if it lists them.
-func gridOf(a *zarr.Array, shape []int) (grid.Grid, error) {
-	edges := a.Spec().Edges
-	if edges == nil {
-		return grid.Regular(shape), nil
-	}
-	g := make(grid.Grid, len(edges))
-	for i, sizes := range edges {
-		runs := make([]grid.Run, len(sizes))
-		for n, size := range sizes {
-			runs[n] = grid.Run{Size: size, Count: 1}
+// Solve returns blocks that decode the source as few times as the memory allows.
+func (p problem) Solve() Plan {
+	writeWithin := func(limit int) []int {
+		if p.Write != nil {
+			return p.Write
 		}
-		var err error
-		if len(sizes) == 1 {
-			g[i] = grid.Regular(sizes)[0]
-		} else if g[i], err = grid.Listed(runs); err != nil {
-			return nil, err
+		return p.choose(p.Target, p.Source, limit)
+	}
+	direct := writeWithin(p.BlockBytes)
+	if decodes(p.Target, p.Source, p.Shape, direct) <= p.MaxMoves {
+		return Plan{Write: direct}
+	}
+	limit := min(p.SpilledBlockBytes, spreadBytes)
+	return Plan{Write: writeWithin(limit), Spread: p.choose(p.Source, p.Target, limit)}
+}
+
+// slabs returns a grid, and spans on it, whose blocks follow each other in C
+// order. A block has about want elements, or up to most where that spares cutting a chunk.
+func slabs(shape []int, chunks grid.Grid, want, most int) (grid.Grid, []int) {
+	extents := make([]int, len(shape))
+	for axis, n := range shape {
+		extents[axis] = max(n, 1)
+	}
+	g, per := grid.Regular(extents), ones(len(shape))
+	depths := chunks.Largest()
+	for axis := range extents {
+		row, depth := Product(extents[axis+1:]), min(depths[axis], extents[axis])
+		switch {
+		case row > most, row > want && depth == 1:
+			g[axis] = grid.Regular([]int{1})[0]
+			continue
+		case depth <= most/row:
+			g[axis] = chunks[axis]
+			per[axis] = max(want/(depth*row), 1)
+		default:
+			g[axis] = grid.Regular([]int{most / row})[0]
 		}
+		break
 	}
-	return g, nil
+	return g, per
 }
 
-// variableSize is the least that an element of variable length is taken to need.
-const variableSize = 64
-
-func newPlan(a *zarr.Array, c cutter, l Limits) *plan {
-	p := &plan{cutter: c, array: a, dtype: a.DType(), buffers: 2}
-	size, unit := p.dtype.Size(), Product(c.unit())
-	if size == 0 {
-		size = variableSize
+// decodes returns how often, on average, an element is decoded if each block of
+// own's chunks is filled from chunks of other.
+func decodes(own, other grid.Grid, shape, per []int) float64 {
+	total, counts := 1.0, own.Counts(shape)
+	for i := range shape {
+		total *= axisDecodes(&own[i], &other[i], shape[i], counts[i], per[i])
 	}
-	p.most = max(1, l.Most/size)
-	if unit > p.most {
-		p.most, p.buffers = max(p.most, min(unit, l.Unit/size)), 1
-	}
-	p.unitFits = unit <= p.most
-	// A block should keep every processor busy.
-	busy := min(p.most, Product([]int{unit, 2 * sched.Processors()}))
-	p.want, p.spill = max(1, l.Want/size, busy), max(p.most, int(l.Spill/int64(size)))
-	if p.dtype.Size() == 0 {
-		// Lengths are unknown until they are read, so only a count of chunks bounds memory.
-		p.want, p.spill = max(1, busy), p.most
-	}
-	if !p.unitFits {
-		p.spill = p.most
-	}
-	return p
+	return total
 }
 
-// bands cuts the region into slabs that fit in a block, or else in the temporary file.
-func (p *plan) bands() iter.Seq[box] { return p.slabs(p.whole(), p.want, p.spill) }
-
-// A block is a box with its values.
-type block struct {
-	box
-	view nd.View
+func axisDecodes(own, other *grid.Axis, extent, count, per int) float64 {
+	if count == 0 {
+		return 1
+	}
+	var decoded float64
+	end := 0
+	for n, lo := 0, 0; n < sampledBlocks && lo < count; n++ {
+		hi := lo + min(per, count-lo)
+		var start int
+		start, end = bounds(own, lo, hi, extent)
+		first, _, _ := other.Locate(start)
+		last, _, _ := other.Locate(end - 1)
+		from, to := bounds(other, first, last+1, extent)
+		decoded += float64(to - from)
+		lo = hi
+	}
+	return decoded / float64(end)
 }
 
-// An emitter hands on the block of a box, once fill has given it values.
-type emitter func(b box, fill func(nd.View) error) error
-
-// relay yields what produce emits. produce runs ahead in a goroutine, as far as
-// the plan's buffers allow. A block is valid until the next one is asked for.
-func (p *plan) relay(ctx context.Context, produce func(context.Context, emitter) error) iter.Seq2[block, error] {
-	return func(yield func(block, error) bool) {
-		ctx, cancel := context.WithCancel(ctx)
-		buffers, turn := make([]Buffer, p.buffers), 0
-		inUse, ready := make(chan struct{}, p.buffers), make(chan block, p.buffers)
-		var failure error
-		go func() {
-			defer close(ready)
-			failure = produce(ctx, func(b box, fill func(nd.View) error) error {
-				select {
-				case inUse <- struct{}{}:
-				case <-ctx.Done():
+// choose returns blocks of own's chunks of at most limit bytes. Starting from
+// one chunk, it takes the step that saves the most decoding for its growth.
+func (p problem) choose(own, other grid.Grid, limit int) []int {
+	per := ones(len(p.Shape))
+	if slices.Contains(p.Shape, 0) {
+		return per
+	}
+	counts, sizes, otherSizes := own.Counts(p.Shape), own.Largest(), other.Largest()
+	// most returns how many chunks a block of the given bytes can span on one axis.
+	most := func(axis, bytes int) int {
+		row := Cut(own, p.Shape, per).Elements() / span(sizes[axis], per[axis], p.Shape[axis])
+		if extent := bytes / p.ElementBytes / row; extent < p.Shape[axis] {
+			return min(extent/sizes[axis], counts[axis])
+		}
+		return counts[axis]
+	}
+	for {
+		bestAxis, bestPer, bestGain := 0, 0, 0.0
+		for i := range slices.Backward(per) {
+			now, fits := axisDecodes(&own[i], &other[i], p.Shape[i], counts[i], per[i]), most(i, limit)
+			for _, next := range candidates(per[i], fits, counts[i], sizes[i], otherSizes[i]) {
+				saved := now / axisDecodes(&own[i], &other[i], p.Shape[i], counts[i], next)
+				// The margin settles ties for the last axis, whose runs are contiguous.
+				if gain := math.Log(saved) / math.Log(float64(next)/float64(per[i])); gain > bestGain+1e-6 {
+					bestAxis, bestPer, bestGain = i, next, gain
 				}
-				turn++
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-				view, err := buffers[turn%len(buffers)].View(p.dtype, b.shape())
-				if err == nil {
-					err = fill(view)
-				}
-				if err == nil {
-					ready <- block{b, view}
-				}
-				return err
-			})
-		}()
-		defer func() {
-			cancel()
-			for range ready {
 			}
-		}()
-		for b := range ready {
-			if !yield(b, nil) {
-				return
-			}
-			<-inUse
 		}
-		if failure != nil {
-			yield(block{}, failure)
+		if bestPer == 0 {
+			break
 		}
+		per[bestAxis] = bestPer
 	}
+	// Joining whole blocks removes boundaries and adds none, so it costs no decoding.
+	for i := range slices.Backward(per) {
+		times := min(most(i, min(usualBytes, limit/4))/per[i], usualChunks/Product(per))
+		per[i] *= max(times, 1)
+	}
+	return per
+}
+
+// candidates returns the spans above now and up to fits that are worth trying.
+func candidates(now, fits, count, size, otherSize int) []int {
+	if fits <= now {
+		return nil
+	}
+	aligned := otherSize / gcd(size, otherSize)
+	spans := []int{2 * now, aligned, divideUp(otherSize, size), divideUp(count, divideUp(count, fits)), fits}
+	slices.Sort(spans)
+	return slices.DeleteFunc(spans, func(n int) bool { return n <= now || n > fits })
+}
+
+func gcd(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
 }

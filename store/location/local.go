@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"iter"
 	"net/url"
@@ -14,8 +13,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/store"
-	"github.com/gozarr/zarr/store/zipstore"
 )
 
 func (s *settings) openFileURL(ctx context.Context, rest string) (*Location, error) {
@@ -41,7 +40,7 @@ func (s *settings) openLocal(ctx context.Context, text string) (*Location, error
 	if err != nil {
 		return nil, err
 	}
-	if isDocument(filepath.Base(node)) {
+	if metadata.IsDocument(filepath.Base(node)) {
 		node = filepath.Dir(node)
 	}
 	existing, info, err := nearestExisting(node)
@@ -55,18 +54,22 @@ func (s *settings) openLocal(ctx context.Context, text string) (*Location, error
 	resolvedNode := filepath.Join(resolved, below(existing, node))
 	l := &Location{name: text, local: true, identity: filepath.ToSlash(resolvedNode)}
 
-	archive, spoolDir := newArchive(resolved, resolvedNode), resolved
+	// The file's own folder takes what is temporary, since the system's may be small, or in memory.
+	path, folder := newFile(resolved, resolvedNode), resolved
+	kind := formatNamed(path)
 	if !info.IsDir() {
-		if !info.Mode().IsRegular() || (!isZipName(existing) && !startsAsZip(existing)) {
-			return nil, fmt.Errorf("%w: %s is a file, not a folder or a zip", ErrInvalid, existing)
+		path, folder = resolved, filepath.Dir(resolved)
+		if info.Mode().IsRegular() {
+			kind = formatOfFile(existing)
 		}
-		archive, spoolDir = resolved, filepath.Dir(resolved)
+		if kind == nil {
+			return nil, fmt.Errorf("%w: %s is a file, not a folder, a zip or a .npy file", ErrInvalid, existing)
+		}
 	}
-	if archive != "" {
-		l.Path, l.identity = below(archive, resolvedNode), filepath.ToSlash(archive)
-		dir, name := filepath.Split(archive)
-		// The temporary folder may be small, or in memory.
-		if err := s.enterZip(ctx, l, store.Local(dir, s.local...), name, zipstore.SpoolIn(spoolDir)); err != nil {
+	if kind != nil {
+		l.Path, l.identity = below(path, resolvedNode), filepath.ToSlash(path)
+		dir, name := filepath.Split(path)
+		if err := s.enterFile(ctx, l, kind, file{store: store.Local(dir, s.local...), key: name, folder: folder}); err != nil {
 			return nil, err
 		}
 		return l, nil
@@ -77,10 +80,10 @@ func (s *settings) openLocal(ctx context.Context, text string) (*Location, error
 	if root == node && resolvedNode != node { // a link may lead into a hierarchy
 		node, root = resolvedNode, rootOf(resolvedNode, resolved)
 	}
-	folder := store.Local(root, s.local...)
-	l.Store, l.Path = folder, below(root, node)
+	local := store.Local(root, s.local...)
+	l.Store, l.Path = local, below(root, node)
 	if linkTarget != "" {
-		l.Store = &linkedNode{LocalStore: folder, path: l.Path, target: linkTarget}
+		l.Store = &linkedNode{LocalStore: local, path: l.Path, target: linkTarget}
 	}
 	return l, nil
 }
@@ -142,29 +145,18 @@ func nearestExisting(node string) (path string, info fs.FileInfo, err error) {
 	return path, info, err
 }
 
-// newArchive returns the outermost path between existing and node that is named
-// as a zip, or "".
-func newArchive(existing, node string) (archive string) {
+// newFile returns the outermost path between existing and node that is named
+// as a file of some format, or "".
+func newFile(existing, node string) (found string) {
 	for path := range ancestors(node) {
 		if path == existing {
 			break
 		}
-		if isZipName(path) {
-			archive = path
+		if formatNamed(path) != nil {
+			found = path
 		}
 	}
-	return archive
-}
-
-func startsAsZip(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	var magic [4]byte
-	_, err = io.ReadFull(file, magic[:])
-	return err == nil && string(magic[:]) == "PK\x03\x04"
+	return found
 }
 
 // rootOf returns the root of the hierarchy that node is in, or would be in.

@@ -1,6 +1,7 @@
 // Package location turns a path or a URL into a store and a node within it.
 //
-// It links every store, and so the cloud vendors' SDKs. A program that needs
+// It stands above the stores and the formats: formats.go lists the files that it
+// opens as stores. It links all of them, and so the cloud vendors' SDKs. A program that needs
 // only one store should import that store's package instead.
 package location
 
@@ -9,12 +10,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/remote"
-	"github.com/gozarr/zarr/store/zipstore"
 )
 
 // ErrInvalid reports text that is not a location.
@@ -31,7 +31,7 @@ type Location struct {
 	identity string // with slashes: an absolute path with no links, or a URL
 	account  string // the Azure account, if the text names one
 	local    bool
-	commit   func() error // nil unless there is a zip to finish
+	commit   func() error // nil unless there is a file to finish
 	release  func() error // nil if nothing is held
 }
 
@@ -45,7 +45,7 @@ type settings struct {
 	writable bool
 }
 
-// Writable must be given in order to create or change a zip, which is then
+// Writable must be given in order to create or change a zip or a .npy file, which is then
 // written by [Location.Close]. In a bucket it makes [Open] look for the groups
 // above the node, so that a change reaches their consolidated metadata.
 func Writable() Option { return func(s *settings) { s.writable = true } }
@@ -62,7 +62,8 @@ func Remote(opts ...remote.Option) Option {
 
 // Open returns the location that text names: a path, or a URL whose scheme is
 // file, http, https, s3 (or s3a, s3n), gs (or gcs) or az (or azure, abfs, abfss,
-// wasb, wasbs). The text may go on into a zip or a hierarchy, and may end in a
+// wasb, wasbs). A local .npy file is a store with one array. The text
+// may go on into a zip or a hierarchy, and may end in a
 // slash or in the name of a metadata file.
 //
 // The root of the hierarchy is the zip, if there is one; or the outermost folder
@@ -144,49 +145,7 @@ func (l *Location) Discard() error {
 	return release()
 }
 
-// enterZip makes the archive under key in base the location's store. On entry,
-// l.identity names the archive.
-func (s *settings) enterZip(ctx context.Context, l *Location, base store.Store, key string, opts ...zipstore.Option) error {
-	var archive interface {
-		store.Lister
-		Folder() string
-		Close() error
-	}
-	if writer, ok := base.(store.Writer); ok && s.writable {
-		edited, err := zipstore.Edit(ctx, writer, key, opts...)
-		if err != nil {
-			return err
-		}
-		archive, l.commit = edited, func() error { return edited.Commit(ctx) }
-	} else {
-		opened, err := zipstore.Open(ctx, base, key)
-		if err != nil {
-			return err
-		}
-		archive = opened
-	}
-	l.Store, l.release = archive, archive.Close
-	// The enclosing folder may be spelled out, as a listing of the zip shows it.
-	if rest, ok := strings.CutPrefix(l.Path+"/", archive.Folder()+"/"); ok && l.Path != "" && isEmpty(ctx, archive, archive.Folder()) {
-		l.Path = strings.TrimSuffix(rest, "/")
-	}
-	l.identity = strings.TrimSuffix(l.identity+"/"+l.Path, "/")
-	return nil
-}
-
-func isEmpty(ctx context.Context, s store.Lister, dir string) bool {
-	for range s.List(ctx, dir, false) {
-		return false
-	}
-	return true
-}
-
 // nodeDocuments are the files that make a folder a node.
-var nodeDocuments = []string{"zarr.json", ".zgroup", ".zarray"}
+var nodeDocuments = []string{metadata.NodeV3, metadata.GroupV2, metadata.ArrayV2}
 
-func isDocument(name string) bool {
-	return slices.Contains(nodeDocuments, name) || name == ".zattrs" || name == ".zmetadata"
-}
-
-func isZipName(name string) bool  { return strings.HasSuffix(strings.ToLower(name), ".zip") }
 func isRootName(name string) bool { return strings.HasSuffix(strings.ToLower(name), ".zarr") }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/azurestore"
 	"github.com/gozarr/zarr/store/gcsstore"
@@ -78,19 +79,20 @@ func unescaped(elements []string) []string {
 // enter gives l the store and node that names lead to. open returns the store
 // of a folder, which is a prefix of names.
 func (s *settings) enter(ctx context.Context, l *Location, names []string, open func(folder []string) (store.Store, error)) (*Location, error) {
-	if len(names) > 0 && isDocument(names[len(names)-1]) {
+	if len(names) > 0 && metadata.IsDocument(names[len(names)-1]) {
 		names = names[:len(names)-1]
 	}
 	if slices.Contains(names, ".") || slices.Contains(names, "..") {
 		return nil, fmt.Errorf(`%w: %s has "." or ".." in its path`, ErrInvalid, l.name)
 	}
-	if i := slices.IndexFunc(names, isZipName); i >= 0 {
+	isFile := func(name string) bool { return formatNamed(name) != nil && !formatNamed(name).localOnly }
+	if i := slices.IndexFunc(names, isFile); i >= 0 {
 		base, err := open(names[:i])
 		if err != nil {
 			return nil, err
 		}
 		l.identity, l.Path = l.identity+"/"+strings.Join(names[:i+1], "/"), strings.Join(names[i+1:], "/")
-		if err := s.enterZip(ctx, l, base, names[i]); err != nil {
+		if err := s.enterFile(ctx, l, formatNamed(names[i]), file{store: base, key: names[i]}); err != nil {
 			return nil, err
 		}
 		return l, nil

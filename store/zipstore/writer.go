@@ -327,3 +327,10 @@ func (s *spool) ReadAt(ctx context.Context, p []byte, off int64) error {
 	_, err := s.file.ReadAt(p, off)
 	return err
 }
+
+// Traits says that changes appear only at [Writer.Commit].
+func (w *Writer) Traits() store.Traits {
+	traits := w.contents.Traits()
+	traits.OneStep = true
+	return traits
+}

@@ -10,40 +10,17 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
-
-var (
-	// ErrReadOnly reports a change to a store that is no store.Writer.
-	ErrReadOnly = errors.New("the store is read-only")
-	// ErrCannotList reports a listing of a store that is no store.Lister.
-	ErrCannotList = errors.New("the store cannot list its keys")
-	// ErrLimit reports a size beyond a stated limit.
-	ErrLimit = errors.New("over the limit")
-)
-
-// Join returns the key of name in the folder dir. Either may be empty.
-func Join(dir, name string) string {
-	if dir == "" || name == "" {
-		return dir + name
-	}
-	return dir + "/" + name
-}
-
-// Relative is the inverse of Join.
-func Relative(dir, key string) string {
-	if dir == "" {
-		return key
-	}
-	return key[min(len(dir)+1, len(key)):]
-}
 
 // Writer returns st as a store that can be changed.
 func Writer(st store.Store) (store.Writer, error) {
 	if w, ok := st.(store.Writer); ok {
 		return w, nil
 	}
-	return nil, ErrReadOnly
+	return nil, errs.ErrReadOnly
 }
 
 // List is store.Lister.List for any store. One that cannot list yields ErrCannotList.
@@ -51,7 +28,7 @@ func List(ctx context.Context, st store.Store, dir string, recursive bool) iter.
 	if lister, ok := st.(store.Lister); ok {
 		return lister.List(ctx, dir, recursive)
 	}
-	return func(yield func(store.Entry, error) bool) { yield(store.Entry{}, ErrCannotList) }
+	return func(yield func(store.Entry, error) bool) { yield(store.Entry{}, errs.ErrCannotList) }
 }
 
 // Read returns the value of key, which may have at most limit bytes.
@@ -71,7 +48,7 @@ func Read(ctx context.Context, st store.Store, key string, limit int) (value []b
 // ReadAll returns the bytes of an object, of which there may be at most limit.
 func ReadAll(ctx context.Context, object store.Object, limit int) ([]byte, error) {
 	if object.Size() > int64(limit) {
-		return nil, fmt.Errorf("%d bytes are %w of %d", object.Size(), ErrLimit, limit)
+		return nil, fmt.Errorf("%d bytes are %w of %d", object.Size(), errs.ErrLimit, limit)
 	}
 	value := make([]byte, object.Size())
 	return value, object.ReadAt(ctx, value, 0)
@@ -140,4 +117,16 @@ func Retry(ctx context.Context, attempt func() error) error {
 		}
 		pause = min(max(2*pause, firstPause), maxPause)
 	}
+}
+
+// CannotList reports whether a listing failed because the store has none, or forbids it.
+func CannotList(err error) bool {
+	return errors.Is(err, errs.ErrCannotList) || errors.Is(err, fs.ErrPermission)
+}
+
+// DeleteAll removes some keys, several at a time.
+func DeleteAll(ctx context.Context, st store.Writer, keys []string) error {
+	return sched.Each(ctx, store.TraitsOf(st).Writes, len(keys), func(i int) error {
+		return errs.In(keys[i], st.Delete(ctx, keys[i], store.Condition{}))
+	})
 }

@@ -3,7 +3,7 @@ package pipeline
 import (
 	"sync/atomic"
 
-	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/numeric/strided"
 	"github.com/gozarr/zarr/internal/sys/lru"
 	"github.com/gozarr/zarr/nd"

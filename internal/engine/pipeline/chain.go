@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/format/numpy"
 	"github.com/gozarr/zarr/internal/numeric/strided"
 	"github.com/gozarr/zarr/internal/sys/mem"
@@ -100,7 +101,7 @@ func (c *chain) innermost() (shape, order []int) {
 	if c.order == nil {
 		return shape, order
 	}
-	return unpermute(shape, c.order), Permute(c.order, order)
+	return unpermute(shape, c.order), metadata.Permute(c.order, order)
 }
 
 func unpermute(values, order []int) []int {
@@ -128,12 +129,12 @@ type binder struct {
 // bind binds specs to chunks like in, which lie inside depth shards.
 func (b binder) bind(specs []codec.Spec, in codec.Input, depth int) (c *chain, err error) {
 	c = &chain{maxBytes: b.maxBytes, nullFill: in.Fill.IsNull()}
-	for ; b.foldTransposes && len(specs) > 0 && specs[0].Name == TransposeName; specs = specs[1:] {
-		order, err := ParseOrder(specs[0].Config, len(in.Shape))
+	for ; b.foldTransposes && len(specs) > 0 && specs[0].Name == metadata.TransposeName; specs = specs[1:] {
+		order, err := metadata.ParseOrder(specs[0].Config, len(in.Shape))
 		if err != nil {
-			return nil, fmt.Errorf("codec %q: %w", TransposeName, err)
+			return nil, fmt.Errorf("codec %q: %w", metadata.TransposeName, err)
 		}
-		in.Shape, c.order = Permute(in.Shape, order), Permute(Permute(identity(len(order)), c.order), order)
+		in.Shape, c.order = metadata.Permute(in.Shape, order), metadata.Permute(metadata.Permute(identity(len(order)), c.order), order)
 	}
 	if c.form, err = newForm(in.Shape, in.DType); err != nil {
 		return nil, err
@@ -148,7 +149,7 @@ func (b binder) bind(specs []codec.Spec, in codec.Input, depth int) (c *chain, e
 	c.serial = c.form
 	for _, spec := range specs {
 		// Only a shard is never in memory whole.
-		if spec.Name != ShardingName && !in.Encoded || c.filters != nil {
+		if spec.Name != metadata.ShardingName && !in.Encoded || c.filters != nil {
 			if err := b.checkSize(c); err != nil {
 				return nil, err
 			}
@@ -166,7 +167,7 @@ func (b binder) bind(specs []codec.Spec, in codec.Input, depth int) (c *chain, e
 
 func (b binder) checkSize(c *chain) error {
 	if size := max(c.bytes, c.serial.bytes); size > b.maxBytes {
-		return fmt.Errorf("the chunk shape %v takes %d bytes, which is %w of %d", c.shape, size, objects.ErrLimit, b.maxBytes)
+		return fmt.Errorf("the chunk shape %v takes %d bytes, which is %w of %d", c.shape, size, errs.ErrLimit, b.maxBytes)
 	}
 	return nil
 }
@@ -225,11 +226,11 @@ func (c *chain) addStage(s stage, in *codec.Input) {
 // bindOne returns a codec, a *shard, or for the bytes codec its byte order.
 func (b binder) bindOne(spec codec.Spec, in codec.Input, depth int) (bound any, err error) {
 	switch spec.Name {
-	case BytesName:
+	case metadata.BytesName:
 		bound, err = b.bindBytes(spec.Config, in)
-	case TransposeName:
+	case metadata.TransposeName:
 		bound, err = bindTranspose(spec.Config, in)
-	case ShardingName:
+	case metadata.ShardingName:
 		if bound, err = b.bindShard(spec.Config, in, depth); depth > 0 {
 			return bound, err // the outermost shard names the codec
 		}
@@ -244,7 +245,7 @@ func (b binder) bindOne(spec codec.Spec, in codec.Input, depth int) (bound any, 
 }
 
 func (b binder) bindBytes(config codec.Config, in codec.Input) (numpy.ByteOrder, error) {
-	order, err := ParseEndian(config)
+	order, err := metadata.ParseEndian(config)
 	switch {
 	case err != nil:
 		return nil, err
@@ -261,4 +262,9 @@ func (b binder) bindBytes(config codec.Config, in codec.Input) (numpy.ByteOrder,
 func elementsOf(v nd.View) (strided.Elements, error) {
 	e, err := v.Elements()
 	return strided.Elements(e), err
+}
+
+func identity(rank int) []int {
+	order, _ := metadata.ParseOrder(codec.Config{"order": "C"}, rank)
+	return order
 }

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/engine/grid"
-	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/numeric/strided"
 	"github.com/gozarr/zarr/nd"
 )
@@ -70,7 +70,7 @@ func (c *chain) checkStoredSize(size int64) error {
 	case size == 0:
 		return damaged("it is empty")
 	case size/2 > int64(c.maxBytes) && !c.isPlainShard():
-		return fmt.Errorf("its %d bytes are %w of %d", size, objects.ErrLimit, c.maxBytes)
+		return fmt.Errorf("its %d bytes are %w of %d", size, errs.ErrLimit, c.maxBytes)
 	}
 	return nil
 }
@@ -155,7 +155,7 @@ func (c *chain) decodeStages(w *worker, direct, data []byte) (_ []byte, err erro
 		case errors.Is(err, io.ErrShortBuffer) && s.decodedSize >= 0:
 			return nil, damaged("codec %q: it decodes to more than the chunk's %d bytes", s.name, s.decodedSize)
 		case errors.Is(err, io.ErrShortBuffer):
-			return nil, fmt.Errorf("codec %q: its decoded size is %w of %d bytes", s.name, objects.ErrLimit, c.maxBytes)
+			return nil, fmt.Errorf("codec %q: its decoded size is %w of %d bytes", s.name, errs.ErrLimit, c.maxBytes)
 		case errors.Is(err, codec.ErrUnsupported):
 			return nil, fmt.Errorf("codec %q: %w", s.name, err)
 		case err != nil:

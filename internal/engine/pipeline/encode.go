@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/engine/grid"
-	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/numeric/strided"
 	"github.com/gozarr/zarr/nd"
 )
@@ -160,5 +160,5 @@ func (c *chain) encodeStages(w *worker, data []byte) (_ []byte, err error) {
 }
 
 func (c *chain) tooLargeToRead(size int) error {
-	return fmt.Errorf("a chunk of %d bytes is %w of %d, and could not be read back", size, objects.ErrLimit, c.maxBytes)
+	return fmt.Errorf("a chunk of %d bytes is %w of %d, and could not be read back", size, errs.ErrLimit, c.maxBytes)
 }

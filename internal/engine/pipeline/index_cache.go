@@ -9,7 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/sys/lru"
 	"github.com/gozarr/zarr/store"
 )

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/numeric/strided"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/nd"
@@ -152,7 +153,7 @@ func (j *job) inObject(key string, err error) error {
 	if cancelled := j.ctx.Err(); cancelled != nil && errors.Is(err, cancelled) {
 		return cancelled
 	}
-	return &ObjectError{key, err}
+	return &errs.ChunkError{Key: key, Err: err}
 }
 
 // run returns the caller's memory for a part that is one unbroken run there and
@@ -214,7 +215,7 @@ func (j *job) deliver(w *worker, f *form, part grid.Part, chunk strided.Elements
 // deliverFill gives the caller the part of a chunk that is not stored.
 func (j *job) deliverFill(w *worker, c *chain, part grid.Part) error {
 	if j.p.Strict && j.writer == nil {
-		return ErrAbsent
+		return errs.ErrAbsent
 	}
 	callerOff, _ := j.pair(w, part, nil)
 	w.run(strided.Job{Dst: j.data, DstOff: callerOff, Src: c.fill, Spans: j.toCaller}, c.dtype.Size())

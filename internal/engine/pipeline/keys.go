@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/gozarr/zarr/internal/engine/grid"
-	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/format/grid"
+	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -69,7 +69,7 @@ func (p *Pipeline) listedSeparator(ctx context.Context, lister store.Lister) (by
 		} else if err != nil {
 			return 0, err
 		}
-		name := objects.Relative(p.dir, entry.Key)
+		name := keypath.Relative(p.dir, entry.Key)
 		if _, ok := p.Keys.Parse(name, len(p.Shape)); ok {
 			break
 		}

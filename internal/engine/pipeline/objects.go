@@ -4,8 +4,9 @@ import (
 	"context"
 	"iter"
 
-	"github.com/gozarr/zarr/internal/engine/grid"
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/format/grid"
+	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -26,7 +27,7 @@ func (p *Pipeline) Objects(ctx context.Context) iter.Seq2[Object, error] {
 		}
 		counts := p.Grid.Counts(p.Shape)
 		for entry, err := range objects.List(ctx, p.store, p.dir, true) {
-			coords, ok := keys.Parse(objects.Relative(p.dir, entry.Key), len(counts))
+			coords, ok := keys.Parse(keypath.Relative(p.dir, entry.Key), len(counts))
 			if !ok || !grid.Contains(counts, coords) {
 				coords = nil
 			}

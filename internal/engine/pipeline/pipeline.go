@@ -8,50 +8,22 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/grid"
+	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
 
-var (
-	// ErrDamaged reports stored bytes that do not decode to what the metadata describes.
-	ErrDamaged = errors.New("damaged")
-	// ErrAbsent reports a chunk that a strict read needs and that is not stored.
-	ErrAbsent = errors.New("absent, and the read is strict")
-)
-
-// ObjectError says in which stored object something failed.
-type ObjectError struct {
-	Key string
-	Err error
-}
-
-func (e *ObjectError) Error() string { return e.Key + ": " + e.Err.Error() }
-func (e *ObjectError) Unwrap() error { return e.Err }
-
 func damaged(format string, args ...any) error {
-	return fmt.Errorf("%w: "+format, append([]any{ErrDamaged}, args...)...)
-}
-
-// Layout is what the metadata says of an array's chunks.
-type Layout struct {
-	Format int
-	Shape  []int
-	DType  nd.DType
-	Fill   nd.Fill
-	Grid   grid.Grid
-	Keys   grid.Keys
-	Codecs []codec.Spec
-	// AssumeLittle is true where an unstated byte order has one meaning.
-	AssumeLittle bool
+	return fmt.Errorf("%w: "+format, append([]any{errs.ErrDamaged}, args...)...)
 }
 
 // Settings are the caller's choices.
@@ -83,7 +55,7 @@ type Watch interface {
 // Pipeline is an array's codecs, bound once, and its place in a store. It is
 // safe for concurrent use.
 type Pipeline struct {
-	Layout
+	metadata.Layout
 	Settings
 	store  store.Store
 	traits store.Traits
@@ -112,7 +84,7 @@ type shared struct {
 var lastID atomic.Uint64
 
 // New binds the codecs of the array in the folder dir.
-func New(st store.Store, dir string, layout Layout, settings Settings) (*Pipeline, error) {
+func New(st store.Store, dir string, layout metadata.Layout, settings Settings) (*Pipeline, error) {
 	sched.Processors()
 	p := Unbound(st, dir, layout, settings)
 	var err error
@@ -147,7 +119,7 @@ func (p *Pipeline) checkShardLengths() error {
 }
 
 // Unbound returns a pipeline without codecs, which can only name, list, read and write stored objects.
-func Unbound(st store.Store, dir string, layout Layout, settings Settings) *Pipeline {
+func Unbound(st store.Store, dir string, layout metadata.Layout, settings Settings) *Pipeline {
 	return &Pipeline{
 		Layout: layout, Settings: settings, store: st, traits: store.TraitsOf(st), dir: dir,
 		id: lastID.Add(1), shared: &shared{regular: layout.Grid.IsRegular()},

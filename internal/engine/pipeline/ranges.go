@@ -2,7 +2,7 @@ package pipeline
 
 import (
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/numeric/strided"
 	"github.com/gozarr/zarr/store"
 )

@@ -5,8 +5,9 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/gozarr/zarr/internal/engine/grid"
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -75,7 +76,7 @@ func (p *Pipeline) ReadStored(ctx context.Context, coords []int) (data []byte, e
 		return err
 	})
 	if err != nil {
-		return nil, &ObjectError{key, err}
+		return nil, &errs.ChunkError{Key: key, Err: err}
 	}
 	return data, nil
 }

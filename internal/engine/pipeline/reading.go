@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -64,7 +65,7 @@ func (v *versions) note(key string, version store.Version) {
 // confirm makes sure, after a read that ended with err, that absent objects are not those of an array that is gone.
 func (p *Pipeline) confirm(ctx context.Context, region nd.Region, f *findings, err error) error {
 	confirmed := f.absent.Load()
-	if confirmed == nil || err != nil && !errors.Is(err, ErrAbsent) {
+	if confirmed == nil || err != nil && !errors.Is(err, errs.ErrAbsent) {
 		return err
 	}
 	if p.Watch != nil {

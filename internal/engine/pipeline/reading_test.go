@@ -5,7 +5,8 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/format/grid"
+	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -19,10 +20,10 @@ func must[T any](value T, err error) T {
 
 func TestPiecesOfAReadComeFromOneVersionOfAShard(t *testing.T) {
 	bytes := []codec.Spec{{Name: "bytes", Config: codec.Config{"endian": "little"}}}
-	layout := Layout{
+	layout := metadata.Layout{
 		Format: 3, Shape: []int{2}, DType: nd.Int32, Fill: must(nd.NewFill(nd.Int32, 0)),
 		Grid: grid.Regular([]int{2}), Keys: grid.Keys{Prefixed: true, Separator: '/'},
-		Codecs: []codec.Spec{{Name: ShardingName, Config: codec.Config{"chunk_shape": []int{1}, "codecs": bytes, "index_codecs": bytes}}},
+		Codecs: []codec.Spec{{Name: metadata.ShardingName, Config: codec.Config{"chunk_shape": []int{1}, "codecs": bytes, "index_codecs": bytes}}},
 	}
 	span := func(lo, hi int) nd.Region { return must(nd.Select(nd.Span(lo, hi)).Resolve(layout.Shape, nil)) }
 	for _, cache := range []*Cache{nil, NewCache(1 << 20)} {

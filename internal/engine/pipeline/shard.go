@@ -8,7 +8,8 @@ import (
 	"slices"
 
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/format/grid"
+	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/numeric/strided"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -35,10 +36,10 @@ type shard struct {
 }
 
 func (b binder) bindShard(config codec.Config, in codec.Input, depth int) (*shard, error) {
-	if depth == MaxShardDepth {
-		return nil, fmt.Errorf("shards are nested beyond the depth limit of %d", MaxShardDepth)
+	if depth == metadata.MaxShardDepth {
+		return nil, fmt.Errorf("shards are nested beyond the depth limit of %d", metadata.MaxShardDepth)
 	}
-	parsed, err := ParseSharding(config)
+	parsed, err := metadata.ParseSharding(config)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +56,7 @@ func (b binder) bindShard(config codec.Config, in codec.Input, depth int) (*shar
 	}
 	b.foldTransposes = false
 	indexInput := codec.Input{Format: in.Format, Shape: append(counts, 2), DType: nd.Uint64}
-	if s.index, err = b.bind(parsed.IndexCodecs, indexInput, MaxShardDepth); err != nil {
+	if s.index, err = b.bind(parsed.IndexCodecs, indexInput, metadata.MaxShardDepth); err != nil {
 		return nil, fmt.Errorf("index_codecs: %w", err)
 	}
 	if s.index.storedSize < 0 {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/sys/mem"
 )
 

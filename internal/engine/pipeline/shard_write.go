@@ -4,7 +4,7 @@ import (
 	"math"
 	"sync"
 
-	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/numeric/strided"
 	"github.com/gozarr/zarr/internal/sys/mem"
 )

@@ -13,8 +13,9 @@ import (
 	"sync/atomic"
 
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/engine/grid"
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/numeric/strided"
 	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/internal/sys/sched"
@@ -152,7 +153,7 @@ func (p *Pipeline) removeAll(ctx context.Context, batch [][]int) error {
 		if err == nil {
 			found[i] = object
 		} else if !errors.Is(err, fs.ErrNotExist) {
-			return &ObjectError{key, err}
+			return &errs.ChunkError{Key: key, Err: err}
 		}
 		return nil
 	})
@@ -170,7 +171,7 @@ func (p *Pipeline) removeAll(ctx context.Context, batch [][]int) error {
 		key := p.Key(batch[i])
 		defer p.changed(batch[i], key)
 		if err := putOrDelete(ctx, writer, key, nil, store.Condition{IfVersion: found[i].Version()}); err != nil {
-			return &ObjectError{key, err}
+			return &errs.ChunkError{Key: key, Err: err}
 		}
 		return nil
 	})
@@ -242,7 +243,7 @@ func (p *Pipeline) eraseOutside(ctx context.Context, coords, shape []int, trial 
 		if absent, err := p.isAbsent(ctx, coords); absent || err != nil {
 			return err
 		}
-		return &ObjectError{p.Key(coords), fmt.Errorf("%w: it lies on the edge, and cannot be decoded to erase what is beyond", codec.ErrUnsupported)}
+		return &errs.ChunkError{Key: p.Key(coords), Err: fmt.Errorf("%w: it lies on the edge, and cannot be decoded to erase what is beyond", codec.ErrUnsupported)}
 	}
 	start, extents := p.Grid.Box(coords, p.Shape)
 	fill, err := p.Fill.View(p.DType)
@@ -310,7 +311,7 @@ func (p *Pipeline) isAbsent(ctx context.Context, coords []int) (bool, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return true, nil
 	} else if err != nil {
-		return false, &ObjectError{key, err}
+		return false, &errs.ChunkError{Key: key, Err: err}
 	}
 	return false, object.Close()
 }

@@ -4,8 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/gozarr/zarr/internal/engine/grid"
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -139,7 +140,7 @@ func (s *openShard) consult(j *job, key string) (err error) {
 		return err
 	}
 	err = s.setOld(j, objectSource(s.object))
-	if errors.Is(err, ErrDamaged) {
+	if errors.Is(err, errs.ErrDamaged) {
 		s.damage = err
 		return s.setOld(j, source{})
 	}

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/numeric/strided"
 	"github.com/gozarr/zarr/nd"
 )
@@ -15,16 +16,16 @@ type transpose struct {
 }
 
 func bindTranspose(config codec.Config, in codec.Input) (*transpose, error) {
-	order, err := ParseOrder(config, len(in.Shape))
+	order, err := metadata.ParseOrder(config, len(in.Shape))
 	if err != nil {
 		return nil, err
 	}
-	out, err := newForm(Permute(in.Shape, order), in.DType)
+	out, err := newForm(metadata.Permute(in.Shape, order), in.DType)
 	if err != nil {
 		return nil, err
 	}
 	strides := strided.Dense(make([]int, len(order)), in.Shape, out.unit)
-	return &transpose{out, in.Fill, Permute(strides, order)}, nil
+	return &transpose{out, in.Fill, metadata.Permute(strides, order)}, nil
 }
 
 func (t *transpose) Output() ([]int, nd.DType, nd.Fill) { return t.out.shape, t.out.dtype, t.fill }

@@ -7,7 +7,7 @@ import (
 	"math"
 
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/numeric/strided"
 	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/internal/sys/sched"
@@ -43,12 +43,12 @@ func (p *Pipeline) OpenStored(ctx context.Context, coords []int, first store.Ran
 }
 
 // Verify reads the stored object of the chunk or shard at coords once, and fails
-// with ErrDamaged unless all of it decodes. It passes the object's bytes to use,
+// with errs.ErrDamaged unless all of it decodes. It passes the object's bytes to use,
 // in order, and never passes bytes that it has found damaged. An object of up to
 // VerifyPieceBytes comes in one piece.
 //
 // What this build cannot decode is passed on unchecked, as is every object of an
-// Unbound pipeline.
+// Unbound pipeline. With a nil use, a chunk that this build cannot decode is an error.
 func (p *Pipeline) Verify(ctx context.Context, coords []int, object store.Object, use func([]byte) error) error {
 	v := verification{src: objectSource(object), use: use}
 	v.job = job{ctx: ctx, p: p, group: new(sched.Group)}
@@ -89,10 +89,12 @@ func (v *verification) pass(end int64, check func(data source) error) error {
 	if err := v.src.readAt(v.ctx, buffer.B, v.passed); err != nil {
 		return err
 	}
-	if err := check(memorySource(buffer.B)); err != nil {
+	err := check(memorySource(buffer.B))
+	v.passed = end
+	isBeyondUs := errors.Is(err, codec.ErrUnsupported) || errors.Is(err, errs.ErrLimit)
+	if v.use == nil || err != nil && !isBeyondUs {
 		return err
 	}
-	v.passed = end
 	return v.use(buffer.B)
 }
 
@@ -147,14 +149,6 @@ func (c *chain) verify(j *job, src source) error {
 	if err := c.checkStoredSize(src.size); err != nil || c.isRaw() {
 		return err
 	}
-	err := c.decodeAll(j, src)
-	if errors.Is(err, codec.ErrUnsupported) || errors.Is(err, objects.ErrLimit) {
-		return nil
-	}
-	return err
-}
-
-func (c *chain) decodeAll(j *job, src source) error {
 	w := hireWorker()
 	defer w.release()
 	if !c.splits() {

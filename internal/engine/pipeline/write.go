@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/engine/grid"
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -114,7 +115,7 @@ func (wr *call) writeObject(w *worker, key string, piece grid.Piece) error {
 			src = source{}
 		}
 		err = wr.update(w, c, key, src, cond, piece.Part)
-		if errors.Is(err, ErrDamaged) && wr.keepBeyond {
+		if errors.Is(err, errs.ErrDamaged) && wr.keepBeyond {
 			return wr.repair(w, c, key, src, cond, piece, err)
 		}
 		return err
@@ -147,7 +148,7 @@ func (wr *call) repair(w *worker, c *chain, key string, old source, cond store.C
 	wr.p.setExtents(piece, shape)
 	defer wr.p.setExtents(piece, nil)
 	err = wr.update(w, c, key, old, cond, piece.Part)
-	if errors.Is(err, ErrDamaged) && piece.Part.Covers() {
+	if errors.Is(err, errs.ErrDamaged) && piece.Part.Covers() {
 		return wr.update(w, c, key, source{}, cond, piece.Part)
 	}
 	return err
@@ -258,7 +259,7 @@ func (p *Pipeline) WriteStored(ctx context.Context, coords []int, data []byte) e
 		err = objects.Retry(ctx, func() error { return p.writeStoredGuarded(ctx, writer, key, data) })
 	}
 	if err != nil {
-		return &ObjectError{key, err}
+		return &errs.ChunkError{Key: key, Err: err}
 	}
 	return nil
 }

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/numeric/strided"
 	"github.com/gozarr/zarr/internal/sys/device"
 	"github.com/gozarr/zarr/nd"

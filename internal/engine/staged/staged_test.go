@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/gozarr/zarr/internal/engine/grid"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/testing/cudatest"
 	"github.com/gozarr/zarr/nd"
 )

@@ -3,7 +3,10 @@ package jsondoc
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
+	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -72,4 +75,39 @@ func Brief(value any) string {
 		return string(text[:most]) + "..."
 	}
 	return string(text)
+}
+
+// Equal reports whether two values are the same JSON. Numbers are compared by value, and a NaN equals a NaN.
+func Equal(a, b any) bool {
+	a, errA := Normalize(a)
+	b, errB := Normalize(b)
+	return errA == nil && errB == nil && equalNormal(a, b)
+}
+
+func equalNormal(a, b any) bool {
+	switch a := a.(type) {
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, equalNormal)
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		return ok && maps.EqualFunc(a, b, equalNormal)
+	case float64:
+		b, ok := b.(float64)
+		return ok && (a == b || math.IsNaN(a) && math.IsNaN(b))
+	case json.Number:
+		b, ok := b.(json.Number)
+		if !ok || a == b {
+			return ok
+		}
+		m, wholeA := Integer(a)
+		n, wholeB := Integer(b)
+		if wholeA && wholeB {
+			return m.Cmp(n) == 0
+		}
+		x, errA := a.Float64()
+		y, errB := b.Float64()
+		return errA == nil && errB == nil && x == y
+	}
+	return a == b
 }

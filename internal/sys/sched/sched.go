@@ -192,3 +192,27 @@ func Spread(i, n, workers int) int {
 	}
 	return i%workers*stretch + i/workers
 }
+
+// Each runs n tasks on a group of their own, of which up to waiting may wait for a store while others compute.
+func Each(ctx context.Context, waiting, n int, task func(i int) error) error {
+	var group Group
+	group.Start(ctx, Limits{Waiting: waiting})
+	defer group.Stop()
+	return group.For(n, task)
+}
+
+// Interruptible returns when work does or ctx ends, since nothing else ends a
+// wait for a pipe or a terminal. After ctx has ended, what work uses must be left alone.
+func Interruptible(ctx context.Context, work func() error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -24,7 +24,7 @@ func pages(t *testing.T) []string {
 	if err != nil || len(found) == 0 {
 		t.Fatalf("found no pages: %v", err)
 	}
-	return append(found, filepath.Join(testenv.Root(t), "README.md"))
+	return append(found, filepath.Join(testenv.Root(t), "README.md"), filepath.Join(testenv.Root(t), "CONTRIBUTING.md"), filepath.Join(testenv.Root(t), "CHANGELOG.md"))
 }
 
 func squeeze(code string) string { return strings.Join(strings.Fields(code), " ") }
@@ -63,7 +63,7 @@ func TestLinksLeadSomewhereAndEveryPageIsListed(t *testing.T) {
 	readme := read(t, filepath.Join(testenv.Root(t), "README.md"))
 	for _, page := range pages(t) {
 		name := filepath.Base(page)
-		if name != "README.md" && !strings.Contains(readme, "(docs/"+name+")") {
+		if name != "README.md" && !strings.Contains(readme, name+")") {
 			t.Errorf("the README does not list %s", name)
 		}
 		prose := regexp.MustCompile("(?s)```.*?```|`[^`]*`").ReplaceAllString(read(t, page), "")

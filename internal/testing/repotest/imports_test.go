@@ -3,7 +3,11 @@ package repotest
 import (
 	"bytes"
 	"encoding/json"
+	"go/ast"
+	"go/parser"
+	"go/token"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -40,29 +44,33 @@ func packages(t *testing.T) (all []goPackage) {
 	return all
 }
 
-// layers are those of docs/architecture.md, from the top. Internal packages that
-// are not named here serve one of them, and count through what they depend on.
+// layers are those of docs/architecture.md, from the top. A package belongs to the
+// first pattern that matches it. One that ends in "/..." also matches what lies below.
 var layers = [][]string{
-	{"cmd/gozarr", "cmd/gozarr/internal/cli"},
-	{"dataset"},
-	{"sweep", "sweep/pickle"},
+	{"cmd/...", "examples/...", "bench/...", "internal/testing/..."},
+	{"dataset/...", "sweep/..."},
 	{""},
-	{"internal/meta"},
-	{"internal/engine/pipeline"},
-	{"codec", "codec/imagecodecs"},
 	{"store/location"},
-	{"store/zipstore", "store/httpstore", "store/s3store", "store/gcsstore", "store/azurestore", "store/shmstore", "store/remote", "store/storetest"},
-	{"transfer", "cuda", "shm"},
-	{"store"},
-	{"internal/engine/grid"},
-	{"nd", "nd/npy"},
-	{"internal/compress/blosc", "internal/compress/zstd", "internal/compress/deflate", "internal/compress/lz4", "internal/numeric/kernel", "internal/sys/sched", "internal/numeric/strided", "internal/sys/mem"},
+	{"internal/blocks/...", "internal/virtual/..."},
+	{"internal/handle"},
+	{"internal/hierarchy"},
+	{"internal/engine/..."},
+	{"store/...", "transfer", "cuda", "shm"},
+	{"internal/format/metadata", "internal/format/cf", "internal/format/display"},
+	{"codec/..."},
+	{"nd/npy", "internal/format/grid", "internal/format/numpy", "internal/format/npyfile", "internal/numeric/number", "internal/numeric/pieces", "internal/sys/shmem"},
+	{"nd"},
+	{"internal/compress/...", "internal/format/...", "internal/numeric/...", "internal/sys/...", "internal/errs"},
 }
 
-func layerOf(p goPackage) int {
-	return slices.IndexFunc(layers, func(layer []string) bool {
-		return strings.HasPrefix(p.ImportPath, module) && slices.Contains(layer, p.relative())
-	})
+// layerOf returns -1 for a package that is in no layer.
+func layerOf(importPath string) int {
+	path := goPackage{ImportPath: importPath}.relative()
+	matches := func(pattern string) bool {
+		folder, below := strings.CutSuffix(pattern, "/...")
+		return path == folder || below && strings.HasPrefix(path, folder+"/")
+	}
+	return slices.IndexFunc(layers, func(layer []string) bool { return slices.ContainsFunc(layer, matches) })
 }
 
 func isPublic(p goPackage) bool {
@@ -71,16 +79,43 @@ func isPublic(p goPackage) bool {
 
 func TestImportsPointDown(t *testing.T) {
 	for _, p := range packages(t) {
-		layer := layerOf(p)
-		if layer < 0 && isPublic(p) {
+		layer := layerOf(p.ImportPath)
+		if layer < 0 {
 			t.Errorf("%s is in no layer", p.ImportPath)
 		}
-		for _, dep := range p.Deps {
-			if below := layerOf(goPackage{ImportPath: dep}); below >= 0 && below < layer {
-				t.Errorf("%s depends on %s, which is above it", p.ImportPath, dep)
+		for _, imported := range p.Imports {
+			if strings.HasPrefix(imported, module) && layerOf(imported) < layer {
+				t.Errorf("%s imports %s, which is above it", p.ImportPath, imported)
 			}
 		}
 	}
+}
+
+// A function that init stores in another package is an import that the layers cannot
+// see. So init may only make calls, such as those that register a codec or a command.
+func TestInitSetsNoHooks(t *testing.T) {
+	for _, p := range packages(t) {
+		for _, name := range p.GoFiles {
+			file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(p.Dir, name), nil, 0)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, decl := range file.Decls {
+				if f, ok := decl.(*ast.FuncDecl); ok && f.Name.Name == "init" && slices.ContainsFunc(f.Body.List, assignsElsewhere) {
+					t.Errorf("init in %s/%s sets a variable of another package", p.ImportPath, name)
+				}
+			}
+		}
+	}
+}
+
+func assignsElsewhere(statement ast.Stmt) bool {
+	assignment, ok := statement.(*ast.AssignStmt)
+	if !ok {
+		return false
+	}
+	_, qualified := assignment.Lhs[0].(*ast.SelectorExpr)
+	return qualified
 }
 
 func TestTheCoreLinksNoNetworkOrImageCode(t *testing.T) {

@@ -60,10 +60,15 @@ func Root(t testing.TB) string {
 	}
 }
 
-// Shared returns a path in the corpus folder "shared" beside the checkout.
+// Shared returns a path in the corpus folder "shared" beside the checkout. No script
+// can install that folder, so without it a test skips even if all else is required.
 func Shared(t testing.TB, elem ...string) string {
 	t.Helper()
-	return existing(t, filepath.Join(append([]string{Root(t), "..", "shared"}, elem...)...))
+	shared := filepath.Join(Root(t), "..", "shared")
+	if _, err := os.Stat(shared); err != nil {
+		t.Skip(err)
+	}
+	return existing(t, filepath.Join(append([]string{shared}, elem...)...))
 }
 
 // Python returns the interpreter of a peer that bench/peers installed:

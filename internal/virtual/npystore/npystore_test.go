@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/format/npyfile"
 	"github.com/gozarr/zarr/internal/virtual/npystore"
 	"github.com/gozarr/zarr/nd"
-	"github.com/gozarr/zarr/nd/npy"
 )
 
 func TestAFieldThatIsAnArray(t *testing.T) {
@@ -19,11 +19,15 @@ func TestAFieldThatIsAnArray(t *testing.T) {
 		t.Fatal(err)
 	}
 	var file bytes.Buffer
-	if err := npy.WriteHeader(&file, npy.Header{DType: dtype, Shape: []int{2}}); err != nil {
+	if err := npyfile.WriteHeader(&file, npyfile.Header{DType: dtype, Shape: []int{2}}); err != nil {
 		t.Fatal(err)
 	}
 	file.Write([]byte{1, 2, 3, 4})
-	a, err := npystore.Open(t.Context(), bytes.NewReader(file.Bytes()), int64(file.Len()))
+	in, err := npystore.ReadNPY(t.Context(), &file, dtype, []int{2})
+	if err != nil {
+		t.Fatal(err)
+	}
+	a, err := zarr.Open(t.Context(), in, "")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,8 +15,9 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/blocks"
-	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/format/cf"
+	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -96,7 +97,7 @@ func (x *axis) readCoordinates(ctx context.Context, a *zarr.Array, i int, positi
 	if name == "" || name == dim || a.Dims() == nil {
 		return false
 	}
-	c, err := zarr.Open(ctx, a.Store(), objects.Join(strings.TrimSuffix(parent, "/"), dim))
+	c, err := zarr.Open(ctx, a.Store(), keypath.Join(strings.TrimSuffix(parent, "/"), dim))
 	if err != nil || !slices.Equal(c.Shape(), a.Shape()[i:i+1]) {
 		return false
 	}
@@ -106,7 +107,7 @@ func (x *axis) readCoordinates(ctx context.Context, a *zarr.Array, i int, positi
 	}
 	// A coordinate is never missing, though it may equal the fill value.
 	d.missing, positions.Dropped = nil, false
-	view, err := blocks.Pick(ctx, c, nd.Region{Axes: []nd.Axis{positions}}, [][]int{picks})
+	view, err := blocks.Pick(ctx, (*handle.Ref)(c).Current(), nd.Region{Axes: []nd.Axis{positions}}, [][]int{picks})
 	if err != nil {
 		return false
 	}

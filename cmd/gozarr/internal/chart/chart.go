@@ -15,7 +15,9 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/format/display"
+	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
 )
 
 // ErrRank reports a selection that is neither a series nor a slice.
@@ -47,8 +49,8 @@ func (b *bin) add(x float64) {
 }
 
 // Load reads a selection into at most the given columns and rows of bins, with
-// its scale, offset and missing values applied. It reports how many elements it has read.
-func Load(ctx context.Context, a *zarr.Array, sel nd.Selection, columns, rows int, report func(done int)) (*Chart, error) {
+// its scale, offset and missing values applied. report is given its progress, and may be nil.
+func Load(ctx context.Context, a *zarr.Array, sel nd.Selection, columns, rows int, report func(done, total int64)) (*Chart, error) {
 	d, err := newDecoder(a)
 	if err != nil {
 		return nil, err
@@ -89,33 +91,27 @@ func Load(ctx context.Context, a *zarr.Array, sel nd.Selection, columns, rows in
 }
 
 // read adds the selection to the bins. long lists the array's axes that the chart has.
-func (c *Chart) read(ctx context.Context, a *zarr.Array, sel nd.Selection, d *decoder, long []int, report func(int)) error {
-	tiles, err := blocks.Tiles(ctx, a, sel, blocks.LimitsFor(a))
+func (c *Chart) read(ctx context.Context, a *zarr.Array, sel nd.Selection, d *decoder, long []int, report func(done, total int64)) error {
+	source, err := blocks.Select((*handle.Ref)(a).Current(), sel)
 	if err != nil {
 		return err
 	}
-	var scratch blocks.Buffer
+	options := blocks.Streaming(0, store.TraitsOf(a.Store()).Remote)
+	options.Progress = report
 	var values []float64
-	done, across := 0, long[len(long)-1]
-	for tile := range tiles {
-		view, err := scratch.View(a.DType(), tile.Shape)
-		if err == nil {
-			err = a.Read(ctx, tile.Selection, view)
-		}
-		if err != nil {
-			return err
-		}
+	across := long[len(long)-1]
+	return blocks.Visit(ctx, source, options, func(box blocks.Box, view nd.View) error {
 		data, err := view.Bytes()
 		if err != nil {
 			return err
 		}
-		width := tile.Shape[across]
+		width := box.Shape[across]
 		for row := range view.Len() / width {
 			bins := c.bins
 			if c.y != nil {
-				bins = bins[(tile.Start[long[0]]+row)/c.y.binSize*len(c.x.at):]
+				bins = bins[(box.Start[long[0]]+row)/c.y.binSize*len(c.x.at):]
 			}
-			column := tile.Start[across]
+			column := box.Start[across]
 			for part := range slices.Chunk(data[row*width*d.stored.Size:][:width*d.stored.Size], 4096*d.stored.Size) {
 				values = d.decode(values[:0], part)
 				for _, x := range values {
@@ -126,10 +122,8 @@ func (c *Chart) read(ctx context.Context, a *zarr.Array, sel nd.Selection, d *de
 				}
 			}
 		}
-		done += view.Len()
-		report(done)
-	}
-	return nil
+		return nil
+	})
 }
 
 func (c *Chart) fitScale() error {

@@ -35,7 +35,7 @@ func stored[T any](t *testing.T, st store.Store, path string, spec zarr.Spec, va
 
 func load(t *testing.T, a *zarr.Array, sel nd.Selection, bins int) *Chart {
 	t.Helper()
-	c, err := Load(t.Context(), a, sel, bins, bins, func(int) {})
+	c, err := Load(t.Context(), a, sel, bins, bins, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

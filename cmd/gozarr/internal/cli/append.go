@@ -40,7 +40,6 @@ same command finishes it.`,
 			if a.dim == "" {
 				return usagef("--dim must name an axis")
 			}
-			limitMemory(a.memory)
 			return a.stores.read(cmd.Context(), args[0], func(from *location.Location) error {
 				return a.stores.write(cmd.Context(), args[1], func(to *location.Location) error { return a.run(cmd, from, to) })
 			})

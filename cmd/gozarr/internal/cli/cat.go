@@ -8,8 +8,8 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/format/display"
+	"github.com/gozarr/zarr/internal/format/npyfile"
 	"github.com/gozarr/zarr/nd"
-	"github.com/gozarr/zarr/nd/npy"
 	"github.com/gozarr/zarr/store/location"
 )
 
@@ -85,30 +85,25 @@ func (f *catFlags) run(cmd *cobra.Command, at *location.Location) error {
 
 // stream passes the selection to use, with a progress bar unless that would mix with the values.
 func (f *catFlags) stream(cmd *cobra.Command, a *zarr.Array, shape []int, use func(nd.View) error) error {
+	source, err := blocks.Select(handleOf(a), f.sel)
+	if err != nil {
+		return err
+	}
 	bar := startProgress(cmd, "reading", unitOf(a.DType()))
 	defer bar.stop()
 	if !isFile(cmd.OutOrStdout()) && f.format != "table" {
 		bar.stop()
 	}
-	done, total := 0, blocks.Product(shape)
-	for view, err := range blocks.Read(cmd.Context(), a, f.sel, blocks.LimitsFor(a)) {
-		if err == nil {
-			err = use(view)
-		}
-		if err != nil {
-			return err
-		}
-		done += view.Len()
-		bar.setElements(a.DType(), done, total)
-	}
-	return nil
+	options := streaming(a)
+	options.Progress = bar.following(a.DType(), shape)
+	return blocks.Stream(cmd.Context(), source, options, use)
 }
 
 func (f *catFlags) printBinary(cmd *cobra.Command, a *zarr.Array, shape []int) error {
 	// The header waits in the buffer, so that nothing is printed if the first block fails.
 	out := bufio.NewWriter(dataOut{cmd})
 	if f.format == "npy" {
-		if err := npy.WriteHeader(out, npy.Header{DType: a.DType(), Shape: shape}); err != nil {
+		if err := npyfile.WriteHeader(out, npyfile.Header{DType: a.DType(), Shape: shape}); err != nil {
 			return advise(err, "Use --format json, csv or raw.")
 		}
 	}
@@ -130,7 +125,7 @@ func (f *catFlags) printTable(cmd *cobra.Command, a *zarr.Array, region nd.Regio
 		width = 80
 	}
 	printer := display.NewTable(cmd.OutOrStdout(), a.DType(), region.Shape(), width)
-	view, err := blocks.Pick(cmd.Context(), a, region, display.Shown(region.Shape()))
+	view, err := blocks.Pick(cmd.Context(), handleOf(a), region, display.Shown(region.Shape()))
 	if err == nil {
 		err = blocks.Each(view, printer.Print)
 	}

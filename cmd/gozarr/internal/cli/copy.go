@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -19,9 +17,8 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/cmd/gozarr/internal/slurm"
 	"github.com/gozarr/zarr/dataset"
-	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
-	"github.com/gozarr/zarr/store/zipstore"
 )
 
 func init() { register(newCopyCommand) }
@@ -90,7 +87,6 @@ func (c *copyCommand) run(src, dst string) error {
 	if err := c.jobs.check(); err != nil {
 		return err
 	}
-	limitMemory(c.memory)
 	began := time.Now()
 	if err := c.copy(src, dst); err != nil || !c.verbose || c.copied == nil {
 		return err
@@ -99,25 +95,130 @@ func (c *copyCommand) run(src, dst string) error {
 }
 
 func (c *copyCommand) copy(src, dst string) error {
+	ctx := c.cmd.Context()
 	return c.withTemp(func(opts ...dataset.Option) error {
-		opts = append(opts, dataset.MaxMemory(int(min(c.memory, math.MaxInt))))
-		return c.withSource(src, func(from copySource) error {
-			if isNPY(dst) {
-				return adviseOnBudget(c.toNPY(from, dst, opts))
+		return c.stores.read(ctx, src, func(from *location.Location) error {
+			source, err := openNode(ctx, from)
+			if err != nil {
+				return err
 			}
-			return c.stores.write(c.cmd.Context(), dst, func(to *location.Location) error {
-				return adviseOnBudget(c.toZarr(from, to, opts))
+			return c.stores.write(ctx, dst, func(to *location.Location) error {
+				return adviseOnBudget(c.copyTo(to, from, source, opts))
 			})
 		})
 	})
 }
 
-// limitMemory makes the collector keep the process near a budget, unless that is 0.
-func limitMemory(budget int64) {
-	const programBytes = 24 << 20
-	if budget > 0 && budget < math.MaxInt64/2 && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(budget + programBytes)
+func (c *copyCommand) withTemp(use func(...dataset.Option) error) error {
+	if c.temp == "" {
+		return use()
 	}
+	return c.stores.read(c.cmd.Context(), c.temp, func(at *location.Location) error {
+		temp, writable := at.Store.(store.Writer)
+		if !writable || at.Path != "" {
+			return usagef("--temp must be a folder or a prefix that can be written, outside any hierarchy")
+		}
+		return use(dataset.Temp(temp))
+	})
+}
+
+// checkEnds refuses what the source and the target do not allow.
+func (c *copyCommand) checkEnds(to, from *location.Location, source zarr.Node) error {
+	traits := store.TraitsOf(to.Store)
+	_, isGroup := source.(*zarr.Group)
+	switch {
+	case from.Contains(to):
+		return advise(fmt.Errorf("the target %s is, or lies inside, the source %s", to, from), "Choose a target outside it.")
+	case to.Contains(from):
+		return advise(fmt.Errorf("the source %s lies inside the target %s", from, to), "Choose another target.")
+	case traits.OneStep && c.isShared(), traits.FixedLayout && c.resume:
+		return usagef("%s is written in one piece, so its copy cannot be resumed or shared among parts", to)
+	case traits.FixedLayout && c.layout.isGiven():
+		return usagef("%s has no chunks, shards, compressor or Zarr format", to)
+	case traits.FixedLayout && isGroup:
+		_, err := openArray(c.cmd.Context(), from)
+		return err
+	}
+	return nil
+}
+
+func (c *copyCommand) copyTo(to, from *location.Location, source zarr.Node, opts []dataset.Option) error {
+	ctx := c.cmd.Context()
+	if err := c.checkEnds(to, from, source); err != nil {
+		return err
+	}
+	relayout, err := c.layout.forCopy(ctx, source)
+	if err != nil {
+		return err
+	}
+	opts = append(opts, dataset.MaxMemory(int(min(c.memory, math.MaxInt))), dataset.SourceName(sourceName(from)),
+		dataset.Format(c.layout.format), dataset.Layout(relayout), dataset.Part(c.jobs.part.k, c.jobs.part.n), dataset.Only(dataset.Stage(c.stage)))
+	opts = slices.Concat(opts, optionIf(c.overwrite, dataset.Overwrite()), optionIf(c.resume, dataset.Resume()))
+	if c.jobs.slurm > 0 {
+		opts = append(opts, dataset.Part(0, c.jobs.slurm), dataset.Only(dataset.StagePrepare))
+	}
+	var plan *dataset.Plan
+	if c.dryRun || c.jobs.slurm > 0 {
+		if plan, err = dataset.PlanCopy(ctx, to.Store, to.Path, source, opts...); err != nil {
+			return c.explain(err, to, false)
+		}
+	}
+	if c.dryRun {
+		return printPlan(c.cmd, plan)
+	}
+	if err := c.runCopy(to, source, plan, opts); err != nil {
+		return err
+	}
+	finished := isFinished(ctx, to)
+	if !finished && c.stage == "" && c.jobs.part.n > 1 {
+		notef(c.cmd, "part %d/%d is done; %s will open once the other parts are", c.jobs.part.k, c.jobs.part.n, to)
+	}
+	if finished && c.verbose {
+		c.copied, err = describeCopied(ctx, to, from, source)
+	}
+	return err
+}
+
+// runCopy does the work here, or with a plan prepares it here and has Slurm do the rest.
+func (c *copyCommand) runCopy(to *location.Location, source zarr.Node, plan *dataset.Plan, opts []dataset.Option) error {
+	ctx := c.cmd.Context()
+	bar := startProgress(c.cmd, "copying", inBytes)
+	begun := false
+	report := func(done, total int64) {
+		begun = true
+		bar.set(done, total)
+	}
+	err := dataset.Copy(ctx, to.Store, to.Path, source, append(opts, dataset.Progress(report))...)
+	bar.stop()
+	if err != nil || plan == nil || isFinished(ctx, to) {
+		return c.explain(err, to, begun && !store.TraitsOf(to.Store).OneStep)
+	}
+	return c.explain(c.submit(plan), to, true)
+}
+
+// isFinished reports whether the target opens, which it does only once its copy is whole.
+func isFinished(ctx context.Context, to *location.Location) bool {
+	_, err := zarr.OpenNode(ctx, to.Store, to.Path)
+	return err == nil
+}
+
+// sourceName is the same however the source was spelled, as far as that can be told.
+func sourceName(at *location.Location) string {
+	name := at.String()
+	if strings.Contains(name, "://") {
+		return strings.TrimRight(name, "/")
+	}
+	if absolute, err := filepath.Abs(name); err == nil {
+		name = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		name = resolved
+	}
+	// The chunks of such a file cannot be listed, so its time tells a change.
+	if info, err := os.Stat(name); err == nil && store.TraitsOf(at.Store).FixedLayout {
+		return fmt.Sprint(name, " ", info.ModTime().Unix())
+	}
+	return name
 }
 
 func adviseOnBudget(err error) error {
@@ -131,108 +232,6 @@ func adviseOnBudget(err error) error {
 	return err
 }
 
-func (c *copyCommand) withTemp(use func(...dataset.Option) error) error {
-	if c.temp == "" {
-		return use()
-	}
-	return c.stores.read(c.cmd.Context(), c.temp, func(at *location.Location) error {
-		temp, err := objects.Writer(at.Store)
-		if err != nil || at.Path != "" {
-			return usagef("--temp must be a folder or a prefix that can be written, outside any hierarchy")
-		}
-		return use(dataset.Temp(temp))
-	})
-}
-
-// copySource is what a copy reads.
-type copySource struct {
-	node zarr.Node
-	// name is the same however the source was spelled, as far as that can be told.
-	name string
-	// at is nil for a .npy file.
-	at *location.Location
-}
-
-func (c *copyCommand) withSource(text string, use func(copySource) error) error {
-	ctx := c.cmd.Context()
-	if isNPY(text) {
-		return withNPY(ctx, text, use)
-	}
-	return c.stores.read(ctx, text, func(at *location.Location) error {
-		node, err := openNode(ctx, at)
-		if err != nil {
-			return err
-		}
-		return use(copySource{node, canonicalName(at.String()), at})
-	})
-}
-
-func (c *copyCommand) toZarr(from copySource, to *location.Location, opts []dataset.Option) error {
-	ctx := c.cmd.Context()
-	_, isZip := to.Store.(*zipstore.Writer)
-	switch {
-	case from.at != nil && from.at.Contains(to):
-		return advise(fmt.Errorf("the target %s is, or lies inside, the source %s", to, from.at), "Choose a target outside it.")
-	case from.at != nil && to.Contains(from.at):
-		return advise(fmt.Errorf("the source %s lies inside the target %s", from.at, to), "Choose another target.")
-	case isZip && c.isShared():
-		return usagef("a zip is written in one piece, so its copy cannot be shared among parts")
-	}
-	relayout, err := c.layout.forCopy(ctx, from)
-	if err != nil {
-		return err
-	}
-	if c.verbose && !c.dryRun {
-		copied := map[string]copiedArray{}
-		relayout = noteLayouts(relayout, copied, from.at == nil)
-		defer func() {
-			if isFinished(ctx, to) {
-				c.copied = slices.AppendSeq([]copiedArray{}, maps.Values(copied))
-			}
-		}()
-	}
-	opts = append(opts, dataset.SourceName(from.name), dataset.Format(c.layout.format), dataset.Layout(relayout),
-		dataset.Part(c.jobs.part.k, c.jobs.part.n), dataset.Only(dataset.Stage(c.stage)))
-	opts = slices.Concat(opts, optionIf(c.overwrite, dataset.Overwrite()), optionIf(c.resume, dataset.Resume()))
-	if c.jobs.slurm > 0 {
-		opts = append(opts, dataset.Part(0, c.jobs.slurm), dataset.Only(dataset.StagePrepare))
-	}
-	if c.dryRun || c.jobs.slurm > 0 {
-		plan, err := dataset.PlanCopy(ctx, to.Store, to.Path, from.node, opts...)
-		if err != nil {
-			return c.explain(err, to, false)
-		}
-		if c.dryRun {
-			return printPlan(c.cmd, plan)
-		}
-		if err := dataset.Copy(ctx, to.Store, to.Path, from.node, opts...); err != nil || isFinished(ctx, to) {
-			return c.explain(err, to, false)
-		}
-		return c.explain(c.submit(plan), to, true)
-	}
-	bar, begun := startProgress(c.cmd, "copying", inBytes), false
-	err = dataset.Copy(ctx, to.Store, to.Path, from.node, append(opts, dataset.Progress(func(done, total int64) {
-		begun = true
-		bar.set(done, total)
-	}))...)
-	bar.stop()
-	if err == nil && c.stage == "" && c.jobs.part.n > 1 && !isFinished(ctx, to) {
-		notef(c.cmd, "part %d/%d is done; %s will open once the other parts are", c.jobs.part.k, c.jobs.part.n, to)
-	}
-	return c.explain(err, to, begun && !isZip)
-}
-
-// copyFolder is where an unfinished copy keeps its record and its temporary objects.
-const copyFolder = ".gozarr-copy"
-
-func isFinished(ctx context.Context, to *location.Location) bool {
-	for range objects.List(ctx, to.Store, objects.Join(to.Path, copyFolder), true) {
-		return false
-	}
-	_, err := zarr.OpenNode(ctx, to.Store, to.Path)
-	return err == nil
-}
-
 // explain says what to do about a copy that failed.
 func (c *copyCommand) explain(err error, to *location.Location, resumable bool) error {
 	switch named := fmt.Errorf("%s: %w", to, err); {
@@ -241,7 +240,7 @@ func (c *copyCommand) explain(err error, to *location.Location, resumable bool) 
 	case errors.Is(err, dataset.ErrUnfinished) && errors.Is(err, fs.ErrExist):
 		return advise(named, "Take it up with --resume, or start again with --overwrite.")
 	case errors.Is(err, fs.ErrExist) && !c.overwrite:
-		return advise(named, "Choose another target, or replace an array or a group with --overwrite.")
+		return advise(named, "Choose another target, or replace an array, a group or a .npy file with --overwrite.")
 	case resumable:
 		return advise(err, "What is done is kept: add --resume to the same command to do the rest.")
 	}

@@ -2,7 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -14,10 +17,9 @@ import (
 	"github.com/gozarr/zarr/dataset"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/sys/mem"
+	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/location"
 )
-
-// inNPY stands for the chunks of a .npy file.
-const inNPY = ".npy"
 
 func spellChunks(spec zarr.Spec) string {
 	switch {
@@ -35,17 +37,25 @@ type copiedArray struct {
 	from, to string
 }
 
-// noteLayouts returns change, which now also notes in copied what it did to each array.
-func noteLayouts(change func(string, *zarr.Spec) error, copied map[string]copiedArray, fromNPY bool) func(string, *zarr.Spec) error {
-	return func(path string, spec *zarr.Spec) error {
-		from := spellChunks(*spec)
-		if fromNPY {
-			from = inNPY
-		}
-		err := change(path, spec)
-		copied[path] = copiedArray{path, *spec, from, spellChunks(*spec)}
-		return err
+// describeCopied returns the old and the new chunks of each array of a finished copy.
+func describeCopied(ctx context.Context, to, from *location.Location, source zarr.Node) ([]copiedArray, error) {
+	target, err := openNode(ctx, to)
+	if err != nil {
+		return nil, err
 	}
+	old, oldErr := arraysOf(ctx, source)
+	made, err := arraysOf(ctx, target)
+	chunksAt := func(at *location.Location, spec zarr.Spec) string {
+		if store.TraitsOf(at.Store).FixedLayout {
+			return display.Text(filepath.Ext(at.String()))
+		}
+		return spellChunks(spec)
+	}
+	copied := []copiedArray{}
+	for path, spec := range made {
+		copied = append(copied, copiedArray{path, spec, chunksAt(from, old[path]), chunksAt(to, spec)})
+	}
+	return copied, errors.Join(oldErr, err)
 }
 
 func printCopied(cmd *cobra.Command, arrays []copiedArray, took time.Duration) error {

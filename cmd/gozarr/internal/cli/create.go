@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/internal/layout"
+	"github.com/gozarr/zarr/cmd/gozarr/internal/layout"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store/location"
 )
@@ -51,7 +51,7 @@ zstd with a checksum. An axis that --chunks does not name gets its default.`,
 				if spec.Format == 0 {
 					spec.Format = layout.InheritedFormat(cmd.Context(), at.Store, at.Path)
 				}
-				spec, err := layout.Complete(cmd.Context(), spec, f.layout.chunks, f.layout.shards)
+				spec, err := layout.Complete(spec, f.layout.chunks, f.layout.shards)
 				if err != nil {
 					return &usageError{err}
 				}

@@ -10,9 +10,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/gozarr/zarr/cmd/gozarr/internal/layout"
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/display"
-	"github.com/gozarr/zarr/internal/layout"
 	"github.com/gozarr/zarr/nd"
 )
 

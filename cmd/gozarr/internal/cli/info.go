@@ -15,6 +15,7 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/cmd/gozarr/internal/survey"
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/nd"
@@ -144,7 +145,7 @@ func (r *infoReport) describeArray(a *zarr.Array, stored *survey.Stored) {
 		r.fields["unreadable"] = err.Error()
 		r.line("Unreadable", "%v", err)
 	}
-	cells, ratio := survey.Cells(spec), ""
+	cells, ratio := big.NewInt(int64(blocks.CellsOf(handleOf(a)).Len())), ""
 	r.fields["chunks_total"], r.fields["chunks_present"], r.fields["bytes"] = json.Number(cells.String()), nil, nil
 	if size := survey.Bytes(spec); size != nil {
 		bytes, _ := size.Float64()

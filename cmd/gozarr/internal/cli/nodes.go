@@ -14,7 +14,10 @@ import (
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
 )
 
@@ -56,7 +59,7 @@ func openArray(ctx context.Context, at *location.Location, opts ...zarr.Option) 
 type dataOut struct{ cmd *cobra.Command }
 
 func (o dataOut) Write(p []byte) (int, error) {
-	err := blocks.Interruptible(o.cmd.Context(), func() error {
+	err := sched.Interruptible(o.cmd.Context(), func() error {
 		_, err := o.cmd.OutOrStdout().Write(p)
 		return err
 	})
@@ -78,4 +81,12 @@ func printJSON(w io.Writer, value any) error {
 func resolveSelection(a *zarr.Array, sel nd.Selection) (nd.Region, error) {
 	region, err := sel.Resolve(a.Shape(), a.Dims())
 	return region, advise(err, "The array has shape %s.", display.NamedShape(a.Shape(), a.Dims()))
+}
+
+// handleOf returns the handle on which the block engine works.
+func handleOf(a *zarr.Array) *handle.Node { return (*handle.Ref)(a).Current() }
+
+// streaming returns how the values of an array are moved in small blocks.
+func streaming(a *zarr.Array) blocks.Options {
+	return blocks.Streaming(0, store.TraitsOf(a.Store()).Remote)
 }

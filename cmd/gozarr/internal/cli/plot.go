@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr/cmd/gozarr/internal/chart"
-	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store/location"
@@ -99,9 +98,7 @@ func (f *plotFlags) run(cmd *cobra.Command, at *location.Location) error {
 		across, down = max(100, f.size[0]-240), max(100, f.size[1]-130)
 	}
 	bar := startProgress(cmd, "reading", inBytes)
-	c, err := chart.Load(cmd.Context(), a, f.sel, across, down, func(done int) {
-		bar.setElements(a.DType(), done, blocks.Product(region.Shape()))
-	})
+	c, err := chart.Load(cmd.Context(), a, f.sel, across, down, bar.following(a.DType(), region.Shape()))
 	if bar.stop(); errors.Is(err, chart.ErrRank) {
 		return advise(err, "The array has shape %s. Choose a slice of it, as with --select %s",
 			display.NamedShape(a.Shape(), a.Dims()), strings.Repeat("0,", max(0, len(a.Shape())-2))+":")

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"sync"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
+	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/nd"
 )
@@ -107,7 +107,7 @@ func (p *progress) stop() {
 	p.hide()
 }
 
-// unitOf returns what setElements counts.
+// unitOf returns what the progress through elements of a type counts.
 func unitOf(t nd.DType) progressUnit {
 	if t.Size() == 0 {
 		return inItems
@@ -115,10 +115,10 @@ func unitOf(t nd.DType) progressUnit {
 	return inBytes
 }
 
-// setElements is set for counts of elements.
-func (p *progress) setElements(t nd.DType, done, total int) {
-	size := int64(max(1, t.Size()))
-	p.set(int64(done)*size, min(int64(total), math.MaxInt64/size)*size)
+// following returns a function that shows a job's progress as a share of some elements.
+func (p *progress) following(t nd.DType, shape []int) func(done, total int64) {
+	all := min(float64(blocks.Product(shape))*float64(max(t.Size(), 1)), 1<<62)
+	return func(done, total int64) { p.set(int64(all*float64(done)/float64(max(total, 1))), int64(all)) }
 }
 
 // isFile reports whether a stream goes to a regular file, and so cannot reach the terminal.

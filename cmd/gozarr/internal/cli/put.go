@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/virtual/npystore"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store/location"
 )
@@ -62,7 +64,7 @@ func (f *putFlags) run(cmd *cobra.Command, at *location.Location, in io.Reader, 
 	if err != nil {
 		return err
 	}
-	if err := a.Check(); err != nil {
+	if err := handleOf(a).CheckWritable(); err != nil {
 		return err
 	}
 	region, err := resolveSelection(a, f.sel)
@@ -72,21 +74,31 @@ func (f *putFlags) run(cmd *cobra.Command, at *location.Location, in io.Reader, 
 	refuse := func(err error) error {
 		return advise(fmt.Errorf("%s: %w", name, err), "Nothing was written. Check the input, --select and --format.")
 	}
-	open := blocks.Raw
+	read := npystore.ReadRaw
 	if f.format == "npy" {
-		open = blocks.NPY
+		read = npystore.ReadNPY
 	}
-	source, err := open(ctx, in, a.DType(), region.Shape())
+	// The input gets an axis of length 1 for each that an integer has picked.
+	shape := make([]int, len(region.Axes))
+	for i, axis := range region.Axes {
+		shape[i] = axis.Count
+	}
+	input, err := read(ctx, in, a.DType(), shape)
 	if err != nil {
 		return refuse(err)
 	}
-	defer source.Close()
-	if err := blocks.Rehearse(ctx, a, f.sel, source, blocks.LimitsFor(a)); err != nil {
-		return refuse(err)
+	defer input.Close()
+	values, err := handle.Open(ctx, input, "", handle.Defaults())
+	if err != nil {
+		return err
 	}
 	bar := startProgress(cmd, "writing", unitOf(a.DType()))
 	defer bar.stop()
-	total := blocks.Product(region.Shape())
-	err = blocks.Write(ctx, a, f.sel, source, blocks.LimitsFor(a), func(stored int) { bar.setElements(a.DType(), stored, total) })
+	options := streaming(a)
+	options.Progress = bar.following(a.DType(), shape)
+	began, err := blocks.Put(ctx, handleOf(a), f.sel, blocks.Whole(values), options)
+	if err != nil && !began {
+		return refuse(err)
+	}
 	return advise(err, "Some of the values may have been written; each stored object is wholly old or wholly new.")
 }

@@ -10,9 +10,9 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/cmd/gozarr/internal/sweepexec"
-	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
-	"github.com/gozarr/zarr/store/zipstore"
 	"github.com/gozarr/zarr/sweep"
 )
 
@@ -91,7 +91,7 @@ func (r *sweepRunner) run(cmd *cobra.Command, out string, args []string) error {
 	}
 	// A zip would keep nothing of an interrupted run, so it is not opened for writing.
 	return r.stores.write(cmd.Context(), out, func(at *location.Location) error {
-		if _, isZip := at.Store.(*zipstore.Writer); isZip {
+		if store.TraitsOf(at.Store).OneStep {
 			return fmt.Errorf("%s is written in one piece, so it cannot keep the results of a sweep as they come: %w", at, zarr.ErrReadOnly)
 		}
 		results, err := sweep.OpenOrCreate[any](cmd.Context(), at.Store, at.Path, sweep.Spec{Axes: program.Axes(), Packed: r.packed})
@@ -120,7 +120,7 @@ func (r *sweepRunner) run(cmd *cobra.Command, out string, args []string) error {
 
 // identify makes sure that the sweep at a location has no results of another program.
 func (r *sweepRunner) identify(ctx context.Context, at *location.Location, program *sweepexec.Program) (*sweepexec.Identity, error) {
-	values, err := zarr.Open(ctx, at.Store, objects.Join(at.Path, "array"))
+	values, err := zarr.Open(ctx, at.Store, keypath.Join(at.Path, "array"))
 	if err != nil {
 		return nil, err
 	}

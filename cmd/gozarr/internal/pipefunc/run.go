@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -37,11 +38,11 @@ type Output struct {
 // Outputs lists the outputs of the run in the folder dir by name. The error
 // wraps fs.ErrNotExist if that is no run folder.
 func Outputs(ctx context.Context, st store.Store, dir string) ([]Output, error) {
-	data, err := objects.Read(ctx, st, objects.Join(dir, infoName), infoLimit)
+	data, err := objects.Read(ctx, st, keypath.Join(dir, infoName), infoLimit)
 	if err != nil {
 		return nil, err
 	}
-	outputs, err := parseInfo(data, objects.Join(dir, "outputs"))
+	outputs, err := parseInfo(data, keypath.Join(dir, "outputs"))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", infoName, err)
 	}
@@ -71,7 +72,7 @@ func parseInfo(data []byte, dir string) ([]Output, error) {
 		if strings.Contains(name, "/") || store.CheckKey(name) != nil {
 			return nil, fmt.Errorf("%q cannot be the name of an output", name)
 		}
-		o := Output{Name: name, Key: objects.Join(dir, name)}
+		o := Output{Name: name, Key: keypath.Join(dir, name)}
 		// A function without a mapped input stores its whole result as one pickle.
 		if axes[name] != nil {
 			o.Mapped, o.Storage, o.ShapeMask, o.Axes = true, storageOf(info.Storage, name), info.ShapeMasks[name], axes[name]

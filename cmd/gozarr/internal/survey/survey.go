@@ -6,7 +6,9 @@ import (
 	"math/big"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/handle"
 )
 
 // Stored is what a listing of a node finds.
@@ -29,41 +31,18 @@ func List(ctx context.Context, node zarr.Node) (s Stored, err error) {
 		}
 		return s, nil
 	}
-	for object, err := range a.Objects(ctx) {
-		if err != nil {
-			return s, err
-		}
-		if s.Bytes += object.Size; object.Coords != nil {
-			s.Chunks++
-		}
+	inventory, err := blocks.TakeInventory(ctx, (*handle.Ref)(a).Current(), 0)
+	if err != nil {
+		return s, err
+	}
+	s.Chunks = int64(len(inventory.Cells))
+	for _, size := range inventory.Sizes {
+		s.Bytes += size
+	}
+	for _, other := range inventory.Others {
+		s.Bytes += other.Size
 	}
 	return s, nil
-}
-
-// Cells returns how many chunks an array has room for, or shards if it has any.
-func Cells(spec zarr.Spec) *big.Int {
-	sizes, total := spec.Chunks, big.NewInt(1)
-	if spec.Shards != nil {
-		sizes = spec.Shards
-	}
-	for axis, extent := range spec.Shape {
-		var edges []int
-		if spec.Edges != nil {
-			edges = spec.Edges[axis]
-		} else {
-			edges = sizes[axis : axis+1]
-		}
-		count := 0
-		if len(edges) == 1 && extent > 0 {
-			count = (extent-1)/edges[0] + 1
-		} else {
-			for ; extent > 0 && count < len(edges); count++ {
-				extent -= edges[count]
-			}
-		}
-		total.Mul(total, big.NewInt(int64(count)))
-	}
-	return total
 }
 
 // Bytes returns the size of an array's values in memory, or nil if the lengths of its elements vary.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gozarr/zarr/cmd/gozarr/internal/pipefunc"
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
 	"github.com/gozarr/zarr/sweep"
@@ -44,7 +45,7 @@ func Each(ctx context.Context, open Opener, text string, shapeMask []bool, use f
 	dir, name := parent(text)
 	if strings.HasSuffix(name, pipefunc.PickleSuffix) {
 		return open(ctx, dir, func(at *location.Location) error {
-			data, err := objects.Read(ctx, at.Store, objects.Join(at.Path, name), pickleLimit)
+			data, err := objects.Read(ctx, at.Store, keypath.Join(at.Path, name), pickleLimit)
 			if err != nil {
 				return err
 			}

@@ -1,0 +1,217 @@
+// Package appending checks a dataset against another, and adds it along one axis.
+//
+// check.go decides whether that is sound, values.go moves the values, and record.go
+// is what an unfinished append keeps in its target.
+//
+// The package imports package job, the block engine and what lies below them.
+package appending
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gozarr/zarr/dataset/internal/job"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/sys/sched"
+	"github.com/gozarr/zarr/store"
+)
+
+// Run appends the node at srcPath in src to the node at path in dst, along the axis named dim.
+func Run(ctx context.Context, dst store.Store, path string, src store.Store, srcPath, dim string, s job.Settings) error {
+	j := &appendJob{Settings: s, root: path, dim: dim}
+	var err error
+	if j.store, err = objects.Writer(dst); err != nil {
+		return err
+	}
+	if err := j.load(ctx, src, srcPath); err != nil {
+		return err
+	}
+	if err := j.check(ctx); err != nil {
+		return err
+	}
+	if j.DryRun || len(j.record.Lengths) == 0 {
+		return nil
+	}
+	if err := j.claim(ctx); err != nil {
+		return err
+	}
+	if err := j.run(ctx, (*pairing).writing); err != nil {
+		return err
+	}
+	if err := j.sourceTree.CheckStillThere(ctx); err != nil {
+		return err
+	}
+	err = j.publish(ctx)
+	if err == nil {
+		return j.release(ctx)
+	}
+	data, _ := objects.Read(ctx, j.store, j.recordKey(), metadata.MaxDocumentBytes) // only for the message
+	if errors.Is(err, job.ErrMismatch) && j.owns(data) {
+		return fmt.Errorf("%w, which stays %w", err, job.ErrUnfinished)
+	}
+	return err
+}
+
+type appendJob struct {
+	job.Settings
+	store     store.Writer
+	root, dim string
+
+	sourceTree       job.Tree
+	sources, targets map[string]*handle.Node
+	pairs            []*pairing
+	record           appendRecord
+	// stopped is the record that the target had, or nil.
+	stopped *appendRecord
+	// overtaken says that the target has changed since that append.
+	overtaken bool
+	// neighbours are the keys at which an append to a node above or below has its record.
+	neighbours []string
+}
+
+// load reads both sides, the target as it was before any append that is unfinished.
+func (j *appendJob) load(ctx context.Context, src store.Store, srcPath string) error {
+	stopped := new(appendRecord)
+	if found, err := job.LoadRecord(ctx, j.store, j.recordKey(), stopped); err != nil {
+		return err
+	} else if found {
+		j.stopped = stopped
+	}
+	sources, err := job.LoadTree(ctx, src, srcPath)
+	if err != nil {
+		return err
+	}
+	targets, err := job.LoadTree(ctx, j.store, j.root)
+	if err != nil {
+		return err
+	}
+	if (sources[0].Array == nil) != (targets[0].Array == nil) {
+		return fmt.Errorf("%w: one side is an array and the other a group", errs.ErrNodeType)
+	}
+	j.sourceTree = sources
+	j.sources = sources.Arrays()
+	j.targets = targets.Arrays()
+	if err := checkOneFormat(ctx, j.targets); err != nil {
+		return err
+	}
+	for _, dir := range keypath.Ancestors(j.root) {
+		j.neighbours = append(j.neighbours, keypath.Join(dir, hierarchy.AppendRecordName))
+	}
+	for _, m := range targets[1:] {
+		j.neighbours = append(j.neighbours, keypath.Join(m.Path, hierarchy.AppendRecordName))
+	}
+	if err := j.checkNeighbours(ctx); err != nil {
+		return err
+	}
+	var digests []any
+	for _, path := range slices.Sorted(maps.Keys(j.sources)) {
+		survey, err := job.TakeSurvey(ctx, j.sources[path])
+		if err != nil {
+			return errs.In(path, err)
+		}
+		j.sources[path] = survey.Source
+		digests = append(digests, survey.Digest)
+	}
+	j.record = appendRecord{Version: job.RecordVersion, Dim: j.dim, Lengths: map[string][2]int{}, Writing: true}
+	if j.record.Source, err = job.Fingerprint(sources.Metadata(), digests...); err != nil || j.stopped == nil {
+		return err
+	}
+	return j.rewind(ctx)
+}
+
+// resized returns an array with another length along one axis. It stores nothing.
+func resized(n *handle.Node, dim string, length int) (*handle.Node, error) {
+	shape := slices.Clone(n.Array.Shape)
+	shape[slices.Index(n.Array.Dims, dim)] = length
+	m, err := n.Resized(n.Path, shape)
+	if err != nil {
+		return nil, err
+	}
+	return n.With(m)
+}
+
+// setLength changes the shape in an array's own document, and nothing else.
+// It fails unless the axis has one of the expected lengths.
+func setLength(ctx context.Context, p *handle.Node, dim string, length int, expected ...int) error {
+	choose := func(stored *metadata.Node) ([]int, error) {
+		shape := slices.Clone(stored.Array.Shape)
+		axis := slices.Index(stored.Array.Dims, dim)
+		if axis < 0 {
+			return nil, fmt.Errorf("%w: the array has lost its axis %q", job.ErrMismatch, dim)
+		}
+		if !slices.Contains(expected, shape[axis]) {
+			return nil, changedMeanwhile(p)
+		}
+		shape[axis] = length
+		return shape, nil
+	}
+	_, err := hierarchy.Reshape(ctx, p.Store.(store.Writer), p.Path, p.Node, choose, func(*metadata.Node, []int) error { return nil })
+	return err
+}
+
+// changedMeanwhile is no [store.ErrConflict], since trying again does not help.
+func changedMeanwhile(p *handle.Node) error {
+	return fmt.Errorf("%w: another writer has resized %q during the append", job.ErrMismatch, "/"+p.Path)
+}
+
+// checkShapes fails unless the target's arrays have the shapes that were checked.
+func (j *appendJob) checkShapes(ctx context.Context) error {
+	return sched.Each(ctx, store.TraitsOf(j.store).Reads, len(j.pairs), func(i int) error {
+		target := j.pairs[i].target
+		shape, err := target.Watch.Shape(ctx)
+		if errors.Is(err, errs.ErrChanged) || err == nil && !slices.Equal(shape, target.Array.Shape) {
+			return changedMeanwhile(target)
+		}
+		return err
+	})
+}
+
+// publish stores the new shapes, and then each document of consolidated metadata that holds them, in one step.
+func (j *appendJob) publish(ctx context.Context) error {
+	// Only a run that was stopped after writing can have stored a new shape. Otherwise that is another writer's.
+	mayHaveGrown := !j.record.Writing
+	if err := j.endWriting(ctx); err != nil {
+		return err
+	}
+	grown := map[int][]string{}
+	for _, p := range j.pairs {
+		if p.axis < 0 {
+			continue
+		}
+		expected := []int{p.start}
+		if mayHaveGrown {
+			expected = append(expected, p.start+p.count)
+		}
+		if err := setLength(ctx, p.target, j.dim, p.start+p.count, expected...); err != nil {
+			return err
+		}
+		grown[p.target.Format] = append(grown[p.target.Format], p.target.Path)
+	}
+	return errors.Join(hierarchy.Refresh(ctx, j.store, 2, grown[2]...), hierarchy.Refresh(ctx, j.store, 3, grown[3]...))
+}
+
+// checkOneFormat fails if an array has metadata in both formats, of which a change would reach only one.
+func checkOneFormat(ctx context.Context, arrays map[string]*handle.Node) error {
+	for _, p := range arrays {
+		if p.Format != 3 {
+			continue
+		}
+		key := keypath.Join(p.Path, metadata.ArrayV2)
+		doc, err := hierarchy.LoadDoc(ctx, p.Store, key)
+		if err != nil {
+			return err
+		}
+		if doc != nil {
+			return fmt.Errorf("%w: %s lies beside %s, so a migration from v2 has not ended; migrate first", job.ErrMismatch, key, metadata.NodeV3)
+		}
+	}
+	return nil
+}

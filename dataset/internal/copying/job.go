@@ -1,0 +1,181 @@
+// Package copying copies and rechunks hierarchies, so that a copy can be resumed and shared among parts.
+//
+// job.go plans a copy, target.go begins it, and run.go does it. record.go and
+// journal.go are what an unfinished copy keeps in its target.
+//
+// The package imports package job, the block engine and what lies below them.
+package copying
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"reflect"
+	"slices"
+
+	"github.com/gozarr/zarr/dataset/internal/job"
+	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/sys/sched"
+	"github.com/gozarr/zarr/store"
+)
+
+// Job is a copy that has been checked and planned.
+type Job struct {
+	job.Settings
+	dst  store.Writer
+	root string
+	// verbatim gives the target the source's own spellings and fill value. A
+	// record holds only a hash of the target's metadata, which may be of that form.
+	verbatim bool
+
+	sources job.Tree
+	// tree is the target's metadata, each group before its members.
+	tree   []metadata.Member
+	arrays []*Array
+	record record
+}
+
+// New plans a copy of the node at srcPath in src to path in dst. It changes nothing.
+func New(ctx context.Context, dst store.Store, path string, src store.Store, srcPath string, s job.Settings) (*Job, error) {
+	j := &Job{Settings: s}
+	var err error
+	if j.root, err = hierarchy.CleanPath(path); err != nil {
+		return nil, err
+	}
+	oneStore := reflect.TypeOf(dst).Comparable() && dst == src
+	if oneStore && (keypath.IsWithin(j.root, srcPath) || keypath.IsWithin(srcPath, j.root)) {
+		return nil, job.ErrOverlap
+	}
+	if err := j.checkSettings(); err != nil {
+		return nil, err
+	}
+	if j.dst, err = objects.Writer(dst); err != nil {
+		return nil, err
+	}
+	missing, inherited, err := hierarchy.MissingParents(ctx, dst, j.root)
+	if err != nil {
+		return nil, err
+	}
+	if j.sources, err = job.LoadTree(ctx, src, srcPath); err != nil {
+		return nil, err
+	}
+	j.Format = cmp.Or(j.Format, inherited, j.sources[0].Format)
+	if err := hierarchy.CheckNames(j.Format, append(missing, j.root)); err != nil {
+		return nil, err
+	}
+	if err := j.plan(ctx); err != nil {
+		return nil, err
+	}
+	return j.orVerbatim(ctx), nil
+}
+
+func (j *Job) checkSettings() error {
+	joins := j.Stage != job.StagePrepare && (j.Parts > 0 || j.Stage != "")
+	j.Resume = j.Resume || joins
+	switch {
+	case j.Format != 0 && j.Format != 2 && j.Format != 3:
+		return fmt.Errorf("%w: there is no Zarr v%d", fs.ErrInvalid, j.Format)
+	case j.Part < 0 || j.Parts < 0 || j.Part >= max(j.Parts, 1):
+		return fmt.Errorf("%w: there is no part %d of %d, counting from 0", fs.ErrInvalid, j.Part, j.Parts)
+	case !slices.Contains([]string{"", job.StagePrepare, job.StageSpread, job.StageWrite, job.StageFinish}, j.Stage):
+		return fmt.Errorf("%w: there is no stage %q", fs.ErrInvalid, j.Stage)
+	case j.Overwrite && joins:
+		return fmt.Errorf("%w: a part that overwrites could erase the work of the others; overwrite in stage %q", fs.ErrInvalid, job.StagePrepare)
+	}
+	return nil
+}
+
+// orVerbatim returns the verbatim form of the job if that is what the target's unfinished copy is, and otherwise j.
+func (j *Job) orVerbatim(ctx context.Context) *Job {
+	if !j.Resume {
+		return j
+	}
+	var old record
+	found, _ := job.LoadRecord(ctx, j.dst, j.workKey(recordName), &old) // beginning the job reports any failure
+	if !found || old.Target == j.record.Target {
+		return j
+	}
+	other := &Job{Settings: j.Settings, dst: j.dst, root: j.root, sources: j.sources, verbatim: true}
+	if other.plan(ctx) != nil || old.Target != other.record.Target {
+		return j
+	}
+	return other
+}
+
+// plan works out the target's metadata and the record of a new copy.
+func (j *Job) plan(ctx context.Context) error {
+	consolidated := map[string]bool{}
+	for _, source := range j.sources {
+		target, err := j.addNode(source)
+		if err != nil {
+			return errs.In(source.Rel, err)
+		}
+		j.tree = append(j.tree, metadata.Member{Path: source.Rel, Node: target})
+		consolidated[source.Rel], err = hierarchy.IsConsolidated(ctx, source.Store, source.Path, source.Node.Node)
+		if err != nil {
+			return err
+		}
+	}
+	if err := job.Consolidate(j.tree, consolidated); err != nil {
+		return err
+	}
+	err := sched.Each(ctx, store.TraitsOf(j.sources[0].Store).Reads, len(j.arrays), func(i int) error {
+		return errs.In(j.arrays[i].Rel, j.arrays[i].makeTransfer(ctx))
+	})
+	if err != nil {
+		return err
+	}
+	return j.makeRecord()
+}
+
+func (j *Job) transfers() []*blocks.Transfer {
+	transfers := make([]*blocks.Transfer, len(j.arrays))
+	for i, a := range j.arrays {
+		transfers[i] = a.Transfer
+	}
+	return transfers
+}
+
+func (j *Job) makeRecord() (err error) {
+	source := []any{j.SourceName}
+	for _, a := range j.arrays {
+		source = append(source, a.survey.Digest)
+	}
+	j.record = record{Version: job.RecordVersion, State: stateCopying}
+	if j.record.Source, err = job.Fingerprint(j.sources.Metadata(), source...); err != nil {
+		return err
+	}
+	if j.record.Target, err = job.Fingerprint(j.tree); err != nil {
+		return err
+	}
+	if j.record.Memory, err = blocks.Budget(j.Memory, j.transfers()...); err != nil {
+		return err
+	}
+	maxMoves := float64(blocks.SpreadMoves)
+	if j.Stage == "" && j.Parts > 1 {
+		maxMoves += float64(j.Parts - 1) // each part would read the source for itself
+	}
+	for _, a := range j.arrays {
+		plan := a.Solve(j.record.Memory, j.Parts, maxMoves)
+		j.record.Arrays = append(j.record.Arrays, recordedArray{Path: a.Rel, Plan: plan})
+	}
+	return nil
+}
+
+// Preview makes every check that Run begins with, and returns the budget and the arrays as they would be cut.
+func (j *Job) Preview(ctx context.Context) (memory int, arrays []*Array, err error) {
+	how, recorded, err := j.inspect(ctx)
+	if err != nil {
+		return 0, nil, err
+	}
+	if how != openJoined {
+		recorded = &j.record
+	}
+	return recorded.Memory, j.arrays, j.adopt(*recorded)
+}

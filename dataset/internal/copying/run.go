@@ -1,0 +1,233 @@
+package copying
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"math/bits"
+	"slices"
+	"strconv"
+
+	"github.com/gozarr/zarr/dataset/internal/job"
+	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/store"
+)
+
+// Run does the job's stage and part of the copy, or all of it.
+func (j *Job) Run(ctx context.Context) error {
+	finished, err := j.begin(ctx)
+	switch {
+	case err != nil:
+		return err
+	case finished:
+		return j.confirm(ctx)
+	case j.record.State == statePublished:
+		return j.cleanUp(ctx)
+	case j.Stage == job.StagePrepare:
+		return nil
+	case j.Stage == job.StageFinish:
+		return j.finish(ctx)
+	}
+	if err := j.work(ctx); err != nil || j.Stage != "" {
+		return err
+	}
+	return j.finish(ctx)
+}
+
+// step names the tasks of one stage on one array in the journal.
+func step(stage string, array int) string { return stage + "/" + strconv.Itoa(array) }
+
+// share returns the job's part of an array's tasks. Shares turn from array to
+// array, so that small arrays do not all fall to one part.
+func (j *Job) share(array int, tasks blocks.Tasks) blocks.Span {
+	parts := max(j.Parts, 1)
+	bound := func(k int) int {
+		hi, lo := bits.Mul64(uint64(tasks.Len()), uint64(k))
+		quotient, _ := bits.Div64(hi, lo, uint64(parts))
+		return int(quotient)
+	}
+	k := (j.Part + array%parts) % parts
+	return blocks.Span{bound(k), bound(k + 1)}
+}
+
+func (j *Job) writeShare(array int) blocks.Span { return j.share(array, j.arrays[array].WriteTasks()) }
+
+// work does what is left of the job's share.
+func (j *Job) work(ctx context.Context) error {
+	log, err := j.openJournal(ctx)
+	if err != nil {
+		return err
+	}
+	writes := j.Stage != job.StageSpread
+	if writes {
+		if err := j.recheck(ctx, log, j.writeShare); err != nil {
+			return err
+		}
+	}
+	runner := blocks.NewRunner(j.transfers(), j.record.Memory, 0, j.Progress)
+	defer runner.Close()
+	var spreading, writing []blocks.Batch
+	for i, a := range j.arrays {
+		name := step(job.StageWrite, i)
+		if a.Spills() && (!writes || log.missing(name, j.writeShare(i)) != nil) {
+			name, batch, err := j.placeSpill(ctx, log, i)
+			if err != nil {
+				return errs.In(a.Rel, err)
+			}
+			spreading = append(spreading, log.journaled(runner, name, batch, func(int) uint64 { return 0 })...)
+		}
+		if writes {
+			writing = append(writing, log.journaled(runner, name, a.Writing(j.writeShare(i)), a.takeTally)...)
+		}
+	}
+	err = runner.Run(ctx, spreading...)
+	if err == nil {
+		err = runner.Run(ctx, writing...)
+	}
+	return cmp.Or(err, log.flush(context.WithoutCancel(ctx)))
+}
+
+// placeSpill decides where an array's temporary objects lie. It returns their
+// name in the journal, and the tasks that this job does to make them.
+func (j *Job) placeSpill(ctx context.Context, log *journal, array int) (name string, batch blocks.Batch, err error) {
+	a := j.arrays[array]
+	name = step(job.StageSpread, array)
+	tasks, wanted := a.SpreadTasks().All(), a.WriteTasks().All()
+	ready := log.missing(name, tasks) == nil
+	switch {
+	case j.Stage == job.StageSpread:
+		tasks = j.share(array, a.SpreadTasks())
+	case j.Stage == job.StageWrite && !ready:
+		return name, batch, fmt.Errorf("stage %q is %w; run all its parts first", job.StageSpread, job.ErrUnfinished)
+	case j.Stage == job.StageWrite:
+		tasks = blocks.Span{}
+	case j.Parts > 1 && !ready:
+		// A part cannot wait for the others, so it spreads for itself.
+		name = fmt.Sprintf("%s-for-%d-of-%d", name, j.Part, j.Parts)
+		wanted = j.writeShare(array)
+	}
+	temp, dir := j.spillFolder(j.record.ID)
+	dir = keypath.Join(dir, name)
+	a.SpillTo(temp, dir)
+	batch = a.Spreading(tasks, wanted)
+	if !log.hasAny(name, tasks) {
+		return name, batch, nil
+	}
+	// A temporary store may not have outlived the run that filled it.
+	stored := map[string]bool{}
+	for entry, err := range objects.List(ctx, temp, dir, false) {
+		if err != nil {
+			return name, batch, err
+		}
+		stored[keypath.Relative(dir, entry.Key)] = true
+	}
+	for task := tasks[0]; task < tasks[1]; task++ {
+		if !stored[strconv.Itoa(a.SpreadTasks().Block(task))] {
+			log.forget(name, task)
+		}
+	}
+	return name, batch, nil
+}
+
+// spillFolder returns where the copy with this id keeps temporary objects.
+func (j *Job) spillFolder(id string) (store.Writer, string) {
+	if j.Temp != nil {
+		return j.Temp, workFolder + "-" + id
+	}
+	return j.dst, j.workKey("temp")
+}
+
+// finish publishes the target if every part has done its share.
+func (j *Job) finish(ctx context.Context) error {
+	log, err := j.openJournal(ctx)
+	if err != nil {
+		return err
+	}
+	if a := j.firstUnwritten(log); a != nil {
+		if j.Parts > 1 && j.Stage == "" {
+			return nil
+		}
+		return errs.In(a.Rel, fmt.Errorf("stage %q is %w; run all its parts first", job.StageWrite, job.ErrUnfinished))
+	}
+	if err := j.recheck(ctx, log, j.allTasks); err != nil {
+		return err
+	}
+	if a := j.firstUnwritten(log); a != nil {
+		return errs.In(a.Rel, fmt.Errorf("chunks that the copy had stored are lost or changed, so stage %q is %w; run it again", job.StageWrite, job.ErrUnfinished))
+	}
+	if err := j.sources.CheckStillThere(ctx); err != nil {
+		return err
+	}
+	if err := j.publish(ctx); err != nil {
+		return err
+	}
+	j.record.State = statePublished
+	if err := j.saveRecord(ctx, store.Condition{}); err != nil {
+		return err
+	}
+	return j.cleanUp(ctx)
+}
+
+func (j *Job) allTasks(array int) blocks.Span { return j.arrays[array].WriteTasks().All() }
+
+// firstUnwritten returns an array of which the journal lacks a task, or nil.
+func (j *Job) firstUnwritten(log *journal) *Array {
+	for i, a := range j.arrays {
+		if log.missing(step(job.StageWrite, i), j.allTasks(i)) != nil {
+			return a
+		}
+	}
+	return nil
+}
+
+// cleanUp removes what a published copy needed, the record last.
+func (j *Job) cleanUp(ctx context.Context) error {
+	if err := j.removeWork(ctx, j.record.ID); err != nil {
+		return err
+	}
+	if err := hierarchy.RemoveAbandoned(ctx, j.dst, j.workKey("")); err != nil {
+		return err
+	}
+	return j.dst.Delete(ctx, j.workKey(recordName), store.Condition{})
+}
+
+// removeWork removes the journal and the temporary objects of the copy with this id.
+func (j *Job) removeWork(ctx context.Context, id string) error {
+	if j.Temp != nil {
+		temp, dir := j.spillFolder(id)
+		if err := job.DeleteKeys(ctx, temp, dir, func(string) bool { return true }); err != nil {
+			return err
+		}
+	}
+	return job.DeleteKeys(ctx, j.dst, j.workKey(""), func(key string) bool { return key != j.workKey(recordName) })
+}
+
+// confirm succeeds if a target that has no record has the metadata and the values that this copy would give it.
+func (j *Job) confirm(ctx context.Context) error {
+	other := fmt.Errorf("the target is not an unfinished copy, nor a finished one of this source in this layout: %w", fs.ErrExist)
+	stored, err := job.LoadTree(ctx, j.dst, j.root)
+	if err != nil {
+		return err
+	}
+	same := slices.EqualFunc(stored, j.tree, func(a job.Member, b metadata.Member) bool {
+		return a.Rel == b.Path && jsondoc.Equal(a.Docs[a.Name()], b.Docs[b.Name()]) && jsondoc.Equal(a.Attrs, b.Attrs)
+	})
+	if !same {
+		return other
+	}
+	targets := stored.Arrays()
+	var transfers []*blocks.Transfer
+	for _, a := range j.arrays {
+		t := job.Compare(ctx, a.source, targets[a.Rel], func(blocks.Box, int, []byte, []byte) error { return other })
+		t.Name = a.Rel
+		transfers = append(transfers, t)
+	}
+	return blocks.Run(ctx, j.Streaming(j.sources[0].Store, j.dst), transfers...)
+}

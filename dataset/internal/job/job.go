@@ -1,0 +1,61 @@
+// Package job holds what the jobs of package dataset share: their settings and
+// errors, the hierarchy that they work on, and the records that they leave.
+//
+// It imports the block engine and what lies below it.
+package job
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/store"
+)
+
+// Package dataset documents these.
+var (
+	ErrUnfinished = errors.New("unfinished")
+	ErrMismatch   = errors.New("mismatch")
+	ErrOverlap    = errors.New("the source and the target overlap")
+)
+
+// Mismatchf returns an error that wraps ErrMismatch.
+func Mismatchf(format string, args ...any) error {
+	return fmt.Errorf("%w: "+format, append([]any{ErrMismatch}, args...)...)
+}
+
+// The stages of a copy, in order.
+const (
+	StagePrepare = "prepare"
+	StageSpread  = "spread"
+	StageWrite   = "write"
+	StageFinish  = "finish"
+)
+
+// Settings hold the options of package dataset, which documents them.
+type Settings struct {
+	// Memory is 0 unless it was given.
+	Memory int
+	// Progress may be nil.
+	Progress func(done, total int64)
+
+	Format     int
+	Layout     func(path string, spec *metadata.Spec) error
+	Temp       store.Writer
+	SourceName string
+
+	Overwrite, Resume, DryRun, StoredOnly bool
+	// Parts is 0 unless the job is shared.
+	Part, Parts int
+	Stage       string
+}
+
+// Streaming returns how a job that only reads some stores moves its blocks.
+func (s Settings) Streaming(stores ...store.Store) blocks.Options {
+	isRemote := func(st store.Store) bool { return store.TraitsOf(st).Remote }
+	o := blocks.Streaming(s.Memory, slices.ContainsFunc(stores, isRemote))
+	o.Progress = s.Progress
+	return o
+}

@@ -1,0 +1,202 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/sys/sched"
+	"github.com/gozarr/zarr/store"
+)
+
+// Member is a node of the hierarchy that a job works on.
+type Member struct {
+	// Rel is its path below the job's root, and "" for the root.
+	Rel string
+	*handle.Node
+}
+
+// Tree is a node and all below it, each group before its members.
+type Tree []Member
+
+// LoadTree opens the nodes by their own metadata. It trusts consolidated metadata only where it cannot list.
+func LoadTree(ctx context.Context, st store.Store, dir string) (Tree, error) {
+	root, err := handle.Open(ctx, st, dir, handle.Defaults())
+	if err != nil {
+		return nil, err
+	}
+	tree := Tree{{Node: root}}
+	if root.Array != nil {
+		return tree, nil
+	}
+	members, err := hierarchy.Walk(ctx, st, dir, root.Format, true)
+	if errors.Is(err, errs.ErrCannotList) {
+		return loadUnlisted(ctx, root, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range members {
+		n, err := handle.New(st, keypath.Join(dir, m.Path), m.Node, root.Options)
+		if err != nil {
+			return nil, err
+		}
+		tree = append(tree, Member{m.Path, n})
+	}
+	return tree, tree.checkNoneLeftOut(ctx)
+}
+
+// loadUnlisted finds the members of a group in its consolidated metadata. That
+// may be out of date, so a member's own metadata counts if it has any.
+func loadUnlisted(ctx context.Context, root *handle.Node, listErr error) (Tree, error) {
+	members, found, err := hierarchy.LoadConsolidated(ctx, root.Store, root.Path, root.Node)
+	if err != nil {
+		return nil, err
+	}
+	if !found {
+		return nil, fmt.Errorf("%w, and the group has no consolidated metadata; name its members one by one", listErr)
+	}
+	tree := make(Tree, 1+len(members))
+	tree[0].Node = root
+	err = sched.Each(ctx, store.TraitsOf(root.Store).Reads, len(members), func(i int) error {
+		path := keypath.Join(root.Path, members[i].Path)
+		n, err := handle.Open(ctx, root.Store, path, root.Options)
+		if errors.Is(err, fs.ErrNotExist) {
+			n, err = handle.Unpublished(root.Store, path, members[i].Node, root.Options)
+		}
+		tree[1+i] = Member{members[i].Path, n}
+		return err
+	})
+	return tree, err
+}
+
+var errOnlyConsolidated = errors.New("it is absent, though the array has chunks and is in the consolidated metadata; consolidating again restores it")
+
+// checkNoneLeftOut fails if only the root's consolidated metadata describes an array that
+// has chunks. xarray reads such an array, and a job that went by the members would drop it.
+func (t Tree) checkNoneLeftOut(ctx context.Context) error {
+	root := t[0]
+	listed, _, err := hierarchy.LoadConsolidated(ctx, root.Store, root.Path, root.Node.Node)
+	if hierarchy.IsMalformed(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	described := map[string]bool{}
+	for _, m := range t {
+		described[m.Rel] = m.Docs != nil
+	}
+	for _, m := range listed {
+		if m.Array == nil || described[m.Path] {
+			continue
+		}
+		lost, err := handle.Unpublished(root.Store, keypath.Join(root.Path, m.Path), m.Node, root.Options)
+		if err != nil {
+			return err
+		}
+		stored, err := blocks.TakeInventory(ctx, lost, 0)
+		if err != nil {
+			return err
+		}
+		if len(stored.Cells) > 0 {
+			return &errs.MetadataError{Key: keypath.Join(lost.Path, m.Name()), Err: errOnlyConsolidated}
+		}
+	}
+	return nil
+}
+
+// Metadata returns the tree's nodes with their paths below its root.
+func (t Tree) Metadata() []metadata.Member {
+	members := make([]metadata.Member, len(t))
+	for i, m := range t {
+		members[i] = metadata.Member{Path: m.Rel, Node: m.Node.Node}
+	}
+	return members
+}
+
+// Arrays returns the tree's arrays by their paths below its root.
+func (t Tree) Arrays() map[string]*handle.Node {
+	arrays := map[string]*handle.Node{}
+	for _, m := range t {
+		if m.Array != nil {
+			arrays[m.Rel] = m.Node
+		}
+	}
+	return arrays
+}
+
+// CheckStillThere fails if one of the tree's arrays has been removed, replaced or
+// shrunk. A job calls it last, since the chunks that it found absent may have gone with their array.
+func (t Tree) CheckStillThere(ctx context.Context) error {
+	return sched.Each(ctx, store.TraitsOf(t[0].Store).Reads, len(t), func(i int) error {
+		if t[i].Array == nil {
+			return nil
+		}
+		return t[i].CheckWhole(ctx)
+	})
+}
+
+// Consolidate adds consolidated metadata to the documents of the chosen groups of a tree. It stores nothing.
+func Consolidate(tree []metadata.Member, chosen map[string]bool) error {
+	for i, group := range tree {
+		if !chosen[group.Path] {
+			continue
+		}
+		var members []metadata.Member
+		for _, m := range tree[i+1:] {
+			if !keypath.IsWithin(m.Path, group.Path) {
+				break
+			}
+			members = append(members, metadata.Member{Path: keypath.Relative(group.Path, m.Path), Node: m.Node})
+		}
+		doc, err := metadata.Consolidate(group.Format, group.Docs, members)
+		if err != nil {
+			return err
+		}
+		group.Docs[metadata.ConsolidatedName(group.Format)] = doc
+	}
+	return nil
+}
+
+// Publish stores the metadata of a tree in the folder root, the root's own last, and
+// enters it in the consolidated metadata above. beforeEach may be nil.
+func Publish(ctx context.Context, st store.Writer, root string, tree []metadata.Member, beforeEach func(dir string) error) error {
+	defer pipeline.ChangedAll()
+	dirs := make([]string, len(tree))
+	put := func(i int) error {
+		dirs[i] = keypath.Join(root, tree[i].Path)
+		if beforeEach != nil {
+			if err := beforeEach(dirs[i]); err != nil {
+				return err
+			}
+		}
+		return hierarchy.PutDocs(ctx, st, dirs[i], tree[i].Docs)
+	}
+	if err := sched.Each(ctx, store.TraitsOf(st).Writes, len(tree)-1, func(i int) error { return put(i + 1) }); err != nil {
+		return err
+	}
+	if err := put(0); err != nil {
+		return err
+	}
+	return hierarchy.RefreshAbove(ctx, st, tree[0].Format, root, dirs)
+}
+
+// DeleteKeys removes the objects below dir that doomed picks, and none behind a symbolic link.
+func DeleteKeys(ctx context.Context, st store.Writer, dir string, doomed func(key string) bool) error {
+	keys, _, err := hierarchy.ListOwn(ctx, st, dir)
+	if err != nil {
+		return err
+	}
+	return objects.DeleteAll(ctx, st, slices.DeleteFunc(keys, func(key string) bool { return !doomed(key) }))
+}

@@ -1,0 +1,174 @@
+package blocks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync/atomic"
+
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/grid"
+	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/sys/sched"
+	"github.com/gozarr/zarr/store"
+)
+
+// objectPass takes the stored objects of an array as they are, in place of its values.
+type objectPass struct {
+	source *handle.Node
+	// only lists the cells that are stored, or is nil if each must be tried.
+	only   []int
+	traits store.Traits
+	each   func(ctx context.Context, coords []int) error
+}
+
+// errAbsent tells an object pass that a cell has no object.
+var errAbsent = errors.New("the source has no such object")
+
+// newObjectTransfer tries only the cells of an inventory, unless that is nil.
+func newObjectTransfer(source *handle.Node, stored *Inventory, sink store.Traits, each func(context.Context, []int) error) *Transfer {
+	g := Whole(source).Geometry()
+	g.Chunks = g.Objects
+	t := &Transfer{from: g, to: g, elementBytes: cmp.Or(g.DType.Size(), assumedElementBytes)}
+	t.to.Traits = sink
+	t.objects = &objectPass{source: source, traits: sink, each: each}
+	if stored != nil {
+		t.objects.only = stored.Cells
+		t.Occupied = stored.Boxes()
+	}
+	return t
+}
+
+// CheckObjects returns a transfer that decodes each stored object and keeps nothing.
+// It gives failed each object that fails, and ends if that returns an error.
+func CheckObjects(source *handle.Node, stored *Inventory, failed func(*errs.ChunkError) error) *Transfer {
+	return newObjectTransfer(source, stored, store.Traits{}, func(ctx context.Context, coords []int) error {
+		err := withObject(ctx, source, coords, func(key string, object store.Object) error {
+			return inChunk(key, source.Pipeline.Verify(ctx, coords, object, nil))
+		})
+		if failure, ok := errors.AsType[*errs.ChunkError](err); ok && ctx.Err() == nil {
+			return failed(failure)
+		}
+		return err
+	})
+}
+
+// CopyObjects returns a transfer that copies each stored object as it is, once it is
+// found to decode. The two arrays have one grid, and the same codecs.
+func CopyObjects(target, source *handle.Node, stored *Inventory) *Transfer {
+	return newObjectTransfer(source, stored, store.TraitsOf(target.Store), func(ctx context.Context, coords []int) error {
+		st, err := objects.Writer(target.Store)
+		if err != nil {
+			return err
+		}
+		return withObject(ctx, source, coords, func(key string, object store.Object) error {
+			out := objectWriter{store: st, key: target.Pipeline.Key(coords), size: object.Size()}
+			defer out.close()
+			var writeErr error
+			err := source.Pipeline.Verify(ctx, coords, object, func(piece []byte) error {
+				writeErr = out.write(ctx, piece)
+				return writeErr
+			})
+			if writeErr != nil {
+				return fmt.Errorf("the target's %w", inChunk(out.key, writeErr))
+			}
+			return inChunk(key, err)
+		})
+	})
+}
+
+func inChunk(key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &errs.ChunkError{Key: key, Err: err}
+}
+
+// withObject calls use with one version of an object, and again if that is replaced meanwhile.
+func withObject(ctx context.Context, n *handle.Node, coords []int, use func(key string, object store.Object) error) error {
+	return objects.Retry(ctx, func() error {
+		object, key, err := n.Pipeline.OpenStored(ctx, coords, store.Range{Length: pipeline.VerifyPieceBytes})
+		if errors.Is(err, fs.ErrNotExist) {
+			return errAbsent
+		}
+		if err != nil {
+			return inChunk(key, err)
+		}
+		defer object.Close()
+		return use(key, object)
+	})
+}
+
+func (p *objectPass) scratch(elementBytes int) int {
+	piece := min(bytesOf(elementBytes, p.source.Array.Grid.Largest()), pipeline.VerifyPieceBytes)
+	return piece + p.source.Pipeline.VerifyScratch()
+}
+
+// visit takes the objects from lo up to hi, at most so many at once.
+func (p *objectPass) visit(ctx context.Context, lo, hi []int, atOnce int) error {
+	// This settles how the chunks of a v2 array are named, where the store can tell.
+	if _, err := p.source.Pipeline.StoredKeys(ctx); err != nil && !objects.CannotList(err) {
+		return err
+	}
+	counts := p.source.Array.Grid.Counts(p.source.Array.Shape)
+	var cells [][]int
+	for coords := range grid.Each(lo, hi) {
+		if _, stored := slices.BinarySearch(p.only, Ravel(coords, counts)); stored || p.only == nil {
+			cells = append(cells, slices.Clone(coords))
+		}
+	}
+	var group sched.Group
+	group.Start(ctx, sched.Limits{Waiting: max(store.TraitsOf(p.source.Store).Reads, p.traits.Writes), Total: atOnce})
+	defer group.Stop()
+	var someAbsent atomic.Bool
+	err := group.For(len(cells), func(i int) error {
+		err := p.each(ctx, cells[i])
+		if errors.Is(err, errAbsent) {
+			someAbsent.Store(true)
+			return nil
+		}
+		return err
+	})
+	if err != nil || !someAbsent.Load() {
+		return err
+	}
+	return p.source.CheckWhole(ctx)
+}
+
+// objectWriter stores an object of a known size from its pieces, in order.
+type objectWriter struct {
+	store         store.Writer
+	key           string
+	size, written int64
+	staged        store.Staged
+}
+
+func (w *objectWriter) write(ctx context.Context, piece []byte) (err error) {
+	if int64(len(piece)) == w.size {
+		return w.store.Put(ctx, w.key, piece, store.Condition{})
+	}
+	if w.staged == nil {
+		if w.staged, err = objects.Stage(ctx, w.store, w.key); err != nil {
+			return err
+		}
+	}
+	if _, err := w.staged.WriteAt(piece, w.written); err != nil {
+		return err
+	}
+	w.written += int64(len(piece))
+	if w.written < w.size {
+		return nil
+	}
+	return w.staged.Commit(ctx, store.Condition{})
+}
+
+func (w *objectWriter) close() {
+	if w.staged != nil {
+		_ = w.staged.Close() // a failure to commit has been reported
+	}
+}
