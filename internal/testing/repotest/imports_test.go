@@ -6,7 +6,9 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -101,7 +103,7 @@ func TestInitSetsNoHooks(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, decl := range file.Decls {
-				if f, ok := decl.(*ast.FuncDecl); ok && f.Name.Name == "init" && slices.ContainsFunc(f.Body.List, assignsElsewhere) {
+				if f, ok := decl.(*ast.FuncDecl); ok && f.Name.Name == "init" && assignsElsewhere(f.Body, p.Imports) {
 					t.Errorf("init in %s/%s sets a variable of another package", p.ImportPath, name)
 				}
 			}
@@ -109,13 +111,16 @@ func TestInitSetsNoHooks(t *testing.T) {
 	}
 }
 
-func assignsElsewhere(statement ast.Stmt) bool {
-	assignment, ok := statement.(*ast.AssignStmt)
-	if !ok {
-		return false
+func assignsElsewhere(body *ast.BlockStmt, imports []string) (found bool) {
+	for node := range ast.Preorder(body) {
+		assignment, ok := node.(*ast.AssignStmt)
+		if !ok {
+			continue
+		}
+		owner, _, qualified := strings.Cut(types.ExprString(assignment.Lhs[0]), ".")
+		found = found || qualified && slices.ContainsFunc(imports, func(imported string) bool { return path.Base(imported) == owner })
 	}
-	_, qualified := assignment.Lhs[0].(*ast.SelectorExpr)
-	return qualified
+	return found
 }
 
 func TestTheCoreLinksNoNetworkOrImageCode(t *testing.T) {
