@@ -68,7 +68,7 @@ func TestMigrateChecksEverythingFirst(t *testing.T) {
 	}
 }
 
-func TestJobsDoNotDropAnArrayThatOnlyTheSummaryDescribes(t *testing.T) {
+func TestJobsDoNotDropAnArrayThatOnlyConsolidatedMetadataDescribes(t *testing.T) {
 	source, _ := smallHierarchy(t, 2, 0)
 	succeed(t, source.Delete(t.Context(), "deep/line/.zarray", store.Condition{}))
 	for _, err := range []error{migrateRoot(t, watch(source, 0)), dataset.Copy(t.Context(), store.Memory(), "", nodeAt(t, source, ""))} {

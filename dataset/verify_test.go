@@ -115,7 +115,7 @@ func TestVerifyWithoutAListing(t *testing.T) {
 	}
 }
 
-func TestVerifyFindsAnArrayThatOnlyTheSummaryHas(t *testing.T) {
+func TestVerifyFindsAnArrayThatOnlyConsolidatedMetadataHas(t *testing.T) {
 	ctx, st := t.Context(), store.Memory()
 	verifySample(t, st, "a", zarr.Spec{Format: 2})
 	root, err := zarr.OpenGroup(ctx, st, "")
@@ -127,8 +127,8 @@ func TestVerifyFindsAnArrayThatOnlyTheSummaryHas(t *testing.T) {
 	}
 }
 
-func TestVerifyFindsASummaryThatGivesOtherValues(t *testing.T) {
-	for format, summary := range map[int]string{2: ".zmetadata", 3: "zarr.json"} {
+func TestVerifyFindsConsolidatedMetadataThatGivesOtherValues(t *testing.T) {
+	for format, consolidated metadata := range map[int]string{2: ".zmetadata", 3: "zarr.json"} {
 		for _, spec := range []zarr.Spec{
 			{Chunks: []int{6, 10}}, {Fill: 7}, {Dims: []string{"y", "x"}}, {Attrs: zarr.Attrs{"scale_factor": 2}}, {Codecs: []codec.Spec{}},
 		} {
@@ -137,15 +137,15 @@ func TestVerifyFindsASummaryThatGivesOtherValues(t *testing.T) {
 			verifySample(t, old, "a", zarr.Spec{Format: format})
 			verifySample(t, st, "a", spec)
 			verifyOK(t, nodeAt(t, old, "").(*zarr.Group).Consolidate(t.Context()))
-			verifyOK(t, st.Put(t.Context(), summary, []byte(snapshot(t, old)[summary]), store.Condition{}))
-			if found, _ := verifyFindings(t, st); !cmp.Equal(found, []string{"damaged " + summary}) {
+			verifyOK(t, st.Put(t.Context(), consolidated metadata, []byte(snapshot(t, old)[consolidated metadata]), store.Condition{}))
+			if found, _ := verifyFindings(t, st); !cmp.Equal(found, []string{"damaged " + consolidated metadata}) {
 				t.Errorf("%+v: found %v", spec, found)
 			}
 		}
 	}
 }
 
-func TestVerifyAcceptsTheFillValuesOfPythonsSummaries(t *testing.T) {
+func TestVerifyAcceptsTheFillValuesOfPythonsConsolidatedMetadata(t *testing.T) {
 	const array = `{"zarr_format":2,"shape":[0],"chunks":[1],"order":"C","compressor":null,"dtype":"|O","filters":[{"id":"vlen-utf8"}],"fill_value":%s}`
 	found, _ := verifyFindings(t, restored(t, map[string]string{
 		".zgroup":    `{"zarr_format":2}`,

@@ -43,7 +43,10 @@ var framePool = sync.Pool{New: func() any { return new(frames) }}
 
 // begin starts a piece whose elements have the given size, or 0.
 func (f *frames) begin(number, elementBytes int) {
-	f.plain, f.taken, f.number, f.typeSize = f.plain[:0], 0, uint32(number), 1
+	f.plain = f.plain[:0]
+	f.taken = 0
+	f.number = uint32(number)
+	f.typeSize = 1
 	if elementBytes > 0 && elementBytes <= largestTypeSize {
 		f.typeSize = elementBytes
 	}
@@ -66,7 +69,9 @@ func (f *frames) readFrom(r io.Reader, length uint64) {
 func (f *frames) write(b []byte) error {
 	for full := frameBytes / f.typeSize * f.typeSize; len(b) > 0; {
 		n := min(len(b), full-len(f.plain))
-		if f.plain, b = append(f.plain, b[:n]...), b[n:]; len(f.plain) < full {
+		f.plain = append(f.plain, b[:n]...)
+		b = b[n:]
+		if len(f.plain) < full {
 			break
 		}
 		if err := f.endFrame(); err != nil {
@@ -81,9 +86,11 @@ func (f *frames) endFrame() error {
 		return nil
 	}
 	encoded, err := blosc.Encode(f.encoded, f.plain, blosc.Options{Compressor: "lz4", Level: 3, Shuffle: blosc.Byte, TypeSize: f.typeSize})
-	if f.plain, f.encoded = f.plain[:0], encoded; err != nil {
+	f.plain = f.plain[:0]
+	if err != nil {
 		return err
 	}
+	f.encoded = encoded
 	head := binary.LittleEndian.AppendUint32(f.out.AvailableBuffer(), uint32(len(encoded)))
 	if _, err := f.out.Write(binary.LittleEndian.AppendUint32(head, crc32.Update(f.number, castagnoli, encoded))); err != nil {
 		return err

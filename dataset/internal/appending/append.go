@@ -80,9 +80,11 @@ type appendJob struct {
 // load reads both sides, the target as it was before any append that is unfinished.
 func (j *appendJob) load(ctx context.Context, src store.Store, srcPath string) error {
 	stopped := new(appendRecord)
-	if found, err := job.LoadRecord(ctx, j.store, j.recordKey(), stopped); err != nil {
+	found, err := job.LoadRecord(ctx, j.store, j.recordKey(), stopped)
+	if err != nil {
 		return err
-	} else if found {
+	}
+	if found {
 		j.stopped = stopped
 	}
 	sources, err := job.LoadTree(ctx, src, srcPath)
@@ -121,7 +123,8 @@ func (j *appendJob) load(ctx context.Context, src store.Store, srcPath string) e
 		digests = append(digests, survey.Digest)
 	}
 	j.record = appendRecord{Version: job.RecordVersion, Dim: j.dim, Lengths: map[string][2]int{}, Writing: true}
-	if j.record.Source, err = job.Fingerprint(sources.Metadata(), digests...); err != nil || j.stopped == nil {
+	j.record.Source, err = job.Fingerprint(sources.Metadata(), digests...)
+	if err != nil || j.stopped == nil {
 		return err
 	}
 	return j.rewind(ctx)

@@ -27,7 +27,8 @@ func (j *appendJob) check(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(j.sources)) {
 		if target, found := j.targets[name]; found {
 			p, err := newPairing(name, target, j.sources[name], j.dim)
-			if problems = append(problems, errs.In(name, err)); err == nil {
+			problems = append(problems, errs.In(name, err))
+			if err == nil {
 				j.pairs = append(j.pairs, p)
 			}
 		}

@@ -49,7 +49,8 @@ func (j *appendJob) rewind(ctx context.Context) (err error) {
 		if length == lengths[0] || length == lengths[1] && !stopped.Writing {
 			continue
 		}
-		if j.overtaken = true; !j.Overwrite {
+		j.overtaken = true
+		if !j.Overwrite {
 			return fmt.Errorf("%w: %q has changed since the %w append that %s records", job.ErrMismatch, "/"+path, job.ErrUnfinished, j.recordKey())
 		}
 	}

@@ -174,7 +174,7 @@ func (j *Job) Preview(ctx context.Context) (memory int, arrays []*Array, err err
 	if err != nil {
 		return 0, nil, err
 	}
-	if how != openJoined {
+	if how != startJoining {
 		recorded = &j.record
 	}
 	return recorded.Memory, j.arrays, j.adopt(*recorded)

@@ -124,7 +124,8 @@ func (log *journal) forget(step string, task int) {
 func (log *journal) add(ctx context.Context, step string, task int, tally uint64) error {
 	log.mu.Lock()
 	log.own.Tallies[step] += tally
-	log.own.Done[step], log.dirty = mergeSpans(append(log.own.Done[step], blocks.Span{task, task + 1})), true
+	log.own.Done[step] = mergeSpans(append(log.own.Done[step], blocks.Span{task, task + 1}))
+	log.dirty = true
 	due := time.Since(log.written) >= log.pause
 	log.mu.Unlock()
 	if !due {

@@ -200,13 +200,19 @@ func (j *Job) cleanUp(ctx context.Context) error {
 
 // removeWork removes the journal and the temporary objects of the copy with this id.
 func (j *Job) removeWork(ctx context.Context, id string) error {
+	removeBelow := func(st store.Writer, dir string) error {
+		keys, _, err := hierarchy.ListOwn(ctx, st, dir)
+		if err != nil {
+			return err
+		}
+		return objects.DeleteAll(ctx, st, slices.DeleteFunc(keys, func(key string) bool { return key == j.workKey(recordName) }))
+	}
 	if j.Temp != nil {
-		temp, dir := j.spillFolder(id)
-		if err := job.DeleteKeys(ctx, temp, dir, func(string) bool { return true }); err != nil {
+		if err := removeBelow(j.spillFolder(id)); err != nil {
 			return err
 		}
 	}
-	return job.DeleteKeys(ctx, j.dst, j.workKey(""), func(key string) bool { return key != j.workKey(recordName) })
+	return removeBelow(j.dst, j.workKey(""))
 }
 
 // confirm succeeds if a target that has no record has the metadata and the values that this copy would give it.
@@ -230,4 +236,22 @@ func (j *Job) confirm(ctx context.Context) error {
 		transfers = append(transfers, t)
 	}
 	return blocks.Run(ctx, j.Streaming(j.sources[0].Store, j.dst), transfers...)
+}
+
+// publish stores the target's metadata, and the groups that it lacks above it.
+func (j *Job) publish(ctx context.Context) error {
+	missing, _, err := hierarchy.MissingParents(ctx, j.dst, j.root)
+	if err != nil {
+		return err
+	}
+	if err := hierarchy.CreateParents(ctx, j.dst, j.Format, missing); err != nil {
+		return err
+	}
+	return job.Publish(ctx, j.dst, j.root, j.tree, func(dir string) error {
+		if j.Format == 3 {
+			return nil
+		}
+		// Python makes a v3 group wherever it opens nothing for writing, and that would hide a v2 node.
+		return j.dst.Delete(ctx, keypath.Join(dir, metadata.NodeV3), store.Condition{})
+	})
 }

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/gozarr/zarr/internal/blocks"
-	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/engine/pipeline"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
@@ -190,13 +188,4 @@ func Publish(ctx context.Context, st store.Writer, root string, tree []metadata.
 		return err
 	}
 	return hierarchy.RefreshAbove(ctx, st, tree[0].Format, root, dirs)
-}
-
-// DeleteKeys removes the objects below dir that doomed picks, and none behind a symbolic link.
-func DeleteKeys(ctx context.Context, st store.Writer, dir string, doomed func(key string) bool) error {
-	keys, _, err := hierarchy.ListOwn(ctx, st, dir)
-	if err != nil {
-		return err
-	}
-	return objects.DeleteAll(ctx, st, slices.DeleteFunc(keys, func(key string) bool { return !doomed(key) }))
 }
