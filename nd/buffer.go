@@ -3,8 +3,6 @@ package nd
 import (
 	"errors"
 	"fmt"
-
-	"github.com/gozarr/zarr/internal/numeric/padding"
 )
 
 // ErrReleased reports the use of a buffer whose [Memory] has been released.
@@ -104,7 +102,3 @@ func (b Buffer) ReadOnly() Buffer {
 
 // Writable reports whether b may be a target.
 func (b Buffer) Writable() bool { return !b.readOnly }
-
-func init() {
-	padding.StructAt = func(fields any, size int) any { return structAt(fields.([]Field), size) }
-}

@@ -42,7 +42,7 @@ func Copy(dst, src View) error {
 		Dst: strided.Elements(to), DstOff: dst.offset,
 		Src: strided.Elements(from), SrcOff: src.offset,
 		Axes:  make([]strided.Axis, len(dst.shape)),
-		Spans: strided.Spans(dst.dtype.runs(nil, 0), src.dtype.runs(nil, 0)),
+		Spans: strided.Spans(dst.dtype, src.dtype),
 	}
 	for i, extent := range dst.shape {
 		job.Axes[i] = strided.Axis{Count: extent, Dst: dst.strides[i], Src: src.strides[i]}
@@ -93,26 +93,4 @@ func overlap[T any](a, b []T, av, bv View) bool {
 	aLo, aHi := av.reach()
 	bLo, bHi := bv.reach()
 	return address(&a[aLo]) <= address(&b[bHi-1]) && address(&b[bLo]) <= address(&a[aHi-1])
-}
-
-// runs appends the bytes of an element at offset that are not padding, in packed order.
-func (t DType) runs(runs []strided.Run, offset int) []strided.Run {
-	switch i := t.info(); {
-	case i.size == 0:
-	case i.kind == KindStruct:
-		for ; i.kind == KindStruct; i = i.rest.info() {
-			runs = i.elem.runs(runs, offset+i.offset)
-		}
-	case i.kind == KindSubarray && t != t.Packed():
-		for n := range i.count {
-			runs = i.elem.runs(runs, offset+n*i.elem.Size())
-		}
-	default:
-		runs = strided.AppendRun(runs, offset, i.size)
-	}
-	return runs
-}
-
-func init() {
-	strided.RunsOf = func(dtype any) []strided.Run { return dtype.(DType).runs(nil, 0) }
 }

@@ -38,7 +38,7 @@ func copyDevice(dst, src View) error {
 	if value, ok := src.repeatedByte(from.Host); ok && dst.Contiguous() && dst.dtype == src.dtype {
 		return to.Device.Set(dst.buf.off+dst.offset, dst.Len()*dst.dtype.Size(), value)
 	}
-	rows, blocks := planRows(dst, src, spansOf(dst, src)[0])
+	rows, blocks := planRows(dst, src, strided.Spans(dst.dtype, src.dtype)[0])
 	direct := rows.Width >= minRow && rows.Width*rows.Height >= minBlock || blocks == 1 && rows.Height == 1
 	if to.Device != nil && from.Device != nil {
 		toDevice, toAddress := to.Device.Address()
@@ -114,10 +114,6 @@ func inMemoryOrder(lead, other View) (View, View) {
 	return lead, other
 }
 
-func spansOf(dst, src View) []strided.Span {
-	return strided.Spans(dst.dtype.runs(nil, 0), src.dtype.runs(nil, 0))
-}
-
 // planRows returns the copy of one span of every element, without its storage, and its number of blocks.
 func planRows(dst, src View, span strided.Span) (device.Rows, int) {
 	rows := device.Rows{Width: span.Len, Height: 1}
@@ -165,7 +161,7 @@ func copyRows(dst, src View) error {
 	if err := cmp.Or(dstErr, srcErr); err != nil {
 		return err
 	}
-	for _, span := range spansOf(dst, src) {
+	for _, span := range strided.Spans(dst.dtype, src.dtype) {
 		rows, _ := planRows(dst, src, span)
 		to.Pitch, from.Pitch = rows.Dst.Pitch, rows.Src.Pitch
 		rows.Dst, rows.Src = to, from

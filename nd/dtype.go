@@ -1,6 +1,7 @@
 package nd
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -137,7 +138,7 @@ func Subarray(elem DType, shape ...int) DType {
 type Field struct {
 	Name string
 	Type DType
-	// Offset is where the field lies in an element. [Struct] sets it.
+	// Offset is where the field lies in an element. [Struct] sets it, and [PaddedStruct] keeps it.
 	Offset int
 }
 
@@ -161,6 +162,27 @@ func Struct(fields ...Field) (DType, error) {
 		if size += f.Type.Size(); size > maxElementSize {
 			return DType{}, fmt.Errorf("%w: a struct of more than %d bytes", ErrType, maxElementSize)
 		}
+	}
+	return structAt(fields, size), nil
+}
+
+// PaddedStruct returns the struct type of size bytes whose fields lie at their
+// offsets, as in memory that C or another process has laid out. The fields are as
+// for [Struct], lie inside the element and do not overlap.
+func PaddedStruct(size int, fields ...Field) (DType, error) {
+	if _, err := Struct(fields...); err != nil {
+		return DType{}, err
+	}
+	if size < 1 || size > maxElementSize {
+		return DType{}, fmt.Errorf("%w: a struct has 1 to %d bytes, not %d", ErrType, maxElementSize, size)
+	}
+	byOffset := func(a, b Field) int { return cmp.Compare(a.Offset, b.Offset) }
+	end := 0
+	for _, f := range slices.SortedFunc(slices.Values(fields), byOffset) {
+		if f.Offset < end || f.Offset > size-f.Type.Size() {
+			return DType{}, fmt.Errorf("%w: field %q at offset %d overlaps another, or lies outside the %d bytes", ErrType, f.Name, f.Offset, size)
+		}
+		end = f.Offset + f.Type.Size()
 	}
 	return structAt(fields, size), nil
 }

@@ -64,10 +64,7 @@ func structOf(g reflect.Type) (DType, error) {
 		}
 		fields[i] = Field{m.Name, t, int(m.Offset)}
 	}
-	if _, err := Struct(fields...); err != nil {
-		return DType{}, err
-	}
-	return structAt(fields, int(g.Size())), nil
+	return PaddedStruct(int(g.Size()), fields...)
 }
 
 // membersOf returns the fields of a Go struct that are stored, under their stored names.

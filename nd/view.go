@@ -130,18 +130,14 @@ func (v View) Buffer() Buffer { return v.buf }
 func (v View) Rank() int { return len(v.shape) }
 
 // Shape returns a copy of the extents.
-func (v View) Shape() []int { return slices.Clone(v.shape) }
+func (v View) Shape() []int { return cloneAxes(v.shape) }
 
 // Strides returns a copy of the distances between neighbours on each axis.
-func (v View) Strides() []int { return slices.Clone(v.strides) }
+func (v View) Strides() []int { return cloneAxes(v.strides) }
 
-// Axis returns the extent and the stride of one axis, or zeros if there is no such axis.
-func (v View) Axis(i int) (extent, stride int) {
-	if i < 0 || i >= len(v.shape) {
-		return 0, 0
-	}
-	return v.shape[i], v.strides[i]
-}
+// cloneAxes copies a value for each axis. The capacity is a constant so that, once
+// inlined, a copy of up to 8 axes stays on the stack of a caller that only reads it.
+func cloneAxes(values []int) []int { return slices.Clip(append(make([]int, 0, 8), values...)) }
 
 // Offset returns where the element with index zero lies in the storage.
 func (v View) Offset() int { return v.offset }

@@ -6,7 +6,6 @@ import (
 	"hash/crc32"
 	"math"
 
-	"github.com/gozarr/zarr/internal/numeric/padding"
 	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 )
@@ -190,9 +189,6 @@ func appendPadding(words []int, t nd.DType) []int {
 	return words
 }
 
-// maxStruct is package nd's limit on an element.
-const maxStruct = 64 << 20
-
 // applyPadding consumes what appendPadding wrote. It returns the zero DType if that does not suit t.
 func applyPadding(t nd.DType, words *[]int) nd.DType {
 	next := func() int {
@@ -208,18 +204,14 @@ func applyPadding(t nd.DType, words *[]int) nd.DType {
 		elem, shape := t.Elem()
 		return nd.Subarray(applyPadding(elem, words), shape...)
 	case nd.KindStruct:
-		size, fields := next(), t.Fields()
-		if size < t.Size() || size > maxStruct {
-			return nd.DType{}
-		}
+		size := next()
+		fields := t.Fields()
 		for i := range fields {
-			f := &fields[i]
-			f.Offset = next()
-			if f.Type = applyPadding(f.Type, words); f.Type.Size() == 0 || f.Offset < 0 || f.Offset > size-f.Type.Size() {
-				return nd.DType{}
-			}
+			fields[i].Offset = next()
+			fields[i].Type = applyPadding(fields[i].Type, words)
 		}
-		return padding.StructAt(fields, size).(nd.DType)
+		padded, _ := nd.PaddedStruct(size, fields...)
+		return padded
 	}
 	return t
 }

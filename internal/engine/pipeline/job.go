@@ -62,8 +62,8 @@ func (p *Pipeline) begin(ctx context.Context, region nd.Region, v nd.View, inFli
 		if v.DType().Packed() != p.DType {
 			return nil, fmt.Errorf("%w: the array holds %v, not %v", nd.ErrType, p.DType, v.DType())
 		}
-		j.toCaller = strided.Spans(strided.RunsOf(v.DType()), strided.RunsOf(p.DType))
-		j.fromCaller = strided.Spans(strided.RunsOf(p.DType), strided.RunsOf(v.DType()))
+		j.toCaller = strided.Spans(v.DType(), p.DType)
+		j.fromCaller = strided.Spans(p.DType, v.DType())
 	}
 	if j.data, err = elementsOf(v); err != nil {
 		return nil, err
@@ -95,11 +95,12 @@ func Strides(strides []int, region nd.Region, v nd.View) ([]int, error) {
 	if region.Points {
 		axes = axes[:1]
 	}
+	extents, distances := v.Shape(), v.Strides()
 	next := 0
 	// nextAxis returns v's next axis whose length is not 1, or the length 1 after the last.
 	nextAxis := func() (extent, stride int) {
-		for extent = 1; extent == 1 && next < v.Rank(); next++ {
-			extent, stride = v.Axis(next)
+		for extent = 1; extent == 1 && next < len(extents); next++ {
+			extent, stride = extents[next], distances[next]
 		}
 		return extent, stride
 	}
@@ -109,7 +110,8 @@ func Strides(strides []int, region nd.Region, v nd.View) ([]int, error) {
 		if axes[i].Count != 1 {
 			extent, stride = nextAxis()
 		}
-		strides, matches = append(strides, stride), matches && extent == axes[i].Count
+		strides = append(strides, stride)
+		matches = matches && extent == axes[i].Count
 	}
 	if left, _ := nextAxis(); !matches || left != 1 {
 		return nil, fmt.Errorf("%w: the selection has shape %v, and the values %v", nd.ErrShape, region.Shape(), v.Shape())

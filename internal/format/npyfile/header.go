@@ -12,7 +12,6 @@ import (
 	"golang.org/x/text/encoding/charmap"
 
 	"github.com/gozarr/zarr/internal/format/numpy"
-	"github.com/gozarr/zarr/internal/numeric/strided"
 	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 )
@@ -39,7 +38,7 @@ type Header struct {
 
 type storedForm struct {
 	size    int
-	runs    []strided.Run
+	runs    []numpy.Run
 	convert numpy.Converter
 }
 

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gozarr/zarr/internal/numeric/strided"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -28,8 +27,11 @@ type Type struct {
 	// Size is the stored size. It exceeds DType's if padding was dropped.
 	Size int
 	// Runs are the stored bytes that belong to DType, in its order.
-	Runs []strided.Run
+	Runs []Run
 }
+
+// Run is a run of an element's stored bytes that holds no padding.
+type Run struct{ Offset, Len int }
 
 const maxDepth = 32
 
@@ -92,7 +94,7 @@ func parseScalar(text string) (Type, error) {
 	if wordSize(t) > 1 && order != "<" && order != ">" && numpyCode(t) != "" {
 		return Type{}, fmt.Errorf(`%w: %q does not say whether it is little-endian ("<") or big-endian (">")`, nd.ErrType, text)
 	}
-	return Type{t, ByteOrder{order == ">" && wordSize(t) > 1}, t.Size(), []strided.Run{{Len: t.Size()}}}, nil
+	return Type{t, ByteOrder{order == ">" && wordSize(t) > 1}, t.Size(), []Run{{Len: t.Size()}}}, nil
 }
 
 func parseFields(list []any, dropPadding bool, depth int) (Type, error) {
@@ -147,14 +149,23 @@ const maxStoredSize = 64 << 20
 
 func (t *Type) appendRuns(member Type, count int) {
 	if member.Size == member.DType.Size() {
-		t.Runs = strided.AppendRun(t.Runs, t.Size, count*member.Size)
+		t.appendRun(t.Size, count*member.Size)
 		return
 	}
 	for n := range count {
 		for _, run := range member.Runs {
-			t.Runs = strided.AppendRun(t.Runs, t.Size+n*member.Size+run.Offset, run.Len)
+			t.appendRun(t.Size+n*member.Size+run.Offset, run.Len)
 		}
 	}
+}
+
+// appendRun adds a run, joined to the last one where they touch.
+func (t *Type) appendRun(offset, n int) {
+	if last := len(t.Runs) - 1; last >= 0 && t.Runs[last].Offset+t.Runs[last].Len == offset {
+		t.Runs[last].Len += n
+		return
+	}
+	t.Runs = append(t.Runs, Run{offset, n})
 }
 
 // parseShape gives the extent 0, which no subarray has, for what is not an integer.

@@ -1,36 +1,59 @@
 package strided
 
-// Run is a run of an element's bytes that holds no padding.
-type Run struct{ Offset, Len int }
-
-// RunsOf returns the runs of an nd.DType, in the order in which they are
-// stored. Package nd sets it, so that it need not export them.
-var RunsOf func(dtype any) []Run
-
-// AppendRun adds a run, joined to the last one where they touch.
-func AppendRun(runs []Run, offset, n int) []Run {
-	if last := len(runs) - 1; last >= 0 && runs[last].Offset+runs[last].Len == offset {
-		runs[last].Len += n
-		return runs
-	}
-	return append(runs, Run{offset, n})
+// elementType is what Spans needs of nd.DType. Package nd imports this one, so
+// the type is described here and not named.
+type elementType[T, F any] interface {
+	comparable
+	Size() int
+	Packed() T
+	Elem() (T, []int)
+	Fields() []F
 }
 
-// Spans pairs the runs of two layouts of one element. It consumes both lists.
-func Spans(dst, src []Run) []Span {
-	var spans []Span
-	for len(dst) > 0 && len(src) > 0 {
-		n := min(dst[0].Len, src[0].Len)
-		spans = append(spans, Span{dst[0].Offset, src[0].Offset, n})
-		dst, src = advance(dst, n), advance(src, n)
+// field describes nd.Field in the same way.
+type field[T any] = struct {
+	Name   string
+	Type   T
+	Offset int
+}
+
+// Spans returns the bytes to copy between two layouts of one element, which
+// differ at most in their padding. No span includes padding.
+func Spans[T elementType[T, F], F ~field[T]](dst, src T) []Span {
+	return appendSpans(nil, dst, src, 0, 0)
+}
+
+func appendSpans[T elementType[T, F], F ~field[T]](spans []Span, dst, src T, dstOffset, srcOffset int) []Span {
+	if dstFields := dst.Fields(); dstFields != nil {
+		for i, f := range src.Fields() {
+			to, from := field[T](dstFields[i]), field[T](f)
+			spans = appendSpans(spans, to.Type, from.Type, dstOffset+to.Offset, srcOffset+from.Offset)
+		}
+		return spans
+	}
+	if dst == src && dst == dst.Packed() {
+		return joinSpan(spans, Span{dstOffset, srcOffset, dst.Size()})
+	}
+	// What is left is a subarray of padded structs.
+	to, _ := dst.Elem()
+	from, _ := src.Elem()
+	for i := range dst.Size() / to.Size() {
+		spans = appendSpans(spans, to, from, dstOffset+i*to.Size(), srcOffset+i*from.Size())
 	}
 	return spans
 }
 
-func advance(runs []Run, n int) []Run {
-	if runs[0].Len == n {
-		return runs[1:]
+// joinSpan appends a span, or extends the last one if they touch in both layouts.
+func joinSpan(spans []Span, next Span) []Span {
+	if next.Len == 0 {
+		return spans
 	}
-	runs[0] = Run{runs[0].Offset + n, runs[0].Len - n}
-	return runs
+	if len(spans) > 0 {
+		last := &spans[len(spans)-1]
+		if last.Dst+last.Len == next.Dst && last.Src+last.Len == next.Src {
+			last.Len += next.Len
+			return spans
+		}
+	}
+	return append(spans, next)
 }
