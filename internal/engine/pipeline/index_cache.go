@@ -73,7 +73,7 @@ func (j *job) readWithCachedIndex(w *worker, c *chain, key string, part grid.Par
 		if !ok {
 			// Of several reads that need one index, the first fetches it.
 			var err error
-			if indexed, err = p.indexing.leadOrWait(j.ctx, key); err != nil {
+			if indexed, err = p.indexing.LockOrWait(j.ctx, key); err != nil {
 				return err
 			}
 			defer indexed()

@@ -17,6 +17,7 @@ import (
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/sys/keylock"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -76,9 +77,10 @@ type shared struct {
 	// innerGrid places the smallest chunks that can be read on their own.
 	innerGrid grid.Grid
 	separator atomic.Uint32
-	updating  keyLocks
-	indexing  keyLocks
-	indexes   indexOwner
+	// The locks only save work and requests. The conditions of the store keep writes safe.
+	updating keylock.Locks
+	indexing keylock.Locks
+	indexes  indexOwner
 }
 
 var lastID atomic.Uint64

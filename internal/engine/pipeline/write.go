@@ -97,7 +97,7 @@ func (wr *call) writeObject(w *worker, key string, piece grid.Piece) error {
 	if piece.Part.Covers() && p.guard == nil && wr.erasure == nil && !p.GeneralPath {
 		return wr.replace(w, c, key, source{}, store.Condition{}, piece.Part)
 	}
-	unlock, _, err := p.updating.lock(wr.ctx, key)
+	unlock, err := p.updating.Lock(wr.ctx, key)
 	if err != nil {
 		return err
 	}

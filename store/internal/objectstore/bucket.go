@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/gozarr/zarr/internal/sys/keylock"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/internal/storeutil"
 )
@@ -21,7 +22,7 @@ type Bucket struct {
 	Reader
 	service Service
 	quirks  Quirks
-	turns   turns
+	locks   keylock.Locks
 	// What the service does with conditions, on single requests and on uploads in parts.
 	probed, probedParts findings
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/gozarr/zarr/store"
 )
@@ -28,7 +27,7 @@ func (b *Bucket) enforce(ctx context.Context, deleting bool, name string, cond s
 			return errNoConditions
 		}
 	}
-	release, err := b.turns.take(ctx, name)
+	release, err := b.locks.Lock(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -58,25 +57,4 @@ func (b *Bucket) honoursInParts(ctx context.Context, name string, cond store.Con
 	}
 	found, err := b.probeOnce(ctx, name, &b.probedParts, b.upload)
 	return found.writing, err
-}
-
-// turns is a lock for each name, which can be given up on.
-type turns struct{ held sync.Map }
-
-func (t *turns) take(ctx context.Context, name string) (release func(), err error) {
-	mine := make(chan struct{})
-	for {
-		theirs, taken := t.held.LoadOrStore(name, mine)
-		if !taken {
-			return func() {
-				t.held.Delete(name)
-				close(mine)
-			}, nil
-		}
-		select {
-		case <-theirs.(chan struct{}):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
 }

@@ -27,7 +27,7 @@ type sender func(context.Context, Write) error
 // probeOnce fills known, unless an earlier call has. It probes at the store's
 // root, or if that may not be written, beside the object that is about to be.
 func (b *Bucket) probeOnce(ctx context.Context, name string, known *findings, send sender) (findings, error) {
-	release, err := b.turns.take(ctx, "") // no object has this name
+	release, err := b.locks.Lock(ctx, "") // no object has this name
 	if err != nil {
 		return findings{}, err
 	}
