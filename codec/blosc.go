@@ -129,14 +129,14 @@ func (c *lz4Codec) Encode(dst, src []byte) ([]byte, error) {
 func (c *lz4Codec) Decode(dst, src []byte) ([]byte, error) {
 	size, ok := c.DecodedSize(src)
 	if !ok {
-		return nil, damaged("the lz4 header is missing, or states more than %d bytes can hold", len(src))
+		return nil, fmt.Errorf("the lz4 header is missing, or states more than %d bytes can hold", len(src))
 	}
 	dst, err := whole.Room(dst, size)
 	if err != nil {
 		return nil, err
 	}
 	if n, err := lz4.Decode(dst, src[lz4HeaderSize:]); err != nil || n != size {
-		return nil, damaged("the lz4 block does not decode to the %d bytes that its header states", size)
+		return nil, fmt.Errorf("the lz4 block does not decode to the %d bytes that its header states", size)
 	}
 	return dst, nil
 }

@@ -1,58 +1,64 @@
 package codec
 
 import (
-	"errors"
 	"fmt"
 	"math"
 
+	"github.com/gozarr/zarr/internal/format/registry"
 	"github.com/gozarr/zarr/internal/sys/mem"
 )
 
 func init() {
-	registry.entries = map[string]entry{
-		"zstd":  {factory: newZstd, normalize: normalizeZstd},
-		"gzip":  {factory: newGzip, normalize: normalizeGzip},
-		"zlib":  {factory: newZlib, normalize: normalizeLevel},
-		"blosc": {factory: newBlosc, normalize: normalizeBlosc},
-		"lz4":   {factory: newLZ4, normalize: normalizeLZ4},
-		"bz2":   {factory: newBZ2, normalize: normalizeLevel},
-		"lzma":  {factory: newLZMA, normalize: normalizeLZMA},
+	type entry = registry.Entry
+	const prefixed, sharesID, onlyV3 = registry.PrefixedInV3, registry.SharesID, registry.OnlyV3
 
-		"crc32c":          {factory: newCRC32C, settings: []string{"location"}},
-		"crc32":           {factory: newCRC32, settings: []string{"location"}},
-		"adler32":         {factory: newAdler32, settings: []string{"location"}},
-		"fletcher32":      {factory: newFletcher32, settings: []string{}},
-		"jenkins_lookup3": {factory: newJenkins, settings: []string{"initval", "prefix"}},
-
-		"vlen-utf8":  {factory: newVlenUTF8, settings: []string{}},
-		"vlen-bytes": {factory: newVlenBytes, settings: []string{}},
-		"vlen-array": {factory: newVlenArray, settings: []string{"dtype"}},
-		"json2":      {factory: newJSON, settings: jsonSettings},
-		"msgpack2":   {factory: newMsgpack, settings: []string{"raw", "use_bin_type", "use_single_float"}},
-		"categorize": {factory: newCategorize, settings: []string{"labels", "dtype", "astype"}},
-
-		"shuffle":            {factory: newShuffle, settings: []string{"elementsize"}},
-		"base64":             {factory: newBase64, settings: []string{}},
-		"delta":              {factory: newDelta, settings: []string{"dtype", "astype"}, lossy: deltaIsLossy},
-		"astype":             {factory: newAsType, settings: []string{"encode_dtype", "decode_dtype"}},
-		"quantize":           {factory: newQuantize, settings: []string{"digits", "dtype", "astype"}},
-		"fixedscaleoffset":   {factory: newFixedScaleOffset, settings: []string{"scale", "offset", "dtype", "astype"}},
-		"numcodecs.bitround": {factory: newNumcodecsBitRound, settings: []string{"keepbits"}},
-		"numcodecs.packbits": {factory: newPackBools, settings: []string{}},
-
-		"bitround":     {factory: newBitRound, settings: []string{"keepbits"}},
-		"packbits":     {factory: newPackBits, settings: []string{"first_bit", "last_bit", "padding_encoding"}},
-		"reshape":      {factory: newReshape, settings: []string{"shape"}},
-		"scale_offset": {factory: newScaleOffset, settings: []string{"scale", "offset"}},
-		"cast_value":   {factory: newCastValue, settings: []string{"data_type", "rounding", "out_of_range", "scalar_map"}},
+	compressor := func(name string, factory Factory, formats registry.Formats, normalize func(*Spec, int)) {
+		registry.Add(name, entry{
+			Factory: factory, Kind: registry.Compressor, Formats: formats, NeverRefuses: true, Normalize: normalizer(normalize),
+		})
 	}
-}
+	compressor("zstd", newZstd, registry.SameName, normalizeZstd)
+	compressor("gzip", newGzip, registry.SameName, normalizeGzip)
+	compressor("blosc", newBlosc, registry.SameName, normalizeBlosc)
+	compressor("zlib", newZlib, prefixed, normalizeLevel)
+	compressor("lz4", newLZ4, prefixed, normalizeLZ4)
+	compressor("bz2", newBZ2, prefixed, normalizeLevel)
+	compressor("lzma", newLZMA, prefixed, normalizeLZMA)
 
-// errDamaged is wrapped by the errors that blame a chunk's bytes.
-var errDamaged = errors.New("damaged data")
+	// The other codecs refuse any setting that is not listed.
+	add := func(kind registry.Kind, name string, factory Factory, e entry, settings ...string) {
+		e.Kind = kind
+		e.Factory = factory
+		e.Settings = append([]string{}, settings...)
+		registry.Add(name, e)
+	}
+	add(registry.Compressor, "base64", newBase64, entry{NeverRefuses: true})
+	add(registry.Shuffle, "shuffle", newShuffle, entry{Formats: prefixed, NeverRefuses: true}, "elementsize")
 
-func damaged(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", errDamaged, fmt.Sprintf(format, args...))
+	add(registry.Checksum, "crc32c", newCRC32C, entry{NeverRefuses: true}, "location")
+	add(registry.Checksum, "crc32", newCRC32, entry{Formats: prefixed, NeverRefuses: true}, "location")
+	add(registry.Checksum, "adler32", newAdler32, entry{Formats: prefixed, NeverRefuses: true}, "location")
+	add(registry.Checksum, "fletcher32", newFletcher32, entry{Formats: prefixed})
+	add(registry.Checksum, "jenkins_lookup3", newJenkins, entry{Formats: prefixed}, "initval", "prefix")
+
+	add(registry.Serializer, "vlen-utf8", newVlenUTF8, entry{})
+	add(registry.Serializer, "vlen-bytes", newVlenBytes, entry{NeverRefuses: true})
+	add(registry.Serializer, "vlen-array", newVlenArray, entry{}, "dtype")
+	add(registry.Serializer, "json2", newJSON, entry{}, jsonSettings...)
+	add(registry.Serializer, "msgpack2", newMsgpack, entry{}, "raw", "use_bin_type", "use_single_float")
+	add(registry.Serializer, "categorize", newCategorize, entry{}, "labels", "dtype", "astype")
+	add(registry.Serializer, "packbits", newPackBits, entry{Formats: onlyV3}, "first_bit", "last_bit", "padding_encoding")
+
+	add(registry.Filter, "delta", newDelta, entry{Formats: prefixed, Lossy: deltaIsLossy}, "dtype", "astype")
+	add(registry.Filter, "astype", newAsType, entry{Formats: prefixed}, "encode_dtype", "decode_dtype")
+	add(registry.Filter, "quantize", newQuantize, entry{Formats: prefixed}, "digits", "dtype", "astype")
+	add(registry.Filter, "fixedscaleoffset", newFixedScaleOffset, entry{Formats: prefixed}, "scale", "offset", "dtype", "astype")
+	add(registry.Filter, "numcodecs.bitround", newNumcodecsBitRound, entry{Formats: sharesID}, "keepbits")
+	add(registry.Filter, "numcodecs.packbits", newPackBools, entry{Formats: sharesID})
+	add(registry.Filter, "bitround", newBitRound, entry{}, "keepbits")
+	add(registry.Filter, "reshape", newReshape, entry{Formats: onlyV3}, "shape")
+	add(registry.Filter, "scale_offset", newScaleOffset, entry{Formats: onlyV3}, "scale", "offset")
+	add(registry.Filter, "cast_value", newCastValue, entry{Formats: onlyV3}, "data_type", "rounding", "out_of_range", "scalar_map")
 }
 
 // encodeCheck holds what is wrong with the settings that only an encoder needs.

@@ -2,6 +2,7 @@ package codec
 
 import (
 	"encoding/binary"
+	"fmt"
 	"hash/adler32"
 	"hash/crc32"
 	"math"
@@ -80,11 +81,11 @@ func (c *checksumCodec) Encode(dst, src []byte) ([]byte, error) {
 
 func (c *checksumCodec) Decode(_, src []byte) ([]byte, error) {
 	if len(src) < checksumSize {
-		return nil, damaged("%d bytes cannot hold a %s checksum", len(src), c.name)
+		return nil, fmt.Errorf("%d bytes cannot hold a %s checksum", len(src), c.name)
 	}
 	data, sum := c.split(src)
 	if stored, computed := binary.LittleEndian.Uint32(sum), c.sum(data); stored != computed {
-		return nil, damaged("the %s checksum is %08x, but the data sums to %08x", c.name, stored, computed)
+		return nil, fmt.Errorf("the %s checksum is %08x, but the data sums to %08x", c.name, stored, computed)
 	}
 	return data, nil
 }

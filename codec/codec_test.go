@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/format/registry"
 	"github.com/gozarr/zarr/internal/numeric/number"
 	"github.com/gozarr/zarr/nd"
 )
@@ -100,7 +101,7 @@ func eachSample(t *testing.T, test func(t *testing.T, s sample, b *bound, chunk,
 }
 
 func TestSamplesCoverEveryCodec(t *testing.T) {
-	for _, name := range codec.Names() {
+	for _, name := range registry.Names() {
 		if name != "imagecodecs_jpeg" && !strings.HasPrefix(name, "example.") &&
 			!slices.ContainsFunc(samples(), func(s sample) bool { return s.Name == name || s.Name == "numcodecs."+name }) {
 			t.Errorf("%s has no sample", name)

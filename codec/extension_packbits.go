@@ -102,11 +102,11 @@ func (c *packBits) pack(dst, src []byte) error {
 
 func (c *packBits) DecodeElements(dst nd.Elements, src []byte) error {
 	if len(src) != c.size {
-		return damaged("the chunk has %d bytes where %d belong", len(src), c.size)
+		return fmt.Errorf("the chunk has %d bytes where %d belong", len(src), c.size)
 	}
 	bits, count := c.split(src)
 	if len(count) > 0 && count[0] != c.spare {
-		return damaged("the chunk counts %d spare bits where %d belong", count[0], c.spare)
+		return fmt.Errorf("the chunk counts %d spare bits where %d belong", count[0], c.spare)
 	}
 	return number.Native(c.unpack, dst.Bytes, number.Order{Size: c.part.Size}, bits, number.Order{Size: 1})
 }

@@ -225,7 +225,7 @@ func (f bytesFilter) Encode(dst, src []byte) ([]byte, error) {
 func (f bytesFilter) Decode(dst, src []byte) ([]byte, error) {
 	size, ok := mem.Product(len(src)/f.encoded.Size(), f.decoded.Size())
 	if !ok || len(src)%f.encoded.Size() != 0 {
-		return nil, damaged("%d bytes are no array of %v", len(src), f.encoded.DType)
+		return nil, fmt.Errorf("%d bytes are no array of %v", len(src), f.encoded.DType)
 	}
 	dst, err := whole.Room(dst, size)
 	if err != nil {

@@ -95,7 +95,7 @@ func (*base64Codec) Decode(dst, src []byte) ([]byte, error) {
 	defer scratch.Release()
 	n, err := base64.StdEncoding.Decode(scratch.B, src)
 	if err != nil {
-		return nil, damaged("%v", err)
+		return nil, fmt.Errorf("%v", err)
 	}
 	dst, err = whole.Room(dst, n)
 	copy(dst, scratch.B)
@@ -147,7 +147,7 @@ func (packBools) DecodedSize(src []byte) (int, bool) {
 func (c packBools) Decode(dst, src []byte) ([]byte, error) {
 	n, ok := c.DecodedSize(src)
 	if !ok {
-		return nil, damaged("the count of spare bits is missing or wrong")
+		return nil, fmt.Errorf("the count of spare bits is missing or wrong")
 	}
 	dst, err := whole.Room(dst, n)
 	for i := range dst {
@@ -171,7 +171,7 @@ func (*packBoolArray) EncodeArray(dst, src nd.Elements) error {
 
 func (*packBoolArray) DecodeArray(dst, src nd.Elements) error {
 	if n, ok := (packBools{}).DecodedSize(src.Bytes); !ok || n != len(dst.Bytes) {
-		return damaged("the count of spare bits is wrong for %d elements", len(dst.Bytes))
+		return fmt.Errorf("the count of spare bits is wrong for %d elements", len(dst.Bytes))
 	}
 	_, err := packBools{}.Decode(dst.Bytes, src.Bytes)
 	return err

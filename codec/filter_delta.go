@@ -36,9 +36,9 @@ func newDelta(config Config, in Input) (any, error) {
 }
 
 // deltaIsLossy is true for floats, whose differences and sums are rounded anew by each encoding.
-func deltaIsLossy(config Config) bool {
+func deltaIsLossy(config map[string]any) bool {
 	return slices.ContainsFunc([]string{"dtype", "astype"}, func(key string) bool {
-		stored, _ := config.storedType(key, storedType{})
+		stored, _ := Config(config).storedType(key, storedType{})
 		t, _, ok := number.OfParts(stored.DType)
 		return ok && t.Float
 	})

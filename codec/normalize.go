@@ -8,18 +8,13 @@ import (
 	"strings"
 )
 
-// Normalize returns a stored codec with the settings of other writers, such as
-// GDAL and the Java libraries, spelled as zarr-python spells them in a format.
-// It leaves out the unknown settings of a compressor whose chunks describe
-// themselves, since those can only have tuned it. Both specs decode the same chunks alike.
-func Normalize(spec Spec, format int) Spec {
-	e, _ := lookup(spec.Name, format)
-	if e.normalize == nil || len(spec.Config) == 0 {
-		return spec
+// normalizer adapts a function that changes a spec to the registry's Normalize, which states the contract.
+func normalizer(normalize func(spec *Spec, format int)) func(string, map[string]any, int) string {
+	return func(name string, config map[string]any, format int) string {
+		spec := Spec{name, config}
+		normalize(&spec, format)
+		return spec.Name
 	}
-	spec.Config = maps.Clone(spec.Config)
-	e.normalize(&spec, format)
-	return spec
 }
 
 // keepOnly removes the settings other than these and "id".

@@ -61,10 +61,10 @@ func newJSON(config Config, in Input) (any, error) {
 	}
 	c.unmarshal = func(src []byte) (items any, err error) {
 		if !utf8.Valid(src) {
-			return nil, damaged("the text is not UTF-8")
+			return nil, fmt.Errorf("the text is not UTF-8")
 		}
 		if err := json.Unmarshal(src, &items); err != nil {
-			return nil, damaged("%v", err)
+			return nil, fmt.Errorf("%v", err)
 		}
 		return items, nil
 	}
@@ -119,14 +119,14 @@ func (c *objectCodec) DecodeElements(dst nd.Elements, src []byte) error {
 	}
 	list, _ := document.([]any)
 	if len(list) < 2 {
-		return damaged("the type and the shape are missing")
+		return fmt.Errorf("the type and the shape are missing")
 	}
 	shape, ok := asInts(list[len(list)-1])
 	if len(shape) == 0 {
 		shape = []int{1}
 	}
 	if !ok || (Input{Shape: shape}).count() != len(dst.Strings) {
-		return damaged("the stored shape does not hold %d items", len(dst.Strings))
+		return fmt.Errorf("the stored shape does not hold %d items", len(dst.Strings))
 	}
 	return c.flatten(dst.Strings, list[:len(list)-2], shape)
 }
@@ -142,7 +142,7 @@ func (c *objectCodec) flatten(dst []string, value any, shape []int) error {
 	}
 	list, ok := value.([]any)
 	if !ok || len(list) != shape[0] {
-		return damaged("the lists do not have the stored shape")
+		return fmt.Errorf("the lists do not have the stored shape")
 	}
 	for i, item := range list {
 		step := len(dst) / len(list)

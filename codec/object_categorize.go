@@ -142,7 +142,7 @@ func (c *categorizeStrings) EncodeElements(dst []byte, src nd.Elements) ([]byte,
 
 func (c *categorizeStrings) DecodeElements(dst nd.Elements, src []byte) error {
 	if len(src) != len(dst.Strings)*c.code.Size {
-		return damaged("%d bytes are not %d numbers of type %v", len(src), len(dst.Strings), c.code.DType)
+		return fmt.Errorf("%d bytes are not %d numbers of type %v", len(src), len(dst.Strings), c.code.DType)
 	}
 	return number.Native(func(_, codes []byte) error {
 		c.decode(codes, func(i int, label string) { dst.Strings[i] = label })

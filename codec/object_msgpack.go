@@ -52,7 +52,7 @@ func parseMsgpack(src []byte) (any, error) {
 	r := msgpackReader{rest: string(src)}
 	value := r.value(0)
 	if r.err == nil && r.rest != "" {
-		return nil, damaged("%d bytes follow the last item", len(r.rest))
+		return nil, fmt.Errorf("%d bytes follow the last item", len(r.rest))
 	}
 	return value, r.err
 }
@@ -65,7 +65,7 @@ type msgpackReader struct {
 
 func (r *msgpackReader) take(n uint64) (b string) {
 	if r.err == nil && n > uint64(len(r.rest)) {
-		r.err = damaged("an item runs past the end of the chunk")
+		r.err = fmt.Errorf("an item runs past the end of the chunk")
 	}
 	if r.err == nil {
 		b, r.rest = r.rest[:n], r.rest[n:]
@@ -102,7 +102,7 @@ func (r *msgpackReader) value(depth int) any {
 
 func (r *msgpackReader) list(n uint64, depth int) (items []any) {
 	if r.err == nil && depth > msgpackMaxDepth {
-		r.err = damaged("lists are nested over %d deep", msgpackMaxDepth)
+		r.err = fmt.Errorf("lists are nested over %d deep", msgpackMaxDepth)
 	}
 	for ; n > 0 && r.err == nil; n-- {
 		items = append(items, r.value(depth+1))

@@ -93,10 +93,10 @@ func (c *vlenCodec) DecodeElements(dst nd.Elements, src []byte) error {
 		want = len(dst.Strings)
 	}
 	if len(src) < vlenWord {
-		return damaged("%d bytes cannot hold a count of items", len(src))
+		return fmt.Errorf("%d bytes cannot hold a count of items", len(src))
 	}
 	if stated := binary.LittleEndian.Uint32(src); uint64(stated) != uint64(want) {
-		return damaged("the chunk counts %d items where %d belong", stated, want)
+		return fmt.Errorf("the chunk counts %d items where %d belong", stated, want)
 	}
 	at := vlenWord
 	if c.strings {
@@ -119,7 +119,7 @@ func (c *vlenCodec) DecodeElements(dst nd.Elements, src []byte) error {
 		}
 	}
 	if at != len(src) {
-		return damaged("%d bytes follow the last item", len(src)-at)
+		return fmt.Errorf("%d bytes follow the last item", len(src)-at)
 	}
 	return nil
 }
@@ -137,7 +137,9 @@ func vlenItem(src []byte, at int) (start, end int) {
 	return start, start + int(n)
 }
 
-func vlenCutShort(index int) error { return damaged("item %d runs past the end of the chunk", index) }
+func vlenCutShort(index int) error {
+	return fmt.Errorf("item %d runs past the end of the chunk", index)
+}
 
 // vlenArrayCodec stores blobs that each hold an array of little-endian items.
 type vlenArrayCodec struct {

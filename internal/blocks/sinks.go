@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"context"
 	"slices"
-	"strings"
 	"sync"
 
-	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
@@ -115,23 +113,10 @@ func (b Box) Index(i int) []int {
 // Rehearsal returns the array on a store that keeps no change, if its codecs may
 // refuse a value of its type, and otherwise nil. Writing there first finds such a value while nothing is lost.
 func Rehearsal(n *handle.Node) (*handle.Node, error) {
-	if !mayRefuse(n.Array.Codecs) {
+	if !slices.ContainsFunc(n.Array.Codecs, metadata.MayRefuse) {
 		return nil, nil
 	}
 	return n.Through(discarding{objects.Wrapper{Store: n.Store}})
-}
-
-// mayRefuse reports false if the codecs are all known to encode any values of their type.
-func mayRefuse(codecs []codec.Spec) bool {
-	return slices.ContainsFunc(codecs, func(c codec.Spec) bool {
-		if c.Name == metadata.ShardingName {
-			inner, err := metadata.ParseSharding(c.Config)
-			return err != nil || mayRefuse(inner.Codecs)
-		}
-		return !slices.Contains([]string{
-			"bytes", "transpose", "vlen-bytes", "shuffle", "blosc", "zstd", "gzip", "zlib", "lz4", "bz2", "lzma", "crc32c",
-		}, strings.TrimPrefix(c.Name, "numcodecs."))
-	})
 }
 
 type discarding struct{ objects.Wrapper }

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/cf"
+	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/nd"
 )
@@ -84,7 +84,7 @@ func asMismatch(err error) error {
 
 // checkEdgeKeepsValues refuses to append into a chunk whose old values a lossy codec would round again.
 func (p *pairing) checkEdgeKeepsValues() error {
-	if p.count == 0 || !slices.ContainsFunc(p.target.Array.Codecs, codec.IsLossy) {
+	if p.count == 0 || !slices.ContainsFunc(p.target.Array.Codecs, metadata.IsLossy) {
 		return nil
 	}
 	chunks := blocks.Whole(p.grown).Geometry().Chunks

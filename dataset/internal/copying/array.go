@@ -156,7 +156,7 @@ func (a *Array) makeTransfer(ctx context.Context) (err error) {
 		if a.AsStored, err = job.DecodeAlike(ctx, source, a.Target.Node, a.survey.Sample); err != nil {
 			return err
 		}
-		if !a.AsStored && slices.ContainsFunc(a.Target.Array.Codecs, codec.IsLossy) {
+		if !a.AsStored && slices.ContainsFunc(a.Target.Array.Codecs, metadata.IsLossy) {
 			return fmt.Errorf("%w: in the other format its lossy codec would round the values again; choose a lossless compressor", codec.ErrUnsupported)
 		}
 	}

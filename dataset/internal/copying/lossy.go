@@ -12,7 +12,7 @@ import (
 func lossyIn(codecs []codec.Spec) (lossy []codec.Spec) {
 	for _, c := range codecs {
 		if c.Name != metadata.ShardingName {
-			if codec.IsLossy(c) {
+			if metadata.IsLossy(c) {
 				lossy = append(lossy, c)
 			}
 		} else if inner, err := metadata.ParseSharding(c.Config); err == nil {

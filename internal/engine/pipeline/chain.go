@@ -64,6 +64,7 @@ type chain struct {
 	storedSize   int // -1 if it varies
 	maxBytes     int
 	cannotEncode error
+	memory       codecMemory
 }
 
 type filter struct {
@@ -178,6 +179,7 @@ func (b binder) add(c *chain, spec codec.Spec, in *codec.Input, depth int) error
 	if err != nil {
 		return err
 	}
+	c.memory.add(spec.Name, bound, max(c.serial.bytes, in.Size))
 	if checked, ok := bound.(interface{ CheckEncode() error }); ok && c.cannotEncode == nil {
 		if err := checked.CheckEncode(); err != nil {
 			c.cannotEncode = fmt.Errorf("codec %q: %w", spec.Name, err)

@@ -52,7 +52,7 @@ type call struct {
 var calls = sync.Pool{New: func() any { return new(call) }}
 
 // begin checks that v suits the region, and pairs the two. The call must be ended.
-func (p *Pipeline) begin(ctx context.Context, region nd.Region, v nd.View, inFlight int) (*call, error) {
+func (p *Pipeline) begin(ctx context.Context, region nd.Region, v nd.View, limits sched.Limits) (*call, error) {
 	strides, err := Strides(make([]int, 0, usualRank), region, v)
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func (p *Pipeline) begin(ctx context.Context, region nd.Region, v nd.View, inFli
 	c.job, c.group = j, &c.workers
 	c.part = grid.NewPart(c.spans[:0], region, p.Shape, strides)
 	c.spans = c.part.Spans
-	c.workers.Start(ctx, p.limits(inFlight))
+	c.workers.Start(ctx, limits)
 	return c, nil
 }
 

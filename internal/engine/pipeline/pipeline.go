@@ -7,8 +7,10 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -192,10 +194,11 @@ func (p *Pipeline) StoredOrder() []int {
 }
 
 // limits returns the bounds of a call that may have inFlight requests waiting for the store.
-func (p *Pipeline) limits(inFlight int) sched.Limits {
+func (p *Pipeline) limits(inFlight int, encoding bool) sched.Limits {
 	perWorker := p.chain.scratchBytes()
 	if p.traits.Remote && p.chain.shard != nil {
 		perWorker += min(p.chain.bytes, wholeFetchBytes)
 	}
-	return sched.Limits{Compute: p.Workers, Waiting: inFlight, Total: max(p.Memory/perWorker, 1)}
+	total := workersWithin(p.Memory, perWorker, p.CodecMemory(encoding), cmp.Or(p.Workers, runtime.NumCPU()))
+	return sched.Limits{Compute: p.Workers, Waiting: inFlight, Total: total}
 }

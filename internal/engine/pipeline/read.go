@@ -14,7 +14,7 @@ import (
 
 // Read fills dst, which is in host memory, with a region of the array.
 func (p *Pipeline) Read(ctx context.Context, region nd.Region, dst nd.View) error {
-	c, err := p.begin(ctx, region, dst, p.traits.Reads)
+	c, err := p.begin(ctx, region, dst, p.limits(p.traits.Reads, false))
 	if err != nil {
 		return err
 	}

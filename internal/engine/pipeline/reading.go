@@ -88,7 +88,7 @@ func (p *Pipeline) ReadInPieces(ctx context.Context, region nd.Region, pieces fu
 	err := objects.Retry(ctx, func() error {
 		f = &findings{versions: new(versions)}
 		err := pieces(func(ctx context.Context, piece nd.Region, dst nd.View) error {
-			c, err := p.begin(ctx, piece, dst, p.traits.Reads)
+			c, err := p.begin(ctx, piece, dst, p.limits(p.traits.Reads, false))
 			if err != nil {
 				return err
 			}

@@ -224,7 +224,7 @@ func (p *Pipeline) affectedChunks(ctx context.Context, shape []int) (iter.Seq[[]
 func (p *Pipeline) eraseEdge(ctx context.Context, affected iter.Seq[[]int], shape []int, trial bool) error {
 	limits := sched.Limits{Compute: p.Workers, Waiting: p.traits.Writes}
 	if p.chain != nil {
-		limits = p.limits(p.traits.Writes)
+		limits = p.limits(p.traits.Writes, true)
 	}
 	var group sched.Group
 	group.Start(ctx, limits)

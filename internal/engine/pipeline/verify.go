@@ -62,7 +62,7 @@ func (p *Pipeline) Verify(ctx context.Context, coords []int, object store.Object
 	if err := c.checkStoredSize(v.src.size); err != nil {
 		return err
 	}
-	v.group.Start(ctx, p.limits(0))
+	v.group.Start(ctx, p.limits(0, false))
 	defer v.group.Stop()
 	switch {
 	case c.isRaw():

@@ -34,7 +34,7 @@ func (p *Pipeline) beginWriting(ctx context.Context, region nd.Region, src nd.Vi
 	if err != nil {
 		return nil, err
 	}
-	c, err := p.begin(ctx, region, src, p.traits.Writes)
+	c, err := p.begin(ctx, region, src, p.limits(p.traits.Writes, true))
 	if err != nil {
 		return nil, err
 	}

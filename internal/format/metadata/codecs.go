@@ -9,6 +9,7 @@ import (
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/numpy"
+	"github.com/gozarr/zarr/internal/format/registry"
 )
 
 // The names of the codecs that the pipeline itself implements.
@@ -96,7 +97,7 @@ func ParseSpecs(value any) ([]codec.Spec, error) {
 		case "vlen_utf8":
 			name = "vlen-utf8"
 		}
-		if jsondoc.IsOptional(item) && !IsEngineCodec(name) && !codec.IsRegistered(name) {
+		if jsondoc.IsOptional(item) && !IsEngineCodec(name) && !registry.Has(name) {
 			continue
 		}
 		specs = append(specs, codec.Spec{Name: name, Config: config})

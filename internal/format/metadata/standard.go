@@ -10,6 +10,7 @@ import (
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/format/registry"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -135,20 +136,22 @@ func standardCodecV3(spec codec.Spec, rank int) codec.Spec {
 		standardChain(spec.Config, "index_codecs", len(chunks)+1)
 	default:
 		spec = standardSettings(spec, 3)
-		if slices.Contains(numcodecsIDs, spec.Name) {
-			spec.Name = numcodecsPrefix + spec.Name
-		}
+		spec.Name = registry.NameInV3(spec.Name)
 	}
 	return spec
 }
 
 func standardSettings(spec codec.Spec, format int) codec.Spec {
-	spec = codec.Normalize(spec, format)
+	entry := registry.Lookup(spec.Name, format)
+	if entry.Normalize != nil && len(spec.Config) > 0 {
+		spec.Config = maps.Clone(spec.Config)
+		spec.Name = entry.Normalize(spec.Name, spec.Config, format)
+	}
 	id := strings.TrimPrefix(spec.Name, numcodecsPrefix)
 	if id == "shuffle" && spec.Config["elementsize"] == "0" {
 		return spec // the quotes tell who wrote it; see meansWholeElements
 	}
-	takesNumbers := slices.Contains(numcodecsIDs, id) || slices.Contains([]string{"zstd", "gzip", "blosc"}, id)
+	takesNumbers := entry.Formats == registry.PrefixedInV3 || entry.Kind == registry.Compressor
 	if takesNumbers && spec.Config != nil {
 		spec.Config = unquoteNumbers(spec.Config)
 	}
@@ -198,7 +201,7 @@ func standardLinkV2(item any) any {
 		return item
 	}
 	// These come from n5-zarr and from JZarr.
-	if _, hasSettings := jsondoc.UnknownKey(config, "type"); (id == "raw" || id == "null") && !hasSettings && !codec.IsRegistered(id) {
+	if _, hasSettings := jsondoc.UnknownKey(config, "type"); (id == "raw" || id == "null") && !hasSettings && !registry.Has(id) {
 		return nil
 	}
 	spec := standardSettings(codec.Spec{Name: id, Config: config}, 2)

@@ -9,24 +9,11 @@ import (
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/numpy"
+	"github.com/gozarr/zarr/internal/format/registry"
 	"github.com/gozarr/zarr/nd"
 )
 
-const numcodecsPrefix = "numcodecs."
-
-var (
-	// numcodecsIDs are the v2 codecs that v3 knows only with the prefix.
-	numcodecsIDs = []string{
-		"zlib", "lz4", "bz2", "lzma", "crc32", "adler32", "fletcher32", "jenkins_lookup3",
-		"shuffle", "delta", "astype", "quantize", "fixedscaleoffset",
-	}
-	// filterIDs never stand as a v2 array's compressor.
-	filterIDs = []string{
-		"shuffle", "delta", "astype", "quantize", "fixedscaleoffset", "bitround", "packbits",
-		"categorize", "vlen-utf8", "vlen-bytes", "vlen-array", "json2", "msgpack2",
-	}
-	onlyV3 = []string{ShardingName, "scale_offset", "cast_value", "reshape", "packbits"}
-)
+const numcodecsPrefix = registry.Prefix
 
 func (a *Array) input(format int) codec.Input {
 	return codec.Input{Format: format, Shape: a.Grid.Largest(), DType: a.DType, Fill: a.Fill}
@@ -154,7 +141,7 @@ func describeCodecsV2(doc Doc, a *Array) (numpy.ByteOrder, error) {
 	doc["filters"], doc["compressor"] = nil, nil
 	var filters []any
 	for i, spec := range specs {
-		if IsEngineCodec(spec.Name) || slices.Contains(onlyV3, spec.Name) {
+		if IsEngineCodec(spec.Name) || registry.Lookup(spec.Name, 3).Formats == registry.OnlyV3 {
 			return nil, fmt.Errorf("%w: Zarr v2 has no %q at this place", codec.ErrUnsupported, spec.Name)
 		}
 		if spec, err = respell(spec, 2, a.DType); err != nil {
@@ -162,7 +149,7 @@ func describeCodecsV2(doc Doc, a *Array) (numpy.ByteOrder, error) {
 		}
 		link := Doc{"id": spec.Name}
 		maps.Copy(link, spec.Config)
-		if i == len(specs)-1 && !slices.Contains(filterIDs, spec.Name) {
+		if i == len(specs)-1 && !isFilter(spec.Name) {
 			doc["compressor"] = link
 		} else {
 			filters = append(filters, link)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/format/registry"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -37,9 +38,7 @@ func respell(spec codec.Spec, format int, t nd.DType) (_ codec.Spec, err error) 
 		err = CheckSettings(config, "id")
 		config = Doc{}
 	default:
-		if id = spec.Name; slices.Contains(numcodecsIDs, id) {
-			id = numcodecsPrefix + id
-		}
+		id = registry.NameInV3(spec.Name)
 	}
 	if err != nil {
 		return spec, fmt.Errorf("codec %q: %w", spec.Name, err)

@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/numpy"
+	"github.com/gozarr/zarr/internal/format/registry"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -80,7 +81,7 @@ func parseLinksV2(doc Doc) (links []codec.Spec, err error) {
 				field = "compressor"
 			}
 			return nil, inField(field, fmt.Errorf("%s does not have the id of a v2 codec", jsondoc.Brief(item)))
-		case id == "packbits" || id == "bitround":
+		case registry.Lookup(numcodecsPrefix+id, 3).Formats == registry.SharesID:
 			id = numcodecsPrefix + id // v3 has other codecs of these names
 		}
 		config = maps.Clone(config)

@@ -3,11 +3,11 @@ package layout
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/format/registry"
 )
 
 // forArray returns those of the extents that bear on one array of several.
@@ -100,11 +100,9 @@ func divides(chunks, shards []int) bool {
 
 // withoutCompressors returns the codecs that shape or filter the values.
 func withoutCompressors(spec zarr.Spec) []codec.Spec {
-	kept := []string{
-		metadata.BytesName, metadata.TransposeName, "vlen-utf8", "vlen-bytes", "vlen-array", "json2", "msgpack2", "categorize",
-		"delta", "astype", "quantize", "fixedscaleoffset", "bitround", "packbits", "scale_offset", "cast_value", "reshape",
-	}
 	return slices.DeleteFunc(append([]codec.Spec{}, spec.Codecs...), func(c codec.Spec) bool {
-		return !slices.Contains(kept, strings.TrimPrefix(c.Name, "numcodecs."))
+		kind := registry.Lookup(c.Name, 3).Kind
+		keep := kind == registry.Filter || kind == registry.Serializer || c.Name == metadata.BytesName || c.Name == metadata.TransposeName
+		return !keep
 	})
 }
