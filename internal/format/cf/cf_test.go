@@ -116,7 +116,10 @@ func TestConvert(t *testing.T) {
 }
 
 func TestBadScaleIsRefused(t *testing.T) {
-	for _, scale := range []any{json.Number("0"), "text", math.NaN(), []any{}} {
+	if _, err := NewConverter(encoding(t, "int8"), encoding(t, `int8 "scale_factor":0`)); err == nil {
+		t.Error("values can be converted to the scale 0")
+	}
+	for _, scale := range []any{[]any{1, 2}, "text", math.NaN(), []any{}} {
 		if _, err := Of(nd.Int8, nd.Fill{}, map[string]any{"scale_factor": scale}); err == nil {
 			t.Errorf("the scale %v was accepted", scale)
 		}

@@ -24,22 +24,18 @@ type side struct {
 	missingBits []uint64
 }
 
-// notATime is NumPy's missing time, which xarray also stores in an int64 that counts time.
-const notATime = 1 << 63
-
 func newSide(e Encoding) (s side, numeric bool) {
 	s.Encoding = e
-	if s.scalar, numeric = scalarOf(e.dtype); !numeric {
+	s.scalar, numeric = scalarOf(e.dtype)
+	if !numeric {
 		return s, false
 	}
-	for _, fill := range e.missing {
-		s.missingBits = append(s.missingBits, s.load(fill.Bits()))
+	for _, bits := range e.storedMissing() {
+		s.missingBits = append(s.missingBits, s.load(bits))
 	}
 	if s.float {
 		nan, _ := s.fromFloat(math.Float64frombits(0x7ff8 << 48))
 		s.missingBits = append(s.missingBits, nan)
-	} else if _, err := e.clock(); s.size == 8 && s.signed && (err == nil || e.dtype != nd.Int64) {
-		s.missingBits = append(s.missingBits, notATime)
 	}
 	return s, true
 }
@@ -67,6 +63,8 @@ func NewConverter(from, to Encoding) (*Converter, error) {
 	switch {
 	case from.unsigned != "" || to.unsigned != "":
 		return nil, errors.New("the encodings differ, and one has the attribute _Unsigned")
+	case from.scale == 0 || to.scale == 0:
+		return nil, errors.New("the encodings differ, and one has the scale_factor 0")
 	case !fromNumeric || !toNumeric:
 		if !sameUnits || from.packed() || to.packed() || from.dtype != to.dtype && (family(from.dtype) == "" || family(from.dtype) != family(to.dtype)) {
 			return nil, fmt.Errorf("%s cannot be converted to %s", from.describe(), to.describe())

@@ -1,8 +1,13 @@
 // Package cf knows what stored numbers mean under the Climate and Forecast
 // conventions, as xarray applies them: missing values, packing and time.
+//
+// [Of] reads an [Encoding] from attributes. A [Decoder] gives the numbers that are meant, and
+// a [Converter] stores them under another encoding. The package does no I/O, and imports
+// only nd and the helpers for numbers and JSON.
 package cf
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
@@ -11,8 +16,10 @@ import (
 	"math/big"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/numeric/number"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -92,7 +99,8 @@ func decodeFloat(attribute any) any {
 
 // Encoding is how a variable's values are stored.
 type Encoding struct {
-	dtype nd.DType
+	// meant is dtype with the sign that the attribute _Unsigned gives it.
+	dtype, meant nd.DType
 	// missing lists the values that stand for none, the preferred one first.
 	missing         []nd.Fill
 	scale, offset   float64
@@ -104,46 +112,105 @@ type Encoding struct {
 	zeroInDoubt bool
 }
 
-// Of reads an array's encoding. fill counts as the missing value unless it is null.
+// Of reads an array's encoding. Unless fill is null, it is the missing value and overrides
+// [FillAttribute]. Pass the fill value of a v2 array, and null for a v3 array.
 func Of(t nd.DType, fill nd.Fill, attrs map[string]any) (Encoding, error) {
-	zero, _ := nd.NewFill(t, nil)
-	e := Encoding{dtype: t, scale: 1, zeroInDoubt: !fill.IsNull() && fill == zero}
+	text := func(name string) string {
+		if attrs[name] == nil {
+			return ""
+		}
+		return fmt.Sprint(attrs[name])
+	}
+	e := Encoding{
+		dtype:    t,
+		meant:    withSign(t, attrs["_Unsigned"]),
+		units:    text("units"),
+		calendar: text("calendar"),
+		unsigned: text("_Unsigned"),
+	}
 	if fill.IsNull() {
-		if decoded, ok := DecodeFill(attrs[FillAttribute], t); ok {
-			fill = decoded
+		e.addMissing(e.readMissing(attrs[FillAttribute]))
+	} else {
+		e.missing = []nd.Fill{fill}
+	}
+	declared := e.readMissing(attrs["missing_value"])
+	e.addMissing(declared)
+	zero, _ := nd.NewFill(t, nil)
+	e.zeroInDoubt = !fill.IsNull() && fill == zero && !slices.Contains(declared, zero)
+
+	var scaleErr, offsetErr error
+	e.scale, scaleErr = readFactor(attrs, "scale_factor", 1)
+	e.offset, offsetErr = readFactor(attrs, "add_offset", 0)
+	return e, cmp.Or(scaleErr, offsetErr)
+}
+
+// withSign applies the attribute _Unsigned to an integer type.
+func withSign(t nd.DType, unsigned any) nd.DType {
+	name := t.String()
+	switch {
+	case t.Kind() == nd.KindInt && unsigned == "true":
+		name = "u" + name
+	case t.Kind() == nd.KindUint && unsigned == "false":
+		name = strings.TrimPrefix(name, "u")
+	default:
+		return t
+	}
+	if other, err := nd.ParseDType(name); err == nil && t.Bits() >= 8 {
+		return other
+	}
+	return t
+}
+
+// readMissing returns the values of an attribute that the type holds, with either sign.
+func (e Encoding) readMissing(attribute any) (values []nd.Fill) {
+	// A pair is one complex number, and a list may be one struct.
+	if value, ok := DecodeFill(attribute, e.dtype); ok {
+		return []nd.Fill{value}
+	}
+	for _, item := range asList(attribute) {
+		if value, ok := DecodeFill(item, e.dtype); ok {
+			values = append(values, value)
+		} else if value, ok := DecodeFill(item, e.meant); ok {
+			value, _ = nd.FillFromBits(e.dtype, value.Bits()) // the types have one size
+			values = append(values, value)
 		}
 	}
-	if !fill.IsNull() {
-		e.missing = append(e.missing, fill)
-	}
-	for _, item := range asList(attrs["missing_value"]) {
-		value, ok := DecodeFill(item, t)
-		if ok && !slices.Contains(e.missing, value) {
+	return values
+}
+
+func (e *Encoding) addMissing(values []nd.Fill) {
+	for _, value := range values {
+		if !slices.Contains(e.missing, value) {
 			e.missing = append(e.missing, value)
 		}
-		e.zeroInDoubt = e.zeroInDoubt && value != zero
 	}
-	for name, factor := range map[string]*float64{"scale_factor": &e.scale, "add_offset": &e.offset} {
-		if attrs[name] == nil {
-			continue
-		}
-		list, x := asList(attrs[name]), math.NaN()
-		if len(list) == 1 {
-			if number, ok := decodeFloat(list[0]).(float64); ok {
-				x = number
-			}
-		}
-		if math.IsNaN(x) || math.IsInf(x, 0) || x == 0 && factor == &e.scale {
-			return e, fmt.Errorf("the %s %s cannot be used", name, jsondoc.Brief(attrs[name]))
-		}
-		*factor = x
+}
+
+// storedMissing returns the stored form of each missing number, the preferred one first. Beside those
+// that were declared it has NumPy's "not a time", which xarray also stores in an int64 that counts time.
+func (e Encoding) storedMissing() (values [][]byte) {
+	for _, fill := range e.missing {
+		values = append(values, fill.Bits())
 	}
-	for name, text := range map[string]*string{"units": &e.units, "calendar": &e.calendar, "_Unsigned": &e.unsigned} {
-		if attrs[name] != nil {
-			*text = fmt.Sprint(attrs[name])
+	isTime := e.dtype.Kind() == nd.KindDatetime || e.dtype.Kind() == nd.KindTimedelta
+	if _, err := e.clock(); isTime || e.dtype == nd.Int64 && err == nil {
+		const notATime = 1 << 63
+		values = append(values, binary.LittleEndian.AppendUint64(nil, notATime))
+	}
+	return values
+}
+
+// readFactor returns an attribute that is one finite number, alone or in a list.
+func readFactor(attrs map[string]any, name string, fallback float64) (float64, error) {
+	if attrs[name] == nil {
+		return fallback, nil
+	}
+	if list := asList(attrs[name]); len(list) == 1 {
+		if x, ok := decodeFloat(list[0]).(float64); ok && number.Finite(x) {
+			return x, nil
 		}
 	}
-	return e, nil
+	return fallback, fmt.Errorf("the %s %s cannot be used", name, jsondoc.Brief(attrs[name]))
 }
 
 func asList(value any) []any {
@@ -179,7 +246,8 @@ func (e Encoding) clock() (clock, error) {
 	if err != nil {
 		return c, err
 	}
-	if c.step = new(big.Rat).Mul(big.NewRat(int64(times), 1), c.step); e.dtype.Kind() == nd.KindDatetime {
+	c.step = new(big.Rat).Mul(big.NewRat(int64(times), 1), c.step)
+	if e.dtype.Kind() == nd.KindDatetime {
 		c.calendar = gregorian
 	}
 	return c, nil

@@ -3,7 +3,6 @@ package chart
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"path"
@@ -101,57 +100,38 @@ func (x *axis) readCoordinates(ctx context.Context, a *zarr.Array, i int, positi
 	if err != nil || !slices.Equal(c.Shape(), a.Shape()[i:i+1]) {
 		return false
 	}
-	d, err := newDecoder(c)
+	encoding, err := cf.Of(c.DType(), nd.Fill{}, c.Attrs())
 	if err != nil {
 		return false
 	}
-	// A coordinate is never missing, though it may equal the fill value.
-	d.missing, positions.Dropped = nil, false
+	d, err := cf.NewDecoder(encoding.Unmasked())
+	if err != nil {
+		return false
+	}
+	positions.Dropped = false
 	view, err := blocks.Pick(ctx, (*handle.Ref)(c).Current(), nd.Region{Axes: []nd.Axis{positions}}, [][]int{picks})
 	if err != nil {
 		return false
 	}
 	data, err := view.Bytes()
-	x.at = d.decode(nil, data)
-	x.isDate = toSeconds(c, x.at)
+	x.at = d.Append(nil, data)
+	x.isDate = toSeconds(encoding, x.at)
 	x.label = labelOf(dim, c.Attrs(), !x.isDate)
 	return err == nil
 }
 
 // toSeconds turns an array's decoded times into seconds since 1970, if they are dates of the usual calendar.
-func toSeconds(c *zarr.Array, times []float64) bool {
-	attrs := c.Attrs()
-	units, _ := attrs["units"].(string)
-	unit, _, isDate := strings.Cut(units, " since ")
-	origin, hasOrigin := convertTime(0, nd.Int64, zarr.Attrs{"units": units, "calendar": attrs["calendar"]}, "microseconds since 1970-01-01")
-	step, hasStep := convertTime(1, nd.Int64, zarr.Attrs{"units": unit}, "nanoseconds")
-	if c.DType().Kind() == nd.KindDatetime {
-		origin, hasOrigin, isDate = 0, true, true
-		step, hasStep = convertTime(1, nd.Timedelta(c.DType().TimeUnit()), nil, "nanoseconds")
-	}
-	seconds := func(x float64) float64 { return origin/1e6 + x*step/1e9 }
+func toSeconds(e cf.Encoding, times []float64) bool {
 	const farthest = 1e13 // 300,000 years
-	if !isDate || !hasOrigin || !hasStep || slices.ContainsFunc(times, func(x float64) bool { return !(math.Abs(seconds(x)) < farthest) }) {
+	origin, step, isDate := e.UnixTime()
+	tooFar := func(x float64) bool { return !(math.Abs(origin+x*step) < farthest) }
+	if !isDate || slices.ContainsFunc(times, tooFar) {
 		return false
 	}
 	for i, x := range times {
-		times[i] = seconds(x)
+		times[i] = origin + x*step
 	}
 	return true
-}
-
-// convertTime returns a count of time in other units, if it has a meaning in them.
-func convertTime(count int64, t nd.DType, attrs zarr.Attrs, units string) (float64, bool) {
-	from, errFrom := cf.Of(t, nd.Fill{}, attrs)
-	to, errTo := cf.Of(nd.Int64, nd.Fill{}, zarr.Attrs{"units": units})
-	converter, err := cf.NewConverter(from, to)
-	converted := []int64{count}
-	src, errSrc := nd.ViewAs([]int64{count}, t, 1)
-	dst, errDst := nd.ViewOf(converted, 1)
-	if err = errors.Join(errFrom, errTo, err, errSrc, errDst); err == nil && converter != nil {
-		err = converter.Convert(dst, src)
-	}
-	return float64(converted[0]), err == nil
 }
 
 // bounds returns the outer edges of the first and the last bin.

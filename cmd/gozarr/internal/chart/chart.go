@@ -14,8 +14,10 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/numeric/number"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -90,8 +92,26 @@ func Load(ctx context.Context, a *zarr.Array, sel nd.Selection, columns, rows in
 	return c, c.fitScale()
 }
 
+func newDecoder(a *zarr.Array) (*cf.Decoder, error) {
+	// Only xarray's v2 variables, which name their axes, mean "missing" by their fill value.
+	var missing nd.Fill
+	if a.Format() == 2 && a.Dims() != nil {
+		missing = a.Fill()
+	}
+	encoding, err := cf.Of(a.DType(), missing, a.Attrs())
+	if err != nil {
+		return nil, err
+	}
+	d, err := cf.NewDecoder(encoding)
+	if err != nil {
+		return nil, fmt.Errorf("only real numbers can be plotted: %w", err)
+	}
+	return d, nil
+}
+
 // read adds the selection to the bins. long lists the array's axes that the chart has.
-func (c *Chart) read(ctx context.Context, a *zarr.Array, sel nd.Selection, d *decoder, long []int, report func(done, total int64)) error {
+func (c *Chart) read(ctx context.Context, a *zarr.Array, sel nd.Selection, d *cf.Decoder, long []int, report func(done, total int64)) error {
+	size := a.DType().Size()
 	source, err := blocks.Select((*handle.Ref)(a).Current(), sel)
 	if err != nil {
 		return err
@@ -112,10 +132,10 @@ func (c *Chart) read(ctx context.Context, a *zarr.Array, sel nd.Selection, d *de
 				bins = bins[(box.Start[long[0]]+row)/c.y.binSize*len(c.x.at):]
 			}
 			column := box.Start[across]
-			for part := range slices.Chunk(data[row*width*d.stored.Size:][:width*d.stored.Size], 4096*d.stored.Size) {
-				values = d.decode(values[:0], part)
+			for part := range slices.Chunk(data[row*width*size:][:width*size], 4096*size) {
+				values = d.Append(values[:0], part)
 				for _, x := range values {
-					if !math.IsNaN(x) {
+					if number.Finite(x) {
 						bins[column/c.x.binSize].add(x)
 					}
 					column++
