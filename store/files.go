@@ -114,10 +114,13 @@ type fileInfo struct {
 
 func (i fileInfo) isObject() bool { return i.kind != kindAbsent && i.kind != kindFolder }
 
+// version leaves out the device number, which differs between the clients of a
+// network file system and may change at a reboot. Writers rename within a folder,
+// so the files that a key has in turn share a device, and the inode tells them apart.
 func (i fileInfo) version() Version {
-	var buf [4 * 14]byte
+	var buf [3 * 14]byte
 	b := buf[:0]
-	for _, n := range [...]uint64{i.id.device, i.id.inode, uint64(i.size), uint64(i.modified)} {
+	for _, n := range [...]uint64{i.id.inode, uint64(i.size), uint64(i.modified)} {
 		b = append(strconv.AppendUint(b, n, 32), '-')
 	}
 	return Version(b[:len(b)-1])

@@ -110,7 +110,7 @@ func (w *localWalk) child(ctx context.Context, path filePath, link string) error
 	case info.kind == kindBrokenLink:
 		return emitBrokenLink(w.yield, Entry{Key: path.key, Link: link}, brokenLink(path.String()))
 	case info.kind != kindFolder:
-		return emit(w.yield, Entry{Key: path.key, Size: info.size, Link: link})
+		return emit(w.yield, Entry{Key: path.key, Size: info.size, Version: info.version(), Link: link})
 	case slices.Contains(w.inside, info.id):
 		return nil
 	case w.recursive:

@@ -49,7 +49,7 @@ func (m *MemoryStore) Put(ctx context.Context, key string, value []byte, cond Co
 		m.objects = make(map[string]*memoryObject)
 	}
 	m.writes++
-	obj.write = m.writes
+	obj.version = Version(strconv.FormatUint(m.writes, 10))
 	m.objects[key] = obj
 	return nil
 }
@@ -69,9 +69,6 @@ func (m *MemoryStore) Delete(ctx context.Context, key string, cond Condition) er
 }
 
 func (m *MemoryStore) check(key string, cond Condition) error {
-	if cond == (Condition{}) {
-		return nil
-	}
 	if obj := m.objects[key]; obj != nil {
 		return cond.check(key, true, obj.Version())
 	}
@@ -103,7 +100,7 @@ func (m *MemoryStore) snapshot(prefix string, recursive bool) map[Entry]struct{}
 		if !ok {
 			continue
 		}
-		entry := Entry{Key: key, Size: obj.Size()}
+		entry := Entry{Key: key, Size: obj.Size(), Version: obj.version}
 		if i := strings.IndexByte(rest, '/'); i >= 0 && !recursive {
 			entry = Entry{Key: key[:len(prefix)+i], Folder: true}
 		}
@@ -114,13 +111,13 @@ func (m *MemoryStore) snapshot(prefix string, recursive bool) map[Entry]struct{}
 
 // memoryObject is immutable, so every reader shares it.
 type memoryObject struct {
-	key   string
-	value []byte
-	write uint64
+	key     string
+	value   []byte
+	version Version
 }
 
 func (o *memoryObject) Size() int64      { return int64(len(o.value)) }
-func (o *memoryObject) Version() Version { return Version(strconv.FormatUint(o.write, 10)) }
+func (o *memoryObject) Version() Version { return o.version }
 func (o *memoryObject) Close() error     { return nil }
 
 func (o *memoryObject) ReadAt(ctx context.Context, p []byte, off int64) error {

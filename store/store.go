@@ -113,9 +113,12 @@ type Lister interface {
 // Entry is an object or a folder in a listing.
 type Entry struct {
 	// Key is the full key from the store's root, with no trailing slash.
-	Key    string
-	Size   int64
-	Folder bool
+	Key  string
+	Size int64
+	// Version is the one that Open would give. It is empty for a folder, and
+	// where a listing cannot tell.
+	Version Version
+	Folder  bool
 	// Link is the key of the outermost symbolic link below the listed folder
 	// through which the entry is reached, or the entry's own key if that is the
 	// link. It is empty if there is none. What lies behind a link belongs to

@@ -171,7 +171,9 @@ func (s *service) List(ctx context.Context, q objectstore.Query) (page objectsto
 	}
 	for _, item := range blobs {
 		if !isFolder(item.Metadata) {
-			page.Entries = append(page.Entries, store.Entry{Key: valueOf(item.Name), Size: valueOf(valueOf(item.Properties).ContentLength)})
+			properties := valueOf(item.Properties)
+			version := objectstore.ListedETag(string(valueOf(properties.ETag)))
+			page.Entries = append(page.Entries, store.Entry{Key: valueOf(item.Name), Size: valueOf(properties.ContentLength), Version: version})
 		}
 	}
 	return page, nil

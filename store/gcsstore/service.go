@@ -189,7 +189,7 @@ func (s *service) Delete(ctx context.Context, name string, cond store.Condition)
 }
 
 func (s *service) List(ctx context.Context, q objectstore.Query) (objectstore.Page, error) {
-	query := url.Values{"prefix": {q.Prefix}, "maxResults": {fmt.Sprint(q.Limit)}, "fields": {"nextPageToken,prefixes,items(name,size)"}, "prettyPrint": {"false"}}
+	query := url.Values{"prefix": {q.Prefix}, "maxResults": {fmt.Sprint(q.Limit)}, "fields": {"nextPageToken,prefixes,items(name,size,generation)"}, "prettyPrint": {"false"}}
 	if !q.Recursive {
 		query.Set("delimiter", "/")
 	}
@@ -210,7 +210,7 @@ func (s *service) List(ctx context.Context, q objectstore.Query) (objectstore.Pa
 		if err != nil {
 			return page, fmt.Errorf("the size of %q: %w", item.Name, err)
 		}
-		page.Entries = append(page.Entries, store.Entry{Key: item.Name, Size: size})
+		page.Entries = append(page.Entries, store.Entry{Key: item.Name, Size: size, Version: store.Version(item.Generation)})
 	}
 	for _, folder := range answer.Prefixes {
 		page.Entries = append(page.Entries, store.Entry{Key: folder, Folder: true})

@@ -190,7 +190,8 @@ func (s *service) List(ctx context.Context, q objectstore.Query) (objectstore.Pa
 		page.Next = ""
 	}
 	for _, object := range out.Contents {
-		page.Entries = append(page.Entries, store.Entry{Key: aws.ToString(object.Key), Size: aws.ToInt64(object.Size)})
+		version := objectstore.ListedETag(aws.ToString(object.ETag))
+		page.Entries = append(page.Entries, store.Entry{Key: aws.ToString(object.Key), Size: aws.ToInt64(object.Size), Version: version})
 	}
 	for _, folder := range out.CommonPrefixes {
 		page.Entries = append(page.Entries, store.Entry{Key: aws.ToString(folder.Prefix), Folder: true})

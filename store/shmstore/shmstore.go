@@ -268,7 +268,8 @@ func (s *Store) entries(prefix []byte, recursive bool) []store.Entry {
 		switch slash := bytes.IndexByte(rest, '/'); {
 		case !below:
 		case recursive || slash < 0:
-			entries = append(entries, store.Entry{Key: string(key), Size: s.get(record + recordValueLen)})
+			version := versionOf(s.get(record + recordVersion))
+			entries = append(entries, store.Entry{Key: string(key), Size: s.get(record + recordValueLen), Version: version})
 		case !folders[string(key[:len(prefix)+slash])]:
 			folder := string(key[:len(prefix)+slash])
 			folders[folder] = true

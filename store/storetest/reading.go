@@ -187,10 +187,27 @@ func wantListing(t *testing.T, s store.Lister, dir string, objects map[string][]
 			if err != nil {
 				t.Fatalf("List(%q, %v): %v", dir, recursive, err)
 			}
+			if entry.Version != "" {
+				wantVersion(t, s, entry)
+			}
+			entry.Version = ""
 			got[entry]++
 		}
 		if !maps.Equal(got, want) {
 			t.Errorf("List(%q, %v):\n got %v\nwant %v", dir, recursive, got, want)
 		}
+	}
+}
+
+// wantVersion checks that a listing gave the version that Open gives.
+func wantVersion(t *testing.T, s store.Store, entry store.Entry) {
+	t.Helper()
+	obj, err := s.Open(t.Context(), entry.Key, store.Range{Length: 1})
+	if err != nil {
+		t.Fatalf("%s is listed with a version, but: %v", entry.Key, err)
+	}
+	defer obj.Close()
+	if obj.Version() != entry.Version {
+		t.Errorf("%s is listed with version %q, and opens with %q", entry.Key, entry.Version, obj.Version())
 	}
 }

@@ -46,7 +46,11 @@ type entry struct {
 
 func (e *entry) isLink() bool { return e.Mode()&fs.ModeSymlink != 0 }
 
-func (e *entry) version() store.Version { return store.Version(strconv.FormatInt(e.header, 10)) }
+// version includes the CRC, so that it also changes when another archive with the
+// same layout takes the place of this one.
+func (e *entry) version() store.Version {
+	return store.Version(strconv.FormatInt(e.header, 10) + "-" + strconv.FormatUint(uint64(e.CRC32), 16))
+}
 
 // checkBounds refuses sizes and offsets that the archive cannot hold.
 func (e *entry) checkBounds() error {

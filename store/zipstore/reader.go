@@ -121,7 +121,7 @@ func (c *contents) below(prefix string, recursive bool) (map[store.Entry]bool, e
 			} else if c.dir.links && e.isLink() {
 				return nil, linkError(key) // it may stand for a folder of chunks or nodes
 			} else {
-				found[store.Entry{Key: key, Size: int64(e.UncompressedSize64)}] = true
+				found[store.Entry{Key: key, Size: int64(e.UncompressedSize64), Version: e.version()}] = true
 			}
 		}
 	}

@@ -67,3 +67,12 @@ func (b *Bucket) eachPage(ctx context.Context, prefix string, recursive bool, yi
 		marker = page.Next
 	}
 }
+
+// ListedETag returns the version that an ETag in a listing stands for. The header
+// of that name has quotation marks, which some services leave out of a listing.
+func ListedETag(etag string) store.Version {
+	if etag == "" || strings.HasSuffix(etag, `"`) {
+		return store.Version(etag)
+	}
+	return store.Version(`"` + etag + `"`)
+}

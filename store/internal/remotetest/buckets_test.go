@@ -330,3 +330,16 @@ func (s headerSpy) WriteHeader(status int) {
 	s.cacheControl.Store(s.Header().Get("Cache-Control"))
 	s.ResponseWriter.WriteHeader(status)
 }
+
+func TestAListingGivesVersions(t *testing.T) {
+	eachService(t, func(t *testing.T, s service) {
+		bucket := s.fresh(t)
+		must(t, bucket.Put(t.Context(), "a", []byte("value"), always))
+		want := wantValue(t, bucket, "a", "value").IfVersion
+		for entry, err := range bucket.List(t.Context(), "", true) {
+			if err != nil || entry.Version != want {
+				t.Errorf("listed %+v (error %v), want version %s", entry, err, want)
+			}
+		}
+	})
+}
