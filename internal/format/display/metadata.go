@@ -2,21 +2,17 @@ package display
 
 import (
 	"fmt"
-	"maps"
-	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/nd"
 )
 
-// Fill spells a fill value for people.
+// Fill formats a fill value for people.
 func Fill(t nd.DType, fill nd.Fill) string {
 	if fill.IsNull() {
 		return "null"
@@ -24,29 +20,7 @@ func Fill(t nd.DType, fill nd.Fill) string {
 	return Brief(Value(t, fill.Bits()), 200)
 }
 
-// Codecs spells a chain of codecs: "bytes(endian=little) -> zstd(level=3)".
-func Codecs(chain []codec.Spec) string {
-	if len(chain) == 0 {
-		return "none"
-	}
-	links := make([]string, len(chain))
-	for i, c := range chain {
-		var settings []string
-		for _, key := range slices.Sorted(maps.Keys(c.Config)) {
-			value, isText := c.Config[key].(string)
-			if !isText {
-				value = Attribute(c.Config[key])
-			}
-			settings = append(settings, key+"="+Brief(value, 400))
-		}
-		if links[i] = c.Name; settings != nil {
-			links[i] += "(" + strings.Join(settings, ", ") + ")"
-		}
-	}
-	return Text(strings.Join(links, " -> "))
-}
-
-// Attribute spells an attribute's value as JSON on one line, for people.
+// Attribute formats an attribute's value as JSON on one line, for people.
 func Attribute(value any) string {
 	text, err := jsondoc.Format(value, "")
 	if err != nil {
@@ -83,29 +57,6 @@ func ReadableJSON(text []byte) string {
 	return out.String()
 }
 
-// StrictJSON returns a copy of a parsed value with the floats that JSON lacks spelled as text.
-func StrictJSON(value any) any {
-	switch value := value.(type) {
-	case float64:
-		if math.IsNaN(value) || math.IsInf(value, 0) {
-			return strings.Trim(string(appendFloat(nil, value, 64, inJSON)), `"`)
-		}
-	case []any:
-		list := make([]any, len(value))
-		for i, item := range value {
-			list[i] = StrictJSON(item)
-		}
-		return list
-	case map[string]any:
-		object := make(map[string]any, len(value))
-		for key, item := range value {
-			object[key] = StrictJSON(item)
-		}
-		return object
-	}
-	return value
-}
-
 // Brief cuts text that has more than limit characters.
 func Brief(text string, limit int) string {
 	if utf8.RuneCountInString(text) <= limit {
@@ -131,7 +82,7 @@ func BriefPair(a, b string) (string, string) {
 	return Brief(a, limit), Brief(b, limit)
 }
 
-// Contrast spells two elements that differ. It adds their bits where they would look the same, as two NaNs do.
+// Contrast formats two elements that differ. It adds their bits where they would look the same, as two NaNs do.
 func Contrast(t nd.DType, a, b []byte) (string, string) {
 	x, y := Value(t, a), Value(t, b)
 	switch {

@@ -1,4 +1,5 @@
-// Package display spells values, sizes and stored text for people and for other programs.
+// Package display formats values, sizes and stored text for messages and reports.
+// It imports only nd and the helpers for numbers and JSON.
 package display
 
 import (
@@ -42,7 +43,7 @@ func Lines(s string) string {
 	return strings.Join(lines, "\n")
 }
 
-// Size spells a number of bytes: "512 B", "1.5 MiB".
+// Size formats a number of bytes: "512 B", "1.5 MiB".
 func Size[N int | int64 | float64](bytes N) string {
 	n, unit := float64(bytes), "B"
 	for _, next := range []string{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"} {
@@ -54,7 +55,7 @@ func Size[N int | int64 | float64](bytes N) string {
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", n), ".0") + " " + unit
 }
 
-// Shape spells extents or coordinates: "(64, 64)".
+// Shape formats extents or coordinates: "(64, 64)".
 func Shape(extents []int) string { return NamedShape(extents, nil) }
 
 // NamedShape is Shape with the names that axes have: "(y: 64, x: 64)".
@@ -68,7 +69,7 @@ func NamedShape(extents []int, names []string) string {
 	return "(" + strings.Join(words, ", ") + ")"
 }
 
-// Count spells a number of things: "1 chunk", "2 chunks".
+// Count formats a number of things: "1 chunk", "2 chunks".
 func Count[N int | int64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"

@@ -9,7 +9,7 @@ import (
 	"github.com/gozarr/zarr/nd"
 )
 
-func timeSpeller(t nd.DType, s style) speller {
+func timeFormatter(t nd.DType, s Style) Formatter {
 	unit, scale := t.TimeUnit()
 	return func(out, b []byte) []byte {
 		count := int64(word(b))
@@ -18,11 +18,11 @@ func timeSpeller(t nd.DType, s style) speller {
 			text, ok = instant(count*int64(scale), unit)
 		}
 		switch {
-		case ok && s == inJSON:
+		case ok && s == InJSON:
 			return strconv.AppendQuote(out, text)
 		case ok:
 			return append(out, text...)
-		case s == inJSON || s == inCSV || unit == "generic":
+		case s == InJSON || s == InCSV || unit == "generic":
 			return strconv.AppendInt(out, count, 10)
 		case scale == 1:
 			return fmt.Appendf(out, "%d%s", count, unit)
@@ -42,7 +42,7 @@ var (
 	fractionDigits = map[string]int{"ms": 3, "us": 6, "ns": 9, "ps": 12, "fs": 15, "as": 18}
 )
 
-// instant spells a count of units since 1970 as NumPy does, unless it is beyond any calendar.
+// instant formats a count of units since 1970 as NumPy does, unless it is beyond any calendar.
 func instant(count int64, unit string) (string, bool) {
 	const farthest = 1 << 55 // seconds, about a billion years
 	if digits, ok := fractionDigits[unit]; ok {

@@ -14,26 +14,25 @@ import (
 	"github.com/gozarr/zarr/nd"
 )
 
-// style is a way to spell elements.
-type style int
+// Style is a way to format elements.
+type Style int
 
+// The styles.
 const (
-	exact   style = iota // for people
-	rounded              // for people, with floats of at most 8 digits
-	inJSON
-	inCSV // text is left as it is, for csvCell
+	Exact   Style = iota // for people
+	Rounded              // for people, with floats of at most 8 digits
+	InJSON               // strict JSON
+	InCSV                // text is left as it is, so the caller must quote it
 )
 
-// A speller appends the spelling of one element, given as its packed bytes.
-type speller func(out, element []byte) []byte
+// A Formatter appends the text of one element, given as its packed bytes. It is not safe for concurrent use.
+type Formatter func(out, element []byte) []byte
 
-// Value spells one element for people, given as its packed bytes.
-func Value(t nd.DType, element []byte) string { return string(spellerOf(t, exact)(nil, element)) }
+// Value formats one element for people, given as its packed bytes.
+func Value(t nd.DType, element []byte) string { return string(FormatterOf(t, Exact)(nil, element)) }
 
-// ValueJSON spells one element as JSON, given as its packed bytes.
-func ValueJSON(t nd.DType, element []byte) []byte { return spellerOf(t, inJSON)(nil, element) }
-
-func spellerOf(t nd.DType, s style) speller {
+// FormatterOf returns the formatter of a type in a style.
+func FormatterOf(t nd.DType, s Style) Formatter {
 	switch t.Kind() {
 	case nd.KindBool:
 		return func(out, b []byte) []byte { return strconv.AppendBool(out, b[0] != 0) }
@@ -43,11 +42,11 @@ func spellerOf(t nd.DType, s style) speller {
 	case nd.KindUint:
 		return func(out, b []byte) []byte { return strconv.AppendUint(out, word(b), 10) }
 	case nd.KindFloat:
-		return floatSpeller(t, s)
+		return floatFormatter(t, s)
 	case nd.KindComplex:
-		return complexSpeller(t, s)
+		return complexFormatter(t, s)
 	case nd.KindDatetime, nd.KindTimedelta:
-		return timeSpeller(t, s)
+		return timeFormatter(t, s)
 	case nd.KindString:
 		return func(out, b []byte) []byte { return appendText(out, b, s) }
 	case nd.KindFixedString:
@@ -63,19 +62,19 @@ func spellerOf(t nd.DType, s style) speller {
 	case nd.KindBytes:
 		return func(out, b []byte) []byte { return appendBytes(out, b, s) }
 	case nd.KindStruct:
-		return structSpeller(t, s)
+		return structFormatter(t, s)
 	case nd.KindSubarray:
 		item, shape := t.Elem()
-		return listSpeller(spellerOf(item, s), shape, separator(s))
+		return listFormatter(FormatterOf(item, s), shape, separator(s))
 	}
-	if s == inJSON {
+	if s == InJSON {
 		return func(out, b []byte) []byte { return appendBytes(out, b, s) }
 	}
 	return func(out, b []byte) []byte { return hex.AppendEncode(append(out, "0x"...), b) }
 }
 
-func separator(s style) string {
-	if s == inJSON {
+func separator(s Style) string {
+	if s == InJSON {
 		return ","
 	}
 	return ", "
@@ -87,7 +86,7 @@ func word(b []byte) uint64 {
 	return binary.LittleEndian.Uint64(padded[:])
 }
 
-func floatSpeller(t nd.DType, s style) speller {
+func floatFormatter(t nd.DType, s Style) Formatter {
 	switch t {
 	case nd.Float64:
 		return func(out, b []byte) []byte { return appendFloat(out, math.Float64frombits(word(b)), 64, s) }
@@ -101,10 +100,10 @@ func floatSpeller(t nd.DType, s style) speller {
 }
 
 // appendFloat writes the fewest digits that read back as x, as Python does.
-func appendFloat(out []byte, x float64, bits int, s style) []byte {
+func appendFloat(out []byte, x float64, bits int, s Style) []byte {
 	if math.IsNaN(x) || math.IsInf(x, 0) {
 		names := [3]string{"nan", "inf", "-inf"}
-		if s == inJSON {
+		if s == InJSON {
 			names = [3]string{`"NaN"`, `"Infinity"`, `"-Infinity"`}
 		}
 		switch {
@@ -115,7 +114,7 @@ func appendFloat(out []byte, x float64, bits int, s style) []byte {
 		}
 		return append(out, names[0]...)
 	}
-	if s == rounded && bits == 64 && math.Abs(x) < 1e308 {
+	if s == Rounded && bits == 64 && math.Abs(x) < 1e308 {
 		// The integer part of a number without an exponent keeps all its digits.
 		digits := 8
 		if size := math.Abs(x); size >= 1e7 && size < 1e16 {
@@ -133,11 +132,11 @@ func appendFloat(out []byte, x float64, bits int, s style) []byte {
 	return out
 }
 
-func complexSpeller(t nd.DType, s style) speller {
+func complexFormatter(t nd.DType, s Style) Formatter {
 	partType, _ := t.Elem()
-	part := floatSpeller(partType, s)
-	if s == inJSON {
-		return listSpeller(part, []int{2}, ",")
+	part := floatFormatter(partType, s)
+	if s == InJSON {
+		return listFormatter(part, []int{2}, ",")
 	}
 	return func(out, b []byte) []byte {
 		out = part(append(out, '('), b[:len(b)/2])
@@ -149,29 +148,29 @@ func complexSpeller(t nd.DType, s style) speller {
 	}
 }
 
-func appendText(out, text []byte, s style) []byte {
+func appendText(out, text []byte, s Style) []byte {
 	switch {
-	case s == inCSV:
+	case s == InCSV:
 		return append(out, text...)
 	case !bytes.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }):
 		return append(append(append(out, '"'), text...), '"')
-	case s == inJSON:
-		quoted, _ := jsondoc.Format(string(text), "") // any string has a spelling
+	case s == InJSON:
+		quoted, _ := jsondoc.Format(string(text), "") // any string can be written
 		return append(out, quoted...)
 	}
 	return strconv.AppendQuote(out, string(text))
 }
 
-func appendBytes(out, b []byte, s style) []byte {
-	if s == inJSON {
+func appendBytes(out, b []byte, s Style) []byte {
+	if s == InJSON {
 		return append(base64.StdEncoding.AppendEncode(append(out, '"'), b), '"')
 	}
-	if s != inCSV {
+	if s != InCSV {
 		out = append(out, `b"`...)
 	}
 	for _, c := range b {
 		switch {
-		case c == '\\' || c == '"' && s != inCSV:
+		case c == '\\' || c == '"' && s != InCSV:
 			out = append(out, '\\', c)
 		case c < ' ' || c > '~':
 			out = hex.AppendEncode(append(out, `\x`...), []byte{c})
@@ -179,41 +178,41 @@ func appendBytes(out, b []byte, s style) []byte {
 			out = append(out, c)
 		}
 	}
-	if s != inCSV {
+	if s != InCSV {
 		out = append(out, '"')
 	}
 	return out
 }
 
-func structSpeller(t nd.DType, s style) speller {
+func structFormatter(t nd.DType, s Style) Formatter {
 	fields, brackets := t.Fields(), "()"
-	if s == inJSON {
+	if s == InJSON {
 		brackets = "{}"
 	}
-	labels, spellers := make([][]byte, len(fields)), make([]speller, len(fields))
+	labels, formatters := make([][]byte, len(fields)), make([]Formatter, len(fields))
 	for i, f := range fields {
 		if i > 0 {
 			labels[i] = []byte(separator(s))
 		}
-		if s == inJSON {
+		if s == InJSON {
 			labels[i] = append(appendText(labels[i], []byte(f.Name), s), ':')
 		}
-		spellers[i] = spellerOf(f.Type, s)
+		formatters[i] = FormatterOf(f.Type, s)
 	}
 	return func(out, b []byte) []byte {
 		out = append(out, brackets[0])
 		for i, f := range fields {
-			out = spellers[i](append(out, labels[i]...), b[f.Offset:][:f.Type.Size()])
+			out = formatters[i](append(out, labels[i]...), b[f.Offset:][:f.Type.Size()])
 		}
 		return append(out, brackets[1])
 	}
 }
 
-func listSpeller(item speller, shape []int, comma string) speller {
+func listFormatter(item Formatter, shape []int, comma string) Formatter {
 	if len(shape) == 0 {
 		return item
 	}
-	item = listSpeller(item, shape[1:], comma)
+	item = listFormatter(item, shape[1:], comma)
 	return func(out, b []byte) []byte {
 		out = append(out, '[')
 		for i := range shape[0] {

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/cmd/gozarr/internal/printer"
 	"github.com/gozarr/zarr/internal/blocks"
-	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/format/npyfile"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store/location"
@@ -66,21 +66,21 @@ func (f *catFlags) run(cmd *cobra.Command, at *location.Location) error {
 		return err
 	}
 	out, shape := dataOut{cmd}, region.Shape()
-	var printer display.Printer
+	var p printer.Printer
 	switch f.format {
 	case "table":
 		return f.printTable(cmd, a, region)
 	case "csv":
-		printer = display.NewCSV(out, a.DType(), shape, isTerminal(cmd.OutOrStdout()))
+		p = printer.NewCSV(out, a.DType(), shape, isTerminal(cmd.OutOrStdout()))
 	case "json":
-		printer = display.NewJSON(out, a.DType(), shape)
+		p = printer.NewJSON(out, a.DType(), shape)
 	default:
 		return f.printBinary(cmd, a, shape)
 	}
-	if err := f.stream(cmd, a, shape, func(v nd.View) error { return blocks.Each(v, printer.Print) }); err != nil {
+	if err := f.stream(cmd, a, shape, func(v nd.View) error { return blocks.Each(v, p.Print) }); err != nil {
 		return err
 	}
-	return printer.Close()
+	return p.Close()
 }
 
 // stream passes the selection to use, with a progress bar unless that would mix with the values.
@@ -124,13 +124,13 @@ func (f *catFlags) printTable(cmd *cobra.Command, a *zarr.Array, region nd.Regio
 	if !ok {
 		width = 80
 	}
-	printer := display.NewTable(cmd.OutOrStdout(), a.DType(), region.Shape(), width)
-	view, err := blocks.Pick(cmd.Context(), handleOf(a), region, display.Shown(region.Shape()))
+	p := printer.NewTable(cmd.OutOrStdout(), a.DType(), region.Shape(), width)
+	view, err := blocks.Pick(cmd.Context(), handleOf(a), region, printer.Shown(region.Shape()))
 	if err == nil {
-		err = blocks.Each(view, printer.Print)
+		err = blocks.Each(view, p.Print)
 	}
 	if err != nil {
 		return err
 	}
-	return printer.Close()
+	return p.Close()
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/cmd/gozarr/internal/printer"
 	"github.com/gozarr/zarr/cmd/gozarr/internal/survey"
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/blocks"
@@ -44,7 +45,7 @@ func newInfoCommand() *cobra.Command {
 					return err
 				}
 				if asJSON {
-					return printJSON(cmd.OutOrStdout(), display.StrictJSON(r.fields))
+					return printJSON(cmd.OutOrStdout(), printer.StrictJSON(r.fields))
 				}
 				_, err = fmt.Fprint(cmd.OutOrStdout(), r.text.String())
 				return err
@@ -140,7 +141,7 @@ func (r *infoReport) describeArray(a *zarr.Array, stored *survey.Stored) {
 		noun = "shards"
 		r.line("Shards", "%s", display.Shape(shards))
 	}
-	r.line("Codecs", "%s", display.Codecs(spec.Codecs))
+	r.line("Codecs", "%s", printer.Codecs(spec.Codecs))
 	if err := a.Check(); err != nil {
 		r.fields["unreadable"] = err.Error()
 		r.line("Unreadable", "%v", err)
@@ -181,7 +182,7 @@ func nodeFields(m zarr.Member) map[string]any {
 		fields["chunk_edges"] = spec.Edges
 	}
 	if fill, _ := spec.Fill.(nd.Fill); !fill.IsNull() {
-		fields["fill_value"], _ = jsondoc.Parse(display.ValueJSON(spec.DType, fill.Bits()))
+		fields["fill_value"], _ = jsondoc.Parse(display.FormatterOf(spec.DType, display.InJSON)(nil, fill.Bits()))
 	}
 	return fields
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/cmd/gozarr/internal/printer"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/store/location"
 )
@@ -57,7 +58,7 @@ func newTreeCommand() *cobra.Command {
 					fields := nodeFields(member)
 					fields["path"], list[i] = member.Path, fields
 				}
-				return printJSON(cmd.OutOrStdout(), display.StrictJSON(list))
+				return printJSON(cmd.OutOrStdout(), printer.StrictJSON(list))
 			})
 		},
 	}

@@ -1,10 +1,11 @@
-package display
+package printer
 
 import (
 	"io"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -50,7 +51,7 @@ func Shown(shape []int) [][]int {
 
 type tablePrinter struct {
 	w          io.Writer
-	spell      speller
+	format     display.Formatter
 	shape      []int
 	shown      [][]int
 	cells      []string
@@ -61,11 +62,11 @@ type tablePrinter struct {
 // NewTable returns a printer in NumPy's manner, with lines of at most width
 // where cells allow. It must be given only the elements that [Shown] names.
 func NewTable(w io.Writer, t nd.DType, shape []int, width int) Printer {
-	return &tablePrinter{w: w, spell: spellerOf(t, rounded), shape: shape, shown: Shown(shape), width: width}
+	return &tablePrinter{w: w, format: display.FormatterOf(t, display.Rounded), shape: shape, shown: Shown(shape), width: width}
 }
 
 func (p *tablePrinter) Print(element []byte) error {
-	cell := string(p.spell(nil, element))
+	cell := string(p.format(nil, element))
 	p.cells = append(p.cells, cell)
 	if n := utf8.RuneCountInString(cell); n <= widestCell {
 		p.pad = max(p.pad, n)

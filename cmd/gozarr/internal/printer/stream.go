@@ -1,4 +1,6 @@
-package display
+// Package printer writes an array's values as a table, CSV or JSON, and its metadata for reports.
+// It imports only nd, codec and display, which formats the single values.
+package printer
 
 import (
 	"bytes"
@@ -7,6 +9,7 @@ import (
 	"strconv"
 	"unicode"
 
+	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -39,7 +42,7 @@ func (o *output) flush() error {
 
 type jsonPrinter struct {
 	output
-	spell        speller
+	format       display.Formatter
 	shape, index []int
 	// open is how many lists begin before the next element.
 	open  int
@@ -48,10 +51,10 @@ type jsonPrinter struct {
 
 // NewJSON returns a printer of nested lists in strict JSON, with a line for each innermost list.
 func NewJSON(w io.Writer, t nd.DType, shape []int) Printer {
-	p := &jsonPrinter{output: output{w: w}, spell: spellerOf(t, inJSON), shape: shape}
+	p := &jsonPrinter{output: output{w: w}, format: display.FormatterOf(t, display.InJSON), shape: shape}
 	if axis := slices.Index(shape, 0); axis >= 0 {
 		p.shape, p.empty = shape[:axis], true
-		p.spell = func(out, _ []byte) []byte { return append(out, "[]"...) }
+		p.format = func(out, _ []byte) []byte { return append(out, "[]"...) }
 	}
 	p.index, p.open = make([]int, len(p.shape)), len(p.shape)
 	return p
@@ -61,7 +64,7 @@ func (p *jsonPrinter) Print(element []byte) error {
 	for ; p.open > 0; p.open-- {
 		p.text = append(p.text, '[')
 	}
-	p.text = p.spell(p.text, element)
+	p.text = p.format(p.text, element)
 	for axis := len(p.shape) - 1; axis >= 0; axis-- {
 		if p.index[axis]++; p.index[axis] < p.shape[axis] {
 			if p.text = append(p.text, ','); p.open > 0 {
@@ -89,7 +92,7 @@ func (p *jsonPrinter) Close() error {
 type column struct {
 	name         string
 	offset, size int // a size of 0 is the whole element
-	spell        speller
+	format       display.Formatter
 	isText       bool
 }
 
@@ -110,7 +113,7 @@ func columnsOf(t nd.DType, name string, offset int) (columns []column) {
 		}
 	default:
 		isText := slices.Contains([]nd.Kind{nd.KindString, nd.KindFixedString, nd.KindBytes, nd.KindFixedBytes}, t.Kind())
-		columns = []column{{name, offset, t.Size(), spellerOf(t, inCSV), isText}}
+		columns = []column{{name, offset, t.Size(), display.FormatterOf(t, display.InCSV), isText}}
 	}
 	return columns
 }
@@ -146,10 +149,10 @@ func (p *csvPrinter) Print(element []byte) error {
 			part = element[c.offset:][:c.size]
 		}
 		if c.isText {
-			p.cell = c.spell(p.cell[:0], part)
+			p.cell = c.format(p.cell[:0], part)
 			p.text = csvCell(p.text, p.cell, p.terminal)
 		} else {
-			p.text = c.spell(p.text, part)
+			p.text = c.format(p.text, part)
 		}
 		p.text = append(p.text, ',')
 	}
@@ -166,7 +169,7 @@ func csvCell(out, text []byte, terminal bool) []byte {
 	visible := bytes.TrimLeftFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) })
 	formula := bytes.IndexAny(text, "\t\r\n") == 0 || bytes.IndexAny(visible, "=+-@＝＋－＠") == 0
 	if terminal {
-		text = []byte(Text(string(text)))
+		text = []byte(display.Text(string(text)))
 	}
 	// Some spreadsheets split on semicolons and tabs too, and an empty line would be skipped.
 	quoted := len(text) == 0 || bytes.ContainsAny(text, ",;\"\t\r\n")
