@@ -1,8 +1,9 @@
 // Package store defines where arrays keep their bytes, and has the stores for
 // folders and for memory.
 //
-// A readable store is one method, [Store.Open]. Writing, listing and staging
-// are optional abilities that a store gains by having the methods.
+// A readable store is one method, [Store.Open]. Writing, listing, staging and
+// copying are optional abilities that a store gains by having the methods. The
+// package imports nothing else of the project.
 //
 // Keys are slash-separated relative paths with no empty, "." or ".." element.
 // Every store is safe for concurrent use.
@@ -96,6 +97,17 @@ type Staged interface {
 	Commit(ctx context.Context, cond Condition) error
 	// Close discards the object unless it was committed. Always call it.
 	Close() error
+}
+
+// Copier is a store whose service can copy an object without being sent its bytes.
+type Copier interface {
+	Writer
+	// Copy stores under key, as [Writer.Put] would, one version of the object
+	// that from holds under fromKey. It gives [ErrConflict] if that is no longer
+	// the object's version. It gives [errors.ErrUnsupported] if from is not on the
+	// same service and account, or if the service does not confirm the copy, as
+	// for an object that is too large. The caller then uploads the value.
+	Copy(ctx context.Context, key string, from Store, fromKey string, version Version) error
 }
 
 // Lister is a store that can name its keys.

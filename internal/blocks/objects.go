@@ -67,7 +67,8 @@ func CopyObjects(target, source *handle.Node, stored *Inventory) *Transfer {
 			return err
 		}
 		return withObject(ctx, source, coords, func(key string, object store.Object) error {
-			out := objectWriter{store: st, key: target.Pipeline.Key(coords), size: object.Size()}
+			from := objects.Original{Store: source.Store, Key: key, Version: object.Version(), Size: object.Size()}
+			out := objectWriter{store: st, key: target.Pipeline.Key(coords), from: from}
 			defer out.close()
 			var writeErr error
 			err := source.Pipeline.Verify(ctx, coords, object, func(piece []byte) error {
@@ -140,16 +141,30 @@ func (p *objectPass) visit(ctx context.Context, lo, hi []int, atOnce int) error 
 	return p.source.CheckWhole(ctx)
 }
 
-// objectWriter stores an object of a known size from its pieces, in order.
+// serverCopyBytes is the least size at which a copy on the server is worth its extra request.
+const serverCopyBytes = 256 << 10
+
+// objectWriter stores a copy of an object from its pieces, in order. Once it has
+// the last, and so the object is known to be sound, it tries a copy on the server
+// in place of the upload.
 type objectWriter struct {
-	store         store.Writer
-	key           string
-	size, written int64
-	staged        store.Staged
+	store   store.Writer
+	key     string
+	from    objects.Original
+	written int64
+	staged  store.Staged
 }
 
 func (w *objectWriter) write(ctx context.Context, piece []byte) (err error) {
-	if int64(len(piece)) == w.size {
+	offset := w.written
+	w.written += int64(len(piece))
+	isLast := w.written == w.from.Size
+	if isLast && w.from.Size >= serverCopyBytes {
+		if err := objects.Copy(ctx, w.store, w.key, w.from); !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+	}
+	if isLast && offset == 0 {
 		return w.store.Put(ctx, w.key, piece, store.Condition{})
 	}
 	if w.staged == nil {
@@ -157,12 +172,8 @@ func (w *objectWriter) write(ctx context.Context, piece []byte) (err error) {
 			return err
 		}
 	}
-	if _, err := w.staged.WriteAt(piece, w.written); err != nil {
+	if _, err := w.staged.WriteAt(piece, offset); err != nil || !isLast {
 		return err
-	}
-	w.written += int64(len(piece))
-	if w.written < w.size {
-		return nil
 	}
 	return w.staged.Commit(ctx, store.Condition{})
 }

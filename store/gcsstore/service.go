@@ -45,14 +45,22 @@ func (s *service) URL(name string) string { return "gs://" + s.bucket + "/" + na
 // address returns the URL of an object, or with no name of the bucket's objects.
 // api is "", "/download" or "/upload".
 func (s *service) address(api, name string, query url.Values) string {
-	address := s.endpoint + api + "/storage/v1/b/" + url.PathEscape(s.bucket) + "/o"
-	if name != "" {
-		address += "/" + strings.ReplaceAll(url.QueryEscape(name), "+", "%20")
-	}
+	return s.addressOf(api+"/storage/v1"+s.path(name), query)
+}
+
+func (s *service) addressOf(path string, query url.Values) string {
 	if s.payer != "" {
 		query.Set("userProject", s.payer)
 	}
-	return address + "?" + query.Encode()
+	return s.endpoint + path + "?" + query.Encode()
+}
+
+func (s *service) path(name string) string {
+	path := "/b/" + url.PathEscape(s.bucket) + "/o"
+	if name == "" {
+		return path
+	}
+	return path + "/" + strings.ReplaceAll(url.QueryEscape(name), "+", "%20")
 }
 
 func (s *service) request(ctx context.Context, method, address string, body io.Reader) (*http.Request, error) {

@@ -25,8 +25,12 @@ func describe(w objectstore.Write) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return encodeResource(w, sum)
+}
+
+func encodeResource(w objectstore.Write, checksum []byte) ([]byte, error) {
 	return json.Marshal(resource{
-		Name: w.Name, ContentType: w.ContentType, CacheControl: w.CacheControl, CRC32C: sum,
+		Name: w.Name, ContentType: w.ContentType, CacheControl: w.CacheControl, CRC32C: checksum,
 		Metadata: map[string]string{objectstore.TagName: w.Tag},
 	})
 }
@@ -123,7 +127,8 @@ func (u *upload) send(ctx context.Context, part objectstore.Section) error {
 	case end < u.size && header.Get("Range") == "bytes=0-"+strconv.FormatInt(end-1, 10):
 		return nil
 	}
-	answer.Again, answer.Detail = true, "the service kept only some of the bytes sent"
+	answer.Again = true
+	answer.Detail = "the service kept only some of the bytes sent"
 	return answer
 }
 

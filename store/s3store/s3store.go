@@ -44,7 +44,7 @@ func Open(ctx context.Context, bucket, prefix string, opts ...remote.Option) (re
 		MayIgnoreConditions: client.Options().BaseEndpoint != nil,
 		FalseVersion:        `"00000000000000000000000000000000"`,
 	}
-	s := &service{clients: clients, bucket: bucket}
+	s := &service{clients: clients, bucket: bucket, endpoint: aws.ToString(client.Options().BaseEndpoint)}
 	s.region.Store(client.Options().Region)
 	return objectstore.NewBucket(s, prefix, quirks, settings), nil
 }

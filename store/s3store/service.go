@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/encoding/httpbinding"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/gozarr/zarr/store"
@@ -23,9 +24,10 @@ import (
 )
 
 type service struct {
-	clients *objectstore.Renewable[s3.Client]
-	bucket  string
-	region  atomic.Value // a string: where the bucket is, as far as is known
+	clients  *objectstore.Renewable[s3.Client]
+	bucket   string
+	endpoint string       // "" for AWS itself
+	region   atomic.Value // a string: where the bucket is, as far as is known
 }
 
 func (s *service) URL(name string) string { return "s3://" + s.bucket + "/" + name }
@@ -261,5 +263,25 @@ func (u *upload) Complete(ctx context.Context, parts int) error {
 
 func (u *upload) Abort(ctx context.Context) error {
 	_, err := call(ctx, u.service, (*s3.Client).AbortMultipartUpload, &s3.AbortMultipartUploadInput{Bucket: &u.bucket, Key: &u.write.Name, UploadId: u.id})
+	return err
+}
+
+func (s *service) Reaches(from objectstore.Service) bool {
+	other, ok := from.(*service)
+	return ok && other.endpoint == s.endpoint
+}
+
+// Copy is refused by S3 for an object of over 5 GiB.
+func (s *service) Copy(ctx context.Context, w objectstore.Write, from objectstore.Service, name string, version store.Version) error {
+	source := httpbinding.EscapePath(from.(*service).bucket+"/"+name, false)
+	out, err := call(ctx, s, (*s3.Client).CopyObject, &s3.CopyObjectInput{
+		Bucket: &s.bucket, Key: &w.Name, CopySource: &source, CopySourceIfMatch: optional(version),
+		MetadataDirective: types.MetadataDirectiveReplace, TaggingDirective: types.TaggingDirectiveReplace,
+		ContentType: &w.ContentType, CacheControl: optional(w.CacheControl), Metadata: map[string]string{objectstore.TagName: w.Tag},
+	})
+	// A service that knows no copies takes the request for a write of no bytes.
+	if err == nil && (out.CopyObjectResult == nil || out.CopyObjectResult.ETag == nil) {
+		return errors.New("the service did not confirm the copy")
+	}
 	return err
 }

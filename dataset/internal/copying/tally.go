@@ -45,6 +45,15 @@ func (s *tallyingStore) Put(ctx context.Context, key string, value []byte, cond 
 	return nil
 }
 
+// ForwardCopy implements objects.CopyForwarder.
+func (s *tallyingStore) ForwardCopy(ctx context.Context, key string, from objects.Original) error {
+	if err := objects.Copy(ctx, s.writer, key, from); err != nil {
+		return err
+	}
+	s.note(key, from.Size)
+	return nil
+}
+
 func (s *tallyingStore) Delete(ctx context.Context, key string, cond store.Condition) error {
 	return s.writer.Delete(ctx, key, cond)
 }

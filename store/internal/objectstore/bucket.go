@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/gozarr/zarr/internal/sys/keylock"
 	"github.com/gozarr/zarr/store"
@@ -25,6 +26,8 @@ type Bucket struct {
 	locks   keylock.Locks
 	// What the service does with conditions, on single requests and on uploads in parts.
 	probed, probedParts findings
+	// copyFailures counts the copies on the server that have failed in a row.
+	copyFailures atomic.Int32
 }
 
 // NewBucket returns a store. prefix comes from [Prefix].
@@ -52,10 +55,10 @@ func (b *Bucket) Put(ctx context.Context, key string, value []byte, cond store.C
 }
 
 func (b *Bucket) put(ctx context.Context, key string, value io.ReaderAt, size int64, cond store.Condition) error {
-	lent := &loan{from: value}
-	defer lent.end()
+	body := &revocableReader{from: value}
+	defer body.revoke()
 	return b.change(ctx, "write", key, cond, func(name string, cond store.Condition) error {
-		return b.send(ctx, newWrite(name, Section{from: lent, Length: size}, cond))
+		return b.send(ctx, newWrite(name, Section{from: body, Length: size}, cond))
 	})
 }
 

@@ -32,24 +32,24 @@ func (s Section) Sum(h hash.Hash) ([]byte, error) {
 // MD5 returns the digest by which a service checks that the section arrived.
 func (s Section) MD5() ([]byte, error) { return s.Sum(md5.New()) }
 
-// loan is memory of the caller's. net/http may go on reading a request's body
-// after it has returned an answer, which it must not do once the loan has ended.
-type loan struct {
+// revocableReader reads the caller's memory until it is revoked. net/http may go on
+// reading a request's body after the answer, when the caller may have reused that memory.
+type revocableReader struct {
 	mu   sync.RWMutex
 	from io.ReaderAt
 }
 
-func (l *loan) ReadAt(p []byte, off int64) (int, error) {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	if l.from == nil {
+func (r *revocableReader) ReadAt(p []byte, off int64) (int, error) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	if r.from == nil {
 		return 0, fs.ErrClosed
 	}
-	return l.from.ReadAt(p, off)
+	return r.from.ReadAt(p, off)
 }
 
-func (l *loan) end() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.from = nil
+func (r *revocableReader) revoke() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.from = nil
 }

@@ -1,0 +1,38 @@
+package objects
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gozarr/zarr/store"
+)
+
+// Original is an object that is to be copied.
+type Original struct {
+	Store   store.Store
+	Key     string
+	Version store.Version
+	Size    int64
+}
+
+// CopyForwarder is a wrapper of a store that passes Copy on to it.
+type CopyForwarder interface {
+	ForwardCopy(ctx context.Context, key string, from Original) error
+}
+
+// Copy is store.Copier.Copy for any two stores, and sees through a Wrapper around the source.
+func Copy(ctx context.Context, to store.Store, key string, from Original) error {
+	if wrapper, ok := from.Store.(interface{ unwrap() store.Store }); ok {
+		from.Store = wrapper.unwrap()
+		return Copy(ctx, to, key, from)
+	}
+	switch to := to.(type) {
+	case CopyForwarder:
+		return to.ForwardCopy(ctx, key, from)
+	case store.Copier:
+		return to.Copy(ctx, key, from.Store, from.Key, from.Version)
+	}
+	return errors.ErrUnsupported
+}
+
+func (w Wrapper) unwrap() store.Store { return w.Store }
