@@ -7,6 +7,8 @@
 //
 // A bound codec is used by many goroutines at once. It writes into memory that
 // the caller supplies, and neither changes nor keeps its source.
+//
+// The package imports nd and the internal compressors and helpers, and no store or metadata.
 package codec
 
 import (

@@ -93,7 +93,8 @@ func newCastValue(config Config, in Input) (any, error) {
 	overflow := number.Fail
 	if config["out_of_range"] != nil {
 		i, err := config.choice("out_of_range", "", "clamp", "wrap")
-		if overflow = number.Clamp + number.Overflow(i); err != nil || overflow == number.Wrap && to.Float {
+		overflow = number.Clamp + number.Overflow(i)
+		if err != nil || overflow == number.Wrap && to.Float {
 			return nil, badSetting("out_of_range", config["out_of_range"], "clamp, or wrap for an integer type")
 		}
 	}
@@ -192,7 +193,8 @@ func (a *intAffine) run(dst, src []byte, apply func(int64) (int64, bool)) error 
 		values := a.Ints(&block, a.Part(src, i))
 		for j, v := range values {
 			var ok bool
-			if values[j], ok = apply(v); !ok {
+			values[j], ok = apply(v)
+			if !ok {
 				return fmt.Errorf("scaling %v: %w", a.Int(v), a.Unfit("the result"))
 			}
 		}

@@ -87,7 +87,8 @@ func (c *packBits) pack(dst, src []byte) error {
 				return fmt.Errorf("%w: %v has bits above last_bit, %d", nd.ErrType, c.part.Int(v), c.first+c.width-1)
 			}
 			word |= field << filled
-			if filled += c.width; filled >= 64 {
+			filled += c.width
+			if filled >= 64 {
 				binary.LittleEndian.PutUint64(dst, word)
 				filled -= 64
 				dst, word = dst[8:], field>>(c.width-filled)

@@ -21,7 +21,9 @@ func newDelta(config Config, in Input) (any, error) {
 	}
 	if !values.Float && !steps.Float {
 		d := &intDelta{values, steps}
-		f.encode, f.decode, f.exact = d.encode, d.decode, true
+		f.encode = d.encode
+		f.decode = d.decode
+		f.exact = true
 		return f.bind(in), nil
 	}
 	d := &floatDelta{

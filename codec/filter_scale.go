@@ -15,7 +15,9 @@ func newAsType(config Config, in Input) (any, error) {
 		return nil, err
 	}
 	if f.decoded.DType == f.encoded.DType {
-		f.encode, f.decode, f.exact = copyElements, copyElements, true
+		f.encode = copyElements
+		f.decode = copyElements
+		f.exact = true
 		return f.bind(in), nil
 	}
 	decoded, encoded, _, err := f.numbers(true)
@@ -80,7 +82,8 @@ func (f *formula) run(dst, src []byte) error {
 				y = t.Nearest(t.Nearest(x/f.scale) + f.offset)
 			case snap:
 				// What is too large to be scaled has no digits to lose.
-				if y = t.Nearest(math.RoundToEven(t.Nearest(x*f.scale)) / f.scale); !number.Finite(y) {
+				y = t.Nearest(math.RoundToEven(t.Nearest(x*f.scale)) / f.scale)
+				if !number.Finite(y) {
 					y = x
 				}
 			}
@@ -112,7 +115,9 @@ func newFixedScaleOffset(config Config, in Input) (any, error) {
 	}
 	encode := formula{decoded, number.NumPyCast(float64Type(), encoded, true), shiftScaleAndRound, affineFor(decoded, scale, offset, true)}
 	decode := formula{encoded, number.NumPyCast(float64Type(), decoded, false), unscaleAndShift, affineFor(encoded, scale, offset, false)}
-	f.encode, f.decode, f.fragile = encode.run, decode.run, !decoded.Float
+	f.encode = encode.run
+	f.decode = decode.run
+	f.fragile = !decoded.Float
 	return f.bind(in), nil
 }
 

@@ -71,7 +71,8 @@ func newLZMA(config Config, _ Input) (any, error) {
 	}
 	c := &lzmaCodec{format: format, check: xz.CheckCRC64}
 	if config["filters"] != nil || format == lzmaRaw {
-		if c.chain, err = lzmaFilters(config["filters"]); err != nil && format == lzmaRaw {
+		c.chain, err = lzmaFilters(config["filters"])
+		if err != nil && format == lzmaRaw {
 			return nil, err
 		}
 	} else {
@@ -82,7 +83,8 @@ func newLZMA(config Config, _ Input) (any, error) {
 		c.note(fmt.Errorf(`%w setting: numcodecs reads "filters" only with "format" 3`, ErrUnsupported))
 	}
 	if check := c.tuning(config, "check", -1, -1, int(xz.CheckSHA256)); check >= 0 {
-		if c.check = xz.Check(check); !c.check.Known() {
+		c.check = xz.Check(check)
+		if !c.check.Known() {
 			c.note(badSetting("check", check, "-1, 0, 1, 4 or 10"))
 		}
 	}

@@ -59,7 +59,7 @@ func (c *categories) index() {
 	}
 }
 
-// forFixedStrings respells the labels as UTF-32 without trailing zero bytes,
+// forFixedStrings translates the labels as UTF-32 without trailing zero bytes,
 // and returns the functions of a filter for elements of a size.
 func (c *categories) forFixedStrings(size int) (encode, decode func(dst, src []byte) error) {
 	trimmed := func(b []byte) string { return string(bytes.TrimRight(b, "\x00")) }
@@ -89,7 +89,8 @@ func (c *categories) encode(dst []byte, label func(int) string) (unknown int) {
 		codes := block[:len(part)/c.code.Size]
 		for j := range codes {
 			var ok bool
-			if codes[j], ok = c.codes[label(i+j)]; !ok {
+			codes[j], ok = c.codes[label(i+j)]
+			if !ok {
 				return i + j
 			}
 		}

@@ -85,7 +85,8 @@ func mapValues[T any](list reflect.Value, convert func(reflect.Value) (T, bool))
 	values := make([]T, list.Len())
 	for i := range values {
 		var ok bool
-		if values[i], ok = convert(list.Index(i)); !ok {
+		values[i], ok = convert(list.Index(i))
+		if !ok {
 			return nil, false
 		}
 	}

@@ -57,7 +57,9 @@ func createValues(ctx context.Context, st store.Store, path string, s Spec) (*za
 		Attrs: zarr.Attrs{recordKey: record}, Codecs: []codec.Spec{pipefuncZstd},
 	}
 	if s.isTyped() {
-		spec.DType, spec.Dims, spec.Codecs = s.DType, fullNames(s), nil
+		spec.DType = s.DType
+		spec.Dims = fullNames(s)
+		spec.Codecs = nil
 		if kind := s.DType.Kind(); kind == nd.KindFloat || kind == nd.KindComplex {
 			// The smallest floats have no NaN, and keep the fill of zero.
 			if nan, err := nd.NewFill(s.DType, math.NaN()); err == nil {

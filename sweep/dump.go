@@ -29,7 +29,8 @@ func (a *Array[T]) Dump(ctx context.Context, sel nd.Selection, values ...T) erro
 	if err != nil {
 		return err
 	}
-	if cells = sortedSet(cells); len(cells) != 1 {
+	cells = sortedSet(cells)
+	if len(cells) != 1 {
 		blobs = slices.Repeat(blobs, len(cells))
 	}
 	return a.dump(ctx, cells, blobs)

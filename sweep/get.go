@@ -40,7 +40,8 @@ func (a *Array[T]) Get(ctx context.Context, sel nd.Selection) (Masked[T], error)
 	m := Masked[T]{region.Shape(), make([]T, len(cellOf)), make([]bool, len(cellOf))}
 	for i, cell := range cellOf {
 		at, isDone := slices.BinarySearch(done, cell)
-		if m.Missing[i] = !isDone; isDone {
+		m.Missing[i] = !isDone
+		if isDone {
 			if err := a.elements.decode(m.Data[i:], a.cellBlobs(blobs, at), placeOf[i]); err != nil {
 				return Masked[T]{}, a.inCell(cell, err)
 			}

@@ -81,7 +81,8 @@ func (g *grid) checkLinear(n int) error {
 func offsets(r nd.Region, strides []int) ([]int, error) {
 	count := 1
 	for _, extent := range r.Shape() {
-		if count *= extent; count > maxCount {
+		count *= extent
+		if count > maxCount {
 			return nil, fmt.Errorf("%w: it has more than %d elements", nd.ErrSelection, maxCount)
 		}
 	}
@@ -91,7 +92,8 @@ func offsets(r nd.Region, strides []int) ([]int, error) {
 	}
 	repeat := count // how many elements in a row share a position on the axis
 	for i, axis := range r.Axes {
-		if repeat /= axis.Count; r.Points {
+		repeat /= axis.Count
+		if r.Points {
 			repeat = 1
 		}
 		for n := range sums {
@@ -120,10 +122,12 @@ func (g *grid) product(cells []int) (indices []nd.Index, counts []int, ok bool) 
 			positions[i] = g.position(cell, axis)
 		}
 		used := sortedSet(positions)
-		if total *= len(used); total > len(cells) {
+		total *= len(used)
+		if total > len(cells) {
 			return nil, nil, false
 		}
-		if counts[axis] = len(used); used[len(used)-1]-used[0] < len(used) {
+		counts[axis] = len(used)
+		if used[len(used)-1]-used[0] < len(used) {
 			indices[axis] = nd.Span(used[0], used[0]+len(used))
 		} else {
 			indices[axis] = nd.Take(used...)

@@ -70,7 +70,8 @@ func OpenOrCreate[T any](ctx context.Context, st store.Store, path string, spec 
 	}
 	if err == nil && mask == nil {
 		var stored Spec
-		if stored, err = describe(values, spec.Shape, spec, ErrMismatch); err == nil {
+		stored, err = describe(values, spec.Shape, spec, ErrMismatch)
+		if err == nil {
 			mask, err = createMask(ctx, st, path, stored, values.Format())
 		}
 	}
@@ -91,7 +92,8 @@ func arrayOf[T any](values, mask *zarr.Array, want Spec) (*Array[T], error) {
 	t := &table{grid: gridOf(spec), spec: spec, names: axisNames(spec.Axes), values: values, mask: mask}
 	t.chunkPerCell = t.hasChunkPerCell()
 	t.batch.pending, t.batch.committed = map[int][][]byte{}, time.Now()
-	if t.width = t.block; spec.isTyped() {
+	t.width = t.block
+	if spec.isTyped() {
 		t.width = 1
 	}
 	elements, err := elementsOf[T](spec)
@@ -105,7 +107,8 @@ func arrayOf[T any](values, mask *zarr.Array, want Spec) (*Array[T], error) {
 // is the mask's shape; if that does not suit the values, the error wraps misfit.
 func describe(values *zarr.Array, swept []int, want Spec, misfit error) (s Spec, err error) {
 	if attribute, ok := values.Attrs()[recordKey]; ok {
-		if s, err = parseRecord(attribute, want.Codec); err != nil {
+		s, err = parseRecord(attribute, want.Codec)
+		if err != nil {
 			return Spec{}, err
 		}
 	}
@@ -121,7 +124,8 @@ func describe(values *zarr.Array, swept []int, want Spec, misfit error) (s Spec,
 	}
 	full := values.Shape()
 	if s.ShapeMask == nil {
-		if s.ShapeMask, err = chooseShapeMask(full, values.ChunkShape(), swept, want.ShapeMask, misfit); err != nil {
+		s.ShapeMask, err = chooseShapeMask(full, values.ChunkShape(), swept, want.ShapeMask, misfit)
+		if err != nil {
 			return Spec{}, err
 		}
 	}

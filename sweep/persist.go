@@ -85,7 +85,9 @@ func (s *savedCopy) copy(ctx context.Context, dst, src *table, replace bool) err
 		for i, cell := range part {
 			value := src.cellBlobs(blobs, i)
 			if hash := hashOf(value); dst != s.table || lacking[cell] || s.copied[cell] != hash {
-				changed, values, hashes = append(changed, cell), append(values, value...), append(hashes, hash)
+				changed = append(changed, cell)
+				values = append(values, value...)
+				hashes = append(hashes, hash)
 			}
 		}
 		if err := dst.write(ctx, changed, values); err != nil {

@@ -41,7 +41,8 @@ func recordOf(s Spec) (any, error) {
 	}
 	r := record{recordVersion, append([]bool{}, s.ShapeMask...), axes, internal, nil, s.CellsPerFile}
 	if s.Codec != nil {
-		if r.Codec, err = jsondoc.Format(codecRecord(s.Codec), ""); err != nil {
+		r.Codec, err = jsondoc.Format(codecRecord(s.Codec), "")
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -53,7 +54,8 @@ func recordAxes(axes []Axis) (records []axisRecord, err error) {
 		r := axisRecord{Name: axis.Name}
 		if axis.Values != nil {
 			r.Type = reflect.TypeOf(axis.Values).Elem().String()
-			if r.Values, err = jsondoc.Format(axis.Values, ""); err != nil {
+			r.Values, err = jsondoc.Format(axis.Values, "")
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -22,7 +22,8 @@ func (t *table) takeSlot() (_ *slot, err error) {
 		return s, nil
 	}
 	s := &slot{indices: make([]nd.Index, len(t.swept)), coords: make([]int, len(t.shape))}
-	if s.view, err = nd.New(t.values.DType(), append([]int{1}, t.inner...)...); err != nil {
+	s.view, err = nd.New(t.values.DType(), append([]int{1}, t.inner...)...)
+	if err != nil {
 		return nil, err
 	}
 	storage, err := s.view.Elements()

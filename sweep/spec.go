@@ -41,7 +41,9 @@ type Spec struct {
 const maxCount = 1<<31 - 1
 
 func (s Spec) clone() Spec {
-	s.Shape, s.InternalShape, s.ShapeMask = slices.Clone(s.Shape), slices.Clone(s.InternalShape), slices.Clone(s.ShapeMask)
+	s.Shape = slices.Clone(s.Shape)
+	s.InternalShape = slices.Clone(s.InternalShape)
+	s.ShapeMask = slices.Clone(s.ShapeMask)
 	// These have been normalized before, so this only copies them.
 	s.Axes, _ = normalizeAxes(s.Axes)
 	s.InternalAxes, _ = normalizeAxes(s.InternalAxes)
@@ -52,10 +54,12 @@ func (s Spec) isTyped() bool { return s.DType != nd.DType{} }
 
 // normalized returns a copy in which the axes have their stored types and give the shapes.
 func (s Spec) normalized() (_ Spec, err error) {
-	if s.Axes, s.Shape, err = axesAndShape(s.Axes, s.Shape); err != nil {
+	s.Axes, s.Shape, err = axesAndShape(s.Axes, s.Shape)
+	if err != nil {
 		return Spec{}, err
 	}
-	if s.InternalAxes, s.InternalShape, err = axesAndShape(s.InternalAxes, s.InternalShape); err != nil {
+	s.InternalAxes, s.InternalShape, err = axesAndShape(s.InternalAxes, s.InternalShape)
+	if err != nil {
 		return Spec{}, err
 	}
 	s.ShapeMask = slices.Clone(s.ShapeMask)

@@ -8,6 +8,8 @@
 // The swept axes span the grid. Each cell holds one value, or a block of values
 // if there are internal axes. A shape mask interleaves the two kinds into the
 // full shape. A linear index counts cells in C order.
+//
+// The package stands on package zarr and the stores. Of the library, nothing imports it.
 package sweep
 
 import (

@@ -153,7 +153,8 @@ func (t *table) done(ctx context.Context, cells []int) ([]int, error) {
 
 // fetch reads the mask and only then the values, of those cells that are done.
 func (t *table) fetch(ctx context.Context, cells []int) (done []int, blobs [][]byte, err error) {
-	if done, err = t.done(ctx, cells); err == nil {
+	done, err = t.done(ctx, cells)
+	if err == nil {
 		blobs, err = t.read(ctx, done)
 	}
 	return done, blobs, err

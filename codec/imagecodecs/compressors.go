@@ -207,7 +207,8 @@ func newSnappy(o *options) any {
 			if err != nil || n/maxRatio > len(src) {
 				return nil, errors.New("snappy: bad header")
 			}
-			if dst, err = whole.Room(dst, n); err != nil {
+			dst, err = whole.Room(dst, n)
+			if err != nil {
 				return nil, err
 			}
 			return snappy.Decode(dst, src)

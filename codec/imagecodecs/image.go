@@ -154,7 +154,8 @@ func (r raster) spreadChroma(dst []byte, m *image.YCbCr, smooth bool) {
 	}
 	// neighbours returns the sample that covers position i, and the next nearest.
 	neighbours := func(i, extent, factor int) (near, far int) {
-		if near = i >> (factor >> 1); !smooth || factor != 2 || across == 4 {
+		near = i >> (factor >> 1)
+		if !smooth || factor != 2 || across == 4 {
 			return near, near
 		}
 		return near, min(max(near+i&1*2-1, 0), (extent-1)/2)

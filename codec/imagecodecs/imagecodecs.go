@@ -5,6 +5,8 @@
 //
 // A setting that is not implemented is refused: when the array is opened if it
 // could change the decoded values, and otherwise when it is written.
+//
+// The package imports codec and what lies below it, and the image libraries that package zarr must not link.
 package imagecodecs
 
 import (

@@ -39,7 +39,8 @@ func decodePackBits(dst, src []byte) (n int, err error) {
 		case src[0] == packBitsMaxRun, len(src) == 1 && src[0] == 0: // padding
 			src = src[1:]
 		case src[0] < packBitsMaxRun:
-			if run, err = takeLiterals(dst[n:], src); err != nil {
+			run, err = takeLiterals(dst[n:], src)
+			if err != nil {
 				return 0, err
 			}
 			n, src = n+run, src[1+run:]

@@ -168,7 +168,8 @@ func filterRow(dst, row, above []byte, pixelSize, filter int) (cost int) {
 			guess = (left + up) / 2
 		case 4: // Paeth's
 			toLeft, toUp, toCorner := abs(up-corner), abs(left-corner), abs(left+up-2*corner)
-			if guess = corner; toLeft <= min(toUp, toCorner) {
+			guess = corner
+			if toLeft <= min(toUp, toCorner) {
 				guess = left
 			} else if toUp <= toCorner {
 				guess = up

@@ -71,7 +71,8 @@ func convertLossyWebP(dst []byte, m *image.YCbCr, alpha []byte, alphaStride int,
 			dst[1] = clampByte((y - u*6419>>8 - v*13320>>8 + 8708) >> 6)
 			dst[2] = clampByte((y + u*33050>>8 - 17685) >> 6)
 			if r.channels == 4 {
-				if dst[3] = 0xff; alpha != nil {
+				dst[3] = 0xff
+				if alpha != nil {
 					dst[3] = alpha[row*alphaStride+column]
 				}
 			}

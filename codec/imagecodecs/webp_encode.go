@@ -66,7 +66,8 @@ func webpResiduals(src []byte, r raster) []webpPixel {
 	pixels := make([]webpPixel, r.width*r.height)
 	for i := range pixels {
 		p := src[i*r.channels:]
-		if pixels[i] = (webpPixel{p[1], p[0] - p[1], p[2] - p[1], 0xff}); r.channels == 4 {
+		pixels[i] = webpPixel{p[1], p[0] - p[1], p[2] - p[1], 0xff}
+		if r.channels == 4 {
 			pixels[i][3] = p[3]
 		}
 	}

@@ -152,7 +152,8 @@ func parseShape(value any) ([]int, bool) {
 	shape := make([]int, len(extents))
 	for i, extent := range extents {
 		n, ok := extent.(int64)
-		if shape[i] = int(n); !ok || n < 0 {
+		shape[i] = int(n)
+		if !ok || n < 0 {
 			return nil, false
 		}
 	}

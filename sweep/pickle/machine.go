@@ -8,6 +8,8 @@ import (
 	"math/big"
 	"math/bits"
 	"slices"
+
+	"github.com/gozarr/zarr/internal/errs"
 )
 
 type nodeKind uint8
@@ -70,7 +72,8 @@ func run(data []byte, limit int) (any, error) {
 		}
 		m.step(op)
 		if len(m.stack) > before {
-			if parts++; parts > limit/valueSize {
+			parts++
+			if parts > limit/valueSize {
 				return nil, tooLarge(limit)
 			}
 		}
@@ -79,7 +82,7 @@ func run(data []byte, limit int) (any, error) {
 }
 
 func tooLarge(limit int) error {
-	return fmt.Errorf("%w: the value takes more than %d bytes", ErrLimit, limit)
+	return fmt.Errorf("%w: the value takes more than %d bytes", errs.ErrLimit, limit)
 }
 
 func (m *machine) fail(format string, args ...any) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/x448/float16"
 
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -52,7 +53,7 @@ func (e *encoder) op(op byte) { e.out = append(e.out, op) }
 
 func (e *encoder) value(value any) {
 	if e.depth > defaultDepth {
-		e.fail(ErrLimit, "the value is nested more than %d deep, or contains itself", defaultDepth)
+		e.fail(errs.ErrLimit, "the value is nested more than %d deep, or contains itself", defaultDepth)
 	}
 	if e.err != nil {
 		return
@@ -368,7 +369,7 @@ func (e *encoder) long(n *big.Int) {
 	}
 	slices.Reverse(n.FillBytes(digits))
 	if len(digits) > math.MaxInt32 {
-		e.fail(ErrLimit, "an integer of %d bytes", len(digits))
+		e.fail(errs.ErrLimit, "an integer of %d bytes", len(digits))
 	}
 	e.out = appendCounted(e.out, digits, opLong1, opLong4, opLong4)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/sweep/pickle"
@@ -110,7 +111,7 @@ func TestGoValuesRoundTrip(t *testing.T) {
 func TestRefusesWhatPythonCouldNotLoad(t *testing.T) {
 	loop := []any{nil}
 	loop[0] = loop
-	if _, err := pickle.Marshal(loop); !errors.Is(err, pickle.ErrLimit) {
+	if _, err := pickle.Marshal(loop); !errors.Is(err, errs.ErrLimit) {
 		t.Errorf("a list that contains itself: %v", err)
 	}
 	for i, value := range []any{

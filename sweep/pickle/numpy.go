@@ -71,7 +71,8 @@ func (r *resolver) bufferArray(args Tuple) (any, bool) {
 		return nil, false
 	}
 	var err error
-	if a.View, err = a.View.Transpose(permutation...); err != nil {
+	a.View, err = a.View.Transpose(permutation...)
+	if err != nil {
 		r.fail(fmt.Errorf("%w: %w", ErrFormat, err))
 	}
 	return a, true
@@ -139,7 +140,8 @@ func viewRecipe(v nd.View, scalar bool) (_ any, err error) {
 		return nil, fmt.Errorf("%w: a Scalar of shape %v", ErrType, v.Shape())
 	}
 	if !v.Contiguous() || v.Buffer().Space() == nd.Device || v.DType() != v.DType().Packed() {
-		if v, err = v.Clone(); err != nil {
+		v, err = v.Clone()
+		if err != nil {
 			return nil, err
 		}
 	}

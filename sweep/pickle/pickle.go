@@ -14,6 +14,9 @@
 //	date, timedelta               Date, TimeDelta
 //	NumPy arrays and scalars      Array, ObjectArray, Scalar
 //	classes and functions         Global
+//
+// A value that is too large or too deep, or that contains itself, fails with zarr.ErrLimit.
+// The package imports only nd and the helpers below it.
 package pickle
 
 import (
@@ -26,8 +29,6 @@ import (
 var (
 	// ErrFormat reports a pickle that is damaged, or that cannot be read without Python.
 	ErrFormat = errors.New("unreadable pickle")
-	// ErrLimit reports a value that is too large or too deep, or that contains itself.
-	ErrLimit = errors.New("pickle limit exceeded")
 	// ErrType reports a Go value that has no pickle, or a pickle that does not fit a Go type.
 	ErrType = errors.New("wrong type for a pickle")
 )

@@ -3,6 +3,8 @@ package pickle
 import (
 	"fmt"
 	"math/big"
+
+	"github.com/gozarr/zarr/internal/errs"
 )
 
 // resolver turns a graph of nodes into Go values. A shared node is converted
@@ -32,8 +34,9 @@ func (r *resolver) spend(bytes int) bool {
 }
 
 func (r *resolver) reach(level int) bool {
-	if r.reached = max(r.reached, level); level > r.depth {
-		r.fail(fmt.Errorf("%w: the value is nested more than %d deep", ErrLimit, r.depth))
+	r.reached = max(r.reached, level)
+	if level > r.depth {
+		r.fail(fmt.Errorf("%w: the value is nested more than %d deep", errs.ErrLimit, r.depth))
 	}
 	return r.err == nil
 }
@@ -47,7 +50,7 @@ func (r *resolver) resolve(part any, level int) any {
 		r.spend(valueSize + contentSize(part))
 		return part
 	case n.visiting:
-		r.fail(fmt.Errorf("%w: the value contains itself", ErrLimit))
+		r.fail(fmt.Errorf("%w: the value contains itself", errs.ErrLimit))
 	case n.resolved:
 		r.spend(n.size)
 		r.reach(level + n.height)
@@ -122,7 +125,8 @@ func (r *resolver) object(n *node, o Object, level int) any {
 	if r.err != nil {
 		return nil
 	}
-	if o.Class, isNamed = maker.(Global); !isNamed {
+	o.Class, isNamed = maker.(Global)
+	if !isNamed {
 		o.Args = append(Tuple{maker}, o.Args...)
 		return o
 	}

@@ -40,7 +40,8 @@ func all[T any](args []any, n int) ([]T, bool) {
 	values := make([]T, n)
 	for i, arg := range args {
 		var ok bool
-		if values[i], ok = arg.(T); !ok {
+		values[i], ok = arg.(T)
+		if !ok {
 			return nil, false
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/sweep/pickle"
 )
@@ -221,13 +222,13 @@ func TestBadPickles(t *testing.T) {
 		"append to tuple":  {data: "\x80\x05)Na.", want: pickle.ErrFormat},
 		"odd entries":      {data: "\x80\x05}(Nu.", want: pickle.ErrFormat},
 		"short array":      {data: string(shortArray), want: pickle.ErrFormat},
-		"contains itself":  {data: "\x80\x05]2a.", want: pickle.ErrLimit},
-		"doubling":         {data: doubling, want: pickle.ErrLimit},
-		"deep":             {data: deep, want: pickle.ErrLimit},
-		"deep by sharing":  {data: stairs.String(), want: pickle.ErrLimit},
-		"many empty rows":  {data: string(hugeEmpty), into: new([][]uint8), want: pickle.ErrLimit},
-		"lower depth":      {data: "\x80\x05N\x85\x85.", opt: pickle.MaxDepth(1), want: pickle.ErrLimit},
-		"lower size":       {data: "\x80\x05NN\x86.", opt: pickle.MaxSize(40), want: pickle.ErrLimit},
+		"contains itself":  {data: "\x80\x05]2a.", want: errs.ErrLimit},
+		"doubling":         {data: doubling, want: errs.ErrLimit},
+		"deep":             {data: deep, want: errs.ErrLimit},
+		"deep by sharing":  {data: stairs.String(), want: errs.ErrLimit},
+		"many empty rows":  {data: string(hugeEmpty), into: new([][]uint8), want: errs.ErrLimit},
+		"lower depth":      {data: "\x80\x05N\x85\x85.", opt: pickle.MaxDepth(1), want: errs.ErrLimit},
+		"lower size":       {data: "\x80\x05NN\x86.", opt: pickle.MaxSize(40), want: errs.ErrLimit},
 		"raised depth":     {data: deep, opt: pickle.MaxDepth(600)},
 		"just enough size": {data: "\x80\x05NN\x86.", opt: pickle.MaxSize(48)},
 	} {
@@ -256,13 +257,13 @@ func FuzzUnmarshal(f *testing.F) {
 		var value, again any
 		err := pickle.Unmarshal(data, &value, limit)
 		if err != nil {
-			if !errors.Is(err, pickle.ErrFormat) && !errors.Is(err, pickle.ErrLimit) {
+			if !errors.Is(err, pickle.ErrFormat) && !errors.Is(err, errs.ErrLimit) {
 				t.Fatalf("an error of no kind: %v", err)
 			}
 			return
 		}
 		for _, into := range []any{new([][]float32), new(map[any]*big.Int), new([]struct{ ID, At any }), new(nd.View), new(time.Duration)} {
-			if err := pickle.Unmarshal(data, into, limit); err != nil && !errors.Is(err, pickle.ErrType) && !errors.Is(err, pickle.ErrLimit) {
+			if err := pickle.Unmarshal(data, into, limit); err != nil && !errors.Is(err, pickle.ErrType) && !errors.Is(err, errs.ErrLimit) {
 				t.Fatalf("into %T: %v", into, err)
 			}
 		}

@@ -4,6 +4,8 @@
 // shuffled and then held as one stream, or split into one stream per byte of the element. A stream is its size and
 // its compressed bytes; one that has the size of its output is stored as it is. A chunk that does not compress is
 // the header and the plain bytes.
+//
+// Of the project it imports only the other compressors and package kernel.
 package blosc
 
 import (

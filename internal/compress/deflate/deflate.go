@@ -1,6 +1,8 @@
 // Package deflate compresses and decompresses whole buffers in the DEFLATE
 // format (RFC 1951), bare or in a zlib (RFC 1950) or gzip (RFC 1952) wrapper.
 // Every function is safe for concurrent use.
+//
+// It imports nothing of the project.
 package deflate
 
 import (

@@ -3,6 +3,8 @@
 //
 // The loops are shaped for shuffled numbers, whose many short matches defeat branch prediction. On amd64 with
 // AVX2, assembly runs them while it is clear of the ends of the buffers, and Go finishes with the same result.
+//
+// It imports nothing of the project.
 package lz4
 
 import (

@@ -1,4 +1,6 @@
 // Package whole helps codecs to work on whole buffers.
+//
+// Of the project it imports only the memory pools.
 package whole
 
 import (

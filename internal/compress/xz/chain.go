@@ -4,6 +4,8 @@
 // LZMA itself comes from github.com/ulikunitz/xz. The containers are here
 // because that library lacks the delta filter, and allocates whatever
 // dictionary a header asks for. None need be larger than the output.
+//
+// Of the project it imports only package whole and the memory pools.
 package xz
 
 import (

@@ -99,7 +99,8 @@ func dayNumber(calendar string, year, month, day int64) (days int64, family stri
 	}
 	// The Julian 0001-01-01 is the Gregorian 0000-12-30.
 	julian := since(0, 12, 30) + (year-1)*365 + (year-1)/4 + inYear(year%4 == 0)
-	switch calendar = strings.ToLower(calendar); calendar {
+	calendar = strings.ToLower(calendar)
+	switch calendar {
 	case "proleptic_gregorian":
 		return since(year, month, day), gregorian, nil
 	case "noleap", "365_day":

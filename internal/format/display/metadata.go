@@ -47,7 +47,8 @@ func ReadableJSON(text []byte) string {
 		if r > unicode.MaxASCII && r != utf8.RuneError && unicode.IsPrint(r) {
 			out.WriteRune(r)
 		} else {
-			if size = 1; strings.HasPrefix(s, `\\`) {
+			size = 1
+			if strings.HasPrefix(s, `\\`) {
 				size = 2
 			}
 			out.WriteString(s[:size])

@@ -62,7 +62,8 @@ func Shape(extents []int) string { return NamedShape(extents, nil) }
 func NamedShape(extents []int, names []string) string {
 	words := make([]string, len(extents))
 	for i, n := range extents {
-		if words[i] = strconv.Itoa(n); i < len(names) && names[i] != "" {
+		words[i] = strconv.Itoa(n)
+		if i < len(names) && names[i] != "" {
 			words[i] = Text(names[i]) + ": " + words[i]
 		}
 	}

@@ -66,7 +66,8 @@ func instant(count int64, unit string) (string, bool) {
 }
 
 func floorDivide(n, by int64) (quotient, remainder int64) {
-	if quotient, remainder = n/by, n%by; remainder < 0 {
+	quotient, remainder = n/by, n%by
+	if remainder < 0 {
 		return quotient - 1, remainder + by
 	}
 	return quotient, remainder

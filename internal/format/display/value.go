@@ -141,7 +141,8 @@ func complexFormatter(t nd.DType, s Style) Formatter {
 	return func(out, b []byte) []byte {
 		out = part(append(out, '('), b[:len(b)/2])
 		sign := len(out)
-		if out = part(append(out, '+'), b[len(b)/2:]); out[sign+1] == '-' {
+		out = part(append(out, '+'), b[len(b)/2:])
+		if out[sign+1] == '-' {
 			out = append(out[:sign], out[sign+1:]...)
 		}
 		return append(out, "j)"...)

@@ -3,6 +3,8 @@
 // Each operation is written in plain Go. On amd64 with AVX2, and without the purego build tag, assembly does
 // the bulk of the work and the Go code finishes the edges. Sizes come from the caller and not from files, so a
 // slice that is too short panics. Nothing is written past len(dst), and dst must not overlap src unless stated.
+//
+// It imports nothing of the project.
 package kernel
 
 import "math/bits"

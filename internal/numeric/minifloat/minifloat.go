@@ -1,4 +1,6 @@
 // Package minifloat converts the floating-point formats of 16 bits and fewer.
+//
+// It imports nothing of the project.
 package minifloat
 
 import "math"

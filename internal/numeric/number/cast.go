@@ -233,7 +233,8 @@ func (c *Cast) putFloatsAsInts(dst []byte, values []float64) error {
 		case !Finite(x) || c.Overflow == Fail:
 			return c.To.Unfit(x)
 		case c.Overflow == Wrap:
-			if ints[i] = int64(uint64(math.Mod(math.Abs(y), 1<<64))); y < 0 {
+			ints[i] = int64(uint64(math.Mod(math.Abs(y), 1<<64)))
+			if y < 0 {
 				ints[i] = -ints[i]
 			}
 		case y < low:

@@ -7,6 +7,8 @@
 // loop serves every float.
 //
 // Packed numbers are little-endian and aligned; [Native] makes them so.
+//
+// The package imports only nd and the helpers below it.
 package number
 
 import (
@@ -64,17 +66,25 @@ func OfParts(t nd.DType) (part Type, parts int, ok bool) {
 }
 
 func (t *Type) describeFloat() {
-	t.Float, t.hasInf, t.hasNaN = true, true, true
+	t.Float = true
+	t.hasInf = true
+	t.hasNaN = true
 	switch t.Size {
 	case 8:
-		t.Mantissa, t.leastExponent, t.largest = 52, -1074, math.MaxFloat64
+		t.Mantissa = 52
+		t.leastExponent = -1074
+		t.largest = math.MaxFloat64
 	case 4:
-		t.Mantissa, t.leastExponent, t.largest = 23, -149, math.MaxFloat32
+		t.Mantissa = 23
+		t.leastExponent = -149
+		t.largest = math.MaxFloat32
 	default:
 		t.mini, _ = minifloat.Named(t.DType.String())
 		one, _ := t.mini.Encode(1)
 		two, _ := t.mini.Encode(2)
-		t.Mantissa, t.leastExponent, t.largest = math.Ilogb(float64(two-one)), math.Ilogb(t.mini.Decode(1)), t.mini.Max()
+		t.Mantissa = math.Ilogb(float64(two - one))
+		t.leastExponent = math.Ilogb(t.mini.Decode(1))
+		t.largest = t.mini.Max()
 		_, t.hasInf = t.mini.Encode(math.Inf(1))
 		_, t.hasNaN = t.mini.Encode(math.NaN())
 		if first := t.mini.Decode(0); first > 0 {
@@ -270,7 +280,8 @@ func (t *Type) Nearest(x float64) float64 {
 }
 
 func (t *Type) nearestSmall(x float64) float64 {
-	if x = t.round(x, NearestEven); math.Abs(x) > t.largest {
+	x = t.round(x, NearestEven)
+	if math.Abs(x) > t.largest {
 		return math.Copysign(math.Inf(1), x)
 	}
 	return x

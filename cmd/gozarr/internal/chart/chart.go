@@ -1,4 +1,6 @@
 // Package chart draws a series or a 2-D slice of an array, as a picture or as text.
+//
+// It may import the library, and no other package of the command.
 package chart
 
 import (
@@ -43,7 +45,8 @@ type bin struct {
 }
 
 func (b *bin) add(x float64) {
-	if b.count++; b.count == 1 {
+	b.count++
+	if b.count == 1 {
 		b.least, b.most = x, x
 	}
 	b.mean += (x - b.mean) / float64(b.count)
@@ -211,7 +214,8 @@ func (c *Chart) lines() (lines [][]point) {
 		if len(line) > 0 && line[len(line)-1].y > b.mean {
 			from, to = to, from
 		}
-		if line = append(line, point{at, from}); to != from {
+		line = append(line, point{at, from})
+		if to != from {
 			line = append(line, point{at, to})
 		}
 	}

@@ -58,7 +58,9 @@ func newPlot() *plot.Plot {
 	p.Title.TextStyle.Font, p.Title.Padding = sans(19), 10
 	for _, a := range []*plot.Axis{&p.X, &p.Y} {
 		a.Label.TextStyle.Font, a.Tick.Label.Font = sans(16), sans(14)
-		a.Label.Padding, a.Padding, a.Tick.Length = 6, 0, 6
+		a.Label.Padding = 6
+		a.Padding = 0
+		a.Tick.Length = 6
 		a.Width, a.Tick.Width = 1, 1
 	}
 	return p
@@ -110,7 +112,10 @@ func (c *Chart) drawSlice(p *plot.Plot, canvas draw.Canvas, height int) error {
 
 	bar := newPlot()
 	bar.HideX()
-	bar.X.Min, bar.X.Max, bar.Y.Min, bar.Y.Max = 0, 1, c.lo, c.hi
+	bar.X.Min = 0
+	bar.X.Max = 1
+	bar.Y.Min = c.lo
+	bar.Y.Max = c.hi
 	bar.Y.Label.Text, bar.Y.Tick.Marker = brief(c.label, height), valueTicks(height)
 	bar.Add(pixels{colors, gradient})
 	const barWidth, gap = 20, 24

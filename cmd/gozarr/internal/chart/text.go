@@ -30,7 +30,9 @@ func (c *Chart) WriteText(w io.Writer, columns, rows int, colors Colors) error {
 	if err != nil {
 		return err
 	}
-	height, label, paint := max(4, rows-5), c.label, painter{scale, colors}
+	height := max(4, rows-5)
+	label := c.label
+	paint := painter{scale, colors}
 	lo, hi := c.lo, c.hi
 	ticks := numberTicks(lo, hi, max(3, height/2), 0)
 	if c.y != nil {
@@ -55,7 +57,8 @@ func (c *Chart) WriteText(w io.Writer, columns, rows int, colors Colors) error {
 
 	var out strings.Builder
 	line := func(text string) {
-		if text = strings.TrimRight(text, " "); text != "" {
+		text = strings.TrimRight(text, " ")
+		if text != "" {
 			out.WriteString(text + "\n")
 		}
 	}

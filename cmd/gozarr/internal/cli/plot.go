@@ -61,7 +61,8 @@ a series their least and greatest.`,
 func parsePixels(text string) (size [2]int, err error) {
 	width, height, _ := strings.Cut(text, "x")
 	for i, word := range []string{width, height} {
-		if size[i], err = strconv.Atoi(word); err != nil || size[i] < 300 || size[i] > 4000 {
+		size[i], err = strconv.Atoi(word)
+		if err != nil || size[i] < 300 || size[i] > 4000 {
 			return size, errors.New("give a width and a height from 300 to 4000, such as 1200x800")
 		}
 	}

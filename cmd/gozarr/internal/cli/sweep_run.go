@@ -70,7 +70,8 @@ func (r *sweepRunner) program(args []string) (*sweepexec.Program, error) {
 	axes := make([]sweepexec.Axis, len(r.axes))
 	for i, text := range r.axes {
 		var err error
-		if axes[i], err = sweepexec.ParseAxis(text); err != nil {
+		axes[i], err = sweepexec.ParseAxis(text)
+		if err != nil {
 			return nil, &usageError{err}
 		}
 	}

@@ -63,7 +63,8 @@ func Change(spec *zarr.Spec, chunks, shards Extents, compressor []codec.Spec) (e
 		whole[i] = max(whole[i], 1)
 	}
 	if chunks.Given() {
-		if spec.Chunks, err = chunks.Resolve(spec.Dims, whole, spec.Chunks); err != nil {
+		spec.Chunks, err = chunks.Resolve(spec.Dims, whole, spec.Chunks)
+		if err != nil {
 			return fmt.Errorf("--chunks: %w", err)
 		}
 	}
@@ -75,11 +76,13 @@ func Change(spec *zarr.Spec, chunks, shards Extents, compressor []codec.Spec) (e
 	}
 	current := slices.Clone(spec.Chunks)
 	for i, chunk := range spec.Chunks {
-		if whole[i] = ((whole[i]-1)/chunk + 1) * chunk; spec.Shards != nil && spec.Shards[i]%chunk == 0 {
+		whole[i] = ((whole[i]-1)/chunk + 1) * chunk
+		if spec.Shards != nil && spec.Shards[i]%chunk == 0 {
 			current[i] = spec.Shards[i]
 		}
 	}
-	if spec.Shards, err = shards.Resolve(spec.Dims, whole, current); err != nil {
+	spec.Shards, err = shards.Resolve(spec.Dims, whole, current)
+	if err != nil {
 		return fmt.Errorf("--shards: %w", err)
 	}
 	for i, shard := range spec.Shards {

@@ -52,7 +52,8 @@ func ParseCompressor(text string) ([]codec.Spec, error) {
 	level := c.usual
 	if len(options) > 0 {
 		var err error
-		if level, err = strconv.Atoi(options[0]); err != nil || len(options) > 1 || level < c.least || level > c.most {
+		level, err = strconv.Atoi(options[0])
+		if err != nil || len(options) > 1 || level < c.least || level > c.most {
 			return nil, fmt.Errorf("%s takes one level, from %d to %d", name, c.least, c.most)
 		}
 	}
@@ -62,7 +63,9 @@ func ParseCompressor(text string) ([]codec.Spec, error) {
 func parseBlosc(options []string) ([]codec.Spec, error) {
 	inners := []string{"lz4", "lz4hc", "blosclz", "snappy", "zlib", "zstd"}
 	shuffles := []string{"noshuffle", "shuffle", "bitshuffle"}
-	inner, level, shuffle := "lz4", 5, "shuffle"
+	inner := "lz4"
+	level := 5
+	shuffle := "shuffle"
 	for _, option := range options {
 		switch n, err := strconv.Atoi(option); {
 		case err == nil && n >= 0 && n <= 9:

@@ -1,5 +1,7 @@
 // Package layout reads the words that describe how an array is stored: shapes of
 // chunks and shards, compressors and formats.
+//
+// It may import the library, and no other package of the command.
 package layout
 
 import (
@@ -83,7 +85,8 @@ func (e Extents) Resolve(dims []string, whole, current []int) ([]int, error) {
 	for i, n := range e.Values {
 		axis := i
 		if e.Names != nil {
-			if axis = slices.Index(dims, e.Names[i]); axis < 0 {
+			axis = slices.Index(dims, e.Names[i])
+			if axis < 0 {
 				return nil, fmt.Errorf("no axis is named %q; the array's names are %q", e.Names[i], dims)
 			}
 		}

@@ -36,7 +36,8 @@ func Complete(spec zarr.Spec, chunks, shards Extents) (zarr.Spec, error) {
 	}
 	current := trial.Spec().Chunks
 	if chunks.Given() {
-		if spec.Chunks, err = chunks.Resolve(spec.Dims, whole, current); err != nil {
+		spec.Chunks, err = chunks.Resolve(spec.Dims, whole, current)
+		if err != nil {
 			return spec, fmt.Errorf("--chunks: %w", err)
 		}
 		current = spec.Chunks
@@ -48,7 +49,8 @@ func Complete(spec zarr.Spec, chunks, shards Extents) (zarr.Spec, error) {
 		for i, chunk := range spec.Chunks {
 			whole[i] = ((whole[i]-1)/chunk + 1) * chunk
 		}
-		if spec.Shards, err = shards.Resolve(spec.Dims, whole, current); err != nil {
+		spec.Shards, err = shards.Resolve(spec.Dims, whole, current)
+		if err != nil {
 			return spec, fmt.Errorf("--shards: %w", err)
 		}
 	}

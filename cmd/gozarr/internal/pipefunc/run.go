@@ -1,4 +1,6 @@
 // Package pipefunc reads what a pipefunc run folder says about its outputs.
+//
+// It imports only stores and their helpers.
 package pipefunc
 
 import (
@@ -75,7 +77,10 @@ func parseInfo(data []byte, dir string) ([]Output, error) {
 		o := Output{Name: name, Key: keypath.Join(dir, name)}
 		// A function without a mapped input stores its whole result as one pickle.
 		if axes[name] != nil {
-			o.Mapped, o.Storage, o.ShapeMask, o.Axes = true, storageOf(info.Storage, name), info.ShapeMasks[name], axes[name]
+			o.Mapped = true
+			o.Storage = storageOf(info.Storage, name)
+			o.ShapeMask = info.ShapeMasks[name]
+			o.Axes = axes[name]
 		} else {
 			o.Key += PickleSuffix
 		}

@@ -25,7 +25,8 @@ func Codecs(chain []codec.Spec) string {
 			}
 			settings = append(settings, key+"="+display.Brief(value, 400))
 		}
-		if links[i] = c.Name; settings != nil {
+		links[i] = c.Name
+		if settings != nil {
 			links[i] += "(" + strings.Join(settings, ", ") + ")"
 		}
 	}

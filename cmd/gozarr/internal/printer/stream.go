@@ -66,8 +66,10 @@ func (p *jsonPrinter) Print(element []byte) error {
 	}
 	p.text = p.format(p.text, element)
 	for axis := len(p.shape) - 1; axis >= 0; axis-- {
-		if p.index[axis]++; p.index[axis] < p.shape[axis] {
-			if p.text = append(p.text, ','); p.open > 0 {
+		p.index[axis]++
+		if p.index[axis] < p.shape[axis] {
+			p.text = append(p.text, ',')
+			if p.open > 0 {
 				p.text = append(append(p.text, '\n'), bytes.Repeat([]byte{' '}, axis+1)...)
 			}
 			break
@@ -156,7 +158,8 @@ func (p *csvPrinter) Print(element []byte) error {
 		}
 		p.text = append(p.text, ',')
 	}
-	if p.count++; p.count == p.perLine {
+	p.count++
+	if p.count == p.perLine {
 		p.text[len(p.text)-1], p.count = '\n', 0
 	}
 	return p.flushIfFull()
@@ -180,7 +183,8 @@ func csvCell(out, text []byte, terminal bool) []byte {
 	if formula {
 		out = append(out, '\'')
 	}
-	if out = append(out, text...); quoted {
+	out = append(out, text...)
+	if quoted {
 		out = append(out, '"')
 	}
 	return out

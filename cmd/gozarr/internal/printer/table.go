@@ -41,7 +41,8 @@ func Shown(shape []int) [][]int {
 	for axis, count := range counts {
 		shown[axis] = make([]int, count)
 		for i := range count {
-			if shown[axis][i] = i; i >= (count+1)/2 {
+			shown[axis][i] = i
+			if i >= (count+1)/2 {
 				shown[axis][i] += shape[axis] - count
 			}
 		}
@@ -113,7 +114,8 @@ func (p *tablePrinter) list(axis int) {
 		if position > next {
 			item("...")
 		}
-		if next = position + 1; axis < rank-1 {
+		next = position + 1
+		if axis < rank-1 {
 			item("")
 			p.list(axis + 1)
 			continue

@@ -1,5 +1,7 @@
-// Package pyvalue spells the values of package pickle as JSON and as Python
+// Package pyvalue formats the values of package pickle as JSON and as Python
 // does, and makes them from JSON.
+//
+// It imports only pickle, nd and the JSON helpers.
 package pyvalue
 
 import (
@@ -214,7 +216,8 @@ func sorted(items []any) []any {
 		case *big.Int:
 			keys[i].number = new(big.Float).SetInt(v)
 		case float64:
-			if keys[i].text = "nan"; !math.IsNaN(v) {
+			keys[i].text = "nan"
+			if !math.IsNaN(v) {
 				keys[i].number, keys[i].text = big.NewFloat(v), ""
 			}
 		case string:
@@ -280,7 +283,8 @@ func elements(v nd.View) []any {
 		item, _ := v.At(index...) // the index is inside a view of host memory
 		items[i] = element(v.DType(), item)
 		for axis := len(index) - 1; axis >= 0; axis-- {
-			if index[axis]++; index[axis] < shape[axis] {
+			index[axis]++
+			if index[axis] < shape[axis] {
 				break
 			}
 			index[axis] = 0

@@ -1,4 +1,6 @@
 // Package sweepexec computes the cells of a sweep by running a program, with no shell.
+//
+// It may import the library and pyvalue.
 package sweepexec
 
 import (
@@ -85,7 +87,9 @@ func (p *Program) Compute(ctx context.Context, c sweep.Cell) (any, error) {
 	}
 	stdout, stderr := tail{limit: outputLimit}, tail{limit: quotedLimit}
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, gracePeriod
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = gracePeriod
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	if err := cmd.Run(); err != nil {
 		if len(stderr.kept) > 0 {
@@ -110,7 +114,8 @@ type tail struct {
 }
 
 func (t *tail) Write(p []byte) (int, error) {
-	if t.total += len(p); t.total > t.limit {
+	t.total += len(p)
+	if t.total > t.limit {
 		t.kept = t.kept[max(len(t.kept)-quotedLimit, 0):]
 	}
 	t.kept = append(t.kept, p...)

@@ -98,7 +98,8 @@ func (r Result) labelWidth(axis int) (width int) {
 func (r Result) axesText() string {
 	parts := make([]string, len(r.Spec.Shape))
 	for axis, extent := range r.Spec.Shape {
-		if parts[axis] = strconv.Itoa(extent); r.Spec.Axes != nil {
+		parts[axis] = strconv.Itoa(extent)
+		if r.Spec.Axes != nil {
 			parts[axis] = fmt.Sprintf("%s (%d)", display.Text(r.Spec.Axes[axis].Name), extent)
 		}
 	}

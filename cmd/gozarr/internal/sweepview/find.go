@@ -1,4 +1,6 @@
 // Package sweepview finds the sweeps at a location, and prints their state and their cells.
+//
+// It may import the library, pipefunc and pyvalue.
 package sweepview
 
 import (
