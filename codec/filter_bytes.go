@@ -2,6 +2,7 @@ package codec
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"math"
 
@@ -95,7 +96,7 @@ func (*base64Codec) Decode(dst, src []byte) ([]byte, error) {
 	defer scratch.Release()
 	n, err := base64.StdEncoding.Decode(scratch.B, src)
 	if err != nil {
-		return nil, fmt.Errorf("%v", err)
+		return nil, err
 	}
 	dst, err = whole.Room(dst, n)
 	copy(dst, scratch.B)
@@ -147,7 +148,7 @@ func (packBools) DecodedSize(src []byte) (int, bool) {
 func (c packBools) Decode(dst, src []byte) ([]byte, error) {
 	n, ok := c.DecodedSize(src)
 	if !ok {
-		return nil, fmt.Errorf("the count of spare bits is missing or wrong")
+		return nil, errors.New("the count of spare bits is missing or wrong")
 	}
 	dst, err := whole.Room(dst, n)
 	for i := range dst {

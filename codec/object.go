@@ -3,6 +3,7 @@ package codec
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -61,10 +62,10 @@ func newJSON(config Config, in Input) (any, error) {
 	}
 	c.unmarshal = func(src []byte) (items any, err error) {
 		if !utf8.Valid(src) {
-			return nil, fmt.Errorf("the text is not UTF-8")
+			return nil, errors.New("the text is not UTF-8")
 		}
 		if err := json.Unmarshal(src, &items); err != nil {
-			return nil, fmt.Errorf("%v", err)
+			return nil, err
 		}
 		return items, nil
 	}
@@ -119,7 +120,7 @@ func (c *objectCodec) DecodeElements(dst nd.Elements, src []byte) error {
 	}
 	list, _ := document.([]any)
 	if len(list) < 2 {
-		return fmt.Errorf("the type and the shape are missing")
+		return errors.New("the type and the shape are missing")
 	}
 	shape, ok := asInts(list[len(list)-1])
 	if len(shape) == 0 {
@@ -142,7 +143,7 @@ func (c *objectCodec) flatten(dst []string, value any, shape []int) error {
 	}
 	list, ok := value.([]any)
 	if !ok || len(list) != shape[0] {
-		return fmt.Errorf("the lists do not have the stored shape")
+		return errors.New("the lists do not have the stored shape")
 	}
 	for i, item := range list {
 		step := len(dst) / len(list)

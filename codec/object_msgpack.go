@@ -2,6 +2,7 @@ package codec
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
 )
@@ -65,7 +66,7 @@ type msgpackReader struct {
 
 func (r *msgpackReader) take(n uint64) (b string) {
 	if r.err == nil && n > uint64(len(r.rest)) {
-		r.err = fmt.Errorf("an item runs past the end of the chunk")
+		r.err = errors.New("an item runs past the end of the chunk")
 	}
 	if r.err == nil {
 		b, r.rest = r.rest[:n], r.rest[n:]
