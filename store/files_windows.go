@@ -30,9 +30,9 @@ func wide(p filePath) ([]uint16, error) {
 	return windows.UTF16FromString(path)
 }
 
-// patiently repeats call for a moment while it is denied, as happens while a
+// retryWhileDenied repeats call for a moment while it is denied, as happens while a
 // file is being replaced or deleted, or a scanner has it open.
-func patiently(call func() error) error {
+func retryWhileDenied(call func() error) error {
 	for pause := time.Millisecond; ; pause *= 2 {
 		err := call()
 		denied := errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_SHARING_VIOLATION) ||
@@ -51,7 +51,7 @@ func openPath(p filePath, access, disposition, flags uint32) (h handle, err erro
 		return windows.InvalidHandle, err
 	}
 	const share = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
-	err = patiently(func() error {
+	err = retryWhileDenied(func() error {
 		h, err = windows.CreateFile(&path[0], access, share, nil, disposition, flags, 0)
 		return err
 	})
@@ -189,7 +189,7 @@ func (systemFiles) rename(h handle, from, to filePath) error {
 	for _, unit := range target {
 		info = binary.LittleEndian.AppendUint16(info, unit)
 	}
-	return patiently(func() error {
+	return retryWhileDenied(func() error {
 		if windows.SetFileInformationByHandle(h, windows.FileRenameInfoEx, &info[0], uint32(len(info))) == nil {
 			return nil
 		}
@@ -210,11 +210,11 @@ func (systemFiles) remove(p filePath) error {
 	if isLink(p) && onPath(p, windows.RemoveDirectory) == nil {
 		return nil
 	}
-	return patiently(func() error { return onPath(p, windows.DeleteFile) })
+	return retryWhileDenied(func() error { return onPath(p, windows.DeleteFile) })
 }
 
 func (systemFiles) makeFolder(p filePath) error {
-	return patiently(func() error {
+	return retryWhileDenied(func() error {
 		return onPath(p, func(path *uint16) error { return windows.CreateDirectory(path, nil) })
 	})
 }

@@ -63,7 +63,7 @@ func Local(dir string, opts ...LocalOption) *LocalStore {
 
 // Traits says how the store is best used.
 func (l *LocalStore) Traits() Traits {
-	traits := Traits{MergeGap: 8 << 10, VersionsRecur: true, Links: true}
+	traits := Traits{MergeGap: 8 << 10, VersionsRecur: true, Links: true, Folder: l.root}
 	if l.sync {
 		traits.Writes = 32 // waiting writers share one commit of the journal
 	}

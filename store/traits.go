@@ -22,6 +22,9 @@ type Traits struct {
 	FixedLayout bool
 	// Links is true where a folder may be a symbolic link: see [Entry.Link].
 	Links bool
+	// Folder is the local folder, ending in a separator, below which the objects
+	// are files. It is empty if they are not.
+	Folder string
 }
 
 // TraitsOf returns the traits that s states, or the zero Traits.

@@ -1,4 +1,4 @@
-// Command driver runs one job of the race, as bench/peer.py does for the peers:
+// Command driver runs one job of the benchmark, as bench/peer.py does for the peers:
 //
 //	driver JOB.json
 //

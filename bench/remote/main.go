@@ -1,4 +1,4 @@
-// Remote races this library against TensorStore over HTTP, with a delay added to
+// Remote compares this library with TensorStore over HTTP, with a delay added to
 // every request. Run it from the root of the repository:
 //
 //	go run ./bench/remote -python "$(bench/peers)/tensorstore/bin/python"
@@ -63,7 +63,7 @@ type result struct {
 
 func main() {
 	flag.Parse()
-	run := race
+	run := compare
 	if *readJob != "" {
 		run = beReader
 	}
@@ -72,7 +72,7 @@ func main() {
 	}
 }
 
-func race(ctx context.Context) error {
+func compare(ctx context.Context) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err

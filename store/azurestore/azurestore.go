@@ -1,4 +1,5 @@
 // Package azurestore keeps a store in Azure Blob Storage.
+// It imports its vendor's SDK, package remote and the shared objectstore.
 package azurestore
 
 import (

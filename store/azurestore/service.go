@@ -158,13 +158,15 @@ func (s *service) List(ctx context.Context, q objectstore.Query) (page objectsto
 		if err != nil {
 			return page, translate(err)
 		}
-		page.Next, blobs = valueOf(out.NextMarker), valueOf(out.Segment).BlobItems
+		page.Next = valueOf(out.NextMarker)
+		blobs = valueOf(out.Segment).BlobItems
 	} else {
 		out, err := s.client.NewListBlobsHierarchyPager("/", &container.ListBlobsHierarchyOptions{Prefix: &q.Prefix, MaxResults: &q.Limit, Marker: from, Include: include}).NextPage(ctx)
 		if err != nil {
 			return page, translate(err)
 		}
-		page.Next, blobs = valueOf(out.NextMarker), valueOf(out.Segment).BlobItems
+		page.Next = valueOf(out.NextMarker)
+		blobs = valueOf(out.Segment).BlobItems
 		for _, folder := range valueOf(out.Segment).BlobPrefixes {
 			page.Entries = append(page.Entries, store.Entry{Key: valueOf(folder.Name), Folder: true})
 		}

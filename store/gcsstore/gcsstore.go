@@ -2,6 +2,7 @@
 //
 // It uses the JSON API with Google's authentication library, since the full
 // client brings gRPC and OpenTelemetry with it.
+// Of the project it imports only store, remote and the shared objectstore.
 package gcsstore
 
 import (

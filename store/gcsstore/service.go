@@ -107,7 +107,8 @@ func (s *service) do(req *http.Request, out any) (http.Header, error) {
 	}
 	answer, err := io.ReadAll(io.LimitReader(resp.Body, answerLimit))
 	if err == nil && out != nil {
-		if err = json.Unmarshal(answer, out); err != nil {
+		err = json.Unmarshal(answer, out)
+		if err != nil {
 			err = fmt.Errorf("the answer is not the JSON expected: %w", err)
 		}
 	}

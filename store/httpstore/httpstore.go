@@ -1,4 +1,5 @@
 // Package httpstore reads a store from a web server.
+// It imports package remote and the shared objectstore, and no cloud SDK.
 package httpstore
 
 import (

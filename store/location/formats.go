@@ -85,7 +85,7 @@ func openZip(ctx context.Context, l *Location, f file) error {
 		Close() error
 	}
 	if f.writer != nil {
-		edited, err := zipstore.Edit(ctx, f.writer, f.key, zipstore.SpoolIn(f.folder))
+		edited, err := zipstore.Edit(ctx, f.writer, f.key)
 		if err != nil {
 			return err
 		}

@@ -91,7 +91,8 @@ func (s *settings) enter(ctx context.Context, l *Location, names []string, open 
 		if err != nil {
 			return nil, err
 		}
-		l.identity, l.Path = l.identity+"/"+strings.Join(names[:i+1], "/"), strings.Join(names[i+1:], "/")
+		l.identity += "/" + strings.Join(names[:i+1], "/")
+		l.Path = strings.Join(names[i+1:], "/")
 		if err := s.enterFile(ctx, l, formatNamed(names[i]), file{store: base, key: names[i]}); err != nil {
 			return nil, err
 		}

@@ -5,6 +5,8 @@
 // own code for throttling, and when a connection breaks, stalls or cuts an answer
 // short. Expired credentials are found anew. No credentials or headers follow a
 // redirect to another scheme, host or port.
+//
+// It imports no cloud SDK.
 package remote
 
 import (

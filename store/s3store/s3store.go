@@ -1,4 +1,5 @@
 // Package s3store keeps a store in Amazon S3, or in a service that imitates it.
+// It imports its vendor's SDK, package remote and the shared objectstore.
 package s3store
 
 import (

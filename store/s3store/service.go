@@ -200,7 +200,8 @@ func (s *service) List(ctx context.Context, q objectstore.Query) (objectstore.Pa
 	}
 	if out.EncodingType == types.EncodingTypeUrl { // a service may have ignored the request for it
 		for i := range page.Entries {
-			if page.Entries[i].Key, err = url.QueryUnescape(page.Entries[i].Key); err != nil {
+			page.Entries[i].Key, err = url.QueryUnescape(page.Entries[i].Key)
+			if err != nil {
 				break
 			}
 		}

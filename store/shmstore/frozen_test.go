@@ -7,6 +7,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/testing/testproc"
 	"github.com/gozarr/zarr/shm"
 )
@@ -40,5 +41,5 @@ func TestAttachesToVersion1(t *testing.T) {
 
 func TestRefusesALaterVersion(t *testing.T) {
 	_, err := attachToImage(t, func(image []byte) { image[atMagic+7] = 2 })
-	wantError(t, err, ErrDamaged)
+	wantError(t, err, errs.ErrDamaged)
 }

@@ -90,7 +90,8 @@ func (r *region) allocate(size int) (int, error) {
 	}
 	if block == 0 {
 		var err error
-		if block, err = r.grow(size); err != nil {
+		block, err = r.grow(size)
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -82,7 +82,8 @@ func (r *region) dropDeadHolds() error {
 		alive, asked := known[token]
 		if !asked {
 			var err error
-			if alive, err = shmem.Alive(r.file, token); err != nil {
+			alive, err = shmem.Alive(r.file, token)
+			if err != nil {
 				return err
 			}
 			known[token] = alive

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/sys/shmem"
 )
 
@@ -48,8 +49,8 @@ const (
 	heapStart  = atEntries + 16*maxEntries
 )
 
-// ErrDamaged reports shared memory that is not a store, or that something else has written to.
-var ErrDamaged = errors.New("the shared memory is not a sound store")
+// errDamaged reports shared memory that is not a store, or that something else has written to.
+var errDamaged = fmt.Errorf("the shared memory is %w, or is not a store", errs.ErrDamaged)
 
 // region is one attachment to the shared file.
 type region struct {
@@ -73,7 +74,7 @@ func (r *region) cover(size int) error {
 	case err != nil:
 		return err
 	case size < heapStart || size > actual:
-		return fmt.Errorf("%w: it has %d bytes and needs %d", ErrDamaged, actual, size)
+		return fmt.Errorf("%w: it has %d bytes and needs %d", errDamaged, actual, size)
 	}
 	if len(r.windows) == 0 || len(r.windows[len(r.windows)-1]) < size {
 		window, err := shmem.Map(r.file, max(minWindow, 2*size), true)
@@ -86,12 +87,12 @@ func (r *region) cover(size int) error {
 	return nil
 }
 
-func (r *region) enlist() (err error) {
+func (r *region) register() (err error) {
 	if r.get(atMagic) != magic {
-		return fmt.Errorf("%w: it lacks the mark of this version", ErrDamaged)
+		return fmt.Errorf("%w: it lacks the mark of this version", errDamaged)
 	}
 	r.lock = r.word(atLock)
-	r.token, err = shmem.Enlist(r.file, r.word(atSerial).Add(1))
+	r.token, err = shmem.Register(r.file, r.word(atSerial).Add(1))
 	return err
 }
 
@@ -156,7 +157,7 @@ func (r *region) transact(ctx context.Context, change func() error) (err error) 
 		r.mu.Unlock()
 		// Every offset from the file is checked by the bounds of r.bytes.
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %v", ErrDamaged, cause)
+			err = fmt.Errorf("%w: %v", errDamaged, cause)
 		}
 	}()
 	if err := r.repair(); err != nil {
@@ -210,7 +211,8 @@ func (r *region) tryLock() (bool, error) {
 	}
 	var holder uint64
 	for range spins {
-		if holder = r.lock.Load(); holder == 0 && r.lock.CompareAndSwap(0, r.token) {
+		holder = r.lock.Load()
+		if holder == 0 && r.lock.CompareAndSwap(0, r.token) {
 			return true, nil
 		}
 	}

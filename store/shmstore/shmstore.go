@@ -6,7 +6,9 @@
 // at any moment: its unfinished write is undone and its space is reclaimed. One
 // that is stopped in the middle of a call makes the others wait.
 //
-// Names and supported systems are those of package shm.
+// Names and supported systems are those of package shm. Memory that is not a store,
+// or that something else has written to, gives zarr.ErrDamaged. The package
+// imports only package store and the system's shared memory.
 package shmstore
 
 import (
@@ -21,6 +23,7 @@ import (
 
 	"github.com/gozarr/zarr/internal/sys/shmem"
 	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/internal/storeutil"
 )
 
 // smallValue is the most bytes that are copied under the lock.
@@ -70,8 +73,9 @@ func attach(name string, f *os.File, err error) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{name: name, region: region{file: f}}
-	if err = s.cover(heapStart); err == nil {
-		err = s.enlist()
+	err = s.cover(heapStart)
+	if err == nil {
+		err = s.register()
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("attach to %s: %w", name, err), s.unmap(), f.Close())
@@ -171,10 +175,12 @@ func (s *Store) putLarge(ctx context.Context, key string, hash int64, value []by
 	var hold, record int
 	var target []byte
 	err := s.request(ctx, "put", key, func() (err error) {
-		if hold, err = s.newHold(); err != nil {
+		hold, err = s.newHold()
+		if err != nil {
 			return err
 		}
-		if record, err = s.newRecord(key, len(value)); err != nil {
+		record, err = s.newRecord(key, len(value))
+		if err != nil {
 			s.dropHold(hold)
 			s.commit()
 			return err
@@ -238,43 +244,17 @@ func (s *Store) Delete(ctx context.Context, key string, cond store.Condition) er
 
 // List implements [store.Lister]. It shows the store as it was at one instant.
 func (s *Store) List(ctx context.Context, dir string, recursive bool) iter.Seq2[store.Entry, error] {
-	return func(yield func(store.Entry, error) bool) {
-		var entries []store.Entry
-		var err error
-		if dir == "" {
-			err = s.transact(ctx, func() error { entries = s.entries(nil, recursive); return nil })
-		} else {
-			err = s.request(ctx, "list", dir, func() error { entries = s.entries([]byte(dir+"/"), recursive); return nil })
-		}
-		if err != nil {
-			yield(store.Entry{}, err)
-			return
-		}
-		for _, entry := range entries {
-			if !yield(entry, nil) {
-				return
+	return storeutil.List(ctx, dir, recursive, func(prefix string) (found []store.Entry, err error) {
+		err = s.transact(ctx, func() error {
+			for slot := range s.slots() {
+				record := s.ref(slot + slotRecord)
+				if key := s.keyOf(record); bytes.HasPrefix(key, []byte(prefix)) {
+					version := versionOf(s.get(record + recordVersion))
+					found = append(found, store.Entry{Key: string(key), Size: s.get(record + recordValueLen), Version: version})
+				}
 			}
-		}
-	}
-}
-
-func (s *Store) entries(prefix []byte, recursive bool) []store.Entry {
-	var entries []store.Entry
-	folders := map[string]bool{}
-	for slot := range s.slots() {
-		record := s.ref(slot + slotRecord)
-		key := s.keyOf(record)
-		rest, below := bytes.CutPrefix(key, prefix)
-		switch slash := bytes.IndexByte(rest, '/'); {
-		case !below:
-		case recursive || slash < 0:
-			version := versionOf(s.get(record + recordVersion))
-			entries = append(entries, store.Entry{Key: string(key), Size: s.get(record + recordValueLen), Version: version})
-		case !folders[string(key[:len(prefix)+slash])]:
-			folder := string(key[:len(prefix)+slash])
-			folders[folder] = true
-			entries = append(entries, store.Entry{Key: folder, Folder: true})
-		}
-	}
-	return entries
+			return nil
+		})
+		return found, err
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/testing/testproc"
 	"github.com/gozarr/zarr/shm"
 	"github.com/gozarr/zarr/store"
@@ -172,7 +173,7 @@ func TestNames(t *testing.T) {
 	wantError(t, s.Put(t.Context(), "k", nil, always), nil)
 	for _, size := range []int{0, 100, firstSize} {
 		seg := must(shm.Create(testproc.SharedName(t), size))
-		wantError(t, second(Attach(seg.Name())), ErrDamaged)
+		wantError(t, second(Attach(seg.Name())), errs.ErrDamaged)
 		wantError(t, seg.Close(), nil)
 	}
 }
@@ -201,7 +202,7 @@ func TestDamageIsAnError(t *testing.T) {
 		}
 		for i := range 20 {
 			_, _, err := read(s, strconv.Itoa(i))
-			if errors.Is(errors.Join(err, s.Put(t.Context(), strconv.Itoa(i), make([]byte, 500*i), always)), ErrDamaged) {
+			if errors.Is(errors.Join(err, s.Put(t.Context(), strconv.Itoa(i), make([]byte, 500*i), always)), errs.ErrDamaged) {
 				damaged++
 			}
 		}

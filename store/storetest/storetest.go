@@ -1,4 +1,5 @@
 // Package storetest checks that a store keeps the contracts of package store.
+// It imports only that package.
 package storetest
 
 import (

@@ -62,7 +62,7 @@ func TestTheReadThatCompletesAnEntryChecksItsCRC(t *testing.T) {
 			must(t, err)
 			off := piece * step
 			err = obj.ReadAt(t.Context(), make([]byte, min(step+overlap, len(content)-off)), int64(off))
-			if errors.Is(err, zip.ErrChecksum) != (damaged && i == len(order)-1) {
+			if (err != nil && !damaged) || (damaged && i == len(order)-1 && !errors.Is(err, zip.ErrChecksum)) {
 				t.Fatalf("damaged %v, read %d of %d: %v", damaged, i+1, len(order), err)
 			}
 		}
@@ -168,4 +168,51 @@ func FuzzMethods(f *testing.F) {
 			t.Errorf("read %q", all["a"])
 		}
 	})
+}
+
+func TestAnEntryWhosePaddingIsNeverReadIsChecked(t *testing.T) {
+	content := randomBytes(3 << 20)
+	stored := slices.Clone(content)
+	stored[50] ^= 1
+	archive := buildRaw(t, rawEntry{zip.FileHeader{Name: "a"}, string(stored), string(content)})
+	for name, c := range map[string]struct {
+		first  store.Range
+		length int
+		want   error
+	}{
+		"an edge chunk":       {store.Range{Length: 100}, 100, zip.ErrChecksum},
+		"most of a shard":     {store.Range{Offset: -16}, len(content) * 9 / 10, zip.ErrChecksum},
+		"a window of a shard": {store.Range{Offset: -16}, 100, nil},
+	} {
+		obj, err := open(t, holding(t, archive)).Open(t.Context(), "a", c.first)
+		must(t, err)
+		if err := obj.ReadAt(t.Context(), make([]byte, c.length), 0); !errors.Is(err, c.want) {
+			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		}
+	}
+}
+
+func TestOnlyALinkThatMayHideDataFailsAListing(t *testing.T) {
+	for _, c := range []struct {
+		name, target string
+		fails        bool
+	}{
+		{"notes/latest", "/elsewhere", false},
+		{"README", "notes/readme", false},
+		{"member", "notes", true},
+		{"a/c", "../gone", true},
+		{"a/c/0/1", "../gone", true},
+	} {
+		link := rawEntry{zip.FileHeader{Name: c.name}, c.target, c.target}
+		link.header.SetMode(fs.ModeSymlink | 0o777)
+		file := func(name string) rawEntry { return rawEntry{header: zip.FileHeader{Name: name}} }
+		r := open(t, holding(t, buildRaw(t, link, file("zarr.json"), file("a/zarr.json"), file("notes/readme"))))
+		var failure error
+		for _, err := range r.List(t.Context(), "", true) {
+			failure = errors.Join(failure, err)
+		}
+		if (failure != nil) != c.fails {
+			t.Errorf("%s -> %s: %v", c.name, c.target, failure)
+		}
+	}
 }

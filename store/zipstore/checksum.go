@@ -16,11 +16,12 @@ import (
 type pieceSum struct {
 	mu sync.Mutex
 	// seen holds the sorted, disjoint ranges of each section, which keeps the lists short.
-	seen   map[int64][]span
-	summed int64
-	crc    uint32
-	done   bool
-	err    error
+	seen      map[int64][]span
+	summed    int64
+	crc       uint32
+	done      bool
+	restTaken bool
+	err       error
 }
 
 const sectionSize = 1 << 20
@@ -49,6 +50,32 @@ func (s *pieceSum) add(header *zip.FileHeader, p []byte, off int64) error {
 		}
 	}
 	return s.err
+}
+
+// takeRest returns the sections of an entry that have unread bytes, for the caller
+// to read and add. It does so once, and only when those bytes number at most
+// allowance, or at most the given share of the bytes already read.
+func (s *pieceSum) takeRest(size, allowance int64, share float64) (rest []span) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.done || s.restTaken || size-s.summed > max(allowance, int64(share*float64(s.summed))) {
+		return nil
+	}
+	s.restTaken = true
+	for start := int64(0); start < size; start += sectionSize {
+		section := span{start, min(start+sectionSize, size)}
+		if !slices.Contains(s.seen[start/sectionSize], section) {
+			rest = append(rest, section)
+		}
+	}
+	return rest
+}
+
+// giveBackRest undoes takeRest for a caller that could not read the rest.
+func (s *pieceSum) giveBackRest() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.restTaken = false
 }
 
 // claim marks a range as seen, and returns the parts of it that were not.

@@ -20,6 +20,9 @@ const (
 	directoryBlock = 8 << 20
 )
 
+// nodeDocuments are the files that make a folder a node.
+var nodeDocuments = []string{"zarr.json", ".zgroup", ".zarray"}
+
 // directory is what an archive's central directory says.
 type directory struct {
 	entries map[string]*entry // by key
@@ -54,7 +57,7 @@ func readDirectory(ctx context.Context, archive store.Object) (directory, error)
 
 	dir := directory{entries: make(map[string]*entry, len(byName)), folder: enclosingFolder(byName), comment: parsed.Comment}
 	for name, e := range byName {
-		if key, ok := strings.CutPrefix(name, dir.folder); ok && !isLitter(name) && store.CheckKey(key) == nil {
+		if key, ok := strings.CutPrefix(name, dir.folder); ok && !isFinderFile(name) && store.CheckKey(key) == nil {
 			dir.entries[key] = e
 			dir.links = dir.links || e.isLink()
 		} else {
@@ -64,23 +67,8 @@ func readDirectory(ctx context.Context, archive store.Object) (directory, error)
 	return dir, nil
 }
 
-// checkNoLink refuses a key that is a symbolic link or lies behind one. Such an
-// entry holds a path, which must pass neither for values nor for their absence.
-func (d *directory) checkNoLink(key string) error {
-	for ; d.links && key != "." && key != ""; key = path.Dir(key) {
-		if e := d.entries[key]; e != nil && e.isLink() {
-			return linkError(key)
-		}
-	}
-	return nil
-}
-
-func linkError(key string) error {
-	return fmt.Errorf("the zip entry %s is a symbolic link; unpack the archive, or make it with links followed: %w", key, errors.ErrUnsupported)
-}
-
-// isLitter reports whether macOS put the file beside what was archived.
-func isLitter(name string) bool {
+// isFinderFile reports whether macOS put the file beside what was archived.
+func isFinderFile(name string) bool {
 	return strings.HasPrefix(name, "__MACOSX/") || name == ".DS_Store"
 }
 
@@ -89,7 +77,7 @@ func isLitter(name string) bool {
 func enclosingFolder(files map[string]*entry) string {
 	common, first := "", true
 	for name := range files {
-		if isLitter(name) {
+		if isFinderFile(name) {
 			continue
 		}
 		if first {
@@ -104,7 +92,7 @@ func enclosingFolder(files map[string]*entry) string {
 		if common[end] != '/' {
 			continue
 		}
-		for _, document := range []string{"zarr.json", ".zgroup", ".zarray"} {
+		for _, document := range nodeDocuments {
 			if files[common[:end+1]+document] != nil {
 				return common[:end+1]
 			}

@@ -25,6 +25,11 @@ const (
 	// at the cost of a copy.
 	joinedLimit = 16 << 20
 
+	// The most unread bytes that are fetched only to check a CRC: see checkRest.
+	localRestBytes  = 64 << 20
+	remoteRestBytes = 4 << 20
+	localRestShare  = 0.25
+
 	flagEncrypted = 1 << 0
 )
 
@@ -81,7 +86,8 @@ func (e *entry) checkReadable() error {
 func (e *entry) readStored(ctx context.Context, p []byte, off int64, join bool) error {
 	if e.data.Load() == 0 {
 		n := int64(localHeaderSize)
-		if join = join && off == 0 && len(p) <= joinedLimit; join {
+		join = join && off == 0 && len(p) <= joinedLimit
+		if join {
 			n += int64(len(e.Name) + usualExtra + len(p))
 		}
 		head := make([]byte, min(n, e.source.Size()-e.header))
@@ -106,6 +112,8 @@ type object struct {
 	*entry
 	key    string
 	remote bool
+	// fromStart is true if the caller meant to begin at the first byte, and not at a shard's index.
+	fromStart bool
 
 	mu       sync.Mutex
 	expanded []byte // a compressed entry, once part of it has been read
@@ -157,7 +165,40 @@ func (o *object) readPiece(ctx context.Context, p []byte, off int64) error {
 	if err := o.readStored(ctx, p, off, o.remote); err != nil {
 		return err
 	}
-	return o.pieces.add(o.FileHeader, p, off)
+	if err := o.pieces.add(o.FileHeader, p, off); err != nil {
+		return err
+	}
+	return o.checkRest(ctx, o.fromStart && off == 0)
+}
+
+// checkRest reads what is unread of a stored entry and checks the CRC, if that is
+// cheap. Nobody asks for the padding of an uncompressed chunk at an array's edge,
+// so otherwise its entry would never be checked. Such a chunk is read from its
+// first byte, or is a small share of a shard.
+func (o *object) checkRest(ctx context.Context, atStart bool) error {
+	allowance, share := int64(localRestBytes), localRestShare
+	if o.remote {
+		allowance, share = remoteRestBytes, 0
+	}
+	if !atStart {
+		allowance = 0
+	}
+	rest := o.pieces.takeRest(o.Size(), allowance, share)
+	if rest == nil {
+		return nil
+	}
+	buffer := make([]byte, min(sectionSize, o.Size()))
+	for _, section := range rest {
+		p := buffer[:section.end-section.start]
+		if err := o.readStored(ctx, p, section.start, false); err != nil {
+			o.pieces.giveBackRest()
+			return err
+		}
+		if err := o.pieces.add(o.FileHeader, p, section.start); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (o *object) readPart(ctx context.Context, p []byte, off int64) error {

@@ -1,5 +1,5 @@
 // Package zipstore keeps a store in a zip archive, which is itself an object of
-// any other store.
+// any other store. It imports package store, and no store in particular.
 package zipstore
 
 import (
@@ -19,7 +19,9 @@ import (
 //
 // Of entries with one name, the last counts. Stored entries are read by ranges,
 // and compressed ones whole. An entry's CRC is checked as soon as all of it
-// has been read, in however many pieces. A symbolic link is an error.
+// has been read, in however many pieces, or sooner if the rest is cheap to read.
+// Opening a symbolic link is an error, and so is listing one that may stand for
+// nodes or chunks.
 type Reader struct{ contents }
 
 // Open reads the directory of the archive that base holds under key.
@@ -50,7 +52,8 @@ func (c *contents) load(ctx context.Context, base store.Store, key string) error
 	if err != nil {
 		return err
 	}
-	if c.dir, err = readDirectory(ctx, archive); err != nil {
+	c.dir, err = readDirectory(ctx, archive)
+	if err != nil {
 		return errors.Join(fmt.Errorf("open %s: %w", key, err), archive.Close())
 	}
 	c.archive = archive
@@ -65,7 +68,7 @@ func (c *contents) Folder() string { return strings.TrimSuffix(c.dir.folder, "/"
 func (c *contents) Traits() store.Traits { return c.traits }
 
 // Open implements [store.Store].
-func (c *contents) Open(ctx context.Context, key string, _ store.Range) (store.Object, error) {
+func (c *contents) Open(ctx context.Context, key string, first store.Range) (store.Object, error) {
 	if err := storeutil.CheckRequest(ctx, key); err != nil {
 		return nil, err
 	}
@@ -83,47 +86,31 @@ func (c *contents) Open(ctx context.Context, key string, _ store.Range) (store.O
 	if err != nil {
 		return nil, &fs.PathError{Op: "open zip entry", Path: key, Err: err}
 	}
-	return &object{entry: e, key: key, remote: c.traits.Remote}, nil
+	return &object{entry: e, key: key, remote: c.traits.Remote, fromStart: first.Offset == 0}, nil
 }
 
 // List implements [store.Lister].
 func (c *contents) List(ctx context.Context, dir string, recursive bool) iter.Seq2[store.Entry, error] {
-	return func(yield func(store.Entry, error) bool) {
-		prefix, err := storeutil.ListPrefix(ctx, dir)
-		if err != nil {
-			yield(store.Entry{}, err)
-			return
+	return storeutil.List(ctx, dir, recursive, func(prefix string) (found []store.Entry, err error) {
+		c.mu.RLock()
+		defer c.mu.RUnlock()
+		if err := c.dir.checkNoLink(dir); err != nil {
+			return nil, err
 		}
-		entries, err := c.below(prefix, recursive)
-		if err != nil {
-			yield(store.Entry{}, err)
-			return
-		}
-		for found := range entries {
-			if !yield(found, nil) {
-				return
+		for key, e := range c.dir.entries {
+			rest, below := strings.CutPrefix(key, prefix)
+			if !below {
+				continue
 			}
-		}
-	}
-}
-
-func (c *contents) below(prefix string, recursive bool) (map[store.Entry]bool, error) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	if err := c.dir.checkNoLink(strings.TrimSuffix(prefix, "/")); err != nil {
-		return nil, err
-	}
-	found := make(map[store.Entry]bool)
-	for key, e := range c.dir.entries {
-		if rest, ok := strings.CutPrefix(key, prefix); ok {
-			if name, _, nested := strings.Cut(rest, "/"); nested && !recursive {
-				found[store.Entry{Key: key[:len(prefix)+len(name)], Folder: true}] = true
-			} else if c.dir.links && e.isLink() {
-				return nil, linkError(key) // it may stand for a folder of chunks or nodes
-			} else {
-				found[store.Entry{Key: key, Size: int64(e.UncompressedSize64), Version: e.version()}] = true
+			listed := store.Entry{Key: key, Size: int64(e.UncompressedSize64), Version: e.version()}
+			if c.dir.links && e.isLink() && (recursive || !strings.Contains(rest, "/")) {
+				if c.dir.mayHoldData(key) && !c.dir.leadsToFile(ctx, key) {
+					return nil, linkError(key)
+				}
+				listed.Version = ""
 			}
+			found = append(found, listed)
 		}
-	}
-	return found, nil
+		return found, nil
+	})
 }

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"maps"
 	"math"
+	"path"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -47,25 +48,12 @@ type Writer struct {
 	changed, finished bool
 }
 
-// Option changes how [Edit] works.
-type Option func(*options)
-
-type options struct{ spoolDir string }
-
-// SpoolIn keeps uncommitted changes in the folder dir, and not in the system's
-// temporary folder.
-func SpoolIn(dir string) Option { return func(o *options) { o.spoolDir = dir } }
-
 // Edit opens the archive that base holds under key for writing, or begins one
 // if there is none.
 //
 // On a local store, a second Edit waits until the first is finished. Elsewhere
 // the second to commit gets [store.ErrConflict].
-func Edit(ctx context.Context, base store.Writer, key string, opts ...Option) (_ *Writer, err error) {
-	var o options
-	for _, opt := range opts {
-		opt(&o)
-	}
+func Edit(ctx context.Context, base store.Writer, key string) (_ *Writer, err error) {
 	w := &Writer{base: base, key: key}
 	defer func() {
 		if err != nil {
@@ -84,12 +72,19 @@ func Edit(ctx context.Context, base store.Writer, key string, opts ...Option) (_
 	if err != nil {
 		return nil, err
 	}
-	if err = w.load(ctx, base, key); errors.Is(err, fs.ErrNotExist) {
+	err = w.load(ctx, base, key)
+	if errors.Is(err, fs.ErrNotExist) {
 		w.dir.entries = make(map[string]*entry)
 	} else if err != nil {
 		return nil, err
 	}
-	if w.spool.file, err = tempfile.New(o.spoolDir); err != nil {
+	// The archive's own folder has room for it, while the system's may be small or in memory.
+	spoolDir := store.TraitsOf(base).Folder
+	if spoolDir != "" {
+		spoolDir += path.Dir(key)
+	}
+	w.spool.file, err = tempfile.New(spoolDir)
+	if err != nil {
 		return nil, err
 	}
 	return w, nil
@@ -101,7 +96,7 @@ func (w *Writer) Put(ctx context.Context, key string, value []byte, cond store.C
 		return err
 	}
 	name := w.dir.folder + key
-	if len(name) > math.MaxUint16 || isLitter(name) {
+	if len(name) > math.MaxUint16 || isFinderFile(name) {
 		return fmt.Errorf("%w %q: a zip cannot hold that name", store.ErrInvalidKey, key)
 	}
 	size := int64(len(value))

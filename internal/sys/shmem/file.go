@@ -1,5 +1,6 @@
 // Package shmem is the system's shared memory: the files that hold it, their
 // names, and their mappings.
+// Of the project it imports only nd.
 package shmem
 
 import (

@@ -27,8 +27,8 @@ func Anonymous(size int) (*os.File, error) {
 // Grow lengthens f from one size to another.
 func Grow(f *os.File, _, to int) error { return f.Truncate(int64(to)) }
 
-// Enlist returns a token that is [Alive] until this process dies.
-func Enlist(_ *os.File, _ uint64) (token uint64, err error) { return uint64(os.Getpid()), nil }
+// Register returns a token that is [Alive] until this process dies.
+func Register(_ *os.File, _ uint64) (token uint64, err error) { return uint64(os.Getpid()), nil }
 
 // Alive reports whether the holder of a token may still act.
 func Alive(_ *os.File, token uint64) (bool, error) {

@@ -51,11 +51,11 @@ func Grow(f *os.File, from, to int) error {
 	return nil
 }
 
-// Enlist returns a token that is [Alive] until f is closed and unmapped or its
+// Register returns a token that is [Alive] until f is closed and unmapped or its
 // process dies. serial is positive, and is used once in the life of the file.
 //
 // The token is a locked byte, so it holds across PID namespaces and PID reuse.
-func Enlist(f *os.File, serial uint64) (token uint64, err error) {
+func Register(f *os.File, serial uint64) (token uint64, err error) {
 	return serial, os.NewSyscallError("fcntl", unix.FcntlFlock(f.Fd(), unix.F_OFD_SETLK, byteLock(serial)))
 }
 

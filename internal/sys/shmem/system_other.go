@@ -29,8 +29,8 @@ func Map(*os.File, int, bool) ([]byte, error) { return nil, errUnsupported }
 // Unmap is not supported on this system.
 func Unmap([]byte) error { return errUnsupported }
 
-// Enlist is not supported on this system.
-func Enlist(*os.File, uint64) (uint64, error) { return 0, errUnsupported }
+// Register is not supported on this system.
+func Register(*os.File, uint64) (uint64, error) { return 0, errUnsupported }
 
 // Alive is not supported on this system.
 func Alive(*os.File, uint64) (bool, error) { return false, errUnsupported }

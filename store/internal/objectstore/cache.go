@@ -132,7 +132,8 @@ func (c *cache) add(o *object, p []byte, off int64) {
 func (c *cache) remove(s *span) {
 	known := s.owner
 	i := known.after(s.off) - 1
-	if known.spans = slices.Delete(known.spans, i, i+1); len(known.spans) == 0 {
+	known.spans = slices.Delete(known.spans, i, i+1)
+	if len(known.spans) == 0 {
 		delete(c.objects, known.name)
 	}
 	c.recent.Remove(s.element)

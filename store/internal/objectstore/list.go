@@ -48,13 +48,15 @@ func (b *Bucket) eachPage(ctx context.Context, prefix string, recursive bool, yi
 				if folders[name] {
 					continue
 				}
-				folders[name], name = true, strings.TrimSuffix(name, "/")
+				folders[name] = true
+				name = strings.TrimSuffix(name, "/")
 			}
 			// A name that is no key, such as a folder marker's, is passed over.
 			if !strings.HasPrefix(name, prefix) || store.CheckKey(name) != nil {
 				continue
 			}
-			if entry.Key = name[len(b.prefix):]; !yield(entry, nil) {
+			entry.Key = name[len(b.prefix):]
+			if !yield(entry, nil) {
 				return nil
 			}
 		}

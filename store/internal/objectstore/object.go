@@ -43,7 +43,9 @@ func (o *object) begin(ctx context.Context, want store.Range) error {
 		first.close()
 		return cutShort(err)
 	}
-	o.size, o.version, o.first = at.size, reply.Version, first
+	o.size = at.size
+	o.version = reply.Version
+	o.first = first
 	if len(first.kept) > 0 {
 		o.cache.add(o, first.kept[0].data, first.kept[0].off)
 	}
@@ -102,7 +104,7 @@ func (o *object) read(ctx context.Context, p []byte, off int64) error {
 }
 
 // fetch fills p by requests. After a break it goes on where it stopped, and
-// with fresh patience if it got anywhere.
+// with a fresh count of attempts if it got anywhere.
 func (o *object) fetch(ctx context.Context, p []byte, off int64) error {
 	for len(p) > 0 {
 		err := o.reader.settings.retry(ctx, func() error {

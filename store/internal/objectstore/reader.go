@@ -42,7 +42,8 @@ func NewReader(source Source, settings Settings) *Reader {
 // Prefix checks the folder of a bucket that is to be a store's root, and returns
 // how the names below it begin.
 func Prefix(folder string) (string, error) {
-	if folder = strings.Trim(folder, "/"); folder == "" {
+	folder = strings.Trim(folder, "/")
+	if folder == "" {
 		return "", nil
 	}
 	return folder + "/", store.CheckKey(folder)

@@ -33,7 +33,7 @@ func (s *Settings) retry(ctx context.Context, attempt func() error) error {
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
-		allowed, wait := patienceFor(err)
+		allowed, wait := attemptsFor(err)
 		if allowed == 1 {
 			return err
 		}
@@ -49,8 +49,8 @@ func (s *Settings) retry(ctx context.Context, attempt func() error) error {
 	}
 }
 
-// patienceFor returns how many attempts err is worth, and the least pause.
-func patienceFor(err error) (allowed int, wait time.Duration) {
+// attemptsFor returns how many attempts err is worth, and the least pause.
+func attemptsFor(err error) (allowed int, wait time.Duration) {
 	if e, ok := errors.AsType[*StatusError](err); ok {
 		if e.Again || isPassing(e.Status) {
 			return attempts, e.Wait

@@ -1,6 +1,7 @@
 // Package objectstore makes a store of a service that is reached over HTTP. It
 // holds all that the services share: retries, ranges, versions, conditions,
 // large uploads, paging and the cache. A service supplies single attempts.
+// It imports package store, and no cloud SDK.
 package objectstore
 
 import (

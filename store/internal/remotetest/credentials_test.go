@@ -45,7 +45,7 @@ func TestMisplacedCredentialsAreNotShown(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.misplace(t)
-			bucket, err := c.open(t.Context(), bucketName, "", remote.Endpoint(c.endpoint), impatient)
+			bucket, err := c.open(t.Context(), bucketName, "", remote.Endpoint(c.endpoint), shortPauses)
 			if err == nil {
 				_, _, err = read(t.Context(), bucket, "k")
 			}

@@ -41,7 +41,7 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *site) open(t *testing.T, meddle meddler, opts ...remote.Option) store.Store {
 	t.Helper()
 	address := serve(t, func(w http.ResponseWriter, r *http.Request) { meddle(w, r, s) })
-	web, err := httpstore.Open(t.Context(), address+"/a%20b/", append([]remote.Option{impatient}, opts...)...)
+	web, err := httpstore.Open(t.Context(), address+"/a%20b/", append([]remote.Option{shortPauses}, opts...)...)
 	must(t, err)
 	return web
 }
@@ -286,7 +286,7 @@ func TestSecretsAreSentButNotShown(t *testing.T) {
 			http.Error(w, r.URL.String(), http.StatusForbidden)
 		}
 	})
-	web, err := httpstore.Open(t.Context(), strings.Replace(address, "//", "//me:hush@", 1)+"?sig=hush", impatient)
+	web, err := httpstore.Open(t.Context(), strings.Replace(address, "//", "//me:hush@", 1)+"?sig=hush", shortPauses)
 	must(t, err)
 	wantValue(t, web, "zarr.json", "{}")
 	for _, key := range []string{"reset", "loop", "other"} {

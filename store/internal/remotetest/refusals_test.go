@@ -26,7 +26,7 @@ func openKind(t *testing.T, kind string, handler http.HandlerFunc, opts ...remot
 			return s.at(t, address, "", opts...)
 		}
 	}
-	web, err := httpstore.Open(t.Context(), address, append(opts, impatient)...)
+	web, err := httpstore.Open(t.Context(), address, append(opts, shortPauses)...)
 	must(t, err)
 	return web
 }
@@ -114,7 +114,7 @@ func TestS3FindsExpiredCredentialsAnew(t *testing.T) {
 		}
 		fmt.Fprint(w, "value")
 	})
-	bucket, err := s3store.Open(t.Context(), bucketName, "", remote.Endpoint(address), impatient)
+	bucket, err := s3store.Open(t.Context(), bucketName, "", remote.Endpoint(address), shortPauses)
 	must(t, err)
 	if _, _, err := read(t.Context(), bucket, "k"); err == nil || !strings.Contains(err.Error(), "ExpiredToken") {
 		t.Errorf("got error %v", err)

@@ -101,7 +101,7 @@ func (s service) endpoint(t *testing.T) string {
 
 func (s service) at(t *testing.T, endpoint, prefix string, opts ...remote.Option) remote.Bucket {
 	t.Helper()
-	opts = append([]remote.Option{remote.Endpoint(endpoint), s.credentials, impatient}, opts...)
+	opts = append([]remote.Option{remote.Endpoint(endpoint), s.credentials, shortPauses}, opts...)
 	bucket, err := s.open(t.Context(), bucketName, prefix, opts...)
 	must(t, err)
 	return bucket
@@ -112,7 +112,7 @@ func (s service) fresh(t *testing.T, opts ...remote.Option) remote.Bucket {
 	return s.at(t, s.endpoint(t), rand.Text(), opts...)
 }
 
-func impatient(s *objectstore.Settings) { s.FirstPause = time.Millisecond }
+func shortPauses(s *objectstore.Settings) { s.FirstPause = time.Millisecond }
 
 func (s service) smallParts(settings *objectstore.Settings) { settings.PartSize = s.leastPart }
 

@@ -44,7 +44,7 @@ func TestHTTPSThroughFaults(t *testing.T) {
 						t.Errorf("a request came by %s", r.Proto)
 					}
 					faulty(w, r, files)
-				})+"/a%20b/", impatient)
+				})+"/a%20b/", shortPauses)
 				must(t, err)
 				return web
 			})
@@ -54,7 +54,7 @@ func TestHTTPSThroughFaults(t *testing.T) {
 
 func TestCertificateOfAnotherHost(t *testing.T) {
 	address := serveTLS(t, "127.0.0.2", true, http.NotFound) // the certificate is for 127.0.0.1
-	web, err := httpstore.Open(t.Context(), address+"?sig="+secret, impatient)
+	web, err := httpstore.Open(t.Context(), address+"?sig="+secret, shortPauses)
 	must(t, err)
 	_, _, err = read(t.Context(), web, "k")
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); !ok || strings.Contains(err.Error(), "attempts") || strings.Contains(err.Error(), secret) {

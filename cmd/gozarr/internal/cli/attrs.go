@@ -35,11 +35,7 @@ func newAttrsCommand() *cobra.Command {
 			if changes {
 				with = stores.write
 			}
-			return with(cmd.Context(), args[0], func(at *location.Location) error {
-				node, err := openNode(cmd.Context(), at)
-				if err != nil {
-					return err
-				}
+			return with(cmd.Context(), args[0], withNode(cmd.Context(), func(at *location.Location, node zarr.Node) error {
 				if !changes {
 					return printJSON(cmd.OutOrStdout(), orEmpty(node.Attrs()))
 				}
@@ -55,7 +51,7 @@ func newAttrsCommand() *cobra.Command {
 					maps.Copy(attrs, set)
 					return nil
 				})
-			})
+			}))
 		},
 	}
 	cmd.Flags().StringArrayVar(&deleted, "delete", nil, "remove the attribute `KEY`; may be repeated")

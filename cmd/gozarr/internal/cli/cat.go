@@ -53,11 +53,7 @@ func newCatCommand() *cobra.Command {
 }
 
 func (f *catFlags) run(cmd *cobra.Command, at *location.Location) error {
-	var opts []zarr.Option
-	if f.strict {
-		opts = append(opts, zarr.Strict())
-	}
-	a, err := openArray(cmd.Context(), at, opts...)
+	a, err := openArray(cmd.Context(), at, optionIf(f.strict, zarr.Strict())...)
 	if err != nil {
 		return err
 	}

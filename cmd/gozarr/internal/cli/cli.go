@@ -1,4 +1,5 @@
 // Package cli is the gozarr command: flags and printing, one file per command.
+// It may import every layer of the library.
 package cli
 
 import (

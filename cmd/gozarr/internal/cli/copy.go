@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -97,15 +98,11 @@ func (c *copyCommand) run(src, dst string) error {
 func (c *copyCommand) copy(src, dst string) error {
 	ctx := c.cmd.Context()
 	return c.withTemp(func(opts ...dataset.Option) error {
-		return c.stores.read(ctx, src, func(from *location.Location) error {
-			source, err := openNode(ctx, from)
-			if err != nil {
-				return err
-			}
+		return c.stores.read(ctx, src, withNode(ctx, func(from *location.Location, source zarr.Node) error {
 			return c.stores.write(ctx, dst, func(to *location.Location) error {
 				return adviseOnBudget(c.copyTo(to, from, source, opts))
 			})
-		})
+		}))
 	})
 }
 
@@ -159,7 +156,8 @@ func (c *copyCommand) copyTo(to, from *location.Location, source zarr.Node, opts
 	}
 	var plan *dataset.Plan
 	if c.dryRun || c.jobs.slurm > 0 {
-		if plan, err = dataset.PlanCopy(ctx, to.Store, to.Path, source, opts...); err != nil {
+		plan, err = dataset.PlanCopy(ctx, to.Store, to.Path, source, opts...)
+		if err != nil {
 			return c.explain(err, to, false)
 		}
 	}
@@ -205,6 +203,9 @@ func isFinished(ctx context.Context, to *location.Location) bool {
 // sourceName is the same however the source was spelled, as far as that can be told.
 func sourceName(at *location.Location) string {
 	name := at.String()
+	if u, err := url.Parse(name); err == nil && u.Scheme == "file" && store.TraitsOf(at.Store).FixedLayout {
+		name = u.Path
+	}
 	if strings.Contains(name, "://") {
 		return strings.TrimRight(name, "/")
 	}
@@ -259,7 +260,9 @@ func (c *copyCommand) submit(plan *dataset.Plan) error {
 		if err != nil {
 			return err
 		}
-		if step.Name, step.Head = step.Name+"-"+string(stage), append(step.Head, "--stage="+string(stage)); stage != dataset.StageFinish {
+		step.Name += "-" + string(stage)
+		step.Head = append(step.Head, "--stage="+string(stage))
+		if stage != dataset.StageFinish {
 			step.Parts = c.jobs.slurm
 		}
 		steps = append(steps, step)

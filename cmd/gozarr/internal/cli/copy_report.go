@@ -21,7 +21,7 @@ import (
 	"github.com/gozarr/zarr/store/location"
 )
 
-func spellChunks(spec zarr.Spec) string {
+func formatChunks(spec zarr.Spec) string {
 	switch {
 	case spec.Edges != nil:
 		return "rectilinear"
@@ -49,7 +49,7 @@ func describeCopied(ctx context.Context, to, from *location.Location, source zar
 		if store.TraitsOf(at.Store).FixedLayout {
 			return display.Text(filepath.Ext(at.String()))
 		}
-		return spellChunks(spec)
+		return formatChunks(spec)
 	}
 	copied := []copiedArray{}
 	for path, spec := range made {
@@ -65,7 +65,8 @@ func printCopied(cmd *cobra.Command, arrays []copiedArray, took time.Duration) e
 	for _, a := range arrays {
 		fmt.Fprintf(table, "/%s\t%s\tchunks %s -> %s\n", display.Text(a.path), display.NamedShape(a.spec.Shape, a.spec.Dims), a.from, a.to)
 		count, _ := mem.Product(1, a.spec.Shape...)
-		if bytes += float64(count) * float64(a.spec.DType.Size()); a.spec.DType.Size() == 0 {
+		bytes += float64(count) * float64(a.spec.DType.Size())
+		if a.spec.DType.Size() == 0 {
 			note = " and text"
 		}
 	}
@@ -80,9 +81,11 @@ func printPlan(cmd *cobra.Command, plan *dataset.Plan) error {
 	var sum dataset.ArrayPlan
 	for _, a := range plan.Arrays {
 		fmt.Fprintln(table, strings.Join([]string{
-			"/" + display.Text(a.Path), spellChunks(a.Target), ways[a.Method], display.Shape(a.Block), fmt.Sprint(a.Tasks), display.Size(a.Bytes), display.Size(a.MovedBytes),
+			"/" + display.Text(a.Path), formatChunks(a.Target), ways[a.Method], display.Shape(a.Block), fmt.Sprint(a.Tasks), display.Size(a.Bytes), display.Size(a.MovedBytes),
 		}, "\t"))
-		sum.Bytes, sum.MovedBytes, sum.TempBytes = sum.Bytes+a.Bytes, sum.MovedBytes+a.MovedBytes, sum.TempBytes+a.TempBytes
+		sum.Bytes += a.Bytes
+		sum.MovedBytes += a.MovedBytes
+		sum.TempBytes += a.TempBytes
 	}
 	fmt.Fprintf(table, "\nWrites %s of values, and moves %s (%.1f times that) to get them.\nNeeds up to %s of memory and %s of temporary space, before compression.\n",
 		display.Size(sum.Bytes), display.Size(sum.MovedBytes), float64(sum.MovedBytes)/float64(max(sum.Bytes, 1)), display.Size(plan.Memory), display.Size(sum.TempBytes))

@@ -90,7 +90,8 @@ func (f *createFlags) spec(cmd *cobra.Command) (spec zarr.Spec, err error) {
 		}
 	}
 	if cmd.Flags().Changed("fill") {
-		if spec.Fill, err = layout.ParseFill(f.dtype, f.fill); err != nil {
+		spec.Fill, err = layout.ParseFill(f.dtype, f.fill)
+		if err != nil {
 			return spec, fmt.Errorf("--fill: %w", err)
 		}
 	}

@@ -99,3 +99,11 @@ func (l *layoutFlags) add(cmd *cobra.Command) {
 	offer(cmd, "compressor", layout.Compressors()...)
 	offer(cmd, "zarr-format", "2", "3")
 }
+
+// optionIf returns an option if its flag is set.
+func optionIf[Option any](set bool, option Option) []Option {
+	if !set {
+		return nil
+	}
+	return []Option{option}
+}

@@ -35,11 +35,7 @@ func newInfoCommand() *cobra.Command {
 		Example: "  gozarr info weather.zarr/t2m\n  gozarr info s3://bucket/weather.zarr/t2m --anonymous --json",
 		Args:    needArgs("LOCATION"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return stores.read(cmd.Context(), args[0], func(at *location.Location) error {
-				node, err := openNode(cmd.Context(), at)
-				if err != nil {
-					return err
-				}
+			return stores.read(cmd.Context(), args[0], withNode(cmd.Context(), func(at *location.Location, node zarr.Node) error {
 				r := &infoReport{}
 				if err := r.describe(cmd.Context(), node, !noSize); err != nil {
 					return err
@@ -47,9 +43,9 @@ func newInfoCommand() *cobra.Command {
 				if asJSON {
 					return printJSON(cmd.OutOrStdout(), printer.StrictJSON(r.fields))
 				}
-				_, err = fmt.Fprint(cmd.OutOrStdout(), r.text.String())
+				_, err := fmt.Fprint(cmd.OutOrStdout(), r.text.String())
 				return err
-			})
+			}))
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -50,25 +51,14 @@ func (s *storeFlags) write(ctx context.Context, text string, use func(*location.
 }
 
 func (s *storeFlags) with(ctx context.Context, text string, use func(*location.Location) error, opts ...location.Option) error {
-	if s.anonymous {
-		opts = append(opts, location.Remote(remote.Anonymous()))
-	}
-	if s.forbiddenIsAbsent {
-		opts = append(opts, location.Remote(remote.ForbiddenIsAbsent()))
-	}
-	if s.requesterPays {
-		opts = append(opts, location.Remote(remote.RequesterPays()))
-	}
-	if s.virtualHosted {
-		opts = append(opts, location.Remote(remote.VirtualHosted()))
-	}
+	opts = slices.Concat(opts,
+		optionIf(s.anonymous, location.Remote(remote.Anonymous())),
+		optionIf(s.forbiddenIsAbsent, location.Remote(remote.ForbiddenIsAbsent())),
+		optionIf(s.requesterPays, location.Remote(remote.RequesterPays())),
+		optionIf(s.virtualHosted, location.Remote(remote.VirtualHosted())),
+		optionIf(s.singleWriter, location.Remote(remote.SingleWriter())),
+		optionIf(s.noSync, location.Local(store.NoSync())))
 	opts = append(opts, location.Remote(remote.BillingProject(s.billingProject)), location.Remote(s.headers.options()...))
-	if s.noSync {
-		opts = append(opts, location.Local(store.NoSync()))
-	}
-	if s.singleWriter {
-		opts = append(opts, location.Remote(remote.SingleWriter()))
-	}
 	at, err := location.Open(ctx, text, opts...)
 	if errors.Is(err, location.ErrInvalid) {
 		return &usageError{err}

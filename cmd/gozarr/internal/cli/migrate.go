@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/dataset"
 	"github.com/gozarr/zarr/internal/format/display"
@@ -30,11 +31,7 @@ stopped, the hierarchy stays readable, and the same command finishes the work.`,
   gozarr migrate weather.zarr`,
 		Args: needArgs("LOCATION"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return stores.write(cmd.Context(), args[0], func(at *location.Location) error {
-				node, err := openNode(cmd.Context(), at)
-				if err != nil {
-					return err
-				}
+			return stores.write(cmd.Context(), args[0], withNode(cmd.Context(), func(at *location.Location, node zarr.Node) error {
 				paths, err := dataset.Migrate(cmd.Context(), node, append(optionIf(dryRun, dataset.DryRun()), optionIf(overwrite, dataset.Overwrite())...)...)
 				switch {
 				case errors.Is(err, fs.ErrExist):
@@ -52,19 +49,11 @@ stopped, the hierarchy stays readable, and the same command finishes the work.`,
 					_, err = fmt.Fprintf(cmd.OutOrStdout(), "would migrate /%s\n", display.Text(paths[i]))
 				}
 				return err
-			})
+			}))
 		},
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "check everything, list the nodes, and change nothing")
 	cmd.Flags().BoolVar(&overwrite, "overwrite", false, "replace v3 metadata that another program left beside that of v2")
 	stores.addWriting(cmd)
 	return cmd
-}
-
-// optionIf returns an option if its flag is set.
-func optionIf(set bool, option dataset.Option) []dataset.Option {
-	if !set {
-		return nil
-	}
-	return []dataset.Option{option}
 }

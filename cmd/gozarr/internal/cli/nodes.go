@@ -33,6 +33,17 @@ func openNode(ctx context.Context, at *location.Location, opts ...zarr.Option) (
 	return node, nil
 }
 
+// withNode returns a function that opens the node at a location, and calls use with it.
+func withNode(ctx context.Context, use func(*location.Location, zarr.Node) error, opts ...zarr.Option) func(*location.Location) error {
+	return func(at *location.Location) error {
+		node, err := openNode(ctx, at, opts...)
+		if err != nil {
+			return err
+		}
+		return use(at, node)
+	}
+}
+
 // openArray opens the array at a location. Given a group, it names the arrays that may have been meant.
 func openArray(ctx context.Context, at *location.Location, opts ...zarr.Option) (*zarr.Array, error) {
 	node, err := openNode(ctx, at, opts...)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/virtual/npystore"
 	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
 )
 
@@ -35,20 +37,20 @@ broadcast. Raw values are as 'gozarr cat --format raw' prints them.`,
   gozarr cat a.zarr --select 0 --format raw | gozarr put b.zarr --select 5 -`,
 		Args: needArgs("LOCATION", "FILE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			in, name, format := cmd.InOrStdin(), "standard input", "raw"
+			in, name := cmd.InOrStdin(), "standard input"
+			format := "raw"
 			if args[1] != "-" {
 				file, err := os.Open(args[1])
 				if err != nil {
 					return err
 				}
 				defer file.Close()
-				in, name, format = file, args[1], "npy"
+				in, name = file, args[1]
+				format = "npy"
 			} else if isTerminal(in) {
 				return usagef("the values are binary: give a .npy file, or send them through a pipe")
 			}
-			if f.format == "" {
-				f.format = format
-			}
+			f.format = cmp.Or(f.format, format)
 			return f.stores.write(cmd.Context(), args[0], func(at *location.Location) error { return f.run(cmd, at, in, name) })
 		},
 	}
@@ -99,6 +101,9 @@ func (f *putFlags) run(cmd *cobra.Command, at *location.Location, in io.Reader, 
 	began, err := blocks.Put(ctx, handleOf(a), f.sel, blocks.Whole(values), options)
 	if err != nil && !began {
 		return refuse(err)
+	}
+	if store.TraitsOf(at.Store).OneStep {
+		return advise(err, "Nothing was written.")
 	}
 	return advise(err, "Some of the values may have been written; each stored object is wholly old or wholly new.")
 }

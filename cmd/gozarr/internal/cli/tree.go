@@ -31,11 +31,7 @@ func newTreeCommand() *cobra.Command {
 			if fresh {
 				opts = append(opts, zarr.IgnoreConsolidated())
 			}
-			return stores.read(cmd.Context(), args[0], func(at *location.Location) error {
-				node, err := openNode(cmd.Context(), at, opts...)
-				if err != nil {
-					return err
-				}
+			return stores.read(cmd.Context(), args[0], withNode(cmd.Context(), func(at *location.Location, node zarr.Node) error {
 				nodes := []zarr.Member{{Format: node.Format(), Attrs: node.Attrs()}}
 				switch node := node.(type) {
 				case *zarr.Array:
@@ -59,7 +55,7 @@ func newTreeCommand() *cobra.Command {
 					fields["path"], list[i] = member.Path, fields
 				}
 				return printJSON(cmd.OutOrStdout(), printer.StrictJSON(list))
-			})
+			}, opts...))
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON list of nodes")

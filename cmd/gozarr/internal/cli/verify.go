@@ -36,13 +36,9 @@ does not depend on format, chunks or codecs.`,
 		Example: "  gozarr verify weather.zarr\n  gozarr verify weather.zarr/t2m --strict --json",
 		Args:    needArgs("LOCATION"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return f.stores.read(cmd.Context(), args[0], func(at *location.Location) error {
-				node, err := openNode(cmd.Context(), at)
-				if err != nil {
-					return err
-				}
+			return f.stores.read(cmd.Context(), args[0], withNode(cmd.Context(), func(at *location.Location, node zarr.Node) error {
 				return f.run(cmd, node)
-			})
+			}))
 		},
 	}
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
@@ -123,7 +119,8 @@ func describeCounts(result *dataset.Verification) string {
 func printVerification(out *bufio.Writer, result *dataset.Verification) {
 	objects := 0
 	for _, a := range result.Arrays {
-		if objects += a.Objects; a.Path != "" && a.Digest != "" {
+		objects += a.Objects
+		if a.Path != "" && a.Digest != "" {
 			fmt.Fprintf(out, "%s  %s\n", a.Digest, display.Text(a.Path))
 		}
 	}

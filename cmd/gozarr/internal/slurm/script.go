@@ -1,4 +1,5 @@
 // Package slurm submits a chain of job arrays to Slurm and follows it.
+// It knows nothing of Zarr, and imports none of the library's public packages.
 package slurm
 
 import (

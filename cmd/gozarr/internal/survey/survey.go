@@ -1,4 +1,5 @@
 // Package survey measures what arrays and hierarchies take up.
+// It may import the library, but not the commands.
 package survey
 
 import (
