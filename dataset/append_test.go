@@ -59,15 +59,15 @@ func appendInTime(t *testing.T, dst, src store.Store, opts ...dataset.Option) er
 func TestAppendDiesAtEachChangeAndIsRerun(t *testing.T) {
 	for format := 2; format <= 3; format++ {
 		before, src, other := snapshot(t, timeSeries(t, format, 1, 2, 3)), timeSeries(t, format, 4, 5, 6, 7), timeSeries(t, format, 9)
-		consolidated metadata := map[int]string{2: ".zmetadata", 3: "zarr.json"}[format]
+		consolidatedKey := map[int]string{2: ".zmetadata", 3: "zarr.json"}[format]
 		after := dieAtEachChange(t, before, func(st store.Store) error { return appendInTime(t, st, src) }, func(left *store.MemoryStore, after map[string]string) {
 			kept := snapshot(t, left)
-			if kept[consolidated metadata] != before[consolidated metadata] && kept[consolidated metadata] != after[consolidated metadata] {
-				t.Fatalf("the consolidated metadata is half changed: %s", kept[consolidated metadata])
+			if kept[consolidatedKey] != before[consolidatedKey] && kept[consolidatedKey] != after[consolidatedKey] {
+				t.Fatalf("the consolidated metadata is half changed: %s", kept[consolidatedKey])
 			}
 			for _, at := range []string{"time", "v"} {
 				shape := nodeAt(t, left, at).(*zarr.Array).Shape()
-				if shape[len(shape)-1] == 3 && kept[consolidated metadata] == before[consolidated metadata] {
+				if shape[len(shape)-1] == 3 && kept[consolidatedKey] == before[consolidatedKey] {
 					requireValues(t, left, restored(t, before), at)
 				} else {
 					requireValues(t, left, restored(t, after), at)

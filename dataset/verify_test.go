@@ -128,7 +128,7 @@ func TestVerifyFindsAnArrayThatOnlyConsolidatedMetadataHas(t *testing.T) {
 }
 
 func TestVerifyFindsConsolidatedMetadataThatGivesOtherValues(t *testing.T) {
-	for format, consolidated metadata := range map[int]string{2: ".zmetadata", 3: "zarr.json"} {
+	for format, consolidatedKey := range map[int]string{2: ".zmetadata", 3: "zarr.json"} {
 		for _, spec := range []zarr.Spec{
 			{Chunks: []int{6, 10}}, {Fill: 7}, {Dims: []string{"y", "x"}}, {Attrs: zarr.Attrs{"scale_factor": 2}}, {Codecs: []codec.Spec{}},
 		} {
@@ -137,8 +137,8 @@ func TestVerifyFindsConsolidatedMetadataThatGivesOtherValues(t *testing.T) {
 			verifySample(t, old, "a", zarr.Spec{Format: format})
 			verifySample(t, st, "a", spec)
 			verifyOK(t, nodeAt(t, old, "").(*zarr.Group).Consolidate(t.Context()))
-			verifyOK(t, st.Put(t.Context(), consolidated metadata, []byte(snapshot(t, old)[consolidated metadata]), store.Condition{}))
-			if found, _ := verifyFindings(t, st); !cmp.Equal(found, []string{"damaged " + consolidated metadata}) {
+			verifyOK(t, st.Put(t.Context(), consolidatedKey, []byte(snapshot(t, old)[consolidatedKey]), store.Condition{}))
+			if found, _ := verifyFindings(t, st); !cmp.Equal(found, []string{"damaged " + consolidatedKey}) {
 				t.Errorf("%+v: found %v", spec, found)
 			}
 		}
