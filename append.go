@@ -25,8 +25,8 @@ func (a *Array) Append(ctx context.Context, axis int, src nd.View) (start int, e
 	// Every element of the place is written, so nothing that was left there can show.
 	p, err := a.reserve(ctx, axis, false, func(stored *metadata.Node) (int, error) {
 		shape := stored.Array.Shape
-		if src.DType().Packed() != stored.Array.DType {
-			return 0, fmt.Errorf("%w: the array holds %v, not %v", nd.ErrType, stored.Array.DType, src.DType())
+		if err := stored.Array.CheckType(src.DType()); err != nil {
+			return 0, err
 		}
 		if axis < 0 || axis >= len(shape) || len(extents) != len(shape) ||
 			!slices.Equal(shape[:axis], extents[:axis]) || !slices.Equal(shape[axis+1:], extents[axis+1:]) {
@@ -39,9 +39,9 @@ func (a *Array) Append(ctx context.Context, axis int, src nd.View) (start int, e
 	}
 	origin := make([]int, len(extents))
 	origin[axis] = p.start
-	region, err := p.state.Resolve(nd.Box(origin, extents))
+	region, err := p.node.Resolve(nd.Box(origin, extents))
 	if err == nil {
-		err = p.state.Write(ctx, region, src)
+		err = p.node.Write(ctx, region, src)
 	}
 	if err != nil {
 		return p.start, errors.Join(err, a.giveBack(ctx, p))
@@ -51,8 +51,8 @@ func (a *Array) Append(ctx context.Context, axis int, src nd.View) (start int, e
 
 // place is the positions from start up to end of an axis, by which an array has grown.
 type place struct {
-	// state is what to write there with.
-	state            *handle.Node
+	// node is the array at the shape that includes the place.
+	node             *handle.Node
 	axis, start, end int
 }
 
@@ -77,12 +77,12 @@ func (a *Array) reserve(ctx context.Context, axis int, erase bool, count func(st
 		return a.checkResize(ctx, stored, shape)
 	}
 	p.axis = axis
-	p.state, err = a.reshape(ctx, choose, prepare)
-	if p.state == nil {
+	p.node, err = a.reshape(ctx, choose, prepare)
+	if p.node == nil {
 		return p, err
 	}
 	if err == nil {
-		err = a.settle(ctx, &p)
+		err = a.checkPlace(ctx, &p)
 	}
 	if err != nil {
 		return p, errors.Join(err, a.giveBack(ctx, p))
@@ -90,10 +90,10 @@ func (a *Array) reserve(ctx context.Context, axis int, erase bool, count func(st
 	return p, nil
 }
 
-// settle looks, once a place is reserved, for writers who have not seen that.
-func (a *Array) settle(ctx context.Context, p *place) error {
-	if p.state.Unreadable != nil {
-		return p.state.Unreadable
+// checkPlace looks for writers that began before a place was reserved, and so do not know of it.
+func (a *Array) checkPlace(ctx context.Context, p *place) error {
+	if p.node.Unreadable != nil {
+		return p.node.Unreadable
 	}
 	if err := a.checkNoAppend(ctx); err != nil {
 		return err
@@ -101,9 +101,9 @@ func (a *Array) settle(ctx context.Context, p *place) error {
 	claim, err := a.readClaim(ctx)
 	if claim != nil {
 		// A stream may be about to store its planes wherever it finds no object.
-		keeping := *p.state
+		keeping := *p.node
 		keeping.Pipeline = keeping.Pipeline.KeepingFill()
-		p.state = &keeping
+		p.node = &keeping
 	}
 	return err
 }
@@ -116,7 +116,7 @@ func (a *Array) giveBack(ctx context.Context, p place) error {
 	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
 	choose := func(stored *metadata.Node) ([]int, error) {
-		if err := p.state.CheckSame(a.Path(), stored); err != nil {
+		if err := p.node.CheckSame(a.Path(), stored); err != nil {
 			return nil, err
 		}
 		shape := slices.Clone(stored.Array.Shape)
@@ -134,6 +134,6 @@ func (a *Array) giveBack(ctx context.Context, p place) error {
 		return fmt.Errorf("positions %d to %d of axis %d stay in the array without their values: %w", p.start, p.end-1, p.axis, err)
 	}
 	// What this leaves lies beyond the edge, where growing erases or overwrites it.
-	_ = a.eraseCutOff(ctx, p.state)
+	_ = a.eraseCutOff(ctx, p.node)
 	return err
 }

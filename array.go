@@ -36,8 +36,8 @@ func (a *Array) Check() error { return a.current().Unreadable }
 
 // writable returns the handle of an array whose values can be written.
 func (a *Array) writable() (*handle.Node, error) {
-	n := a.current()
-	return n, n.CheckWritable()
+	node := a.current()
+	return node, node.CheckWritable()
 }
 
 // Spec returns a description from which [Create] makes an empty array of the
@@ -73,11 +73,11 @@ func (a *Array) ShardShape() []int {
 // chunk to the fastest: 0, 1, 2 for C order. Memory in that order is the
 // quickest to read into and to write from.
 func (a *Array) StoredOrder() []int {
-	s := a.current()
-	if s.Unreadable == nil {
-		return s.Pipeline.StoredOrder()
+	node := a.current()
+	if node.Unreadable == nil {
+		return node.Pipeline.StoredOrder()
 	}
-	order, _ := metadata.ParseOrder(codec.Config{"order": "C"}, len(s.Array.Shape))
+	order, _ := metadata.ParseOrder(codec.Config{"order": "C"}, len(node.Array.Shape))
 	return order
 }
 
@@ -88,12 +88,12 @@ func (a *Array) StoredOrder() []int {
 // Absent chunks read as the fill value, unless they went with the array or were
 // cut off it: that gives [ErrChanged].
 func (a *Array) Read(ctx context.Context, sel nd.Selection, dst nd.View) error {
-	s := a.current()
-	region, err := s.Resolve(sel)
+	node := a.current()
+	region, err := node.Resolve(sel)
 	if err != nil {
 		return err
 	}
-	return s.Read(ctx, region, dst)
+	return node.Read(ctx, region, dst)
 }
 
 // Write stores src, which is as for [Array.Read], in the selected elements.
@@ -101,13 +101,13 @@ func (a *Array) Read(ctx context.Context, sel nd.Selection, dst nd.View) error {
 // wholly old or wholly new. It fails with [ErrChanged] if the array has been
 // deleted or replaced, or shrunk so that it lacks a selected element.
 func (a *Array) Write(ctx context.Context, sel nd.Selection, src nd.View) error {
-	s, err := a.writable()
+	node, err := a.writable()
 	if err != nil {
 		return err
 	}
-	region, err := s.Resolve(sel)
+	region, err := node.Resolve(sel)
 	if err != nil {
 		return err
 	}
-	return s.Write(ctx, region, src)
+	return node.Write(ctx, region, src)
 }

@@ -28,10 +28,10 @@ type Chunk struct {
 // Chunks yields every cell of the grid in C order, whether or not it is stored.
 func (a *Array) Chunks() iter.Seq[Chunk] {
 	return func(yield func(Chunk) bool) {
-		s := a.current()
-		counts := s.Array.Grid.Counts(s.Array.Shape)
+		node := a.current()
+		counts := node.Array.Grid.Counts(node.Array.Shape)
 		for coords := range grid.Each(make([]int, len(counts)), counts) {
-			if !yield(a.chunk(s, coords)) {
+			if !yield(chunkOf(node, coords)) {
 				return
 			}
 		}
@@ -40,20 +40,20 @@ func (a *Array) Chunks() iter.Seq[Chunk] {
 
 // ChunkAt returns one cell of the grid.
 func (a *Array) ChunkAt(coords []int) (Chunk, error) {
-	s := a.current()
-	if err := checkCoords(s, coords); err != nil {
+	node := a.current()
+	if err := checkCoords(node, coords); err != nil {
 		return Chunk{}, err
 	}
-	return a.chunk(s, coords), nil
+	return chunkOf(node, coords), nil
 }
 
-func (a *Array) chunk(s *handle.Node, coords []int) Chunk {
-	start, shape := s.Array.Grid.Box(coords, s.Array.Shape)
-	return Chunk{slices.Clone(coords), start, shape, s.Pipeline.Key(coords)}
+func chunkOf(node *handle.Node, coords []int) Chunk {
+	start, shape := node.Array.Grid.Box(coords, node.Array.Shape)
+	return Chunk{slices.Clone(coords), start, shape, node.Pipeline.Key(coords)}
 }
 
-func checkCoords(s *handle.Node, coords []int) error {
-	if g, shape := s.Array.Grid, s.Array.Shape; !g.Has(coords, shape) {
+func checkCoords(node *handle.Node, coords []int) error {
+	if g, shape := node.Array.Grid, node.Array.Shape; !g.Has(coords, shape) {
 		return fmt.Errorf("%w: there is no chunk %v in a grid of %v", nd.ErrSelection, slices.Clone(coords), g.Counts(shape))
 	}
 	return nil
@@ -82,15 +82,15 @@ func (a *Array) Objects(ctx context.Context) iter.Seq2[Object, error] {
 // The error wraps [io/fs.ErrNotExist] if it is absent, and only [ErrChanged] if the
 // array itself is gone.
 func (a *Array) ReadChunk(ctx context.Context, coords []int) ([]byte, error) {
-	s := a.current()
-	if err := checkCoords(s, coords); err != nil {
+	node := a.current()
+	if err := checkCoords(node, coords); err != nil {
 		return nil, err
 	}
-	data, err := s.Pipeline.ReadStored(ctx, coords)
+	data, err := node.Pipeline.ReadStored(ctx, coords)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return data, err
 	}
-	changed := s.Watch.Holds(ctx, firstElement(s, coords))
+	changed := node.Watch.Holds(ctx, firstElement(node, coords))
 	if errors.Is(changed, fs.ErrNotExist) {
 		return nil, fmt.Errorf("the array has %w: %s", ErrChanged, changed.Error())
 	}
@@ -98,10 +98,10 @@ func (a *Array) ReadChunk(ctx context.Context, coords []int) ([]byte, error) {
 }
 
 // firstElement returns the region of a chunk that is the last to be cut off.
-func firstElement(s *handle.Node, coords []int) nd.Region {
+func firstElement(node *handle.Node, coords []int) nd.Region {
 	region := nd.Region{Axes: make([]nd.Axis, len(coords))}
 	for i, at := range coords {
-		start, _ := s.Array.Grid[i].Bounds(at)
+		start, _ := node.Array.Grid[i].Bounds(at)
 		region.Axes[i] = nd.Axis{Start: start, Step: 1, Count: 1}
 	}
 	return region
@@ -111,15 +111,15 @@ func firstElement(s *handle.Node, coords []int) nd.Region {
 // them. If data is nil it removes the object. It fails with [ErrChanged] if the array
 // has been deleted or replaced, or resized so that the chunk holds other elements.
 func (a *Array) WriteChunk(ctx context.Context, coords []int, data []byte) error {
-	s := a.current()
-	if err := checkCoords(s, coords); err != nil {
+	node := a.current()
+	if err := checkCoords(node, coords); err != nil {
 		return err
 	}
 	if _, err := objects.Writer(a.Store()); err != nil {
 		return err
 	}
-	g := s.Array.Grid
-	start, extents := g.Box(coords, s.Array.Shape)
+	g := node.Array.Grid
+	start, extents := g.Box(coords, node.Array.Shape)
 	onEdge := false
 	for axis, at := range coords {
 		_, size := g[axis].Bounds(at)
@@ -127,7 +127,7 @@ func (a *Array) WriteChunk(ctx context.Context, coords []int, data []byte) error
 	}
 	// check fails if the chunk holds fewer elements than it did, or unless mayGrow more.
 	check := func(ctx context.Context, mayGrow bool) error {
-		shape, err := s.Watch.Shape(ctx)
+		shape, err := node.Watch.Shape(ctx)
 		if err != nil {
 			return err
 		}
@@ -139,7 +139,7 @@ func (a *Array) WriteChunk(ctx context.Context, coords []int, data []byte) error
 		}
 		return nil
 	}
-	pipe := s.Pipeline
+	pipe := node.Pipeline
 	if onEdge {
 		pipe = pipe.Guarded(func(ctx context.Context) error {
 			// The bytes replace whatever an append has stored beyond the edge.

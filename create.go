@@ -3,14 +3,13 @@ package zarr
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/engine/objects"
-	"github.com/gozarr/zarr/internal/engine/pipeline"
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
@@ -127,7 +126,7 @@ func makeRoom(ctx context.Context, st store.Writer, path string, n *metadata.Nod
 
 func checkEmpty(ctx context.Context, st store.Store, path string) error {
 	for entry, err := range objects.List(ctx, st, path, true) {
-		if errors.Is(err, ErrCannotList) || errors.Is(err, fs.ErrPermission) {
+		if objects.CannotList(err) {
 			break
 		} else if err != nil {
 			return err
@@ -143,47 +142,17 @@ func checkEmpty(ctx context.Context, st store.Store, path string) error {
 func clearOrphans(ctx context.Context, st store.Writer, path string, overwrite bool) error {
 	for _, name := range []string{metadata.AttrsV2, metadata.ConsolidatedV2} {
 		key := keypath.Join(path, name)
-		object, err := st.Open(ctx, key, store.Range{})
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", key, err)
-		}
-		if object.Close(); !overwrite {
+		exists, err := objects.Exists(ctx, st, key)
+		switch {
+		case err != nil:
+			return err
+		case exists && !overwrite:
 			return fmt.Errorf("%q is there already, and a new node would take it for its own: %w", key, fs.ErrExist)
-		}
-		if err := st.Delete(ctx, key, store.Condition{}); err != nil {
-			return fmt.Errorf("%s: %w", key, err)
+		case exists:
+			if err := st.Delete(ctx, key, store.Condition{}); err != nil {
+				return errs.In(key, err)
+			}
 		}
 	}
 	return nil
-}
-
-// Delete removes the node at a path and every node below it. It removes only
-// metadata and chunks, and leaves any other file where it is.
-func Delete(ctx context.Context, st store.Store, path string) error {
-	path, err := hierarchy.CleanPath(path)
-	if err != nil {
-		return err
-	}
-	writer, err := objects.Writer(st)
-	if err != nil {
-		return err
-	}
-	exists, err := hierarchy.Exists(ctx, st, path)
-	if err != nil {
-		return err
-	}
-	if !exists {
-		return &hierarchy.NotFoundError{Dir: path}
-	}
-	return remove(ctx, writer, path, nil)
-}
-
-func remove(ctx context.Context, st store.Writer, path string, mayStay func(key string) error) error {
-	defer pipeline.ChangedAll()
-	if err := hierarchy.Remove(ctx, st, path, mayStay); err != nil {
-		return err
-	}
-	return errors.Join(removeClaim(ctx, st, path), hierarchy.Refresh(ctx, st, 2, path), hierarchy.Refresh(ctx, st, 3, path))
 }

@@ -9,4 +9,6 @@
 // memory after it returns. Writers to one chunk or shard lose nothing, whether they
 // are goroutines, processes or machines. A write is atomic for each stored object,
 // and not across several.
+//
+// It imports no HTTP client, cloud SDK or image codec: a program links those that it imports itself.
 package zarr

@@ -26,6 +26,7 @@ import (
 	"time"
 
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
@@ -39,11 +40,11 @@ const claimName = ".gozarr-stream"
 func (a *Array) checkNoAppend(ctx context.Context) error {
 	for _, dir := range append(keypath.Ancestors(a.Path()), a.Path()) {
 		key := keypath.Join(dir, hierarchy.AppendRecordName)
-		data, err := objects.Read(ctx, a.Store(), key, metadata.MaxDocumentBytes)
-		if errors.Is(err, fs.ErrNotExist) {
+		data, err := a.readIfExists(ctx, key)
+		if err != nil {
+			return err
+		} else if data == nil {
 			continue
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", key, err)
 		}
 		// A record that is not understood may be about any array.
 		var record struct{ Lengths map[string]any }
@@ -59,13 +60,16 @@ func (a *Array) claimKey() string { return keypath.Join(a.Path(), claimName) }
 
 // readClaim returns the stored claim, or nil if there is none. Claims are only compared, never parsed.
 func (a *Array) readClaim(ctx context.Context) ([]byte, error) {
-	claim, err := objects.Read(ctx, a.Store(), a.claimKey(), metadata.MaxDocumentBytes)
+	return a.readIfExists(ctx, a.claimKey())
+}
+
+// readIfExists returns nil for a key that the array's store lacks.
+func (a *Array) readIfExists(ctx context.Context, key string) ([]byte, error) {
+	data, err := objects.Read(ctx, a.Store(), key, metadata.MaxDocumentBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", a.claimKey(), err)
 	}
-	return claim, nil
+	return data, errs.In(key, err)
 }
 
 // takeClaim stores a new claim, and reports whether it replaces that of another stream, running or killed.
@@ -79,10 +83,7 @@ func (a *Array) takeClaim(ctx context.Context) (claim []byte, replaced bool, err
 		replaced = old != nil
 		return claim, nil
 	})
-	if err != nil {
-		err = fmt.Errorf("%s: %w", a.claimKey(), err)
-	}
-	return claim, replaced, err
+	return claim, replaced, errs.In(a.claimKey(), err)
 }
 
 // errClaimLost ends a stream whose planes beyond the edge may have been erased or overwritten.
@@ -103,25 +104,18 @@ func removeClaim(ctx context.Context, st store.Store, dir string) error {
 		return err
 	}
 	key := keypath.Join(dir, claimName)
-	object, err := st.Open(ctx, key, store.Range{})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+	exists, err := objects.Exists(ctx, st, key)
+	if !exists {
+		return err
 	}
-	if err == nil {
-		object.Close()
-		err = writer.Delete(ctx, key, store.Condition{})
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", key, err)
-	}
-	return nil
+	return errs.In(key, writer.Delete(ctx, key, store.Condition{}))
 }
 
 // errResized stops an erasure, since what it would erase may be inside the array.
 var errResized = errors.New("another writer has resized the array")
 
-// eraseBeyond erases what lies inside the shape of s and beyond shape, for as long as that is the stored one.
-func (a *Array) eraseBeyond(ctx context.Context, s *handle.Node, shape []int) error {
+// eraseBeyond erases what lies inside the shape of node and beyond shape, for as long as that is the stored one.
+func (a *Array) eraseBeyond(ctx context.Context, node *handle.Node, shape []int) error {
 	guard := func(ctx context.Context) error {
 		if err := removeClaim(ctx, a.Store(), a.Path()); err != nil {
 			return err
@@ -130,21 +124,21 @@ func (a *Array) eraseBeyond(ctx context.Context, s *handle.Node, shape []int) er
 		if err := a.checkNoAppend(ctx); err != nil {
 			return err
 		}
-		stored, err := s.Watch.Shape(ctx)
+		stored, err := node.Watch.Shape(ctx)
 		if err == nil && !slices.Equal(stored, shape) {
 			return errResized
 		}
 		return err
 	}
-	return s.Pipeline.Guarded(guard).Shrink(ctx, shape)
+	return node.Pipeline.Guarded(guard).Shrink(ctx, shape)
 }
 
-// eraseCutOff erases what lies inside the shape of s and beyond the stored one, whatever that becomes.
-func (a *Array) eraseCutOff(ctx context.Context, s *handle.Node) error {
+// eraseCutOff erases what lies inside the shape of node and beyond the stored one, whatever that becomes.
+func (a *Array) eraseCutOff(ctx context.Context, node *handle.Node) error {
 	for {
-		shape, err := s.Watch.Shape(ctx)
+		shape, err := node.Watch.Shape(ctx)
 		if err == nil {
-			err = a.eraseBeyond(ctx, s, shape)
+			err = a.eraseBeyond(ctx, node, shape)
 		}
 		if !errors.Is(err, errResized) {
 			return err

@@ -21,7 +21,7 @@ func OpenGroup(ctx context.Context, st store.Store, path string, opts ...Option)
 }
 
 // Member describes a node below a group. Open it to use it: its own metadata
-// then counts, should the group's summary be out of date.
+// then counts, should the consolidated metadata be out of date.
 type Member struct {
 	// Path is relative to the group.
 	Path   string
@@ -76,12 +76,15 @@ func (g *Group) find(ctx context.Context, deep bool) ([]metadata.Member, error) 
 	return members, err
 }
 
-// Consolidate stores a summary of all the metadata below the group, so that a
+// Consolidate stores all the metadata below the group in one document, so that a
 // reader can list it in one request. It is built from the nodes' own metadata.
 // An array that has chunks but has lost its own metadata gets that back from the
 // consolidated metadata that is being replaced.
 func (g *Group) Consolidate(ctx context.Context) error {
 	return g.ref().Update(ctx, func(st store.Writer, old *handle.Node) (*handle.Node, error) {
+		if err := hierarchy.CheckStored(ctx, st, old.Path, old.Node); err != nil {
+			return nil, err
+		}
 		if err := hierarchy.Consolidate(ctx, st, g.Path(), old.Format); err != nil {
 			return nil, err
 		}

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
-	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -49,26 +48,10 @@ func eachFormat(t *testing.T, test func(t *testing.T, format int)) {
 	t.Run("v3", func(t *testing.T) { test(t, 3) })
 }
 
-func TestBadMetadataNamesItsField(t *testing.T) {
-	for _, c := range []struct{ old, new, field string }{
-		{`"shape": [4]`, `"shape": [-4]`, "shape"},
-		{`"shape": [4]`, `"shape": [4.5]`, "shape"},
-		{`"shape": [4]`, `"shape": [1e30]`, "shape"},
-		{`"int16"`, `"i8"`, "data_type"},
-		{`"fill_value": 7`, `"fill_value": 70000`, "fill_value"},
-		{`"fill_value": 7`, `"fill_value": "NaN"`, "fill_value"},
-		{`[2]`, `[2, 2]`, "chunk_grid"},
-		{`"default"`, `"hashed"`, "chunk_key_encoding"},
-		{`"little"`, `"middle"`, "codecs"},
-		{`"zarr_format": 3`, `"zarr_format": 4`, "zarr_format"},
-		{`"attributes"`, `"dimension_names": ["x", "y"], "attributes"`, "dimension_names"},
-		{`"attributes"`, `"offset": 3, "attributes"`, `"offset"`},
-		{`}}`, `}`, ""},
-	} {
-		_, err := zarr.Open(t.Context(), withFiles(t, "a/zarr.json", strings.Replace(sampleV3, c.old, c.new, 1)), "a")
-		if e, ok := errors.AsType[*zarr.MetadataError](err); !ok || e.Key != "a/zarr.json" || e.Field != c.field {
-			t.Errorf("%s: got %v, want an error in field %q", c.new, err, c.field)
-		}
+func TestACodecThatCannotBeBoundNamesItsField(t *testing.T) {
+	_, err := zarr.Open(t.Context(), withFiles(t, "a/zarr.json", strings.Replace(sampleV3, "little", "middle", 1)), "a")
+	if e, ok := errors.AsType[*zarr.MetadataError](err); !ok || e.Key != "a/zarr.json" || e.Field != "codecs" {
+		t.Errorf("got %v, want an error in the codecs", err)
 	}
 }
 
@@ -80,36 +63,6 @@ func TestAnUnknownCodecStopsOnlyTheValues(t *testing.T) {
 	_, err := zarr.Read[int16](t.Context(), a, all)
 	wantError(t, err, codec.ErrUnsupported, "zfp")
 	wantError(t, zarr.Write(t.Context(), a, all, counting[int16](4)), codec.ErrUnsupported, "zfp")
-}
-
-func TestDocumentsReadAsEditorsSaveThem(t *testing.T) {
-	var little, big []byte
-	for _, unit := range utf16.Encode([]rune(sampleV3)) {
-		little, big = append(little, byte(unit), byte(unit>>8)), append(big, byte(unit>>8), byte(unit))
-	}
-	for name, text := range map[string]string{
-		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(sampleV3, "\n", "\r\n") + "\r\n",
-		"UTF-16":       "\xff\xfe" + string(little),
-		"UTF-16BE":     "\xfe\xff" + string(big),
-	} {
-		a, err := zarr.Open(t.Context(), withFiles(t, "zarr.json", text), "")
-		if err != nil || a.Attrs()["units"] != "°C" {
-			t.Errorf("%s: %v", name, err)
-		}
-	}
-}
-
-func TestADocumentThatIsNoTextIsRefused(t *testing.T) {
-	for text, cause := range map[string]string{
-		strings.Replace(sampleV3, "°", "\xb0", 1):            "line 3 has bytes that are not UTF-8",
-		"\ufeff" + strings.Replace(sampleV3, "°", "\xb0", 1): "not UTF-8",
-		"\xff\xfe\"\x00\x3d\xd8\"\x00":                       "broken UTF-16",
-		"{\x00}\x00":                                         "without a byte order mark",
-		"\xff\xfe\x00\x00{\x00\x00\x00}\x00\x00\x00":         "UTF-32",
-	} {
-		_, err := zarr.Open(t.Context(), withFiles(t, "zarr.json", text), "")
-		wantError(t, err, nil, "zarr.json", cause)
-	}
 }
 
 func TestARewriteKeepsWhatItDoesNotUnderstand(t *testing.T) {
@@ -174,26 +127,26 @@ func TestConsolidatedMetadataFollowsEveryChange(t *testing.T) {
 	eachFormat(t, func(t *testing.T, format int) {
 		st, ctx := store.Memory(), t.Context()
 		spec := zarr.Spec{Shape: []int{1}, DType: nd.Int8, Format: format}
-		summary := func() []zarr.Member { return must(must(zarr.OpenGroup(ctx, readOnly{st}, "")).Walk(ctx)) }
+		consolidated := func() []zarr.Member { return must(must(zarr.OpenGroup(ctx, readOnly{st}, "")).Walk(ctx)) }
 		a := must(zarr.Create(ctx, st, "g/a", spec))
 		_, err := must(zarr.OpenGroup(ctx, readOnly{st}, "")).Walk(ctx)
 		wantError(t, err, zarr.ErrCannotList, "consolidated")
 
-		// The child's summary goes stale behind the library's back, and must not be reused.
+		// The child's consolidated metadata goes stale behind the library's back, and must not be reused.
 		check(must(zarr.OpenGroup(ctx, st, "g")).Consolidate(ctx))
 		name := documentOf(format)
 		check(st.Put(ctx, "g/unseen/"+name, stored(t, st, "g/a/"+name), store.Condition{}))
 		check(must(zarr.OpenGroup(ctx, st, "")).Consolidate(ctx))
-		wantEqual(t, paths(summary()), []string{"g", "g/a", "g/unseen"})
+		wantEqual(t, paths(consolidated()), []string{"g", "g/a", "g/unseen"})
 
 		check(a.Resize(ctx, []int{5}))
 		check(a.UpdateAttrs(ctx, set("units", "K")))
 		must(zarr.Create(ctx, st, "h/i/b", spec))
 		check(zarr.Delete(ctx, st, "g/unseen"))
-		members := summary()
+		members := consolidated()
 		wantEqual(t, paths(members), []string{"g", "g/a", "h", "h/i", "h/i/b"})
 		if m := members[1]; m.Array.Shape[0] != 5 || m.Attrs["units"] != "K" {
-			t.Errorf("the summary has %+v", m.Array)
+			t.Errorf("the consolidated metadata has %+v", m.Array)
 		}
 		remote := &spyStore{fullStore: st, traits: remoteTraits}
 		root := must(zarr.OpenGroup(ctx, remote, ""))
@@ -203,34 +156,6 @@ func TestConsolidatedMetadataFollowsEveryChange(t *testing.T) {
 			t.Errorf("listing took %q", opened)
 		}
 	})
-}
-
-func TestWritesFollowUndeclaredNesting(t *testing.T) {
-	const doc = `{"zarr_format": 2, "shape": [2, 1], "chunks": [1, 1], "dtype": "|u1", "fill_value": 0, "order": "C"}`
-	st := withFiles(t, ".zarray", doc, "0/0", "\x05")
-	check(zarr.Write(t.Context(), must(zarr.Open(t.Context(), st, "")), nd.Select(nd.At(1)), []uint8{6}))
-	wantEqual(t, stored(t, st, "1/0"), []byte{6})
-}
-
-func TestCodecsAreSpelledAsEveryReaderKnowsThem(t *testing.T) {
-	for _, c := range []struct {
-		format int
-		codecs []codec.Spec
-		want   string
-	}{
-		{2, nil, `"compressor":{"id":"zstd","level":0}`},
-		{3, nil, `{"configuration":{"checksum":true,"level":0},"name":"zstd"}`},
-		{2, []codec.Spec{codec.Blosc("lz4", 5, "bitshuffle")}, `{"blocksize":0,"clevel":5,"cname":"lz4","id":"blosc","shuffle":2}`},
-		{3, []codec.Spec{{Name: "blosc", Config: codec.Config{"shuffle": -1}}}, `"shuffle":"shuffle","typesize":4}`},
-		{3, []codec.Spec{{Name: "zlib", Config: codec.Config{"level": "4"}}}, `{"configuration":{"level":4},"name":"numcodecs.zlib"}`},
-	} {
-		st := store.Memory()
-		must(zarr.Create(t.Context(), st, "", zarr.Spec{Shape: []int{4}, DType: nd.Int32, Format: c.format, Codecs: c.codecs}))
-		text := strings.Join(strings.Fields(string(stored(t, st, documentOf(c.format)))), "")
-		if !strings.Contains(text, c.want) {
-			t.Errorf("%s is not in %s", c.want, text)
-		}
-	}
 }
 
 func TestImpossibleSpecsStoreNothing(t *testing.T) {

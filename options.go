@@ -41,7 +41,7 @@ func KeepFill() Option { return func(o *handle.Options) { o.KeepFill = true } }
 func Overwrite() Option { return func(o *handle.Options) { o.Overwrite = true } }
 
 // IgnoreConsolidated makes a group on a remote store list its members' own
-// metadata, which is slower than its summary but never out of date.
+// metadata, which is slower than consolidated metadata but never out of date.
 func IgnoreConsolidated() Option { return func(o *handle.Options) { o.IgnoreConsolidated = true } }
 
 // Cache holds decoded chunks for any number of arrays, dropping the least
@@ -56,7 +56,8 @@ func NewCache(bytes int) *Cache { return &Cache{pipeline.NewCache(bytes)} }
 // Cached makes an array read through a cache, unless one chunk is larger than the cache.
 func Cached(cache *Cache) Option {
 	return func(o *handle.Options) {
-		if o.Cache = nil; cache != nil {
+		o.Cache = nil
+		if cache != nil {
 			o.Cache = cache.chunks
 		}
 	}

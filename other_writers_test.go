@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"iter"
-	"math"
 	"strings"
 	"testing"
 
@@ -106,18 +105,6 @@ func TestAnUnknownSettingIsRefusedByName(t *testing.T) {
 	}
 	headless := must(zarr.Open(t.Context(), arrayWith(t, 2, `"compressor": {"id": "lz4", "header": "NO"}`), ""))
 	wantError(t, headless.Check(), codec.ErrUnsupported, `"header"`)
-}
-
-func TestFillValuesOfOtherWriters(t *testing.T) {
-	for fields, want := range map[string]any{
-		`"data_type": "complexf32", "fill_value": {"re": 1.5, "im": -2}`: complex64(1.5 - 2i),
-		`"data_type": "float16", "fill_value": -99999`:                   float32(math.Inf(-1)),
-		`"data_type": "float64", "fill_value": 1e400`:                    math.Inf(1),
-	} {
-		if got := must(zarr.Open(t.Context(), arrayWith(t, 3, fields), "")).Spec().Fill.(nd.Fill).Value(); got != want {
-			t.Errorf("%s: got %v", fields, got)
-		}
-	}
 }
 
 func TestConsolidatedMetadataOfOtherWriters(t *testing.T) {

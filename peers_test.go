@@ -2,6 +2,9 @@ package zarr_test
 
 import (
 	"bufio"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -159,4 +162,23 @@ func TestWritingBesideTensorStoreLosesNothing(t *testing.T) {
 		check(peer.Wait())
 		wantEqual(t, must(zarr.Read[int32](t.Context(), a, all)).Data, counting[int32](n))
 	}
+}
+
+// digest returns the SHA-256 of the selected values in the form that the manifests use:
+// packed and little-endian, each variable-length element after its length.
+func digest(t *testing.T, a *zarr.Array, selection string) (string, error) {
+	sel := must(nd.ParseSelection(selection))
+	v := must(nd.New(a.DType(), must(sel.Resolve(a.Shape(), a.Dims())).Shape()...))
+	if err := a.Read(t.Context(), sel, v); err != nil {
+		return "", err
+	}
+	e := must(v.Elements())
+	for _, s := range e.Strings {
+		e.Blobs = append(e.Blobs, []byte(s))
+	}
+	for _, blob := range e.Blobs {
+		e.Bytes = append(binary.LittleEndian.AppendUint32(e.Bytes, uint32(len(blob))), blob...)
+	}
+	sum := sha256.Sum256(e.Bytes)
+	return hex.EncodeToString(sum[:]), nil
 }

@@ -62,16 +62,16 @@ func (a *Array) Resize(ctx context.Context, shape []int) error {
 }
 
 // eraseLeftovers finishes a shrink that was stopped, as far as the codecs and the store allow.
-func (a *Array) eraseLeftovers(ctx context.Context, s *handle.Node) error {
-	if _, canList := a.Store().(store.Lister); !canList || s.Unreadable != nil || s.Pipeline.CheckEncode() != nil {
+func (a *Array) eraseLeftovers(ctx context.Context, node *handle.Node) error {
+	if _, canList := a.Store().(store.Lister); !canList || node.Unreadable != nil || node.Pipeline.CheckEncode() != nil {
 		return nil
 	}
-	reach, err := s.Pipeline.StoredReach(ctx)
+	reach, err := node.Pipeline.StoredReach(ctx)
 	if err != nil {
 		return err
 	}
-	whole := *s
-	whole.Pipeline = s.Pipeline.WithShape(reach)
+	whole := *node
+	whole.Pipeline = node.Pipeline.WithShape(reach)
 	return a.eraseCutOff(ctx, &whole)
 }
 
@@ -81,7 +81,7 @@ func exceeds(shape, other []int) bool {
 }
 
 // reshape gives the array the shape that choose returns for it as it is stored,
-// if prepare agrees. It returns a state if that shape is stored, even along with an error.
+// if prepare agrees. It returns the resized array if that shape is stored, even along with an error.
 func (a *Array) reshape(ctx context.Context,
 	choose func(stored *metadata.Node) ([]int, error), prepare func(stored *metadata.Node, shape []int) error,
 ) (resized *handle.Node, err error) {

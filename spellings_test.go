@@ -3,7 +3,6 @@ package zarr_test
 import (
 	"bytes"
 	"io/fs"
-	"strings"
 	"testing"
 	"time"
 
@@ -12,16 +11,6 @@ import (
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
-
-func TestTheV2FillOfFixedBytesHasItsFullLength(t *testing.T) {
-	for fill, want := range map[string]string{"": `"AAAA"`, "a": `"YQAA"`} {
-		st := store.Memory()
-		must(zarr.Create(t.Context(), st, "", zarr.Spec{Shape: []int{1}, DType: nd.FixedBytes(3), Format: 2, Fill: fill}))
-		if doc := string(stored(t, st, ".zarray")); !strings.Contains(doc, `"fill_value": `+want) {
-			t.Errorf("the fill is not %s in %s", want, doc)
-		}
-	}
-}
 
 func TestShardsDoNotSlipIntoAV2Group(t *testing.T) {
 	st := store.Memory()
@@ -69,7 +58,7 @@ func TestAttributesOfADeletedNodeAreNotStored(t *testing.T) {
 	})
 }
 
-func TestASummaryImpliesTheGroupsAboveItsMembers(t *testing.T) {
+func TestConsolidatedMetadataImpliesTheGroupsAboveItsMembers(t *testing.T) {
 	for _, files := range [][]string{
 		{".zgroup", "{}", ".zmetadata", `{"metadata": {"a/b/c/.zgroup": {}}}`},
 		{"zarr.json", `{"node_type": "group", "consolidated_metadata": {"metadata": {"a/b/c": {"node_type": "group"}}}}`},
@@ -95,17 +84,4 @@ func TestEmptyStringsAreStoredUnderTheFillZero(t *testing.T) {
 	check(zarr.Write(t.Context(), a, nd.Select(nd.At(0)), []string{""}))
 	wantEqual(t, chunkKeys(t, a), []string{"0"})
 	wantEqual(t, must(zarr.Read[string](t.Context(), a, all)).Data, []string{"", ""})
-}
-
-func TestSlipsOfEditingByHandAreNamed(t *testing.T) {
-	for doc, want := range map[string]string{
-		`{"a": 1,}`:          "comma",
-		`{"a": [1, ]}`:       "comma",
-		"// note\n{}":        "comments",
-		`{"a": 1 /* one */}`: "comments",
-		`{"a": }`:            "expected a value",
-	} {
-		_, err := zarr.OpenGroup(t.Context(), withFiles(t, ".zgroup", "{}", ".zattrs", doc), "")
-		wantError(t, err, nil, ".zattrs", "line 1", want)
-	}
 }

@@ -221,3 +221,15 @@ func TestRemovedShardsAreClosed(t *testing.T) {
 		}
 	}
 }
+
+func TestAStaleGroupConsolidatesNothing(t *testing.T) {
+	eachFormat(t, func(t *testing.T, format int) {
+		ctx, st := t.Context(), &spyStore{fullStore: store.Memory()}
+		g := must(zarr.CreateGroup(ctx, st, "", zarr.GroupSpec{Format: format}))
+		must(zarr.Create(ctx, st, "", zarr.Spec{Shape: []int{1}, DType: nd.Int8, Format: format}, zarr.Overwrite()))
+		st.take("")
+		wantError(t, g.Consolidate(ctx), zarr.ErrChanged)
+		written, _ := st.take("put")
+		wantEqual(t, written, nil)
+	})
+}

@@ -48,28 +48,28 @@ type StreamWriter struct {
 // changed an object that the stream fills only in part, or moved the end at which it
 // would grow the array. To add planes while others do, use [Array.AppendStream].
 func (a *Array) Stream(ctx context.Context, start int) (*StreamWriter, error) {
-	s, err := a.streamable()
+	node, err := a.streamable()
 	if err != nil {
 		return nil, err
 	}
-	stored, err := s.Watch.Shape(ctx)
+	stored, err := node.Watch.Shape(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if stored[0] < s.Array.Shape[0] {
+	if stored[0] < node.Array.Shape[0] {
 		// The stream grows the array from its stored end.
-		shrunk, err := s.Resized(a.Path(), append([]int{stored[0]}, s.Array.Shape[1:]...))
+		shrunk, err := node.Resized(a.Path(), append([]int{stored[0]}, node.Array.Shape[1:]...))
 		if err != nil {
 			return nil, err
 		}
-		if s, err = a.current().With(shrunk); err != nil {
+		if node, err = a.current().With(shrunk); err != nil {
 			return nil, err
 		}
 	}
-	if length := s.Array.Shape[0]; start < 0 || start > length {
+	if length := node.Array.Shape[0]; start < 0 || start > length {
 		return nil, &nd.IndexError{Index: start, Extent: length}
 	}
-	return a.newStream(ctx, s, start), nil
+	return a.newStream(ctx, node, start), nil
 }
 
 // AppendStream grows the array by count planes along its first axis, and returns
@@ -93,24 +93,24 @@ func (a *Array) AppendStream(ctx context.Context, count int) (*StreamWriter, err
 	if err != nil {
 		return nil, err
 	}
-	w := a.newStream(ctx, p.state, p.start)
+	w := a.newStream(ctx, p.node, p.start)
 	w.place = &p
 	return w, nil
 }
 
 func (a *Array) streamable() (*handle.Node, error) {
-	s, err := a.writable()
-	if err == nil && len(s.Array.Shape) == 0 {
+	node, err := a.writable()
+	if err == nil && len(node.Array.Shape) == 0 {
 		return nil, fmt.Errorf("%w: an array without axes has no planes", nd.ErrShape)
 	}
-	return s, err
+	return node, err
 }
 
-func (a *Array) newStream(ctx context.Context, s *handle.Node, start int) *StreamWriter {
+func (a *Array) newStream(ctx context.Context, node *handle.Node, start int) *StreamWriter {
 	return &StreamWriter{
-		ctx: ctx, pipe: s.Pipeline, plane: s.Array.Shape[1:],
+		ctx: ctx, pipe: node.Pipeline, plane: node.Array.Shape[1:],
 		first: start, start: start, next: start,
-		target: streamTarget{array: a, state: s},
+		target: streamTarget{array: a, node: node},
 	}
 }
 
@@ -147,7 +147,8 @@ func (w *StreamWriter) Write(planes nd.View) (err error) {
 		}
 		n := min(shape[0]-done, end-w.next)
 		w.err = w.take(planes, done, n, end-w.start)
-		if done += n; w.err == nil && w.next == end && endsRow {
+		done += n
+		if w.err == nil && w.next == end && endsRow {
 			w.err = w.storeSlab(true)
 		}
 	}
@@ -204,12 +205,12 @@ func (w *StreamWriter) storeSlab(endsRow bool) error {
 	if err != nil {
 		return err
 	}
-	s := slab{planes: planes, start: w.start, end: w.next, endsRow: endsRow, shared: w.isShared()}
+	full := slab{planes: planes, start: w.start, end: w.next, endsRow: endsRow, shared: w.isShared()}
 	w.filling, w.spare = w.spare, w.filling
 	w.start = w.next
 	done := make(chan sched.Outcome, 1)
 	w.storing = done
-	go sched.Catch(func() error { return w.target.store(w.ctx, s) }, func(o sched.Outcome) { done <- o })
+	go sched.Catch(func() error { return w.target.store(w.ctx, full) }, func(o sched.Outcome) { done <- o })
 	return nil
 }
 

@@ -16,9 +16,9 @@ import (
 // streamTarget stores the slabs of a stream, one at a time. edge.go explains how it grows the array.
 type streamTarget struct {
 	array *Array
-	// state has the length that the stream knows. Planes beyond it grow the array.
-	state *handle.Node
-	row   pipeline.Row
+	// node has the length that the stream knows. Planes beyond it grow the array.
+	node *handle.Node
+	row  pipeline.Row
 	// stored is where the planes that were stored inside the array end.
 	stored int
 
@@ -40,7 +40,7 @@ type slab struct {
 	shared bool
 }
 
-func (t *streamTarget) length() int { return t.state.Array.Shape[0] }
+func (t *streamTarget) length() int { return t.node.Array.Shape[0] }
 
 func (t *streamTarget) store(ctx context.Context, s slab) error {
 	var err error
@@ -56,26 +56,26 @@ func (t *streamTarget) store(ctx context.Context, s slab) error {
 }
 
 func (t *streamTarget) storeInside(ctx context.Context, s slab) error {
-	region, err := t.state.Resolve(nd.Select(nd.Span(s.start, s.end)))
+	region, err := t.node.Resolve(nd.Select(nd.Span(s.start, s.end)))
 	if err != nil {
 		return err
 	}
 	if !s.endsRow && !s.shared {
-		return t.row.Add(ctx, t.state.Pipeline, region, s.planes, false)
+		return t.row.Add(ctx, t.node.Pipeline, region, s.planes, false)
 	}
-	if err := t.state.Watch.Holds(ctx, region); err != nil {
+	if err := t.node.Watch.Holds(ctx, region); err != nil {
 		return err
 	}
 	if s.shared {
-		err = t.state.Pipeline.Write(ctx, region, s.planes, true)
+		err = t.node.Pipeline.Write(ctx, region, s.planes, true)
 	} else {
-		err = t.row.Add(ctx, t.state.Pipeline, region, s.planes, true)
+		err = t.row.Add(ctx, t.node.Pipeline, region, s.planes, true)
 	}
 	if err != nil {
 		return err
 	}
 	t.stored = s.end
-	return t.state.Watch.Holds(ctx, region)
+	return t.node.Watch.Holds(ctx, region)
 }
 
 func (t *streamTarget) storeBeyond(ctx context.Context, s slab) error {
@@ -130,7 +130,7 @@ func (t *streamTarget) checkShape(ctx context.Context) error {
 	if err := t.array.checkNoAppend(ctx); err != nil {
 		return err
 	}
-	shape, err := t.state.Watch.Shape(ctx)
+	shape, err := t.node.Watch.Shape(ctx)
 	if err != nil {
 		return err
 	}
@@ -138,7 +138,7 @@ func (t *streamTarget) checkShape(ctx context.Context) error {
 }
 
 func (t *streamTarget) compareShape(stored []int) error {
-	known := t.state.Array.Shape
+	known := t.node.Array.Shape
 	switch {
 	case !slices.Equal(stored[1:], known[1:]):
 		return fmt.Errorf("%w: the array was resized to %v during the stream", nd.ErrShape, stored)
@@ -150,19 +150,19 @@ func (t *streamTarget) compareShape(stored []int) error {
 
 // grownTo returns the array at another length. It stores nothing.
 func (t *streamTarget) grownTo(length int) (*handle.Node, error) {
-	shape := slices.Clone(t.state.Array.Shape)
+	shape := slices.Clone(t.node.Array.Shape)
 	shape[0] = length
-	node, err := t.state.Resized(t.array.Path(), shape)
+	resized, err := t.node.Resized(t.array.Path(), shape)
 	if err != nil {
 		return nil, err
 	}
-	if node.Array.Grid.IsRegular() {
-		grown := *t.state
-		grown.Node = node
+	if resized.Array.Grid.IsRegular() {
+		grown := *t.node
+		grown.Node = resized
 		grown.Pipeline = grown.Pipeline.WithShape(shape)
 		return &grown, nil
 	}
-	grown, err := t.array.current().With(node)
+	grown, err := t.array.current().With(resized)
 	if err != nil {
 		return nil, err
 	}
@@ -173,7 +173,7 @@ func (t *streamTarget) grownTo(length int) (*handle.Node, error) {
 func (t *streamTarget) publish(ctx context.Context, shape []int) error {
 	a := t.array
 	choose := func(stored *metadata.Node) ([]int, error) {
-		if err := t.state.CheckSame(a.Path(), stored); err != nil {
+		if err := t.node.CheckSame(a.Path(), stored); err != nil {
 			return nil, err
 		}
 		return shape, t.compareShape(stored.Array.Shape)
@@ -197,9 +197,9 @@ func (t *streamTarget) publish(ctx context.Context, shape []int) error {
 	after, cancel := cleanupContext(ctx)
 	defer cancel()
 	if err := errors.Join(a.checkClaim(after, t.claim), a.checkNoAppend(after)); err != nil {
-		return errors.Join(err, a.giveBack(ctx, place{state: grown, start: t.length(), end: shape[0]}))
+		return errors.Join(err, a.giveBack(ctx, place{node: grown, start: t.length(), end: shape[0]}))
 	}
-	t.state = grown
+	t.node = grown
 	t.reached = nil
 	return refreshErr
 }

@@ -22,13 +22,13 @@ type Values[T any] struct {
 // such as float32, string or a struct. A string or a []byte also holds text or
 // bytes of a fixed size, without their padding.
 func Read[T any](ctx context.Context, a *Array, sel nd.Selection) (Values[T], error) {
-	s := a.current()
-	region, err := s.Resolve(sel)
+	node := a.current()
+	region, err := node.Resolve(sel)
 	if err != nil {
 		return Values[T]{}, err
 	}
 	// A wrong T is found before anything is allocated.
-	if _, err := nd.ViewAs[T](nil, heldType[T](s.Array.DType), 0); err != nil {
+	if _, err := nd.ViewAs[T](nil, heldType[T](node.Array.DType), 0); err != nil {
 		return Values[T]{}, err
 	}
 	shape := region.Shape()
@@ -37,7 +37,7 @@ func Read[T any](ctx context.Context, a *Array, sel nd.Selection) (Values[T], er
 		return Values[T]{}, fmt.Errorf("%w: the selection of %v is too large for memory", nd.ErrShape, shape)
 	}
 	data := mem.Make[T](count)
-	if err := readInto(ctx, s, region, shape, data); err != nil {
+	if err := readInto(ctx, node, region, shape, data); err != nil {
 		return Values[T]{}, err
 	}
 	return Values[T]{data, shape}, nil
@@ -45,29 +45,29 @@ func Read[T any](ctx context.Context, a *Array, sel nd.Selection) (Values[T], er
 
 // ReadInto is [Read] into dst, which has as many elements as the selection.
 func ReadInto[T any](ctx context.Context, a *Array, sel nd.Selection, dst []T) error {
-	s := a.current()
-	region, err := s.Resolve(sel)
+	node := a.current()
+	region, err := node.Resolve(sel)
 	if err != nil {
 		return err
 	}
-	return readInto(ctx, s, region, region.Shape(), dst)
+	return readInto(ctx, node, region, region.Shape(), dst)
 }
 
-func readInto[T any](ctx context.Context, s *handle.Node, region nd.Region, shape []int, dst []T) error {
-	stored := s.Array.DType
+func readInto[T any](ctx context.Context, node *handle.Node, region nd.Region, shape []int, dst []T) error {
+	stored := node.Array.DType
 	held := heldType[T](stored)
 	view, err := nd.ViewAs(dst, held, shape...)
 	if err != nil {
 		return err
 	}
 	if held == stored {
-		return s.Read(ctx, region, view)
+		return node.Read(ctx, region, view)
 	}
 	padded, err := nd.New(stored, shape...)
 	if err != nil {
 		return err
 	}
-	if err := s.Read(ctx, region, padded); err != nil {
+	if err := node.Read(ctx, region, padded); err != nil {
 		return err
 	}
 	return convertText(view, padded)
@@ -76,15 +76,15 @@ func readInto[T any](ctx context.Context, s *handle.Node, region nd.Region, shap
 // Write stores src, in C order, in the selected elements, of which there are as
 // many. T is as for [Read].
 func Write[T any](ctx context.Context, a *Array, sel nd.Selection, src []T) error {
-	s, err := a.writable()
+	node, err := a.writable()
 	if err != nil {
 		return err
 	}
-	region, err := s.Resolve(sel)
+	region, err := node.Resolve(sel)
 	if err != nil {
 		return err
 	}
-	stored, shape := s.Array.DType, region.Shape()
+	stored, shape := node.Array.DType, region.Shape()
 	held := heldType[T](stored)
 	view, err := nd.ViewAs(src, held, shape...)
 	if err != nil {
@@ -100,7 +100,7 @@ func Write[T any](ctx context.Context, a *Array, sel nd.Selection, src []T) erro
 		}
 		view = padded
 	}
-	return s.Write(ctx, region, view)
+	return node.Write(ctx, region, view)
 }
 
 // heldType returns the type that a T holds an element as: the stored one,

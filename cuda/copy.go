@@ -129,7 +129,8 @@ func (d *Device) putIdle(a *Allocation) (surplus []*Allocation) {
 	d.staging = append(d.staging, a)
 	total := 0
 	for i, idle := range slices.Backward(d.staging) {
-		if total += idle.memory.size; total > idleStaging {
+		total += idle.memory.size
+		if total > idleStaging {
 			surplus, d.staging = d.staging[:i+1], d.staging[i+1:]
 			break
 		}

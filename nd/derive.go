@@ -76,7 +76,8 @@ func (v View) Reshape(shape ...int) (View, error) {
 // restride finds strides for shape by cutting it, from the last axis on, out
 // of the evenly spaced runs of v. It reports false if an axis straddles two runs.
 func (v View) restride(strides, shape []int) bool {
-	next, left, stride := len(v.shape)-1, 1, 0
+	next := len(v.shape) - 1
+	left, stride := 1, 0 // of the run that is being cut
 	for i, extent := range slices.Backward(shape) {
 		for ; left%extent != 0 && next >= 0; next-- {
 			switch {

@@ -133,7 +133,9 @@ func planRows(dst, src View, span strided.Span) (device.Rows, int) {
 	tallest := -1
 	for i, a := range loops {
 		if a.Count > rows.Height && min(a.Dst, a.Src) >= rows.Width {
-			tallest, rows.Height, rows.Dst.Pitch, rows.Src.Pitch = i, a.Count, a.Dst, a.Src
+			tallest = i
+			rows.Height = a.Count
+			rows.Dst.Pitch, rows.Src.Pitch = a.Dst, a.Src
 		}
 	}
 	if tallest >= 0 {
@@ -144,7 +146,9 @@ func planRows(dst, src View, span strided.Span) (device.Rows, int) {
 		for block := range blocks {
 			d, s := dst.start()+span.Dst, src.start()+span.Src
 			for _, a := range loops {
-				d, s, block = d+block%a.Count*a.Dst, s+block%a.Count*a.Src, block/a.Count
+				d += block % a.Count * a.Dst
+				s += block % a.Count * a.Src
+				block /= a.Count
 			}
 			if !yield(d, s) {
 				return
@@ -177,15 +181,16 @@ func copyRows(dst, src View) error {
 func copyStaged(dst, src View, memory device.Memory) error {
 	t := dst.dtype.Packed()
 	limit := min(max(stagingSize/t.Size(), 1), dst.Len())
-	staging, giveBack, err := memory.Stage(limit * t.Size())
+	staging, release, err := memory.Stage(limit * t.Size())
 	if err != nil {
 		return err
 	}
-	defer giveBack()
+	defer release()
 	return inPieces(dst, src, limit, func(dst, src View) error {
 		fetch, deliver := Copy, copyRows
 		if dst.buf.Space() != Device {
-			fetch, deliver, src = copyRows, Copy, src.withoutRepeats()
+			fetch, deliver = copyRows, Copy
+			src = src.withoutRepeats()
 		}
 		staged, err := HostBuffer(staging).View(t, src.shape...)
 		if err == nil {

@@ -3,6 +3,8 @@
 //
 // A view aliases its memory or fails. Data moves only through [Copy].
 // Elements are in the machine's byte order, which must be little-endian.
+//
+// It imports no other public package of the project.
 package nd
 
 import (

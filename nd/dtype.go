@@ -159,7 +159,8 @@ func Struct(fields ...Field) (DType, error) {
 		}
 		seen[f.Name] = true
 		fields[i].Offset = size
-		if size += f.Type.Size(); size > maxElementSize {
+		size += f.Type.Size()
+		if size > maxElementSize {
 			return DType{}, fmt.Errorf("%w: a struct of more than %d bytes", ErrType, maxElementSize)
 		}
 	}

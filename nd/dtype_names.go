@@ -126,7 +126,8 @@ func (p *typeParser) fields(depth int) DType {
 		if !p.take(":") {
 			return DType{}
 		}
-		if f.Type = p.parse(depth + 1); f.Type.Kind() == KindInvalid {
+		f.Type = p.parse(depth + 1)
+		if f.Type.Kind() == KindInvalid {
 			return DType{}
 		}
 		fields = append(fields, f)

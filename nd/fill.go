@@ -87,7 +87,8 @@ func (f Fill) String() string {
 
 // View returns a new view of rank 0 that holds f as an element of type t.
 func (f Fill) View(t DType) (View, error) {
-	if t = t.Packed(); !f.IsNull() && f.dtype != t {
+	t = t.Packed()
+	if !f.IsNull() && f.dtype != t {
 		return View{}, fmt.Errorf("%w: the fill value is %v, not %v", ErrType, f.dtype, t)
 	}
 	v, err := New(t)

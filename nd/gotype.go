@@ -184,8 +184,8 @@ func layOutStruct(g reflect.Type, t DType) (DType, string) {
 		at := slices.IndexFunc(members, func(m reflect.StructField) bool { return m.Name == f.Name })
 		if at < 0 {
 			at = slices.IndexFunc(members, func(m reflect.StructField) bool {
-				spokenFor := slices.ContainsFunc(fields, func(f Field) bool { return f.Name == m.Name })
-				return strings.EqualFold(m.Name, f.Name) && !spokenFor
+				hasExactMatch := slices.ContainsFunc(fields, func(f Field) bool { return f.Name == m.Name })
+				return strings.EqualFold(m.Name, f.Name) && !hasExactMatch
 			})
 		}
 		if at < 0 {

@@ -76,7 +76,8 @@ func parseIndex(item string) (Index, error) {
 	}
 	var name string
 	if at := strings.LastIndexByte(item, '='); at >= 0 {
-		if name, item = strings.TrimSpace(item[:at]), strings.TrimSpace(item[at+1:]); name == "" {
+		name, item = strings.TrimSpace(item[:at]), strings.TrimSpace(item[at+1:])
+		if name == "" {
 			return Index{}, errors.New(`an axis name is missing before "="`)
 		}
 	}
@@ -107,7 +108,8 @@ func parsePositions(item string) (Index, error) {
 	var x Index
 	values, given := []*int{&x.start, &x.stop, &x.step}, []*bool{&x.hasStart, &x.hasStop, &x.hasStep}
 	for n, word := range words {
-		if word = strings.TrimSpace(word); word == "" {
+		word = strings.TrimSpace(word)
+		if word == "" {
 			continue
 		}
 		i, err := parseInteger(word)

@@ -221,7 +221,8 @@ func (v View) Set(value any, index ...int) error {
 	if err != nil {
 		return err
 	}
-	v.shape, v.strides, v.offset = nil, nil, at
+	v.shape, v.strides = nil, nil
+	v.offset = at
 	return v.Fill(fill)
 }
 

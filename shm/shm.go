@@ -6,6 +6,8 @@
 // in the temporary folder. Elsewhere every call fails with [errors.ErrUnsupported].
 //
 // The package does not order access: processes must agree on who writes when.
+//
+// Of the public packages it imports only nd.
 package shm
 
 import (

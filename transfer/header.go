@@ -132,7 +132,8 @@ func parseHeader(b []byte, last *namedType) (header, error) {
 	words := make([]int, 1+rank+int(le.Uint16(b[10:])))
 	for i := range words {
 		word := int64(le.Uint64(b[fixedSize+wordSize*(i-1):]))
-		if words[i] = int(word); int64(words[i]) != word {
+		words[i] = int(word)
+		if int64(words[i]) != word {
 			return header{}, fmt.Errorf("%w: %d is too large for this machine", ErrProtocol, word)
 		}
 	}
@@ -170,9 +171,11 @@ func (h *header) complete(placement []int) (fault string) {
 	case h.length != 0 || h.dtype.Size() == 0 || len(placement) <= rank:
 		return "the handle is malformed"
 	}
-	h.offset, h.strides, placement = placement[0], placement[1:1+rank], placement[1+rank:]
+	h.offset, h.strides = placement[0], placement[1:1+rank]
+	placement = placement[1+rank:]
 	if len(placement) > 0 {
-		if h.dtype = applyPadding(h.dtype, &placement); h.dtype.Size() == 0 || len(placement) > 0 {
+		h.dtype = applyPadding(h.dtype, &placement)
+		if h.dtype.Size() == 0 || len(placement) > 0 {
 			return "the padding is impossible"
 		}
 	}
@@ -180,7 +183,8 @@ func (h *header) complete(placement []int) (fault string) {
 }
 
 func appendPadding(words []int, t nd.DType) []int {
-	if t, _ = t.Elem(); t.Kind() == nd.KindStruct {
+	t, _ = t.Elem()
+	if t.Kind() == nd.KindStruct {
 		words = append(words, t.Size())
 		for _, f := range t.Fields() {
 			words = appendPadding(append(words, f.Offset), f.Type)

@@ -83,7 +83,8 @@ func (in *inbox) claim(ctx context.Context, tag uint64) (*arrival, error) {
 		switch queue := in.aside[tag]; {
 		case len(queue) > 0:
 			a := queue[0]
-			if queue[0], in.aside[tag] = nil, queue[1:]; len(queue) == 1 {
+			queue[0], in.aside[tag] = nil, queue[1:]
+			if len(queue) == 1 {
 				delete(in.aside, tag)
 			}
 			return a, nil
@@ -100,7 +101,9 @@ func (in *inbox) claim(ctx context.Context, tag uint64) (*arrival, error) {
 			return in.head, nil
 		case in.waiting[in.head.tag] == 0 && in.fits(in.head):
 			if a := in.head; in.advance(ctx, func() error { return in.readAhead(a) }) {
-				in.aside[a.tag], in.cost, in.head = append(in.aside[a.tag], a), in.cost+a.cost(), nil
+				in.aside[a.tag] = append(in.aside[a.tag], a)
+				in.cost += a.cost()
+				in.head = nil
 			}
 		default:
 			in.wait(ctx)
@@ -197,7 +200,8 @@ func (in *inbox) close() {
 func (in *inbox) readHeader() (*arrival, error) {
 	if in.skip > 0 {
 		n, err := io.CopyN(io.Discard, in.conn, int64(in.skip))
-		if in.skip -= int(n); err != nil {
+		in.skip -= int(n)
+		if err != nil {
 			return nil, cutShort(err)
 		}
 	}

@@ -103,7 +103,8 @@ func (in *inbox) receive(ctx context.Context, tag uint64, choose targetChooser) 
 	var taken bool
 	var streamErr error
 	defer func() { in.settle(a, taken, streamErr) }()
-	if taken = a.refusal != nil; taken {
+	taken = a.refusal != nil
+	if taken {
 		return Message{}, a.refusal
 	}
 	target, err := choose(&a.header)
@@ -113,7 +114,8 @@ func (in *inbox) receive(ctx context.Context, tag uint64, choose targetChooser) 
 	if err != nil {
 		return Message{}, err
 	}
-	if taken = true; a.form.isHandle() {
+	taken = true
+	if a.form.isHandle() {
 		return a.open(target)
 	}
 	if len(a.early) == a.length {

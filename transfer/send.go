@@ -88,7 +88,8 @@ func (o *outbox) plan(v nd.View) (h header, body func() error) {
 	memory, offset := v.Buffer().Memory()
 	mapping, isShared := memory.(*shmem.Mapping)
 	if socket, ok := o.conn.(*net.UnixConn); ok && isShared {
-		h.form, h.offset, h.strides = formHandle, offset+v.Offset(), v.Strides()
+		h.form = formHandle
+		h.offset, h.strides = offset+v.Offset(), v.Strides()
 		if !v.Buffer().Writable() {
 			h.form = formReadOnlyHandle
 		}
@@ -117,7 +118,9 @@ func (o *outbox) write(b []byte) error {
 	buffers := net.Buffers(o.vector[:])
 	n, err := buffers.WriteTo(o.conn)
 	_, secured := o.conn.(*tls.Conn) // where any failed write is final
-	o.header, o.vector, o.begun = o.header[:0], [2][]byte{}, o.begun || n > 0 || secured
+	o.header = o.header[:0]
+	o.vector = [2][]byte{}
+	o.begun = o.begun || n > 0 || secured
 	return err
 }
 

@@ -8,6 +8,8 @@
 //
 // Without [TLS], a peer is not authenticated and elements have no checksum
 // beyond the transport's own.
+//
+// Of the public packages it imports only nd.
 package transfer
 
 import (
@@ -18,11 +20,13 @@ import (
 	"net"
 	"os"
 	"time"
+
+	"github.com/gozarr/zarr/internal/errs"
 )
 
 var (
-	// ErrTooLarge reports a message over the receiver's [MaxMessage].
-	ErrTooLarge = errors.New("the message is too large")
+	// ErrTooLarge reports a message over the receiver's [MaxMessage]. It wraps zarr.ErrLimit.
+	ErrTooLarge = fmt.Errorf("the message is too large, and %w", errs.ErrLimit)
 	// ErrProtocol reports that the peer sent something other than a sound message.
 	ErrProtocol = errors.New("not a valid message")
 )

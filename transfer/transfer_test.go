@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -110,7 +111,7 @@ func TestUnsuitableTargetsLeaveTheMessage(t *testing.T) {
 func TestMaxMessage(t *testing.T) {
 	sender, receiver := pair(t, "tcp", MaxMessage(400))
 	sent := sendAll(t.Context(), sender, counting(101), counting(1<<20), counting(100))
-	wantError(t, receiver.ReceiveInto(t.Context(), 0, counting(101)), ErrTooLarge)
+	wantError(t, receiver.ReceiveInto(t.Context(), 0, counting(101)), errs.ErrLimit)
 	if !equal(must(receiver.Receive(t.Context(), 2, nil)).View, counting(100)) {
 		t.Error("a message at the limit changed")
 	}

@@ -12,7 +12,9 @@ import (
 // positions yields where in its Go slice each element of a view of strings or bytes lies, in C order.
 func positions(v nd.View) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		shape, strides, index, at := v.Shape(), v.Strides(), make([]int, v.Rank()), v.Offset()
+		shape, strides := v.Shape(), v.Strides()
+		index := make([]int, v.Rank())
+		at := v.Offset()
 		for range v.Len() {
 			if !yield(at) {
 				return

@@ -2,7 +2,6 @@ package handle
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/gozarr/zarr/internal/engine/pipeline"
 	"github.com/gozarr/zarr/internal/engine/staged"
@@ -41,8 +40,8 @@ func shapedLike(p *pipeline.Pipeline, region nd.Region, v nd.View) (nd.View, err
 	if _, err := pipeline.Strides(nil, region, v); err != nil {
 		return nd.View{}, err
 	}
-	if v.DType().Packed() != p.DType {
-		return nd.View{}, fmt.Errorf("%w: the array holds %v, not %v", nd.ErrType, p.DType, v.DType())
+	if err := p.CheckType(v.DType()); err != nil {
+		return nd.View{}, err
 	}
 	return v.Reshape(region.Shape()...)
 }

@@ -18,7 +18,7 @@ import (
 // and so share their handles without any exported way in.
 type Ref struct {
 	current atomic.Pointer[Node]
-	// changing is full while a change is under way, so that current ends as the last one.
+	// changing is full while a change is under way, so that current is the result of the last change.
 	changing chan struct{}
 }
 

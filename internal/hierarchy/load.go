@@ -81,7 +81,7 @@ func LoadDoc(ctx context.Context, st store.Store, key string) (metadata.Doc, err
 func readDoc(ctx context.Context, st store.Store, key string) (metadata.Doc, error) {
 	data, err := objects.Read(ctx, st, key, metadata.MaxDocumentBytes)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", key, err)
+		return nil, errs.In(key, err)
 	}
 	return metadata.DecodeDoc(key, data)
 }
@@ -90,4 +90,16 @@ func readDoc(ctx context.Context, st store.Store, key string) (metadata.Doc, err
 func IsMalformed(err error) bool {
 	_, malformed := errors.AsType[*errs.MetadataError](err)
 	return malformed
+}
+
+// Exists reports whether the folder dir holds a node, sound or damaged.
+func Exists(ctx context.Context, st store.Store, dir string) (bool, error) {
+	_, err := loadDocs(ctx, st, dir)
+	if IsMalformed(err) || err == nil {
+		return true, nil
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return false, err
 }

@@ -2,72 +2,15 @@ package hierarchy
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"slices"
 
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
-	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/store"
 )
-
-// UpdateDoc replaces a document with what change makes of it, and calls change
-// again if another writer gets in between. change is given nil for an absent
-// document, and returns nil to store nothing.
-func UpdateDoc(ctx context.Context, st store.Writer, key string, change func(metadata.Doc) (metadata.Doc, error)) error {
-	var own error // needs no key put before it
-	err := objects.Update(ctx, st, key, metadata.MaxDocumentBytes, func(old []byte) (data []byte, _ error) {
-		var doc metadata.Doc
-		if own = nil; old != nil {
-			doc, own = metadata.DecodeDoc(key, old)
-		}
-		if own == nil {
-			doc, own = change(doc)
-		}
-		if own == nil && doc != nil {
-			data, own = metadata.EncodeDoc(key, doc)
-		}
-		return data, own
-	})
-	if err != nil && own == nil {
-		return fmt.Errorf("%s: %w", key, err)
-	}
-	return err
-}
-
-// Save stores a new node in the folder dir. It fails with fs.ErrExist if another writer was first.
-func Save(ctx context.Context, st store.Writer, dir string, n *metadata.Node) error {
-	for _, name := range []string{n.Name(), metadata.AttrsV2} {
-		if n.Docs[name] == nil {
-			continue
-		}
-		key := keypath.Join(dir, name)
-		data, err := metadata.EncodeDoc(key, n.Docs[name])
-		if err != nil {
-			return err
-		}
-		if err = st.Put(ctx, key, data, store.Condition{IfAbsent: true}); errors.Is(err, store.ErrConflict) {
-			if name == metadata.AttrsV2 {
-				// Another writer has opened the node already, and its attributes are the later ones.
-				return UpdateDoc(ctx, st, key, func(later metadata.Doc) (metadata.Doc, error) {
-					attrs := maps.Clone(n.Docs[name])
-					maps.Copy(attrs, later)
-					return attrs, nil
-				})
-			}
-			err = fs.ErrExist
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", key, err)
-		}
-	}
-	return nil
-}
 
 // UpdateAttrs lets change edit the stored attributes of the node n in the folder dir, and returns n with the result.
 func UpdateAttrs(ctx context.Context, st store.Writer, dir string, n *metadata.Node, change func(metadata.Doc) error) (updated *metadata.Node, err error) {
@@ -75,11 +18,11 @@ func UpdateAttrs(ctx context.Context, st store.Writer, dir string, n *metadata.N
 	err = UpdateDoc(ctx, st, keypath.Join(dir, name), func(doc metadata.Doc) (metadata.Doc, error) {
 		if n.Format == 2 {
 			// The attributes may be absent, but must not be stored without their node.
-			if err := checkStoredV2(ctx, st, dir, n); err != nil {
+			if err := CheckStored(ctx, st, dir, n); err != nil {
 				return nil, err
 			}
 		} else if doc == nil {
-			return nil, &GoneError{keypath.Join(dir, name)}
+			return nil, &goneError{keypath.Join(dir, name)}
 		}
 		stored, err := n.WithDoc(dir, name, doc)
 		if err != nil {
@@ -88,7 +31,7 @@ func UpdateAttrs(ctx context.Context, st store.Writer, dir string, n *metadata.N
 		if err := n.CheckSame(dir, stored); err != nil {
 			return nil, err
 		}
-		attrs := jsondoc.Clone(stored.Attrs).(metadata.Doc)
+		attrs := metadata.CloneDoc(stored.Attrs)
 		if err := change(attrs); err != nil {
 			return nil, err
 		}
@@ -104,14 +47,14 @@ func UpdateAttrs(ctx context.Context, st store.Writer, dir string, n *metadata.N
 		return changed.Docs[name], err
 	})
 	if err == nil && n.Format == 2 {
-		err = checkStoredV2(ctx, st, dir, n) // it may have been migrated meanwhile
+		err = CheckStored(ctx, st, dir, n) // it may have been migrated meanwhile
 	}
 	return updated, err
 }
 
-// checkStoredV2 fails with [ErrChanged] unless the v2 node n is still what readers find in the folder dir.
-func checkStoredV2(ctx context.Context, st store.Store, dir string, n *metadata.Node) error {
-	if err := checkNotMigrated(ctx, st, dir); err != nil {
+// CheckStored fails with errs.ErrChanged unless the node n is still what readers find in the folder dir.
+func CheckStored(ctx context.Context, st store.Store, dir string, n *metadata.Node) error {
+	if err := checkNotMigrated(ctx, st, dir, n); err != nil {
 		return err
 	}
 	key := keypath.Join(dir, n.Name())
@@ -120,7 +63,7 @@ func checkStoredV2(ctx context.Context, st store.Store, dir string, n *metadata.
 		return err
 	}
 	if doc == nil {
-		return &GoneError{key}
+		return &goneError{key}
 	}
 	stored, err := n.WithDoc(dir, n.Name(), doc)
 	if err != nil {
@@ -129,16 +72,16 @@ func checkStoredV2(ctx context.Context, st store.Store, dir string, n *metadata.
 	return n.CheckSame(dir, stored)
 }
 
-// checkNotMigrated fails if a v3 document hides the v2 ones in the folder dir.
-func checkNotMigrated(ctx context.Context, st store.Store, dir string) error {
-	key := keypath.Join(dir, metadata.NodeV3)
-	object, err := st.Open(ctx, key, store.Range{Length: 1})
-	if errors.Is(err, fs.ErrNotExist) {
+// checkNotMigrated fails if n is a v2 node, and a v3 document hides it in the folder dir.
+func checkNotMigrated(ctx context.Context, st store.Store, dir string, n *metadata.Node) error {
+	if n.Format != 2 {
 		return nil
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", key, err)
 	}
-	object.Close()
+	key := keypath.Join(dir, metadata.NodeV3)
+	migrated, err := objects.Exists(ctx, st, key)
+	if !migrated {
+		return err
+	}
 	return fmt.Errorf("the node has %w: %s has taken the place of its Zarr v2 metadata", errs.ErrChanged, key)
 }
 
@@ -151,12 +94,10 @@ func Reshape(ctx context.Context, st store.Writer, dir string, n *metadata.Node,
 	key := keypath.Join(dir, n.Name())
 	err = UpdateDoc(ctx, st, key, func(doc metadata.Doc) (metadata.Doc, error) {
 		if doc == nil {
-			return nil, &GoneError{key}
+			return nil, &goneError{key}
 		}
-		if n.Format == 2 {
-			if err := checkNotMigrated(ctx, st, dir); err != nil {
-				return nil, err
-			}
+		if err := checkNotMigrated(ctx, st, dir, n); err != nil {
+			return nil, err
 		}
 		stored, err := n.WithDoc(dir, n.Name(), doc)
 		if err != nil {
@@ -166,7 +107,8 @@ func Reshape(ctx context.Context, st store.Writer, dir string, n *metadata.Node,
 			return nil, &errs.MetadataError{Key: key, Field: "node_type", Err: fmt.Errorf("the array has %w, and is a group", errs.ErrChanged)}
 		}
 		shape, err := choose(stored)
-		if updated = stored; err != nil || slices.Equal(shape, stored.Array.Shape) {
+		updated = stored
+		if err != nil || slices.Equal(shape, stored.Array.Shape) {
 			return nil, err
 		}
 		if updated, err = stored.Resized(dir, shape); err != nil {
@@ -175,22 +117,4 @@ func Reshape(ctx context.Context, st store.Writer, dir string, n *metadata.Node,
 		return updated.Docs[n.Name()], prepare(stored, shape)
 	})
 	return updated, err
-}
-
-// PutDocs stores a node's documents over whatever is there, last the one that makes it a node.
-func PutDocs(ctx context.Context, st store.Writer, dir string, docs metadata.Docs) error {
-	for _, name := range []string{metadata.AttrsV2, metadata.ConsolidatedV2, metadata.ArrayV2, metadata.GroupV2, metadata.NodeV3} {
-		if docs[name] == nil {
-			continue
-		}
-		key := keypath.Join(dir, name)
-		data, err := metadata.EncodeDoc(key, docs[name])
-		if err != nil {
-			return err
-		}
-		if err := st.Put(ctx, key, data, store.Condition{}); err != nil {
-			return errs.In(key, err)
-		}
-	}
-	return nil
 }

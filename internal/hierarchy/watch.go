@@ -18,14 +18,14 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-// GoneError reports that the document with a key has vanished. It wraps [ErrChanged] and fs.ErrNotExist.
-type GoneError struct{ Key string }
+// goneError reports that the document with a key has vanished. It wraps errs.ErrChanged and fs.ErrNotExist.
+type goneError struct{ key string }
 
-func (e *GoneError) Error() string {
-	return fmt.Sprintf("%s is gone: the node was deleted, moved or migrated since it was opened", e.Key)
+func (e *goneError) Error() string {
+	return fmt.Sprintf("%s is gone: the node was deleted, moved or migrated since it was opened", e.key)
 }
 
-func (e *GoneError) Unwrap() []error { return []error{errs.ErrChanged, fs.ErrNotExist} }
+func (e *goneError) Unwrap() []error { return []error{errs.ErrChanged, fs.ErrNotExist} }
 
 // Watch tells whether an array is still the one that was opened. It is safe for concurrent use.
 type Watch struct {
@@ -33,10 +33,11 @@ type Watch struct {
 	dir, key string
 	node     *metadata.Node
 	// last saves parsing a document that has not changed.
-	last atomic.Pointer[sighting]
+	last atomic.Pointer[snapshot]
 }
 
-type sighting struct {
+// snapshot is the stored document as it was last read, and the shape in it.
+type snapshot struct {
 	version store.Version
 	data    []byte
 	shape   []int
@@ -48,10 +49,10 @@ func NewWatch(st store.Store, dir string, n *metadata.Node) *Watch {
 }
 
 // Shape returns the stored shape, which must not be modified. It fails with
-// [ErrChanged] if the array is gone or is another. It usually makes one request.
+// errs.ErrChanged if the array is gone or is another. It usually makes one request.
 func (w *Watch) Shape(ctx context.Context) (shape []int, err error) {
 	err = objects.Retry(ctx, func() error {
-		shape, err = w.look(ctx)
+		shape, err = w.readShape(ctx)
 		return err
 	})
 	return shape, err
@@ -60,12 +61,12 @@ func (w *Watch) Shape(ctx context.Context) (shape []int, err error) {
 // usualDocumentBytes is how much of a document is fetched along with its version.
 const usualDocumentBytes = 64 << 10
 
-func (w *Watch) look(ctx context.Context) ([]int, error) {
+func (w *Watch) readShape(ctx context.Context) ([]int, error) {
 	object, err := w.store.Open(ctx, w.key, store.Range{Length: usualDocumentBytes})
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, &GoneError{w.key}
+		return nil, &goneError{w.key}
 	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", w.key, err)
+		return nil, errs.In(w.key, err)
 	}
 	defer object.Close()
 	last := w.last.Load()
@@ -78,12 +79,12 @@ func (w *Watch) look(ctx context.Context) ([]int, error) {
 	data := mem.Borrow(int(object.Size()))
 	defer data.Release()
 	if err := object.ReadAt(ctx, data.B, 0); err != nil {
-		return nil, fmt.Errorf("%s: %w", w.key, err)
+		return nil, errs.In(w.key, err)
 	}
 	if last != nil && bytes.Equal(last.data, data.B) {
 		return last.shape, nil
 	}
-	seen := &sighting{data: slices.Clone(data.B)}
+	seen := &snapshot{data: slices.Clone(data.B)}
 	if !store.TraitsOf(w.store).VersionsRecur {
 		seen.version = object.Version()
 	}
@@ -109,7 +110,7 @@ func (w *Watch) shapeIn(data []byte) ([]int, error) {
 	return stored.Array.Shape, nil
 }
 
-// Holds fails with [ErrChanged] unless the array is still there, and a region of it still lies inside its shape.
+// Holds fails with errs.ErrChanged unless the array is still there, and a region of it still lies inside its shape.
 func (w *Watch) Holds(ctx context.Context, region nd.Region) error {
 	shape, err := w.Shape(ctx)
 	if err != nil {

@@ -6,6 +6,8 @@
 //
 // [Read] and [Write] take a whole array. To read part of a file, or one that is
 // larger than memory, open it with package store/location as a Zarr array.
+//
+// Of the public packages it imports only nd.
 package npy
 
 import (
@@ -15,11 +17,9 @@ import (
 	"github.com/gozarr/zarr/nd"
 )
 
-// ErrFormat reports input that is not a sound .npy file.
-var ErrFormat = npyfile.ErrFormat
-
 // Read reads one array into new host memory, and no byte past it. An array in
 // Fortran order keeps that layout, so its view is not [nd.View.Contiguous].
+// For input that is not a sound .npy file, the error wraps zarr.ErrDamaged.
 func Read(r io.Reader) (nd.View, error) { return npyfile.Read(r) }
 
 // Write writes a view in any memory and layout, of any type that NumPy has. A view

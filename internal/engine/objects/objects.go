@@ -1,4 +1,5 @@
 // Package objects reads and updates whole objects in a store.
+// It imports the interfaces of the stores, and knows nothing of Zarr.
 package objects
 
 import (
@@ -29,6 +30,18 @@ func List(ctx context.Context, st store.Store, dir string, recursive bool) iter.
 		return lister.List(ctx, dir, recursive)
 	}
 	return func(yield func(store.Entry, error) bool) { yield(store.Entry{}, errs.ErrCannotList) }
+}
+
+// Exists reports whether the store has a key. Its error names the key.
+func Exists(ctx context.Context, st store.Store, key string) (bool, error) {
+	object, err := st.Open(ctx, key, store.Range{Length: 1})
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, errs.In(key, err)
+	}
+	object.Close()
+	return true, nil
 }
 
 // Read returns the value of key, which may have at most limit bytes.

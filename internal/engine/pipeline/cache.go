@@ -147,7 +147,7 @@ func (j *job) decodeForCache(coords []int) (*cachedChunk, error) {
 	}
 	var plan grid.Plan
 	plan.Split(part, j.p.Grid)
-	w := hireWorker()
+	w := getWorker()
 	defer w.release()
 	plan.Piece(0, &w.piece)
 	chunk.counter = generationOf(w.piece.Coords)

@@ -35,7 +35,8 @@ func newForm(shape []int, dtype nd.DType) (form, error) {
 		size = itemBytes
 	}
 	var ok bool
-	if f.bytes, ok = mem.Product(size, shape...); !ok || f.bytes == 0 {
+	f.bytes, ok = mem.Product(size, shape...)
+	if !ok || f.bytes == 0 {
 		return f, fmt.Errorf("the chunk shape %v is empty or too large", shape)
 	}
 	f.count = f.bytes / size
@@ -199,7 +200,9 @@ func (b binder) add(c *chain, spec codec.Spec, in *codec.Input, depth int) error
 		c.filters, c.serial = append(c.filters, filter{bound, spec.Name, c.serial, out}), out
 		return err
 	case numpy.ByteOrder:
-		c.converter, in.Size, in.BigEndian = numpy.NewConverter(in.DType, bound), c.serial.bytes, slices.Contains(bound, true)
+		c.converter = numpy.NewConverter(in.DType, bound)
+		in.Size = c.serial.bytes
+		in.BigEndian = slices.Contains(bound, true)
 	case *shard:
 		c.shard, in.Size = bound, -1
 	case codec.ArrayToBytes:
@@ -215,7 +218,8 @@ func (c *chain) addStage(s stage, in *codec.Input) {
 	c.stages = append(c.stages, s)
 	if in.Size >= 0 {
 		var exact bool
-		if in.Size, exact = s.EncodedBound(in.Size); !exact {
+		in.Size, exact = s.EncodedBound(in.Size)
+		if !exact {
 			in.Size = -1
 		}
 	}

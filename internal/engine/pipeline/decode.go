@@ -97,7 +97,7 @@ func (c *chain) decodeInto(j *job, w *worker, dst strided.Elements, stored []byt
 }
 
 // decode returns a whole chunk. It lies in the room that is offered, if any, or
-// in memory that w lends, or in stored itself.
+// in w's scratch memory, or in stored itself.
 func (c *chain) decode(j *job, w *worker, offered strided.Elements, stored []byte) (strided.Elements, error) {
 	roomFor := func(f *form, last bool) strided.Elements {
 		if last && (offered.Bytes != nil || offered.Strings != nil || offered.Blobs != nil) {
@@ -149,7 +149,7 @@ func (c *chain) decodeStages(w *worker, direct, data []byte) (_ []byte, err erro
 		if i == 0 && direct != nil {
 			data, err = s.Decode(direct, data)
 		} else {
-			data, err = s.decodeLent(w, data, c.maxBytes)
+			data, err = s.decodeToScratch(w, data, c.maxBytes)
 		}
 		switch {
 		case errors.Is(err, io.ErrShortBuffer) && s.decodedSize >= 0:
@@ -171,8 +171,8 @@ func (c *chain) decodeStages(w *worker, direct, data []byte) (_ []byte, err erro
 // Beyond it, a buffer grows only as the stored bytes prove to need it.
 const trustedBytes = 64 << 20
 
-// decodeLent decodes into memory that w lends, of at most limit bytes where the size varies.
-func (s *stage) decodeLent(w *worker, src []byte, limit int) ([]byte, error) {
+// decodeToScratch decodes into w's scratch memory, of at most limit bytes where the size varies.
+func (s *stage) decodeToScratch(w *worker, src []byte, limit int) ([]byte, error) {
 	size := s.decodedSize
 	if size >= 0 {
 		limit = size
@@ -193,6 +193,6 @@ func (s *stage) decodeLent(w *worker, src []byte, limit int) ([]byte, error) {
 		if !errors.Is(err, io.ErrShortBuffer) || size == limit {
 			return data, err
 		}
-		w.giveBackLast()
+		w.releaseLast()
 	}
 }

@@ -59,8 +59,8 @@ func (p *Pipeline) begin(ctx context.Context, region nd.Region, v nd.View, limit
 	}
 	j := job{ctx: ctx, p: p, offset: v.Offset(), stream: v.Len() >= streamBytes/max(p.DType.Size(), 1)}
 	if v.DType() != p.DType {
-		if v.DType().Packed() != p.DType {
-			return nil, fmt.Errorf("%w: the array holds %v, not %v", nd.ErrType, p.DType, v.DType())
+		if err := p.CheckType(v.DType()); err != nil {
+			return nil, err
 		}
 		j.toCaller = strided.Spans(v.DType(), p.DType)
 		j.fromCaller = strided.Spans(p.DType, v.DType())
@@ -136,7 +136,7 @@ func (c *call) eachPlanned(task func(c *call, w *worker, n int) error) error {
 }
 
 func (c *call) runPiece(n int, task func(c *call, w *worker, n int) error) error {
-	w := hireWorker()
+	w := getWorker()
 	defer w.release()
 	c.plan.Piece(n, &w.piece)
 	return task(c, w, n)
@@ -229,7 +229,8 @@ func (j *job) collect(w *worker, f *form, part grid.Part, chunk strided.Elements
 	callerOff, chunkOff := j.pair(w, part, f.strides)
 	for i := range w.axes {
 		a := &w.axes[i]
-		a.Dst, a.Src, a.DstAt, a.SrcAt = a.Src, a.Dst, a.SrcAt, a.DstAt
+		a.Dst, a.Src = a.Src, a.Dst
+		a.DstAt, a.SrcAt = a.SrcAt, a.DstAt
 	}
 	w.run(strided.Job{
 		Dst: chunk, DstOff: chunkOff, Src: j.data, SrcOff: callerOff, Spans: j.fromCaller, ShareBlobs: true,

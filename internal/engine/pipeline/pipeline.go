@@ -4,6 +4,9 @@
 // hands each to the bound codec chain (chain.go). A chain that ends in sharding
 // cuts its piece again and calls the chain inside it (shard_read.go,
 // shard_write.go). Every other chain handles one chunk (decode.go, encode.go).
+//
+// It imports the codecs, the grid, the metadata model and the interfaces of the
+// stores. It reads and writes no metadata.
 package pipeline
 
 import (
@@ -95,7 +98,8 @@ func New(st store.Store, dir string, layout metadata.Layout, settings Settings) 
 	if p.chain, err = p.bind(layout.Grid.Largest()); err != nil {
 		return nil, err
 	}
-	if p.innerGrid = p.Grid; p.regular {
+	p.innerGrid = p.Grid
+	if p.regular {
 		p.innerGrid = grid.Regular(p.InnerShape())
 	} else if err := p.checkShardLengths(); err != nil {
 		return nil, err

@@ -96,7 +96,7 @@ func (c *chain) readRaw(j *job, w *worker, src source, part grid.Part, axis, sla
 		}
 	}
 	data := w.borrow(size)
-	defer w.giveBackLast()
+	defer w.releaseLast()
 	if err := src.readAt(j.ctx, data, int64(first)); err != nil {
 		return err
 	}

@@ -11,13 +11,6 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func TestPiecesOfAReadComeFromOneVersionOfAShard(t *testing.T) {
 	bytes := []codec.Spec{{Name: "bytes", Config: codec.Config{"endian": "little"}}}
 	layout := metadata.Layout{

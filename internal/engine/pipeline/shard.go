@@ -96,7 +96,7 @@ func (x index) set(n int, off, size uint64) {
 	binary.LittleEndian.PutUint64(entry[8:], size)
 }
 
-// readIndex returns the index of the shard in src, in memory that w lends.
+// readIndex returns the index of the shard in src, in w's scratch memory.
 func (s *shard) readIndex(j *job, w *worker, src source) (index, error) {
 	size := int64(s.index.storedSize)
 	if src.size < size {

@@ -119,7 +119,7 @@ func (r *shardRead) readBatch(i int) error {
 		}
 		src, base = memorySource(buffer.B), start
 	}
-	w := hireWorker()
+	w := getWorker()
 	defer w.release()
 	for _, e := range b.extents {
 		var chunk source

@@ -18,7 +18,7 @@ type shardWrite struct {
 	*shard
 	out     sink
 	entries index
-	// written marks the inner chunks that the old shard no longer speaks for.
+	// written marks the inner chunks that this write replaces or removes, so that the old shard's are not carried over.
 	written []byte
 	stored  int // how many inner chunks are present
 	// keepEmpty makes a shard that holds no chunk count as present, with only its index.
@@ -26,7 +26,7 @@ type shardWrite struct {
 
 	old      source
 	oldIndex index
-	lender   *worker
+	scratch  *worker
 
 	// Batches are encoded at once but appended in turn, so that the result does not depend on timing.
 	mu       sync.Mutex
@@ -36,9 +36,9 @@ type shardWrite struct {
 
 // beginWrite returns an empty shard that will go to out. It must be closed.
 func (s *shard) beginWrite(out sink) *shardWrite {
-	b := &shardWrite{shard: s, out: out, lender: hireWorker()}
+	b := &shardWrite{shard: s, out: out, scratch: getWorker()}
 	b.turnOver.L = &b.mu
-	b.entries, b.written = b.lender.borrow(s.count*entryBytes), b.lender.borrow(s.count)
+	b.entries, b.written = b.scratch.borrow(s.count*entryBytes), b.scratch.borrow(s.count)
 	strided.Repeat(b.entries, []byte{0xff})
 	clear(b.written)
 	if s.indexAtStart {
@@ -49,14 +49,15 @@ func (s *shard) beginWrite(out sink) *shardWrite {
 
 func (b *shardWrite) close() {
 	b.out.close()
-	b.lender.release()
+	b.scratch.release()
 }
 
 // setOld gives the shard that is being replaced. It must come before any part
 // that does not cover its inner chunks.
 func (b *shardWrite) setOld(j *job, old source) (err error) {
-	if b.old = old; old.present {
-		b.oldIndex, err = b.readIndex(j, b.lender, old)
+	b.old = old
+	if old.present {
+		b.oldIndex, err = b.readIndex(j, b.scratch, old)
 	}
 	return err
 }
@@ -70,7 +71,7 @@ func (b *shardWrite) add(j *job, part grid.Part) error {
 	return j.group.For((plan.Len()+per-1)/per, func(i int) error {
 		// Later batches wait for this one's turn to pass, even if it fails or panics.
 		defer b.endTurn(i)
-		w := hireWorker()
+		w := getWorker()
 		defer w.release()
 		var encoded buffer
 		defer encoded.release()
@@ -129,7 +130,8 @@ func (b *shardWrite) encodeBatch(j *job, w *worker, plan *grid.Plan, lo, hi int,
 		if err != nil {
 			return inInnerChunk(w.piece.Coords, err)
 		}
-		if b.written[n] = 1; data != nil {
+		b.written[n] = 1
+		if data != nil {
 			b.entries.set(n, uint64(len(encoded.bytes())), uint64(len(data)))
 			w.numbers = append(w.numbers, n)
 			encoded.grow(len(data) * (hi - i))
@@ -145,7 +147,7 @@ func (b *shardWrite) finish(j *job) (bool, error) {
 	if err := b.carryOver(j); err != nil || b.stored == 0 && !b.keepEmpty {
 		return false, err
 	}
-	encoded, err := b.index.encode(j, b.lender, strided.Elements{Bytes: b.entries})
+	encoded, err := b.index.encode(j, b.scratch, strided.Elements{Bytes: b.entries})
 	if err != nil {
 		return false, err
 	}
@@ -214,7 +216,7 @@ func (b *shardWrite) writeOver(j *job, old source, part grid.Part) (bool, error)
 	return b.finish(j)
 }
 
-// writeInMemory returns a shard in memory that w lends, or nil if it holds no chunk and need not be kept.
+// writeInMemory returns a shard in w's scratch memory, or nil if it holds no chunk and need not be kept.
 func (s *shard) writeInMemory(j *job, w *worker, old source, part grid.Part, keepEmpty bool) ([]byte, error) {
 	b := s.beginWrite(sink{})
 	b.keepEmpty = keepEmpty

@@ -40,7 +40,7 @@ func (s source) readAt(ctx context.Context, p []byte, off int64) error {
 	return s.object.ReadAt(ctx, p, s.off+off)
 }
 
-// load returns all the bytes, in memory that w lends if they have to be read.
+// load returns all the bytes, in w's scratch memory if they have to be read.
 func (s source) load(ctx context.Context, w *worker) ([]byte, error) {
 	if s.object == nil {
 		return s.data[s.off : s.off+s.size], nil

@@ -41,7 +41,7 @@ func (t *transpose) DecodeArray(dst, src nd.Elements) error {
 }
 
 func (t *transpose) move(dst, src nd.Elements, dstStrides, srcStrides []int) {
-	w := hireWorker()
+	w := getWorker()
 	defer w.release()
 	for i, n := range t.out.shape {
 		w.axes = append(w.axes, strided.Axis{Count: n, Dst: dstStrides[i], Src: srcStrides[i]})

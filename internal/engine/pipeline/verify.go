@@ -91,8 +91,8 @@ func (v *verification) pass(end int64, check func(data source) error) error {
 	}
 	err := check(memorySource(buffer.B))
 	v.passed = end
-	isBeyondUs := errors.Is(err, codec.ErrUnsupported) || errors.Is(err, errs.ErrLimit)
-	if v.use == nil || err != nil && !isBeyondUs {
+	cannotCheck := errors.Is(err, codec.ErrUnsupported) || errors.Is(err, errs.ErrLimit)
+	if v.use == nil || err != nil && !cannotCheck {
 		return err
 	}
 	return v.use(buffer.B)
@@ -149,7 +149,7 @@ func (c *chain) verify(j *job, src source) error {
 	if err := c.checkStoredSize(src.size); err != nil || c.isRaw() {
 		return err
 	}
-	w := hireWorker()
+	w := getWorker()
 	defer w.release()
 	if !c.splits() {
 		stored, err := src.load(j.ctx, w)
@@ -172,7 +172,7 @@ func (c *chain) verify(j *job, src source) error {
 
 // storedExtents returns the inner chunks that the shard in src holds, by offset.
 func (s *shard) storedExtents(j *job, src source) ([]extent, error) {
-	w := hireWorker()
+	w := getWorker()
 	defer w.release()
 	x, err := s.readIndex(j, w, src)
 	if err != nil {

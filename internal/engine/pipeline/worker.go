@@ -23,7 +23,7 @@ type worker struct {
 	span     [1]strided.Span
 	reader   sourceReader
 
-	// These are lent until the next call of free.
+	// This scratch memory is in use until the next call of free.
 	borrowed []*mem.Scratch
 	strings  []string
 	blobs    [][]byte
@@ -31,7 +31,7 @@ type worker struct {
 
 var workers = sync.Pool{New: func() any { return new(worker) }}
 
-func hireWorker() *worker { return workers.Get().(*worker) }
+func getWorker() *worker { return workers.Get().(*worker) }
 
 func (w *worker) release() {
 	w.free()
@@ -39,7 +39,7 @@ func (w *worker) release() {
 	workers.Put(w)
 }
 
-// free takes back everything that was lent.
+// free releases all the scratch memory.
 func (w *worker) free() {
 	for _, s := range w.borrowed {
 		s.Release()
@@ -56,14 +56,14 @@ func (w *worker) borrow(n int) []byte {
 	return s.B
 }
 
-// giveBackLast returns the latest buffer early.
-func (w *worker) giveBackLast() {
+// releaseLast releases the latest buffer early.
+func (w *worker) releaseLast() {
 	last := len(w.borrowed) - 1
 	w.borrowed[last].Release()
 	w.borrowed[last], w.borrowed = nil, w.borrowed[:last]
 }
 
-// elements lends room for a chunk.
+// elements returns scratch memory for a chunk.
 func (w *worker) elements(f *form) strided.Elements {
 	switch f.dtype {
 	case nd.String:
@@ -95,7 +95,8 @@ func (w *worker) permute(part grid.Part, order []int) grid.Part {
 
 // run does a copy along w.axes. Without spans, elements are copied whole at the given size.
 func (w *worker) run(job strided.Job, size int) {
-	if job.Axes = w.axes; job.Spans == nil && size > 0 {
+	job.Axes = w.axes
+	if job.Spans == nil && size > 0 {
 		w.span[0] = strided.Span{Len: size}
 		job.Spans = w.span[:]
 	}

@@ -135,7 +135,8 @@ func (c *cutter) byChunk(p piece, i int) (order, ends []int) {
 // on an axis that has not been cut yet.
 func (p piece) narrowed(on int, order []int, lo, hi int) piece {
 	p.Axes, p.places = slices.Clone(p.Axes), slices.Clone(p.places)
-	if p.places[on].first = lo; order != nil {
+	p.places[on].first = lo
+	if order != nil {
 		p.places[on] = place{list: order[lo:hi]}
 	}
 	for i := range p.Axes {

@@ -66,7 +66,9 @@ func (p piece) move(onHost, all nd.View, memory device.Memory, upload bool) erro
 		scratch = b
 	}
 	rank := all.Rank()
-	counts, start, extents, chosen := make([]int, rank), make([]int, rank), make([]int, rank), make([]window, rank)
+	counts := make([]int, rank)
+	start, extents := make([]int, rank), make([]int, rank)
+	chosen := make([]window, rank)
 	for i := range counts {
 		counts[i] = len(windows[i])
 	}
@@ -103,14 +105,16 @@ func moveListed(onHost, onDevice nd.View, windows []window, scratch []byte, uplo
 	}
 	job := strided.Job{Dst: strided.Elements{Bytes: values}, Src: strided.Elements{Bytes: scratch}}
 	job.Spans = []strided.Span{{Len: onHost.DType().Size()}}
-	pieceStrides, windowStrides, covered := onHost.Strides(), copied.Strides(), true
+	pieceStrides, windowStrides := onHost.Strides(), copied.Strides()
+	covered := true
 	for i, w := range windows {
 		a := strided.Axis{Count: w.extent, Dst: pieceStrides[i], Src: windowStrides[i], DstAt: w.inPiece, SrcAt: w.inWindow}
 		if w.inPiece != nil {
 			a.Count = len(w.inPiece)
 		}
 		if upload {
-			a.Dst, a.Src, a.DstAt, a.SrcAt = a.Src, a.Dst, a.SrcAt, a.DstAt
+			a.Dst, a.Src = a.Src, a.Dst
+			a.DstAt, a.SrcAt = a.SrcAt, a.DstAt
 		}
 		job.Axes, covered = append(job.Axes, a), covered && a.Count == w.extent
 	}

@@ -1,6 +1,7 @@
 // Package staged moves a region of an array to or from device memory, piece by
 // piece through two pinned buffers: while one crosses the bus, the host decodes
 // into or encodes from the other.
+// It imports nd and the grid, and neither codecs nor stores.
 package staged
 
 import (

@@ -43,7 +43,8 @@ func (k Keys) Parse(name string, rank int) ([]int, bool) {
 	}
 	coords := make([]int, rank)
 	for i, word := range words[len(words)-rank:] {
-		if coords[i], _ = strconv.Atoi(word); coords[i] < 0 {
+		coords[i], _ = strconv.Atoi(word)
+		if coords[i] < 0 {
 			return nil, false
 		}
 	}

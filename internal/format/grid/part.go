@@ -44,7 +44,8 @@ func (s Span) Slice(lo, hi int) Span {
 }
 
 func (s *Span) narrow(lo, hi int) {
-	if s.Count = hi - lo; s.At != nil {
+	s.Count = hi - lo
+	if s.At != nil {
 		s.At, s.Out = s.At[lo:hi], s.Out[lo:hi]
 	} else {
 		s.Start, s.Offset = s.Start+lo*s.Step, s.Offset+lo*s.Stride

@@ -150,7 +150,8 @@ func (f *formatter) value(value any, depth int) error {
 		keys := slices.Sorted(maps.Keys(v))
 		return f.items("{}", len(keys), depth, func(i int) error {
 			f.string(keys[i])
-			if f.out = append(f.out, ':'); f.indent != "" {
+			f.out = append(f.out, ':')
+			if f.indent != "" {
 				f.out = append(f.out, ' ')
 			}
 			return f.value(v[keys[i]], depth+1)

@@ -4,6 +4,8 @@
 // metadata holds, and replaces unpaired surrogates. Values are nil, bool,
 // string, json.Number (the exact digits), float64 (only when not finite), []any
 // and map[string]any.
+//
+// It imports neither nd nor anything above it.
 package jsondoc
 
 import (
@@ -166,7 +168,8 @@ func (p *parser) string() (string, error) {
 			return "", p.fail("")
 		}
 		out = append(out, p.text[p.at:p.at+n]...)
-		if p.at += n; p.text[p.at] == '"' {
+		p.at += n
+		if p.text[p.at] == '"' {
 			p.at++
 			return string(out), nil
 		}

@@ -33,7 +33,8 @@ func ParseNamed(value any) (name string, config map[string]any, err error) {
 	if !ok {
 		return "", nil, fmt.Errorf("%s has no name", jsondoc.Brief(value))
 	}
-	if config, ok = object["configuration"].(map[string]any); !ok && object["configuration"] != nil {
+	config, ok = object["configuration"].(map[string]any)
+	if !ok && object["configuration"] != nil {
 		return "", nil, fmt.Errorf("the configuration of %q is not an object", name)
 	}
 	for key, setting := range object {
@@ -213,7 +214,8 @@ func ParseSharding(config codec.Config) (s Sharding, err error) {
 	if s.Codecs, err = ParseSpecs(config["codecs"]); err != nil {
 		return s, fmt.Errorf("codecs: %w", err)
 	}
-	if s.IndexCodecs = DefaultIndexCodecs(); config["index_codecs"] != nil {
+	s.IndexCodecs = DefaultIndexCodecs()
+	if config["index_codecs"] != nil {
 		if s.IndexCodecs, err = ParseSpecs(config["index_codecs"]); err != nil {
 			return s, fmt.Errorf("index_codecs: %w", err)
 		}

@@ -160,7 +160,8 @@ func rawBytes(value any) ([]byte, bool) {
 	list, err := jsondoc.Ints(value)
 	raw := make([]byte, len(list))
 	for i, n := range list {
-		if raw[i] = byte(n); n < 0 || n > math.MaxUint8 {
+		raw[i] = byte(n)
+		if n < 0 || n > math.MaxUint8 {
 			return nil, false
 		}
 	}

@@ -84,6 +84,14 @@ func (l *Layout) IsSharded() bool {
 	return slices.ContainsFunc(l.Codecs, isSharding)
 }
 
+// CheckType fails with nd.ErrType unless t is the array's type, give or take padding.
+func (l *Layout) CheckType(t nd.DType) error {
+	if t.Packed() != l.DType {
+		return fmt.Errorf("%w: the array holds %v, not %v", nd.ErrType, l.DType, t)
+	}
+	return nil
+}
+
 func isSharding(c codec.Spec) bool { return c.Name == ShardingName }
 
 // Member is a node and its path below a group.
@@ -127,7 +135,7 @@ func (n *Node) Name() string {
 
 // Parse reads the documents of the node in the folder dir.
 func Parse(dir string, docs Docs) (*Node, error) {
-	n, err := parseAsSpelled(dir, standardDocs(docs))
+	n, err := parseStrictly(dir, standardDocs(docs))
 	if err != nil {
 		return nil, err
 	}
@@ -135,8 +143,8 @@ func Parse(dir string, docs Docs) (*Node, error) {
 	return n, nil
 }
 
-// parseAsSpelled is Parse without the allowances for other writers, which would hide a slip in a new array's settings.
-func parseAsSpelled(dir string, docs Docs) (*Node, error) {
+// parseStrictly is Parse without the allowances for other writers, which would hide a slip in a new array's settings.
+func parseStrictly(dir string, docs Docs) (*Node, error) {
 	n := &Node{Format: 2, Docs: docs}
 	name := GroupV2
 	var err error
@@ -187,7 +195,7 @@ func Build(dir string, format int, a *Array, attrs Doc) (*Node, error) {
 	if err != nil {
 		return nil, inDocument(keypath.Join(dir, n.Name()), err)
 	}
-	return parseAsSpelled(dir, docs)
+	return parseStrictly(dir, docs)
 }
 
 func checkFormat(doc Doc, want int) error {

@@ -71,7 +71,8 @@ func (s Spec) layout(format int) (a *Array, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if a.Grid = grid.Regular(chunks); s.Shards != nil {
+	a.Grid = grid.Regular(chunks)
+	if s.Shards != nil {
 		a.Grid = grid.Regular(shards)
 		a.Codecs = []codec.Spec{{Name: ShardingName, Config: codec.Config{"chunk_shape": chunks, "codecs": a.Codecs}}}
 	}
@@ -123,9 +124,13 @@ func (n *Node) Spec() Spec {
 	}
 	if !a.Grid.IsRegular() {
 		s.Edges = a.Grid.Edges(a.Shape)
-	} else if s.Chunks = a.Grid.Largest(); len(a.Codecs) == 1 && a.Codecs[0].Name == ShardingName {
+	} else {
+		s.Chunks = a.Grid.Largest()
+	}
+	if a.Grid.IsRegular() && len(a.Codecs) == 1 && a.Codecs[0].Name == ShardingName {
 		if sharding, err := ParseSharding(a.Codecs[0].Config); err == nil && sharding.IsUsual() {
-			s.Shards, s.Chunks, s.Codecs = s.Chunks, sharding.Chunks, sharding.Codecs
+			s.Shards = s.Chunks
+			s.Chunks, s.Codecs = sharding.Chunks, sharding.Codecs
 		}
 	}
 	s.Codecs = slices.Clone(s.Codecs)
@@ -163,7 +168,8 @@ func (s *Spec) Simplify(regular bool) error {
 			s.Shards = s.Chunks
 		}
 		// After another codec, the inner chunks and codecs may be for other axes or another type.
-		if s.Codecs = nil; at == 0 {
+		s.Codecs = nil
+		if at == 0 {
 			s.Chunks, s.Codecs = inner.Chunks, inner.Codecs
 		}
 	}

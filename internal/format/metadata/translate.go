@@ -58,7 +58,7 @@ func describeCodecsV3(specs []codec.Spec, in codec.Input, depth int) (list []any
 		encoded = true
 	}
 	for _, spec := range specs {
-		if spec, err = respell(spec, 3, in.DType); err != nil {
+		if spec, err = translateCodec(spec, 3, in.DType); err != nil {
 			return nil, err
 		}
 		bound, err := bindV3(&spec, &in, depth)
@@ -115,7 +115,8 @@ func describeSharding(config codec.Config, in codec.Input, depth int) (Doc, erro
 	if s.IndexAtStart {
 		doc["index_location"] = "start"
 	}
-	if in.Shape = s.Chunks; slices.ContainsFunc(s.Chunks, func(n int) bool { return n < 1 }) {
+	in.Shape = s.Chunks
+	if slices.ContainsFunc(s.Chunks, func(n int) bool { return n < 1 }) {
 		return nil, fmt.Errorf("the chunk shape %v is not positive", s.Chunks)
 	}
 	if doc["codecs"], err = describeCodecsV3(s.Codecs, in, depth+1); err != nil {
@@ -144,7 +145,7 @@ func describeCodecsV2(doc Doc, a *Array) (numpy.ByteOrder, error) {
 		if IsEngineCodec(spec.Name) || registry.Lookup(spec.Name, 3).Formats == registry.OnlyV3 {
 			return nil, fmt.Errorf("%w: Zarr v2 has no %q at this place", codec.ErrUnsupported, spec.Name)
 		}
-		if spec, err = respell(spec, 2, a.DType); err != nil {
+		if spec, err = translateCodec(spec, 2, a.DType); err != nil {
 			return nil, err
 		}
 		link := Doc{"id": spec.Name}

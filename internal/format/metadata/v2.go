@@ -136,7 +136,8 @@ func (n *Node) takeDimsV2() {
 		return
 	}
 	dims, err := parseDims(n.Attrs[dimsKeyV2], len(n.Array.Shape))
-	if n.Array.Dims = dims; err == nil {
+	n.Array.Dims = dims
+	if err == nil {
 		delete(n.Attrs, dimsKeyV2)
 	}
 }
@@ -149,7 +150,8 @@ func buildV2(a *Array, attrs Doc) (Docs, error) {
 			return nil, err
 		}
 		// xarray needs the attribute even on a scalar.
-		if docs = (Docs{ArrayV2: doc}); a.Dims != nil || len(a.Shape) == 0 {
+		docs = (Docs{ArrayV2: doc})
+		if a.Dims != nil || len(a.Shape) == 0 {
 			attrs[dimsKeyV2] = a.Dims
 		}
 	}

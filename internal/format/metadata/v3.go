@@ -26,7 +26,8 @@ func (n *Node) parseV3(doc Doc) (err error) {
 		return inField(jsondoc.Brief(key), errors.New("this key is unknown, and must_understand is not false"))
 	}
 	var ok bool
-	if n.Attrs, ok = doc["attributes"].(Doc); !ok && !isNoAttrs(doc["attributes"]) {
+	n.Attrs, ok = doc["attributes"].(Doc)
+	if !ok && !isNoAttrs(doc["attributes"]) {
 		return inField("attributes", errors.New("it is not an object"))
 	}
 	switch doc["node_type"] {
@@ -208,7 +209,8 @@ func describeGrid(g grid.Grid, shape []int, sharded bool) Doc {
 	}
 	axes := make([]any, len(g))
 	for i, axis := range g {
-		if axes[i] = largest[i]; axis.Runs() == nil {
+		axes[i] = largest[i]
+		if axis.Runs() == nil {
 			continue
 		}
 		runs := axis.Runs()

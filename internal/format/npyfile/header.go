@@ -63,7 +63,8 @@ func ReadHeader(r io.Reader) (Header, error) {
 	h := Header{Fortran: fortran, Shape: make([]int, len(extents))}
 	for i, extent := range extents {
 		var ok bool
-		if h.Shape[i], ok = extent.(int); !ok {
+		h.Shape[i], ok = extent.(int)
+		if !ok {
 			return Header{}, fmt.Errorf("%w: the shape %.24v is not a tuple of integers", ErrFormat, extents)
 		}
 	}
@@ -164,7 +165,8 @@ func countFields(descr any) (int, error) {
 				n = maxFields + 1
 			}
 		}
-		if total += n; total > maxFields {
+		total += n
+		if total > maxFields {
 			return 0, fmt.Errorf("%w: an element has more than %d fields", nd.ErrType, maxFields)
 		}
 	}

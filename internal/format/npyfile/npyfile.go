@@ -4,18 +4,18 @@ package npyfile
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/numeric/pieces"
 	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 )
 
 // ErrFormat reports input that is not a sound .npy file.
-var ErrFormat = errors.New("not a valid .npy file")
+var ErrFormat = fmt.Errorf("%w, or not a valid .npy file", errs.ErrDamaged)
 
 // pieceSize is how much is read at a time where elements need decoding.
 const pieceSize = 256 << 10

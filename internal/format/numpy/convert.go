@@ -47,7 +47,8 @@ func (c *Converter) add(t nd.DType, offset, count int, order ByteOrder, scalar i
 	case nd.KindStruct:
 		if count > 1 {
 			items := &Converter{size: t.Size()}
-			if scalar = items.add(t, 0, 1, order, scalar); items.Needed() {
+			scalar = items.add(t, 0, 1, order, scalar)
+			if items.Needed() {
 				c.steps = append(c.steps, step{offset: offset, end: offset + count*t.Size(), items: items})
 			}
 			return scalar

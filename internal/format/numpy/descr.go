@@ -1,5 +1,6 @@
 // Package numpy translates NumPy's descriptions of element types, which Zarr v2
 // and .npy files share, and brings stored elements to and from native form.
+// It imports nd and the vector kernels.
 package numpy
 
 import (

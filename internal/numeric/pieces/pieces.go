@@ -1,4 +1,5 @@
 // Package pieces cuts a view into parts that pass through a buffer of bounded size.
+// It imports nd and what lies below it.
 package pieces
 
 import (

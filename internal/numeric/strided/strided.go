@@ -1,5 +1,6 @@
 // Package strided is the loop under every copy between layouts. It checks
 // nothing: callers have validated the geometry.
+// It lies below nd, and may not import it.
 package strided
 
 import (

@@ -1,5 +1,6 @@
 // Package device is what moving data asks of device memory. It lets packages nd
 // and zarr use a GPU without importing its driver.
+// It imports nothing of the project.
 package device
 
 import "iter"
@@ -13,7 +14,7 @@ type Memory interface {
 	Copy(Rows) error
 	// Set gives n bytes one value.
 	Set(offset, n int, value byte) error
-	// Stage lends n bytes of pinned host memory, whose contents are arbitrary.
+	// Stage returns n bytes of pinned host memory, whose contents are arbitrary.
 	Stage(n int) (b []byte, giveBack func(), err error)
 }
 

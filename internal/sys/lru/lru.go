@@ -1,4 +1,5 @@
 // Package lru is a map that is bounded by the cost of its values.
+// It imports nothing of the project.
 package lru
 
 import "sync"

@@ -1,4 +1,5 @@
-// Package mem allocates large results and lends scratch buffers.
+// Package mem allocates large results and pools scratch buffers.
+// It imports nothing of the project.
 package mem
 
 import (

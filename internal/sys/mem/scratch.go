@@ -46,7 +46,8 @@ func Borrow(n int) *Scratch {
 		s, _ = home.small.Get().(*Scratch)
 	}
 	if s == nil {
-		if s = (&Scratch{B: Aligned(size), home: home}); size > largeScratch {
+		s = (&Scratch{B: Aligned(size), home: home})
+		if size > largeScratch {
 			s.idle = weak.Make(s)
 		}
 	}

@@ -21,7 +21,7 @@ func TestALargeBufferIsLentOnceAndToAnyGoroutine(t *testing.T) {
 		}
 	}
 	if Borrow(size) == first {
-		t.Error("one buffer was lent twice")
+		t.Error("one buffer was handed out twice")
 	}
 }
 

@@ -1,4 +1,5 @@
 // Package sched runs the nested loops of one call on a shared set of workers.
+// It imports nothing of the project.
 package sched
 
 import (
@@ -40,15 +41,16 @@ type Group struct {
 	active atomic.Int32
 	// computing has a slot per computing task. It is nil where no task waits.
 	computing chan struct{}
-	// polite groups start workers only while a processor is idle.
-	polite bool
+	// sharesProcessors is true if the group starts workers only while a processor is idle.
+	sharesProcessors bool
 }
 
 // Start makes the calling goroutine the group's first worker, until Stop.
 func (g *Group) Start(ctx context.Context, limits Limits) {
 	compute := limits.Compute
 	if compute == 0 {
-		if compute = int(processors.Load()); compute == 0 {
+		compute = int(processors.Load())
+		if compute == 0 {
 			compute = Processors()
 		}
 	}
@@ -56,8 +58,10 @@ func (g *Group) Start(ctx context.Context, limits Limits) {
 	if limits.Total > 0 {
 		total = min(total, limits.Total)
 	}
-	g.ctx, g.limit, g.computing = ctx, int32(total), nil
-	g.polite = limits.Compute == 0 && limits.Waiting == 0
+	g.ctx = ctx
+	g.limit = int32(total)
+	g.computing = nil
+	g.sharesProcessors = limits.Compute == 0 && limits.Waiting == 0
 	if total > compute {
 		g.computing = make(chan struct{}, compute)
 	}
@@ -72,17 +76,18 @@ func (g *Group) Workers() int { return int(g.limit) }
 
 func (g *Group) count(delta int32) {
 	g.active.Add(delta)
-	if g.polite {
+	if g.sharesProcessors {
 		busy.Add(delta)
 	}
 }
 
-func (g *Group) hire() bool {
+// tryAddWorker counts another worker, if the limits allow one.
+func (g *Group) tryAddWorker() bool {
 	active := g.active.Load()
-	if active >= g.limit || g.polite && busy.Load() >= processors.Load() || !g.active.CompareAndSwap(active, active+1) {
+	if active >= g.limit || g.sharesProcessors && busy.Load() >= processors.Load() || !g.active.CompareAndSwap(active, active+1) {
 		return false
 	}
-	if g.polite {
+	if g.sharesProcessors {
 		busy.Add(1)
 	}
 	return true
@@ -120,7 +125,7 @@ func (l *loop) finish() error {
 	l.stopped.Store(true)
 	// While this worker waits, another may take its place in a loop further in.
 	l.group.count(-1)
-	l.hired.Wait()
+	l.started.Wait()
 	l.group.count(1)
 	if crash := l.crash.Load(); crash != nil {
 		return crash.Resume()
@@ -132,12 +137,12 @@ func (l *loop) finish() error {
 }
 
 type loop struct {
-	group *Group
-	n     int64
-	task  func(i int) error
-	next  atomic.Int64
-	err   atomic.Pointer[error]
-	hired sync.WaitGroup
+	group   *Group
+	n       int64
+	task    func(i int) error
+	next    atomic.Int64
+	err     atomic.Pointer[error]
+	started sync.WaitGroup
 	// stopped keeps further tasks from starting.
 	stopped atomic.Bool
 	crash   atomic.Pointer[Outcome]
@@ -153,8 +158,8 @@ func (l *loop) work() {
 		if i >= l.n {
 			return
 		}
-		if i+1 < l.n && l.group.hire() {
-			l.hired.Go(l.assist)
+		if i+1 < l.n && l.group.tryAddWorker() {
+			l.started.Go(l.assist)
 		}
 		if err := l.task(int(i)); err != nil {
 			l.fail(err)

@@ -14,7 +14,7 @@ type File struct {
 	unlinked bool
 }
 
-// New makes a spool in dir, or in the system's temporary folder if dir is "".
+// New makes a temporary file in dir, or in the system's temporary folder if dir is "".
 func New(dir string) (*File, error) {
 	file, err := os.CreateTemp(dir, ".gozarr-spool-*")
 	if err != nil {

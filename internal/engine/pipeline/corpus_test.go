@@ -1,4 +1,4 @@
-package zarr_test
+package pipeline
 
 import (
 	"crypto/sha256"
@@ -11,7 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -19,10 +20,10 @@ import (
 
 // digest returns the SHA-256 of the selected values in the form that the manifests use:
 // packed and little-endian, each variable-length element after its length.
-func digest(t *testing.T, a *zarr.Array, selection string) (string, error) {
-	sel := must(nd.ParseSelection(selection))
-	v := must(nd.New(a.DType(), must(sel.Resolve(a.Shape(), a.Dims())).Shape()...))
-	if err := a.Read(t.Context(), sel, v); err != nil {
+func digest(t *testing.T, p *Pipeline, dims []string, selection string) (string, error) {
+	region := must(must(nd.ParseSelection(selection)).Resolve(p.Shape, dims))
+	v := must(nd.New(p.DType, region.Shape()...))
+	if err := p.Read(t.Context(), region, v); err != nil {
 		return "", err
 	}
 	e := must(v.Elements())
@@ -52,13 +53,8 @@ func TestCorpusReadsAlikeOnEveryPath(t *testing.T) {
 			if c.Tier == "image" || c.Tier == "exotic" || strings.HasSuffix(c.Path, ".zip") || strings.Contains(c.ID, "imagecodecs") {
 				continue
 			}
-			local := store.Local(filepath.Join(root, c.Path))
-			for name, err := range map[string]error{
-				"tuned":   c.read(t, local),
-				"general": c.read(t, local, zarr.GeneralPath()),
-				"cached":  c.read(t, local, zarr.Cached(zarr.NewCache(1<<20))),
-				"remote":  c.read(t, &spyStore{fullStore: local, traits: remoteTraits}),
-			} {
+			for name, v := range everyPath(store.Local(filepath.Join(root, c.Path))) {
+				err := c.read(t, v)
 				if (err == nil) != (c.Error == nil) {
 					t.Errorf("%s, %s: got error %v, want one of %q", c.ID, name, err, c.Error)
 				}
@@ -67,16 +63,21 @@ func TestCorpusReadsAlikeOnEveryPath(t *testing.T) {
 	}
 }
 
-func (c corpusCase) read(t *testing.T, st store.Store, opts ...zarr.Option) error {
-	a, err := zarr.Open(t.Context(), st, c.Node, opts...)
+func (c corpusCase) read(t *testing.T, v variant) error {
+	dir := must(hierarchy.CleanPath(c.Node))
+	n, err := hierarchy.Load(t.Context(), v.store, dir)
 	if err != nil {
 		return err
 	}
-	if err := a.Check(); err != nil {
+	if n.Array == nil {
+		return errs.ErrNodeType
+	}
+	p, err := New(v.store, dir, n.Array.Layout, v.settings)
+	if err != nil {
 		return err
 	}
 	for _, want := range append([]corpusCase{c}, c.Selections...) {
-		got, err := digest(t, a, want.Select)
+		got, err := digest(t, p, n.Array.Dims, want.Select)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,179 @@
+package metadata
+
+import (
+	"errors"
+	"math"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/nd"
+)
+
+// must is for calls whose failure is not what a test is about.
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func wantError(t *testing.T, err, target error, words ...string) {
+	t.Helper()
+	if err == nil || target != nil && !errors.Is(err, target) {
+		t.Fatalf("got error %v, want %v", err, target)
+	}
+	for _, word := range words {
+		if !strings.Contains(err.Error(), word) {
+			t.Errorf("%q does not mention %q", err, word)
+		}
+	}
+}
+
+func wantEqual[T comparable](t *testing.T, got, want []T) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Fatalf("got %v, want %v", got, want)
+	}
+}
+
+const sampleV3 = `{"zarr_format": 3, "node_type": "array", "shape": [4], "data_type": "int16", "fill_value": 7,
+ "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [2]}}, "chunk_key_encoding": {"name": "default"},
+ "codecs": [{"name": "bytes", "configuration": {"endian": "little"}}], "attributes": {"units": "°C"}}`
+
+// parse reads a node that has one document.
+func parse(key, text string) (*Node, error) {
+	doc, err := DecodeDoc(key, []byte(text))
+	if err != nil {
+		return nil, err
+	}
+	dir, name := path.Split(key)
+	return Parse(strings.TrimSuffix(dir, "/"), Docs{name: doc})
+}
+
+func encoded(n *Node) []byte { return must(EncodeDoc(n.Name(), n.Docs[n.Name()])) }
+
+func TestBadMetadataNamesItsField(t *testing.T) {
+	for _, c := range []struct{ old, new, field string }{
+		{`"shape": [4]`, `"shape": [-4]`, "shape"},
+		{`"shape": [4]`, `"shape": [4.5]`, "shape"},
+		{`"shape": [4]`, `"shape": [1e30]`, "shape"},
+		{`"int16"`, `"i8"`, "data_type"},
+		{`"fill_value": 7`, `"fill_value": 70000`, "fill_value"},
+		{`"fill_value": 7`, `"fill_value": "NaN"`, "fill_value"},
+		{`[2]`, `[2, 2]`, "chunk_grid"},
+		{`"default"`, `"hashed"`, "chunk_key_encoding"},
+		{`"zarr_format": 3`, `"zarr_format": 4`, "zarr_format"},
+		{`"attributes"`, `"dimension_names": ["x", "y"], "attributes"`, "dimension_names"},
+		{`"attributes"`, `"offset": 3, "attributes"`, `"offset"`},
+		{`}}`, `}`, ""},
+	} {
+		_, err := parse("a/zarr.json", strings.Replace(sampleV3, c.old, c.new, 1))
+		if e, ok := errors.AsType[*errs.MetadataError](err); !ok || e.Key != "a/zarr.json" || e.Field != c.field {
+			t.Errorf("%s: got %v, want an error in field %q", c.new, err, c.field)
+		}
+	}
+}
+
+func TestDocumentsReadAsEditorsSaveThem(t *testing.T) {
+	var little, big []byte
+	for _, unit := range utf16.Encode([]rune(sampleV3)) {
+		little, big = append(little, byte(unit), byte(unit>>8)), append(big, byte(unit>>8), byte(unit))
+	}
+	for name, text := range map[string]string{
+		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(sampleV3, "\n", "\r\n") + "\r\n",
+		"UTF-16":       "\xff\xfe" + string(little),
+		"UTF-16BE":     "\xfe\xff" + string(big),
+	} {
+		a, err := parse("zarr.json", text)
+		if err != nil || a.Attrs["units"] != "°C" {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestADocumentThatIsNoTextIsRefused(t *testing.T) {
+	for text, cause := range map[string]string{
+		strings.Replace(sampleV3, "°", "\xb0", 1):            "line 3 has bytes that are not UTF-8",
+		"\ufeff" + strings.Replace(sampleV3, "°", "\xb0", 1): "not UTF-8",
+		"\xff\xfe\"\x00\x3d\xd8\"\x00":                       "broken UTF-16",
+		"{\x00}\x00":                                         "without a byte order mark",
+		"\xff\xfe\x00\x00{\x00\x00\x00}\x00\x00\x00":         "UTF-32",
+	} {
+		_, err := parse("zarr.json", text)
+		wantError(t, err, nil, "zarr.json", cause)
+	}
+}
+
+func TestSlipsOfEditingByHandAreNamed(t *testing.T) {
+	for doc, want := range map[string]string{
+		`{"a": 1,}`:          "comma",
+		`{"a": [1, ]}`:       "comma",
+		"// note\n{}":        "comments",
+		`{"a": 1 /* one */}`: "comments",
+		`{"a": }`:            "expected a value",
+	} {
+		_, err := parse(".zattrs", doc)
+		wantError(t, err, nil, ".zattrs", "line 1", want)
+	}
+}
+
+func TestAGridCannotClaimEndlessEdges(t *testing.T) {
+	open := func(runs string) error {
+		doc := strings.NewReplacer(`[4]`, `[1000000000000]`, `"regular"`, `"rectilinear"`,
+			`"chunk_shape": [2]`, `"kind": "inline", "chunk_shapes": [`+runs+`]`).Replace(sampleV3)
+		_, err := parse("zarr.json", doc)
+		return err
+	}
+	wantError(t, open(`[2, [1, 1000000000000]]`), errs.ErrLimit, "chunk_grid")
+	check(open(`[[1, 1000000000000]]`))
+}
+
+func TestFillValuesOfOtherWriters(t *testing.T) {
+	for fields, want := range map[string]any{
+		`"data_type": "complexf32", "fill_value": {"re": 1.5, "im": -2}`: complex64(1.5 - 2i),
+		`"data_type": "float16", "fill_value": -99999`:                   float32(math.Inf(-1)),
+		`"data_type": "float64", "fill_value": 1e400`:                    math.Inf(1),
+	} {
+		if got := must(parse(NodeV3, strings.TrimSuffix(sampleV3, "}")+", "+fields+"}")).Array.Fill.Value(); got != want {
+			t.Errorf("%s: got %v", fields, got)
+		}
+	}
+}
+
+func TestCodecsAreSpelledAsEveryReaderKnowsThem(t *testing.T) {
+	for _, c := range []struct {
+		format int
+		codecs []codec.Spec
+		want   string
+	}{
+		{2, nil, `"compressor":{"id":"zstd","level":0}`},
+		{3, nil, `{"configuration":{"checksum":true,"level":0},"name":"zstd"}`},
+		{2, []codec.Spec{codec.Blosc("lz4", 5, "bitshuffle")}, `{"blocksize":0,"clevel":5,"cname":"lz4","id":"blosc","shuffle":2}`},
+		{3, []codec.Spec{{Name: "blosc", Config: codec.Config{"shuffle": -1}}}, `"shuffle":"shuffle","typesize":4}`},
+		{3, []codec.Spec{{Name: "zlib", Config: codec.Config{"level": "4"}}}, `{"configuration":{"level":4},"name":"numcodecs.zlib"}`},
+	} {
+		n := must(Spec{Shape: []int{4}, DType: nd.Int32, Format: c.format, Codecs: c.codecs}.Node(""))
+		text := strings.Join(strings.Fields(string(encoded(n))), "")
+		if !strings.Contains(text, c.want) {
+			t.Errorf("%s is not in %s", c.want, text)
+		}
+	}
+}
+
+func TestTheV2FillOfFixedBytesHasItsFullLength(t *testing.T) {
+	for fill, want := range map[string]string{"": `"AAAA"`, "a": `"YQAA"`} {
+		n := must(Spec{Shape: []int{1}, DType: nd.FixedBytes(3), Format: 2, Fill: fill}.Node(""))
+		if doc := string(encoded(n)); !strings.Contains(doc, `"fill_value": `+want) {
+			t.Errorf("the fill is not %s in %s", want, doc)
+		}
+	}
+}
