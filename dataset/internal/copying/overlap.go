@@ -27,14 +27,9 @@ func (j *Job) checkSourceLinks(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
-		if entry.Link == "" {
-			continue
+		if entry.Link != "" {
+			links[entry.Version] = entry.Link
 		}
-		version, err := versionOf(ctx, j.sources[0].Store, entry.Key)
-		if err != nil {
-			return err
-		}
-		links[version] = entry.Link
 	}
 	delete(links, "")
 	if len(links) == 0 {
@@ -47,25 +42,13 @@ func (j *Job) checkSourceLinks(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		version, err := versionOf(ctx, j.dst, entry.Key)
-		if err != nil {
-			return err
-		}
-		if link, shared := links[version]; shared {
+		if link, shared := links[entry.Version]; shared {
 			return fmt.Errorf("%w: the source's link %q leads to the target's %q", job.ErrOverlap, link, entry.Key)
 		}
 	}
 	return nil
 }
 
-func versionOf(ctx context.Context, st store.Store, key string) (store.Version, error) {
-	object, err := st.Open(ctx, key, store.Range{Length: 1})
-	if err != nil {
-		return "", err
-	}
-	defer object.Close()
-	return object.Version(), nil
-}
 
 // checkApart fails if one of these folders of the target is a folder of the source.
 // Two stores may be one place, and links may join two hierarchies, so it

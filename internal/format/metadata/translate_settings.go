@@ -15,18 +15,18 @@ import (
 	"github.com/gozarr/zarr/nd"
 )
 
-// respell gives a codec the name and the settings that readers of a format
+// translateCodec gives a codec the name and the settings that readers of a format
 // expect, for elements of type t.
-func respell(spec codec.Spec, format int, t nd.DType) (_ codec.Spec, err error) {
+func translateCodec(spec codec.Spec, format int, t nd.DType) (_ codec.Spec, err error) {
 	id := strings.TrimPrefix(spec.Name, numcodecsPrefix)
 	config := maps.Clone(spec.Config)
 	switch id {
 	case "zstd":
-		config, err = respellZstd(config, format)
+		config, err = translateZstd(config, format)
 	case "gzip":
-		config, err = respellGzip(config)
+		config, err = translateGzip(config)
 	case "blosc":
-		config, err = respellBlosc(config, format, t)
+		config, err = translateBlosc(config, format, t)
 	case "crc32c":
 		err = CheckSettings(config, "id", "location")
 		if location, _ := config.String("location", "end"); !strings.EqualFold(location, "end") {
@@ -70,7 +70,7 @@ func unquoteNumbers(config codec.Config) codec.Config {
 	return plain
 }
 
-func respellZstd(config codec.Config, format int) (codec.Config, error) {
+func translateZstd(config codec.Config, format int) (codec.Config, error) {
 	level, levelErr := config.Int("level", 0)
 	checksum, checksumErr := config.Bool("checksum", true)
 	if format == 2 {
@@ -80,7 +80,7 @@ func respellZstd(config codec.Config, format int) (codec.Config, error) {
 	return Doc{"level": level, "checksum": checksum}, errors.Join(levelErr, checksumErr)
 }
 
-func respellGzip(config codec.Config) (codec.Config, error) {
+func translateGzip(config codec.Config) (codec.Config, error) {
 	const zlibDefault = 6
 	level, err := config.Int("level", zlibDefault)
 	if level == -1 {
@@ -89,7 +89,7 @@ func respellGzip(config codec.Config) (codec.Config, error) {
 	return Doc{"level": level}, err
 }
 
-func respellBlosc(config codec.Config, format int, t nd.DType) (codec.Config, error) {
+func translateBlosc(config codec.Config, format int, t nd.DType) (codec.Config, error) {
 	name, nameErr := config.String("cname", "lz4")
 	level, levelErr := config.Int("clevel", 5)
 	blockSize, blockErr := config.Int("blocksize", 0)
