@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math"
 	"path"
-	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -35,13 +34,6 @@ func wantError(t *testing.T, err, target error, words ...string) {
 		if !strings.Contains(err.Error(), word) {
 			t.Errorf("%q does not mention %q", err, word)
 		}
-	}
-}
-
-func wantEqual[T comparable](t *testing.T, got, want []T) {
-	t.Helper()
-	if !slices.Equal(got, want) {
-		t.Fatalf("got %v, want %v", got, want)
 	}
 }
 

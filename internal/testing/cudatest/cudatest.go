@@ -95,7 +95,7 @@ func build(compiler, root, dir string) error {
 	if include := os.Getenv(IncludeVariable); include != "" {
 		args = append(args, "-DNVIDIA_HEADER", "-I", include)
 	}
-	source := filepath.Join(root, "internal", "cudatest", "testdata", "driver.c")
+	source := filepath.Join(root, "internal", "testing", "cudatest", "testdata", "driver.c")
 	if out, err := exec.Command(compiler, append(args, source)...).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, out)
 	}
