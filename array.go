@@ -4,8 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -77,8 +76,7 @@ func (a *Array) StoredOrder() []int {
 	if node.Unreadable == nil {
 		return node.Pipeline.StoredOrder()
 	}
-	order, _ := metadata.ParseOrder(codec.Config{"order": "C"}, len(node.Array.Shape))
-	return order
+	return grid.Ascending(len(node.Array.Shape))
 }
 
 // Read fills dst with the selected elements. dst may have any strides and lie in

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/format/numpy"
 	"github.com/gozarr/zarr/internal/numeric/strided"
@@ -96,7 +97,7 @@ func (c *chain) isPlainShard() bool { return c.splits() && c.stages == nil }
 // innermost returns the shape of the chunks that are decoded whole, and the
 // order of their axes, both in terms of the axes that c is given.
 func (c *chain) innermost() (shape, order []int) {
-	shape, order = c.shape, identity(len(c.shape))
+	shape, order = c.shape, grid.Ascending(len(c.shape))
 	if c.splits() {
 		shape, order = c.shard.inner.innermost()
 	}
@@ -136,7 +137,7 @@ func (b binder) bind(specs []codec.Spec, in codec.Input, depth int) (c *chain, e
 		if err != nil {
 			return nil, fmt.Errorf("codec %q: %w", metadata.TransposeName, err)
 		}
-		in.Shape, c.order = metadata.Permute(in.Shape, order), metadata.Permute(metadata.Permute(identity(len(order)), c.order), order)
+		in.Shape, c.order = metadata.Permute(in.Shape, order), metadata.Permute(metadata.Permute(grid.Ascending(len(order)), c.order), order)
 	}
 	if c.form, err = newForm(in.Shape, in.DType); err != nil {
 		return nil, err
@@ -268,9 +269,4 @@ func (b binder) bindBytes(config codec.Config, in codec.Input) (numpy.ByteOrder,
 func elementsOf(v nd.View) (strided.Elements, error) {
 	e, err := v.Elements()
 	return strided.Elements(e), err
-}
-
-func identity(rank int) []int {
-	order, _ := metadata.ParseOrder(codec.Config{"order": "C"}, rank)
-	return order
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/grid"
+	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -67,10 +68,7 @@ func (r *Row) Add(ctx context.Context, p *Pipeline, region nd.Region, src nd.Vie
 	}
 	defer wr.end()
 	if r.shards == nil {
-		count := 1
-		for _, n := range p.Grid.Counts(p.Shape)[1:] {
-			count *= n
-		}
+		count, _ := mem.Product(1, p.Grid.Counts(p.Shape)[1:]...) // no more than the slab has elements
 		r.shards = make([]*openShard, count)
 	}
 	if last {

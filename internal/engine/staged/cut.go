@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/zarr/internal/format/grid"
+	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -23,10 +24,7 @@ type place struct {
 }
 
 func (p piece) len() int {
-	n := 1
-	for _, extent := range p.Shape() {
-		n *= extent
-	}
+	n, _ := mem.Product(1, p.Shape()...) // a view has that many elements
 	return n
 }
 

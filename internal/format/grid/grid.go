@@ -170,27 +170,16 @@ func (a *Axis) runAt(target int, key func(run) int) run {
 func (g Grid) Counts(shape []int) []int {
 	counts := make([]int, len(g))
 	for i := range g {
-		counts[i] = g[i].count(shape[i])
+		if shape[i] != 0 {
+			last, _, _ := g[i].Locate(shape[i] - 1)
+			counts[i] = last + 1
+		}
 	}
 	return counts
 }
 
-func (a *Axis) count(extent int) int {
-	if extent == 0 {
-		return 0
-	}
-	last, _, _ := a.Locate(extent - 1)
-	return last + 1
-}
-
 // Has reports whether an array of the given shape has a chunk at coords.
-func (g Grid) Has(coords, shape []int) bool {
-	has := len(coords) == len(g)
-	for i := 0; has && i < len(g); i++ {
-		has = coords[i] >= 0 && coords[i] < g[i].count(shape[i])
-	}
-	return has
-}
+func (g Grid) Has(coords, shape []int) bool { return Contains(g.Counts(shape), coords) }
 
 // Box returns where a chunk lies in an array of the given shape, cut off at its edge.
 func (g Grid) Box(coords, shape []int) (start, extents []int) {

@@ -62,7 +62,7 @@ func NewPart(buf []Span, region nd.Region, shape, strides []int) Part {
 		switch {
 		case region.Points:
 			if i == 0 {
-				identity = ascending(axis.Count)
+				identity = Ascending(axis.Count)
 			}
 			s.Stride, s.At, s.Out = strides[0], axis.List, identity
 		case axis.List != nil:
@@ -89,7 +89,8 @@ func Whole(extents, strides []int) Part {
 	return part
 }
 
-func ascending(n int) []int {
+// Ascending returns the numbers from 0 up to n.
+func Ascending(n int) []int {
 	list := make([]int, n)
 	for i := range list {
 		list[i] = i
@@ -99,7 +100,7 @@ func ascending(n int) []int {
 
 // sortList keeps repeats in their order, so that in a write the last one wins.
 func sortList(list []int) (sorted, from []int) {
-	from = ascending(len(list))
+	from = Ascending(len(list))
 	if slices.IsSorted(list) {
 		return list, from
 	}

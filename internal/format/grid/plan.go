@@ -64,7 +64,7 @@ func (p *Plan) splitPoints() {
 			chunks[i] = chunks[i]*(last+1) + chunk
 		}
 	}
-	order := ascending(count)
+	order := Ascending(count)
 	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(chunks[a], chunks[b]), cmp.Compare(a, b)) })
 	out := gather(make([]int, count), spans[0].Out, order)
 	for axis := range spans {

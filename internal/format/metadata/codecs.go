@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/numpy"
 	"github.com/gozarr/zarr/internal/format/registry"
@@ -148,7 +149,7 @@ func ParseOrder(config codec.Config, rank int) ([]int, error) {
 	if err := checkCodecSettings(config, "order"); err != nil {
 		return nil, err
 	}
-	order := identity(rank)
+	order := grid.Ascending(rank)
 	switch config["order"] {
 	case "C":
 		return order, nil
@@ -164,14 +165,6 @@ func ParseOrder(config codec.Config, rank int) ([]int, error) {
 		return nil, fmt.Errorf("the order %v is no permutation of %d axes", given, rank)
 	}
 	return given, nil
-}
-
-func identity(rank int) []int {
-	order := make([]int, rank)
-	for i := range order {
-		order[i] = i
-	}
-	return order
 }
 
 // Permute returns the list whose item i is values[order[i]]. A nil order changes nothing.

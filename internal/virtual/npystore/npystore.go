@@ -14,6 +14,7 @@ import (
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/format/npyfile"
 	"github.com/gozarr/zarr/internal/hierarchy"
@@ -33,10 +34,7 @@ type runs struct {
 
 // fastestFirst returns the axes from the one whose elements are neighbours in the file.
 func (r *runs) fastestFirst() []int {
-	axes := make([]int, len(r.Shape))
-	for i := range axes {
-		axes[i] = i
-	}
+	axes := grid.Ascending(len(r.Shape))
 	if !r.Fortran {
 		slices.Reverse(axes)
 	}
