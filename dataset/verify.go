@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
@@ -200,12 +201,8 @@ func (v *verifier) gatherUnlisted(ctx context.Context, group *handle.Node, listE
 func (v *verifier) open(ctx context.Context, path string) (*handle.Node, error) {
 	node, err := handle.Open(ctx, v.st, path, handle.Defaults())
 	if wrong, ok := errors.AsType[*zarr.MetadataError](err); ok && ctx.Err() == nil {
-		cause := wrong.Err
-		if wrong.Field != "" {
-			cause = fmt.Errorf("%s: %w", wrong.Field, cause)
-		}
 		v.lost = true
-		v.found(ProblemDamaged, wrong.Key, cause)
+		v.found(ProblemDamaged, wrong.Key, errs.In(wrong.Field, wrong.Err))
 		return nil, nil
 	}
 	return node, err

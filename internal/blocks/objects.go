@@ -49,7 +49,7 @@ func newObjectTransfer(source *handle.Node, stored *Inventory, sink store.Traits
 func CheckObjects(source *handle.Node, stored *Inventory, failed func(*errs.ChunkError) error) *Transfer {
 	return newObjectTransfer(source, stored, store.Traits{}, func(ctx context.Context, coords []int) error {
 		err := withObject(ctx, source, coords, func(key string, object store.Object) error {
-			return inChunk(key, source.Pipeline.Verify(ctx, coords, object, nil))
+			return errs.InChunk(key, source.Pipeline.Verify(ctx, coords, object, nil))
 		})
 		if failure, ok := errors.AsType[*errs.ChunkError](err); ok && ctx.Err() == nil {
 			return failed(failure)
@@ -76,18 +76,11 @@ func CopyObjects(target, source *handle.Node, stored *Inventory) *Transfer {
 				return writeErr
 			})
 			if writeErr != nil {
-				return fmt.Errorf("the target's %w", inChunk(out.key, writeErr))
+				return fmt.Errorf("the target's %w", errs.InChunk(out.key, writeErr))
 			}
-			return inChunk(key, err)
+			return errs.InChunk(key, err)
 		})
 	})
-}
-
-func inChunk(key string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &errs.ChunkError{Key: key, Err: err}
 }
 
 // withObject calls use with one version of an object, and again if that is replaced meanwhile.
@@ -98,7 +91,7 @@ func withObject(ctx context.Context, n *handle.Node, coords []int, use func(key 
 			return errAbsent
 		}
 		if err != nil {
-			return inChunk(key, err)
+			return errs.InChunk(key, err)
 		}
 		defer object.Close()
 		return use(key, object)

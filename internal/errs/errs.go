@@ -56,3 +56,11 @@ func In(name string, err error) error {
 	}
 	return fmt.Errorf("%s: %w", name, err)
 }
+
+// InChunk returns err as a ChunkError, or nil for a nil err.
+func InChunk(key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &ChunkError{Key: key, Err: err}
+}

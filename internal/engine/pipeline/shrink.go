@@ -170,10 +170,7 @@ func (p *Pipeline) removeAll(ctx context.Context, batch [][]int) error {
 		}
 		key := p.Key(batch[i])
 		defer p.changed(batch[i], key)
-		if err := putOrDelete(ctx, writer, key, nil, store.Condition{IfVersion: found[i].Version()}); err != nil {
-			return &errs.ChunkError{Key: key, Err: err}
-		}
-		return nil
+		return errs.InChunk(key, putOrDelete(ctx, writer, key, nil, store.Condition{IfVersion: found[i].Version()}))
 	})
 }
 
@@ -306,8 +303,7 @@ func (c *chain) reset(j *job, w *worker, stored []byte, part grid.Part) (strided
 }
 
 func (p *Pipeline) isAbsent(ctx context.Context, coords []int) (bool, error) {
-	key := p.Key(coords)
-	object, err := p.open(ctx, coords, &key, store.Range{Length: 1})
+	object, key, err := p.OpenStored(ctx, coords, store.Range{Length: 1})
 	if errors.Is(err, fs.ErrNotExist) {
 		return true, nil
 	} else if err != nil {

@@ -258,10 +258,7 @@ func (p *Pipeline) WriteStored(ctx context.Context, coords []int, data []byte) e
 	} else {
 		err = objects.Retry(ctx, func() error { return p.writeStoredGuarded(ctx, writer, key, data) })
 	}
-	if err != nil {
-		return &errs.ChunkError{Key: key, Err: err}
-	}
-	return nil
+	return errs.InChunk(key, err)
 }
 
 func (p *Pipeline) writeStoredGuarded(ctx context.Context, st store.Writer, key string, data []byte) error {
