@@ -87,30 +87,33 @@ func Diff(ctx context.Context, a, b zarr.Node, opts ...Option) ([]Difference, er
 	}
 	paths := slices.AppendSeq(slices.Collect(maps.Keys(first)), maps.Keys(second))
 	slices.Sort(paths)
-	var d differ
+	var found []Difference
+	var compared []*valueDiffer
 	var transfers []*blocks.Transfer
 	for _, path := range slices.Compact(paths) {
 		x, y := first[path], second[path]
-		if !d.compareNodes(path, x, y) {
+		differences, canCompare := compareNodes(path, x, y)
+		found = append(found, differences...)
+		if !canCompare {
 			continue
 		}
 		if err := errors.Join(errs.In("first side", x.Unreadable), errs.In("second side", y.Unreadable)); err != nil {
 			return nil, err
 		}
 		values := &valueDiffer{dtype: x.Array.DType, found: Difference{Path: path, Aspect: AspectValues}}
-		d.values = append(d.values, values)
+		compared = append(compared, values)
 		transfers = append(transfers, job.Compare(ctx, x, y, values.note))
 	}
 	if err := blocks.Run(ctx, s.Streaming(a.Store(), b.Store()), transfers...); err != nil {
 		return nil, err
 	}
-	for _, values := range d.values {
+	for _, values := range compared {
 		if values.found.Count > 0 {
-			d.found = append(d.found, values.found)
+			found = append(found, values.found)
 		}
 	}
-	slices.SortStableFunc(d.found, func(a, b Difference) int { return strings.Compare(a.Path, b.Path) })
-	return d.found, nil
+	slices.SortStableFunc(found, func(a, b Difference) int { return strings.Compare(a.Path, b.Path) })
+	return found, nil
 }
 
 // loadNodes opens a node and all below it, by their paths below it.
@@ -124,11 +127,6 @@ func loadNodes(ctx context.Context, root zarr.Node) (map[string]*handle.Node, er
 		nodes[m.Rel] = m.Node
 	}
 	return nodes, nil
-}
-
-type differ struct {
-	found  []Difference
-	values []*valueDiffer
 }
 
 // valueDiffer counts the elements of one array that differ, and keeps the first in C order.
@@ -155,11 +153,11 @@ func (d *valueDiffer) note(box blocks.Box, i int, a, b []byte) error {
 	return nil
 }
 
-// compareNodes reports whether the nodes are arrays whose values can be compared.
-func (d *differ) compareNodes(path string, a, b *handle.Node) bool {
+// compareNodes returns how the metadata of two nodes differs, and whether they are arrays whose values can be compared.
+func compareNodes(path string, a, b *handle.Node) (found []Difference, _ bool) {
 	note := func(aspect Aspect, a, b string) bool {
 		if a != b {
-			d.found = append(d.found, Difference{Path: path, Aspect: aspect, A: a, B: b})
+			found = append(found, Difference{Path: path, Aspect: aspect, A: a, B: b})
 		}
 		return a == b
 	}
@@ -173,11 +171,10 @@ func (d *differ) compareNodes(path string, a, b *handle.Node) bool {
 		return "an array"
 	}
 	if !note(AspectNode, kind(a), kind(b)) {
-		return false
+		return found, false
 	}
 	if a.Array == nil {
-		d.found = append(d.found, diffAttrs(path, a.Attrs, b.Attrs)...)
-		return false
+		return diffAttrs(path, a.Attrs, b.Attrs), false
 	}
 	x, y := a.Spec(), b.Spec()
 	sameShape := note(AspectShape, display.Shape(x.Shape), display.Shape(y.Shape))
@@ -188,13 +185,12 @@ func (d *differ) compareNodes(path string, a, b *handle.Node) bool {
 	fewest := diffFillAndAttrs(path, x, y)
 	for _, inGroup := range []bool{true, false} {
 		for _, format := range []int{x.Format, y.Format} {
-			if found := diffFillAndAttrs(path, job.AsFormat(x, format, inGroup), job.AsFormat(y, format, inGroup)); len(found) < len(fewest) {
-				fewest = found
+			if converted := diffFillAndAttrs(path, job.AsFormat(x, format, inGroup), job.AsFormat(y, format, inGroup)); len(converted) < len(fewest) {
+				fewest = converted
 			}
 		}
 	}
-	d.found = append(d.found, fewest...)
-	return sameShape && sameType
+	return append(found, fewest...), sameShape && sameType
 }
 
 func diffFillAndAttrs(path string, a, b metadata.Spec) (found []Difference) {

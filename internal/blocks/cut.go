@@ -100,9 +100,6 @@ func (b *Blocks) Largest() []int {
 	return largest
 }
 
-// Elements returns a count that no block exceeds.
-func (b *Blocks) Elements() int { return Product(b.Largest()) }
-
 // span is min(size*count, extent), without overflow.
 func span(size, count, extent int) int {
 	if count > extent/size {

@@ -127,7 +127,7 @@ func (p problem) choose(own, other grid.Grid, limit int) []int {
 	counts, sizes, otherSizes := own.Counts(p.Shape), own.Largest(), other.Largest()
 	// most returns how many chunks a block of the given bytes can span on one axis.
 	most := func(axis, bytes int) int {
-		row := Cut(own, p.Shape, per).Elements() / span(sizes[axis], per[axis], p.Shape[axis])
+		row := Product(Cut(own, p.Shape, per).Largest()) / span(sizes[axis], per[axis], p.Shape[axis])
 		if extent := bytes / p.ElementBytes / row; extent < p.Shape[axis] {
 			return min(extent/sizes[axis], counts[axis])
 		}

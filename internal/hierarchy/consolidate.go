@@ -3,11 +3,11 @@ package hierarchy
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
 
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/store"
@@ -102,7 +102,7 @@ func Refresh(ctx context.Context, st store.Writer, format int, dirs ...string) e
 	}
 	for _, group := range slices.Backward(slices.Sorted(maps.Keys(covered))) {
 		if err := refreshGroup(ctx, st, format, group, covered[group]); err != nil {
-			return outOfDate(err)
+			return errs.In(outOfDate, err)
 		}
 	}
 	return nil
@@ -112,15 +112,13 @@ func Refresh(ctx context.Context, st store.Writer, format int, dirs ...string) e
 func RefreshAbove(ctx context.Context, st store.Writer, format int, root string, dirs []string) error {
 	for _, group := range slices.Backward(keypath.Ancestors(root)) {
 		if err := refreshGroup(ctx, st, format, group, dirs); err != nil {
-			return outOfDate(err)
+			return errs.In(outOfDate, err)
 		}
 	}
 	return nil
 }
 
-func outOfDate(err error) error {
-	return fmt.Errorf("the change is stored, but the consolidated metadata is now out of date: %w", err)
-}
+const outOfDate = "the change is stored, but the consolidated metadata is now out of date"
 
 func refreshGroup(ctx context.Context, st store.Writer, format int, group string, dirs []string) error {
 	found := false

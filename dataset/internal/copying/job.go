@@ -110,14 +110,14 @@ func (j *Job) orVerbatim(ctx context.Context) *Job {
 
 // plan works out the target's metadata and the record of a new copy.
 func (j *Job) plan(ctx context.Context) error {
-	consolidated := map[string]bool{}
-	for _, source := range j.sources {
+	consolidated := make([]bool, len(j.sources))
+	for i, source := range j.sources {
 		target, err := j.addNode(source)
 		if err != nil {
 			return errs.In(source.Rel, err)
 		}
 		j.tree = append(j.tree, metadata.Member{Path: source.Rel, Node: target})
-		consolidated[source.Rel], err = hierarchy.IsConsolidated(ctx, source.Store, source.Path, source.Node.Node)
+		consolidated[i], err = hierarchy.IsConsolidated(ctx, source.Store, source.Path, source.Node.Node)
 		if err != nil {
 			return err
 		}

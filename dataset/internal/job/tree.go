@@ -145,10 +145,10 @@ func (t Tree) CheckStillThere(ctx context.Context) error {
 	})
 }
 
-// Consolidate adds consolidated metadata to the documents of the chosen groups of a tree. It stores nothing.
-func Consolidate(tree []metadata.Member, chosen map[string]bool) error {
+// Consolidate adds consolidated metadata to the documents of each group tree[i] for which chosen[i] is true. It stores nothing.
+func Consolidate(tree []metadata.Member, chosen []bool) error {
 	for i, group := range tree {
-		if !chosen[group.Path] {
+		if !chosen[i] {
 			continue
 		}
 		var members []metadata.Member

@@ -70,8 +70,10 @@ func (m *migration) plan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := m.checkNoLinks(ctx, stored); err != nil {
-		return err
+	for _, member := range stored[1:] {
+		if err := hierarchy.RefuseLink(ctx, m.store, member.Path); err != nil {
+			return err
+		}
 	}
 	m.tree = stored.Metadata()
 	m.converted = make([]bool, len(stored))
@@ -85,11 +87,7 @@ func (m *migration) plan(ctx context.Context) error {
 	if err := errors.Join(append(problems, err)...); err != nil {
 		return err
 	}
-	chosen := map[string]bool{}
-	for i, member := range m.tree {
-		chosen[member.Path] = consolidated[i]
-	}
-	return job.Consolidate(m.tree, chosen)
+	return job.Consolidate(m.tree, consolidated)
 }
 
 // planNode converts the i-th node of the tree, and reports whether it is a consolidated group.
@@ -198,16 +196,6 @@ func (m *migration) replaceV3(stored *handle.Node, converted *metadata.Node) (*m
 		attrs[name] = value
 	}
 	return converted.WithAttrs(stored.Path, attrs)
-}
-
-// checkNoLinks fails if a member of any group is a symbolic link.
-func (m *migration) checkNoLinks(ctx context.Context, tree job.Tree) error {
-	for _, member := range tree[1:] {
-		if err := hierarchy.RefuseLink(ctx, m.store, member.Path); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // apply stores the root's v3 metadata last and removes its v2 metadata first, so

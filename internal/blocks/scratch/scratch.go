@@ -11,11 +11,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"iter"
-	"maps"
 	"slices"
 	"sort"
-	"strings"
 	"sync"
 
 	"github.com/gozarr/zarr/internal/sys/tempfile"
@@ -25,7 +22,7 @@ import (
 // ErrNoRoom reports that the temporary file cannot be made or written.
 var ErrNoRoom = errors.New("cannot use a temporary file")
 
-// Store is a store.Stager and a store.Lister with no folders and no conditions.
+// Store is a store.Stager with no listing and no conditions.
 // The room of an object comes back only when the store is empty.
 type Store struct {
 	dir string
@@ -83,21 +80,6 @@ func (s *Store) Delete(_ context.Context, key string, _ store.Condition) error {
 		s.end = 0
 	}
 	return nil
-}
-
-// List implements store.Lister. It yields every object below dir.
-func (s *Store) List(_ context.Context, dir string, _ bool) iter.Seq2[store.Entry, error] {
-	s.mu.Lock()
-	objects := maps.Clone(s.objects)
-	s.mu.Unlock()
-	return func(yield func(store.Entry, error) bool) {
-		for key, o := range objects {
-			inside := dir == "" || strings.HasPrefix(key, dir+"/")
-			if inside && !yield(store.Entry{Key: key, Size: o.size}, nil) {
-				return
-			}
-		}
-	}
 }
 
 // Stage implements store.Stager. The writes to one object must leave no gap.

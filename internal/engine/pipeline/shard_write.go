@@ -205,23 +205,18 @@ func (b *shardWrite) copyOld(j *job, start, end int64) error {
 	return nil
 }
 
-// writeOver makes b the shard that results from writing part over old, and reports whether it holds any chunk.
-func (b *shardWrite) writeOver(j *job, old source, part grid.Part) (bool, error) {
-	if err := b.setOld(j, old); err != nil {
-		return false, err
-	}
-	if err := b.add(j, part); err != nil {
-		return false, err
-	}
-	return b.finish(j)
-}
-
 // writeInMemory returns a shard in w's scratch memory, or nil if it holds no chunk and need not be kept.
 func (s *shard) writeInMemory(j *job, w *worker, old source, part grid.Part, keepEmpty bool) ([]byte, error) {
 	b := s.beginWrite(sink{})
 	b.keepEmpty = keepEmpty
 	defer b.close()
-	if present, err := b.writeOver(j, old, part); err != nil || !present {
+	if err := b.setOld(j, old); err != nil {
+		return nil, err
+	}
+	if err := b.add(j, part); err != nil {
+		return nil, err
+	}
+	if present, err := b.finish(j); err != nil || !present {
 		return nil, err
 	}
 	held := b.out.held.scratch

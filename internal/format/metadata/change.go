@@ -40,13 +40,8 @@ func (n *Node) CheckSame(dir string, stored *Node) error {
 	return fmt.Errorf("%s has %w: it describes a node with another %s", key, errs.ErrChanged, what)
 }
 
-// Resized returns the array n, of the folder dir, with another shape.
+// Resized returns the array n, of the folder dir, with another shape and a grid that covers it.
 func (n *Node) Resized(dir string, shape []int) (*Node, error) {
-	return n.WithDoc(dir, n.Name(), n.withShape(shape))
-}
-
-// withShape returns the array's document with another shape, and a grid that covers it.
-func (n *Node) withShape(shape []int) Doc {
 	doc, a := maps.Clone(n.Docs[n.Name()]), n.Array
 	changes := Doc{"shape": shape}
 	// An empty axis may have been stored with a chunk length of 0.
@@ -57,7 +52,7 @@ func (n *Node) withShape(shape []int) Doc {
 	}
 	normal, _ := jsondoc.Normalize(changes) // it holds only integers and fixed names
 	maps.Copy(doc, normal.(Doc))
-	return doc
+	return n.WithDoc(dir, n.Name(), doc)
 }
 
 // WithDoc returns the node n, of the folder dir, with one document replaced.

@@ -20,11 +20,10 @@ import (
 
 // Standardize returns the node as a copy should store it: word for word, but
 // with standard spellings in the place of those that only lenient readers take.
+// A group has no such spellings, and is returned itself.
 func Standardize(dir string, n *Node) (*Node, error) {
 	if n.Array == nil {
-		kept := *n
-		kept.Docs = maps.Clone(n.Docs)
-		return &kept, nil
+		return n, nil
 	}
 	a := n.Array
 	docs := standardDocs(n.Docs)
