@@ -68,7 +68,7 @@ func (r *Row) Add(ctx context.Context, p *Pipeline, region nd.Region, src nd.Vie
 	}
 	defer wr.end()
 	if r.shards == nil {
-		count, _ := mem.Product(1, p.Grid.Counts(p.Shape)[1:]...) // no more than the slab has elements
+		count, _ := mem.Product(1, p.Grid.Counts(p.Shape)[1:]...) // no more than the array has elements
 		r.shards = make([]*openShard, count)
 	}
 	if last {
