@@ -11,6 +11,9 @@ import (
 // lockSuffix ends the names of a key's lock file and of its temporary files.
 const lockSuffix = ".__lock"
 
+// maxTransfer keeps one read or write under the limit of every system.
+const maxTransfer = 1 << 30
+
 var (
 	errFolder     = fmt.Errorf("it is a folder, so the %w", fs.ErrNotExist)
 	errNotRegular = errors.New("it is not a regular file")

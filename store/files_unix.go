@@ -16,9 +16,6 @@ import (
 // several system calls for the poller, which is of no use to regular files.
 type handle = int
 
-// maxTransfer keeps one read or write under the limit of every system.
-const maxTransfer = 1 << 30
-
 // uninterrupted repeats call while signals interrupt it.
 func uninterrupted(call func() error) error {
 	for {

@@ -15,8 +15,6 @@ import (
 
 type handle = windows.Handle
 
-const maxTransfer = 1 << 30
-
 // wide returns p in the form that has no limit on its length.
 func wide(p filePath) ([]uint16, error) {
 	path := filepath.FromSlash(p.String())

@@ -93,15 +93,11 @@ func (s fsStore) Open(ctx context.Context, key string, _ Range) (Object, error) 
 }
 
 func (s fsStore) List(ctx context.Context, dir string, recursive bool) iter.Seq2[Entry, error] {
-	return func(yield func(Entry, error) bool) {
-		if err := s.walk(ctx, dir, "", recursive, yield); err != nil && !errors.Is(err, errStopped) {
-			yield(Entry{}, err)
-		}
-	}
+	return listing(func(emit emitter) error { return s.walk(ctx, dir, "", recursive, emit) })
 }
 
 // walk lists dir, which is reached through outerLink unless that is empty.
-func (s fsStore) walk(ctx context.Context, dir, outerLink string, recursive bool, yield func(Entry, error) bool) error {
+func (s fsStore) walk(ctx context.Context, dir, outerLink string, recursive bool, emit emitter) error {
 	if err := checkListing(ctx, dir); err != nil {
 		return err
 	}
@@ -133,15 +129,15 @@ func (s fsStore) walk(ctx context.Context, dir, outerLink string, recursive bool
 		info, err := fs.Stat(s.fsys, key)
 		switch {
 		case isNotFound(err) && child.Type()&fs.ModeSymlink != 0:
-			err = emitBrokenLink(yield, Entry{Key: key, Link: link}, cmp.Or(s.checkAbsent(key), err))
+			err = emit(Entry{Key: key, Link: link}, cmp.Or(s.checkAbsent(key), err))
 		case err != nil:
 			return err
 		case !info.IsDir():
-			err = emit(yield, Entry{Key: key, Size: info.Size(), Link: link})
+			err = emit(Entry{Key: key, Size: info.Size(), Link: link}, nil)
 		case recursive:
-			err = s.walk(ctx, key, link, true, yield)
+			err = s.walk(ctx, key, link, true, emit)
 		default:
-			err = emit(yield, Entry{Key: key, Folder: true, Link: link})
+			err = emit(Entry{Key: key, Folder: true, Link: link}, nil)
 		}
 		if err != nil {
 			return err
@@ -161,10 +157,7 @@ func (o *fsObject) Size() int64      { return o.size }
 func (o *fsObject) Version() Version { return "" }
 
 func (o *fsObject) ReadAt(ctx context.Context, p []byte, off int64) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if err := checkRead(o.key, o.size, off, len(p)); err != nil || len(p) == 0 {
+	if err := checkRead(ctx, o.key, o.size, off, len(p)); err != nil || len(p) == 0 {
 		return err
 	}
 	n, err := o.at.ReadAt(p, off)

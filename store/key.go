@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -20,12 +21,19 @@ func CheckKey(key string) error {
 	return nil
 }
 
-// checkFolder is CheckKey for a folder, which may be the root.
-func checkFolder(dir string) error {
-	if dir == "" {
-		return nil
+func checkRequest(ctx context.Context, key string) error {
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-	return CheckKey(dir)
+	return CheckKey(key)
+}
+
+// checkListing is checkRequest for a folder, which may be the root.
+func checkListing(ctx context.Context, dir string) error {
+	if dir == "" {
+		return ctx.Err()
+	}
+	return checkRequest(ctx, dir)
 }
 
 // childKey returns the key of name in the folder dir.
@@ -41,8 +49,11 @@ func parentKey(key string) string {
 	return key[:max(strings.LastIndexByte(key, '/'), 0)]
 }
 
-// checkRead returns an error unless n bytes at off lie inside the object.
-func checkRead(key string, size, off int64, n int) error {
+// checkRead returns an error unless ctx is live and n bytes at off lie inside the object.
+func checkRead(ctx context.Context, key string, size, off int64, n int) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	if off < 0 || off > size || int64(n) > size-off {
 		return fmt.Errorf("read %d bytes at %d of %s, which has %d: %w", n, off, key, size, io.ErrUnexpectedEOF)
 	}

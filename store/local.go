@@ -159,10 +159,7 @@ func (o *localObject) Size() int64      { return o.info.size }
 func (o *localObject) Version() Version { return o.info.version() }
 
 func (o *localObject) ReadAt(ctx context.Context, p []byte, off int64) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if err := checkRead(o.key, o.info.size, off, len(p)); err != nil {
+	if err := checkRead(ctx, o.key, o.info.size, off, len(p)); err != nil {
 		return err
 	}
 	if o.closed.Load() {

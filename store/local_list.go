@@ -11,18 +11,23 @@ import (
 // errStopped unwinds a walk whose caller wants no more.
 var errStopped = errors.New("the listing was stopped")
 
-func emit(yield func(Entry, error) bool, entry Entry) error {
-	if !yield(entry, nil) {
-		return errStopped
-	}
-	return nil
-}
+// An emitter passes an entry to the caller of List, with an error if it is a broken link.
+// It returns errStopped if the caller wants no more.
+type emitter func(Entry, error) error
 
-func emitBrokenLink(yield func(Entry, error) bool, entry Entry, err error) error {
-	if !yield(entry, err) {
-		return errStopped
+// listing yields what walk emits, and then the error that ended it.
+func listing(walk func(emitter) error) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		err := walk(func(entry Entry, err error) error {
+			if !yield(entry, err) {
+				return errStopped
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errStopped) {
+			yield(Entry{}, err)
+		}
 	}
-	return nil
 }
 
 // isHidden reports whether a file is a writer's own, or one that an NFS client
@@ -38,18 +43,16 @@ func isHidden(name string) bool {
 // that leads back to a folder that it is in. A broken link is an error. It hides
 // lock files and temporary files.
 func (l *LocalStore) List(ctx context.Context, dir string, recursive bool) iter.Seq2[Entry, error] {
-	return func(yield func(Entry, error) bool) {
-		walk := localWalk{store: l, recursive: recursive, yield: yield}
-		if err := walk.start(ctx, dir); err != nil && !errors.Is(err, errStopped) {
-			yield(Entry{}, err)
-		}
-	}
+	return listing(func(emit emitter) error {
+		walk := localWalk{store: l, recursive: recursive, emit: emit}
+		return walk.start(ctx, dir)
+	})
 }
 
 type localWalk struct {
 	store     *LocalStore
 	recursive bool
-	yield     func(Entry, error) bool
+	emit      emitter
 	inside    []fileID // the folders from the start down to here
 }
 
@@ -108,15 +111,15 @@ func (w *localWalk) child(ctx context.Context, path filePath, link string) error
 	case err != nil:
 		return listError(path, err)
 	case info.kind == kindBrokenLink:
-		return emitBrokenLink(w.yield, Entry{Key: path.key, Link: link}, brokenLink(path.String()))
+		return w.emit(Entry{Key: path.key, Link: link}, brokenLink(path.String()))
 	case info.kind != kindFolder:
-		return emit(w.yield, Entry{Key: path.key, Size: info.size, Version: info.version(), Link: link})
+		return w.emit(Entry{Key: path.key, Size: info.size, Version: info.version(), Link: link}, nil)
 	case slices.Contains(w.inside, info.id):
 		return nil
 	case w.recursive:
 		return w.folder(ctx, path, info.id, link)
 	}
-	return emit(w.yield, Entry{Key: path.key, Folder: true, Link: link})
+	return w.emit(Entry{Key: path.key, Folder: true, Link: link}, nil)
 }
 
 // listError is nil for what has been deleted since it was named.

@@ -121,26 +121,9 @@ func (o *memoryObject) Version() Version { return o.version }
 func (o *memoryObject) Close() error     { return nil }
 
 func (o *memoryObject) ReadAt(ctx context.Context, p []byte, off int64) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if err := checkRead(o.key, o.Size(), off, len(p)); err != nil {
+	if err := checkRead(ctx, o.key, o.Size(), off, len(p)); err != nil {
 		return err
 	}
 	copy(p, o.value[off:])
 	return nil
-}
-
-func checkRequest(ctx context.Context, key string) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	return CheckKey(key)
-}
-
-func checkListing(ctx context.Context, dir string) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	return checkFolder(dir)
 }

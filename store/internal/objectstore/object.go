@@ -7,6 +7,8 @@ import (
 	"io"
 	"net/http"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/gozarr/zarr/store"
 )
 
@@ -35,7 +37,7 @@ func (o *object) begin(ctx context.Context, want store.Range) error {
 	}
 	o.sentWhole = reply.ContentRange == "" && reply.Length >= 0
 	at, err := locate(&reply)
-	first := newWindow(reply.Body, cancel, at)
+	first := &window{cancel: cancel, end: at.end, turn: semaphore.NewWeighted(1), body: reply.Body, next: at.start}
 	if err == nil && at.end-at.start <= eagerLimit {
 		err = first.keepUpTo(at.end)
 	}
@@ -144,5 +146,5 @@ func (o *object) fetchOnce(ctx context.Context, p []byte, off int64) (int, error
 	if _, err := io.CopyN(io.Discard, reply.Body, off-at.start); err != nil {
 		return 0, err
 	}
-	return readFull(reply.Body, p[:min(int64(len(p)), at.end-off)])
+	return io.ReadFull(reply.Body, p[:min(int64(len(p)), at.end-off)])
 }

@@ -82,12 +82,6 @@ func parseContentRange(header string) (extent, error) {
 	return extent{start: first, end: last + 1, size: size}, nil
 }
 
-// readFull fills p, and takes an early end for a broken connection.
-func readFull(body io.Reader, p []byte) (int, error) {
-	n, err := io.ReadFull(body, p)
-	return n, cutShort(err)
-}
-
 // cutShort keeps io.ErrUnexpectedEOF, which a store's caller takes to mean a
 // range outside the object, out of the errors of a body.
 func cutShort(err error) error {

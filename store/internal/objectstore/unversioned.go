@@ -8,6 +8,8 @@ import (
 	"hash/maphash"
 	"io"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/gozarr/zarr/internal/sys/tempfile"
 	"github.com/gozarr/zarr/store"
 )
@@ -24,7 +26,7 @@ const snapshotMemory = 1 << 20
 type unversioned struct {
 	*object
 
-	turn     chan struct{} // a lock that can be given up on; it guards the rest
+	turn     *semaphore.Weighted // a lock that can be given up on; it guards the rest
 	seed     maphash.Seed
 	served   []digest
 	snapshot io.ReaderAt    // nil until it is needed
@@ -38,7 +40,7 @@ type digest struct {
 }
 
 func newUnversioned(o *object) *unversioned {
-	return &unversioned{object: o, turn: make(chan struct{}, 1), seed: maphash.MakeSeed()}
+	return &unversioned{object: o, turn: semaphore.NewWeighted(1), seed: maphash.MakeSeed()}
 }
 
 func (u *unversioned) ReadAt(ctx context.Context, p []byte, off int64) error {
@@ -52,12 +54,10 @@ func (u *unversioned) read(ctx context.Context, p []byte, off int64) error {
 	if err := u.checkRead(ctx, p, off); err != nil || len(p) == 0 {
 		return err
 	}
-	select {
-	case u.turn <- struct{}{}:
-		defer func() { <-u.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := u.turn.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer u.turn.Release(1)
 	if u.snapshot == nil {
 		if u.first.read(ctx, p, off) == len(p) {
 			u.served = append(u.served, digest{off, int64(len(p)), maphash.Bytes(u.seed, p)})
@@ -127,8 +127,8 @@ func (u *unversioned) keep(body io.Reader) (io.ReaderAt, error) {
 }
 
 func (u *unversioned) Close() error {
-	u.turn <- struct{}{}
-	defer func() { <-u.turn }()
+	_ = u.turn.Acquire(context.Background(), 1) // only its context can fail it
+	defer u.turn.Release(1)
 	if u.spool != nil {
 		_ = u.spool.Close() // nothing in it is wanted
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"io"
+
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -32,34 +34,19 @@ type window struct {
 	cancel context.CancelFunc
 	end    int64
 
-	turn chan struct{} // a lock that can be given up on; it guards the rest
-	body io.ReadCloser // nil once it is finished or broken
-	next int64         // where body stands
-	kept []segment     // in order
+	turn *semaphore.Weighted // a lock that can be given up on; it guards the rest
+	body io.ReadCloser       // nil once it is finished or broken
+	next int64               // where body stands
+	kept []segment           // in order
 	held int64
 }
 
-func newWindow(body io.ReadCloser, cancel context.CancelFunc, at extent) *window {
-	return &window{cancel: cancel, end: at.end, turn: make(chan struct{}, 1), body: body, next: at.start}
-}
-
-func (w *window) lock(ctx context.Context) bool {
-	select {
-	case w.turn <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-func (w *window) unlock() { <-w.turn }
-
 // read fills as much of the start of p as it can, and returns how much.
 func (w *window) read(ctx context.Context, p []byte, off int64) (done int) {
-	if off >= w.end || !w.lock(ctx) {
+	if off >= w.end || w.turn.Acquire(ctx, 1) != nil {
 		return 0
 	}
-	defer w.unlock()
+	defer w.turn.Release(1)
 	for _, s := range w.kept {
 		if at := off + int64(done); s.off <= at && at < s.end() {
 			done += copy(p[done:], s.data[at-s.off:])
@@ -97,7 +84,7 @@ func (w *window) keep(s segment) {
 }
 
 func (w *window) advance(p []byte) (int, error) {
-	n, err := readFull(w.body, p)
+	n, err := io.ReadFull(w.body, p)
 	w.next += int64(n)
 	if err != nil || w.next == w.end {
 		w.finish()
@@ -114,8 +101,8 @@ func (w *window) finish() {
 }
 
 func (w *window) close() {
-	w.turn <- struct{}{}
-	defer w.unlock()
+	_ = w.turn.Acquire(context.Background(), 1) // only its context can fail it
+	defer w.turn.Release(1)
 	w.finish()
 	w.kept = nil
 }

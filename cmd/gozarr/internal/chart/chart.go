@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"gonum.org/v1/plot/palette/moreland"
+	"gonum.org/v1/plot/plotter"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/blocks"
@@ -198,12 +199,9 @@ func (c *Chart) raster(width, height int) [][]float64 {
 	return pixels
 }
 
-// A point is a place on the x axis and a value.
-type point struct{ x, y float64 }
-
 // lines returns the unbroken runs of a series. They pass through both extremes of each bin.
-func (c *Chart) lines() (lines [][]point) {
-	var line []point
+func (c *Chart) lines() (lines []plotter.XYs) {
+	var line plotter.XYs
 	for n, at := range c.x.at {
 		b := c.bins[c.x.bin(n)]
 		if b.count == 0 {
@@ -211,15 +209,15 @@ func (c *Chart) lines() (lines [][]point) {
 			continue
 		}
 		from, to := b.least, b.most
-		if len(line) > 0 && line[len(line)-1].y > b.mean {
+		if len(line) > 0 && line[len(line)-1].Y > b.mean {
 			from, to = to, from
 		}
-		line = append(line, point{at, from})
+		line = append(line, plotter.XY{X: at, Y: from})
 		if to != from {
-			line = append(line, point{at, to})
+			line = append(line, plotter.XY{X: at, Y: to})
 		}
 	}
-	return slices.DeleteFunc(append(lines, line), func(line []point) bool { return line == nil })
+	return slices.DeleteFunc(append(lines, line), func(line plotter.XYs) bool { return line == nil })
 }
 
 // shades is a scale of colours whose lightness rises evenly.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"gonum.org/v1/plot/plotter"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/nd"
@@ -80,8 +81,8 @@ func TestSliceIsDecodedAndPlaced(t *testing.T) {
 func TestSeriesKeepsPeaksAndGaps(t *testing.T) {
 	nan := math.NaN()
 	a := stored(t, store.Memory(), "", zarr.Spec{Chunks: []int{2}}, 0, 9, -1, nan, nan, nan, 2, math.Inf(1), 2)
-	want := [][]point{{{1, -1}, {1, 9}}, {{7, 2}}}
-	if diff := cmp.Diff(want, load(t, a, nd.Select(), 3).lines(), cmp.AllowUnexported(point{})); diff != "" {
+	want := []plotter.XYs{{{X: 1, Y: -1}, {X: 1, Y: 9}}, {{X: 7, Y: 2}}}
+	if diff := cmp.Diff(want, load(t, a, nd.Select(), 3).lines()); diff != "" {
 		t.Error(diff)
 	}
 }

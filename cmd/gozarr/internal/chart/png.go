@@ -5,6 +5,7 @@ import (
 	"image/color"
 	"io"
 	"math"
+	"slices"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
@@ -75,11 +76,7 @@ func (c *Chart) drawSeries(p *plot.Plot, canvas draw.Canvas, height int) error {
 	grid.Vertical.Color, grid.Horizontal.Color = missingColor, missingColor
 	p.Add(grid)
 	for _, points := range c.lines() {
-		xys := make(plotter.XYs, len(points))
-		for i, at := range points {
-			xys[i] = plotter.XY{X: at.x, Y: at.y}
-		}
-		line, dots, err := plotter.NewLinePoints(xys)
+		line, dots, err := plotter.NewLinePoints(points)
 		if err != nil {
 			return err
 		}
@@ -134,9 +131,7 @@ func (c *Chart) drawSlice(p *plot.Plot, canvas draw.Canvas, height int) error {
 func gradient(width, height int) [][]float64 {
 	rows := make([][]float64, height)
 	for y := range rows {
-		for range width {
-			rows[y] = append(rows[y], 1-float64(y)/float64(max(1, height-1)))
-		}
+		rows[y] = slices.Repeat([]float64{1 - float64(y)/float64(max(1, height-1))}, width)
 	}
 	return rows
 }

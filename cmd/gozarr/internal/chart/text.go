@@ -127,7 +127,7 @@ func (c *Chart) braille(width, height int) []string {
 	for _, line := range c.lines() {
 		var lastX, lastY int
 		for i, p := range line {
-			x, y := place(p.x, lo, hi, 2*width), place(p.y, c.hi, c.lo, 4*height)
+			x, y := place(p.X, lo, hi, 2*width), place(p.Y, c.hi, c.lo, 4*height)
 			if i == 0 {
 				lastX, lastY = x, y
 			}

@@ -12,8 +12,6 @@ import (
 	"github.com/gozarr/zarr/store/location"
 )
 
-func init() { register(newAppendCommand) }
-
 type appendCommand struct {
 	stores          storeFlags
 	dim             string

@@ -12,8 +12,6 @@ import (
 	"github.com/gozarr/zarr/store/location"
 )
 
-func init() { register(newAttrsCommand) }
-
 func newAttrsCommand() *cobra.Command {
 	var stores storeFlags
 	var deleted []string

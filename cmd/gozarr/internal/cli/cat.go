@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 
 	"github.com/spf13/cobra"
 
@@ -12,8 +13,6 @@ import (
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store/location"
 )
-
-func init() { register(newCatCommand) }
 
 type catFlags struct {
 	stores storeFlags
@@ -116,11 +115,8 @@ func (f *catFlags) printTable(cmd *cobra.Command, a *zarr.Array, region nd.Regio
 			return err
 		}
 	}
-	width, _, ok := terminalSize(cmd.OutOrStdout())
-	if !ok {
-		width = 80
-	}
-	p := printer.NewTable(cmd.OutOrStdout(), a.DType(), region.Shape(), width)
+	width, _ := terminalSize(cmd.OutOrStdout())
+	p := printer.NewTable(cmd.OutOrStdout(), a.DType(), region.Shape(), cmp.Or(width, 80))
 	view, err := blocks.Pick(cmd.Context(), handleOf(a), region, printer.Shown(region.Shape()))
 	if err == nil {
 		err = blocks.Each(view, p.Print)

@@ -25,12 +25,6 @@ const (
 	exitUsage  = 2
 )
 
-// commands holds a constructor for each command.
-var commands []func() *cobra.Command
-
-// register adds a command. Each command's file calls it from init.
-func register(newCommand func() *cobra.Command) { commands = append(commands, newCommand) }
-
 // Main runs the command line of this process and returns its exit status.
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -46,7 +40,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		fmt.Fprintln(stderr, "gozarr:", display.Text(err.Error()))
 		return exitUsage
 	}
-	ctx = withSecrets(ctx, args)
+	ctx = context.WithValue(ctx, redactorKey{}, newRedactor(args))
 	root := newRoot()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	root.SetIn(stdin)
@@ -105,9 +99,11 @@ Exit status: 0 done, 1 failed, 2 wrong usage.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	for _, newCommand := range commands {
-		root.AddCommand(newCommand())
-	}
+	root.AddCommand(
+		newAppendCommand(), newAttrsCommand(), newCatCommand(), newConsolidateCommand(), newCopyCommand(),
+		newCreateCommand(), newDiffCommand(), newInfoCommand(), newMigrateCommand(), newPlotCommand(),
+		newPutCommand(), newResizeCommand(), newSweep(), newTreeCommand(), newVerifyCommand(),
+	)
 	root.InitDefaultCompletionCmd()
 	visit(root, func(cmd *cobra.Command) {
 		if cmd.Name() == "completion" {
@@ -159,22 +155,22 @@ func version() string {
 	return "(devel)"
 }
 
-// terminalSize returns the size of the terminal that stream is, or false if it is none.
-func terminalSize(stream any) (columns, rows int, ok bool) {
+// terminalSize returns the size of the terminal that stream is, or zeros if it is none.
+func terminalSize(stream any) (columns, rows int) {
 	file, ok := stream.(*os.File)
 	if !ok || !term.IsTerminal(int(file.Fd())) {
-		return 0, 0, false
+		return 0, 0
 	}
 	columns, rows, err := term.GetSize(int(file.Fd()))
 	if err != nil || columns <= 0 || rows <= 0 {
-		return 80, 24, true
+		return 80, 24
 	}
-	return columns, rows, true
+	return columns, rows
 }
 
 func isTerminal(stream any) bool {
-	_, _, ok := terminalSize(stream)
-	return ok
+	columns, _ := terminalSize(stream)
+	return columns > 0
 }
 
 // notef writes a line for the user to standard error, with control characters escaped and secrets left out.

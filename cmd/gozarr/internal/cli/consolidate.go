@@ -9,8 +9,6 @@ import (
 	"github.com/gozarr/zarr/store/location"
 )
 
-func init() { register(newConsolidateCommand) }
-
 func newConsolidateCommand() *cobra.Command {
 	var stores storeFlags
 	cmd := &cobra.Command{

@@ -22,8 +22,6 @@ import (
 	"github.com/gozarr/zarr/store/location"
 )
 
-func init() { register(newCopyCommand) }
-
 type copyCommand struct {
 	cmd    *cobra.Command
 	stores storeFlags

@@ -15,8 +15,6 @@ import (
 	"github.com/gozarr/zarr/store/location"
 )
 
-func init() { register(newCreateCommand) }
-
 type createFlags struct {
 	stores     storeFlags
 	layout     layoutFlags
@@ -43,10 +41,6 @@ zstd with a checksum. An axis that --chunks does not name gets its default.`,
 			if err != nil {
 				return &usageError{err}
 			}
-			var opts []zarr.Option
-			if f.overwrite {
-				opts = append(opts, zarr.Overwrite())
-			}
 			return f.stores.write(cmd.Context(), args[0], func(at *location.Location) error {
 				if spec.Format == 0 {
 					spec.Format = layout.InheritedFormat(cmd.Context(), at.Store, at.Path)
@@ -55,7 +49,7 @@ zstd with a checksum. An axis that --chunks does not name gets its default.`,
 				if err != nil {
 					return &usageError{err}
 				}
-				_, err = zarr.Create(cmd.Context(), at.Store, at.Path, spec, opts...)
+				_, err = zarr.Create(cmd.Context(), at.Store, at.Path, spec, optionIf(f.overwrite, zarr.Overwrite())...)
 				if errors.Is(err, fs.ErrExist) && !f.overwrite {
 					return advise(fmt.Errorf("%s: %w", at, err), "Choose another location. --overwrite replaces an array or a group, but never other files.")
 				}

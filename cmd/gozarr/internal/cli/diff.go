@@ -9,8 +9,6 @@ import (
 	"github.com/gozarr/zarr/store/location"
 )
 
-func init() { register(newDiffCommand) }
-
 func newDiffCommand() *cobra.Command {
 	var stores storeFlags
 	cmd := &cobra.Command{

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr/internal/format/httpheader"
-	"github.com/gozarr/zarr/store/remote"
 )
 
 // headerFlag holds the headers of --header, each as "Name: value". A file is read
@@ -20,7 +19,7 @@ func (h *headerFlag) Type() string   { return "HEADER" }
 func (h *headerFlag) Set(text string) error {
 	path, isFile := strings.CutPrefix(text, "@")
 	if !isFile {
-		return h.Append(text)
+		return h.add(text)
 	}
 	content, err := os.ReadFile(path)
 	if err != nil {
@@ -30,15 +29,14 @@ func (h *headerFlag) Set(text string) error {
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
-		if err := h.Append(line); err != nil {
+		if err := h.add(line); err != nil {
 			return fmt.Errorf("line %d: %w", i+1, err)
 		}
 	}
 	return nil
 }
 
-// Append, Replace and GetSlice make the flag a pflag.SliceValue.
-func (h *headerFlag) Append(line string) error {
+func (h *headerFlag) add(line string) error {
 	name, value := splitHeader(line)
 	if value == "" {
 		return errors.New("give a header as 'Name: value', in quotes")
@@ -50,25 +48,8 @@ func (h *headerFlag) Append(line string) error {
 	return nil
 }
 
-func (h *headerFlag) Replace(lines []string) error {
-	h.lines = nil
-	for _, line := range lines {
-		if err := h.Append(line); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
+// GetSlice makes the flag a cobra.SliceValue.
 func (h *headerFlag) GetSlice() []string { return h.lines }
-
-func (h *headerFlag) options() []remote.Option {
-	opts := make([]remote.Option, len(h.lines))
-	for i, line := range h.lines {
-		opts[i] = remote.Header(splitHeader(line))
-	}
-	return opts
-}
 
 func splitHeader(line string) (name, value string) {
 	name, value, _ = strings.Cut(line, ":")

@@ -14,16 +14,14 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/cmd/gozarr/internal/printer"
-	"github.com/gozarr/zarr/cmd/gozarr/internal/survey"
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store/location"
 )
-
-func init() { register(newInfoCommand) }
 
 func newInfoCommand() *cobra.Command {
 	var stores storeFlags
@@ -65,9 +63,9 @@ func (r *infoReport) line(label, format string, args ...any) {
 }
 
 func (r *infoReport) describe(ctx context.Context, node zarr.Node, withSize bool) error {
-	var stored *survey.Stored
+	var stored *storedSize
 	if withSize {
-		if found, err := survey.List(ctx, node); err == nil {
+		if found, err := measure(ctx, node); err == nil {
 			stored = &found
 		} else if !errors.Is(err, zarr.ErrCannotList) {
 			return advise(err, "The stored size needs a listing; --no-size leaves it out.")
@@ -94,7 +92,7 @@ func (r *infoReport) describe(ctx context.Context, node zarr.Node, withSize bool
 	return nil
 }
 
-func (r *infoReport) describeGroup(ctx context.Context, g *zarr.Group, stored *survey.Stored) error {
+func (r *infoReport) describeGroup(ctx context.Context, g *zarr.Group, stored *storedSize) error {
 	r.fields = nodeFields(zarr.Member{Format: g.Format(), Attrs: g.Attrs()})
 	consolidated, err := g.Consolidated(ctx)
 	if err != nil {
@@ -120,7 +118,7 @@ func (r *infoReport) describeGroup(ctx context.Context, g *zarr.Group, stored *s
 	return nil
 }
 
-func (r *infoReport) describeArray(a *zarr.Array, stored *survey.Stored) {
+func (r *infoReport) describeArray(a *zarr.Array, stored *storedSize) {
 	spec, noun := a.Spec(), "chunks"
 	r.fields = nodeFields(zarr.Member{Format: a.Format(), Attrs: spec.Attrs, Array: &spec})
 	r.line("Node", "array, Zarr format %d", a.Format())
@@ -142,13 +140,17 @@ func (r *infoReport) describeArray(a *zarr.Array, stored *survey.Stored) {
 		r.fields["unreadable"] = err.Error()
 		r.line("Unreadable", "%v", err)
 	}
-	cells, ratio := big.NewInt(int64(blocks.CellsOf(handleOf(a)).Len())), ""
-	r.fields["chunks_total"], r.fields["chunks_present"], r.fields["bytes"] = json.Number(cells.String()), nil, nil
-	if size := survey.Bytes(spec); size != nil {
+	cells, ratio := int64(blocks.CellsOf(handleOf(a)).Len()), ""
+	r.fields["chunks_total"], r.fields["chunks_present"], r.fields["bytes"] = cells, nil, nil
+	if spec.DType.Size() > 0 { // otherwise the lengths of the elements vary
+		size := big.NewInt(int64(spec.DType.Size()))
+		for _, extent := range spec.Shape {
+			size.Mul(size, big.NewInt(int64(extent)))
+		}
 		bytes, _ := size.Float64()
 		r.fields["bytes"] = json.Number(size.String())
 		r.line("Values", "%s", display.Size(bytes))
-		if stored != nil && stored.Chunks > 0 && cells.Cmp(big.NewInt(stored.Chunks)) == 0 {
+		if stored != nil && stored.Chunks > 0 && stored.Chunks == cells {
 			ratio = fmt.Sprintf(", ratio %.2f", bytes/float64(stored.Bytes))
 		}
 	}
@@ -188,4 +190,38 @@ func orEmpty[M zarr.Attrs | codec.Config](m M) map[string]any {
 		return map[string]any{}
 	}
 	return m
+}
+
+// storedSize is what a listing of a node finds.
+type storedSize struct {
+	// Bytes counts every object, metadata included.
+	Bytes int64
+	// Chunks counts an array's chunks, or its shards if it has any.
+	Chunks int64
+}
+
+// measure lists a node. The error wraps [zarr.ErrCannotList] if its store has no listing.
+func measure(ctx context.Context, node zarr.Node) (s storedSize, err error) {
+	a, ok := node.(*zarr.Array)
+	if !ok {
+		for entry, err := range objects.List(ctx, node.Store(), node.Path(), true) {
+			if err != nil {
+				return s, err
+			}
+			s.Bytes += entry.Size
+		}
+		return s, nil
+	}
+	inventory, err := blocks.TakeInventory(ctx, handleOf(a), 0)
+	if err != nil {
+		return s, err
+	}
+	s.Chunks = int64(len(inventory.Cells))
+	for _, size := range inventory.Sizes {
+		s.Bytes += size
+	}
+	for _, other := range inventory.Others {
+		s.Bytes += other.Size
+	}
+	return s, nil
 }

@@ -81,7 +81,7 @@ func workerStep(cmd *cobra.Command, omit ...string) (slurm.Step, error) {
 			return
 		}
 		values := []string{f.Value.String()}
-		if list, ok := f.Value.(pflag.SliceValue); ok {
+		if list, ok := f.Value.(cobra.SliceValue); ok {
 			values = list.GetSlice()
 		}
 		for _, value := range values {

@@ -58,7 +58,10 @@ func (s *storeFlags) with(ctx context.Context, text string, use func(*location.L
 		optionIf(s.virtualHosted, location.Remote(remote.VirtualHosted())),
 		optionIf(s.singleWriter, location.Remote(remote.SingleWriter())),
 		optionIf(s.noSync, location.Local(store.NoSync())))
-	opts = append(opts, location.Remote(remote.BillingProject(s.billingProject)), location.Remote(s.headers.options()...))
+	opts = append(opts, location.Remote(remote.BillingProject(s.billingProject)))
+	for _, line := range s.headers.lines {
+		opts = append(opts, location.Remote(remote.Header(splitHeader(line))))
+	}
 	at, err := location.Open(ctx, text, opts...)
 	if errors.Is(err, location.ErrInvalid) {
 		return &usageError{err}

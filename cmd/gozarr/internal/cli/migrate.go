@@ -14,8 +14,6 @@ import (
 	"github.com/gozarr/zarr/store/location"
 )
 
-func init() { register(newMigrateCommand) }
-
 func newMigrateCommand() *cobra.Command {
 	var stores storeFlags
 	var dryRun, overwrite bool

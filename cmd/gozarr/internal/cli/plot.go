@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -16,8 +17,6 @@ import (
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store/location"
 )
-
-func init() { register(newPlotCommand) }
 
 type plotFlags struct {
 	stores storeFlags
@@ -88,11 +87,8 @@ func (f *plotFlags) run(cmd *cobra.Command, at *location.Location) error {
 	if err != nil {
 		return err
 	}
-	columns, rows, onScreen := terminalSize(cmd.OutOrStdout())
-	if !onScreen {
-		columns, rows = 80, 25
-	}
-	columns, rows = min(columns, 160), min(rows-1, 44)
+	columns, rows := terminalSize(cmd.OutOrStdout())
+	columns, rows = min(cmp.Or(columns, 80), 160), min(cmp.Or(rows, 25)-1, 44)
 	// These leave out the margins, so that each bin gets a pixel.
 	across, down := max(16, columns-12), 2*max(4, rows-7)
 	if f.output != "" {
@@ -111,7 +107,7 @@ func (f *plotFlags) run(cmd *cobra.Command, at *location.Location) error {
 		return err
 	}
 	if f.output == "" {
-		return c.WriteText(cmd.OutOrStdout(), columns, rows, terminalColors(onScreen))
+		return c.WriteText(cmd.OutOrStdout(), columns, rows, terminalColors(isTerminal(cmd.OutOrStdout())))
 	}
 	var picture bytes.Buffer
 	if err := c.WritePNG(&picture, f.size[0], f.size[1]); err != nil {

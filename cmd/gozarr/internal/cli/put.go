@@ -16,8 +16,6 @@ import (
 	"github.com/gozarr/zarr/store/location"
 )
 
-func init() { register(newPutCommand) }
-
 type putFlags struct {
 	stores storeFlags
 	sel    nd.Selection

@@ -7,8 +7,6 @@ import (
 	"github.com/gozarr/zarr/store/location"
 )
 
-func init() { register(newResizeCommand) }
-
 func newResizeCommand() *cobra.Command {
 	var stores storeFlags
 	var shape layout.Extents

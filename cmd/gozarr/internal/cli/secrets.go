@@ -111,12 +111,8 @@ func newRedactor(args []string) *strings.Replacer {
 	return strings.NewReplacer(pairs...)
 }
 
+// redactorKey holds, in a context, the redactor of the command line.
 type redactorKey struct{}
-
-// withSecrets returns a context in which [redact] knows the secrets of args.
-func withSecrets(ctx context.Context, args []string) context.Context {
-	return context.WithValue(ctx, redactorKey{}, newRedactor(args))
-}
 
 // redact takes the command line's secrets out of a message.
 func redact(ctx context.Context, message string) string {

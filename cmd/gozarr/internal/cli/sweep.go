@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"strconv"
@@ -12,8 +13,6 @@ import (
 	"github.com/gozarr/zarr/cmd/gozarr/internal/sweepview"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 )
-
-func init() { register(newSweep) }
 
 func newSweep() *cobra.Command {
 	cmd := &cobra.Command{
@@ -55,10 +54,7 @@ func parseShapeMask(text string) (mask []bool, _ error) {
 func (s *sweepReader) each(cmd *cobra.Command, folder string, write func(sweepview.Result, io.Writer) error) error {
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	err := sweepview.Each(cmd.Context(), s.stores.read, folder, s.shapeMask, func(r sweepview.Result) error { return write(r, out) })
-	if flushErr := out.Flush(); err == nil {
-		err = flushErr
-	}
-	return err
+	return cmp.Or(err, out.Flush())
 }
 
 func newSweepStatus() *cobra.Command {
@@ -73,10 +69,7 @@ pipefunc run folder. One or two axes are drawn, with # for done and . for missin
   gozarr sweep status my_run --json`,
 		Args: needArgs("FOLDER"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			columns, _, ok := terminalSize(cmd.OutOrStdout())
-			if !ok {
-				columns = 120
-			}
+			columns, _ := terminalSize(cmd.OutOrStdout())
 			return reader.each(cmd, args[0], func(r sweepview.Result, out io.Writer) error {
 				status, err := r.Status(cmd.Context())
 				if err != nil {
@@ -89,7 +82,7 @@ pipefunc run folder. One or two axes are drawn, with # for done and . for missin
 					}
 					return err
 				}
-				_, err = io.WriteString(out, status.Text(columns))
+				_, err = io.WriteString(out, status.Text(cmp.Or(columns, 120)))
 				return err
 			})
 		},

@@ -16,8 +16,6 @@ import (
 	"github.com/gozarr/zarr/store/location"
 )
 
-func init() { register(newTreeCommand) }
-
 func newTreeCommand() *cobra.Command {
 	var stores storeFlags
 	var asJSON, fresh bool
@@ -27,10 +25,6 @@ func newTreeCommand() *cobra.Command {
 		Example: "  gozarr tree weather.zarr",
 		Args:    needArgs("LOCATION"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var opts []zarr.Option
-			if fresh {
-				opts = append(opts, zarr.IgnoreConsolidated())
-			}
 			return stores.read(cmd.Context(), args[0], withNode(cmd.Context(), func(at *location.Location, node zarr.Node) error {
 				nodes := []zarr.Member{{Format: node.Format(), Attrs: node.Attrs()}}
 				switch node := node.(type) {
@@ -55,7 +49,7 @@ func newTreeCommand() *cobra.Command {
 					fields["path"], list[i] = member.Path, fields
 				}
 				return printJSON(cmd.OutOrStdout(), printer.StrictJSON(list))
-			}, opts...))
+			}, optionIf(fresh, zarr.IgnoreConsolidated())...))
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON list of nodes")

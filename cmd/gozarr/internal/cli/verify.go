@@ -15,8 +15,6 @@ import (
 	"github.com/gozarr/zarr/store/location"
 )
 
-func init() { register(newVerifyCommand) }
-
 type verifyFlags struct {
 	stores                     storeFlags
 	asJSON, strict, storedOnly bool
@@ -53,10 +51,7 @@ var problems = []dataset.Problem{dataset.ProblemDamaged, dataset.ProblemUnreadab
 func (f *verifyFlags) run(cmd *cobra.Command, node zarr.Node) error {
 	bar := startProgress(cmd, "verifying", inBytes)
 	defer bar.stop()
-	opts := []dataset.Option{dataset.Progress(bar.set)}
-	if f.storedOnly {
-		opts = append(opts, dataset.StoredOnly())
-	}
+	opts := append(optionIf(f.storedOnly, dataset.StoredOnly()), dataset.Progress(bar.set))
 	// Findings are printed as they come, since there may be more than memory holds.
 	out, comma := bufio.NewWriter(dataOut{cmd}), ""
 	if f.asJSON {

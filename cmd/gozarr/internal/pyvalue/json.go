@@ -42,11 +42,7 @@ func Normalize(value any) any {
 	case complex64:
 		return complex128(v)
 	case []any:
-		items := make([]any, len(v))
-		for i, item := range v {
-			items[i] = Normalize(item)
-		}
-		return items
+		return mapped(v, Normalize)
 	case map[string]any:
 		dict := make(pickle.Dict, 0, len(v))
 		for key, item := range v {
@@ -56,6 +52,15 @@ func Normalize(value any) any {
 		return dict
 	}
 	return value
+}
+
+// mapped returns what convert makes of each item. The result is never nil.
+func mapped[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
 }
 
 func narrow(n *big.Int) any {
@@ -193,11 +198,7 @@ func isoTime(t time.Time) string {
 func isoZone(t time.Time) string { return strings.TrimSuffix(t.Format("-07:00:00"), ":00") }
 
 func pairs(items []pickle.Item) []any {
-	list := make([]any, len(items))
-	for i, item := range items {
-		list[i] = []any{item.Key, item.Value}
-	}
-	return list
+	return mapped(items, func(item pickle.Item) any { return []any{item.Key, item.Value} })
 }
 
 // sorted orders a set: numbers by value, then strings, then the rest by their JSON.
@@ -232,20 +233,12 @@ func sorted(items []any) []any {
 		}
 		return strings.Compare(a.text, b.text)
 	})
-	list := make([]any, len(keys))
-	for i, key := range keys {
-		list[i] = key.item
-	}
-	return list
+	return mapped(keys, func(key keyed) any { return key.item })
 }
 
 // Ints returns a shape or an index as a list.
 func Ints(numbers []int) []any {
-	list := make([]any, len(numbers))
-	for i, n := range numbers {
-		list[i] = int64(n)
-	}
-	return list
+	return mapped(numbers, func(n int) any { return int64(n) })
 }
 
 // Nest returns values in C order as lists within lists.
@@ -266,11 +259,7 @@ func descr(value any) any {
 	case []int:
 		return Ints(v)
 	case []any:
-		list := make([]any, len(v))
-		for i, item := range v {
-			list[i] = descr(item)
-		}
-		return list
+		return mapped(v, descr)
 	}
 	return value
 }

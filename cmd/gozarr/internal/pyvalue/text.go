@@ -36,10 +36,7 @@ func Text(value any) string {
 		}
 		return "(" + joined(v) + ")"
 	case pickle.Dict:
-		parts := make([]string, len(v))
-		for i, item := range v {
-			parts[i] = Text(item.Key) + ": " + Text(item.Value)
-		}
+		parts := mapped(v, func(item pickle.Item) string { return Text(item.Key) + ": " + Text(item.Value) })
 		return "{" + strings.Join(parts, ", ") + "}"
 	case pickle.OrderedDict:
 		return Text(pickle.Dict(v))
@@ -58,10 +55,4 @@ func Text(value any) string {
 	return t.kind + "(" + strings.Join(parts, ", ") + ")"
 }
 
-func joined(items []any) string {
-	parts := make([]string, len(items))
-	for i, item := range items {
-		parts[i] = Text(item)
-	}
-	return strings.Join(parts, ", ")
-}
+func joined(items []any) string { return strings.Join(mapped(items, Text), ", ") }
