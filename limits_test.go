@@ -1,6 +1,7 @@
 package zarr_test
 
 import (
+	"errors"
 	"runtime"
 	"testing"
 
@@ -37,6 +38,17 @@ func TestACacheAllocatesNoChunkThatItCannotHold(t *testing.T) {
 	})
 	if n > 1<<20 {
 		t.Errorf("reading one element allocated %d bytes", n)
+	}
+}
+
+func TestMaxChunkBytesRefusesLargerChunks(t *testing.T) {
+	st := store.Memory()
+	must(zarr.Create(t.Context(), st, "", zarr.Spec{Shape: []int{1000}, DType: nd.Int16, Chunks: []int{500}}))
+	for limit, want := range map[int]error{999: zarr.ErrLimit, 1000: nil} {
+		a := must(zarr.Open(t.Context(), st, "", zarr.MaxChunkBytes(limit)))
+		if _, err := zarr.Read[int16](t.Context(), a, all); !errors.Is(err, want) {
+			t.Errorf("under a limit of %d bytes: got %v, want %v", limit, err, want)
+		}
 	}
 }
 

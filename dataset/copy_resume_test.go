@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -132,6 +133,23 @@ func TestResumeReplacesAGroupThatAReaderMade(t *testing.T) {
 	succeed(t, err)
 	succeed(t, dataset.Copy(t.Context(), target, "", src, dataset.Resume()))
 	requireObjects(t, target, snapshot(t, source))
+}
+
+func TestResumeRemovesWhatAKillAtTheVeryEndLeft(t *testing.T) {
+	_, src := smallHierarchy(t, 3, 0)
+	for _, lock := range []string{"", "record.json.__lock"} {
+		dir := t.TempDir()
+		succeed(t, dataset.Copy(t.Context(), store.Local(dir), "", src))
+		work := filepath.Join(dir, ".gozarr-copy")
+		succeed(t, os.MkdirAll(filepath.Join(work, "done"), 0o777))
+		if lock != "" {
+			succeed(t, os.WriteFile(filepath.Join(work, lock), nil, 0o666))
+		}
+		succeed(t, dataset.Copy(t.Context(), store.Local(dir), "", src, dataset.Resume()))
+		if left, err := os.ReadDir(work); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("the copy left %v: %v", left, err)
+		}
+	}
 }
 
 func TestPartsAtOnceStoreEachChunkOnce(t *testing.T) {

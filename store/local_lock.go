@@ -112,7 +112,7 @@ func (l *LocalStore) removeIfAbandoned(path filePath) (removed, found bool) {
 }
 
 // RemoveAbandoned removes the lock files and temporary files that killed writers
-// have left below the folder dir, and the folders that this leaves empty. It
+// have left below the folder dir, and the folders there that are empty. It
 // spares the files of live writers, and follows no links.
 func (l *LocalStore) RemoveAbandoned(ctx context.Context, dir string) error {
 	path, err := l.folderPath(ctx, dir)
@@ -122,6 +122,9 @@ func (l *LocalStore) RemoveAbandoned(ctx context.Context, dir string) error {
 	names, err := l.files.names(path)
 	if err != nil {
 		return listError(path, err)
+	}
+	if len(names) == 0 {
+		l.tidy(dir)
 	}
 	for _, name := range names {
 		child := l.at(childKey(dir, name))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -95,6 +96,13 @@ func (s *spill) getLimits(elementBytes int) sched.Limits {
 
 // Get sets the elements of block to that came from block from. values is all of block to.
 func (s *spill) Get(ctx context.Context, from, to int, values nd.View) error {
+	if err := s.get(ctx, from, to, values); err != nil {
+		return fmt.Errorf("temporary object %s: %w", s.key(from), err)
+	}
+	return nil
+}
+
+func (s *spill) get(ctx context.Context, from, to int, values nd.View) error {
 	f := framePool.Get().(*frames)
 	defer framePool.Put(f)
 	source, box := s.From.Box(from), s.To.Box(to)

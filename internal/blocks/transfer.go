@@ -305,7 +305,7 @@ func (t *Transfer) gather(ctx context.Context, block int, values nd.View) error 
 	defer group.Stop()
 	return group.For(len(sources), func(i int) error {
 		if _, wasSpread := t.spread.task(sources[i]); wasSpread {
-			return errs.In("temporary object "+t.spill.key(sources[i]), t.spill.Get(ctx, sources[i], block, values))
+			return t.spill.Get(ctx, sources[i], block, values)
 		}
 		// The source is not occupied there, so this reads only the fill value.
 		part := box.Intersect(t.spread.Box(sources[i]))

@@ -27,7 +27,11 @@ func (j *Job) Run(ctx context.Context) error {
 	case err != nil:
 		return err
 	case finished:
-		return j.confirm(ctx)
+		if err := j.confirm(ctx); err != nil {
+			return err
+		}
+		// A kill while the record was being removed leaves its lock file.
+		return hierarchy.RemoveAbandoned(ctx, j.dst, j.workKey(""))
 	case j.record.State == statePublished:
 		return j.cleanUp(ctx)
 	case j.Stage == job.StagePrepare:

@@ -7,7 +7,6 @@ import (
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/grid"
-	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -68,7 +67,10 @@ func (r *Row) Add(ctx context.Context, p *Pipeline, region nd.Region, src nd.Vie
 	}
 	defer wr.end()
 	if r.shards == nil {
-		count, _ := mem.Product(1, p.Grid.Counts(p.Shape)[1:]...) // no more than the array has elements
+		count := 1
+		for _, n := range p.Grid.Counts(p.Shape)[1:] {
+			count *= n
+		}
 		r.shards = make([]*openShard, count)
 	}
 	if last {

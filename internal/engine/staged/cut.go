@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/gozarr/zarr/internal/format/grid"
-	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -24,7 +23,10 @@ type place struct {
 }
 
 func (p piece) len() int {
-	n, _ := mem.Product(1, p.Shape()...) // a view has that many elements
+	n := 1
+	for _, extent := range p.Shape() {
+		n *= extent
+	}
 	return n
 }
 

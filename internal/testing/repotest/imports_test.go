@@ -94,7 +94,7 @@ func TestImportsPointDown(t *testing.T) {
 }
 
 // A function that init stores in another package is an import that the layers cannot
-// see. So init may only make calls, such as those that register a codec or a command.
+// see. So init may only make calls, such as those that register a codec.
 func TestInitSetsNoHooks(t *testing.T) {
 	for _, p := range packages(t) {
 		for _, name := range p.GoFiles {
