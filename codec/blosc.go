@@ -12,24 +12,21 @@ import (
 )
 
 // bloscCodec needs no setting to decode, since each chunk's header has them all.
-type bloscCodec struct {
-	encodeCheck
-	options blosc.Options
-}
+type bloscCodec struct{ sizedCompressor }
 
 func newBlosc(config Config, in Input) (any, error) {
-	c := &bloscCodec{}
+	c := &compressor{bound: blosc.Bound, decode: blosc.Decode}
 	compressors := []string{"lz4", "lz4hc", "blosclz", "snappy", "zlib", "zstd"}
-	compressor, err := config.choice("cname", "lz4", compressors...)
+	inner, err := config.choice("cname", "lz4", compressors...)
 	c.note(err)
-	c.options = blosc.Options{
-		Compressor: compressors[compressor],
+	options := blosc.Options{
+		Compressor: compressors[inner],
 		Level:      c.tuning(config, "clevel", 5, 0, 9),
 		TypeSize:   c.tuning(config, "typesize", 0, 0, math.MaxInt32),
 		BlockSize:  c.tuning(config, "blocksize", 0, 0, math.MaxInt32),
 	}
-	if c.options.TypeSize == 0 {
-		c.options.TypeSize = max(in.DType.Size(), 1)
+	if options.TypeSize == 0 {
+		options.TypeSize = max(in.DType.Size(), 1)
 	}
 	var shuffle int
 	if _, isNumber := asInt(config["shuffle"]); isNumber {
@@ -40,16 +37,18 @@ func newBlosc(config Config, in Input) (any, error) {
 	}
 	switch {
 	case shuffle >= 0:
-		c.options.Shuffle = blosc.Shuffle(shuffle)
-	case c.options.TypeSize == 1:
-		c.options.Shuffle = blosc.Bit
+		options.Shuffle = blosc.Shuffle(shuffle)
+	case options.TypeSize == 1:
+		options.Shuffle = blosc.Bit
 	default:
-		c.options.Shuffle = blosc.Byte
+		options.Shuffle = blosc.Byte
 	}
 	if in.Encoded {
 		c.note(checkInputSize(in.Size, blosc.MaxInput))
 	}
-	return c, nil
+	c.encode = func(dst, src []byte) ([]byte, error) { return blosc.Encode(dst, src, options) }
+	c.memory = func(size int, encoding bool) int { return bloscMemory(options, size, encoding) }
+	return bloscCodec{sizedCompressor{c, blosc.DecodedSize}}, nil
 }
 
 func checkInputSize(n, limit int) error {
@@ -59,32 +58,11 @@ func checkInputSize(n, limit int) error {
 	return nil
 }
 
-func (*bloscCodec) EncodedBound(n int) (int, bool) { return blosc.Bound(n), false }
-
-func (*bloscCodec) DecodedSize(src []byte) (int, bool) { return blosc.DecodedSize(src) }
-
-func (c *bloscCodec) Encode(dst, src []byte) ([]byte, error) {
-	if c.err != nil {
-		return nil, c.err
-	}
-	return blosc.Encode(dst, src, c.options)
-}
-
-func (*bloscCodec) Decode(dst, src []byte) ([]byte, error) {
-	n, err := blosc.Decode(dst, src)
-	return whole.First(dst, n, err)
-}
-
-func (*bloscCodec) DecodeRange(dst []byte, off int, src io.ReaderAt, srcSize, decodedSize int) error {
+func (bloscCodec) DecodeRange(dst []byte, off int, src io.ReaderAt, srcSize, decodedSize int) error {
 	return blosc.DecodeRange(dst, off, src, srcSize, decodedSize)
 }
 
-// lz4Codec stores the decoded size as a little-endian uint32, and then one block.
-type lz4Codec struct {
-	encodeCheck
-	acceleration int
-}
-
+// An lz4 chunk is the decoded size as a little-endian uint32, and then one block.
 const (
 	lz4HeaderSize = 4
 	lz4MaxRatio   = 255
@@ -94,18 +72,19 @@ func newLZ4(config Config, in Input) (any, error) {
 	if header, err := config.Bool("header", true); !header || err != nil {
 		return nil, badSetting("header", config["header"], "true")
 	}
-	c := &lz4Codec{}
+	c := &compressor{bound: lz4Bound, decode: decodeLZ4, memory: lz4Memory}
 	c.note(config.only("acceleration"))
-	c.acceleration = max(c.tuning(config, "acceleration", 1, math.MinInt32, math.MaxInt32), 1)
+	acceleration := max(c.tuning(config, "acceleration", 1, math.MinInt32, math.MaxInt32), 1)
 	if in.Encoded {
 		c.note(checkInputSize(in.Size, lz4.MaxInput))
 	}
-	return c, nil
+	c.encode = func(dst, src []byte) ([]byte, error) { return encodeLZ4(dst, src, acceleration) }
+	return sizedCompressor{c, lz4DecodedSize}, nil
 }
 
-func (*lz4Codec) EncodedBound(n int) (int, bool) { return lz4HeaderSize + lz4.Bound(n), false }
+func lz4Bound(n int) int { return lz4HeaderSize + lz4.Bound(n) }
 
-func (*lz4Codec) DecodedSize(src []byte) (int, bool) {
+func lz4DecodedSize(src []byte) (int, bool) {
 	if len(src) <= lz4HeaderSize {
 		return 0, false
 	}
@@ -113,30 +92,25 @@ func (*lz4Codec) DecodedSize(src []byte) (int, bool) {
 	return int(n), n <= min(lz4.MaxInput, lz4MaxRatio*uint64(len(src)))
 }
 
-func (c *lz4Codec) Encode(dst, src []byte) ([]byte, error) {
-	if c.err != nil {
-		return nil, c.err
-	}
+func encodeLZ4(dst, src []byte, acceleration int) ([]byte, error) {
 	if err := checkInputSize(len(src), lz4.MaxInput); err != nil {
 		return nil, err
 	}
-	bound, _ := c.EncodedBound(len(src))
-	dst = whole.Resize(dst, bound)
+	dst = whole.Resize(dst, lz4Bound(len(src)))
 	binary.LittleEndian.PutUint32(dst, uint32(len(src)))
-	return dst[:lz4HeaderSize+lz4.Encode(dst[lz4HeaderSize:], src, c.acceleration)], nil
+	return dst[:lz4HeaderSize+lz4.Encode(dst[lz4HeaderSize:], src, acceleration)], nil
 }
 
-func (c *lz4Codec) Decode(dst, src []byte) ([]byte, error) {
-	size, ok := c.DecodedSize(src)
+func decodeLZ4(dst, src []byte) (int, error) {
+	size, ok := lz4DecodedSize(src)
 	if !ok {
-		return nil, fmt.Errorf("the lz4 header is missing, or states more than %d bytes can hold", len(src))
+		return 0, fmt.Errorf("the lz4 header is missing, or states more than %d bytes can hold", len(src))
 	}
-	dst, err := whole.Room(dst, size)
-	if err != nil {
-		return nil, err
+	if size > len(dst) {
+		return 0, io.ErrShortBuffer
 	}
-	if n, err := lz4.Decode(dst, src[lz4HeaderSize:]); err != nil || n != size {
-		return nil, fmt.Errorf("the lz4 block does not decode to the %d bytes that its header states", size)
+	if n, err := lz4.Decode(dst[:size], src[lz4HeaderSize:]); err != nil || n != size {
+		return 0, fmt.Errorf("the lz4 block does not decode to the %d bytes that its header states", size)
 	}
-	return dst, nil
+	return size, nil
 }

@@ -6,53 +6,58 @@ import (
 	"github.com/gozarr/zarr/internal/compress/zstd"
 )
 
-type zstdCodec struct {
+// compressor is a BytesToBytes made of functions on whole buffers.
+type compressor struct {
 	encodeCheck
-	options zstd.Options
+	bound  func(n int) int
+	encode func(dst, src []byte) ([]byte, error)
+	// decode returns how many bytes of dst it wrote.
+	decode func(dst, src []byte) (int, error)
+	memory func(size int, encoding bool) int
 }
 
+func (c *compressor) EncodedBound(n int) (int, bool) { return c.bound(n), false }
+
+func (c *compressor) WorkingMemory(size int, encoding bool) int { return c.memory(size, encoding) }
+
+func (c *compressor) Encode(dst, src []byte) ([]byte, error) {
+	if c.err != nil {
+		return nil, c.err
+	}
+	return c.encode(dst[:0], src)
+}
+
+func (c *compressor) Decode(dst, src []byte) ([]byte, error) {
+	n, err := c.decode(dst, src)
+	return whole.First(dst, n, err)
+}
+
+// sizedCompressor is a compressor that is a SizeReader.
+type sizedCompressor struct {
+	*compressor
+	decodedSize func(src []byte) (int, bool)
+}
+
+func (c sizedCompressor) DecodedSize(src []byte) (int, bool) { return c.decodedSize(src) }
+
 func newZstd(config Config, in Input) (any, error) {
-	c := &zstdCodec{}
+	c := &compressor{bound: zstd.Bound, decode: zstd.Decode}
 	// Metadata in v2 leaves the key out, since some readers refuse it.
 	checksum, err := config.Bool("checksum", in.Format == 2)
 	c.note(err)
 	level := c.tuning(config, "level", 0, -1<<17, 22)
-	c.options = zstd.Options{Level: level, Checksum: checksum, ElemSize: in.DType.Size()}
+	options := zstd.Options{Level: level, Checksum: checksum, ElemSize: in.DType.Size()}
 	if in.Encoded && in.Size != in.count()*in.DType.Size() {
-		c.options.ElemSize = 1 // the bytes are no longer the elements
+		options.ElemSize = 1 // the bytes are no longer the elements
 	}
-	return c, nil
+	c.encode = func(dst, src []byte) ([]byte, error) { return zstd.Encode(dst, src, options), nil }
+	c.memory = func(size int, encoding bool) int { return zstdMemory(level, size, encoding) }
+	return sizedCompressor{c, zstd.DecodedSize}, nil
 }
-
-func (*zstdCodec) EncodedBound(n int) (int, bool) { return zstd.Bound(n), false }
-
-func (*zstdCodec) DecodedSize(src []byte) (int, bool) { return zstd.DecodedSize(src) }
-
-func (c *zstdCodec) Encode(dst, src []byte) ([]byte, error) {
-	if c.err != nil {
-		return nil, c.err
-	}
-	return zstd.Encode(dst, src, c.options), nil
-}
-
-func (*zstdCodec) Decode(dst, src []byte) ([]byte, error) {
-	n, err := zstd.Decode(dst, src)
-	return whole.First(dst, n, err)
-}
-
-type deflateCodec struct {
-	encodeCheck
-	format deflate.Format
-	level  int
-}
-
-type gzipCodec struct{ *deflateCodec }
-
-// DecodedSize is too small for several members, and from 4 GiB on. Decode then asks for more room.
-func (gzipCodec) DecodedSize(src []byte) (int, bool) { return deflate.SizeHint(src) }
 
 func newGzip(config Config, _ Input) (any, error) {
-	return gzipCodec{newDeflate(config, deflate.Gzip)}, nil
+	// The hint is too small for several members, and from 4 GiB on. Decode then asks for more room.
+	return sizedCompressor{newDeflate(config, deflate.Gzip), deflate.SizeHint}, nil
 }
 
 func newZlib(config Config, _ Input) (any, error) {
@@ -61,22 +66,10 @@ func newZlib(config Config, _ Input) (any, error) {
 	return c, nil
 }
 
-func newDeflate(config Config, format deflate.Format) *deflateCodec {
-	c := &deflateCodec{format: format}
-	c.level = c.tuning(config, "level", 1, -1, 9)
+func newDeflate(config Config, format deflate.Format) *compressor {
+	c := &compressor{bound: deflate.Bound, memory: deflateMemory}
+	level := c.tuning(config, "level", 1, -1, 9)
+	c.encode = func(dst, src []byte) ([]byte, error) { return deflate.Encode(dst, src, format, level), nil }
+	c.decode = func(dst, src []byte) (int, error) { return deflate.Decode(dst, src, format) }
 	return c
-}
-
-func (*deflateCodec) EncodedBound(n int) (int, bool) { return deflate.Bound(n), false }
-
-func (c *deflateCodec) Encode(dst, src []byte) ([]byte, error) {
-	if c.err != nil {
-		return nil, c.err
-	}
-	return deflate.Encode(dst, src, c.format, c.level), nil
-}
-
-func (c *deflateCodec) Decode(dst, src []byte) ([]byte, error) {
-	n, err := deflate.Decode(dst, src, c.format)
-	return whole.First(dst, n, err)
 }

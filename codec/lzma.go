@@ -14,32 +14,18 @@ import (
 	"github.com/gozarr/zarr/internal/compress/xz"
 )
 
-type bz2Codec struct {
-	encodeCheck
-	level int
-}
-
 func newBZ2(config Config, _ Input) (any, error) {
-	c := &bz2Codec{}
+	c := &compressor{bound: func(n int) int { return n + n/4 + 1024 }}
 	c.note(config.only("level"))
-	c.level = c.tuning(config, "level", 1, 1, 9)
-	return c, nil
-}
-
-func (*bz2Codec) EncodedBound(n int) (int, bool) { return n + n/4 + 1024, false }
-
-func (c *bz2Codec) Encode(dst, src []byte) ([]byte, error) {
-	if c.err != nil {
-		return nil, c.err
+	level := c.tuning(config, "level", 1, 1, 9)
+	c.encode = func(dst, src []byte) ([]byte, error) {
+		return whole.Append(dst, src, func(w io.Writer) (*bzip2writer.Writer, error) {
+			return bzip2writer.NewWriter(w, &bzip2writer.WriterConfig{Level: level})
+		})
 	}
-	return whole.Append(dst[:0], src, func(w io.Writer) (*bzip2writer.Writer, error) {
-		return bzip2writer.NewWriter(w, &bzip2writer.WriterConfig{Level: c.level})
-	})
-}
-
-func (*bz2Codec) Decode(dst, src []byte) ([]byte, error) {
-	n, err := whole.Read(dst, bzip2.NewReader(bytes.NewReader(src)))
-	return whole.First(dst, n, err)
+	c.decode = func(dst, src []byte) (int, error) { return whole.Read(dst, bzip2.NewReader(bytes.NewReader(src))) }
+	c.memory = func(_ int, encoding bool) int { return bz2Memory(level, encoding) }
+	return c, nil
 }
 
 // The values of lzma's "format", as in Python's lzma module.
@@ -53,13 +39,6 @@ const (
 // lzmaExtreme is a flag on a preset that asks for a longer search.
 const lzmaExtreme = 1 << 31
 
-type lzmaCodec struct {
-	encodeCheck
-	format int
-	check  xz.Check
-	chain  xz.Chain
-}
-
 func newLZMA(config Config, _ Input) (any, error) {
 	format, err := config.intIn("format", lzmaXZ, lzmaAuto, lzmaRaw)
 	if err != nil {
@@ -69,25 +48,37 @@ func newLZMA(config Config, _ Input) (any, error) {
 	if unknown != nil && format == lzmaRaw {
 		return nil, unknown
 	}
-	c := &lzmaCodec{format: format, check: xz.CheckCRC64}
+	var chain xz.Chain
 	if config["filters"] != nil || format == lzmaRaw {
-		c.chain, err = lzmaFilters(config["filters"])
+		chain, err = lzmaFilters(config["filters"])
 		if err != nil && format == lzmaRaw {
 			return nil, err
 		}
 	} else {
-		c.chain, err = lzmaPreset(config)
+		chain, err = lzmaPreset(config)
 	}
+	c := &compressor{bound: xz.Bound, decode: xz.Decode}
 	c.note(cmp.Or(err, unknown))
 	if config["filters"] != nil && format != lzmaRaw {
 		c.note(fmt.Errorf(`%w setting: numcodecs reads "filters" only with "format" 3`, ErrUnsupported))
 	}
-	if check := c.tuning(config, "check", -1, -1, int(xz.CheckSHA256)); check >= 0 {
-		c.check = xz.Check(check)
-		if !c.check.Known() {
-			c.note(badSetting("check", check, "-1, 0, 1, 4 or 10"))
+	check := xz.CheckCRC64
+	if n := c.tuning(config, "check", -1, -1, int(xz.CheckSHA256)); n >= 0 {
+		check = xz.Check(n)
+		if !check.Known() {
+			c.note(badSetting("check", n, "-1, 0, 1, 4 or 10"))
 		}
 	}
+	switch format {
+	case lzmaRaw:
+		c.encode = func(dst, src []byte) ([]byte, error) { return xz.EncodeRaw(dst, src, chain) }
+		c.decode = func(dst, src []byte) (int, error) { return xz.DecodeRaw(dst, src, chain) }
+	case lzmaAlone:
+		c.encode = func(dst, src []byte) ([]byte, error) { return xz.EncodeAlone(dst, src, chain) }
+	default:
+		c.encode = func(dst, src []byte) ([]byte, error) { return xz.Encode(dst, src, chain, check) }
+	}
+	c.memory = func(size int, encoding bool) int { return lzmaMemory(chain, size, encoding) }
 	return c, nil
 }
 
@@ -135,27 +126,4 @@ func lzmaFilters(value any) (xz.Chain, error) {
 	read(&chain.LC, "lc", 0, 4-chain.LP)
 	read(&chain.PB, "pb", 0, 4)
 	return chain, err
-}
-
-func (*lzmaCodec) EncodedBound(n int) (int, bool) { return xz.Bound(n), false }
-
-func (c *lzmaCodec) Encode(dst, src []byte) ([]byte, error) {
-	switch {
-	case c.err != nil:
-		return nil, c.err
-	case c.format == lzmaRaw:
-		return xz.EncodeRaw(dst[:0], src, c.chain)
-	case c.format == lzmaAlone:
-		return xz.EncodeAlone(dst[:0], src, c.chain)
-	}
-	return xz.Encode(dst[:0], src, c.chain, c.check)
-}
-
-func (c *lzmaCodec) Decode(dst, src []byte) ([]byte, error) {
-	if c.format == lzmaRaw {
-		n, err := xz.DecodeRaw(dst, src, c.chain)
-		return whole.First(dst, n, err)
-	}
-	n, err := xz.Decode(dst, src)
-	return whole.First(dst, n, err)
 }

@@ -1,16 +1,17 @@
 package codec
 
-// The WorkingMemory methods estimate the bytes that one call needs beside its source and its
+import (
+	"github.com/gozarr/zarr/internal/compress/blosc"
+	"github.com/gozarr/zarr/internal/compress/xz"
+)
+
+// These functions estimate the bytes that one call needs beside its source and its
 // destination, for a chunk of size decoded bytes. A test holds them to what a first call allocates.
 
 const (
 	kib = 1 << 10
 	mib = 1 << 20
 )
-
-func (c *zstdCodec) WorkingMemory(size int, encoding bool) int {
-	return zstdMemory(c.options.Level, size, encoding)
-}
 
 func zstdMemory(level, size int, encoding bool) int {
 	switch {
@@ -24,52 +25,50 @@ func zstdMemory(level, size int, encoding bool) int {
 	return 34*mib + 9*min(size, 8*mib)
 }
 
-func (*deflateCodec) WorkingMemory(_ int, encoding bool) int { return deflateMemory(encoding) }
-
-func deflateMemory(encoding bool) int {
+func deflateMemory(_ int, encoding bool) int {
 	if encoding {
 		return 1536 * kib
 	}
 	return 64 * kib
 }
 
-func (*lz4Codec) WorkingMemory(_ int, encoding bool) int {
+func lz4Memory(_ int, encoding bool) int {
 	if encoding {
 		return 512 * kib
 	}
 	return 0
 }
 
-// WorkingMemory counts a block shuffled and compressed, and the inner compressor.
-func (c *bloscCodec) WorkingMemory(size int, encoding bool) int {
-	block := min(size, max(c.options.BlockSize, mib))
+// bloscMemory counts a block shuffled and compressed, and the inner compressor.
+func bloscMemory(options blosc.Options, size int, encoding bool) int {
+	block := min(size, max(options.BlockSize, mib))
 	inner := 512 * kib
-	switch c.options.Compressor {
+	switch options.Compressor {
 	case "zlib":
-		inner = deflateMemory(encoding)
+		inner = deflateMemory(block, encoding)
 	case "zstd":
 		// Blosc's levels from 1 to 8 are zstd's odd ones, and 9 is its highest.
-		inner = zstdMemory(2*c.options.Level-1, block, encoding)
+		inner = zstdMemory(2*options.Level-1, block, encoding)
 	}
 	return 3*block + inner
 }
 
-// WorkingMemory grows with the block, which has 100 kB for each level.
-func (c *bz2Codec) WorkingMemory(_ int, encoding bool) int {
-	block := c.level * 100_000
+// bz2Memory grows with the block, which has 100 kB for each level.
+func bz2Memory(level int, encoding bool) int {
+	block := level * 100_000
 	if encoding {
 		return 32*block + mib
 	}
 	return 4*block + 512*kib
 }
 
-// WorkingMemory grows with the dictionary, which is never larger than the chunk.
-func (c *lzmaCodec) WorkingMemory(size int, encoding bool) int {
+// lzmaMemory grows with the dictionary, which is never larger than the chunk.
+func lzmaMemory(chain xz.Chain, size int, encoding bool) int {
 	if !encoding {
 		return 3*size + 256*kib
 	}
-	memory := 10*min(size, c.chain.DictSize) + mib
-	if len(c.chain.Deltas) > 0 {
+	memory := 10*min(size, chain.DictSize) + mib
+	if len(chain.Deltas) > 0 {
 		memory += size
 	}
 	return memory
