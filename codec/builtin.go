@@ -1,7 +1,10 @@
 package codec
 
 import (
+	"cmp"
 	"fmt"
+	"hash/adler32"
+	"hash/crc32"
 	"math"
 
 	"github.com/gozarr/zarr/internal/format/registry"
@@ -35,9 +38,9 @@ func init() {
 	add(registry.Compressor, "base64", newBase64, entry{NeverRefuses: true})
 	add(registry.Shuffle, "shuffle", newShuffle, entry{Formats: prefixed, NeverRefuses: true}, "elementsize")
 
-	add(registry.Checksum, "crc32c", newCRC32C, entry{NeverRefuses: true}, "location")
-	add(registry.Checksum, "crc32", newCRC32, entry{Formats: prefixed, NeverRefuses: true}, "location")
-	add(registry.Checksum, "adler32", newAdler32, entry{Formats: prefixed, NeverRefuses: true}, "location")
+	add(registry.Checksum, "crc32c", checksum("crc32c", "end", crc32c), entry{NeverRefuses: true}, "location")
+	add(registry.Checksum, "crc32", checksum("crc32", "start", crc32.ChecksumIEEE), entry{Formats: prefixed, NeverRefuses: true}, "location")
+	add(registry.Checksum, "adler32", checksum("adler32", "start", adler32.Checksum), entry{Formats: prefixed, NeverRefuses: true}, "location")
 	add(registry.Checksum, "fletcher32", newFletcher32, entry{Formats: prefixed})
 	add(registry.Checksum, "jenkins_lookup3", newJenkins, entry{Formats: prefixed}, "initval", "prefix")
 
@@ -67,11 +70,7 @@ type encodeCheck struct{ err error }
 func (c encodeCheck) CheckEncode() error { return c.err }
 
 // note keeps the first error.
-func (c *encodeCheck) note(err error) {
-	if c.err == nil {
-		c.err = err
-	}
-}
+func (c *encodeCheck) note(err error) { c.err = cmp.Or(c.err, err) }
 
 // tuning returns an integer setting that only an encoder needs.
 func (c *encodeCheck) tuning(config Config, key string, fallback, lo, hi int) int {

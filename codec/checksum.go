@@ -3,7 +3,6 @@ package codec
 import (
 	"encoding/binary"
 	"fmt"
-	"hash/adler32"
 	"hash/crc32"
 	"math"
 	"math/bits"
@@ -20,27 +19,15 @@ type checksumCodec struct {
 	first bool
 }
 
-// newChecksum binds a sum whose place the setting "location" gives.
-func newChecksum(config Config, name, location string, sum func([]byte) uint32) (any, error) {
-	place, err := config.choice("location", location, "start", "end")
-	if err != nil {
-		return nil, err
+// checksum returns the factory of a sum whose place the setting "location" gives.
+func checksum(name, location string, sum func([]byte) uint32) Factory {
+	return func(config Config, _ Input) (any, error) {
+		place, err := config.choice("location", location, "start", "end")
+		return &checksumCodec{name: name, sum: sum, first: place == 0}, err
 	}
-	return &checksumCodec{name: name, sum: sum, first: place == 0}, nil
 }
 
-func newCRC32C(config Config, _ Input) (any, error) {
-	table := crc32.MakeTable(crc32.Castagnoli)
-	return newChecksum(config, "crc32c", "end", func(b []byte) uint32 { return crc32.Checksum(b, table) })
-}
-
-func newCRC32(config Config, _ Input) (any, error) {
-	return newChecksum(config, "crc32", "start", crc32.ChecksumIEEE)
-}
-
-func newAdler32(config Config, _ Input) (any, error) {
-	return newChecksum(config, "adler32", "start", adler32.Checksum)
-}
+func crc32c(b []byte) uint32 { return crc32.Checksum(b, crc32.MakeTable(crc32.Castagnoli)) }
 
 func newFletcher32(Config, Input) (any, error) {
 	return &checksumCodec{name: "fletcher32", sum: fletcher32}, nil

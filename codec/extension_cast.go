@@ -68,7 +68,7 @@ func (f *filter) bindWithFill(in Input) (*arrayFilter, error) {
 		return nil, fmt.Errorf("the fill value: %w", err)
 	}
 	fill, err := nd.FillFromBits(f.encoded.DType, encoded)
-	return &arrayFilter{f, in.Shape, f.encoded.DType, fill}, err
+	return &arrayFilter{f, output{in.Shape, f.encoded.DType, fill}}, err
 }
 
 func newCastValue(config Config, in Input) (any, error) {
@@ -174,11 +174,7 @@ func newScaleOffset(config Config, in Input) (any, error) {
 		f.encode = func(dst, src []byte) error { return a.run(dst, src, a.encode) }
 		f.decode = func(dst, src []byte) error { return a.run(dst, src, a.decode) }
 	}
-	bound, err := f.bindWithFill(in)
-	if err != nil {
-		return nil, err
-	}
-	return bound, nil
+	return f.bindWithFill(in)
 }
 
 // intAffine scales integers. Each step must give exactly a value of their type.

@@ -8,7 +8,7 @@ import (
 	"github.com/gozarr/zarr/nd"
 )
 
-type reshapeCodec struct{ out Input }
+type reshapeCodec struct{ output }
 
 func newReshape(config Config, in Input) (any, error) {
 	if err := cmp.Or(in.needElements(), config.require("shape")); err != nil {
@@ -18,8 +18,7 @@ func newReshape(config Config, in Input) (any, error) {
 	if !ok {
 		return nil, badSetting("shape", config["shape"], fmt.Sprintf("a way to reshape %v", in.Shape))
 	}
-	in.Shape = shape
-	return &reshapeCodec{in}, nil
+	return &reshapeCodec{output{shape, in.DType, in.Fill}}, nil
 }
 
 // reshaped works out a shape of which each entry is an extent, a list of the axes of from, or -1.
@@ -58,10 +57,6 @@ func reshaped(setting any, from []int) ([]int, bool) {
 		}
 	}
 	return shape, product(shape) == product(from)
-}
-
-func (c *reshapeCodec) Output() ([]int, nd.DType, nd.Fill) {
-	return c.out.Shape, c.out.DType, c.out.Fill
 }
 
 func (*reshapeCodec) EncodeArray(dst, src nd.Elements) error {

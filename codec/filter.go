@@ -151,13 +151,13 @@ func (f *filter) bind(in Input) any {
 	}
 	out := f.encoded.DType
 	if out == f.decoded.DType {
-		return &arrayFilter{f, in.Shape, in.DType, in.Fill}
+		return &arrayFilter{f, output{in.Shape, in.DType, in.Fill}}
 	}
 	fill, err := nd.NewFill(out, in.Fill.Value())
 	if err != nil {
 		fill, _ = nd.NewFill(out, nil)
 	}
-	return &arrayFilter{f, in.Shape, out, fill}
+	return &arrayFilter{f, output{in.Shape, out, fill}}
 }
 
 func (f *filter) forward(dst, src []byte) error {
@@ -184,15 +184,20 @@ func copyElements(dst, src []byte) error {
 	return nil
 }
 
-// arrayFilter is a filter as an ArrayToArray.
-type arrayFilter struct {
-	*filter
+// output is the chunk that an ArrayToArray encodes to.
+type output struct {
 	shape []int
 	dtype nd.DType
 	fill  nd.Fill
 }
 
-func (f *arrayFilter) Output() ([]int, nd.DType, nd.Fill) { return f.shape, f.dtype, f.fill }
+func (o output) Output() ([]int, nd.DType, nd.Fill) { return o.shape, o.dtype, o.fill }
+
+// arrayFilter is a filter as an ArrayToArray.
+type arrayFilter struct {
+	*filter
+	output
+}
 
 func (f *arrayFilter) EncodeArray(dst, src nd.Elements) error { return f.forward(dst.Bytes, src.Bytes) }
 

@@ -116,7 +116,7 @@ func newPackBools(_ Config, in Input) (any, error) {
 	}
 	size, _ := packBools{}.EncodedBound(in.count())
 	fill, err := nd.FillFromBits(nd.Uint8, append(in.Fill.Bits(), 0)[:1])
-	return &packBoolArray{size: size, fill: fill}, err
+	return &packBoolArray{output{[]int{size}, nd.Uint8, fill}}, err
 }
 
 func (packBools) EncodedBound(n int) (int, bool) { return 1 + n/8 + min(n%8, 1), true }
@@ -158,12 +158,7 @@ func (c packBools) Decode(dst, src []byte) ([]byte, error) {
 }
 
 // packBoolArray is packBools as an ArrayToArray, whose output is a row of uint8.
-type packBoolArray struct {
-	size int
-	fill nd.Fill
-}
-
-func (c *packBoolArray) Output() ([]int, nd.DType, nd.Fill) { return []int{c.size}, nd.Uint8, c.fill }
+type packBoolArray struct{ output }
 
 func (*packBoolArray) EncodeArray(dst, src nd.Elements) error {
 	_, err := packBools{}.Encode(dst.Bytes, src.Bytes)

@@ -64,10 +64,8 @@ func newJSON(config Config, in Input) (any, error) {
 		if !utf8.Valid(src) {
 			return nil, errors.New("the text is not UTF-8")
 		}
-		if err := json.Unmarshal(src, &items); err != nil {
-			return nil, err
-		}
-		return items, nil
+		err = json.Unmarshal(src, &items)
+		return items, err
 	}
 	return c, err
 }
