@@ -49,7 +49,6 @@ func (j *Job) checkSourceLinks(ctx context.Context) error {
 	return nil
 }
 
-
 // checkApart fails if one of these folders of the target is a folder of the source.
 // Two stores may be one place, and links may join two hierarchies, so it
 // leaves marks on one side and looks for them on the other.

@@ -85,9 +85,10 @@ func (j *Job) findOldNodes(ctx context.Context) ([]string, error) {
 		folders[dir] = max(folders[dir], beside)
 	}
 	for dir, chunks := range folders {
-		if chunks == hierarchy.AnyChunks {
+		switch chunks {
+		case hierarchy.AnyChunks:
 			j.record.Clear = append(j.record.Clear, dir)
-		} else if chunks == hierarchy.PrefixedChunks {
+		case hierarchy.PrefixedChunks:
 			j.record.ClearPrefixed = append(j.record.ClearPrefixed, dir)
 		}
 	}
