@@ -3,7 +3,6 @@
 package store
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,13 +29,6 @@ func (w *watchedFiles) create(p filePath, perm uint32) (handle, error) {
 func (w *watchedFiles) writeAt(h handle, p []byte, off int64) (int, error) {
 	w.written = append(w.written, w.atBirth[h])
 	return w.systemFiles.writeAt(h, p, off)
-}
-
-func check(t *testing.T, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestReplacedFilesKeepTheirAccess(t *testing.T) {

@@ -1,6 +1,9 @@
 package store
 
-import "testing"
+import (
+	"errors"
+	"testing"
+)
 
 func TestAVersionIsTheSameOnEveryClient(t *testing.T) {
 	here := fileInfo{id: fileID{device: 1, inode: 7}, size: 3, modified: 99}
@@ -24,5 +27,12 @@ func TestAListingGivesVersions(t *testing.T) {
 				t.Errorf("%T lists no version", s)
 			}
 		}
+	}
+}
+
+func check(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
 	}
 }
