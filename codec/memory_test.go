@@ -27,6 +27,8 @@ func liveAfter(call func()) int {
 }
 
 func TestWorkingMemoryCoversAFirstCall(t *testing.T) {
+	// A pool keeps an encoder for each processor, so a call that moved to another would make two.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	for _, size := range []int{1 << 14, 1 << 20} {
 		var src []byte
 		for i := range size / 4 {
