@@ -2,6 +2,7 @@ package zarr_test
 
 import (
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/gozarr/zarr"
@@ -40,4 +41,20 @@ func TestMoreThanTheSystemGrantsIsAnError(t *testing.T) {
 	wantError(t, err, nd.ErrShape, "too large for memory")
 	_, err = nd.New(nd.String, 1<<40)
 	wantError(t, err, nd.ErrShape, "too large for memory")
+}
+
+func TestDeleteSparesAnEmptyFolderOfTheUser(t *testing.T) {
+	dir := t.TempDir()
+	st := store.Local(dir)
+	must(zarr.CreateGroup(t.Context(), st, "run", zarr.GroupSpec{}))
+	notes := filepath.Join(dir, "run", "notes")
+	if err := os.Mkdir(notes, 0o777); err != nil {
+		t.Fatal(err)
+	}
+	if err := zarr.Delete(t.Context(), st, "run"); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := os.Stat(notes); err != nil {
+		t.Error(err)
+	}
 }

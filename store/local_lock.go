@@ -112,9 +112,10 @@ func (l *LocalStore) removeIfAbandoned(path filePath) (removed, found bool) {
 }
 
 // RemoveAbandoned removes the lock files and temporary files that killed writers
-// have left below the folder dir, and the folders there that are empty. It
-// spares the files of live writers, and follows no links.
-func (l *LocalStore) RemoveAbandoned(ctx context.Context, dir string) error {
+// have left below the folder dir, and the folders that this leaves empty. It
+// spares the files of live writers, and follows no links. If dir is the caller's
+// own, so that no folder in it is a user's, those that were already empty go too.
+func (l *LocalStore) RemoveAbandoned(ctx context.Context, dir string, own bool) error {
 	path, err := l.folderPath(ctx, dir)
 	if err != nil {
 		return err
@@ -123,7 +124,7 @@ func (l *LocalStore) RemoveAbandoned(ctx context.Context, dir string) error {
 	if err != nil {
 		return listError(path, err)
 	}
-	if len(names) == 0 {
+	if own && len(names) == 0 {
 		l.tidy(dir)
 	}
 	for _, name := range names {
@@ -138,7 +139,7 @@ func (l *LocalStore) RemoveAbandoned(ctx context.Context, dir string) error {
 		if err != nil || info.kind != kindFolder || info.link {
 			continue
 		}
-		if err := l.RemoveAbandoned(ctx, child.key); err != nil {
+		if err := l.RemoveAbandoned(ctx, child.key, own); err != nil {
 			return err
 		}
 	}

@@ -85,5 +85,5 @@ func TestAbandonedFilesGoAndLiveOnesStay(t *testing.T) {
 	if value, _ := valueAt(ctx, l, "k"); value != "v" || !slices.Equal(names, []string{"k", "k.0.__lock.__lock"}) {
 		t.Errorf("the value is %q, and the folder holds %q (error %v)", value, names, err)
 	}
-	check(t, l.RemoveAbandoned(ctx, ""), live.Commit(ctx, Condition{}))
+	check(t, l.RemoveAbandoned(ctx, "", false), live.Commit(ctx, Condition{}))
 }

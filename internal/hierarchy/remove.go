@@ -56,18 +56,19 @@ func Remove(ctx context.Context, st store.Writer, dir string, mayStay func(key s
 			return err
 		}
 	}
-	return RemoveAbandoned(ctx, st, dir)
+	return RemoveAbandoned(ctx, st, dir, false)
 }
 
 // RemoveAbandoned removes what killed writers have left below dir and no listing shows.
-func RemoveAbandoned(ctx context.Context, st store.Store, dir string) error {
+// Empty folders count as that only if dir is a job's own.
+func RemoveAbandoned(ctx context.Context, st store.Store, dir string, own bool) error {
 	local, ok := st.(interface {
-		RemoveAbandoned(ctx context.Context, dir string) error
+		RemoveAbandoned(ctx context.Context, dir string, own bool) error
 	})
 	if !ok {
 		return nil
 	}
-	return local.RemoveAbandoned(ctx, dir)
+	return local.RemoveAbandoned(ctx, dir, own)
 }
 
 // RefuseLink returns an error if the folder dir is a symbolic link, or lies behind

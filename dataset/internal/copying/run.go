@@ -31,7 +31,7 @@ func (j *Job) Run(ctx context.Context) error {
 			return err
 		}
 		// A kill while the record was being removed leaves its lock file.
-		return hierarchy.RemoveAbandoned(ctx, j.dst, j.workKey(""))
+		return hierarchy.RemoveAbandoned(ctx, j.dst, j.workKey(""), true)
 	case j.record.State == statePublished:
 		return j.cleanUp(ctx)
 	case j.Stage == job.StagePrepare:
@@ -196,7 +196,7 @@ func (j *Job) cleanUp(ctx context.Context) error {
 	if err := j.removeWork(ctx, j.record.ID); err != nil {
 		return err
 	}
-	if err := hierarchy.RemoveAbandoned(ctx, j.dst, j.workKey("")); err != nil {
+	if err := hierarchy.RemoveAbandoned(ctx, j.dst, j.workKey(""), true); err != nil {
 		return err
 	}
 	return j.dst.Delete(ctx, j.workKey(recordName), store.Condition{})
