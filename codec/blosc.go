@@ -106,10 +106,11 @@ func decodeLZ4(dst, src []byte) (int, error) {
 	if !ok {
 		return 0, fmt.Errorf("the lz4 header is missing, or states more than %d bytes can hold", len(src))
 	}
-	if size > len(dst) {
-		return 0, io.ErrShortBuffer
+	dst, err := whole.Room(dst, size)
+	if err != nil {
+		return 0, err
 	}
-	if n, err := lz4.Decode(dst[:size], src[lz4HeaderSize:]); err != nil || n != size {
+	if n, err := lz4.Decode(dst, src[lz4HeaderSize:]); err != nil || n != size {
 		return 0, fmt.Errorf("the lz4 block does not decode to the %d bytes that its header states", size)
 	}
 	return size, nil
