@@ -21,9 +21,9 @@ import (
 // If another program has resized the target since, the stopped one can only be
 // discarded, and the target keeps the shapes that it has.
 //
-// It also takes [DryRun], [MaxMemory] and [Progress].
+// It also takes [DryRun], [MaxMemory], [Progress] and [Warn].
 func Append(ctx context.Context, dst, src zarr.Node, dim string, opts ...Option) error {
-	s, err := settingsOf("Append", opts, "Overwrite", "DryRun", "MaxMemory", "Progress")
+	s, err := settingsOf("Append", opts, "Overwrite", "DryRun", "MaxMemory", "Progress", "Warn")
 	if err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ func Copy(ctx context.Context, dst store.Store, path string, src zarr.Node, opts
 	return j.Run(ctx)
 }
 
-var copyOptions = []string{"MaxMemory", "Progress", "Format", "Layout", "Temp", "Overwrite", "Resume", "SourceName", "Part", "Only"}
+var copyOptions = []string{"MaxMemory", "Progress", "Warn", "Format", "Layout", "Temp", "Overwrite", "Resume", "SourceName", "Part", "Only"}
 
 func planFile(ctx context.Context, file copying.ArrayFile, src zarr.Node, s job.Settings) (source, target *handle.Node, err error) {
 	if source, err = handle.Open(ctx, src.Store(), src.Path(), handle.Defaults()); err != nil {

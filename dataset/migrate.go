@@ -16,13 +16,13 @@ import (
 // and a migration that was stopped is finished by running it again. Nothing else
 // may write to it meanwhile.
 //
-// It takes [DryRun]. Without [Overwrite], it refuses a node that has both v2
+// It takes [DryRun] and [Warn]. Without [Overwrite], it refuses a node that has both v2
 // metadata and other v3 metadata than it would store. Even with it, v3 metadata
 // is never replaced at the cost of values or attributes that only it has.
 //
 // It refuses a member that is a symbolic link, since that may belong to another hierarchy.
 func Migrate(ctx context.Context, node zarr.Node, opts ...Option) ([]string, error) {
-	s, err := settingsOf("Migrate", opts, "Overwrite", "DryRun")
+	s, err := settingsOf("Migrate", opts, "Overwrite", "DryRun", "Warn")
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package dataset
 import (
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"slices"
 
 	"github.com/gozarr/zarr"
@@ -20,6 +21,7 @@ type Option struct {
 
 // settingsOf applies some options, which must be among those that a job takes.
 func settingsOf(jobName string, opts []Option, takes ...string) (s job.Settings, err error) {
+	s.Warn = func(message string) { slog.Warn("zarr: " + message) }
 	for _, opt := range opts {
 		if !slices.Contains(takes, opt.name) {
 			return s, fmt.Errorf("%w: the option %s does not apply to %s", fs.ErrInvalid, opt.name, jobName)
@@ -39,6 +41,16 @@ func MaxMemory(bytes int) Option {
 // bytes of values that are done and the bytes in all.
 func Progress(report func(done, total int64)) Option {
 	return Option{"Progress", func(s *job.Settings) { s.Progress = report }}
+}
+
+// Warn has report called, one call at a time, with a sentence for each thing that
+// [Copy], [Append] or [Migrate] cannot keep. Without it these go to [log/slog].
+func Warn(report func(message string)) Option {
+	return Option{"Warn", func(s *job.Settings) {
+		if report != nil {
+			s.Warn = report
+		}
+	}}
 }
 
 // Format makes a copy in Zarr v2 or v3. The default is the format of the group

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
 	"math/bits"
 	"slices"
 	"strconv"
@@ -13,7 +12,6 @@ import (
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
-	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
@@ -217,29 +215,6 @@ func (j *Job) removeWork(ctx context.Context, id string) error {
 		}
 	}
 	return removeBelow(j.dst, j.workKey(""))
-}
-
-// confirm succeeds if a target that has no record has the metadata and the values that this copy would give it.
-func (j *Job) confirm(ctx context.Context) error {
-	other := fmt.Errorf("the target is not an unfinished copy, nor a finished one of this source in this layout: %w", fs.ErrExist)
-	stored, err := job.LoadTree(ctx, j.dst, j.root)
-	if err != nil {
-		return err
-	}
-	same := slices.EqualFunc(stored, j.tree, func(a job.Member, b metadata.Member) bool {
-		return a.Rel == b.Path && jsondoc.Equal(a.Docs[a.Name()], b.Docs[b.Name()]) && jsondoc.Equal(a.Attrs, b.Attrs)
-	})
-	if !same {
-		return other
-	}
-	targets := stored.Arrays()
-	var transfers []*blocks.Transfer
-	for _, a := range j.arrays {
-		t := job.Compare(ctx, a.source, targets[a.Rel], func(blocks.Box, int, []byte, []byte) error { return other })
-		t.Name = a.Rel
-		transfers = append(transfers, t)
-	}
-	return blocks.Run(ctx, j.Streaming(j.sources[0].Store, j.dst), transfers...)
 }
 
 // publish stores the target's metadata, and the groups that it lacks above it.

@@ -40,6 +40,8 @@ type Settings struct {
 	Memory int
 	// Progress may be nil.
 	Progress func(done, total int64)
+	// Warn is told what the job cannot keep. It is never nil, and is called one call at a time.
+	Warn func(message string)
 
 	Format     int
 	Layout     func(path string, spec *metadata.Spec) error

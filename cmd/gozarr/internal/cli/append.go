@@ -67,7 +67,7 @@ func (a *appendCommand) run(cmd *cobra.Command, from, to *location.Location) err
 	}
 	bar := startProgress(cmd, "appending", inBytes)
 	err = dataset.Append(cmd.Context(), dst, src, a.dim, slices.Concat(
-		[]dataset.Option{dataset.Progress(bar.set), dataset.MaxMemory(int(min(a.memory, math.MaxInt)))},
+		[]dataset.Option{dataset.Progress(bar.set), bar.warnings(cmd), dataset.MaxMemory(int(min(a.memory, math.MaxInt)))},
 		optionIf(a.dryRun, dataset.DryRun()), optionIf(a.discard, dataset.Overwrite()))...)
 	bar.stop()
 	_, overBudget := errors.AsType[*dataset.BudgetError](err)

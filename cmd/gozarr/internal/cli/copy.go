@@ -184,7 +184,7 @@ func (c *copyCommand) runCopy(to *location.Location, source zarr.Node, plan *dat
 		begun = true
 		bar.set(done, total)
 	}
-	err := dataset.Copy(ctx, to.Store, to.Path, source, append(opts, dataset.Progress(report))...)
+	err := dataset.Copy(ctx, to.Store, to.Path, source, append(opts, dataset.Progress(report), bar.warnings(c.cmd))...)
 	bar.stop()
 	if err != nil || plan == nil || isFinished(ctx, to) {
 		return c.explain(err, to, begun && !store.TraitsOf(to.Store).OneStep)

@@ -11,6 +11,7 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
+	"github.com/gozarr/zarr/dataset"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/nd"
@@ -97,6 +98,14 @@ func (p *progress) hide() {
 		p.bars.Wait()
 	}
 	p.bar, p.hidden = nil, time.Now()
+}
+
+// warnings returns the option under which a job's warnings are printed beside the bar.
+func (p *progress) warnings(cmd *cobra.Command) dataset.Option {
+	return dataset.Warn(func(message string) {
+		p.hide()
+		notef(cmd, "warning: %s", message)
+	})
 }
 
 // stop removes the bar for good. It may be called more than once.

@@ -1,0 +1,164 @@
+package migrating
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/dataset/internal/job"
+	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/sys/sched"
+	"github.com/gozarr/zarr/store"
+)
+
+func (m *migration) plan(ctx context.Context) error {
+	for _, parent := range keypath.Ancestors(m.root) {
+		n, err := hierarchy.Load(ctx, m.store, parent)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if err == nil && n.Format == 2 {
+			return fmt.Errorf("%w: the node lies in a v2 group, whose readers would lose it; migrate that group", fs.ErrInvalid)
+		}
+	}
+	stored, err := job.LoadTree(ctx, m.store, m.root)
+	if err != nil {
+		return err
+	}
+	for _, member := range stored[1:] {
+		if err := hierarchy.RefuseLink(ctx, m.store, member.Path); err != nil {
+			return err
+		}
+	}
+	m.tree = stored.Metadata()
+	m.converted = make([]bool, len(stored))
+	consolidated := make([]bool, len(stored))
+	problems := make([]error, len(stored))
+	err = sched.Each(ctx, store.TraitsOf(m.store).Reads, len(stored), func(i int) (err error) {
+		consolidated[i], err = m.planNode(ctx, i, stored[i].Node)
+		problems[i] = errs.In(stored[i].Rel, err)
+		return nil
+	})
+	if err := errors.Join(append(problems, err)...); err != nil {
+		return err
+	}
+	return job.Consolidate(m.tree, consolidated)
+}
+
+// planNode converts the i-th node of the tree, and reports whether it is a consolidated group.
+func (m *migration) planNode(ctx context.Context, i int, stored *handle.Node) (consolidated bool, err error) {
+	if consolidated, err = hierarchy.IsConsolidated(ctx, m.store, stored.Path, stored.Node); err != nil {
+		return false, err
+	}
+	old := stored
+	hasV3 := stored.Docs[metadata.NodeV3] != nil
+	if hasV3 {
+		v2, err := hierarchy.Load(ctx, withoutV3{m.store, stored.Path}, stored.Path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return consolidated, nil
+		}
+		if err != nil {
+			return false, err
+		}
+		if old, err = stored.With(v2); err != nil {
+			return false, err
+		}
+		was, err := hierarchy.IsConsolidated(ctx, m.store, old.Path, v2)
+		if err != nil {
+			return false, err
+		}
+		consolidated = consolidated || was
+	}
+	converted, err := convert(ctx, old)
+	if err == nil && hasV3 {
+		converted, err = m.replaceV3(stored, converted)
+	}
+	m.tree[i].Node = converted
+	m.converted[i] = true
+	return consolidated, err
+}
+
+// convert returns the v3 metadata of a v2 node. That of an array reads its chunks where they are.
+func convert(ctx context.Context, old *handle.Node) (*metadata.Node, error) {
+	if old.Array == nil {
+		return metadata.Build(old.Path, 3, nil, old.Attrs)
+	}
+	keys, err := old.Pipeline.StoredKeys(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spec := job.AsFormat(old.Spec(), 3, old.Path != "")
+	spec.Keys = metadata.KeyEncoding(keys.Key("", []int{0, 0}))
+	converted, err := handle.Describe(spec)
+	if err != nil {
+		return nil, err
+	}
+	for object, err := range old.Pipeline.Objects(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		if object.Coords == nil {
+			continue
+		}
+		start, shape := old.Array.Grid.Box(object.Coords, spec.Shape)
+		alike, err := job.DecodeAlike(ctx, old, converted, blocks.Box{Start: start, Shape: shape})
+		if err == nil && !alike {
+			err = fmt.Errorf("%w: in Zarr v3 these filters would give other values", codec.ErrUnsupported)
+		}
+		return converted, err
+	}
+	return converted, nil
+}
+
+// covers reports whether an array reads every stored value of another in the same folder.
+func covers(a, other *metadata.Array) bool {
+	return a != nil && a.DType == other.DType &&
+		a.Keys.Prefixed == other.Keys.Prefixed && a.Keys.Separator == other.Keys.Separator &&
+		slices.Equal(a.Grid.Largest(), other.Grid.Largest()) &&
+		slices.EqualFunc(a.Shape, other.Shape, func(mine, theirs int) bool { return mine >= theirs })
+}
+
+// withoutV3 hides the v3 document of one folder.
+type withoutV3 struct {
+	store.Store
+	dir string
+}
+
+func (s withoutV3) Open(ctx context.Context, key string, first store.Range) (store.Object, error) {
+	if key == keypath.Join(s.dir, metadata.NodeV3) {
+		return nil, fs.ErrNotExist
+	}
+	return s.Store.Open(ctx, key, first)
+}
+
+// replaceV3 returns what a node becomes that has v3 metadata already, given the conversion of its v2 metadata.
+func (m *migration) replaceV3(stored *handle.Node, converted *metadata.Node) (*metadata.Node, error) {
+	doc := metadata.WithoutConsolidated(stored.Docs[metadata.NodeV3])
+	if jsondoc.Equal(doc, converted.Docs[metadata.NodeV3]) {
+		return converted, nil
+	}
+	if stored.Array != nil && !covers(converted.Array, stored.Array) {
+		return nil, fmt.Errorf("%w: its %s describes values that its v2 metadata does not; remove whichever is out of date", job.ErrMismatch, metadata.NodeV3)
+	}
+	if !m.Overwrite {
+		return nil, fmt.Errorf("beside its v2 metadata, another %s: %w", metadata.NodeV3, fs.ErrExist)
+	}
+	attrs := maps.Clone(stored.Attrs)
+	for name, value := range converted.Attrs {
+		if other, both := attrs[name]; both && !jsondoc.Equal(value, other) {
+			return nil, fmt.Errorf("%w: its v2 and v3 metadata disagree on the attribute %q; remove whichever is out of date", job.ErrMismatch, name)
+		}
+		attrs[name] = value
+	}
+	return converted.WithAttrs(stored.Path, attrs)
+}
