@@ -60,43 +60,81 @@ func create(ctx context.Context, st store.Store, path string, opts []Option, bui
 	if err != nil {
 		return nil, err
 	}
-	missing, inherited, err := hierarchy.MissingParents(ctx, st, path)
+	c := creation{store: st, path: path, options: applyOptions(handle.Defaults(), opts), build: build}
+	if err := c.plan(ctx); err != nil {
+		return nil, err
+	}
+	if c.options.Overwrite {
+		err = own(ctx, writer, path, "create", func(owned store.Writer) error {
+			// Another job may have changed the groups above until now.
+			if err := c.plan(ctx); err != nil {
+				return err
+			}
+			return c.save(ctx, owned)
+		})
+	} else {
+		err = c.save(ctx, writer)
+	}
 	if err != nil {
 		return nil, err
 	}
-	m, err := build(path, cmp.Or(inherited, 3))
+	return publicNode(c.node), nil
+}
+
+// creation is the making of one node.
+type creation struct {
+	store   store.Store
+	path    string
+	options handle.Options
+	build   func(path string, format int) (*metadata.Node, error)
+
+	node *handle.Node
+	// missing are the groups that the node lacks above it.
+	missing []string
+}
+
+func (c *creation) plan(ctx context.Context) error {
+	missing, inherited, err := hierarchy.MissingParents(ctx, c.store, c.path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := hierarchy.CheckNames(m.Format, append(missing, path)); err != nil {
-		return nil, err
-	}
-	n, err := handle.New(st, path, m, applyOptions(handle.Defaults(), opts))
-	if err == nil && m.Array != nil {
-		err = n.CheckWritable()
-	}
+	c.missing = missing
+	m, err := c.build(c.path, cmp.Or(inherited, 3))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if err := makeRoom(ctx, writer, path, m, n.Options.Overwrite); err != nil {
-		return nil, err
+	if err := hierarchy.CheckNames(m.Format, append(missing, c.path)); err != nil {
+		return err
 	}
-	if err := hierarchy.CreateParents(ctx, writer, m.Format, missing); err != nil {
-		return nil, err
+	c.node, err = handle.New(c.store, c.path, m, c.options)
+	if err != nil || m.Array == nil {
+		return err
 	}
-	if err := hierarchy.Save(ctx, writer, path, m); err != nil {
-		return nil, err
+	return c.node.CheckWritable()
+}
+
+func (c *creation) save(ctx context.Context, st store.Writer) error {
+	m := c.node.Node
+	// A new group would make an unfinished copy look like a dataset.
+	if err := hierarchy.CheckFinished(ctx, st, c.missing...); err != nil {
+		return err
 	}
-	if err := hierarchy.Refresh(ctx, writer, m.Format, path); err != nil {
-		return nil, err
+	if err := makeRoom(ctx, st, c.path, m, c.options.Overwrite); err != nil {
+		return err
 	}
-	return publicNode(n), nil
+	if err := hierarchy.CreateParents(ctx, st, m.Format, c.missing); err != nil {
+		return err
+	}
+	if err := hierarchy.Save(ctx, st, c.path, m); err != nil {
+		return err
+	}
+	return hierarchy.Refresh(ctx, st, m.Format, c.path)
 }
 
 // makeRoom readies the folder of a new node.
 func makeRoom(ctx context.Context, st store.Writer, path string, n *metadata.Node, overwrite bool) error {
 	array := n.Array
-	exists, err := hierarchy.Exists(ctx, st, path)
+	exists, err := isOccupied(ctx, st, path)
 	switch {
 	case err != nil:
 		return err
@@ -111,6 +149,9 @@ func makeRoom(ctx context.Context, st store.Writer, path string, n *metadata.Nod
 			return nil
 		})
 	case exists:
+		if err := hierarchy.CheckFinished(ctx, st, path); err != nil {
+			return fmt.Errorf("%w: %w", err, fs.ErrExist)
+		}
 		return fmt.Errorf("a Zarr node is at %s: %w", hierarchy.DescribePath(path), fs.ErrExist)
 	}
 	if array != nil {

@@ -2,16 +2,19 @@ package zarr
 
 import (
 	"context"
-	"errors"
 
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/engine/pipeline"
+	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/store"
 )
 
-// Delete removes the node at a path and every node below it. It removes only
-// metadata and chunks, and leaves any other file where it is.
+// Delete removes the node at a path and every node below it, or an unfinished copy.
+// It removes only metadata, chunks and what jobs have left, and leaves any other file where it is.
+//
+// The metadata goes first. If Delete is cut short, nothing opens that has lost a
+// chunk, and calling it again removes the rest. It fails with [ErrBusy] while a job runs there.
 func Delete(ctx context.Context, st store.Store, path string) error {
 	path, err := hierarchy.CleanPath(path)
 	if err != nil {
@@ -21,21 +24,33 @@ func Delete(ctx context.Context, st store.Store, path string) error {
 	if err != nil {
 		return err
 	}
-	exists, err := hierarchy.Exists(ctx, st, path)
+	occupied, err := isOccupied(ctx, st, path)
 	if err != nil {
 		return err
 	}
-	if !exists {
+	if !occupied {
 		return &hierarchy.NotFoundError{Dir: path}
 	}
-	return remove(ctx, writer, path, nil)
+	return own(ctx, writer, path, "delete", func(owned store.Writer) error { return remove(ctx, owned, path, nil) })
 }
 
-// remove is hierarchy.Remove, and also updates the caches and the consolidated metadata.
+// isOccupied reports whether a folder holds a node, or an unfinished copy or removal.
+func isOccupied(ctx context.Context, st store.Store, path string) (bool, error) {
+	exists, err := hierarchy.Exists(ctx, st, path)
+	if exists || err != nil {
+		return exists, err
+	}
+	return objects.Exists(ctx, st, keypath.Join(path, hierarchy.CopyRecordName))
+}
+
+// own calls work while no job runs at, above or below a path.
+func own(ctx context.Context, st store.Writer, path, job string, work func(owned store.Writer) error) error {
+	owner := hierarchy.NewOwner(st, path)
+	return owner.Hold(ctx, job, func(string) {}, func(*hierarchy.Scan) error { return work(owner.Store) })
+}
+
+// remove is hierarchy.Remove, and also updates the caches.
 func remove(ctx context.Context, st store.Writer, path string, mayStay func(key string) error) error {
 	defer pipeline.ChangedAll()
-	if err := hierarchy.Remove(ctx, st, path, mayStay); err != nil {
-		return err
-	}
-	return errors.Join(removeClaim(ctx, st, path), hierarchy.Refresh(ctx, st, 2, path), hierarchy.Refresh(ctx, st, 3, path))
+	return hierarchy.Remove(ctx, st, path, mayStay)
 }

@@ -18,9 +18,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 	"time"
@@ -34,42 +32,20 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-const claimName = ".gozarr-stream"
-
 // checkNoAppend fails if dataset.Append has begun to extend the array, alone or with a group above it.
 func (a *Array) checkNoAppend(ctx context.Context) error {
-	for _, dir := range append(keypath.Ancestors(a.Path()), a.Path()) {
-		key := keypath.Join(dir, hierarchy.AppendRecordName)
-		data, err := a.readIfExists(ctx, key)
-		if err != nil {
-			return err
-		} else if data == nil {
-			continue
-		}
-		// A record that is not understood may be about any array.
-		var record struct{ Lengths map[string]any }
-		understood := json.Unmarshal(data, &record) == nil && record.Lengths != nil
-		if !understood || record.Lengths[keypath.Relative(dir, a.Path())] != nil {
-			return fmt.Errorf("%w (%s); finish or discard it first", ErrAppending, key)
-		}
-	}
-	return nil
+	return hierarchy.CheckNoAppend(ctx, a.Store(), a.Path(), append(keypath.Ancestors(a.Path()), a.Path())...)
 }
 
-func (a *Array) claimKey() string { return keypath.Join(a.Path(), claimName) }
+func (a *Array) claimKey() string { return keypath.Join(a.Path(), hierarchy.StreamClaimName) }
 
 // readClaim returns the stored claim, or nil if there is none. Claims are only compared, never parsed.
 func (a *Array) readClaim(ctx context.Context) ([]byte, error) {
-	return a.readIfExists(ctx, a.claimKey())
-}
-
-// readIfExists returns nil for a key that the array's store lacks.
-func (a *Array) readIfExists(ctx context.Context, key string) ([]byte, error) {
-	data, err := objects.Read(ctx, a.Store(), key, metadata.MaxDocumentBytes)
+	data, err := objects.Read(ctx, a.Store(), a.claimKey(), metadata.MaxDocumentBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	return data, errs.In(key, err)
+	return data, errs.In(a.claimKey(), err)
 }
 
 // takeClaim stores a new claim, and reports whether it replaces that of another stream, running or killed.
@@ -103,7 +79,7 @@ func removeClaim(ctx context.Context, st store.Store, dir string) error {
 	if err != nil {
 		return err
 	}
-	key := keypath.Join(dir, claimName)
+	key := keypath.Join(dir, hierarchy.StreamClaimName)
 	exists, err := objects.Exists(ctx, st, key)
 	if !exists {
 		return err

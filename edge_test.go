@@ -337,7 +337,7 @@ func TestAnAppendToAGroupHoldsOnlyItsOwnArrays(t *testing.T) {
 	st := store.Memory()
 	spec := zarr.Spec{Shape: []int{2}, DType: nd.Int32}
 	held, free := must(zarr.Create(t.Context(), st, "g/h/held", spec)), must(zarr.Create(t.Context(), st, "g/free", spec))
-	check(st.Put(t.Context(), "g/.gozarr-append.json", []byte(`{"lengths": {"h/held": [2, 4]}}`), store.Condition{}))
+	check(st.Put(t.Context(), "g/.gozarr-append.json", []byte(`{"version": 1, "lengths": {"h/held": [2, 4]}}`), store.Condition{}))
 	wantError(t, held.Resize(t.Context(), []int{3}), zarr.ErrAppending)
 	check(free.Resize(t.Context(), []int{3}))
 }

@@ -1,8 +1,6 @@
 package zarr
 
 import (
-	"errors"
-
 	"github.com/gozarr/zarr/internal/errs"
 )
 
@@ -24,7 +22,10 @@ var (
 	// resized by someone else, so that the call would do harm. See [Node.Reload].
 	ErrChanged = errs.ErrChanged
 	// ErrAppending reports a change of shape that must wait for an append of package dataset.
-	ErrAppending = errors.New("an append to the array is unfinished, or still running")
+	ErrAppending = errs.ErrAppending
+	// ErrBusy reports a [Delete], an [Overwrite] or a job of package dataset that is refused
+	// because another of these is running at, above or below its target.
+	ErrBusy = errs.ErrBusy
 	// ErrNodeType reports a group where an array is needed, or the reverse.
 	ErrNodeType = errs.ErrNodeType
 )

@@ -93,7 +93,11 @@ func (a *Array) reshape(ctx context.Context,
 		resized, err = a.current().With(updated)
 		return resized, err
 	})
-	return resized, err
+	if err != nil {
+		return resized, err
+	}
+	// A migration may have read the old shape.
+	return resized, hierarchy.CheckNotMigrated(ctx, a.Store(), a.Path(), resized.Node)
 }
 
 // checkResize refuses a shape that the stored array must not get.

@@ -244,7 +244,7 @@ func TestASlowAppendNeverCutsOffALaterOne(t *testing.T) {
 	for _, key := range []string{"time/c/1", "time/zarr.json"} {
 		dst, src := timeSeries(t, 3, 1, 2), timeSeries(t, 3, 3, 4)
 		slow := &interrupted{dst, key, func() {
-			if err := errors.Join(appendInTime(t, dst, src), appendInTime(t, dst, timeSeries(t, 3, 5, 6))); err != nil {
+			if err := errors.Join(appendInTime(t, heedless{dst}, src), appendInTime(t, heedless{dst}, timeSeries(t, 3, 5, 6))); err != nil {
 				t.Error(err)
 			}
 		}}
@@ -256,8 +256,8 @@ func TestASlowAppendNeverCutsOffALaterOne(t *testing.T) {
 func TestASlowAppendLeavesTheRecordOfALaterOne(t *testing.T) {
 	dst, src := timeSeries(t, 3, 1, 2), timeSeries(t, 3, 3, 4)
 	slow := &interrupted{dst, "zarr.json", func() {
-		succeed(t, appendInTime(t, dst, src))
-		failWith(t, appendInTime(t, watch(dst, 1), timeSeries(t, 3, 5)), errDied)
+		succeed(t, appendInTime(t, heedless{dst}, src))
+		failWith(t, appendInTime(t, heedless{watch(dst, 1)}, timeSeries(t, 3, 5)), errDied)
 	}}
 	succeed(t, appendInTime(t, slow, src))
 	failWith(t, appendInTime(t, dst, timeSeries(t, 3, 6)), dataset.ErrUnfinished)

@@ -130,7 +130,10 @@ func TestResumeReplacesAGroupThatAReaderMade(t *testing.T) {
 	target := store.Memory()
 	succeed(t, dataset.Copy(t.Context(), target, "", src, dataset.Only(dataset.StagePrepare)))
 	_, err := zarr.CreateGroup(t.Context(), target, "maps", zarr.GroupSpec{})
-	succeed(t, err)
+	failWith(t, err, dataset.ErrUnfinished)
+	for _, key := range []string{"zarr.json", "maps/zarr.json"} {
+		succeed(t, target.Put(t.Context(), key, []byte(`{"zarr_format": 3, "node_type": "group"}`), store.Condition{}))
+	}
 	succeed(t, dataset.Copy(t.Context(), target, "", src, dataset.Resume()))
 	requireObjects(t, target, snapshot(t, source))
 }

@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"path"
 	"reflect"
+	"strings"
 	"sync"
 	"testing"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/engine/lease"
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -131,9 +134,13 @@ func watch(st *store.MemoryStore, changes int) *watched {
 
 const immortal = 1 << 30
 
-func (w *watched) change(do func() error) error {
+func (w *watched) change(key string, do func() error) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	// The claim goes with the process, as a lock does.
+	if strings.Contains(key, lease.Folder) {
+		return do()
+	}
 	if w.changesLeft--; w.changesLeft < 0 {
 		return errDied
 	}
@@ -141,7 +148,7 @@ func (w *watched) change(do func() error) error {
 }
 
 func (w *watched) Put(ctx context.Context, key string, value []byte, cond store.Condition) error {
-	return w.change(func() error {
+	return w.change(key, func() error {
 		if w.puts[key]++; path.Ext(key) != ".json" {
 			w.written += len(value)
 		}
@@ -150,7 +157,7 @@ func (w *watched) Put(ctx context.Context, key string, value []byte, cond store.
 }
 
 func (w *watched) Delete(ctx context.Context, key string, cond store.Condition) error {
-	return w.change(func() error { return w.MemoryStore.Delete(ctx, key, cond) })
+	return w.change(key, func() error { return w.MemoryStore.Delete(ctx, key, cond) })
 }
 
 func (w *watched) Open(ctx context.Context, key string, first store.Range) (store.Object, error) {
@@ -189,4 +196,19 @@ func dieAtEachChange(t *testing.T, before map[string]string, job func(store.Stor
 		failWith(t, err, errDied)
 		check(st, after)
 	}
+}
+
+type listingWriter interface {
+	store.Writer
+	store.Lister
+}
+
+// heedless hides the claims of other jobs, as if each had lost its lease.
+type heedless struct{ listingWriter }
+
+func (s heedless) List(ctx context.Context, dir string, recursive bool) iter.Seq2[store.Entry, error] {
+	if path.Base(dir) == lease.Folder {
+		return func(func(store.Entry, error) bool) {}
+	}
+	return s.listingWriter.List(ctx, dir, recursive)
 }

@@ -56,6 +56,8 @@ type files interface {
 	// isLocal reports whether the folder p is on a file system that is known
 	// never to answer from an outdated cache.
 	isLocal(p filePath) (bool, error)
+	// keepsInodes reports whether the files below the folder p keep their inode numbers while they are closed.
+	keepsInodes(p filePath) bool
 	// refresh drops the outdated names that are cached for the folder p.
 	refresh(p filePath) error
 }

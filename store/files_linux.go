@@ -68,6 +68,13 @@ func (systemFiles) isLocal(p filePath) (bool, error) {
 	return false, nil
 }
 
+// keepsInodes is false for FUSE, where a file that the kernel has forgotten may get a new number.
+func (systemFiles) keepsInodes(p filePath) bool {
+	var system unix.Statfs_t
+	err := uninterrupted(func() error { return unix.Statfs(p.String(), &system) })
+	return err != nil || uint32(system.Type) != unix.FUSE_SUPER_MAGIC
+}
+
 const aclAttribute = "system.posix_acl_access"
 
 func hasNoACL(err error) bool { return errors.Is(err, unix.ENODATA) || errors.Is(err, unix.ENOTSUP) }

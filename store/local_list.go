@@ -50,10 +50,11 @@ func (l *LocalStore) List(ctx context.Context, dir string, recursive bool) iter.
 }
 
 type localWalk struct {
-	store     *LocalStore
-	recursive bool
-	emit      emitter
-	inside    []fileID // the folders from the start down to here
+	store       *LocalStore
+	recursive   bool
+	keepsInodes bool
+	emit        emitter
+	inside      []fileID // the folders from the start down to here
 }
 
 func (w *localWalk) start(ctx context.Context, dir string) error {
@@ -74,6 +75,7 @@ func (w *localWalk) start(ctx context.Context, dir string) error {
 		return path.fail("list", errRootGone)
 	}
 	l.noteRoot()
+	w.keepsInodes = l.files.keepsInodes(path)
 	return w.folder(ctx, path, info.id, "")
 }
 
@@ -113,6 +115,9 @@ func (w *localWalk) child(ctx context.Context, path filePath, link string) error
 	case info.kind == kindBrokenLink:
 		return w.emit(Entry{Key: path.key, Link: link}, brokenLink(path.String()))
 	case info.kind != kindFolder:
+		if !w.keepsInodes {
+			info.id.inode = 0
+		}
 		return w.emit(Entry{Key: path.key, Size: info.size, Version: info.version(), Link: link}, nil)
 	case slices.Contains(w.inside, info.id):
 		return nil

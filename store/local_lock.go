@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -222,4 +223,40 @@ func (f *heldFile) release(err error) error {
 		err = f.target().fail("close", closeErr)
 	}
 	return err
+}
+
+// TryLock takes the lock of key until unlock is called or the process dies. It
+// fails with [ErrConflict] if the lock is held. The key's folder must be the
+// caller's own: unlock removes it, with the locks of dead processes, once it is otherwise empty.
+func (l *LocalStore) TryLock(ctx context.Context, key string) (unlock func() error, err error) {
+	if _, err := l.path(ctx, key); err != nil {
+		return nil, err
+	}
+	f := heldFile{store: l, path: filePath{l.root, key, lockSuffix}}
+	if err := f.create(ordinary); err != nil {
+		return nil, err
+	}
+	held, err := f.take()
+	if err != nil {
+		return nil, err
+	}
+	if !held {
+		return nil, f.path.fail("lock", ErrConflict)
+	}
+	return func() error {
+		err := f.release(nil)
+		names, _ := l.files.names(f.folder()) // a failure only leaves the folder
+		if slices.ContainsFunc(names, func(name string) bool { return !isHidden(name) }) {
+			return err
+		}
+		for _, name := range names {
+			if strings.HasSuffix(name, lockSuffix) {
+				l.removeIfAbandoned(l.at(childKey(f.folder().key, name)))
+			}
+		}
+		if f.folder().key != "" && l.files.removeFolder(f.folder()) == nil {
+			l.tidy(parentKey(f.folder().key))
+		}
+		return err
+	}, nil
 }

@@ -352,4 +352,5 @@ func (c *nfsClient) sync(h handle) error              { return c.flush(h) }
 func (c *nfsClient) syncFolder(filePath) error        { return nil }
 func (c *nfsClient) setAccess(handle, access) error   { return nil }
 func (c *nfsClient) readACL(filePath) (string, error) { return "", nil }
+func (c *nfsClient) keepsInodes(filePath) bool        { return true }
 func (c *nfsClient) isLocal(filePath) (bool, error)   { return false, nil }

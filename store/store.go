@@ -128,7 +128,8 @@ type Entry struct {
 	Key  string
 	Size int64
 	// Version is the one that Open would give. It is empty for a folder, and
-	// where a listing cannot tell.
+	// where a listing cannot tell. On a FUSE mount, where Open's holds only while
+	// the object is open, it is another one that lasts.
 	Version Version
 	Folder  bool
 	// Link is the key of the outermost symbolic link below the listed folder

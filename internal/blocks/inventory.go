@@ -1,6 +1,7 @@
 package blocks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,9 +11,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/gozarr/zarr/internal/errs"
-	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
@@ -24,6 +25,8 @@ type Inventory struct {
 	Cells []int
 	// Sizes has the size of each, unless the inventory was probed.
 	Sizes map[int]int64
+	// Versions has a hash of the version of each of Cells. It is nil unless the listing gave them all.
+	Versions []uint64
 	// Others are the objects that are no chunks of the array, metadata included.
 	Others []store.Entry
 
@@ -40,6 +43,11 @@ func CellsOf(n *handle.Node) *Blocks {
 func TakeInventory(ctx context.Context, n *handle.Node, most int) (*Inventory, error) {
 	inventory := &Inventory{Cells: []int{}, Sizes: map[int]int64{}, node: n}
 	counts := n.Array.Grid.Counts(n.Array.Shape)
+	type versioned struct {
+		cell int
+		hash uint64
+	}
+	var versions []versioned
 	for object, err := range n.Pipeline.Objects(ctx) {
 		switch {
 		case err != nil:
@@ -49,14 +57,28 @@ func TakeInventory(ctx context.Context, n *handle.Node, most int) (*Inventory, e
 		case object.Coords == nil:
 			inventory.Others = append(inventory.Others, object.Entry)
 		default:
-			inventory.Sizes[Ravel(object.Coords, counts)] = object.Size
+			cell := Ravel(object.Coords, counts)
+			inventory.Sizes[cell] = object.Size
+			if object.Version != "" {
+				versions = append(versions, versioned{cell, HashVersion(object.Version)})
+			}
 		}
 	}
 	inventory.Cells = slices.AppendSeq(inventory.Cells, maps.Keys(inventory.Sizes))
 	slices.Sort(inventory.Cells)
+	if len(versions) == len(inventory.Cells) {
+		slices.SortFunc(versions, func(a, b versioned) int { return cmp.Compare(a.cell, b.cell) })
+		inventory.Versions = make([]uint64, len(versions))
+		for i, v := range versions {
+			inventory.Versions[i] = v.hash
+		}
+	}
 	// An array that has vanished lists as empty.
 	return inventory, n.CheckWhole(ctx)
 }
+
+// HashVersion shortens the version of an object.
+func HashVersion(v store.Version) uint64 { return xxhash.Sum64String(string(v)) }
 
 // Probe is TakeInventory for a store that cannot list: it asks for each object.
 // One that fails otherwise than by its absence counts as stored.
@@ -92,38 +114,4 @@ func (inv *Inventory) Boxes() iter.Seq[Box] {
 			}
 		}
 	}
-}
-
-// errVanished does not wrap fs.ErrNotExist, which would read as the fill value.
-var errVanished = errors.New("it was there when the job began, and is gone; the source was moved, removed or changed")
-
-// Guarded returns the array on a store in which a listed chunk cannot turn out absent.
-func (inv *Inventory) Guarded(ctx context.Context) (*handle.Node, error) {
-	n := inv.node
-	keys, err := n.Pipeline.StoredKeys(ctx)
-	if err != nil {
-		return nil, err
-	}
-	counts := n.Array.Grid.Counts(n.Array.Shape)
-	return n.Through(guarded{objects.Wrapper{Store: n.Store}, func(key string) bool {
-		coords, isChunk := keys.Parse(keypath.Relative(n.Path, key), len(counts))
-		if !isChunk {
-			return false
-		}
-		_, listed := slices.BinarySearch(inv.Cells, Ravel(coords, counts))
-		return listed
-	}})
-}
-
-type guarded struct {
-	objects.Wrapper
-	wasListed func(key string) bool
-}
-
-func (g guarded) Open(ctx context.Context, key string, first store.Range) (store.Object, error) {
-	object, err := g.Store.Open(ctx, key, first)
-	if errors.Is(err, fs.ErrNotExist) && g.wasListed(key) {
-		return nil, errVanished
-	}
-	return object, err
 }

@@ -15,6 +15,9 @@ var (
 	ErrReadOnly   = errors.New("the store is read-only")
 	ErrCannotList = errors.New("the store cannot list its keys")
 	ErrChanged    = errors.New("changed since it was opened")
+	ErrBusy       = errors.New("another job is running there")
+	ErrUnfinished = errors.New("unfinished")
+	ErrAppending  = errors.New("an append to the array is unfinished, or still running")
 	ErrNodeType   = errors.New("wrong kind of node")
 )
 

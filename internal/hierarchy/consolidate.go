@@ -10,6 +10,7 @@ import (
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -129,13 +130,20 @@ func refreshGroup(ctx context.Context, st store.Writer, format int, group string
 		}
 		found = true
 		// Reading the nodes only now lets the last of several writers win.
-		nodes := map[string]metadata.Docs{}
-		for _, dir := range dirs {
-			docs, err := loadDocs(ctx, st, dir)
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return nil, err
+		docs := make([]metadata.Docs, len(dirs))
+		err := sched.Each(ctx, store.TraitsOf(st).Reads, len(dirs), func(i int) (err error) {
+			docs[i], err = loadDocs(ctx, st, dirs[i])
+			if errors.Is(err, fs.ErrNotExist) {
+				return nil
 			}
-			nodes[keypath.Relative(group, dir)] = docs
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		nodes := map[string]metadata.Docs{}
+		for i, dir := range dirs {
+			nodes[keypath.Relative(group, dir)] = docs[i]
 		}
 		consolidated.Update(nodes)
 		return doc, nil

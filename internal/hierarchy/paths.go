@@ -76,6 +76,3 @@ func CheckNames(format int, paths []string) error {
 	}
 	return nil
 }
-
-// AppendRecordName is the object that an unfinished append keeps in its target.
-const AppendRecordName = ".gozarr-append.json"

@@ -2,9 +2,12 @@ package hierarchy
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/format/keypath"
@@ -12,57 +15,178 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-// Remove deletes the documents and chunks of the node in the folder dir and of
-// all below it, and nothing else. The chunks go first and the node's own
-// documents last, so that a removal that was cut short can be made again.
+// Removal lists the folders, below a target, whose chunks are to go. It is stored
+// in the target's record first, since the metadata that tells will be the first to go.
+type Removal struct {
+	Clear []string `json:"clear,omitempty"`
+	// ClearPrefixed lists those in which only [PrefixedChunks] are.
+	ClearPrefixed []string `json:"clear_prefixed,omitempty"`
+}
+
+// Remove deletes the documents and chunks of the node in the folder dir and of all
+// below it, and what jobs have left there, and nothing else. The caller owns the
+// folder. If it is cut short, nothing opens that has lost a chunk, and it can be made again.
 // First mayStay, unless nil, is given each key that would be left, and can stop the removal.
 //
-// A symbolic link is removed itself, and never what it leads to. A node that is
-// reached through a link is refused: see [RefuseLink].
+// A symbolic link is removed itself, and never what it leads to.
 func Remove(ctx context.Context, st store.Writer, dir string, mayStay func(key string) error) error {
-	if err := RefuseLink(ctx, st, dir); err != nil {
+	if err := CheckRemovable(ctx, st, dir); err != nil {
 		return err
 	}
 	found, err := listContents(ctx, st, dir)
 	if err != nil {
 		return err
 	}
-	chunksIn, err := found.chunksByFolder(ctx, st)
+	r, _, err := found.planRemoval(ctx, st, dir)
 	if err != nil {
 		return err
 	}
-	var chunks []string
 	for _, key := range slices.Concat(found.files, found.otherLinks) {
-		holds := func(folder string) bool { return chunksIn[folder].Match(keypath.Relative(folder, key)) }
-		if slices.ContainsFunc(keypath.Ancestors(key), holds) {
-			chunks = append(chunks, key)
-		} else if mayStay != nil {
-			if err := mayStay(key); err != nil {
-				return err
-			}
+		if mayStay == nil || r.dooms(keypath.Relative(dir, key)) {
+			continue
+		}
+		if err := mayStay(key); err != nil {
+			return err
 		}
 	}
-	var documents, own []string
-	for _, key := range found.documents {
-		switch keypath.Relative(dir, key) {
-		case metadata.NodeV3, metadata.ArrayV2, metadata.GroupV2:
-			own = append(own, key)
-		default:
-			documents = append(documents, key)
+	record := struct {
+		Version int    `json:"version"`
+		State   string `json:"state"`
+		Removal
+	}{RecordVersion, StateClearing, r}
+	key := keypath.Join(dir, CopyRecordName)
+	if err := SaveRecord(ctx, st, key, record, store.Condition{}); err != nil {
+		return err
+	}
+	if err := found.remove(ctx, st, dir, r); err != nil {
+		return err
+	}
+	if err := objects.DeleteAll(ctx, st, []string{key}); err != nil {
+		return err
+	}
+	return errors.Join(RemoveAbandoned(ctx, st, keypath.Join(dir, WorkFolder), true), RemoveAbandoned(ctx, st, dir, false))
+}
+
+// PlanRemoval returns the removal of all that Remove would delete, and of the chunks of
+// some more arrays. It also returns the folders of the nodes. All these lie below dir.
+func PlanRemoval(ctx context.Context, st store.Store, dir string, arrays []string) (r Removal, nodes []string, err error) {
+	found, err := listContents(ctx, st, dir)
+	if err != nil {
+		return r, nil, err
+	}
+	return found.planRemoval(ctx, st, dir, arrays...)
+}
+
+func (c *contents) planRemoval(ctx context.Context, st store.Store, dir string, arrays ...string) (r Removal, nodes []string, err error) {
+	chunksIn, err := c.chunksByFolder(ctx, st)
+	if err != nil {
+		return r, nil, err
+	}
+	r.Clear = arrays
+	for folder, chunks := range chunksIn {
+		folder = keypath.Relative(dir, folder)
+		nodes = append(nodes, folder)
+		switch chunks {
+		case AnyChunks:
+			r.Clear = append(r.Clear, folder)
+		case PrefixedChunks:
+			r.ClearPrefixed = append(r.ClearPrefixed, folder)
 		}
 	}
-	for _, keys := range [][]string{chunks, found.dataLinks, found.brokenLinks, documents, own} {
+	for _, key := range c.files {
+		target, isRecord := strings.CutSuffix("/"+keypath.Relative(dir, key), "/"+CopyRecordName)
+		if !isRecord {
+			continue
+		}
+		if err := r.addUnfinished(ctx, st, key, strings.TrimPrefix(target, "/")); err != nil {
+			return r, nil, err
+		}
+	}
+	slices.Sort(nodes)
+	r.Clear = slices.Compact(slices.Sorted(slices.Values(r.Clear)))
+	r.ClearPrefixed = slices.Compact(slices.Sorted(slices.Values(r.ClearPrefixed)))
+	return r, nodes, nil
+}
+
+// addUnfinished adds the folders in which a copy or a removal of target, whose record has the given key, may have left chunks.
+func (r *Removal) addUnfinished(ctx context.Context, st store.Store, key, target string) error {
+	var record struct {
+		Arrays []struct{ Path string }
+		Removal
+	}
+	// A record that cannot be understood only leaves its chunks behind.
+	if _, err := LoadRecord(ctx, st, key, &record); err != nil && !isUnintelligible(err) {
+		return err
+	}
+	for _, array := range record.Arrays {
+		r.Clear = append(r.Clear, keypath.Join(target, array.Path))
+	}
+	for _, folder := range record.Clear {
+		r.Clear = append(r.Clear, keypath.Join(target, folder))
+	}
+	for _, folder := range record.ClearPrefixed {
+		r.ClearPrefixed = append(r.ClearPrefixed, keypath.Join(target, folder))
+	}
+	return nil
+}
+
+// Run does a removal that the record in the folder dir holds. Of what jobs have left, it spares that record alone.
+func (r Removal) Run(ctx context.Context, st store.Writer, dir string) error {
+	found, err := listContents(ctx, st, dir)
+	if err != nil {
+		return err
+	}
+	return found.remove(ctx, st, dir, r)
+}
+
+func (c *contents) remove(ctx context.Context, st store.Writer, dir string, r Removal) error {
+	// A group goes before its members, and a node before its attributes, so that what still opens is whole.
+	var nodes, attrs []string
+	for _, key := range c.documents {
+		if path.Base(key) == metadata.AttrsV2 {
+			attrs = append(attrs, key)
+		} else {
+			nodes = append(nodes, key)
+		}
+	}
+	for _, level := range keypath.Levels(nodes) {
+		keys := make([]string, len(level))
+		for i, place := range level {
+			keys[i] = nodes[place]
+		}
 		if err := objects.DeleteAll(ctx, st, keys); err != nil {
 			return err
 		}
 	}
-	return RemoveAbandoned(ctx, st, dir, false)
+	if err := errors.Join(Refresh(ctx, st, 2, dir), Refresh(ctx, st, 3, dir)); err != nil {
+		return err
+	}
+	doomed := slices.Concat(attrs, c.dataLinks, c.brokenLinks)
+	for _, key := range slices.Concat(c.files, c.otherLinks) {
+		if r.dooms(keypath.Relative(dir, key)) {
+			doomed = append(doomed, key)
+		}
+	}
+	return objects.DeleteAll(ctx, st, doomed)
+}
+
+// dooms reports whether a file below the target is an old chunk, or is left from a job.
+func (r Removal) dooms(rel string) bool {
+	if name := path.Base(rel); name == AppendRecordName || name == StreamClaimName || strings.Contains("/"+rel, "/"+WorkFolder+"/") {
+		return rel != CopyRecordName
+	}
+	return slices.ContainsFunc(keypath.Ancestors(rel), func(dir string) bool {
+		_, whole := slices.BinarySearch(r.Clear, dir)
+		_, prefixed := slices.BinarySearch(r.ClearPrefixed, dir)
+		name := keypath.Relative(dir, rel)
+		return whole && AnyChunks.Match(name) || prefixed && PrefixedChunks.Match(name)
+	})
 }
 
 // RemoveAbandoned removes what killed writers have left below dir and no listing shows.
 // Empty folders count as that only if dir is a job's own.
 func RemoveAbandoned(ctx context.Context, st store.Store, dir string, own bool) error {
-	local, ok := st.(interface {
+	local, ok := objects.Unwrap(st).(interface {
 		RemoveAbandoned(ctx context.Context, dir string, own bool) error
 	})
 	if !ok {
@@ -71,12 +195,20 @@ func RemoveAbandoned(ctx context.Context, st store.Store, dir string, own bool) 
 	return local.RemoveAbandoned(ctx, dir, own)
 }
 
+// CheckRemovable fails if removing the folder dir would harm another dataset, or an unfinished append to a group above it.
+func CheckRemovable(ctx context.Context, st store.Store, dir string) error {
+	if err := RefuseLink(ctx, st, dir); err != nil {
+		return err
+	}
+	return CheckNoAppend(ctx, st, dir, keypath.Ancestors(dir)...)
+}
+
 // RefuseLink returns an error if the folder dir is a symbolic link, or lies behind
 // one that is a member of a group. What is there then belongs to another dataset,
 // and must not be deleted. A link among the ordinary folders above a hierarchy is
 // only the way to it.
 func RefuseLink(ctx context.Context, st store.Store, dir string) error {
-	local, ok := st.(interface {
+	local, ok := objects.Unwrap(st).(interface {
 		ReadLink(ctx context.Context, key string) (string, error)
 	})
 	if !ok {

@@ -66,9 +66,17 @@ func Save(ctx context.Context, st store.Writer, dir string, n *metadata.Node) er
 }
 
 // PutDocs stores a node's documents over whatever is there, last the one that makes it a node.
+//
+// It first tries each on the condition that it is absent. So a request that arrives
+// after its job has lost the target cannot replace what the next owner has published.
 func PutDocs(ctx context.Context, st store.Writer, dir string, docs metadata.Docs) error {
 	for _, name := range []string{metadata.AttrsV2, metadata.ConsolidatedV2, metadata.ArrayV2, metadata.GroupV2, metadata.NodeV3} {
-		if err := putDoc(ctx, st, keypath.Join(dir, name), docs[name], store.Condition{}); err != nil {
+		key := keypath.Join(dir, name)
+		err := putDoc(ctx, st, key, docs[name], store.Condition{IfAbsent: true})
+		if errors.Is(err, store.ErrConflict) {
+			err = putDoc(ctx, st, key, docs[name], store.Condition{})
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -54,7 +54,7 @@ func UpdateAttrs(ctx context.Context, st store.Writer, dir string, n *metadata.N
 
 // CheckStored fails with errs.ErrChanged unless the node n is still what readers find in the folder dir.
 func CheckStored(ctx context.Context, st store.Store, dir string, n *metadata.Node) error {
-	if err := checkNotMigrated(ctx, st, dir, n); err != nil {
+	if err := CheckNotMigrated(ctx, st, dir, n); err != nil {
 		return err
 	}
 	key := keypath.Join(dir, n.Name())
@@ -72,8 +72,8 @@ func CheckStored(ctx context.Context, st store.Store, dir string, n *metadata.No
 	return n.CheckSame(dir, stored)
 }
 
-// checkNotMigrated fails if n is a v2 node, and a v3 document hides it in the folder dir.
-func checkNotMigrated(ctx context.Context, st store.Store, dir string, n *metadata.Node) error {
+// CheckNotMigrated fails if n is a v2 node, and a v3 document hides it in the folder dir.
+func CheckNotMigrated(ctx context.Context, st store.Store, dir string, n *metadata.Node) error {
 	if n.Format != 2 {
 		return nil
 	}
@@ -96,7 +96,7 @@ func Reshape(ctx context.Context, st store.Writer, dir string, n *metadata.Node,
 		if doc == nil {
 			return nil, &goneError{key}
 		}
-		if err := checkNotMigrated(ctx, st, dir, n); err != nil {
+		if err := CheckNotMigrated(ctx, st, dir, n); err != nil {
 			return nil, err
 		}
 		stored, err := n.WithDoc(dir, n.Name(), doc)

@@ -27,8 +27,17 @@ import (
 // Run appends the node at srcPath in src to the node at path in dst, along the axis named dim.
 func Run(ctx context.Context, dst store.Store, path string, src store.Store, srcPath, dim string, s job.Settings) error {
 	j := &appendJob{Settings: s, root: path, dim: dim}
-	var err error
-	if j.store, err = objects.Writer(dst); err != nil {
+	writer, err := objects.Writer(dst)
+	if err != nil {
+		return err
+	}
+	j.owner = hierarchy.NewOwner(writer, path)
+	j.store = j.owner.Store
+	return j.HoldExisting(ctx, j.owner, "append", func(below *hierarchy.Scan) error { return j.runOwned(ctx, below, src, srcPath) })
+}
+
+func (j *appendJob) runOwned(ctx context.Context, below *hierarchy.Scan, src store.Store, srcPath string) error {
+	if err := j.checkNeighbours(ctx, below); err != nil {
 		return err
 	}
 	if err := j.load(ctx, src, srcPath); err != nil {
@@ -49,7 +58,7 @@ func Run(ctx context.Context, dst store.Store, path string, src store.Store, src
 	if err := j.sourceTree.CheckStillThere(ctx); err != nil {
 		return err
 	}
-	err = j.publish(ctx)
+	err := j.publish(ctx)
 	if err == nil {
 		return j.release(ctx)
 	}
@@ -62,6 +71,7 @@ func Run(ctx context.Context, dst store.Store, path string, src store.Store, src
 
 type appendJob struct {
 	job.Settings
+	owner     *hierarchy.Owner
 	store     store.Writer
 	root, dim string
 
@@ -73,21 +83,19 @@ type appendJob struct {
 	stopped *appendRecord
 	// overtaken says that the target has changed since that append.
 	overtaken bool
-	// neighbours are the keys at which an append to a node above or below has its record.
-	neighbours []string
 }
 
 // load reads both sides, the target as it was before any append that is unfinished.
 func (j *appendJob) load(ctx context.Context, src store.Store, srcPath string) error {
 	stopped := new(appendRecord)
-	found, err := job.LoadRecord(ctx, j.store, j.recordKey(), stopped)
+	found, err := hierarchy.LoadRecord(ctx, j.store, j.recordKey(), stopped)
 	if err != nil {
 		return err
 	}
 	if found {
 		j.stopped = stopped
 	}
-	sources, err := job.LoadTree(ctx, src, srcPath)
+	sources, err := job.LoadSource(ctx, src, srcPath)
 	if err != nil {
 		return err
 	}
@@ -104,15 +112,6 @@ func (j *appendJob) load(ctx context.Context, src store.Store, srcPath string) e
 	if err := checkOneFormat(ctx, j.targets); err != nil {
 		return err
 	}
-	for _, dir := range keypath.Ancestors(j.root) {
-		j.neighbours = append(j.neighbours, keypath.Join(dir, hierarchy.AppendRecordName))
-	}
-	for _, m := range targets[1:] {
-		j.neighbours = append(j.neighbours, keypath.Join(m.Path, hierarchy.AppendRecordName))
-	}
-	if err := j.checkNeighbours(ctx); err != nil {
-		return err
-	}
 	var digests []any
 	for _, path := range slices.Sorted(maps.Keys(j.sources)) {
 		survey, err := job.TakeSurvey(ctx, j.sources[path])
@@ -122,7 +121,7 @@ func (j *appendJob) load(ctx context.Context, src store.Store, srcPath string) e
 		j.sources[path] = survey.Source
 		digests = append(digests, survey.Digest)
 	}
-	j.record = appendRecord{Version: job.RecordVersion, Dim: j.dim, Lengths: map[string][2]int{}, Writing: true}
+	j.record = appendRecord{Version: hierarchy.RecordVersion, Dim: j.dim, Lengths: map[string][2]int{}, Writing: true}
 	j.record.Source, err = job.Fingerprint(sources.Metadata(), digests...)
 	if err != nil || j.stopped == nil {
 		return err
@@ -181,24 +180,36 @@ func (j *appendJob) checkShapes(ctx context.Context) error {
 func (j *appendJob) publish(ctx context.Context) error {
 	// Only a run that was stopped after writing can have stored a new shape. Otherwise that is another writer's.
 	mayHaveGrown := !j.record.Writing
+	if err := j.owner.Confirm(ctx); err != nil {
+		return err
+	}
 	if err := j.endWriting(ctx); err != nil {
 		return err
 	}
-	grown := map[int][]string{}
-	for _, p := range j.pairs {
-		if p.axis < 0 {
-			continue
-		}
+	growing := slices.DeleteFunc(slices.Clone(j.pairs), func(p *pairing) bool { return p.axis < 0 })
+	grown := make([]*handle.Node, len(growing))
+	err := sched.Each(ctx, store.TraitsOf(j.store).Writes, len(growing), func(i int) error {
+		p := growing[i]
+		grown[i] = p.target
 		expected := []int{p.start}
 		if mayHaveGrown {
 			expected = append(expected, p.start+p.count)
 		}
-		if err := setLength(ctx, p.target, j.dim, p.start+p.count, expected...); err != nil {
-			return err
-		}
-		grown[p.target.Format] = append(grown[p.target.Format], p.target.Path)
+		return setLength(ctx, p.target, j.dim, p.start+p.count, expected...)
+	})
+	if err != nil {
+		return err
 	}
-	return errors.Join(hierarchy.Refresh(ctx, j.store, 2, grown[2]...), hierarchy.Refresh(ctx, j.store, 3, grown[3]...))
+	return j.refresh(ctx, grown)
+}
+
+// refresh enters some arrays in the consolidated metadata.
+func (j *appendJob) refresh(ctx context.Context, arrays []*handle.Node) error {
+	byFormat := map[int][]string{}
+	for _, n := range arrays {
+		byFormat[n.Format] = append(byFormat[n.Format], n.Path)
+	}
+	return errors.Join(hierarchy.Refresh(ctx, j.store, 2, byFormat[2]...), hierarchy.Refresh(ctx, j.store, 3, byFormat[3]...))
 }
 
 // checkOneFormat fails if an array has metadata in both formats, of which a change would reach only one.

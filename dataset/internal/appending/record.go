@@ -13,12 +13,13 @@ import (
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
 
-// appendRecord keeps other appends out, and tells a rerun where this one began.
+// appendRecord keeps other changes of shape out, and tells a rerun where this one began.
 type appendRecord struct {
 	Version int    `json:"version"`
 	Source  string `json:"source"`
@@ -58,7 +59,7 @@ func (j *appendJob) rewind(ctx context.Context) (err error) {
 		stopped.Lengths = now // only what lies beyond the present shapes is left to undo
 	}
 	if !j.isRerun() && !j.Overwrite {
-		return fmt.Errorf("an append of another source is %w, or still running (%s)", job.ErrUnfinished, j.recordKey())
+		return fmt.Errorf("an append of another source is %w (%s)", job.ErrUnfinished, j.recordKey())
 	}
 	for path, lengths := range stopped.Lengths {
 		if j.targets[path], err = resized(j.targets[path], stopped.Dim, lengths[0]); err != nil {
@@ -68,12 +69,15 @@ func (j *appendJob) rewind(ctx context.Context) (err error) {
 	return nil
 }
 
-// checkNeighbours fails if an append to a node above or below has begun, since it may write to the same arrays.
-func (j *appendJob) checkNeighbours(ctx context.Context) error {
-	return sched.Each(ctx, store.TraitsOf(j.store).Reads, len(j.neighbours), func(i int) error {
-		found, err := job.LoadRecord(ctx, j.store, j.neighbours[i], new(appendRecord))
-		if found && err == nil {
-			err = fmt.Errorf("an append to a node above or below is %w, or still running (%s); it is finished or discarded there", job.ErrUnfinished, j.neighbours[i])
+// checkNeighbours fails if an append to a node above or below is unfinished, since it may write to the same arrays.
+func (j *appendJob) checkNeighbours(ctx context.Context, below *hierarchy.Scan) error {
+	dirs := slices.Concat(keypath.Ancestors(j.root), below.Appends, below.Arrays())
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return dir == j.root })
+	return sched.Each(ctx, store.TraitsOf(j.store).Reads, len(dirs), func(i int) error {
+		key := keypath.Join(dirs[i], hierarchy.AppendRecordName)
+		found, err := objects.Exists(ctx, j.store, key)
+		if found {
+			return fmt.Errorf("an append to a node above or below is %w (%s); it is finished or discarded there", job.ErrUnfinished, key)
 		}
 		return err
 	})
@@ -90,16 +94,13 @@ func (j *appendJob) claim(ctx context.Context) error {
 			return err
 		}
 	}
-	err := job.SaveRecord(ctx, j.store, j.recordKey(), j.record, store.Condition{IfAbsent: j.stopped == nil})
+	err := hierarchy.SaveRecord(ctx, j.store, j.recordKey(), j.record, store.Condition{IfAbsent: j.stopped == nil})
 	if errors.Is(err, store.ErrConflict) {
 		return fmt.Errorf("another append has just begun, and is %w", job.ErrUnfinished)
 	} else if err != nil {
 		return err
 	}
-	if err = j.checkNeighbours(ctx); err == nil {
-		err = j.checkShapes(ctx)
-	}
-	if err != nil {
+	if err := j.checkShapes(ctx); err != nil {
 		return errors.Join(err, j.release(context.WithoutCancel(ctx)))
 	}
 	return nil
@@ -149,15 +150,21 @@ func (j *appendJob) release(ctx context.Context) error {
 
 // discardStopped undoes an unfinished append: its shapes first, and then its chunks.
 func (j *appendJob) discardStopped(ctx context.Context) error {
-	for path, lengths := range j.stopped.Lengths {
-		target := j.targets[path]
-		if err := setLength(ctx, target, j.stopped.Dim, lengths[0], lengths[:]...); err != nil {
-			return err
-		}
-		if err := hierarchy.Refresh(ctx, j.store, target.Format, target.Path); err != nil {
-			return err
-		}
-		grown, err := resized(target, j.stopped.Dim, lengths[1])
+	paths := slices.Sorted(maps.Keys(j.stopped.Lengths))
+	targets := make([]*handle.Node, len(paths))
+	err := sched.Each(ctx, store.TraitsOf(j.store).Writes, len(paths), func(i int) error {
+		targets[i] = j.targets[paths[i]]
+		lengths := j.stopped.Lengths[paths[i]]
+		return setLength(ctx, targets[i], j.stopped.Dim, lengths[0], lengths[:]...)
+	})
+	if err != nil {
+		return err
+	}
+	if err := j.refresh(ctx, targets); err != nil {
+		return err
+	}
+	for i, target := range targets {
+		grown, err := resized(target, j.stopped.Dim, j.stopped.Lengths[paths[i]][1])
 		if err != nil {
 			return err
 		}

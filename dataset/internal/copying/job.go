@@ -26,8 +26,12 @@ import (
 // Job is a copy that has been checked and planned.
 type Job struct {
 	job.Settings
+	owner *hierarchy.Owner
+	// dst and Temp can be changed only while the job owns its target.
 	dst  store.Writer
 	root string
+	// inherited is the format of the group above the target when the job was planned, or 0.
+	inherited int
 	// verbatim gives the target the source's own spellings and fill value. A
 	// record holds only a hash of the target's metadata, which may be of that form.
 	verbatim bool
@@ -53,16 +57,23 @@ func New(ctx context.Context, dst store.Store, path string, src store.Store, src
 	if err := j.checkSettings(); err != nil {
 		return nil, err
 	}
-	if j.dst, err = objects.Writer(dst); err != nil {
+	writer, err := objects.Writer(dst)
+	if err != nil {
 		return nil, err
+	}
+	j.owner = hierarchy.NewOwner(writer, j.root)
+	j.dst = j.owner.Store
+	if j.Temp != nil {
+		j.Temp = j.owner.Guard(j.Temp)
 	}
 	missing, inherited, err := hierarchy.MissingParents(ctx, dst, j.root)
 	if err != nil {
 		return nil, err
 	}
-	if j.sources, err = job.LoadTree(ctx, src, srcPath); err != nil {
+	if j.sources, err = job.LoadSource(ctx, src, srcPath); err != nil {
 		return nil, err
 	}
+	j.inherited = inherited
 	j.Format = cmp.Or(j.Format, inherited, j.sources[0].Format)
 	if err := hierarchy.CheckNames(j.Format, append(missing, j.root)); err != nil {
 		return nil, err
@@ -95,11 +106,11 @@ func (j *Job) orVerbatim(ctx context.Context) *Job {
 		return j
 	}
 	var old record
-	found, _ := job.LoadRecord(ctx, j.dst, j.workKey(recordName), &old) // beginning the job reports any failure
+	found, _ := hierarchy.LoadRecord(ctx, j.dst, j.recordKey(), &old) // beginning the job reports any failure
 	if !found || old.Target == j.record.Target {
 		return j
 	}
-	other := &Job{Settings: j.Settings, dst: j.dst, root: j.root, sources: j.sources, verbatim: true}
+	other := &Job{Settings: j.Settings, owner: j.owner, inherited: j.inherited, dst: j.dst, root: j.root, sources: j.sources, verbatim: true}
 	if other.plan(ctx) != nil || old.Target != other.record.Target {
 		return j
 	}
@@ -119,7 +130,7 @@ func (j *Job) makeRecord() (err error) {
 	for _, a := range j.arrays {
 		source = append(source, a.survey.Digest)
 	}
-	j.record = record{Version: job.RecordVersion, State: stateCopying}
+	j.record = record{Version: hierarchy.RecordVersion, State: hierarchy.StateCopying}
 	if j.record.Source, err = job.Fingerprint(j.sources.Metadata(), source...); err != nil {
 		return err
 	}
@@ -142,6 +153,9 @@ func (j *Job) makeRecord() (err error) {
 
 // Preview makes every check that Run begins with, and returns the budget and the arrays as they would be cut.
 func (j *Job) Preview(ctx context.Context) (memory int, arrays []*Array, err error) {
+	if err := hierarchy.CheckFinished(ctx, j.dst, keypath.Ancestors(j.root)...); err != nil {
+		return 0, nil, err
+	}
 	how, recorded, err := j.inspect(ctx)
 	if err != nil {
 		return 0, nil, err

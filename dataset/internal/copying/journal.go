@@ -3,6 +3,7 @@ package copying
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"sync"
@@ -10,12 +11,21 @@ import (
 
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
 
 // remoteJournalPause keeps within the rate at which a service lets one object change.
 const remoteJournalPause = 2 * time.Second
+
+// A journal grows with the arrays. So that rewriting it does not cost the square of
+// their number, a rewrite waits for a task for every stepsPerTask steps in
+// it, or for tasks that have moved bytesPerStep for each.
+const (
+	stepsPerTask = 8
+	bytesPerStep = 64 << 10
+)
 
 // journal knows which tasks are done. Each part keeps one object, which it
 // rewrites after a task's objects are stored, and reads those of all the others.
@@ -29,8 +39,12 @@ type journal struct {
 
 	mu      sync.Mutex
 	own     *journalFile
-	dirty   bool
 	written time.Time
+	// tasks and bytes are what is done and not yet stored in the journal.
+	tasks int
+	bytes int64
+	// storing is true while a task stores the journal, which the others do not wait for.
+	storing bool
 }
 
 type journalFile struct {
@@ -39,10 +53,19 @@ type journalFile struct {
 	Done map[string][]blocks.Span `json:"done"`
 	// Tallies holds, for each step that writes the target, the tally of what those tasks stored.
 	Tallies map[string]uint64 `json:"tallies,omitempty"`
+	// Sources holds, for each step that reads the source, the versions that those tasks read.
+	Sources map[string]job.Versions `json:"sources,omitempty"`
+}
+
+// forget makes every task of a step count as missing.
+func (f *journalFile) forget(step string) {
+	delete(f.Done, step)
+	delete(f.Tallies, step)
+	delete(f.Sources, step)
 }
 
 func newJournalFile() *journalFile {
-	return &journalFile{Version: job.RecordVersion, Done: map[string][]blocks.Span{}, Tallies: map[string]uint64{}}
+	return &journalFile{Version: hierarchy.RecordVersion, Done: map[string][]blocks.Span{}, Tallies: map[string]uint64{}, Sources: map[string]job.Versions{}}
 }
 
 func (j *Job) openJournal(ctx context.Context) (*journal, error) {
@@ -57,8 +80,8 @@ func (j *Job) openJournal(ctx context.Context) (*journal, error) {
 	log.files = make([]*journalFile, len(keys))
 	err = sched.Each(ctx, store.TraitsOf(j.dst).Reads, len(keys), func(i int) error {
 		log.files[i] = newJournalFile()
-		_, err := job.LoadRecord(ctx, j.dst, keys[i], log.files[i])
-		if log.files[i].Done == nil || log.files[i].Tallies == nil {
+		_, err := hierarchy.LoadRecord(ctx, j.dst, keys[i], log.files[i])
+		if log.files[i].Done == nil || log.files[i].Tallies == nil || log.files[i].Sources == nil {
 			log.files[i] = newJournalFile()
 		}
 		return err
@@ -120,13 +143,33 @@ func (log *journal) forget(step string, task int) {
 	}
 }
 
-// add notes that a task is done, and the tally of what it stored in the target.
-func (log *journal) add(ctx context.Context, step string, task int, tally uint64) error {
+// entry is a task that is done.
+type entry struct {
+	step  string
+	task  int
+	bytes int64
+	// stored is the tally of what it stored in the target.
+	stored uint64
+	// read is nil unless it read the source.
+	read *job.Versions
+}
+
+// add notes that a task is done, and stores the journal if that is due.
+func (log *journal) add(ctx context.Context, e entry) error {
 	log.mu.Lock()
-	log.own.Tallies[step] += tally
-	log.own.Done[step] = mergeSpans(append(log.own.Done[step], blocks.Span{task, task + 1}))
-	log.dirty = true
-	due := time.Since(log.written) >= log.pause
+	own := log.own
+	own.Tallies[e.step] += e.stored
+	// A task is done again if its temporary object is lost.
+	again := slices.ContainsFunc(own.Done[e.step], func(s blocks.Span) bool { return s.Holds(e.task) })
+	if e.read != nil && !again {
+		own.Sources[e.step] = own.Sources[e.step].Plus(*e.read)
+	}
+	own.Done[e.step] = mergeSpans(append(own.Done[e.step], blocks.Span{e.task, e.task + 1}))
+	log.tasks++
+	log.bytes += e.bytes
+	earned := log.tasks*stepsPerTask >= len(own.Done) || log.bytes/bytesPerStep >= int64(len(own.Done))
+	due := earned && !log.storing && time.Since(log.written) >= log.pause
+	log.storing = log.storing || due
 	log.mu.Unlock()
 	if !due {
 		return nil
@@ -134,15 +177,23 @@ func (log *journal) add(ctx context.Context, step string, task int, tally uint64
 	return log.flush(ctx)
 }
 
+// flush stores what is not yet stored. Calls must not overlap.
 func (log *journal) flush(ctx context.Context) error {
 	log.mu.Lock()
-	defer log.mu.Unlock()
-	if !log.dirty {
-		return nil
-	}
+	tasks := log.tasks
+	text, err := json.Marshal(log.own)
+	log.tasks, log.bytes = 0, 0
 	log.written = time.Now()
-	err := job.SaveRecord(ctx, log.store, log.key, log.own, store.Condition{})
-	log.dirty = err != nil
+	log.mu.Unlock()
+	if err == nil && tasks > 0 {
+		err = hierarchy.SaveRecord(ctx, log.store, log.key, json.RawMessage(text), store.Condition{})
+	}
+	log.mu.Lock()
+	defer log.mu.Unlock()
+	log.storing = false
+	if err != nil {
+		log.tasks += tasks
+	}
 	return err
 }
 
@@ -153,14 +204,16 @@ func (log *journal) hasAny(step string, within blocks.Span) bool {
 
 // journaled returns the tasks of a batch that are not done, each of which then enters
 // itself in the journal. It has the runner count all of them, and the others as done.
-func (log *journal) journaled(runner *blocks.Runner, step string, all blocks.Batch, tallyOf func(task int) uint64) (left []blocks.Batch) {
+func (log *journal) journaled(runner *blocks.Runner, step string, all blocks.Batch, a *Array) (left []blocks.Batch) {
 	done := all.Bytes()
 	for _, span := range log.missing(step, all.Span) {
 		batch := blocks.Batch{Span: span, TaskBytes: all.TaskBytes, Do: func(ctx context.Context, w *blocks.Worker, task int) error {
-			if err := all.Do(ctx, w, task); err != nil {
+			e, err := a.do(ctx, step, task, func(ctx context.Context) error { return all.Do(ctx, w, task) })
+			if err != nil {
 				return err
 			}
-			return log.add(ctx, step, task, tallyOf(task))
+			e.bytes = all.TaskBytes
+			return log.add(ctx, e)
 		}}
 		done -= batch.Bytes()
 		left = append(left, batch)

@@ -10,6 +10,7 @@ import (
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
@@ -53,7 +54,7 @@ func (j *Job) checkSourceLinks(ctx context.Context) error {
 // Two stores may be one place, and links may join two hierarchies, so it
 // leaves marks on one side and looks for them on the other.
 func (j *Job) checkApart(ctx context.Context, dirs []string) (err error) {
-	const name = workFolder + "/probe"
+	const name = hierarchy.WorkFolder + "/probe"
 	mark := rand.Text()
 	keys := make([]string, len(dirs))
 	for i, dir := range dirs {

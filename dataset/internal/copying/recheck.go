@@ -8,6 +8,7 @@ import (
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/grid"
+	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
@@ -29,15 +30,16 @@ func (j *Job) dropOrphanJournals(ctx context.Context) error {
 		return err
 	}
 	// Another part may have begun since the look at the target.
-	if found, err := job.LoadRecord(ctx, j.dst, j.workKey(recordName), new(record)); found || err != nil {
+	if found, err := hierarchy.LoadRecord(ctx, j.dst, j.recordKey(), new(record)); found || err != nil {
 		return err
 	}
 	return objects.DeleteAll(ctx, j.dst, keys)
 }
 
 // recheck makes the journal forget the tasks whose chunks the target has lost.
-// It lists an array only if some of its wanted tasks count as done. It stores nothing.
-func (j *Job) recheck(ctx context.Context, log *journal, wanted func(array int) blocks.Span) error {
+// It lists an array only if some of its wanted tasks count as done. It stores nothing,
+// and returns the listings.
+func (j *Job) recheck(ctx context.Context, log *journal, wanted func(array int) blocks.Span) ([]map[int]blockListing, error) {
 	listings := make([]map[int]blockListing, len(j.arrays))
 	err := sched.Each(ctx, store.TraitsOf(j.dst).Reads, len(j.arrays), func(i int) (err error) {
 		if !log.hasAny(step(job.StageWrite, i), wanted(i)) {
@@ -47,7 +49,7 @@ func (j *Job) recheck(ctx context.Context, log *journal, wanted func(array int) 
 		return errs.In(j.arrays[i].Rel, err)
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for i, listing := range listings {
 		for _, file := range log.files {
@@ -57,7 +59,7 @@ func (j *Job) recheck(ctx context.Context, log *journal, wanted func(array int) 
 		}
 	}
 	log.merge()
-	return nil
+	return listings, nil
 }
 
 // blockListing is what the target holds of one block.
@@ -77,7 +79,7 @@ func (a *Array) listTarget(ctx context.Context) (map[int]blockListing, error) {
 	for cell, size := range stored.Sizes {
 		number := a.WriteTasks().Holding(blocks.Unravel(cell, counts))
 		block := listing[number]
-		block.tally += tallyOf(cell, size)
+		block.tally += job.Tally(cell, uint64(size))
 		if size > 0 {
 			block.objects++
 		}
@@ -102,8 +104,7 @@ func (a *Array) recheckFile(file *journalFile, name string, listing map[int]bloc
 		}
 	}
 	if believed == nil || hasTally && tally != recorded {
-		delete(file.Done, name)
-		delete(file.Tallies, name)
+		file.forget(name)
 		return
 	}
 	file.Done[name] = mergeSpans(believed)
@@ -126,7 +127,7 @@ func (a *Array) takeTally(task int) (tally uint64) {
 	counts := target.Grid.Counts(a.Target.Array.Shape)
 	for coords := range grid.Each(a.WriteTasks().Chunks(a.WriteTasks().Block(task))) {
 		if size, stored := a.tallies.take(target.Keys.Key(a.Target.Path, coords)); stored {
-			tally += tallyOf(blocks.Ravel(coords, counts), size)
+			tally += job.Tally(blocks.Ravel(coords, counts), uint64(size))
 		}
 	}
 	return tally

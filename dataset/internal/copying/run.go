@@ -3,6 +3,7 @@ package copying
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/engine/lease"
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
@@ -20,6 +22,21 @@ import (
 
 // Run does the job's stage and part of the copy, or all of it.
 func (j *Job) Run(ctx context.Context) error {
+	name := "copy"
+	if j.Parts > 1 && j.Stage != job.StagePrepare {
+		name = lease.Part(j.Part, j.Parts)
+	}
+	return j.Hold(ctx, j.owner, name, func(*hierarchy.Scan) error { return j.runOwned(ctx) })
+}
+
+func (j *Job) runOwned(ctx context.Context) error {
+	_, inherited, err := hierarchy.MissingParents(ctx, j.dst, j.root)
+	if err != nil {
+		return err
+	}
+	if inherited != j.inherited && inherited != j.Format {
+		return errors.New("the group above the target has changed its format since the copy was planned")
+	}
 	finished, err := j.begin(ctx)
 	switch {
 	case err != nil:
@@ -30,8 +47,12 @@ func (j *Job) Run(ctx context.Context) error {
 		}
 		// A kill while the record was being removed leaves its lock file.
 		return hierarchy.RemoveAbandoned(ctx, j.dst, j.workKey(""), true)
-	case j.record.State == statePublished:
-		return j.cleanUp(ctx)
+	case j.record.State == hierarchy.StatePublished:
+		// The journal may be gone, and with it the versions that would show a changed source.
+		if err := j.cleanUp(ctx); err != nil {
+			return err
+		}
+		return j.confirm(ctx)
 	case j.Stage == job.StagePrepare:
 		return nil
 	case j.Stage == job.StageFinish:
@@ -68,8 +89,17 @@ func (j *Job) work(ctx context.Context) error {
 		return err
 	}
 	writes := j.Stage != job.StageSpread
+	var listings []map[int]blockListing
 	if writes {
-		if err := j.recheck(ctx, log, j.writeShare); err != nil {
+		if listings, err = j.recheck(ctx, log, j.writeShare); err != nil {
+			return err
+		}
+	}
+	if err := j.recheckSource(ctx, log); err != nil {
+		return err
+	}
+	if writes {
+		if err := j.dropStale(ctx, log, listings); err != nil {
 			return err
 		}
 	}
@@ -83,10 +113,10 @@ func (j *Job) work(ctx context.Context) error {
 			if err != nil {
 				return errs.In(a.Rel, err)
 			}
-			spreading = append(spreading, log.journaled(runner, name, batch, func(int) uint64 { return 0 })...)
+			spreading = append(spreading, log.journaled(runner, name, batch, a)...)
 		}
 		if writes {
-			writing = append(writing, log.journaled(runner, name, a.Writing(j.writeShare(i)), a.takeTally)...)
+			writing = append(writing, log.journaled(runner, name, a.Writing(j.writeShare(i)), a)...)
 		}
 	}
 	err = runner.Run(ctx, spreading...)
@@ -141,7 +171,7 @@ func (j *Job) placeSpill(ctx context.Context, log *journal, array int) (name str
 // spillFolder returns where the copy with this id keeps temporary objects.
 func (j *Job) spillFolder(id string) (store.Writer, string) {
 	if j.Temp != nil {
-		return j.Temp, workFolder + "-" + id
+		return j.Temp, hierarchy.WorkFolder + "-" + id
 	}
 	return j.dst, j.workKey("temp")
 }
@@ -158,7 +188,10 @@ func (j *Job) finish(ctx context.Context) error {
 		}
 		return errs.In(a.Rel, fmt.Errorf("stage %q is %w; run all its parts first", job.StageWrite, job.ErrUnfinished))
 	}
-	if err := j.recheck(ctx, log, j.allTasks); err != nil {
+	if _, err := j.recheck(ctx, log, j.allTasks); err != nil {
+		return err
+	}
+	if err := j.checkListedSources(ctx, log); err != nil {
 		return err
 	}
 	if a := j.firstUnwritten(log); a != nil {
@@ -170,7 +203,7 @@ func (j *Job) finish(ctx context.Context) error {
 	if err := j.publish(ctx); err != nil {
 		return err
 	}
-	j.record.State = statePublished
+	j.record.State = hierarchy.StatePublished
 	if err := j.saveRecord(ctx, store.Condition{}); err != nil {
 		return err
 	}
@@ -197,7 +230,7 @@ func (j *Job) cleanUp(ctx context.Context) error {
 	if err := hierarchy.RemoveAbandoned(ctx, j.dst, j.workKey(""), true); err != nil {
 		return err
 	}
-	return j.dst.Delete(ctx, j.workKey(recordName), store.Condition{})
+	return j.dst.Delete(ctx, j.recordKey(), store.Condition{})
 }
 
 // removeWork removes the journal and the temporary objects of the copy with this id.
@@ -207,7 +240,7 @@ func (j *Job) removeWork(ctx context.Context, id string) error {
 		if err != nil {
 			return err
 		}
-		return objects.DeleteAll(ctx, st, slices.DeleteFunc(keys, func(key string) bool { return key == j.workKey(recordName) }))
+		return objects.DeleteAll(ctx, st, slices.DeleteFunc(keys, func(key string) bool { return key == j.recordKey() }))
 	}
 	if j.Temp != nil {
 		if err := removeBelow(j.spillFolder(id)); err != nil {
@@ -226,7 +259,7 @@ func (j *Job) publish(ctx context.Context) error {
 	if err := hierarchy.CreateParents(ctx, j.dst, j.Format, missing); err != nil {
 		return err
 	}
-	return job.Publish(ctx, j.dst, j.root, j.tree, func(dir string) error {
+	return job.Publish(ctx, j.owner, j.root, j.tree, func(dir string) error {
 		if j.Format == 3 {
 			return nil
 		}

@@ -2,10 +2,7 @@ package copying
 
 import (
 	"context"
-	"encoding/binary"
 	"sync"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/store"
@@ -16,14 +13,6 @@ import (
 // of fill values that was rightly left out. So a journal keeps a tally of the
 // chunks that its tasks stored, and is believed only while a listing of the target
 // gives the same tally.
-
-// tallyOf returns what one stored object adds to a tally. A sum does not depend on the order of its terms.
-func tallyOf(cell int, size int64) uint64 {
-	var words [16]byte
-	binary.LittleEndian.PutUint64(words[:], uint64(cell))
-	binary.LittleEndian.PutUint64(words[8:], uint64(size))
-	return xxhash.Sum64(words[:])
-}
 
 // tallyingStore is the target of one array. It notes the size of each object that is stored.
 type tallyingStore struct {

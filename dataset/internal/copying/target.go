@@ -36,7 +36,7 @@ func (j *Job) inspect(ctx context.Context) (start, *record, error) {
 		return 0, nil, err
 	}
 	old := new(record)
-	found, err := job.LoadRecord(ctx, j.dst, j.workKey(recordName), old)
+	found, err := hierarchy.LoadRecord(ctx, j.dst, j.recordKey(), old)
 	if err == nil && found && j.Resume {
 		err = j.continues(old)
 	}
@@ -92,7 +92,7 @@ func (j *Job) begin(ctx context.Context) (finished bool, err error) {
 		finished, err = j.tryToBegin(ctx)
 		return err
 	})
-	if err != nil || finished || j.record.State != stateClearing {
+	if err != nil || finished || j.record.State != hierarchy.StateClearing {
 		return finished, err
 	}
 	return false, j.clear(ctx)
@@ -126,5 +126,5 @@ func (j *Job) tryToBegin(ctx context.Context) (finished bool, err error) {
 	if !finished {
 		return false, err
 	}
-	return true, j.dst.Delete(ctx, j.workKey(recordName), store.Condition{})
+	return true, j.dst.Delete(ctx, j.recordKey(), store.Condition{})
 }

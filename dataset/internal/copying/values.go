@@ -14,6 +14,7 @@ import (
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -38,7 +39,7 @@ func Values(ctx context.Context, dst, src *handle.Node, s job.Settings, tempDir 
 	if err != nil || s.DryRun {
 		return err
 	}
-	o := blocks.Options{Memory: budget, Temp: s.Temp, TempDir: workFolder + "-" + rand.Text(), Progress: s.Progress}
+	o := blocks.Options{Memory: budget, Temp: s.Temp, TempDir: hierarchy.WorkFolder + "-" + rand.Text(), Progress: s.Progress}
 	if s.Temp == nil {
 		file := scratch.New(tempDir)
 		defer file.Close()

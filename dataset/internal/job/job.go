@@ -5,18 +5,21 @@
 package job
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/store"
 )
 
 // Package dataset documents these.
 var (
-	ErrUnfinished = errors.New("unfinished")
+	ErrUnfinished = errs.ErrUnfinished
 	ErrMismatch   = errors.New("mismatch")
 	ErrOverlap    = errors.New("the source and the target overlap")
 )
@@ -60,4 +63,28 @@ func (s Settings) Streaming(stores ...store.Store) blocks.Options {
 	o := blocks.Streaming(s.Memory, slices.ContainsFunc(stores, isRemote))
 	o.Progress = s.Progress
 	return o
+}
+
+// Hold is [hierarchy.Owner.Hold] for a job of package dataset, to which a job that runs is one that is unfinished.
+func (s Settings) Hold(ctx context.Context, owner *hierarchy.Owner, name string, work func(*hierarchy.Scan) error) error {
+	err := owner.Hold(ctx, name, s.Warn, work)
+	if errors.Is(err, errs.ErrBusy) {
+		return fmt.Errorf("the target is %w: %w", ErrUnfinished, err)
+	}
+	return err
+}
+
+// HoldExisting is Hold for a job that changes a node in place, and so refuses one
+// that holds an unfinished copy. A dry run only looks, and claims nothing.
+func (s Settings) HoldExisting(ctx context.Context, owner *hierarchy.Owner, name string, work func(*hierarchy.Scan) error) error {
+	checked := func(below *hierarchy.Scan) error {
+		if err := hierarchy.CheckFinished(ctx, owner.Store, slices.Concat(below.Copies, below.Arrays())...); err != nil {
+			return err
+		}
+		return work(below)
+	}
+	if s.DryRun {
+		return owner.Look(ctx, checked)
+	}
+	return s.Hold(ctx, owner, name, checked)
 }

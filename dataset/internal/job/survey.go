@@ -28,7 +28,7 @@ const (
 
 // Survey is what a look at the stored objects of a job's source shows.
 type Survey struct {
-	// Source is the array, on a store in which a listed chunk cannot vanish unnoticed.
+	// Source is the array, on a store in which a listed chunk cannot vanish or change unnoticed.
 	Source *handle.Node
 	// Digest covers the objects' sizes and a sample of their bytes.
 	Digest string
@@ -63,9 +63,6 @@ func TakeSurvey(ctx context.Context, n *handle.Node) (*Survey, error) {
 		return nil, err
 	default:
 		s.Stored = stored
-		if s.Source, err = stored.Guarded(ctx); err != nil {
-			return nil, err
-		}
 		for cell, size := range stored.Sizes {
 			hash := sha256.Sum256(fmt.Appendf(nil, "%d %d", cell, size))
 			sizes += binary.LittleEndian.Uint64(hash[:])
@@ -77,29 +74,45 @@ func TakeSurvey(ctx context.Context, n *handle.Node) (*Survey, error) {
 	s.Sample = cells.Box(sampled[0])
 	hash := sha256.New()
 	fmt.Fprintln(hash, sizes)
+	// Some services list an object under another version than they serve it with.
+	byVersion := s.ListsVersions()
+	agrees := byVersion && len(stored.Cells) == 0
 	for _, cell := range slices.Compact(sampled) {
 		coords, _ := cells.Chunks(cell)
 		key := n.Pipeline.Key(coords)
-		head, err := readHead(ctx, n.Store, key)
+		head, version, err := readHead(ctx, n.Store, key)
 		if err != nil {
 			return nil, &errs.ChunkError{Key: key, Err: err}
 		}
 		fmt.Fprintf(hash, "%x\n", head)
+		if byVersion && version != "" {
+			place, listed := slices.BinarySearch(stored.Cells, cell)
+			agrees = agrees || !listed || stored.Versions[place] == blocks.HashVersion(version)
+		}
 	}
 	s.Digest = hex.EncodeToString(hash.Sum(nil))
-	return s, nil
+	if s.Stored != nil {
+		if s.Source, err = stored.Guarded(ctx, agrees); err != nil {
+			return nil, err
+		}
+	}
+	if byVersion {
+		return s, nil
+	}
+	s.Source, err = s.Source.Through(witness{objects.Wrapper{Store: s.Source.Store}})
+	return s, err
 }
 
-// readHead returns the start of an object, or nothing if it is absent.
-func readHead(ctx context.Context, st store.Store, key string) ([]byte, error) {
+// readHead returns the start of an object and its version, or nothing if it is absent.
+func readHead(ctx context.Context, st store.Store, key string) ([]byte, store.Version, error) {
 	object, err := st.Open(ctx, key, store.Range{Length: sampleBytes})
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return nil, "", nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	defer object.Close()
 	head := make([]byte, min(object.Size(), sampleBytes))
-	return head, object.ReadAt(ctx, head, 0)
+	return head, object.Version(), object.ReadAt(ctx, head, 0)
 }

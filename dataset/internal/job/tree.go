@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/engine/pipeline"
@@ -167,25 +168,29 @@ func Consolidate(tree []metadata.Member, chosen []bool) error {
 	return nil
 }
 
-// Publish stores the metadata of a tree in the folder root, the root's own last, and
-// enters it in the consolidated metadata above. beforeEach may be nil.
-func Publish(ctx context.Context, st store.Writer, root string, tree []metadata.Member, beforeEach func(dir string) error) error {
+// Publish stores the metadata of a tree in the folder root, each group after its members,
+// and enters it in the consolidated metadata above. beforeEach may be nil.
+func Publish(ctx context.Context, owner *hierarchy.Owner, root string, tree []metadata.Member, beforeEach func(dir string) error) error {
+	if err := owner.Confirm(ctx); err != nil {
+		return err
+	}
 	defer pipeline.ChangedAll()
 	dirs := make([]string, len(tree))
-	put := func(i int) error {
-		dirs[i] = keypath.Join(root, tree[i].Path)
-		if beforeEach != nil {
-			if err := beforeEach(dirs[i]); err != nil {
-				return err
+	for i, m := range tree {
+		dirs[i] = keypath.Join(root, m.Path)
+	}
+	for _, level := range slices.Backward(keypath.Levels(dirs)) {
+		err := sched.Each(ctx, store.TraitsOf(owner.Store).Writes, len(level), func(i int) error {
+			if beforeEach != nil {
+				if err := beforeEach(dirs[level[i]]); err != nil {
+					return err
+				}
 			}
+			return hierarchy.PutDocs(ctx, owner.Store, dirs[level[i]], tree[level[i]].Docs)
+		})
+		if err != nil {
+			return err
 		}
-		return hierarchy.PutDocs(ctx, st, dirs[i], tree[i].Docs)
 	}
-	if err := sched.Each(ctx, store.TraitsOf(st).Writes, len(tree)-1, func(i int) error { return put(i + 1) }); err != nil {
-		return err
-	}
-	if err := put(0); err != nil {
-		return err
-	}
-	return hierarchy.RefreshAbove(ctx, st, tree[0].Format, root, dirs)
+	return hierarchy.RefreshAbove(ctx, owner.Store, tree[0].Format, root, dirs)
 }

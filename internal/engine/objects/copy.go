@@ -22,10 +22,7 @@ type CopyForwarder interface {
 
 // Copy is store.Copier.Copy for any two stores, and sees through a Wrapper around the source.
 func Copy(ctx context.Context, to store.Store, key string, from Original) error {
-	if wrapper, ok := from.Store.(interface{ unwrap() store.Store }); ok {
-		from.Store = wrapper.unwrap()
-		return Copy(ctx, to, key, from)
-	}
+	from.Store = Unwrap(from.Store)
 	switch to := to.(type) {
 	case CopyForwarder:
 		return to.ForwardCopy(ctx, key, from)
@@ -33,6 +30,14 @@ func Copy(ctx context.Context, to store.Store, key string, from Original) error 
 		return to.Copy(ctx, key, from.Store, from.Key, from.Version)
 	}
 	return errors.ErrUnsupported
+}
+
+// Unwrap returns the store within any number of [Wrapper]s.
+func Unwrap(st store.Store) store.Store {
+	if wrapper, ok := st.(interface{ unwrap() store.Store }); ok {
+		return Unwrap(wrapper.unwrap())
+	}
+	return st
 }
 
 func (w Wrapper) unwrap() store.Store { return w.Store }

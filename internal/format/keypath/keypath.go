@@ -34,3 +34,15 @@ func Ancestors(dir string) (ancestors []string) {
 func IsWithin(key, dir string) bool {
 	return dir == "" || strings.HasPrefix(key+"/", dir+"/")
 }
+
+// Levels sorts the places of some keys by their depth, from the root down.
+func Levels(keys []string) (levels [][]int) {
+	for i, key := range keys {
+		depth := len(Ancestors(key))
+		for len(levels) <= depth {
+			levels = append(levels, nil)
+		}
+		levels[depth] = append(levels[depth], i)
+	}
+	return levels
+}

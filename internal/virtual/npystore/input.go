@@ -86,7 +86,7 @@ func readInput(ctx context.Context, r io.Reader, h npyfile.Header) (*Input, erro
 
 func openFixed(values io.ReaderAt, h npyfile.Header) (store.Store, error) {
 	r, err := newRuns(h, h.DType.Size())
-	return &reader{r, func(_ context.Context, p []byte, off int64) error { return readFull(values, p, off) }}, err
+	return &reader{runs: r, readAt: func(_ context.Context, p []byte, off int64) error { return readFull(values, p, off) }}, err
 }
 
 func readFull(r io.ReaderAt, p []byte, off int64) error {

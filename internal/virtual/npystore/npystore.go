@@ -111,7 +111,8 @@ func Open(ctx context.Context, file store.Object) (store.Store, error) {
 		return nil, fmt.Errorf("%w: it is too short for its %d elements", npyfile.ErrFormat, count)
 	}
 	r, err := newRuns(h, h.DType.Size())
-	return &reader{r, func(ctx context.Context, p []byte, off int64) error { return file.ReadAt(ctx, p, start+off) }}, err
+	readAt := func(ctx context.Context, p []byte, off int64) error { return file.ReadAt(ctx, p, start+off) }
+	return &reader{runs: r, readAt: readAt, version: file.Version()}, err
 }
 
 func readHeader(r io.Reader) (npyfile.Header, error) {
@@ -127,6 +128,8 @@ type reader struct {
 	*runs
 	// readAt counts from the first element.
 	readAt func(ctx context.Context, p []byte, off int64) error
+	// version is that of the file, and so of every chunk.
+	version store.Version
 }
 
 func (r *reader) Open(ctx context.Context, key string, hint store.Range) (store.Object, error) {
@@ -142,9 +145,9 @@ type chunk struct {
 	first, count int64
 }
 
-func (c *chunk) Size() int64          { return c.chunkElements() * int64(c.DType.Size()) }
-func (*chunk) Version() store.Version { return "" }
-func (*chunk) Close() error           { return nil }
+func (c *chunk) Size() int64            { return c.chunkElements() * int64(c.DType.Size()) }
+func (c *chunk) Version() store.Version { return c.version }
+func (*chunk) Close() error             { return nil }
 
 // ReadAt gives zeros for the part of a chunk that lies beyond the array's edge.
 func (c *chunk) ReadAt(ctx context.Context, p []byte, off int64) error {

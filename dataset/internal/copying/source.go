@@ -1,0 +1,156 @@
+package copying
+
+// The journal holds the versions of the source's objects that its tasks have read.
+// A later run goes on only if the source still has those versions.
+
+import (
+	"context"
+	"iter"
+	"strconv"
+	"strings"
+
+	"github.com/gozarr/zarr/dataset/internal/job"
+	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/grid"
+	"github.com/gozarr/zarr/internal/sys/sched"
+	"github.com/gozarr/zarr/store"
+)
+
+// reading returns the tasks of a step if they read the source, and not the temporary store.
+func (a *Array) reading(step string) (tasks blocks.Tasks, readsSource bool) {
+	if strings.HasPrefix(step, job.StageSpread) {
+		return a.SpreadTasks(), a.Spills()
+	}
+	return a.WriteTasks(), !a.Spills()
+}
+
+// do runs one task of a step, and returns what the journal is to say of it.
+func (a *Array) do(ctx context.Context, step string, task int, run func(context.Context) error) (e entry, err error) {
+	e = entry{step: step, task: task}
+	if tasks, readsSource := a.reading(step); readsSource {
+		e.read = new(job.Versions)
+		*e.read, err = a.survey.Witness(ctx, tasks.Box(tasks.Block(task)), run)
+	} else {
+		err = run(ctx)
+	}
+	if err == nil && strings.HasPrefix(step, job.StageWrite) {
+		e.stored = a.takeTally(task)
+	}
+	return e, err
+}
+
+// sourceStep is a step of one part's journal that has read the source.
+type sourceStep struct {
+	file  *journalFile
+	name  string
+	array int
+	// now is what its tasks would read now.
+	now job.Versions
+}
+
+// checkSources fails if the source has changed since the chosen steps read it. It returns those steps.
+func (j *Job) checkSources(ctx context.Context, log *journal, chosen func(*journalFile, *Array) bool) (steps []sourceStep, err error) {
+	for _, file := range log.files {
+		for name := range file.Done {
+			_, rest, _ := strings.Cut(name, "/")
+			number, _, _ := strings.Cut(rest, "-")
+			i, err := strconv.Atoi(number)
+			if err != nil || i >= len(j.arrays) {
+				continue
+			}
+			if _, readsSource := j.arrays[i].reading(name); readsSource && chosen(file, j.arrays[i]) {
+				steps = append(steps, sourceStep{file: file, name: name, array: i})
+			}
+		}
+	}
+	// Each step asks for many objects at once, so a few steps at a time are enough.
+	const stepsAtOnce = 8
+	err = sched.Each(ctx, min(store.TraitsOf(j.sources[0].Store).Reads, stepsAtOnce), len(steps), func(i int) (err error) {
+		s, a := &steps[i], j.arrays[steps[i].array]
+		then, recorded := s.file.Sources[s.name]
+		if then.Unknown {
+			s.now = then
+			return nil
+		}
+		s.now, err = a.survey.VersionsIn(ctx, a.boxesOf(s.name, s.file.Done[s.name]))
+		if err == nil && recorded && s.now != then {
+			err = job.Mismatchf("the source has changed since the unfinished copy read it")
+		}
+		return errs.In(a.Rel, err)
+	})
+	return steps, err
+}
+
+// boxesOf yields the parts of the array that some tasks of a step cover.
+func (a *Array) boxesOf(step string, spans []blocks.Span) iter.Seq[blocks.Box] {
+	tasks, _ := a.reading(step)
+	return func(yield func(blocks.Box) bool) {
+		for _, span := range spans {
+			for task := max(span[0], 0); task < min(span[1], tasks.Len()); task++ {
+				if !yield(tasks.Box(tasks.Block(task))) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// checkListedSources checks the work of all parts where that costs no request.
+func (j *Job) checkListedSources(ctx context.Context, log *journal) error {
+	_, err := j.checkSources(ctx, log, func(_ *journalFile, a *Array) bool { return a.survey.ListsVersions() })
+	return err
+}
+
+// recheckSource checks the work that this run takes up. Where the source has no
+// versions to tell by, it makes the journal forget that work.
+func (j *Job) recheckSource(ctx context.Context, log *journal) error {
+	steps, err := j.checkSources(ctx, log, func(file *journalFile, a *Array) bool {
+		canRedo := j.Stage != job.StageWrite || !a.Spills()
+		return canRedo && (file == log.own || j.Parts <= 1)
+	})
+	if err != nil {
+		return err
+	}
+	forgotten := false
+	for _, s := range steps {
+		_, recorded := s.file.Sources[s.name]
+		if !recorded {
+			// The journals of earlier releases have no versions. From here on this one has.
+			s.file.Sources[s.name] = s.now
+		} else if s.now.Unknown {
+			s.file.forget(s.name)
+			s.file.forget(step(job.StageWrite, s.array))
+			forgotten = true
+		}
+	}
+	if forgotten {
+		j.Warn("the source's objects have no versions that would show a change, so what was copied from them is copied again")
+	}
+	log.merge()
+	return nil
+}
+
+// dropStale removes the chunks that are about to be copied again as they are stored,
+// from a source that could not be listed. It may have lost one, which a copy would skip.
+func (j *Job) dropStale(ctx context.Context, log *journal, listings []map[int]blockListing) error {
+	var keys []string
+	for i, a := range j.arrays {
+		if !a.AsStored || a.survey.Stored != nil || listings[i] == nil {
+			continue
+		}
+		tasks := a.WriteTasks()
+		for _, span := range log.missing(step(job.StageWrite, i), j.writeShare(i)) {
+			for task := span[0]; task < span[1]; task++ {
+				if listings[i][tasks.Block(task)].objects == 0 {
+					continue
+				}
+				for coords := range grid.Each(tasks.Chunks(tasks.Block(task))) {
+					keys = append(keys, a.Target.Pipeline.Key(coords))
+				}
+			}
+		}
+	}
+	return objects.DeleteAll(ctx, j.dst, keys)
+}

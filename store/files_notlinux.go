@@ -1,0 +1,5 @@
+//go:build !linux
+
+package store
+
+func (systemFiles) keepsInodes(filePath) bool { return true }
