@@ -26,8 +26,9 @@ func Create(ctx context.Context, st store.Store, path string, spec Spec, opts ..
 		if spec.Shards != nil && spec.Format == 0 && inherited == 2 {
 			return nil, fmt.Errorf("%w: the parent group is in Zarr v2, which has no shards", codec.ErrUnsupported)
 		}
-		spec.Format = cmp.Or(spec.Format, inherited)
-		return metadata.Spec(spec).Node(path)
+		complete := metadata.Spec(spec)
+		complete.Format = cmp.Or(spec.Format, inherited)
+		return complete.Node(path)
 	})
 	a, _ := n.(*Array)
 	return a, err

@@ -234,3 +234,40 @@ func TestWhatIsSyncedAndWhen(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+// passingInodes is a mount that numbers a file anew at each look.
+type passingInodes struct {
+	systemFiles
+	looks uint64
+}
+
+func (*passingInodes) keepsInodes(filePath) bool { return false }
+
+func (f *passingInodes) statPath(p filePath) (fileInfo, error) {
+	info, err := f.systemFiles.statPath(p)
+	if info.kind == kindRegular {
+		f.looks++
+		info.id.inode += f.looks
+	}
+	return info, err
+}
+
+func TestAListedVersionOutlastsTheInodesOfFUSE(t *testing.T) {
+	dir := t.TempDir()
+	mounted := Local(dir)
+	mounted.files = new(passingInodes)
+	var versions []Version
+	for _, value := range []string{"old", "", "newer"} {
+		if value != "" {
+			if err := Local(dir, NoSync()).Put(t.Context(), "key", []byte(value), Condition{}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for entry := range mounted.List(t.Context(), "", true) {
+			versions = append(versions, entry.Version)
+		}
+	}
+	if len(versions) != 3 || versions[0] != versions[1] || versions[1] == versions[2] {
+		t.Errorf("got %v", versions)
+	}
+}

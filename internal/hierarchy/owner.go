@@ -1,6 +1,7 @@
 package hierarchy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -35,7 +36,10 @@ func NewOwner(st store.Writer, dir string) *Owner {
 func (o *Owner) Hold(ctx context.Context, job string, waiting func(message string), work func(*Scan) error) error {
 	above := keypath.Ancestors(o.dir)
 	var below *Scan
+	var unfinished error
 	findClaims := func() (_ []string, err error) {
+		// Whoever takes up a record above does not look for claims below it, and may remove it at any time.
+		unfinished = CheckFinished(ctx, o.Store, above...)
 		if below, err = ScanBelow(ctx, o.Store, o.dir); err != nil {
 			return nil, err
 		}
@@ -48,7 +52,7 @@ func (o *Owner) Hold(ctx context.Context, job string, waiting func(message strin
 		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(claims...)))), err
 	}
 	return o.Owner.Hold(ctx, job, findClaims, waiting, func() error {
-		if err := CheckFinished(ctx, o.Store, above...); err != nil {
+		if err := cmp.Or(unfinished, CheckFinished(ctx, o.Store, above...)); err != nil {
 			return err
 		}
 		return work(below)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gozarr/zarr/internal/engine/lease"
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
@@ -174,6 +175,10 @@ func (c *contents) remove(ctx context.Context, st store.Writer, dir string, r Re
 func (r Removal) dooms(rel string) bool {
 	if name := path.Base(rel); name == AppendRecordName || name == StreamClaimName || strings.Contains("/"+rel, "/"+WorkFolder+"/") {
 		return rel != CopyRecordName
+	}
+	// A claim below the owner's folder is that of a job that is dead, or about to be refused.
+	if strings.Contains(rel, "/"+lease.Folder+"/") {
+		return true
 	}
 	return slices.ContainsFunc(keypath.Ancestors(rel), func(dir string) bool {
 		_, whole := slices.BinarySearch(r.Clear, dir)

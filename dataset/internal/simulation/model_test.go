@@ -165,15 +165,24 @@ func (o *observation) finished(w world) world {
 // explain returns the worlds that agree with the observation, or why there is none.
 func (o *observation) explain(worlds []world, unlisted []string) ([]world, error) {
 	seen := map[string]bool{}
-	var agreeing []world
+	var distinct, agreeing []world
 	for _, w := range worlds {
-		if text := fmt.Sprint(w); !seen[text] && o.finished(w).equals(o.finished(o.arrays)) {
-			seen[text] = true
+		text := fmt.Sprint(w)
+		if seen[text] {
+			continue
+		}
+		seen[text] = true
+		distinct = append(distinct, w)
+		if o.finished(w).equals(o.finished(o.arrays)) {
 			agreeing = append(agreeing, w)
 		}
 	}
 	if agreeing == nil {
 		return nil, fmt.Errorf("no order of the jobs gives %v; they allow %v", o.arrays, worlds)
+	}
+	// An append that has not ended may show its new values to one reader, and yet be discarded.
+	if o.appends != nil {
+		agreeing = distinct
 	}
 	for _, found := range []world{o.arrays, o.listed} {
 		for path, values := range found {

@@ -1,0 +1,187 @@
+package dataset_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/dataset"
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
+)
+
+// midway returns an option that calls do once, when a job has done some of its work.
+func midway(do func()) dataset.Option {
+	called := false
+	return dataset.Progress(func(done, _ int64) {
+		if done > 0 && !called {
+			called = true
+			do()
+		}
+	})
+}
+
+func TestAJobKeepsOthersFromAboveAndBelowButNotBeside(t *testing.T) {
+	ctx, dir, src := t.Context(), t.TempDir(), nodeAt(t, timeSeries(t, 2, 1, 2), "")
+	st := store.Local(dir, store.NoSync())
+	succeed(t, dataset.Copy(ctx, st, "g", src))
+	succeed(t, dataset.Copy(ctx, st, "beside", src))
+	more := nodeAt(t, timeSeries(t, 2, 3), "")
+	rivals := func() {
+		_, migrated := dataset.Migrate(ctx, nodeAt(t, st, ""))
+		_, created := zarr.CreateGroup(ctx, st, "g/new", zarr.GroupSpec{}, zarr.Overwrite())
+		for i, err := range []error{
+			migrated, created, zarr.Delete(ctx, st, "g/v"), zarr.Delete(ctx, st, ""),
+			dataset.Copy(ctx, st, "g", src, dataset.Overwrite()),
+			dataset.Copy(ctx, store.Local(dir+"/g"), "", src, dataset.Overwrite()),
+			dataset.Append(ctx, nodeAt(t, st, "g"), more, "time"),
+			dataset.Append(ctx, nodeAt(t, st, "g"), more, "time", dataset.Overwrite()),
+		} {
+			if !errors.Is(err, zarr.ErrBusy) {
+				t.Errorf("rival %d got %v", i, err)
+			}
+		}
+		if err := dataset.Append(ctx, nodeAt(t, st, "beside"), more, "time"); err != nil {
+			t.Error(err)
+		}
+	}
+	succeed(t, dataset.Append(ctx, nodeAt(t, st, "g"), more, "time", midway(rivals)))
+	requireObjects(t, store.Local(dir+"/g"), snapshot(t, store.Local(dir+"/beside")))
+	requireValues(t, store.Local(dir+"/g"), timeSeries(t, 2, 1, 2, 3), "time", "v")
+}
+
+func TestAnOverwriteThatDiesLeavesNoArrayWithHoles(t *testing.T) {
+	for format := 2; format <= 3; format++ {
+		old, _ := smallHierarchy(t, format, 0)
+		succeed(t, old.Put(t.Context(), "maps/notes.txt", []byte("mine"), store.Condition{}))
+		for _, at := range []string{"", "maps", "deep"} {
+			create := func(st store.Store) error {
+				_, err := zarr.CreateGroup(t.Context(), st, at, zarr.GroupSpec{Format: format}, zarr.Overwrite())
+				return err
+			}
+			dieAtEachChange(t, snapshot(t, old), create, func(left *store.MemoryStore, after map[string]string) {
+				for _, array := range []string{"maps", "deep/line"} {
+					if _, err := zarr.Open(t.Context(), left, array); err == nil {
+						requireValues(t, left, old, array)
+					}
+				}
+				succeed(t, create(left))
+				requireObjects(t, left, after)
+			})
+		}
+	}
+}
+
+// The sample is a Delete of the root that died between the metadata and the chunks. It must stay as it is.
+func TestDeleteFinishesAFrozenRemoval(t *testing.T) {
+	left := restored(t, snapshot(t, store.FS(os.DirFS("testdata/unfinished-removal-v1"))))
+	_, err := zarr.CreateGroup(t.Context(), left, "", zarr.GroupSpec{})
+	failWith(t, err, dataset.ErrUnfinished)
+	succeed(t, zarr.Delete(t.Context(), left, ""))
+	requireObjects(t, left, map[string]string{"2020": "mine\n"})
+}
+
+func TestAMigrationHidesNoChangeOfAnotherWriter(t *testing.T) {
+	ctx, st := t.Context(), timeSeries(t, 2, 1, 2)
+	writer := &interrupted{st, "x/zarr.json", func() {
+		_, err := nodeAt(t, st, "x").(*zarr.Array).Append(ctx, 0, viewOf(t, int32(3)))
+		succeed(t, err)
+	}}
+	failWith(t, migrateRoot(t, writer), zarr.ErrChanged)
+	succeed(t, migrateRoot(t, st))
+	x, err := zarr.Read[int32](ctx, nodeAt(t, st, "x").(*zarr.Array), nd.Select())
+	if succeed(t, err); fmt.Sprint(x.Data) != "[1 2 3]" {
+		t.Errorf("got %v", x.Data)
+	}
+}
+
+func viewOf(t *testing.T, values ...int32) nd.View {
+	view, err := nd.ViewOf(values, len(values))
+	succeed(t, err)
+	return view
+}
+
+// line is an array of many chunks, of which the last is not full.
+func line(t *testing.T, st store.Store) *zarr.Array {
+	return seeded(t, st, "", zarr.Spec{Shape: []int{401}, DType: nd.Int32, Chunks: []int{2}, Codecs: []codec.Spec{}}, 0)
+}
+
+func TestACopyFailsIfItsSourceIsRewrittenButNotIfItGrows(t *testing.T) {
+	ctx, small := t.Context(), dataset.MaxMemory(64)
+	src := line(t, store.Memory())
+	rewrite := midway(func() { succeed(t, zarr.Write(ctx, src, nd.Select(), make([]int32, 401))) })
+	if err := dataset.Copy(ctx, store.Memory(), "", src, small, rewrite); err == nil {
+		t.Error("a copy of a source that was emptied succeeded")
+	}
+	src = line(t, store.Memory())
+	rewrite = midway(func() { succeed(t, zarr.Write(ctx, src, nd.Box([]int{398}, []int{1}), []int32{7})) })
+	if err := dataset.Copy(ctx, store.Memory(), "", src, small, rewrite); err == nil || !strings.Contains(err.Error(), "has changed") {
+		t.Errorf("got %v", err)
+	}
+	src = line(t, store.Memory())
+	target := store.Memory()
+	succeed(t, dataset.Copy(ctx, target, "", src, small, midway(func() {
+		_, err := src.Append(ctx, 0, viewOf(t, 7))
+		succeed(t, err)
+	})))
+	requireValues(t, target, line(t, store.Memory()).Store(), "")
+}
+
+func TestResumeNoticesAChangeThatNoSampleShows(t *testing.T) {
+	for _, canList := range []bool{true, false} {
+		st, target := store.Memory(), store.Memory()
+		src, from := line(t, st), store.Store(st)
+		if !canList {
+			from = struct{ store.Store }{st}
+		}
+		resume := func(st store.Store) error {
+			return dataset.Copy(t.Context(), st, "", nodeAt(t, from, ""), dataset.MaxMemory(64), dataset.Resume())
+		}
+		failWith(t, resume(watch(target, 100)), errDied)
+		untouched := restored(t, snapshot(t, target))
+		// What has not been copied yet may change.
+		succeed(t, zarr.Write(t.Context(), src, nd.Box([]int{390}, []int{1}), []int32{7}))
+		succeed(t, resume(untouched))
+		requireValues(t, untouched, st, "")
+		succeed(t, zarr.Write(t.Context(), src, nd.Box([]int{3}, []int{1}), []int32{7}))
+		failWith(t, resume(target), dataset.ErrMismatch)
+	}
+}
+
+// sizes counts the bytes of all that is stored.
+type sizes struct {
+	*store.MemoryStore
+	bytes atomic.Int64
+}
+
+func (s *sizes) Put(ctx context.Context, key string, value []byte, cond store.Condition) error {
+	s.bytes.Add(int64(len(value)))
+	return s.MemoryStore.Put(ctx, key, value, cond)
+}
+
+func TestJobsWriteInProportionToTheArrays(t *testing.T) {
+	written := func(arrays int) (copying, discarding int64) {
+		ctx, src, dst := t.Context(), store.Memory(), &sizes{MemoryStore: store.Memory()}
+		for i := range arrays {
+			addVariable(t, src, fmt.Sprint("v", i), alongTime, int32(1))
+		}
+		succeed(t, nodeAt(t, src, "").(*zarr.Group).Consolidate(ctx))
+		succeed(t, dataset.Copy(ctx, dst, "", nodeAt(t, src, "")))
+		copying = dst.bytes.Swap(0)
+		failWith(t, appendInTime(t, watch(dst.MemoryStore, 2*arrays+2), src), errDied)
+		addVariable(t, src, "v0", alongTime, int32(2))
+		succeed(t, appendInTime(t, dst, src, dataset.Overwrite()))
+		return copying, dst.bytes.Load()
+	}
+	copyFew, discardFew := written(40)
+	copyMany, discardMany := written(400)
+	if copyMany > 15*copyFew || discardMany > 15*discardFew {
+		t.Errorf("ten times the arrays: a copy writes %d for %d, and an append %d for %d", copyMany, copyFew, discardMany, discardFew)
+	}
+}
