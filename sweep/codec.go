@@ -43,6 +43,9 @@ func (pickleCodec) Encode(value any) ([]byte, error) {
 }
 
 func (c pickleCodec) Decode(data []byte, into any) error {
+	if err := c.checkSnapshot(data, into); err != nil {
+		return err
+	}
 	return pickle.Unmarshal(data, into, c.limits...)
 }
 

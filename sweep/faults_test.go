@@ -3,6 +3,7 @@ package sweep_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/sweep"
+	"github.com/gozarr/zarr/sweep/pickle"
 )
 
 var errDisk = errors.New("the disk is full")
@@ -129,4 +131,60 @@ func TestAMaskWithoutItsValuesIsRefused(t *testing.T) {
 			refused(t, err, sweep.ErrFormat, `"s/mask" is there without "s/array"`)
 		})
 	}
+}
+
+func TestAllGoesOnAfterADamagedChunk(t *testing.T) {
+	ctx, st := t.Context(), store.Memory()
+	a := must(sweep.OpenOrCreate[float64](ctx, st, "", layouts["plain"]))
+	must(sweep.Run(ctx, a, half))
+	check(st.Put(ctx, "array/c/0/2", []byte("damaged"), store.Condition{}))
+	check(st.Delete(ctx, "array/c/1/1", store.Condition{}))
+	var values []float64
+	var bad []int
+	for entry, err := range a.All(ctx) {
+		equal(t, entry.Err != nil, err != nil)
+		if err != nil {
+			bad = append(bad, entry.Linear)
+		} else {
+			values = append(values, entry.Value())
+		}
+	}
+	equal(t, bad, []int{2, 4})
+	equal(t, values, []float64{0.5, 1.5, 3.5, 5.5})
+}
+
+func TestAnArrayThatOnlyHasTheNameIsSpared(t *testing.T) {
+	for dtype, cause := range map[nd.DType]string{nd.Float64: "that no sweep made", nd.Bytes: "has values but no mask"} {
+		ctx, st := t.Context(), store.Memory()
+		must(zarr.Create(ctx, st, "array", zarr.Spec{Shape: []int{2}, DType: dtype}))
+		check(st.Put(ctx, "array/c/0", []byte("someone's values"), store.Condition{}))
+		before := keys(t, st)
+		_, err := sweep.OpenOrCreate[any](ctx, st, "", sweep.Spec{Shape: []int{2}})
+		refused(t, err, sweep.ErrFormat, cause)
+		equal(t, keys(t, st), before)
+	}
+}
+
+func TestSnapshotsAreNoResults(t *testing.T) {
+	ctx, st := t.Context(), store.Memory()
+	snapshot := func(class, key string, value any) pickle.Object {
+		return pickle.Object{Class: pickle.Global{Module: "pipefunc.exceptions", Name: class}, State: pickle.Dict{{Key: key, Value: value}}}
+	}
+	exception := pickle.Object{Class: pickle.Global{Module: "builtins", Name: "ValueError"}, Called: true, Args: pickle.Tuple{"negative"}}
+	a := must(sweep.OpenOrCreate[any](ctx, st, "", sweep.Spec{Shape: []int{3}}))
+	check(a.DumpIndex(ctx, 0, snapshot("ErrorSnapshot", "exception", exception)))
+	check(a.DumpIndex(ctx, 1, snapshot("PropagatedErrorSnapshot", "error_info", map[string]any{"y": nil})))
+	check(a.DumpIndex(ctx, 2, map[string]any{"pipefunc.exceptions": "ErrorSnapshot"}))
+	var causes []string
+	for entry, err := range a.All(ctx) {
+		check(err)
+		equal(t, errors.Is(sweep.FailureOf(entry.Value()), sweep.ErrFailed), entry.Linear < 2)
+		causes = append(causes, fmt.Sprint(entry.Err))
+	}
+	equal(t, causes, []string{"ValueError: negative", "skipped after an error in its input y", "<nil>"})
+
+	maps := must(sweep.Open[map[string]any](ctx, st, "", sweep.Spec{}))
+	_, err := maps.GetIndex(ctx, 0)
+	refused(t, err, sweep.ErrFailed, "cell [0]: ValueError: negative")
+	equal(t, len(must(maps.GetIndex(ctx, 2))[0]), 1)
 }

@@ -2,10 +2,13 @@ package sweep
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"slices"
 
+	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -63,14 +66,18 @@ func (a *Array[T]) GetIndex(ctx context.Context, n int) ([]T, error) {
 	if len(done) == 0 {
 		return nil, a.inCell(n, ErrMissing)
 	}
-	return a.decodeCell(n, blobs)
+	values, err := a.decodeCell(blobs)
+	if err != nil {
+		return nil, a.inCell(n, err)
+	}
+	return values, nil
 }
 
-func (a *Array[T]) decodeCell(cell int, blobs [][]byte) ([]T, error) {
+func (a *Array[T]) decodeCell(blobs [][]byte) ([]T, error) {
 	values := make([]T, a.block)
 	for i := range values {
 		if err := a.elements.decode(values[i:], blobs, i); err != nil {
-			return nil, a.inCell(cell, err)
+			return nil, err
 		}
 	}
 	return values, nil
@@ -107,6 +114,9 @@ type Entry[T any] struct {
 	Missing bool
 	// Values has the one value, or the block in C order.
 	Values []T
+	// Err says why a cell that is marked done has no result: it cannot be read, or
+	// it holds an error of pipefunc, and Err then wraps [ErrFailed].
+	Err error
 }
 
 // Value returns the one value of a cell without internal axes, or the zero T if it is missing.
@@ -117,7 +127,10 @@ func (e Entry[T]) Value() (value T) {
 	return value
 }
 
-// All yields every cell in C order, reading ahead in bounded memory. It ends at the first error.
+// All yields every cell in C order, reading ahead in bounded memory.
+//
+// A cell that cannot be read, or not as a T, comes with an error and has its Err
+// set, and the caller may go on. Any other error is the last.
 func (a *Array[T]) All(ctx context.Context) iter.Seq2[Entry[T], error] {
 	return func(yield func(Entry[T], error) bool) {
 		for first, count := 0, 1; first < a.size; {
@@ -126,23 +139,53 @@ func (a *Array[T]) All(ctx context.Context) iter.Seq2[Entry[T], error] {
 				cells[i] = first + i
 			}
 			done, blobs, err := a.fetch(ctx, cells)
-			if err != nil {
+			switch {
+			case err == nil:
+			case !isBadChunk(err):
 				yield(Entry[T]{}, err)
 				return
+			case len(cells) > 1:
+				count = len(cells) / 2
+				continue
+			default:
+				if !yield(Entry[T]{Cell: a.cell(first), Err: err}, a.inCell(first, err)) {
+					return
+				}
+				first++
+				continue
 			}
 			first, count = first+len(cells), a.nextCount(count, len(done), blobs)
 			for _, cell := range cells {
 				entry := Entry[T]{Cell: a.cell(cell), Missing: len(done) == 0 || done[0] != cell}
+				var err error
 				if !entry.Missing {
-					entry.Values, err = a.decodeCell(cell, blobs)
+					err = a.decodeEntry(&entry, blobs)
 					done, blobs = done[1:], blobs[a.width:]
 				}
-				if !yield(entry, err) || err != nil {
+				if !yield(entry, err) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// isBadChunk tells the fault of one stored object from that of the whole store.
+func isBadChunk(err error) bool {
+	_, inChunk := errors.AsType[*zarr.ChunkError](err)
+	return inChunk && (errors.Is(err, zarr.ErrDamaged) || errors.Is(err, zarr.ErrLimit) || errors.Is(err, fs.ErrPermission))
+}
+
+// decodeEntry sets the Values and the Err of an entry, and fails if it has no values.
+func (a *Array[T]) decodeEntry(e *Entry[T], blobs [][]byte) error {
+	e.Values, e.Err = a.decodeCell(blobs)
+	if e.Err != nil {
+		return a.inCell(e.Linear, e.Err)
+	}
+	for i := 0; i < len(e.Values) && e.Err == nil && a.elements.codec != nil; i++ {
+		e.Err = FailureOf(e.Values[i])
+	}
+	return nil
 }
 
 // nextCount returns how many cells to read next, after a read of count cells found the given values.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -68,6 +69,9 @@ func OpenOrCreate[T any](ctx context.Context, st store.Store, path string, spec 
 		}
 		values, err = createValues(ctx, st, path, spec)
 	}
+	if err == nil {
+		err = checkAdoptable(ctx, st, values, mask != nil, spec)
+	}
 	if err == nil && mask == nil {
 		var stored Spec
 		stored, err = describe(values, spec.Shape, spec, ErrMismatch)
@@ -79,6 +83,30 @@ func OpenOrCreate[T any](ctx context.Context, st store.Store, path string, spec 
 		return nil, err
 	}
 	return arrayOf[T](values, mask, spec)
+}
+
+// checkAdoptable keeps a sweep from overwriting an array that only has the right
+// name. One without our record must be as pipefunc makes it: of encoded objects,
+// and empty until it has a mask. Numbers will do if they were asked for.
+func checkAdoptable(ctx context.Context, st store.Store, values *zarr.Array, hasMask bool, want Spec) error {
+	if _, ours := values.Attrs()[recordKey]; ours {
+		return nil
+	}
+	if values.DType() != nd.Bytes && !want.isTyped() {
+		return fmt.Errorf("%w: %q is an array of %v that no sweep made", ErrFormat, values.Path(), values.DType())
+	}
+	if hasMask {
+		return nil
+	}
+	for entry, err := range objects.List(ctx, st, values.Path(), true) {
+		if err != nil {
+			return err
+		}
+		if name := keypath.Relative(values.Path(), entry.Key); name != "zarr.json" && !strings.HasPrefix(name, ".") {
+			return fmt.Errorf("%w: %q has values but no mask", ErrFormat, values.Path())
+		}
+	}
+	return nil
 }
 
 func arrayOf[T any](values, mask *zarr.Array, want Spec) (*Array[T], error) {

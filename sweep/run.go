@@ -62,7 +62,8 @@ func Progress(show func(Report)) Option { return func(o *runOptions) { o.progres
 //
 // A cell that fails stays missing and the others go on; the error then wraps
 // [ErrFailed] and the first failure. If ctx ends or the store fails, Run waits
-// for the calls in progress and keeps their results.
+// for the calls in progress. Their cells stay missing whatever they return, since
+// a call that was cut short may return what it had so far. Earlier results are kept.
 //
 // It flushes every second and persists every ten, and does both at the end,
 // which bounds what a kill can lose.
@@ -110,7 +111,9 @@ type runner[T any] struct {
 	compute func(context.Context, Cell) ([]T, error)
 	pending []int
 	next    atomic.Int64
-	stop    context.CancelFunc
+	// caller is the context of the run, and stop ends the one derived from it for compute.
+	caller context.Context
+	stop   context.CancelFunc
 
 	mu       sync.Mutex
 	report   Report
@@ -144,6 +147,7 @@ func (r *runner[T]) plan(ctx context.Context) error {
 func (r *runner[T]) run(ctx context.Context) {
 	// Finished work is stored even after an interrupt.
 	storing := context.WithoutCancel(ctx)
+	r.caller = ctx
 	ctx, r.stop = context.WithCancel(ctx)
 	defer r.stop()
 	shown := r.show(-1)
@@ -230,8 +234,18 @@ func (r *runner[T]) call(ctx context.Context, cell int) (_ [][]byte, err error) 
 		}
 	}()
 	values, err := r.compute(ctx, r.array.cell(cell))
-	if err != nil {
+	if err := cmp.Or(r.interruption(ctx), err); err != nil {
 		return nil, err
 	}
 	return r.array.encode(values)
+}
+
+// interruption returns the error of ctx. A function that watches the caller's
+// context, or the clock, may see the end first, so it waits for ctx to follow those.
+func (r *runner[T]) interruption(ctx context.Context) error {
+	deadline, hasDeadline := ctx.Deadline()
+	if r.caller.Err() != nil || hasDeadline && !time.Now().Before(deadline) {
+		<-ctx.Done()
+	}
+	return ctx.Err()
 }

@@ -62,23 +62,43 @@ func TestPartsCoverTheSweepOnce(t *testing.T) {
 	refused(t, err, sweep.ErrSpec, "part 2 of 2")
 }
 
-func TestInterruptKeepsFinishedWork(t *testing.T) {
+func TestInterruptKeepsOnlyFinishedWork(t *testing.T) {
 	where := sweep.Storage{Backend: sweep.Memory, Folder: t.TempDir(), NoSync: true}
 	ctx, interrupt := context.WithCancel(t.Context())
 	var started sync.WaitGroup
 	started.Add(3)
 	a := must(sweep.OpenOrCreateIn[float64](ctx, where, layouts["packed"]))
-	report, err := sweep.Run(ctx, a, func(ctx context.Context, c sweep.Cell) (float64, error) {
+	report, err := sweep.Run(ctx, a, func(_ context.Context, c sweep.Cell) (float64, error) {
+		if c.Linear < 2 {
+			return half(ctx, c)
+		}
 		started.Done()
 		started.Wait() // which needs three workers at once
-		if interrupt(); c.Linear == 1 {
+		if c.Linear == 2 {
+			interrupt()
 			return 0, ctx.Err()
 		}
-		return half(ctx, c)
+		<-ctx.Done()
+		return -1, nil // the best so far
 	}, sweep.Workers(3))
 	refused(t, err, context.Canceled, "")
 	equal(t, report, sweep.Report{Total: 6, Computed: 2})
 	equal(t, checkDone(t, must(sweep.Open[float64](t.Context(), store.Local(where.Folder), "", sweep.Spec{}))), 2)
+}
+
+func TestAResultAtTheDeadlineIsDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		a := must(sweep.OpenOrCreate[float64](ctx, store.Memory(), "", layouts["typed"]))
+		report, err := sweep.Run(ctx, a, func(ctx context.Context, _ sweep.Cell) (float64, error) {
+			deadline, _ := ctx.Deadline()
+			time.Sleep(time.Until(deadline))
+			return -1, nil
+		}, sweep.Workers(6))
+		refused(t, err, context.DeadlineExceeded, "")
+		equal(t, report, sweep.Report{Total: 6})
+	})
 }
 
 func TestLongRunsSaveAsTheyGo(t *testing.T) {

@@ -29,7 +29,7 @@ var (
 	ErrMismatch = errors.New("the stored sweep is another one")
 	// ErrFormat reports stored arrays that are no sweep, a damaged one, or one of a later version.
 	ErrFormat = errors.New("unreadable sweep")
-	// ErrFailed reports a run in which some cells failed.
+	// ErrFailed reports a run in which some cells failed, or a cell in which pipefunc stored an error.
 	ErrFailed = errors.New("cells failed")
 )
 
