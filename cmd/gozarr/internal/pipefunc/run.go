@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -35,6 +36,14 @@ type Output struct {
 	// ShapeMask and Axes have an entry for each axis of a mapped output's full shape.
 	ShapeMask []bool
 	Axes      []string
+	// StopsOnError is true if the run is known to store no snapshots of errors.
+	StopsOnError bool
+}
+
+// IsStorageFile reports whether a file's name is one that pipefunc's storages other than Zarr use.
+func IsStorageFile(name string) bool {
+	isCell, _ := path.Match("__[0-9]*__.pickle", name) // the pattern is well formed
+	return isCell || name == "dict_array"+PickleSuffix
 }
 
 // Outputs lists the outputs of the run in the folder dir by name. The error
@@ -57,6 +66,7 @@ func parseInfo(data []byte, dir string) ([]Output, error) {
 		ShapeMasks map[string][]bool `json:"shape_masks"`
 		Mapspecs   []string          `json:"mapspecs_as_strings"`
 		Storage    any               `json:"storage"`
+		OnError    string            `json:"error_handling"`
 	}
 	if err := json.Unmarshal(data, &info); err != nil {
 		return nil, err
@@ -74,7 +84,7 @@ func parseInfo(data []byte, dir string) ([]Output, error) {
 		if strings.Contains(name, "/") || store.CheckKey(name) != nil {
 			return nil, fmt.Errorf("%q cannot be the name of an output", name)
 		}
-		o := Output{Name: name, Key: keypath.Join(dir, name)}
+		o := Output{Name: name, Key: keypath.Join(dir, name), StopsOnError: info.OnError == "raise"}
 		// A function without a mapped input stores its whole result as one pickle.
 		if axes[name] != nil {
 			o.Mapped = true

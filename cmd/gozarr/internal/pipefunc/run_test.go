@@ -25,10 +25,10 @@ func TestOutputs(t *testing.T) {
 	}
 	got, err := Outputs(t.Context(), st, "run")
 	want := []Output{
-		{"größe", "run/outputs/größe", true, "zarr_file_array", []bool{true, false}, []string{"i", "κ"}},
+		{"größe", "run/outputs/größe", true, "zarr_file_array", []bool{true, false}, []string{"i", "κ"}, false},
 		{Name: "made", Key: "run/outputs/made.cloudpickle"},
-		{"p", "run/outputs/p", true, "dict", []bool{true}, []string{"i"}},
-		{"q", "run/outputs/q", true, "dict", []bool{true}, []string{"i"}},
+		{"p", "run/outputs/p", true, "dict", []bool{true}, []string{"i"}, false},
+		{"q", "run/outputs/q", true, "dict", []bool{true}, []string{"i"}, false},
 		{Name: "total", Key: "run/outputs/total.cloudpickle"},
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {

@@ -1,7 +1,7 @@
 // Package pyvalue formats the values of package pickle as JSON and as Python
 // does, and makes them from JSON.
 //
-// It imports only pickle, nd and the JSON helpers.
+// It imports only pickle, nd and the helpers for JSON and display.
 package pyvalue
 
 import (
@@ -152,9 +152,9 @@ func spell(value any) any {
 	case pickle.TimeDelta:
 		return tag("timedelta", "days", v.Days, "seconds", v.Seconds, "microseconds", v.Microseconds)
 	case pickle.Scalar:
-		return tag("numpy.scalar", "dtype", descr(v.Descr), "value", elements(v.View)[0])
+		return tag("numpy.scalar", "dtype", descr(v.Descr), "value", elements(v.View, asCount)[0])
 	case pickle.Array:
-		return tag("numpy.ndarray", "dtype", descr(v.Descr), "shape", Ints(v.View.Shape()), "items", elements(v.View))
+		return tag("numpy.ndarray", "dtype", descr(v.Descr), "shape", Ints(v.View.Shape()), "items", elements(v.View, asCount))
 	case pickle.ObjectArray:
 		return tag("numpy.ndarray", "dtype", "|O", "shape", Ints(v.Shape), "items", v.Items)
 	case pickle.Global:
@@ -264,13 +264,19 @@ func descr(value any) any {
 	return value
 }
 
+// timeSpelling gives the value that stands for a datetime64 or a timedelta64.
+type timeSpelling func(t nd.DType, count int64) any
+
+// asCount is for JSON, which has the dtype beside the value.
+func asCount(_ nd.DType, count int64) any { return count }
+
 // elements returns the elements of a view from package pickle in C order.
-func elements(v nd.View) []any {
+func elements(v nd.View, times timeSpelling) []any {
 	items := make([]any, v.Len())
 	index, shape := make([]int, v.Rank()), v.Shape()
 	for i := range items {
 		item, _ := v.At(index...) // the index is inside a view of host memory
-		items[i] = element(v.DType(), item)
+		items[i] = element(v.DType(), item, times)
 		for axis := len(index) - 1; axis >= 0; axis-- {
 			index[axis]++
 			if index[axis] < shape[axis] {
@@ -283,20 +289,23 @@ func elements(v nd.View) []any {
 }
 
 // element makes a struct a tuple, as NumPy does.
-func element(t nd.DType, item any) any {
+func element(t nd.DType, item any, times timeSpelling) any {
+	if kind := t.Kind(); kind == nd.KindDatetime || kind == nd.KindTimedelta {
+		return times(t, item.(int64))
+	}
 	parts, ok := item.([]any)
 	if !ok {
 		return Normalize(item)
 	}
 	if t.Kind() == nd.KindStruct {
 		for i, f := range t.Fields() {
-			parts[i] = element(f.Type, parts[i])
+			parts[i] = element(f.Type, parts[i], times)
 		}
 		return pickle.Tuple(parts)
 	}
 	leaf, shape := t.Elem()
 	for i := range parts {
-		parts[i] = element(nd.Subarray(leaf, shape[1:]...), parts[i])
+		parts[i] = element(nd.Subarray(leaf, shape[1:]...), parts[i], times)
 	}
 	return parts
 }

@@ -1,6 +1,7 @@
 package pyvalue
 
 import (
+	"encoding/binary"
 	"math"
 	"testing"
 	"time"
@@ -61,6 +62,31 @@ func TestFromJSON(t *testing.T) {
 	for _, bad := range []string{"", "1 2", "loss: 1"} {
 		if _, err := FromJSON([]byte(bad)); err == nil {
 			t.Errorf("%q was accepted", bad)
+		}
+	}
+}
+
+func TestTimesAreShownAsTimes(t *testing.T) {
+	view := func(name string, shape []int, counts ...int64) nd.View {
+		dtype, err := nd.ParseDType(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		bits, _ := binary.Append(nil, binary.LittleEndian, counts)
+		v, err := nd.HostBuffer(bits).View(dtype, shape...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return v
+	}
+	for want, value := range map[string]any{
+		"2021-03-04":                        pickle.Scalar{View: view("M8[D]", nil, 18690)},
+		`{"took": 90m}`:                     pickle.Dict{{Key: "took", Value: pickle.Scalar{View: view("m8[m]", nil, 90)}}},
+		"array([1970-01-01T00:00:01, NaT])": pickle.Array{View: view("M8[s]", []int{2}, 1, math.MinInt64)},
+		"array([(1970-02, 7)])":             pickle.Array{View: view("{t:M8[M],n:int64}", []int{1}, 1, 7)},
+	} {
+		if got := Text(value); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

@@ -1,12 +1,15 @@
 package pyvalue
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math/big"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/gozarr/zarr/internal/format/display"
+	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/sweep/pickle"
 )
 
@@ -24,6 +27,8 @@ func Text(value any) string {
 		return floatText(v)
 	case complex128:
 		return strings.Replace(strconv.FormatComplex(v, 'g', -1, 128), "i)", "j)", 1)
+	case timeText:
+		return string(v)
 	case string:
 		return strconv.Quote(v)
 	case []byte:
@@ -41,10 +46,10 @@ func Text(value any) string {
 	case pickle.OrderedDict:
 		return Text(pickle.Dict(v))
 	case pickle.Scalar:
-		return Text(elements(v.View)[0])
+		return Text(elements(v.View, asText)[0])
 	case pickle.Array:
 		if v.View.Len() > 0 {
-			return "array(" + Text(Nest(elements(v.View), v.View.Shape())) + ")"
+			return "array(" + Text(Nest(elements(v.View, asText), v.View.Shape())) + ")"
 		}
 	}
 	t := spell(value).(tagged)
@@ -56,3 +61,10 @@ func Text(value any) string {
 }
 
 func joined(items []any) string { return strings.Join(mapped(items, Text), ", ") }
+
+// timeText is a NumPy time as "gozarr cat" shows it: 2021-03-04, 90m or NaT.
+type timeText string
+
+func asText(t nd.DType, count int64) any {
+	return timeText(display.Value(t, binary.LittleEndian.AppendUint64(nil, uint64(count))))
+}

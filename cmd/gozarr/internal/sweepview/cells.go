@@ -1,7 +1,9 @@
 package sweepview
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"reflect"
@@ -26,10 +28,20 @@ func (r Result) WriteJSON(ctx context.Context, w io.Writer) error {
 			line = append(pyvalue.AppendJSON(append(line, `"output":`...), r.Name), ',')
 		}
 		line = pyvalue.AppendJSON(append(line, `"index":`...), pyvalue.Ints(entry.Index))
-		if entry.Missing {
-			return append(line, `,"missing":true}`...)
+		switch {
+		case entry.Missing:
+			line = append(line, `,"missing":true`...)
+		case hasFailed(entry):
+			line = pyvalue.AppendJSON(append(line, `,"failed":`...), entry.Err.Error())
+			if entry.Values != nil {
+				line = pyvalue.AppendJSON(append(line, `,"snapshot":`...), r.valueOf(entry))
+			}
+		case entry.Err != nil:
+			line = pyvalue.AppendJSON(append(line, `,"error":`...), entry.Err.Error())
+		default:
+			line = pyvalue.AppendJSON(append(line, key...), r.valueOf(entry))
 		}
-		return append(pyvalue.AppendJSON(append(line, key...), r.valueOf(entry)), '}')
+		return append(line, '}')
 	})
 }
 
@@ -46,25 +58,43 @@ func (r Result) WriteTable(ctx context.Context, w io.Writer) error {
 		for axis, position := range entry.Index {
 			line = fmt.Appendf(line, "%-*s  ", widths[axis], r.label(axis, position))
 		}
-		if entry.Missing {
+		switch {
+		case entry.Missing:
 			return append(line, "missing"...)
+		case hasFailed(entry):
+			return append(line, "failed: "+display.Text(entry.Err.Error())...)
+		case entry.Err != nil:
+			return append(line, "error: "+display.Text(entry.Err.Error())...)
 		}
 		return append(line, pyvalue.Text(r.valueOf(entry))...)
 	})
 }
 
+// hasFailed reports whether pipefunc stored an error in a cell.
+func hasFailed(entry sweep.Entry[any]) bool { return errors.Is(entry.Err, sweep.ErrFailed) }
+
+// writeCells goes on after a cell that cannot be read, and fails at the end.
 func (r Result) writeCells(ctx context.Context, w io.Writer, appendCell func([]byte, sweep.Entry[any]) []byte) error {
 	var line []byte
+	var first error
+	unreadable := 0
 	for entry, err := range r.cells(ctx) {
-		if err != nil {
+		if err != nil && entry.Err == nil {
 			return err
+		}
+		if err != nil {
+			first = cmp.Or(first, err)
+			unreadable++
 		}
 		line = append(appendCell(line[:0], entry), '\n')
 		if _, err := w.Write(line); err != nil {
 			return err
 		}
 	}
-	return nil
+	if unreadable > 1 {
+		return fmt.Errorf("%d cells cannot be read, first %w", unreadable, first)
+	}
+	return first
 }
 
 func (r Result) valueOf(entry sweep.Entry[any]) any {

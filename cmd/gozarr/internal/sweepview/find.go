@@ -4,6 +4,7 @@
 package sweepview
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,6 @@ import (
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
 	"github.com/gozarr/zarr/sweep"
-	"github.com/gozarr/zarr/sweep/pickle"
 )
 
 const pickleLimit = math.MaxInt32
@@ -36,6 +36,9 @@ type Result struct {
 	Name string
 	// Spec has the shapes and, if they are known, the swept axes.
 	Spec sweep.Spec
+
+	// mayHaveFailed is true if pipefunc may have stored errors, which only the values show.
+	mayHaveFailed bool
 
 	missing func(context.Context) ([]bool, error)
 	cells   func(context.Context) iter.Seq2[sweep.Entry[any], error]
@@ -70,16 +73,22 @@ func Each(ctx context.Context, open Opener, text string, shapeMask []bool, use f
 	return open(ctx, text, func(at *location.Location) error {
 		output.Name, output.Key = "", at.Path
 		result, err := openOutput(ctx, at.Store, output, shapeMask)
-		if err == nil {
-			return use(result)
+		if errors.Is(err, fs.ErrNotExist) {
+			return eachOutput(ctx, at, use)
 		}
-		if !errors.Is(err, fs.ErrNotExist) {
+		if err != nil {
 			return err
 		}
-		return eachOutput(ctx, at, use)
+		err = use(result)
+		// A sweep that was made in a run folder does not hide the run.
+		if outputs, _ := pipefunc.Outputs(ctx, at.Store, at.Path); len(outputs) > 0 {
+			return errors.Join(err, eachOutput(ctx, at, use))
+		}
+		return err
 	})
 }
 
+// eachOutput goes on after an output that cannot be read, and fails at the end.
 func eachOutput(ctx context.Context, at *location.Location, use func(Result) error) error {
 	outputs, err := pipefunc.Outputs(ctx, at.Store, at.Path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -88,6 +97,7 @@ func eachOutput(ctx context.Context, at *location.Location, use func(Result) err
 	if err != nil {
 		return err
 	}
+	var failures []error
 	for _, output := range outputs {
 		result, err := openOutput(ctx, at.Store, output, nil)
 		if err == nil {
@@ -95,10 +105,13 @@ func eachOutput(ctx context.Context, at *location.Location, use func(Result) err
 			err = use(result)
 		}
 		if err != nil {
-			return fmt.Errorf("output %s: %w", output.Name, err)
+			failures = append(failures, fmt.Errorf("output %s: %w", output.Name, err))
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
 		}
 	}
-	return nil
+	return errors.Join(failures...)
 }
 
 func openOutput(ctx context.Context, st store.Store, o pipefunc.Output, shapeMask []bool) (Result, error) {
@@ -107,7 +120,9 @@ func openOutput(ctx context.Context, st store.Store, o pipefunc.Output, shapeMas
 		if errors.Is(err, fs.ErrNotExist) {
 			return single(nil, false), nil
 		}
-		return single(data, true), err
+		result := single(data, true)
+		result.mayHaveFailed = !o.StopsOnError
+		return result, err
 	}
 	if shapeMask == nil {
 		shapeMask = o.ShapeMask
@@ -122,6 +137,10 @@ func openOutput(ctx context.Context, st store.Store, o pipefunc.Output, shapeMas
 		return Result{}, err
 	}
 	result := Result{Spec: a.Spec(), missing: a.MaskLinear, cells: a.All}
+	// pipefunc writes only in run folders. One of its sweeps may have been moved out, but has no named axes then.
+	madeHere := result.Spec.Axes != nil || result.Spec.Packed || result.Spec.Codec == nil
+	inRun := o.Axes != nil
+	result.mayHaveFailed = !o.StopsOnError && (inRun || !madeHere)
 	if result.Spec.Axes == nil && slices.Equal(o.ShapeMask, result.Spec.ShapeMask) {
 		result.Spec.Axes = sweptAxes(o)
 	}
@@ -139,13 +158,18 @@ func sweptAxes(o pipefunc.Output) (axes []sweep.Axis) {
 
 func single(data []byte, present bool) Result {
 	return Result{
-		missing: func(context.Context) ([]bool, error) { return []bool{!present}, nil },
+		mayHaveFailed: present,
+		missing:       func(context.Context) ([]bool, error) { return []bool{!present}, nil },
 		cells: func(context.Context) iter.Seq2[sweep.Entry[any], error] {
 			return func(yield func(sweep.Entry[any], error) bool) {
 				entry := sweep.Entry[any]{Missing: !present, Values: make([]any, 1)}
 				var err error
 				if present {
-					err = pickle.Unmarshal(data, &entry.Values[0])
+					err = sweep.Pickle().Decode(data, &entry.Values[0])
+					entry.Err = cmp.Or(err, sweep.FailureOf(entry.Values[0]))
+				}
+				if err != nil {
+					entry.Values = nil
 				}
 				yield(entry, err)
 			}

@@ -21,12 +21,15 @@ type Status struct {
 	Cells         int      `json:"cells"`
 	Done          int      `json:"done"`
 	Missing       int      `json:"missing"`
+	// Failed cells hold an error of pipefunc, and do not count as done.
+	Failed int `json:"failed,omitempty"`
 
 	result Result
 	mask   []bool
+	failed map[int]bool
 }
 
-// Status reads the mask.
+// Status reads the mask, and also the values if pipefunc may have stored errors among them.
 func (r Result) Status(ctx context.Context) (Status, error) {
 	mask, err := r.missing(ctx)
 	s := Status{
@@ -41,8 +44,27 @@ func (r Result) Status(ctx context.Context) (Status, error) {
 			s.Missing++
 		}
 	}
-	s.Done = s.Cells - s.Missing
+	if err == nil && r.mayHaveFailed && s.Missing < s.Cells {
+		s.failed, err = r.failedCells(ctx, mask)
+	}
+	s.Failed = len(s.failed)
+	s.Done = s.Cells - s.Missing - s.Failed
 	return s, err
+}
+
+// failedCells returns the linear indices of the failed cells. It leaves out those
+// that have ended since the mask was read.
+func (r Result) failedCells(ctx context.Context, missing []bool) (map[int]bool, error) {
+	failed := map[int]bool{}
+	for entry, err := range r.cells(ctx) {
+		if err != nil && entry.Err == nil {
+			return nil, err
+		}
+		if hasFailed(entry) && !missing[entry.Linear] {
+			failed[entry.Linear] = true
+		}
+	}
+	return failed, nil
 }
 
 // Text returns the counts and, for one or two axes, a picture that fits the given columns.
@@ -52,6 +74,9 @@ func (s Status) Text(columns int) string {
 		fmt.Fprintf(&b, "%s: ", display.Text(s.Output))
 	}
 	fmt.Fprintf(&b, "%d of %d cells done, %d missing", s.Done, s.Cells, s.Missing)
+	if s.Failed > 0 {
+		fmt.Fprintf(&b, ", %d failed", s.Failed)
+	}
 	if len(s.Shape) > 0 {
 		fmt.Fprintf(&b, ", over %s", s.result.axesText())
 	}
@@ -62,8 +87,8 @@ func (s Status) Text(columns int) string {
 	return b.String()
 }
 
-// draw shows done cells as # and missing ones as a dot. Where a character must
-// stand for several cells, + says that they are of both kinds.
+// draw shows done cells as #, missing ones as a dot and failed ones as x. Where a
+// character must stand for several cells, + says that they are done and missing.
 func (s Status) draw(b *strings.Builder, columns int) {
 	const fewestColumns = 10
 	width := s.Shape[len(s.Shape)-1]
@@ -73,6 +98,10 @@ func (s Status) draw(b *strings.Builder, columns int) {
 	}
 	across := (width-1)/max(columns-indent-2, fewestColumns) + 1
 	down := (height-1)/maxPictureRows + 1
+	failedMarks := map[[2]int]bool{}
+	for cell := range s.failed {
+		failedMarks[[2]int{cell / width / down, cell % width / across}] = true
+	}
 	for top := 0; top < height; top += down {
 		b.WriteString("  ")
 		if indent > 0 {
@@ -85,6 +114,8 @@ func (s Status) draw(b *strings.Builder, columns int) {
 				anyDone, anyMissing = anyDone || slices.Contains(cells, false), anyMissing || slices.Contains(cells, true)
 			}
 			switch {
+			case failedMarks[[2]int{top / down, left / across}]:
+				b.WriteByte('x')
 			case !anyMissing:
 				b.WriteByte('#')
 			case anyDone:
@@ -96,6 +127,6 @@ func (s Status) draw(b *strings.Builder, columns int) {
 		b.WriteByte('\n')
 	}
 	if across > 1 || down > 1 {
-		fmt.Fprintf(b, "  Each mark is %d x %d cells: # done, + partly done, . missing\n", down, across)
+		fmt.Fprintf(b, "  Each mark is %d x %d cells: # done, + partly done, . missing, x has a failure\n", down, across)
 	}
 }
