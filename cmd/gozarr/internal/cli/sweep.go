@@ -64,7 +64,8 @@ func newSweepStatus() *cobra.Command {
 		Use:   "status FOLDER",
 		Short: "Count the cells that are done and missing",
 		Long: `Count the cells that are done and missing, in a sweep or in each output of a
-pipefunc run folder. One or two axes are drawn, with # for done and . for missing.`,
+pipefunc run folder. One or two axes are drawn, with # for done and . for missing.
+A cell in which pipefunc stored an error counts as failed, and is drawn as x.`,
 		Example: `  gozarr sweep status out.zarr
   gozarr sweep status my_run --json`,
 		Args: needArgs("FOLDER"),
@@ -99,7 +100,8 @@ func newSweepCat() *cobra.Command {
 		Use:   "cat FOLDER",
 		Short: "Print a line for each cell",
 		Long: `Print a line for each cell, in C order. FOLDER is a sweep, a pipefunc run folder
-or one of its .cloudpickle files. No pickled code is run.`,
+or one of its .cloudpickle files. No pickled code is run. A cell that cannot be read
+has its error in its line, and the exit status is then 1.`,
 		Example: `  gozarr sweep cat out.zarr
   gozarr sweep cat my_run/outputs/z --format json`,
 		Args: needArgs("FOLDER"),

@@ -37,7 +37,8 @@ func newSweepRun() *cobra.Command {
 		Long: `Run a program for each missing cell, and store the one JSON value that it prints.
 {NAME} in its arguments stands for the value of that axis. No shell is involved.
 
-A cell whose program fails stays missing. To resume, give the same command again.
+A cell whose program fails or is interrupted stays missing. What the programs leave
+running is ended with the sweep. To resume, give the same command again.
 Another command, or a changed script, is refused once the sweep has results.
 
 VALUES are separated by commas. START:STOP[:STEP] is a range without its STOP.
@@ -90,10 +91,16 @@ func (r *sweepRunner) run(cmd *cobra.Command, out string, args []string) error {
 	if err := r.jobs.check(); err != nil {
 		return err
 	}
+	for _, name := range program.Unused() {
+		notef(cmd, "warning: the command lacks {%s}, so it is the same for every value of the axis %[1]s", name)
+	}
 	// A zip would keep nothing of an interrupted run, so it is not opened for writing.
 	return r.stores.write(cmd.Context(), out, func(at *location.Location) error {
 		if store.TraitsOf(at.Store).OneStep {
 			return fmt.Errorf("%s is written in one piece, so it cannot keep the results of a sweep as they come: %w", at, zarr.ErrReadOnly)
+		}
+		if err := sweepexec.CheckFolder(cmd.Context(), at.Store, at.Path); err != nil {
+			return fmt.Errorf("%s: %w", at, err)
 		}
 		results, err := sweep.OpenOrCreate[any](cmd.Context(), at.Store, at.Path, sweep.Spec{Axes: program.Axes(), Packed: r.packed})
 		switch {
@@ -146,10 +153,17 @@ func (r *sweepRunner) submit(cmd *cobra.Command) error {
 
 func (r *sweepRunner) compute(cmd *cobra.Command, results *sweep.Array[any], program *sweepexec.Program, identity *sweepexec.Identity) error {
 	bar := startProgress(cmd, "cells", inItems)
-	report, err := sweep.Run(cmd.Context(), results, identity.Compute,
+	ctx, finish := program.Supervise(cmd.Context())
+	report, err := sweep.Run(ctx, results, identity.Compute,
 		sweep.Workers(r.workers), sweep.Part(r.jobs.part.k, max(r.jobs.part.n, 1)),
 		sweep.Progress(func(p sweep.Report) { bar.set(int64(p.Computed+len(p.Failed)), int64(p.Total-p.Skipped)) }))
 	bar.stop()
+	if errors.Is(err, context.Canceled) && errors.Is(context.Cause(ctx), sweepexec.ErrInterrupted) {
+		err = sweepexec.ErrInterrupted
+	}
+	if terminated := finish(); terminated > 0 {
+		notef(cmd, "warning: terminated %d of the programs' processes, which were still running", terminated)
+	}
 	if err := identity.Refusal(); err != nil {
 		return err
 	}

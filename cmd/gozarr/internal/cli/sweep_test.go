@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/gozarr/zarr/internal/testing/testenv"
+	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/sweep"
+	"github.com/gozarr/zarr/sweep/pickle"
 )
 
 // sweepCells returns the lines of sweep cat, with numbers as they are spelled.
@@ -97,6 +101,32 @@ func TestSweepOnSlurmSurvivesAKilledWorker(t *testing.T) {
 	for n := range 12 {
 		if want := json.Number(strconv.Itoa(n * n)); cells[n]["value"] != want {
 			t.Errorf("cell %d is %v, want %v", n, cells[n], want)
+		}
+	}
+}
+
+func TestSweepTellsPipefuncsErrorsFromResults(t *testing.T) {
+	dir := t.TempDir()
+	a, err := sweep.OpenOrCreate[any](t.Context(), store.Local(dir), "", sweep.Spec{Shape: []int{3}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	snapshot := pickle.Object{
+		Class: pickle.Global{Module: "pipefunc.exceptions", Name: "ErrorSnapshot"},
+		State: map[string]any{"exception": pickle.Object{Class: pickle.Global{Module: "builtins", Name: "MemoryError"}, Called: true}},
+	}
+	if err := errors.Join(a.DumpIndex(t.Context(), 0, 1), a.DumpIndex(t.Context(), 1, snapshot)); err != nil {
+		t.Fatal(err)
+	}
+	for args, want := range map[string]string{
+		"status":            "1 of 3 cells done, 1 missing, 1 failed, over 3\n  #x.\n",
+		"status --json":     `"done":1,"failed":1,`,
+		"cat":               "0  1\n1  failed: MemoryError\n2  missing\n",
+		"cat --format json": `{"index":[1],"failed":"MemoryError","snapshot":{"type":"object",`,
+	} {
+		var out bytes.Buffer
+		if run(t.Context(), append(strings.Fields("sweep "+args), dir), nil, &out, &out) != exitDone || !strings.Contains(out.String(), want) {
+			t.Errorf("%s lacks %q:\n%s", args, want, &out)
 		}
 	}
 }

@@ -21,20 +21,26 @@ type Axis struct {
 	Texts []string
 }
 
-const decimal = `-?(?:0|[1-9]\d{0,30})(?:\.\d{1,30})?`
+// decimal is a number in a range. It has no leading zeros, which suggest a time of day or a fixed width.
+const decimal = `\s*([-+]?(?:(?:0|[1-9]\d{0,30})(?:\.\d{0,30})?|\.\d{1,30})(?:[eE][-+]?0?\d\d?)?)\s*`
+
+// anyNumber is a number as some language spells it, or nothing.
+const anyNumber = `\s*(?i:[-+−]*(?:[\d_]*\.?[\d_]+\.?(?:/\d+)?(?:[ed][-+−]?\d*)?|0[xob][\da-f_.]+(?:p[-+]?\d+)?|inf|infinity|nan))?\s*`
 
 var (
 	namePattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\p{L}_][\p{L}\d_.-]*$`) })
 	rangePattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(` + decimal + `):(` + decimal + `)(?::(` + decimal + `))?$`)
+		return regexp.MustCompile(`^` + decimal + `:` + decimal + `(?::` + decimal + `)?$`)
 	})
+	nearRangePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + anyNumber + `(?::` + anyNumber + `)+$`) })
 	// A trailing zero may mean something, as in the version 3.10, so that stays text.
 	floatPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?([eE][-+]?\d+)?$`) })
 )
 
 // ParseAxis reads NAME=VALUES. The values are separated by commas, and
 // START:STOP[:STEP] stands for the numbers up to but without STOP. A JSON list
-// of strings gives texts that have commas or look like a range.
+// of strings gives texts that have commas or look like a range; outside one, what
+// looks like a range and is none is refused.
 func ParseAxis(text string) (Axis, error) {
 	name, list, ok := strings.Cut(text, "=")
 	if !ok || !namePattern().MatchString(name) {
@@ -65,6 +71,9 @@ func expand(list string) (texts []string, _ error) {
 		bounds := rangePattern().FindStringSubmatch(item)
 		if item == "" {
 			return nil, errors.New("a value is empty")
+		}
+		if bounds == nil && nearRangePattern().MatchString(item) && strings.ContainsAny(item, "0123456789") {
+			return nil, fmt.Errorf("%q is not START:STOP[:STEP] in decimal numbers without leading zeros; if it is text, give a JSON list, as in [%[1]q]", item)
 		}
 		if bounds == nil {
 			texts = append(texts, item)

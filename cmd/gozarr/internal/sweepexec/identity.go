@@ -145,8 +145,7 @@ func (id *Identity) Compute(ctx context.Context, c sweep.Cell) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A result that is ready is kept even if the run has been interrupted.
-	return value, id.record(context.WithoutCancel(ctx))
+	return value, id.record(ctx)
 }
 
 // Refusal returns [ErrOtherProgram] once Compute has, and nil before.

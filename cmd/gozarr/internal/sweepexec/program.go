@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -23,8 +22,8 @@ const (
 	outputLimit = 256 << 20
 	// quotedLimit is how much of a failed program's output a message keeps.
 	quotedLimit = 300
-	// gracePeriod is how long an interrupted program has to end before it is killed.
-	gracePeriod = 5 * time.Second
+	// drainPeriod is how long a pipe that stays open is read after the program has ended.
+	drainPeriod = 100 * time.Millisecond
 )
 
 var placeholderPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{[\p{L}_][\p{L}\d_.-]*\}`) })
@@ -33,6 +32,8 @@ var placeholderPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.Mu
 type Program struct {
 	axes []Axis
 	args []string
+
+	supervisor supervisor
 }
 
 // New checks a command line, which is not empty. Braces around anything but an
@@ -52,10 +53,20 @@ func New(axes []Axis, args []string) (*Program, error) {
 			return nil, err
 		}
 	}
-	return &Program{axes, args}, nil
+	return &Program{axes: axes, args: args}, nil
 }
 
 func (a Axis) placeholder() string { return "{" + a.Name + "}" }
+
+// Unused returns the names of the axes that the command does not mention.
+func (p *Program) Unused() (names []string) {
+	for _, axis := range p.axes {
+		if !slices.ContainsFunc(p.args, func(arg string) bool { return strings.Contains(arg, axis.placeholder()) }) {
+			names = append(names, axis.Name)
+		}
+	}
+	return names
+}
 
 // Axes returns the axes as a sweep records them.
 func (p *Program) Axes() []sweep.Axis {
@@ -76,6 +87,7 @@ func (p *Program) Label(c sweep.Cell) string {
 }
 
 // Compute runs the program for one cell, and returns the JSON value that it prints.
+// If ctx ends it returns at once, and leaves the program to [Program.Supervise].
 func (p *Program) Compute(ctx context.Context, c sweep.Cell) (any, error) {
 	var pairs []string
 	for i, axis := range p.axes {
@@ -85,41 +97,56 @@ func (p *Program) Compute(ctx context.Context, c sweep.Cell) (any, error) {
 	for i, arg := range p.args {
 		args[i] = replacer.Replace(arg)
 	}
-	stdout, stderr := tail{limit: outputLimit}, tail{limit: quotedLimit}
-	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Stdout = &stdout
-	cmd.Stderr = &stderr
-	cmd.WaitDelay = gracePeriod
-	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-	if err := cmd.Run(); err != nil {
-		if len(stderr.kept) > 0 {
-			err = fmt.Errorf("%w: %q", err, stderr.last())
-		}
+	stdout, err := newOutput(outputLimit)
+	if err != nil {
 		return nil, err
 	}
-	if stdout.total > outputLimit {
+	defer stdout.discard()
+	stderr, err := newOutput(quotedLimit)
+	if err != nil {
+		return nil, err
+	}
+	defer stderr.discard()
+	var value any
+	err = p.supervisor.run(ctx, args, stdout, stderr)
+	if err == nil {
+		value, err = awaitResult(ctx, stdout)
+	} else {
+		stderr.await(ctx, drainPeriod)
+		if log, _ := stderr.text(); len(log) > 0 {
+			err = fmt.Errorf("%w: %q", err, ending(log))
+		}
+	}
+	// An interrupted program may print what it has so far, and exit with 0.
+	if err := p.supervisor.interruption(ctx); err != nil {
+		return nil, err
+	}
+	return value, err
+}
+
+// awaitResult reads the output of a program that has succeeded. A child of it may
+// still hold the pipe: one in the background, or a filter such as tee. That is
+// waited for only if the value is not all there.
+func awaitResult(ctx context.Context, stdout *output) (any, error) {
+	if !stdout.await(ctx, drainPeriod) {
+		text, _ := stdout.text()
+		endsInDigit := len(bytes.TrimRight(text, "0123456789")) < len(text)
+		if value, err := parseOutput(stdout); err == nil && !endsInDigit {
+			return value, nil
+		}
+		stdout.await(ctx, gracePeriod)
+	}
+	return parseOutput(stdout)
+}
+
+func parseOutput(stdout *output) (any, error) {
+	text, whole := stdout.text()
+	if !whole {
 		return nil, fmt.Errorf("the program printed more than %d bytes", outputLimit)
 	}
-	value, err := pyvalue.FromJSON(stdout.kept)
+	value, err := pyvalue.FromJSON(text)
 	if err != nil {
-		return nil, fmt.Errorf("the output %q is not one JSON value; send any log to standard error: %w", stdout.last(), err)
+		return nil, fmt.Errorf("the output %q is not one JSON value; send any log to standard error: %w", ending(text), err)
 	}
 	return value, nil
 }
-
-// tail keeps the last bytes that are written to it.
-type tail struct {
-	kept         []byte
-	total, limit int
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.total += len(p)
-	if t.total > t.limit {
-		t.kept = t.kept[max(len(t.kept)-quotedLimit, 0):]
-	}
-	t.kept = append(t.kept, p...)
-	return len(p), nil
-}
-
-func (t *tail) last() []byte { return bytes.TrimSpace(t.kept[max(len(t.kept)-quotedLimit, 0):]) }

@@ -1,0 +1,53 @@
+package sweepexec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/cmd/gozarr/internal/pipefunc"
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/store"
+)
+
+// ErrOccupied reports a folder with results or arrays that a new sweep would hide or join.
+var ErrOccupied = errors.New("a sweep needs a folder of its own")
+
+// CheckFolder returns [ErrOccupied] if dir has no sweep, but holds a pipefunc run, one
+// of its outputs in another storage, or arrays. Logs, scripts and groups may be there.
+func CheckFolder(ctx context.Context, st store.Store, dir string) error {
+	if _, err := zarr.Open(ctx, st, keypath.Join(dir, "array")); !errors.Is(err, fs.ErrNotExist) {
+		return nil // opening the sweep judges it
+	}
+	outputs, err := pipefunc.Outputs(ctx, st, dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if len(outputs) > 0 {
+		return fmt.Errorf("it is a pipefunc run folder: %w", ErrOccupied)
+	}
+	_, err = zarr.OpenGroup(ctx, st, dir)
+	isGroup := err == nil
+	for entry, err := range objects.List(ctx, st, dir, false) {
+		name := path.Base(entry.Key)
+		switch {
+		case objects.CannotList(err):
+			return nil
+		case err != nil && entry.Link == "":
+			return err
+		case pipefunc.IsStorageFile(name):
+			return fmt.Errorf("it holds results of pipefunc, such as %q: %w", name, ErrOccupied)
+		case !isGroup || !entry.Folder:
+		case name == "array" || name == "mask": // another part is creating the sweep
+		default:
+			if _, err := zarr.Open(ctx, st, entry.Key); err == nil {
+				return fmt.Errorf("it holds the array %q: %w", name, ErrOccupied)
+			}
+		}
+	}
+	return nil
+}
