@@ -11,6 +11,8 @@ import (
 const (
 	kib = 1 << 10
 	mib = 1 << 20
+	// unpooled scales the memory that a codec allocates for each call. The collector lets as much again lie as garbage.
+	unpooled = 2
 )
 
 func zstdMemory(level, size int, encoding bool) int {
@@ -57,17 +59,17 @@ func bloscMemory(options blosc.Options, size int, encoding bool) int {
 func bz2Memory(level int, encoding bool) int {
 	block := level * 100_000
 	if encoding {
-		return 32*block + mib
+		return unpooled * (32*block + mib)
 	}
-	return 4*block + 512*kib
+	return unpooled * (4*block + 512*kib)
 }
 
 // lzmaMemory grows with the dictionary, which is never larger than the chunk.
 func lzmaMemory(chain xz.Chain, size int, encoding bool) int {
 	if !encoding {
-		return 3*size + 256*kib
+		return unpooled * (3*size + 256*kib)
 	}
-	memory := 10*min(size, chain.DictSize) + mib
+	memory := unpooled * (10*min(size, chain.DictSize) + mib)
 	if len(chain.Deltas) > 0 {
 		memory += size
 	}

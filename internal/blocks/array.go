@@ -51,6 +51,10 @@ func newArray(n *handle.Node, axes []nd.Axis) *Array {
 	g.Scratch = func(elementBytes int) int {
 		return pipelineScratch(bytesOf(elementBytes, chunkShape), bytesOf(elementBytes, objectShape), g.Traits)
 	}
+	// A shard with codecs around it is held as it is stored and as they decode it.
+	wrapped := 2 * n.Pipeline.WrappedShardBytes()
+	g.Decoding = n.Pipeline.CodecMemory(false) + wrapped
+	g.Encoding = n.Pipeline.CodecMemory(true) + wrapped
 	for i, axis := range axes {
 		g.Shape = append(g.Shape, axis.Count)
 		g.Chunks = append(g.Chunks, cutsOf(axis, chunks[i]))

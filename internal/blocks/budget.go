@@ -9,13 +9,15 @@ import (
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/sys/mem"
+	"github.com/gozarr/zarr/internal/sys/quota"
+	"github.com/gozarr/zarr/internal/sys/sched"
 )
 
 const (
-	// DefaultMemory is the budget of a job that is given none.
-	DefaultMemory = 1 << 30
 	// mostUnasked is the most that metadata may make a job take without a budget.
 	mostUnasked = 16 << 30
+	// spareBytes is what a job's codecs may take beyond its budget, so that a small one is not all spent on their tables.
+	spareBytes = 8 << 20
 )
 
 // BudgetError reports a budget in which a job cannot work. It wraps errs.ErrLimit.
@@ -41,7 +43,7 @@ func Budget(allowed int, transfers ...*Transfer) (int, error) {
 	if least > cmp.Or(allowed, mostUnasked) {
 		return 0, &BudgetError{least}
 	}
-	return cmp.Or(allowed, max(DefaultMemory, least)), nil
+	return cmp.Or(allowed, max(quota.Budget(), least)), nil
 }
 
 // bytesOf returns the size of a box, or more than any memory.
@@ -72,17 +74,44 @@ func (t *Transfer) scratch() int {
 // spillingScratch is scratch for a way through the temporary store, on which only one side is at work at a time.
 func (t *Transfer) spillingScratch() int { return max(t.scratchOf(t.from), t.scratchOf(t.to)) }
 
+// codecs returns what the codecs need beside scratch, for one chunk of each side. Pools keep
+// the memory of one side while the other is at work.
+func (t *Transfer) codecs() int {
+	if t.objects != nil {
+		return t.objects.source.Pipeline.CodecMemory(false)
+	}
+	return t.from.Decoding + t.to.Encoding
+}
+
+// spillingCodecs is codecs for a way through the temporary store.
+func (t *Transfer) spillingCodecs() int { return max(t.from.Decoding, t.to.Encoding) }
+
+// beyondSpare returns how much of some codecs' memory the budget must hold.
+func beyondSpare(codecs int) int { return max(codecs-spareBytes, 0) }
+
+// sinkBlockBytes returns the memory of the block that the sink holds, if it holds one.
+func (t *Transfer) sinkBlockBytes() int {
+	if t.to.Doubles {
+		return t.BlockBytes()
+	}
+	return 0
+}
+
 // divide shares out a worker's scratch memory so that both sides can decode and encode as many chunks at once.
 func (t *Transfer) divide(scratch int) (source, sink int) {
+	scratch -= t.sinkBlockBytes()
 	if t.Spills() {
 		return scratch, scratch
 	}
+	computing := max(min(scratch/(t.scratch()+t.codecs()), sched.KnownProcessors()), 1)
+	forChunks := max(scratch-computing*t.codecs(), 0)
 	share := float64(t.scratchOf(t.from)) / float64(t.scratch())
-	source = int(float64(scratch) * share)
+	source = int(float64(forChunks)*share) + computing*t.from.Decoding
 	return source, scratch - source
 }
 
-// least returns the smallest budget in which the transfer can work.
+// least returns the smallest budget in which the transfer can work. It leaves out
+// the codecs: one of them always runs, whatever it needs.
 func (t *Transfer) least() int {
 	switch {
 	case slices.Contains(t.from.Shape, 0):
@@ -97,14 +126,22 @@ func (t *Transfer) least() int {
 // parts. It uses the temporary store if a value would be decoded more than maxMoves times.
 func (t *Transfer) Solve(budget, parts int, maxMoves float64) Plan {
 	const decoders = 16
-	p := t.problem(budget-max(t.scratch(), min(budget/4, decoders*t.scratch())), maxMoves)
+	forBlock := budget - max(t.scratch(), min(budget/4, decoders*t.scratch()))
+	// Blocks make room for one codec, and up to half the budget for those of the other processors.
+	// They keep a share of their own, since tiny blocks would make up for little and cost much time.
+	forCodecs := max(t.scratch()+beyondSpare(t.codecs()), min(budget/2, beyondSpare(sched.Processors()*t.codecs())))
+	forBlock = min(forBlock, max(budget-forCodecs, min(budget/4, usualBytes)))
+	if t.to.Doubles {
+		forBlock /= 2
+	}
+	p := t.problem(forBlock, maxMoves)
 	if parts > 1 {
 		p.BlockBytes = int(min(int64(p.BlockBytes), t.Bytes()/int64(parts)))
 	}
 	// Two workers let one compute while the other waits for a store. They are not
 	// worth much smaller blocks, since the pieces grow with the square.
 	p.SpilledBlockBytes = p.BlockBytes / 2
-	if fits := budget/2 - t.spillingScratch() - spillBytes; fits >= p.BlockBytes/3 {
+	if fits := (budget-beyondSpare(2*t.spillingCodecs()))/2 - t.spillingScratch() - spillBytes; fits >= p.BlockBytes/3 {
 		p.SpilledBlockBytes = min(p.SpilledBlockBytes, fits)
 	}
 	return p.Solve()

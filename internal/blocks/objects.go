@@ -24,14 +24,17 @@ type objectPass struct {
 	// only lists the cells that are stored, or is nil if each must be tried.
 	only   []int
 	traits store.Traits
-	each   func(ctx context.Context, coords []int) error
+	each   objectFunc
 }
+
+// objectFunc takes one object of the source, whose handle has the scratch memory that it may use.
+type objectFunc func(ctx context.Context, source *handle.Node, coords []int) error
 
 // errAbsent tells an object pass that a cell has no object.
 var errAbsent = errors.New("the source has no such object")
 
 // newObjectTransfer tries only the cells of an inventory, unless that is nil.
-func newObjectTransfer(source *handle.Node, stored *Inventory, sink store.Traits, each func(context.Context, []int) error) *Transfer {
+func newObjectTransfer(source *handle.Node, stored *Inventory, sink store.Traits, each objectFunc) *Transfer {
 	g := Whole(source).Geometry()
 	g.Chunks = g.Objects
 	t := &Transfer{from: g, to: g, elementBytes: cmp.Or(g.DType.Size(), assumedElementBytes)}
@@ -47,7 +50,7 @@ func newObjectTransfer(source *handle.Node, stored *Inventory, sink store.Traits
 // CheckObjects returns a transfer that decodes each stored object and keeps nothing.
 // It gives failed each object that fails, and ends if that returns an error.
 func CheckObjects(source *handle.Node, stored *Inventory, failed func(*errs.ChunkError) error) *Transfer {
-	return newObjectTransfer(source, stored, store.Traits{}, func(ctx context.Context, coords []int) error {
+	return newObjectTransfer(source, stored, store.Traits{}, func(ctx context.Context, source *handle.Node, coords []int) error {
 		err := withObject(ctx, source, coords, func(key string, object store.Object) error {
 			return errs.InChunk(key, source.Pipeline.Verify(ctx, coords, object, nil))
 		})
@@ -61,7 +64,7 @@ func CheckObjects(source *handle.Node, stored *Inventory, failed func(*errs.Chun
 // CopyObjects returns a transfer that copies each stored object as it is, once it is
 // found to decode. The two arrays have one grid, and the same codecs.
 func CopyObjects(target, source *handle.Node, stored *Inventory) *Transfer {
-	return newObjectTransfer(source, stored, store.TraitsOf(target.Store), func(ctx context.Context, coords []int) error {
+	return newObjectTransfer(source, stored, store.TraitsOf(target.Store), func(ctx context.Context, source *handle.Node, coords []int) error {
 		st, err := objects.Writer(target.Store)
 		if err != nil {
 			return err
@@ -103,8 +106,8 @@ func (p *objectPass) scratch(elementBytes int) int {
 	return piece + p.source.Pipeline.VerifyScratch()
 }
 
-// visit takes the objects from lo up to hi, at most so many at once.
-func (p *objectPass) visit(ctx context.Context, lo, hi []int, atOnce int) error {
+// visit takes the objects from lo up to hi within scratch bytes, of which each needs at least perObject.
+func (p *objectPass) visit(ctx context.Context, lo, hi []int, scratch, perObject int) error {
 	// This settles how the chunks of a v2 array are named, where the store can tell.
 	if _, err := p.source.Pipeline.StoredKeys(ctx); err != nil && !objects.CannotList(err) {
 		return err
@@ -117,11 +120,13 @@ func (p *objectPass) visit(ctx context.Context, lo, hi []int, atOnce int) error 
 		}
 	}
 	var group sched.Group
-	group.Start(ctx, sched.Limits{Waiting: max(store.TraitsOf(p.source.Store).Reads, p.traits.Writes), Total: atOnce})
+	group.Start(ctx, sched.Limits{Waiting: max(store.TraitsOf(p.source.Store).Reads, p.traits.Writes), Total: max(scratch/perObject, 1)})
 	defer group.Stop()
+	// What is left over lets a shard decode several chunks at once.
+	source := p.source.WithScratch(scratch / max(min(group.Workers(), len(cells)), 1))
 	var someAbsent atomic.Bool
 	err := group.For(len(cells), func(i int) error {
-		err := p.each(ctx, cells[i])
+		err := p.each(ctx, source, cells[i])
 		if errors.Is(err, errAbsent) {
 			someAbsent.Store(true)
 			return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/gozarr/zarr/internal/blocks/scratch"
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/sys/quota"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
@@ -44,6 +45,10 @@ func Streaming(memory int, remote bool) Options {
 	if remote {
 		o.BlockBytes *= 2
 	}
+	o.BlockBytes = min(o.BlockBytes, quota.UsualBudget/4)
+	if fitted := quota.Budget(); memory == 0 && fitted < quota.UsualBudget {
+		memory = fitted
+	}
 	if memory > 0 {
 		o.BlockBytes = min(o.BlockBytes, max(memory/8, 1))
 		o.UnitBytes = min(o.UnitBytes, memory/4)
@@ -53,13 +58,14 @@ func Streaming(memory int, remote bool) Options {
 
 // Run plans some transfers and moves their values.
 func Run(ctx context.Context, o Options, transfers ...*Transfer) error {
+	budget := cmp.Or(o.Memory, quota.Budget())
 	maxWorkers := 0
 	if o.BlockBytes > 0 {
 		maxWorkers = max(2, sched.Processors()/4)
 	}
 	for _, t := range transfers {
 		if o.BlockBytes == 0 || t.objects != nil {
-			t.Adopt(t.Solve(cmp.Or(o.Memory, DefaultMemory), 1, SpreadMoves))
+			t.Adopt(t.Solve(budget, 1, SpreadMoves))
 			continue
 		}
 		// Strings are measured only where they could fill a block.
@@ -72,7 +78,7 @@ func Run(ctx context.Context, o Options, transfers ...*Transfer) error {
 			maxWorkers = 1
 		}
 	}
-	r := NewRunner(transfers, cmp.Or(o.Memory, DefaultMemory), maxWorkers, o.Progress)
+	r := NewRunner(transfers, budget, maxWorkers, o.Progress)
 	defer r.Close()
 	var direct []Batch
 	for _, t := range transfers {

@@ -37,7 +37,7 @@ type Worker struct {
 	// buffer gets blockBytes when it is first needed.
 	buffer     *mem.Region
 	blockBytes int
-	// scratch is the memory beside the block, for decoding and encoding.
+	// scratch is the memory beside the block, for chunks and their codecs.
 	scratch int
 }
 
@@ -80,7 +80,7 @@ type Runner struct {
 // be closed. maxWorkers may be 0 for no bound, and report may be nil.
 func NewRunner(transfers []*Transfer, budget, maxWorkers int, report func(done, total int64)) *Runner {
 	const waitingWorkers = 4
-	var blockBytes, scratch, spilling, tasks int
+	var blockBytes, scratch, withCodecs, spilling, tasks int
 	wanted := sched.Processors()
 	for _, t := range transfers {
 		if t.write.Len() == 0 {
@@ -88,21 +88,25 @@ func NewRunner(transfers []*Transfer, budget, maxWorkers int, report func(done, 
 		}
 		blockBytes = max(blockBytes, t.BlockBytes())
 		tasks += min(max(t.write.Len(), t.spread.Len()), math.MaxInt32)
+		own, codecs := t.scratch(), t.codecs()
 		if t.Spills() {
-			scratch = max(scratch, t.spillingScratch())
+			own, codecs = t.spillingScratch(), t.spillingCodecs()
 			spilling = spillBytes
-		} else {
-			scratch = max(scratch, t.scratch())
 		}
+		own += t.sinkBlockBytes()
+		scratch = max(scratch, own)
+		withCodecs = max(withCodecs, own+codecs)
 		if t.from.Traits.Reads > 0 || t.to.Traits.Writes > 0 {
 			wanted = sched.Processors() + waitingWorkers
 		}
 	}
-	affordable := budget / max(blockBytes+scratch+spilling, 1)
+	held := blockBytes + spilling
+	affordable := min(budget/max(held+scratch, 1), (budget+spareBytes)/max(held+withCodecs, 1))
 	count := max(min(wanted, cmp.Or(maxWorkers, wanted), tasks, affordable), 1)
 	r := &Runner{idle: make(chan *Worker, count), report: report}
+	spare := min(spareBytes, count*(withCodecs-scratch))
 	for range count {
-		r.idle <- &Worker{blockBytes: blockBytes, scratch: max(budget/count-blockBytes-spilling, 0)}
+		r.idle <- &Worker{blockBytes: blockBytes, scratch: max((budget+spare)/count-held, 0)}
 	}
 	return r
 }

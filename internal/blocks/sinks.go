@@ -44,6 +44,7 @@ func Visit(ctx context.Context, source Source, o Options, use func(box Box, valu
 	var mu sync.Mutex
 	like := source.Geometry()
 	like.Objects = like.Chunks
+	like.Encoding = 0
 	sink := Visitor{Like: like, Visit: func(_ context.Context, box Box, values nd.View, _ int) error {
 		mu.Lock()
 		defer mu.Unlock()
@@ -58,6 +59,8 @@ func Comparing(other Source, differ func(box Box, i int, given, found []byte) er
 	like := other.Geometry()
 	like.Objects = like.Chunks
 	like.Traits.Writes = like.Traits.Reads
+	like.Encoding = like.Decoding
+	like.Doubles = true
 	return Visitor{Like: like, Visit: func(ctx context.Context, box Box, values nd.View, scratch int) error {
 		buffer := mem.Borrow(values.Len() * like.DType.Size())
 		defer buffer.Release()

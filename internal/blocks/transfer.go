@@ -36,6 +36,10 @@ type Geometry struct {
 	Traits          store.Traits
 	// Scratch, unless nil, estimates what one worker holds beside a block, given the size of an element.
 	Scratch func(elementBytes int) int
+	// Decoding and Encoding are what the codecs need beside that, for each chunk that is being read or written.
+	Decoding, Encoding int
+	// Doubles is true for a sink that holds a second block of the same size.
+	Doubles bool
 	// Ordered is true for a sink that takes its values in C order, one block at a time. It needs no grids.
 	Ordered bool
 }
@@ -255,7 +259,7 @@ func (t *Transfer) writeBlock(ctx context.Context, w *Worker, task int) error {
 	block := t.write.Block(task)
 	if t.objects != nil {
 		lo, hi := t.write.Chunks(block)
-		return t.objects.visit(ctx, lo, hi, max(w.scratch/t.scratch(), 1))
+		return t.objects.visit(ctx, lo, hi, w.scratch, t.scratch()+t.codecs())
 	}
 	box := t.write.Box(block)
 	forSource, forSink := t.divide(w.scratch)

@@ -1,14 +1,14 @@
 package zstd
 
 import (
-	"sync"
-
 	klauspost "github.com/klauspost/compress/zstd"
+
+	"github.com/gozarr/zarr/internal/sys/mem"
 )
 
 // thoroughEncoders are pooled by effort and by whether they write a checksum.
 // One shared encoder would limit how many calls run at once.
-var thoroughEncoders [2][2]sync.Pool
+var thoroughEncoders [2][2]mem.Pool[klauspost.Encoder]
 
 func encodeThoroughly(dst, src []byte, o Options) []byte {
 	effort, pools := klauspost.SpeedBestCompression, &thoroughEncoders[0]
@@ -19,7 +19,7 @@ func encodeThoroughly(dst, src []byte, o Options) []byte {
 	if o.Checksum {
 		pool = &pools[1]
 	}
-	e, _ := pool.Get().(*klauspost.Encoder)
+	e := pool.Get()
 	if e == nil {
 		// Only a bad option makes this fail.
 		e, _ = klauspost.NewWriter(nil, klauspost.WithEncoderLevel(effort), klauspost.WithEncoderCRC(o.Checksum),

@@ -1,7 +1,7 @@
 // Package zstd compresses and decompresses whole buffers in the Zstandard
 // format (RFC 8878). Every function is safe for concurrent use.
 //
-// It imports nothing of the project.
+// Of the project it imports only the memory pools.
 package zstd
 
 import (

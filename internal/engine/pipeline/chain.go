@@ -64,6 +64,7 @@ type chain struct {
 	stages     []stage
 
 	storedSize   int // -1 if it varies
+	bound        sizeBound
 	maxBytes     int
 	cannotEncode error
 	memory       codecMemory
@@ -79,7 +80,8 @@ type stage struct {
 	codec.BytesToBytes
 	name string
 	// decodedSize is -1 if it varies.
-	decodedSize int
+	decodedSize  int
+	decodedBound sizeBound
 }
 
 // isBytes reports whether the elements go through the bytes codec unfiltered.
@@ -188,7 +190,7 @@ func (b binder) add(c *chain, spec codec.Spec, in *codec.Input, depth int) error
 		}
 	}
 	if bytesToBytes, ok := bound.(codec.BytesToBytes); ok && in.Encoded {
-		c.addStage(stage{bytesToBytes, spec.Name, in.Size}, in)
+		c.addStage(stage{bytesToBytes, spec.Name, in.Size, c.bound}, in)
 		return nil
 	}
 	if in.Encoded {
@@ -212,11 +214,13 @@ func (b binder) add(c *chain, spec codec.Spec, in *codec.Input, depth int) error
 		return fmt.Errorf(`codec %q must follow one that turns the elements into bytes, such as "bytes"`, spec.Name)
 	}
 	in.Encoded = true
+	c.bound = c.firstBound(in.Size)
 	return nil
 }
 
 func (c *chain) addStage(s stage, in *codec.Input) {
 	c.stages = append(c.stages, s)
+	c.bound = c.bound.after(s)
 	if in.Size >= 0 {
 		var exact bool
 		in.Size, exact = s.EncodedBound(in.Size)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/format/registry"
+	"github.com/gozarr/zarr/internal/sys/mem"
 )
 
 // CodecMemory estimates the bytes that the codecs need to encode or decode one chunk, beside the
@@ -38,11 +39,27 @@ func (m *codecMemory) add(name string, bound any, size int) {
 	m.decode = min(m.decode+own.decode, most)
 }
 
-// workersWithin returns how many workers fit in a budget, if each needs scratch bytes,
-// and the at most computing of them that are not waiting for the store need codecs bytes more.
-func workersWithin(budget, scratch, codecs, computing int) int {
-	if fit := budget / (scratch + codecs); fit < computing {
-		return max(fit, 1)
+// workersWithin returns how many workers fit in a budget, and how many of them may compute at once,
+// up to wanted. Each needs scratch bytes, and codecs bytes more while it computes. One always fits.
+func workersWithin(budget, scratch, codecs, wanted int) (total, computing int) {
+	computing = max(min(budget/(scratch+codecs), wanted), 1)
+	return max((budget-computing*codecs)/scratch, 1), computing
+}
+
+// WrappedShardBytes returns the size of the largest shard that is held in memory whole, since codecs stand around it, or 0.
+func (p *Pipeline) WrappedShardBytes() int {
+	if p.chain == nil {
+		return 0
 	}
-	return (budget - computing*codecs) / scratch
+	return p.chain.wrappedShardBytes()
+}
+
+func (c *chain) wrappedShardBytes() int {
+	switch {
+	case c.shard == nil:
+		return 0
+	case c.isPlainShard():
+		return c.shard.inner.wrappedShardBytes()
+	}
+	return min(c.bytes, mem.MaxBytes)
 }

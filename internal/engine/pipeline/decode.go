@@ -10,6 +10,8 @@ import (
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/numeric/strided"
+	"github.com/gozarr/zarr/internal/sys/mem"
+	"github.com/gozarr/zarr/internal/sys/quota"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -69,7 +71,10 @@ func (c *chain) checkStoredSize(size int64) error {
 		return damaged("it has %d bytes, but a chunk of %v %v takes %d", size, c.shape, c.dtype, c.storedSize)
 	case size == 0:
 		return damaged("it is empty")
-	case size/2 > int64(c.maxBytes) && !c.isPlainShard():
+	case c.isPlainShard(): // it is never held whole, and may have gaps
+	case size > int64(c.bound.limit()):
+		return damaged("it has %d bytes, far more than a chunk of %v %v can take", size, c.shape, c.dtype)
+	case size/2 > int64(c.maxBytes):
 		return fmt.Errorf("its %d bytes are %w of %d", size, errs.ErrLimit, c.maxBytes)
 	}
 	return nil
@@ -149,14 +154,14 @@ func (c *chain) decodeStages(w *worker, direct, data []byte) (_ []byte, err erro
 		if i == 0 && direct != nil {
 			data, err = s.Decode(direct, data)
 		} else {
-			data, err = s.decodeToScratch(w, data, c.maxBytes)
+			data, err = s.decodeToScratch(w, data, c.decodedLimit(s))
 		}
 		switch {
 		case errors.Is(err, io.ErrShortBuffer) && s.decodedSize >= 0:
 			return nil, damaged("codec %q: it decodes to more than the chunk's %d bytes", s.name, s.decodedSize)
 		case errors.Is(err, io.ErrShortBuffer):
-			return nil, fmt.Errorf("codec %q: its decoded size is %w of %d bytes", s.name, errs.ErrLimit, c.maxBytes)
-		case errors.Is(err, codec.ErrUnsupported):
+			return nil, c.tooLargeToDecode(s)
+		case errors.Is(err, codec.ErrUnsupported), errors.Is(err, errs.ErrLimit):
 			return nil, fmt.Errorf("codec %q: %w", s.name, err)
 		case err != nil:
 			return nil, damaged("codec %q: %w", s.name, err)
@@ -167,16 +172,33 @@ func (c *chain) decodeStages(w *worker, direct, data []byte) (_ []byte, err erro
 	return data, nil
 }
 
+// decodedLimit returns the most that a stage may decode to.
+func (c *chain) decodedLimit(s *stage) int {
+	switch {
+	case s.decodedSize >= 0:
+		return s.decodedSize
+	case s.decodedBound == unbounded:
+		return min(c.maxBytes, quota.Whole())
+	}
+	return min(s.decodedBound.limit(), c.maxBytes)
+}
+
+// tooLargeToDecode returns the error of a stage whose size varies, and exceeds decodedLimit.
+func (c *chain) tooLargeToDecode(s *stage) error {
+	limit := c.decodedLimit(s)
+	if limit == s.decodedBound.limit() {
+		return damaged("codec %q: it decodes to more than %d bytes, far more than a chunk of %v %v can take", s.name, limit, c.shape, c.dtype)
+	}
+	return fmt.Errorf("codec %q: its decoded size is %w of %d bytes", s.name, errs.ErrLimit, limit)
+}
+
 // trustedBytes is the most that is allocated on the word of metadata alone.
 // Beyond it, a buffer grows only as the stored bytes prove to need it.
 const trustedBytes = 64 << 20
 
-// decodeToScratch decodes into w's scratch memory, of at most limit bytes where the size varies.
-func (s *stage) decodeToScratch(w *worker, src []byte, limit int) ([]byte, error) {
+// decodeToScratch decodes into at most limit bytes of w's scratch memory.
+func (s *stage) decodeToScratch(w *worker, src []byte, limit int) (data []byte, err error) {
 	size := s.decodedSize
-	if size >= 0 {
-		limit = size
-	}
 	if size < 0 || size > trustedBytes {
 		size = min(max(size, 4<<10), trustedBytes) + 4*min(len(src), limit)
 		if sized, ok := s.BytesToBytes.(codec.SizeReader); ok {
@@ -189,10 +211,39 @@ func (s *stage) decodeToScratch(w *worker, src []byte, limit int) ([]byte, error
 	}
 	for ; ; size = 4 * max(size, 1) {
 		size = min(size, limit)
-		data, err := s.Decode(w.borrow(size), src)
+		if s.decodedSize < 0 && size > pooledGuessBytes {
+			data, err = s.decodeToRegion(w, src, size)
+		} else {
+			data, err = s.decodeToBorrowed(w, src, size)
+		}
 		if !errors.Is(err, io.ErrShortBuffer) || size == limit {
 			return data, err
 		}
+	}
+}
+
+// pooledGuessBytes is the largest buffer of a guessed size that comes from the pools.
+const pooledGuessBytes = 32 << 20
+
+func (s *stage) decodeToBorrowed(w *worker, src []byte, size int) ([]byte, error) {
+	data, err := s.Decode(w.borrow(size), src)
+	if err != nil {
 		w.releaseLast()
 	}
+	return data, err
+}
+
+// decodeToRegion takes only the pages that are written, and leaves no garbage if the size was guessed too small.
+func (s *stage) decodeToRegion(w *worker, src []byte, size int) ([]byte, error) {
+	region, err := mem.NewRegion(size)
+	if err != nil {
+		return nil, fmt.Errorf("its decoded size is %w of the memory: %w", errs.ErrLimit, err)
+	}
+	data, err := s.Decode(region.Bytes, src)
+	if err != nil {
+		region.Free()
+		return nil, err
+	}
+	w.regions = append(w.regions, region)
+	return data, nil
 }

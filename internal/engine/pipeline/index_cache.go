@@ -11,6 +11,7 @@ import (
 
 	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/sys/lru"
+	"github.com/gozarr/zarr/internal/sys/quota"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -85,7 +86,7 @@ func (j *job) readWithCachedIndex(w *worker, c *chain, key string, part grid.Par
 			return j.readOptimistically(c, cacheKey, cached, w.permute(part, c.order))
 		}
 	}
-	object, err := p.store.Open(j.ctx, key, c.shard.indexRange())
+	object, err := p.store.Open(p.opening(j.ctx), key, c.shard.indexRange())
 	if errors.Is(err, fs.ErrNotExist) {
 		indexCache.Delete(cacheKey)
 		j.findings.found(key, false, "")
@@ -110,7 +111,7 @@ func (j *job) readWithCachedIndex(w *worker, c *chain, key string, part grid.Par
 	case p.traits.VersionsRecur:
 		// The cache may close the object at any time, so it gets it last.
 		entry.pin = object
-		defer indexCache.Put(cacheKey, entry, max(len(x), indexCacheBytes/maxPinnedFiles))
+		defer indexCache.Put(cacheKey, entry, max(len(x), indexCacheBytes/min(maxPinnedFiles, quota.Files().Cached)))
 	default:
 		defer object.Close()
 		indexCache.Put(cacheKey, entry, len(x)+entryOverhead)
@@ -122,7 +123,7 @@ func (j *job) readWithCachedIndex(w *worker, c *chain, key string, part grid.Par
 // readOptimistically asks for the inner chunks straight away, and learns from
 // the answers whether the cached index still holds.
 func (j *job) readOptimistically(c *chain, key indexKey, cached *cachedIndex, part grid.Part) error {
-	object := &presumedObject{store: j.p.store, key: key.key, version: cached.version, size: cached.size}
+	object := &presumedObject{p: j.p, key: key.key, version: cached.version, size: cached.size}
 	err := c.shard.read(j, objectSource(object), cached.index, part)
 	if !object.confirmed.Load() && !errors.Is(err, store.ErrConflict) {
 		if stale := object.ReadAt(j.ctx, make([]byte, 1), 0); stale != nil {
@@ -138,7 +139,7 @@ func (j *job) readOptimistically(c *chain, key indexKey, cached *cachedIndex, pa
 // presumedObject is the version of an object that was seen earlier. Each read
 // opens the key afresh, and fails with a conflict if it finds another version.
 type presumedObject struct {
-	store     store.Store
+	p         *Pipeline
 	key       string
 	version   store.Version
 	size      int64
@@ -150,7 +151,7 @@ func (o *presumedObject) Version() store.Version { return o.version }
 func (o *presumedObject) Close() error           { return nil }
 
 func (o *presumedObject) ReadAt(ctx context.Context, p []byte, off int64) error {
-	object, err := o.store.Open(ctx, o.key, store.Range{Offset: off, Length: max(int64(len(p)), 1)})
+	object, err := o.p.store.Open(o.p.opening(ctx), o.key, store.Range{Offset: off, Length: max(int64(len(p)), 1)})
 	if errors.Is(err, fs.ErrNotExist) {
 		return store.ErrConflict
 	} else if err != nil {

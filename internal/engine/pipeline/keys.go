@@ -29,6 +29,7 @@ func (p *Pipeline) Key(coords []int) string { return p.keys().Key(p.dir, coords)
 // open opens the object at coords, which it expects under *key. It corrects
 // *key for an array whose chunks turn out to be nested.
 func (p *Pipeline) open(ctx context.Context, coords []int, key *string, first store.Range) (store.Object, error) {
+	ctx = p.opening(ctx)
 	object, err := p.store.Open(ctx, *key, first)
 	switch {
 	case !p.Keys.Undeclared || len(coords) < 2:

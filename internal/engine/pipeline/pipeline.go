@@ -13,7 +13,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -203,6 +202,19 @@ func (p *Pipeline) limits(inFlight int, encoding bool) sched.Limits {
 	if p.traits.Remote && p.chain.shard != nil {
 		perWorker += min(p.chain.bytes, wholeFetchBytes)
 	}
-	total := workersWithin(p.Memory, perWorker, p.CodecMemory(encoding), cmp.Or(p.Workers, runtime.NumCPU()))
+	codecs := p.CodecMemory(encoding)
+	if p.chain.wrappedShardBytes() > 0 {
+		// The codecs around a shard run without a turn to compute, so any worker may be in one.
+		perWorker += codecs
+		codecs = 0
+	}
+	wanted := cmp.Or(p.Workers, sched.KnownProcessors())
+	total, computing := workersWithin(p.Memory, perWorker, codecs, wanted)
+	switch {
+	case inFlight == 0:
+		return sched.Limits{Compute: p.Workers, Total: computing}
+	case computing < wanted:
+		return sched.Limits{Compute: computing, Waiting: inFlight, Total: total}
+	}
 	return sched.Limits{Compute: p.Workers, Waiting: inFlight, Total: total}
 }

@@ -102,6 +102,9 @@ func (s *shard) readIndex(j *job, w *worker, src source) (index, error) {
 	if src.size < size {
 		return nil, damaged("the shard has %d bytes, fewer than the %d of its index", src.size, size)
 	}
+	if err := j.p.checkExpansion(src); err != nil {
+		return nil, err
+	}
 	at := src.size - size
 	if s.indexAtStart {
 		at = 0

@@ -18,6 +18,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/numeric/strided"
 	"github.com/gozarr/zarr/internal/sys/mem"
+	"github.com/gozarr/zarr/internal/sys/quota"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -26,7 +27,7 @@ import (
 const (
 	// Beyond this many chunks, a listing of those that exist is likely to be cheaper than asking for each.
 	mostVisitedBlindly = 4096
-	// eraseBatch is how many objects are open at once, and share one call of the guard.
+	// eraseBatch is the most objects that are open at once, and share one call of the guard.
 	eraseBatch = 64
 )
 
@@ -108,7 +109,7 @@ func (p *Pipeline) checkLinks(ctx context.Context, shape []int) error {
 	return nil
 }
 
-// batches yields the wanted coordinates, eraseBatch at a time.
+// batches yields the wanted coordinates, a batch at a time.
 func batches(all iter.Seq[[]int], wanted func([]int) bool) iter.Seq[[][]int] {
 	return func(yield func([][]int) bool) {
 		var batch [][]int
@@ -116,7 +117,7 @@ func batches(all iter.Seq[[]int], wanted func([]int) bool) iter.Seq[[][]int] {
 			if wanted(coords) {
 				batch = append(batch, slices.Clone(coords))
 			}
-			if len(batch) < eraseBatch {
+			if len(batch) < min(eraseBatch, quota.Files().Workers) {
 				continue
 			}
 			if !yield(batch) {
@@ -149,7 +150,7 @@ func (p *Pipeline) removeAll(ctx context.Context, batch [][]int) error {
 	}()
 	err = group.For(len(batch), func(i int) error {
 		key := p.Key(batch[i])
-		object, err := writer.Open(ctx, key, store.Range{Length: 1})
+		object, err := writer.Open(p.opening(ctx), key, store.Range{Length: 1})
 		if err == nil {
 			found[i] = object
 		} else if !errors.Is(err, fs.ErrNotExist) {

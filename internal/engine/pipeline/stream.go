@@ -3,10 +3,12 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"math"
 
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/grid"
+	"github.com/gozarr/zarr/internal/sys/quota"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -78,12 +80,14 @@ func (r *Row) Add(ctx context.Context, p *Pipeline, region nd.Region, src nd.Vie
 	}
 	return wr.eachPiece(p.Grid, func(_ *call, w *worker, n int) error {
 		key := p.Key(w.piece.Coords)
-		return wr.inObject(key, wr.addSlab(w, &r.shards[n], key, last))
+		return wr.inObject(key, wr.addSlab(w, r, n, key, last))
 	})
 }
 
-func (wr *call) addSlab(w *worker, slot **openShard, key string, last bool) error {
+// addSlab adds to the nth shard of a row.
+func (wr *call) addSlab(w *worker, r *Row, n int, key string, last bool) error {
 	c, j := wr.p.chain, &wr.job
+	slot := &r.shards[n]
 	rows := w.piece.Part.Spans[0]
 	startsLate := *slot == nil && rows.Start > 0
 	endsEarly := last && rows.Start+rows.Count < rows.Extent
@@ -93,6 +97,9 @@ func (wr *call) addSlab(w *worker, slot **openShard, key string, last bool) erro
 		!grid.Part{Spans: w.piece.Part.Spans[1:]}.Covers()
 	if *slot == nil {
 		out := sink{store: wr.writer, key: key, holdBytes: localHoldBytes}
+		if n >= quota.Files().Staged {
+			out.holdBytes = math.MaxInt64
+		}
 		*slot = &openShard{shardWrite: c.shard.beginWrite(out)}
 	}
 	s := *slot
@@ -136,7 +143,7 @@ func (wr *call) addSlab(w *worker, slot **openShard, key string, last bool) erro
 // consult opens the stored shard, which the new one may then replace only in that version.
 func (s *openShard) consult(j *job, key string) (err error) {
 	s.consulted = true
-	if s.object, s.cond, err = objects.OpenForUpdate(j.ctx, j.writer, key, s.indexRange()); err != nil {
+	if s.object, s.cond, err = objects.OpenForUpdate(j.p.opening(j.ctx), j.writer, key, s.indexRange()); err != nil {
 		return err
 	}
 	err = s.setOld(j, objectSource(s.object))

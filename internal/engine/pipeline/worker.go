@@ -25,6 +25,7 @@ type worker struct {
 
 	// This scratch memory is in use until the next call of free.
 	borrowed []*mem.Scratch
+	regions  []*mem.Region
 	strings  []string
 	blobs    [][]byte
 }
@@ -44,6 +45,10 @@ func (w *worker) free() {
 	for _, s := range w.borrowed {
 		s.Release()
 	}
+	for _, r := range w.regions {
+		r.Free()
+	}
+	w.regions = w.regions[:0]
 	clear(w.borrowed)
 	clear(w.strings)
 	clear(w.blobs)

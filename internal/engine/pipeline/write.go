@@ -103,7 +103,7 @@ func (wr *call) writeObject(w *worker, key string, piece grid.Piece) error {
 	}
 	defer unlock()
 	return objects.Retry(wr.ctx, func() error {
-		old, cond, err := objects.OpenForUpdate(wr.ctx, wr.writer, key, first)
+		old, cond, err := objects.OpenForUpdate(p.opening(wr.ctx), wr.writer, key, first)
 		if err != nil {
 			return err
 		}
@@ -262,7 +262,7 @@ func (p *Pipeline) WriteStored(ctx context.Context, coords []int, data []byte) e
 }
 
 func (p *Pipeline) writeStoredGuarded(ctx context.Context, st store.Writer, key string, data []byte) error {
-	old, cond, err := objects.OpenForUpdate(ctx, st, key, store.Range{Length: 1})
+	old, cond, err := objects.OpenForUpdate(p.opening(ctx), st, key, store.Range{Length: 1})
 	if err != nil {
 		return err
 	}

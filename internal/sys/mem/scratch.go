@@ -3,16 +3,14 @@ package mem
 import (
 	"math/bits"
 	"sync"
-	"weak"
 )
 
 // Scratch is a borrowed buffer whose contents are arbitrary.
 type Scratch struct {
 	// B has the length that was asked for. Borrowers may reslice it from 0.
-	B    []byte
-	home *pool
-	// idle stands for a large buffer in its pool, and is zero for a small one.
-	idle weak.Pointer[Scratch]
+	B     []byte
+	home  *pool
+	large bool
 }
 
 const (
@@ -25,10 +23,7 @@ const (
 // pool holds the idle buffers of one size, until the collector takes them.
 type pool struct {
 	small sync.Pool
-	// A sync.Pool hides a buffer per processor from the others, which would then
-	// allocate their own. Of large ones, that is more than a memory budget allows.
-	mu    sync.Mutex
-	large []weak.Pointer[Scratch]
+	large Pool[Scratch]
 }
 
 var pools [64 << stepBits]pool
@@ -41,26 +36,14 @@ func Borrow(n int) *Scratch {
 	home, size := &pools[shift<<stepBits|int(steps&(1<<stepBits-1))], int(steps+1)<<shift
 	var s *Scratch
 	if size > largeScratch {
-		s = home.takeLarge()
+		s = home.large.Get()
 	} else {
 		s, _ = home.small.Get().(*Scratch)
 	}
 	if s == nil {
-		s = (&Scratch{B: Aligned(size), home: home})
-		if size > largeScratch {
-			s.idle = weak.Make(s)
-		}
+		s = &Scratch{B: Aligned(size), home: home, large: size > largeScratch}
 	}
 	s.B = s.B[:n]
-	return s
-}
-
-func (p *pool) takeLarge() (s *Scratch) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for last := len(p.large) - 1; last >= 0 && s == nil; last-- {
-		s, p.large = p.large[last].Value(), p.large[:last]
-	}
 	return s
 }
 
@@ -68,11 +51,9 @@ func (p *pool) takeLarge() (s *Scratch) {
 func (s *Scratch) Release() {
 	switch {
 	case s == nil:
-	case s.idle == weak.Pointer[Scratch]{}:
-		s.home.small.Put(s)
+	case s.large:
+		s.home.large.Put(s)
 	default:
-		s.home.mu.Lock()
-		defer s.home.mu.Unlock()
-		s.home.large = append(s.home.large, s.idle)
+		s.home.small.Put(s)
 	}
 }

@@ -1,5 +1,5 @@
 // Package sched runs the nested loops of one call on a shared set of workers.
-// It imports nothing of the project.
+// Of the project it imports only package quota.
 package sched
 
 import (
@@ -7,11 +7,17 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/gozarr/zarr/internal/sys/quota"
 )
 
 // busy counts the workers of all groups that only compute. It keeps calls that
 // already fill the processors between them from starting more goroutines.
 var busy atomic.Int32
+
+// assistants counts the goroutines that all groups have started. Each may hold some files open, so
+// the limit on those bounds them. A loop that gets none still runs, on its caller's goroutine.
+var assistants atomic.Int32
 
 // processors caches GOMAXPROCS, which takes a global lock to ask for.
 var processors atomic.Int32
@@ -21,6 +27,14 @@ func Processors() int {
 	n := runtime.GOMAXPROCS(0)
 	processors.Store(int32(n))
 	return n
+}
+
+// KnownProcessors returns the last answer of Processors, and takes no lock.
+func KnownProcessors() int {
+	if n := processors.Load(); n > 0 {
+		return int(n)
+	}
+	return Processors()
 }
 
 // Limits bound a group.
@@ -49,10 +63,7 @@ type Group struct {
 func (g *Group) Start(ctx context.Context, limits Limits) {
 	compute := limits.Compute
 	if compute == 0 {
-		compute = int(processors.Load())
-		if compute == 0 {
-			compute = Processors()
-		}
+		compute = KnownProcessors()
 	}
 	total := compute + limits.Waiting
 	if limits.Total > 0 {
@@ -84,7 +95,12 @@ func (g *Group) count(delta int32) {
 // tryAddWorker counts another worker, if the limits allow one.
 func (g *Group) tryAddWorker() bool {
 	active := g.active.Load()
-	if active >= g.limit || g.sharesProcessors && busy.Load() >= processors.Load() || !g.active.CompareAndSwap(active, active+1) {
+	if active >= g.limit || g.sharesProcessors && busy.Load() >= processors.Load() {
+		return false
+	}
+	started := assistants.Add(1)
+	if int(started) > quota.Files().Workers || !g.active.CompareAndSwap(active, active+1) {
+		assistants.Add(-1)
 		return false
 	}
 	if g.sharesProcessors {
@@ -169,6 +185,7 @@ func (l *loop) work() {
 
 // assist works on a goroutine of its own.
 func (l *loop) assist() {
+	defer assistants.Add(-1)
 	defer l.group.count(-1)
 	work := func() error {
 		l.work()

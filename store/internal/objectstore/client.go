@@ -43,31 +43,45 @@ var sharedTransport = sync.OnceValue(func() *http.Transport {
 		IdleConnTimeout:   time.Minute,
 	}
 	Tune(transport)
+	processConnections().bound(transport)
 	return transport
 })
 
 // Client returns the client for a service's requests. It gives up on one that
 // stalls, and takes no credentials to another origin. Its failures are marked as
 // worth a retry, and show no URL, whose query may be a secret.
-func (s *Settings) Client() Doer { return s.ClientOver(sharedTransport()) }
+func (s *Settings) Client() Doer { return s.client(sharedTransport(), redirects{}) }
 
-// ClientOver is [Settings.Client] with a transport of the service's own.
-func (s *Settings) ClientOver(transport http.RoundTripper) Doer {
-	return watcher{&http.Client{Transport: transport, CheckRedirect: redirects{}.check}, s.Stall}
+// ClientOver is [Settings.Client] with a transport of the service's own, which it takes over.
+func (s *Settings) ClientOver(transport *http.Transport) Doer {
+	processConnections().bound(transport)
+	return s.client(transport, redirects{})
 }
 
 // WebClient is [Settings.Client] for requests that carry s.Header and a query of the user's.
 func (s *Settings) WebClient(query url.Values) Doer {
-	return watcher{&http.Client{Transport: sharedTransport(), CheckRedirect: redirects{s.Header, query}.check}, s.Stall}
+	return s.client(sharedTransport(), redirects{s.Header, query})
+}
+
+func (s *Settings) client(transport *http.Transport, rule redirects) Doer {
+	return watcher{&http.Client{Transport: transport, CheckRedirect: rule.check}, s.Stall, processConnections()}
 }
 
 type watcher struct {
-	client Doer
-	stall  time.Duration
+	client      Doer
+	stall       time.Duration
+	connections *connections
 }
 
 func (w watcher) Do(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancel(req.Context())
+	if err := w.connections.admit(ctx); err != nil {
+		cancel()
+		if req.Body != nil {
+			_ = req.Body.Close() // as an http.Client does when it fails
+		}
+		return nil, &linkError{err}
+	}
 	dog := &watchdog{stall: w.stall, cancel: cancel}
 	dog.timer = time.AfterFunc(w.stall, func() {
 		dog.stalled.Store(true)
@@ -87,21 +101,26 @@ func (w watcher) Do(req *http.Request) (*http.Response, error) {
 		}
 		return nil, dog.explain(err)
 	}
-	resp.Body = &receivedBody{body: resp.Body, dog: dog, left: resp.ContentLength}
+	body := &receivedBody{body: resp.Body, dog: dog, left: resp.ContentLength}
+	w.connections.yieldIfUnread(ctx, body)
+	resp.Body = body
 	return resp, nil
 }
 
 // watchdog cancels a request when no byte moves for too long.
 type watchdog struct {
-	timer             *time.Timer
-	stall             time.Duration
-	cancel            context.CancelFunc
-	answered, stalled atomic.Bool
+	timer                      *time.Timer
+	stall                      time.Duration
+	cancel                     context.CancelFunc
+	answered, stalled, yielded atomic.Bool
 }
 
 func (d *watchdog) explain(err error) error {
-	if d.stalled.Load() {
+	switch {
+	case d.stalled.Load():
 		err = fmt.Errorf("the connection stalled for %v", d.stall)
+	case d.yielded.Load():
+		err = errors.New("the connection was needed for another request")
 	}
 	return &linkError{err}
 }
@@ -123,11 +142,15 @@ type receivedBody struct {
 	body io.ReadCloser
 	dog  *watchdog
 	left int64 // negative if not known
+	// steps counts the starts and ends of reads, and so is odd during one.
+	steps atomic.Int64
 }
 
 func (b *receivedBody) Read(p []byte) (int, error) {
 	b.dog.timer.Reset(b.dog.stall)
+	b.steps.Add(1)
 	n, err := b.body.Read(p)
+	b.steps.Add(1)
 	b.dog.timer.Stop()
 	b.left -= int64(n)
 	if err != nil && !errors.Is(err, io.EOF) {

@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/sys/expansion"
+	"github.com/gozarr/zarr/internal/sys/quota"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -42,7 +45,7 @@ func GetDecoded(ctx context.Context, get Getter, name string, r store.Range) (Re
 		_ = reply.Body.Close()
 		return GetDecoded(ctx, get, name, store.Range{})
 	}
-	plain, err := decoder(reply.Body, reply.Codings)
+	plain, err := decoder(reply.Body, reply.Codings, decodedLimit(ctx, name))
 	if err != nil {
 		_ = reply.Body.Close()
 		return Reply{}, err
@@ -54,7 +57,39 @@ func GetDecoded(ctx context.Context, get Getter, name string, r store.Range) (Re
 // mostCodings bounds the decoders that one answer can ask for.
 const mostCodings = 4
 
-func decoder(body io.Reader, codings []string) (io.Reader, error) {
+// documentLimit is the size of the largest metadata document that is read.
+const documentLimit = 256 << 20
+
+// decodedLimit returns the most bytes that the codings of an object may expand to.
+func decodedLimit(ctx context.Context, name string) int {
+	limit, ok := expansion.Limit(ctx)
+	if ok {
+		return min(limit, unsizedLimit)
+	}
+	limit = unsizedLimit
+	if IsDocument(name) {
+		limit = documentLimit
+	}
+	return min(limit, quota.Whole())
+}
+
+// limited fails once a reader has given more than its limit.
+type limited struct {
+	io.Reader
+	given, limit int
+}
+
+func (l *limited) Read(p []byte) (int, error) {
+	n, err := l.Reader.Read(p)
+	l.given += n
+	if l.given > l.limit {
+		return 0, fmt.Errorf("the answer's Content-Encoding expands to a size %w of %d bytes", errs.ErrLimit, l.limit)
+	}
+	return n, err
+}
+
+// decoder undoes some codings, none of which may give more than limit bytes.
+func decoder(body io.Reader, codings []string, limit int) (io.Reader, error) {
 	if len(codings) > mostCodings {
 		return nil, fmt.Errorf("the answer's Content-Encoding has %d codings, and the limit is %d", len(codings), mostCodings)
 	}
@@ -71,6 +106,7 @@ func decoder(body io.Reader, codings []string) (io.Reader, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the answer does not have the Content-Encoding %s that it states: %w", coding, err)
 		}
+		body = &limited{Reader: body, limit: limit}
 	}
 	return body, nil
 }
