@@ -21,7 +21,8 @@ func applyOptions(o handle.Options, list []Option) handle.Options {
 func Workers(n int) Option { return func(o *handle.Options) { o.Workers = min(max(n, 0), 1<<16) } }
 
 // MaxMemory bounds the scratch memory of one call, by running fewer workers.
-// One always runs, and needs about three chunks. The default is 1 GiB.
+// One always runs, and needs about three chunks and the memory of its codecs.
+// The default is 1 GiB, or less under a limit on the process's memory.
 func MaxMemory(bytes int) Option { return func(o *handle.Options) { o.Memory = bytes } }
 
 // MaxChunkBytes sets the largest decoded chunk or shard index that is accepted,

@@ -31,8 +31,9 @@ func settingsOf(jobName string, opts []Option, takes ...string) (s job.Settings,
 	return s, nil
 }
 
-// MaxMemory bounds the bytes that a job holds at once. Without it the bound is
-// 1 GiB, or more if a chunk or shard needs more.
+// MaxMemory bounds the bytes that a job holds at once, those of its codecs included.
+// One codec always runs, even if it alone needs more. The default is 1 GiB, less under
+// a limit on the process's memory, and more if a chunk or shard needs more.
 func MaxMemory(bytes int) Option {
 	return Option{"MaxMemory", func(s *job.Settings) { s.Memory = bytes }}
 }

@@ -103,12 +103,32 @@ func streamed[W io.WriteCloser](o *options, writer func(w io.Writer, size int) (
 	}
 }
 
+// hungry is a transform that needs more memory than most, and states how much.
+type hungry struct {
+	*transform
+	// allocated estimates what one call allocates, for a chunk of size bytes.
+	allocated func(size int, encoding bool) int
+}
+
+// WorkingMemory counts as much again as is allocated, which the collector lets lie as garbage.
+func (h hungry) WorkingMemory(size int, encoding bool) int { return 2 * h.allocated(size, encoding) }
+
 func newBrotli(o *options) any {
 	settings := brotli.WriterOptions{Quality: o.level("level", 4, 0, 11), LGWin: o.level("lgwin", 22, 10, 24)}
 	o.enum("mode", 0, map[string]int{"generic": 0})
-	return streamed(o,
+	t := streamed(o,
 		func(w io.Writer, _ int) (*brotli.Writer, error) { return brotli.NewWriterOptions(w, settings), nil },
 		func(r io.Reader) io.Reader { return brotli.NewReader(r) })
+	return hungry{t, func(size int, encoding bool) int {
+		const mib = 1 << 20
+		switch {
+		case !encoding:
+			return min(2*size, 16*mib) + mib/4 // the window
+		case settings.Quality < 5:
+			return 4<<settings.LGWin + min(16*size, 16*mib)
+		}
+		return 4<<settings.LGWin + 80*mib
+	}}
 }
 
 // newLZW is TIFF's variant, whose codes grow one step early.
@@ -127,13 +147,14 @@ func newLZ4Frame(o *options) any {
 	}
 	blockSize := lz4frame.Block64Kb << (2 * (o.level("blocksizeid", 4, 4, 7) - 4))
 	contentChecksum, blockChecksum := o.flag("contentchecksum", false), o.flag("blockchecksum", false)
-	return streamed(o,
+	t := streamed(o,
 		func(w io.Writer, size int) (*lz4frame.Writer, error) {
 			frame := lz4frame.NewWriter(w)
 			return frame, frame.Apply(lz4frame.CompressionLevelOption(level), lz4frame.BlockSizeOption(blockSize),
 				lz4frame.ChecksumOption(contentChecksum), lz4frame.BlockChecksumOption(blockChecksum), lz4frame.SizeOption(uint64(size)))
 		},
 		func(r io.Reader) io.Reader { return lz4frame.NewReader(r) })
+	return hungry{t, func(int, bool) int { return 2*int(blockSize) + 512<<10 }}
 }
 
 func newLZ4(o *options) any {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/gozarr/zarr/internal/blocks/scratch"
 	"github.com/gozarr/zarr/internal/engine/objects"
@@ -169,6 +170,10 @@ func (t *Transfer) runOneFill(ctx context.Context, r *Runner, tasks Span) (err e
 		needed = tasksTouching(t.spread.Blocks, func(yield func(Box) bool) {
 			for task := tasks[0]; task < tasks[1] && yield(t.write.Box(t.write.Block(task))); task++ {
 			}
+		})
+		needed.only = slices.DeleteFunc(needed.only, func(block int) bool {
+			_, occupied := t.spread.task(block)
+			return !occupied
 		})
 	}
 	defer func() {

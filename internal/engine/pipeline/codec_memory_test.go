@@ -26,6 +26,9 @@ func TestCodecMemoryBoundsTheWorkers(t *testing.T) {
 	if got := p.limits(0, true).Total; got > 3 {
 		t.Errorf("%d workers may encode, and each needs %d bytes", got, p.CodecMemory(true))
 	}
+	if got := p.limits(32, true); got.Compute < 1 || got.Compute > 3 || got.Total <= got.Compute {
+		t.Errorf("with a store to wait for, the limits are %+v", got)
+	}
 	if got := p.limits(0, false).Total; got < 8 {
 		t.Errorf("only %d workers may decode", got)
 	}

@@ -5,6 +5,7 @@
 package quota
 
 import (
+	"runtime"
 	"runtime/debug"
 	"sync"
 
@@ -23,7 +24,8 @@ const (
 
 // memory returns the bytes that the process can have before it is refused more, or is killed.
 var memory = sync.OnceValue(func() int {
-	limit := min(unlimited, mappable())
+	limit := mappable()
+	limit -= min(limit/2, uint64(runtime.GOMAXPROCS(0))*stackBytes)
 	// Where the cgroup cannot be read, nothing is known of a limit.
 	if inGroup, err := memlimit.FromCgroup(); err == nil {
 		limit = min(limit, inGroup)
@@ -33,7 +35,7 @@ var memory = sync.OnceValue(func() int {
 
 // Whole returns the most bytes to decompress into one buffer where nothing else bounds
 // them. They are then held twice at least, and a process that is refused memory ends.
-func Whole() int { return memory() / 4 }
+func Whole() int { return max((memory()-programBytes)/4, leastBudget) }
 
 // Budget returns the memory budget of a job or a call that is given none.
 func Budget() int {
@@ -59,7 +61,13 @@ type Descriptors struct {
 }
 
 // Files returns the process's shares.
-var Files = sync.OnceValue(func() Descriptors { return share(int(min(openFiles(), 1<<24))) })
+var Files = sync.OnceValue(func() Descriptors {
+	shares := share(int(min(openFiles(), 1<<24)))
+	// A worker that waits for a file also holds a thread. Their stacks get a quarter of what may be mapped.
+	threads := max(mappable()/4/stackBytes, 1)
+	shares.Workers = min(shares.Workers, int(threads))
+	return shares
+})
 
 func share(limit int) Descriptors {
 	const (

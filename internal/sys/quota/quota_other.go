@@ -6,4 +6,4 @@ import "math"
 
 func openFiles() uint64 { return math.MaxUint64 }
 
-func mappable() uint64 { return math.MaxUint64 }
+func mappable() uint64 { return unlimited }

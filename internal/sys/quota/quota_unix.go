@@ -24,8 +24,9 @@ func mappable() uint64 {
 	addresses := softLimit(syscall.RLIMIT_AS)
 	if addresses < unlimited {
 		addresses -= min(addresses, addressesTaken())
+		addresses /= 2 // the heap and each thread reserve more than they use
 	}
-	return min(addresses, softLimit(syscall.RLIMIT_DATA))
+	return min(addresses, softLimit(syscall.RLIMIT_DATA), unlimited)
 }
 
 // addressesTaken returns the size of the address space, of which the runtime reserves about a gigabyte as it starts.

@@ -46,7 +46,7 @@ same command finishes it.`,
 	cmd.Flags().StringVar(&a.dim, "dim", "", "`NAME` of the axis to append along")
 	cobra.CheckErr(cmd.MarkFlagRequired("dim"))
 	offer(cmd, "dim")
-	addSize(cmd, &a.memory, "max-memory", "most memory for values (default 1GiB, or what one chunk needs)")
+	addSize(cmd, &a.memory, "max-memory", "most memory for values and codecs (default 1GiB, less under a memory limit)")
 	cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, "check everything, and change nothing")
 	cmd.Flags().BoolVar(&a.discard, "discard-unfinished", false, "first undo an append of another source that was stopped")
 	a.stores.addWriting(cmd)

@@ -58,7 +58,7 @@ stopped is taken up by the same command with --resume.`,
 	}
 	flags := c.cmd.Flags()
 	c.layout.add(c.cmd)
-	addSize(c.cmd, &c.memory, "max-memory", "most memory for values (default 1GiB, or what one chunk needs)")
+	addSize(c.cmd, &c.memory, "max-memory", "most memory for values and codecs (default 1GiB, less under a memory limit)")
 	flags.StringVar(&c.temp, "temp", "", "`LOCATION` for values on their way between very different layouts (default: inside DST)")
 	flags.BoolVar(&c.overwrite, "overwrite", false, "replace an array, a group, an unfinished copy or a .npy file")
 	flags.BoolVar(&c.resume, "resume", false, "take up a copy that was stopped, or begin one")
