@@ -16,6 +16,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/sys/quota"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -27,7 +28,7 @@ type Options struct {
 
 // Defaults returns the options of a node that is given none.
 func Defaults() Options {
-	return Options{Settings: pipeline.Settings{Memory: 1 << 30, MaxChunkBytes: 16 << 30}}
+	return Options{Settings: pipeline.Settings{Memory: quota.Budget(), MaxChunkBytes: 16 << 30}}
 }
 
 // Node is an array or a group as it was at one time. It never changes.
