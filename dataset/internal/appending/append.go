@@ -67,6 +67,7 @@ type appendJob struct {
 
 	sourceTree       job.Tree
 	sources, targets map[string]*handle.Node
+	surveys          map[string]*job.Survey
 	pairs            []*pairing
 	record           appendRecord
 	// stopped is the record that the target had, or nil.
@@ -114,12 +115,14 @@ func (j *appendJob) load(ctx context.Context, src store.Store, srcPath string) e
 		return err
 	}
 	var digests []any
+	j.surveys = map[string]*job.Survey{}
 	for _, path := range slices.Sorted(maps.Keys(j.sources)) {
 		survey, err := job.TakeSurvey(ctx, j.sources[path])
 		if err != nil {
 			return errs.In(path, err)
 		}
 		j.sources[path] = survey.Source
+		j.surveys[path] = survey
 		digests = append(digests, survey.Digest)
 	}
 	j.record = appendRecord{Version: job.RecordVersion, Dim: j.dim, Lengths: map[string][2]int{}, Writing: true}

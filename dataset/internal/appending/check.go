@@ -1,9 +1,9 @@
 package appending
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -12,56 +12,112 @@ import (
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/cf"
-	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
-	"github.com/gozarr/zarr/internal/hierarchy"
-	"github.com/gozarr/zarr/nd"
 )
 
+// checker holds what is needed only to decide whether an append is sound.
+type checker struct {
+	*appendJob
+	from, to *surroundings
+	// axes has the first growing array of each group, by the group's path in the target's store.
+	axes         map[string]*pairing
+	firstGrowing *pairing
+	findings
+}
+
 // check pairs the arrays and finds every reason why the append would not be sound.
+// If there is none, it names what the append cannot keep.
 func (j *appendJob) check(ctx context.Context) error {
-	problems := j.checkMembers()
-	if err := errors.Join(inheritUnits(ctx, j.sources), inheritUnits(ctx, j.targets)); err != nil {
-		return err
-	}
-	for _, name := range slices.Sorted(maps.Keys(j.sources)) {
-		if target, found := j.targets[name]; found {
-			p, err := newPairing(name, target, j.sources[name], j.dim)
-			problems = append(problems, errs.In(name, err))
-			if err == nil {
-				j.pairs = append(j.pairs, p)
-			}
+	c := &checker{appendJob: j, axes: map[string]*pairing{}}
+	for _, step := range []func(context.Context) error{c.lookAround, c.pair, c.checkAxis, c.compareAttrs, c.checkAlignment, c.checkDroppedNaNs} {
+		if err := step(ctx); err != nil {
+			return err
 		}
 	}
-	if err := errors.Join(problems...); err != nil {
+	// An append that has begun, perhaps under an earlier release, is finished unless its values would be misread.
+	refused := cf.Mislabelled
+	if j.isRerun() {
+		refused = cf.Misread
+	}
+	refusals, warnings := c.report(refused)
+	if err := errors.Join(refusals...); err != nil {
 		return err
 	}
-	firstIn := map[string]*pairing{}
-	for _, p := range j.pairs {
+	inherited, err := c.pairInherited(ctx)
+	if err != nil {
+		return err
+	}
+	if err := j.checkValues(ctx, slices.Concat(j.pairs, inherited)); err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		j.Warn(warning)
+	}
+	return nil
+}
+
+// pair finds each array's namesake, and how its values get there.
+func (c *checker) pair(ctx context.Context) error {
+	problems := c.checkMembers()
+	if err := errors.Join(c.from.inheritUnits(ctx, c.sources), c.to.inheritUnits(ctx, c.targets)); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.sources)) {
+		target, found := c.targets[name]
+		if !found {
+			continue
+		}
+		source := c.sources[name]
+		from, to := c.from.encodingOf(source), c.to.encodingOf(target)
+		if c.isRerun() && !from.SameRange(to) {
+			c.add(name, cf.Difference{Text: "the valid ranges differ, and an append that had begun is not checked against them"})
+		}
+		if c.isRerun() {
+			from, to = from.WithoutRange(), to.WithoutRange()
+		}
+		p, err := newPairing(name, variable{target, to}, variable{source, from}, c.dim)
+		problems = append(problems, errs.In(name, err))
+		if err == nil {
+			p.survey = c.surveys[name]
+			c.pairs = append(c.pairs, p)
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// checkAxis makes sure that the arrays of each group grow alike, and that their coordinate goes on. It records the lengths.
+func (c *checker) checkAxis(ctx context.Context) error {
+	for _, p := range c.pairs {
 		if p.axis < 0 {
 			continue
 		}
-		group := path.Dir(p.path)
-		if firstIn[group] == nil {
-			firstIn[group] = p
+		c.firstGrowing = cmp.Or(c.firstGrowing, p)
+		group := parentOf(p.target.Path)
+		if c.axes[group] == nil {
+			c.axes[group] = p
 		}
-		if first := firstIn[group]; p.lengths() != first.lengths() {
+		if first := c.axes[group]; p.lengths() != first.lengths() {
 			return job.Mismatchf("%q and %q differ in length along %q: %d and %d in the target, %d and %d in the source",
-				first.path, p.path, j.dim, first.start, p.start, first.count, p.count)
+				first.path, p.path, c.dim, first.start, p.start, first.count, p.count)
 		}
 		if p.count > 0 {
-			j.record.Lengths[p.path] = p.lengths()
+			c.record.Lengths[p.path] = p.lengths()
 		}
-		if isCoordinate(p.target, j.dim) {
-			if err := p.checkDirection(ctx, blocks.Streaming(j.Memory, false)); err != nil {
-				return errs.In(p.path, err)
-			}
+		if !isCoordinate(p.target, c.dim) {
+			continue
+		}
+		forwards := p.encoding.Forwards(c.dim, p.target.Attrs)
+		if c.isRerun() {
+			forwards = 0
+		}
+		if err := p.checkDirection(ctx, blocks.Streaming(c.Memory, false), forwards); err != nil {
+			return errs.In(p.path, err)
 		}
 	}
-	if len(firstIn) == 0 {
-		return job.Mismatchf("no array has an axis named %q", j.dim)
+	if len(c.axes) == 0 {
+		return job.Mismatchf("no array has an axis named %q", c.dim)
 	}
-	return j.run(ctx, (*pairing).checking)
+	return nil
 }
 
 // isCoordinate reports whether an array labels the axis dim.
@@ -91,59 +147,4 @@ func (j *appendJob) checkMembers() (problems []error) {
 		}
 	}
 	return problems
-}
-
-// inheritUnits gives each array of cell bounds the units and calendar of its
-// coordinate where it states none, as CF does. It changes no document.
-func inheritUnits(ctx context.Context, arrays map[string]*handle.Node) error {
-	var coordinates []*handle.Node
-	for _, name := range slices.Sorted(maps.Keys(arrays)) {
-		coordinates = append(coordinates, arrays[name])
-	}
-	// An array that is appended on its own has its coordinates beside it.
-	if lone, found := arrays[""]; found && lone.Path != "" && lone.Attrs["units"] == nil {
-		for _, dim := range lone.Array.Dims {
-			if !fs.ValidPath(dim) || dim == "." {
-				continue
-			}
-			dir := path.Join(path.Dir(lone.Path), dim)
-			if n, err := hierarchy.Load(ctx, lone.Store, dir); err == nil {
-				coordinates = append(coordinates, &handle.Node{Node: n, Path: dir})
-			} else if !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
-		}
-	}
-	owners := map[string]*handle.Node{}
-	for _, c := range coordinates {
-		for _, attribute := range []string{"bounds", "climatology"} {
-			if name, _ := c.Attrs[attribute].(string); path.IsAbs(name) {
-				owners[path.Clean(name)[1:]] = c
-			} else if name != "" {
-				owners[path.Join(path.Dir(c.Path), name)] = c
-			}
-		}
-	}
-	for name, bounds := range arrays {
-		owner, found := owners[bounds.Path]
-		if !found {
-			continue
-		}
-		attrs := metadata.Doc{"units": owner.Attrs["units"], "calendar": owner.Attrs["calendar"]}
-		maps.Copy(attrs, bounds.Attrs)
-		inheriting := *bounds
-		inheriting.Node = new(*bounds.Node)
-		inheriting.Attrs = attrs
-		arrays[name] = &inheriting
-	}
-	return nil
-}
-
-// encodingOf returns what an array's stored values mean to xarray.
-func encodingOf(p *handle.Node) (cf.Encoding, error) {
-	var missing nd.Fill
-	if p.Format == 2 {
-		missing = p.Array.Fill
-	}
-	return cf.Of(p.Array.DType, missing, p.Attrs)
 }

@@ -13,17 +13,15 @@ import (
 )
 
 // checkDirection makes sure that a coordinate goes on as it was going, and that labels do not repeat.
-func (p *pairing) checkDirection(ctx context.Context, o blocks.Options) error {
-	encoding, err := encodingOf(p.target)
-	if err != nil {
-		return err
-	}
-	course := course{encoding: encoding, labels: map[string]bool{}}
+// Where the target shows no direction, forwards gives the sign of each step, unless it is 0.
+func (p *pairing) checkDirection(ctx context.Context, o blocks.Options, forwards int) error {
+	course := course{encoding: p.encoding, labels: map[string]bool{}}
 	if err := blocks.Stream(ctx, blocks.Whole(p.target), o, course.follow); err != nil {
 		return err
 	}
 	course.inSource = true
 	course.position = 0
+	course.direction = cmp.Or(course.direction, forwards)
 	sink := blocks.Visitor{
 		Like:  blocks.Geometry{Shape: p.source.Array.Shape, DType: p.target.Array.DType, Ordered: true},
 		Visit: func(_ context.Context, _ blocks.Box, values nd.View, _ int) error { return course.follow(values) },

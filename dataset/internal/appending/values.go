@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
@@ -28,13 +29,23 @@ type pairing struct {
 	grown *handle.Node
 	// convert is nil if both sides store values alike.
 	convert blocks.Step
+	// encoding is the target's.
+	encoding cf.Encoding
+	// survey is the source's. It is nil for an array outside the appended node.
+	survey *job.Survey
+}
+
+// variable is an array with what its stored values mean.
+type variable struct {
+	*handle.Node
+	encoding cf.Encoding
 }
 
 func (p *pairing) lengths() [2]int { return [2]int{p.start, p.start + p.count} }
 
-func newPairing(path string, target, source *handle.Node, dim string) (*pairing, error) {
+func newPairing(path string, target, source variable, dim string) (*pairing, error) {
 	from, to := source.Array, target.Array
-	p := &pairing{path: path, source: source, target: target, axis: slices.Index(to.Dims, dim)}
+	p := &pairing{path: path, source: source.Node, target: target.Node, encoding: target.encoding, axis: slices.Index(to.Dims, dim)}
 	if !slices.Equal(from.Dims, to.Dims) || len(from.Shape) != len(to.Shape) {
 		return nil, job.Mismatchf("the axes are %q in the source, and %q in the target", from.Dims, to.Dims)
 	}
@@ -43,30 +54,27 @@ func newPairing(path string, target, source *handle.Node, dim string) (*pairing,
 			return nil, job.Mismatchf("the source's shape %v does not go on the target's %v along %q", from.Shape, to.Shape, dim)
 		}
 	}
-	if err := p.findConversion(); err != nil {
-		return nil, err
-	}
-	if err := cmp.Or(source.Unreadable, target.Unreadable); err != nil || p.axis < 0 {
+	if err := p.findConversion(source.encoding, target.encoding); err != nil || p.axis < 0 {
 		return p, err
+	}
+	if err := p.unreadable(); err != nil {
+		return nil, err
 	}
 	p.start = to.Shape[p.axis]
 	p.count = from.Shape[p.axis]
 	var err error
-	if p.grown, err = resized(target, dim, p.start+p.count); err != nil {
+	if p.grown, err = resized(target.Node, dim, p.start+p.count); err != nil {
 		return nil, err
 	}
 	p.grown.Watch = target.Watch // the stored shape stays the old one while the values are written
 	return p, cmp.Or(p.grown.CheckEncode(), p.checkEdgeKeepsValues())
 }
 
-func (p *pairing) findConversion() error {
-	from, err := encodingOf(p.source)
-	if err != nil {
-		return err
-	}
-	to, err := encodingOf(p.target)
-	if err != nil {
-		return err
+func (p *pairing) unreadable() error { return cmp.Or(p.source.Unreadable, p.target.Unreadable) }
+
+func (p *pairing) findConversion(from, to cf.Encoding) error {
+	if p.axis < 0 {
+		from, to = from.WithoutRange(), to.WithoutRange() // no value is added that a range could hide
 	}
 	converter, err := cf.NewConverter(from, to)
 	if converter != nil {
@@ -94,11 +102,11 @@ func (p *pairing) checkEdgeKeepsValues() error {
 	return nil
 }
 
-// placeIn returns where the source's values go in an array of the grown shape.
-func (p *pairing) placeIn(grown *handle.Node) (blocks.Sink, error) {
-	start := make([]int, len(p.source.Array.Shape))
-	start[p.axis] = p.start
-	return blocks.Select(grown, nd.Box(start, p.source.Array.Shape))
+// inTarget returns where a box of the source lies in the grown target.
+func (p *pairing) inTarget(box blocks.Box) blocks.Box {
+	box.Start = slices.Clone(box.Start)
+	box.Start[p.axis] += p.start
+	return box
 }
 
 // writing returns the sink that stores the source's values, or nil if the array does not grow.
@@ -106,7 +114,9 @@ func (p *pairing) writing() (blocks.Sink, error) {
 	if p.axis < 0 {
 		return nil, nil
 	}
-	return p.placeIn(p.grown)
+	start := make([]int, len(p.source.Array.Shape))
+	start[p.axis] = p.start
+	return blocks.Select(p.grown, nd.Box(start, p.source.Array.Shape))
 }
 
 // checking returns the sink that must take the source's values before anything is written, or nil.
@@ -114,40 +124,66 @@ func (p *pairing) checking() (blocks.Sink, error) {
 	if p.axis < 0 {
 		return blocks.Comparing(blocks.Whole(p.target), p.differ), nil
 	}
-	rehearsal, err := blocks.Rehearsal(p.grown)
-	if err != nil || rehearsal == nil && p.convert == nil {
+	place, err := p.writing()
+	switch {
+	case err != nil:
 		return nil, err
+	case slices.ContainsFunc(p.target.Array.Codecs, metadata.MayRefuse):
+		return p.rehearsing(place.Geometry())
+	case p.convert == nil:
+		return nil, nil
 	}
-	place, err := p.placeIn(cmp.Or(rehearsal, p.grown))
-	if err != nil {
-		return nil, err
-	}
-	return blocks.Visitor{Like: place.Geometry(), Visit: func(ctx context.Context, box blocks.Box, values nd.View, scratch int) error {
-		if rehearsal == nil {
-			return nil // only the conversion can fail
-		}
-		err := place.Write(ctx, box, values, scratch)
-		if errors.Is(err, nd.ErrType) {
-			return asMismatch(err)
-		}
-		return err
-	}}, nil
+	// Only the conversion can fail.
+	return blocks.Visitor{Like: place.Geometry(), Visit: func(context.Context, blocks.Box, nd.View, int) error { return nil }}, nil
 }
 
-// differ refuses an element of an array that does not grow, unless only the bits of a NaN differ.
+// differ refuses an element of an array that does not grow, unless it is missing on both sides.
 func (p *pairing) differ(box blocks.Box, i int, inSource, inTarget []byte) error {
-	given, errGiven := nd.FillFromBits(p.target.Array.DType, inSource)
-	old, errOld := nd.FillFromBits(p.target.Array.DType, inTarget)
-	if errGiven == nil && errOld == nil && fmt.Sprint(given.Value()) == fmt.Sprint(old.Value()) {
-		return nil
+	if given, old, same := p.compare(inSource, inTarget); !same {
+		return job.Mismatchf("the array must be equal on both sides, and at %v it is %v in the source and %v in the target", box.Index(i), given, old)
 	}
-	return job.Mismatchf("the array must be equal on both sides, and at %v it is %v in the source and %v in the target", box.Index(i), given.Value(), old.Value())
+	return nil
+}
+
+// compare returns the values of two elements of the target's type, and whether only their bits differ.
+func (p *pairing) compare(a, b []byte) (x, y any, same bool) {
+	first, errFirst := nd.FillFromBits(p.target.Array.DType, a)
+	second, errSecond := nd.FillFromBits(p.target.Array.DType, b)
+	x, y = first.Value(), second.Value()
+	if errFirst != nil || errSecond != nil {
+		return x, y, false
+	}
+	return x, y, fmt.Sprint(x) == fmt.Sprint(y) || p.encoding.IsMissing(a) && p.encoding.IsMissing(b)
+}
+
+// checkValues makes sure that the arrays that do not grow are equal, and that the others can be stored.
+func (j *appendJob) checkValues(ctx context.Context, pairs []*pairing) error {
+	var decodable []*pairing
+	for _, p := range pairs {
+		if p.unreadable() == nil {
+			decodable = append(decodable, p)
+		} else if err := p.compareStored(ctx); err != nil {
+			return errs.In(p.path, fmt.Errorf("%w, and it cannot be decoded to compare its values: %w", err, p.unreadable()))
+		}
+	}
+	err := j.move(ctx, decodable, (*pairing).checking)
+	if !errors.Is(err, codec.ErrUnsupported) {
+		return err
+	}
+	// Some codecs show only in a chunk that they use a feature which gozarr lacks.
+	decodable = slices.DeleteFunc(decodable, func(p *pairing) bool { return p.axis < 0 && p.compareStored(ctx) == nil })
+	return j.move(ctx, decodable, (*pairing).checking)
 }
 
 // run moves the source's values of each array to the sink that choose returns for it, if any.
 func (j *appendJob) run(ctx context.Context, choose func(*pairing) (blocks.Sink, error)) error {
+	return j.move(ctx, j.pairs, choose)
+}
+
+// move is run for some pairs.
+func (j *appendJob) move(ctx context.Context, pairs []*pairing, choose func(*pairing) (blocks.Sink, error)) error {
 	var transfers []*blocks.Transfer
-	for _, p := range j.pairs {
+	for _, p := range pairs {
 		sink, err := choose(p)
 		if err != nil {
 			return errs.In(p.path, err)
@@ -155,9 +191,8 @@ func (j *appendJob) run(ctx context.Context, choose func(*pairing) (blocks.Sink,
 		if sink == nil {
 			continue
 		}
-		t := blocks.New(blocks.Whole(p.source), p.convert, sink)
-		t.Name = p.path
-		if err := t.Measure(ctx, t.Whole()); err != nil {
+		t, err := p.transferTo(ctx, sink)
+		if err != nil {
 			return errs.In(p.path, err)
 		}
 		transfers = append(transfers, t)
@@ -167,4 +202,17 @@ func (j *appendJob) run(ctx context.Context, choose func(*pairing) (blocks.Sink,
 		return err
 	}
 	return blocks.Run(ctx, blocks.Options{Memory: budget, TempBytes: blocks.TempBytes, Progress: j.Progress}, transfers...)
+}
+
+func (p *pairing) transferTo(ctx context.Context, sink blocks.Sink) (t *blocks.Transfer, err error) {
+	t = blocks.New(blocks.Whole(p.source), p.convert, sink)
+	t.Name = p.path
+	if t.Occupied, err = p.occupied(ctx); err != nil {
+		return nil, err
+	}
+	sample := t.Whole()
+	if p.survey != nil {
+		sample = p.survey.Sample
+	}
+	return t, t.Measure(ctx, sample)
 }

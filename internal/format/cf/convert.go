@@ -1,51 +1,23 @@
 package cf
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
-	"math/big"
 	"slices"
 	"strings"
 
 	"github.com/gozarr/zarr/nd"
 )
 
-// Converter stores values under another encoding without changing what they mean.
+// Converter stores values under another encoding without changing what they mean. It is safe for concurrent use.
 type Converter struct {
 	from, to side
 	// number converts a number that is not missing, and reports whether that is exact. It is nil for text.
 	number func(bits uint64) (uint64, bool)
-}
-
-type side struct {
-	Encoding
-	scalar
-	missingBits []uint64
-}
-
-func newSide(e Encoding) (s side, numeric bool) {
-	s.Encoding = e
-	s.scalar, numeric = scalarOf(e.dtype)
-	if !numeric {
-		return s, false
-	}
-	for _, bits := range e.storedMissing() {
-		s.missingBits = append(s.missingBits, s.load(bits))
-	}
-	if s.float {
-		nan, _ := s.fromFloat(math.Float64frombits(0x7ff8 << 48))
-		s.missingBits = append(s.missingBits, nan)
-	}
-	return s, true
-}
-
-func (s *side) isMissing(bits uint64) bool {
-	if !s.float {
-		return slices.Contains(s.missingBits, bits)
-	}
-	x := s.toFloat(bits)
-	return math.IsNaN(x) || slices.ContainsFunc(s.missingBits, func(missing uint64) bool { return s.toFloat(missing) == x })
+	// reflags is true if both sides have flags, and checksRange if either has a valid range.
+	reflags, checksRange bool
 }
 
 // NewConverter returns nil if the encodings are the same, and an error if no value could be converted.
@@ -57,43 +29,44 @@ func NewConverter(from, to Encoding) (*Converter, error) {
 	var fromNumeric, toNumeric bool
 	c.from, fromNumeric = newSide(from)
 	c.to, toNumeric = newSide(to)
-	fromUnit, _ := from.dtype.TimeUnit()
-	toUnit, _ := to.dtype.TimeUnit()
-	sameUnits := from.units == to.units && from.calendar == to.calendar && fromUnit+toUnit == ""
+	c.reflags = from.flags.flags != nil && to.flags.flags != nil
+	c.checksRange = from.valid != anyNumber || to.valid != anyNumber
+	flagsDiffer := from.flags.spelling != "" && to.flags.spelling != "" && from.flags.spelling != to.flags.spelling
 	switch {
-	case from.unsigned != "" || to.unsigned != "":
-		return nil, errors.New("the encodings differ, and one has the attribute _Unsigned")
+	case from.badPacking != "" || to.badPacking != "":
+		return nil, fmt.Errorf("the encodings differ, and the %s cannot be used", cmp.Or(from.badPacking, to.badPacking))
+	case from.signInDoubt || to.signInDoubt:
+		return nil, errors.New(`the encodings differ, and one has an attribute _Unsigned that is neither "true" nor "false"`)
 	case from.scale == 0 || to.scale == 0:
 		return nil, errors.New("the encodings differ, and one has the scale_factor 0")
+	case flagsDiffer && !c.reflags:
+		return nil, errors.New("the flags differ, and their flag_meanings do not fit their flag_values or flag_masks")
+	case from.charset != to.charset && (!extendsASCII.MatchString(from.charset) || !extendsASCII.MatchString(to.charset)):
+		return nil, fmt.Errorf("the _Encoding is %q in the source, and %q in the target", from.charset, to.charset)
 	case !fromNumeric || !toNumeric:
-		if !sameUnits || from.packed() || to.packed() || from.dtype != to.dtype && (family(from.dtype) == "" || family(from.dtype) != family(to.dtype)) {
+		if !from.sameScale(to) || from.valid != to.valid || from.dtype != to.dtype && (family(from.dtype) == "" || family(from.dtype) != family(to.dtype)) {
 			return nil, fmt.Errorf("%s cannot be converted to %s", from.describe(), to.describe())
 		}
-	case !sameUnits || strings.Contains(from.units, " since ") && (from.packed() || to.packed()):
+	case from.sameScale(to):
+		c.number = c.cast
+	case !from.sameUnits(to) || strings.Contains(from.units, " since "):
 		if err := c.convertTime(); err != nil {
 			return nil, fmt.Errorf("%s cannot be converted to %s: %w", from.describe(), to.describe(), err)
 		}
-	case from.packed() || to.packed():
-		c.number = c.repack
 	default:
-		c.number = c.cast
+		c.number = c.repack
 	}
 	return &c, nil
 }
 
-// family is the same for types that differ only in the length that they hold.
-func family(t nd.DType) string {
-	switch t.Kind() {
-	case nd.KindString, nd.KindFixedString:
-		return "text"
-	case nd.KindBytes, nd.KindFixedBytes:
-		return "bytes"
-	}
-	return ""
-}
-
 func (e Encoding) describe() string {
-	text := e.dtype.String()
+	text := e.meant.String()
+	if e.boolean {
+		text = "bool"
+	}
+	if e.valid != anyNumber {
+		text += fmt.Sprintf(" valid from %v", e.valid)
+	}
 	if e.packed() {
 		text += fmt.Sprintf(" with scale %v and offset %v", e.scale, e.offset)
 	}
@@ -106,31 +79,10 @@ func (e Encoding) describe() string {
 	return text
 }
 
-func (c *Converter) convertTime() error {
-	from, fromErr := c.from.clock()
-	to, toErr := c.to.clock()
-	switch {
-	case fromErr != nil && toErr != nil && !strings.Contains(c.from.units, " since "):
-		return errors.New("the units differ")
-	case fromErr != nil:
-		return fromErr
-	case toErr != nil:
-		return toErr
-	case from.calendar != to.calendar:
-		return errors.New("the calendars differ")
-	}
-	shift := new(big.Rat).Sub(from.origin, to.origin)
-	c.number = func(bits uint64) (uint64, bool) {
-		r := c.from.toRat(bits)
-		if r == nil {
-			return 0, false
-		}
-		return c.to.fromRat(r.Quo(r.Add(r.Mul(r, from.step), shift), to.step))
-	}
-	return nil
-}
-
 func (c *Converter) cast(bits uint64) (uint64, bool) {
+	if c.from.scalar == c.to.scalar {
+		return bits, true
+	}
 	if !c.from.float && !c.to.float {
 		return c.to.narrow(c.from.widen(bits))
 	}
@@ -168,97 +120,116 @@ func (c *Converter) Convert(dst, src nd.View) error {
 	if err := errors.Join(inErr, outErr); err != nil {
 		return err
 	}
+	convert := c.convertNumber
+	if c.reflags {
+		convert = remembering(convert)
+	}
 	for ; len(in) > 0; in, out = in[c.from.size:], out[c.to.size:] {
-		bits := c.from.load(in)
-		if c.from.isMissing(bits) {
-			if c.from.zeroInDoubt && c.from.toFloat(bits) == 0 && !c.keepsZero() {
-				return errZeroInDoubt
-			}
-			if c.to.missingBits == nil {
-				return errNoMissing
-			}
-			c.to.store(out, c.to.missingBits[0])
-			continue
-		}
-		converted, exact := c.number(bits)
-		if !exact || c.to.isMissing(converted) {
-			value, _ := nd.FillFromBits(c.from.dtype, in[:c.from.size])
-			return c.misfit(value, exact)
+		converted, err := convert(c.from.load(in))
+		if err != nil {
+			return err
 		}
 		c.to.store(out, converted)
 	}
 	return nil
 }
 
-// keepsZero reports whether a zero is stored alike as a number and as a missing value.
-func (c *Converter) keepsZero() bool {
-	converted, exact := c.number(0)
-	return exact && c.to.missingBits != nil && converted == c.to.missingBits[0]
+// remembering spares a slow conversion the numbers that it has seen.
+func remembering(convert func(uint64) (uint64, error)) func(uint64) (uint64, error) {
+	const most = 1 << 16
+	seen := map[uint64]uint64{}
+	return func(bits uint64) (uint64, error) {
+		if converted, found := seen[bits]; found {
+			return converted, nil
+		}
+		converted, err := convert(bits)
+		if err == nil && len(seen) < most {
+			seen[bits] = converted
+		}
+		return converted, err
+	}
+}
+
+func (c *Converter) convertNumber(bits uint64) (converted uint64, err error) {
+	switch {
+	case c.from.isMissing(bits):
+		return c.convertMissing(bits)
+	case c.reflags:
+		converted, err = c.reflag(bits)
+	default:
+		converted, err = c.exactly(bits)
+	}
+	switch {
+	case err != nil:
+		return 0, err
+	case c.to.isMissing(converted):
+		return 0, errBecomesMissing(c.from.show(bits))
+	case !c.checksRange || c.from.isValid(bits) == c.to.isValid(converted):
+		return converted, nil
+	case c.from.isValid(bits):
+		return 0, fmt.Errorf("the value %s would be stored as %s, outside the target's valid range of %v", c.from.show(bits), c.to.show(converted), c.to.valid)
+	}
+	return 0, fmt.Errorf("the value %s lies outside the source's valid range of %v, and would be valid in the target", c.from.show(bits), c.from.valid)
+}
+
+// exactly converts a number that is not missing.
+func (c *Converter) exactly(bits uint64) (uint64, error) {
+	if c.from.boolean && c.from.toFloat(bits) != 0 {
+		bits, _ = c.from.fromFloat(1)
+	}
+	converted, exact := c.number(bits)
+	if !exact || c.to.boolean && c.to.toFloat(converted) != 0 && c.to.toFloat(converted) != 1 {
+		return 0, c.errInexact(c.from.show(bits))
+	}
+	return converted, nil
+}
+
+// convertMissing keeps a missing value if it is one in the target too, since several of them may tell reasons apart.
+func (c *Converter) convertMissing(bits uint64) (uint64, error) {
+	sure := c.to.sureMissing()
+	if c.from.isNaN(bits) {
+		hasMeaning := c.from.hasPayload(bits) && !slices.Contains(c.from.missingBits, bits)
+		switch {
+		case c.from.scalar == c.to.scalar && (hasMeaning || c.to.isNaN(sure[0])):
+			return bits, nil
+		case hasMeaning:
+			return 0, c.errInexact(c.from.show(bits))
+		}
+	} else {
+		// A zero in doubt must come out right both as a number and as a missing value.
+		convert, inDoubt := c.cast, c.from.zeroInDoubt && c.from.toFloat(bits) == 0
+		if inDoubt {
+			convert = c.number
+		}
+		kept, exact := convert(bits)
+		switch {
+		case exact && c.to.isMissing(kept):
+			return kept, nil
+		case inDoubt:
+			return 0, errZeroInDoubt
+		}
+	}
+	switch {
+	case len(sure) > 0:
+		return sure[0], nil
+	case c.to.zeroInDoubt:
+		return 0, errTargetZeroInDoubt
+	}
+	return 0, errNoMissing
 }
 
 var (
 	errNoMissing   = errors.New("a value is missing, and the target has no missing value")
 	errZeroInDoubt = errors.New("a value equals the source's fill value, which is zero or empty, and it may or may not be missing: " +
 		"give the source that value as its attribute missing_value if it is, and another fill value if it is not")
+	errTargetZeroInDoubt = errors.New("a value is missing, and the target's fill value, which is zero or empty, may or may not stand for that: " +
+		"give the target that value as its attribute missing_value if it does")
 )
 
-func (c *Converter) misfit(value nd.Fill, exact bool) error {
-	if exact {
-		return fmt.Errorf("the stored value %v would become the target's missing value", value)
-	}
-	return fmt.Errorf("the value %v, stored as %s, cannot be stored exactly as %s", value, c.from.describe(), c.to.describe())
+func errBecomesMissing(value string) error {
+	return fmt.Errorf("the stored value %s would become the target's missing value", value)
 }
 
-// convertText serves text, and any type that is the same on both sides.
-func (c *Converter) convertText(dst, src nd.View) error {
-	src, srcErr := src.Reshape(src.Len())
-	dst, dstErr := dst.Reshape(dst.Len())
-	if err := errors.Join(srcErr, dstErr); err != nil {
-		return err
-	}
-	for i := range src.Len() {
-		value, err := src.At(i)
-		if err != nil {
-			return err
-		}
-		old, err := nd.NewFill(c.from.dtype, value)
-		if err != nil {
-			return err
-		}
-		converted, err := nd.NewFill(c.to.dtype, value)
-		switch missing := slices.Contains(c.from.missing, old); {
-		case c.from.zeroInDoubt && old == c.from.missing[0] && (c.to.missing == nil || converted != c.to.missing[0]):
-			return errZeroInDoubt
-		case missing && c.to.missing == nil:
-			return errNoMissing
-		case missing:
-			converted = c.to.missing[0]
-		case err != nil || c.from.dtype != c.to.dtype && converted.String() != old.String():
-			return c.misfit(old, false)
-		case slices.Contains(c.to.missing, converted):
-			return c.misfit(old, true)
-		}
-		if err := dst.Set(converted, i); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Ordinals returns the exact numbers in a contiguous view, with nil for each
-// that is missing or infinite. It reports false if the type has no order.
-func (e Encoding) Ordinals(v nd.View) ([]*big.Rat, bool) {
-	s, numeric := newSide(e)
-	b, err := v.Bytes()
-	if !numeric || err != nil {
-		return nil, false
-	}
-	numbers := make([]*big.Rat, v.Len())
-	for i := range numbers {
-		// A v2 coordinate often has the fill value 0 by oversight, and starts there.
-		if bits := s.load(b[i*s.size:]); bits == 0 || !s.isMissing(bits) {
-			numbers[i] = s.toRat(bits)
-		}
-	}
-	return numbers, true
+func (c *Converter) errInexact(value string) error {
+	return fmt.Errorf("the value %s, stored as %s, cannot be stored exactly as %s", value, c.from.describe(), c.to.describe())
 }

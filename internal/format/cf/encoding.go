@@ -1,9 +1,10 @@
 // Package cf knows what stored numbers mean under the Climate and Forecast
-// conventions, as xarray applies them: missing values, packing and time.
+// conventions, as xarray applies them: missing values, packing, time and flags.
 //
 // [Of] reads an [Encoding] from attributes. A [Decoder] gives the numbers that are meant, and
-// a [Converter] stores them under another encoding. The package does no I/O, and imports
-// only nd and the helpers for numbers and JSON.
+// a [Converter] stores them under another encoding. [CompareAttrs] and [CompareCRS] weigh
+// the differences that no conversion can make up for. The package does no I/O, and
+// imports only nd and the helpers for numbers and JSON.
 package cf
 
 import (
@@ -101,12 +102,20 @@ func decodeFloat(attribute any) any {
 type Encoding struct {
 	// meant is dtype with the sign that the attribute _Unsigned gives it.
 	dtype, meant nd.DType
+	// signInDoubt says that _Unsigned has a spelling such as "True", which only some readers heed.
+	signInDoubt bool
 	// missing lists the values that stand for none, the preferred one first.
-	missing         []nd.Fill
-	scale, offset   float64
+	missing       []nd.Fill
+	scale, offset float64
+	// badPacking spells out a scale and an offset that cannot be used.
+	badPacking      string
 	units, calendar string
-	// unsigned is the attribute that changes the meaning of the sign bit.
-	unsigned string
+	// charset is the attribute _Encoding of an array of bytes, in one spelling.
+	charset string
+	// boolean is also true for the integers in which xarray stores booleans.
+	boolean bool
+	valid   validRange
+	flags   flagTable
 	// zeroInDoubt says that only a fill value of zero makes zero a missing value.
 	// Most writers store that by default, and mean no such thing.
 	zeroInDoubt bool
@@ -114,19 +123,23 @@ type Encoding struct {
 
 // Of reads an array's encoding. Unless fill is null, it is the missing value and overrides
 // [FillAttribute]. Pass the fill value of a v2 array, and null for a v3 array.
+//
+// An encoding that comes with an error can still be given to [NewConverter].
 func Of(t nd.DType, fill nd.Fill, attrs map[string]any) (Encoding, error) {
-	text := func(name string) string {
-		if attrs[name] == nil {
-			return ""
-		}
-		return fmt.Sprint(attrs[name])
-	}
 	e := Encoding{
 		dtype:    t,
 		meant:    withSign(t, attrs["_Unsigned"]),
-		units:    text("units"),
-		calendar: text("calendar"),
-		unsigned: text("_Unsigned"),
+		units:    words(attrs["units"]),
+		calendar: readCalendar(attrs),
+		boolean:  t.Kind() == nd.KindBool || attrs["dtype"] == "bool",
+	}
+	e.signInDoubt = e.meant != withSign(t, lowerCase(attrs["_Unsigned"]))
+	if family(t) == "bytes" {
+		e.charset = readCharset(attrs["_Encoding"])
+	}
+	zero, _ := nd.NewFill(t, nil)
+	if e.boolean && fill == zero {
+		fill = nd.Fill{} // nobody means false to be missing
 	}
 	if fill.IsNull() {
 		e.addMissing(e.readMissing(attrs[FillAttribute]))
@@ -135,13 +148,27 @@ func Of(t nd.DType, fill nd.Fill, attrs map[string]any) (Encoding, error) {
 	}
 	declared := e.readMissing(attrs["missing_value"])
 	e.addMissing(declared)
-	zero, _ := nd.NewFill(t, nil)
 	e.zeroInDoubt = !fill.IsNull() && fill == zero && !slices.Contains(declared, zero)
 
 	var scaleErr, offsetErr error
 	e.scale, scaleErr = readFactor(attrs, "scale_factor", 1)
 	e.offset, offsetErr = readFactor(attrs, "add_offset", 0)
-	return e, cmp.Or(scaleErr, offsetErr)
+	err := cmp.Or(scaleErr, offsetErr)
+	if err != nil {
+		e.badPacking = fmt.Sprintf("scale_factor %v and add_offset %v", attrs["scale_factor"], attrs["add_offset"])
+	}
+	e.valid = e.readValidRange(attrs)
+	e.flags = e.readFlags(attrs)
+	return e, err
+}
+
+// FillIsMissing reports whether the readers of an array take its fill value for the missing
+// value. xarray does so in v2, and GDAL in both formats. VCF Zarr has missing values of its own.
+func FillIsMissing(format int, attrs, groupAttrs map[string]any) bool {
+	if groupAttrs[vcfVersion] != nil {
+		return false
+	}
+	return format == 2 || attrs[gdalCRS] != nil && attrs[FillAttribute] == nil
 }
 
 // withSign applies the attribute _Unsigned to an integer type.
@@ -213,16 +240,34 @@ func readFactor(attrs map[string]any, name string, fallback float64) (float64, e
 	return fallback, fmt.Errorf("the %s %s cannot be used", name, jsondoc.Brief(attrs[name]))
 }
 
-func asList(value any) []any {
-	if list, ok := value.([]any); ok {
-		return list
-	}
-	return []any{value}
+func (e Encoding) equal(other Encoding) bool {
+	return e.dtype == other.dtype && e.meant == other.meant && e.signInDoubt == other.signInDoubt &&
+		slices.Equal(e.missing, other.missing) &&
+		e.sameScale(other) && e.badPacking == other.badPacking && e.charset == other.charset &&
+		e.boolean == other.boolean && e.valid == other.valid && e.flags.spelling == other.flags.spelling
 }
 
-func (e Encoding) equal(other Encoding) bool {
-	return e.dtype == other.dtype && slices.Equal(e.missing, other.missing) && e.scale == other.scale &&
-		e.offset == other.offset && e.units == other.units && e.calendar == other.calendar && e.unsigned == other.unsigned
+// sameScale reports whether a stored number stands for the same quantity under both encodings.
+func (e Encoding) sameScale(other Encoding) bool {
+	return e.scale == other.scale && e.offset == other.offset && e.sameUnits(other)
+}
+
+func (e Encoding) sameUnits(other Encoding) bool {
+	unit, _ := e.dtype.TimeUnit()
+	otherUnit, _ := other.dtype.TimeUnit()
+	return e.units == other.units && e.calendar == other.calendar && (e.dtype == other.dtype || unit+otherUnit == "")
+}
+
+// Forwards returns the sign of a step forwards in the stored values of the
+// coordinate of a time axis. It returns 0 for the coordinate of another axis.
+func (e Encoding) Forwards(name string, attrs map[string]any) int {
+	isDate := e.dtype.Kind() == nd.KindDatetime || strings.Contains(e.units, " since ")
+	isCalledTime := name == "time" || attrs["axis"] == "T" || attrs["standard_name"] == "time"
+	// Units such as "years before present" run the other way.
+	if _, err := e.clock(); isDate || isCalledTime && (e.units == "" || err == nil) {
+		return cmp.Compare(e.scale, 0)
+	}
+	return 0
 }
 
 func (e Encoding) packed() bool { return e.scale != 1 || e.offset != 0 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/big"
+	"math/cmplx"
 
 	"github.com/gozarr/zarr/nd"
 )
@@ -19,6 +20,8 @@ func scalarOf(t nd.DType) (scalar, bool) {
 	switch t.Kind() {
 	case nd.KindFloat:
 		return s, t == nd.Float32 || t == nd.Float64
+	case nd.KindBool:
+		return s, true
 	case nd.KindInt, nd.KindUint, nd.KindDatetime, nd.KindTimedelta:
 		return s, t.Bits() == 8*t.Size()
 	}
@@ -107,4 +110,40 @@ func (s scalar) fromRat(r *big.Rat) (uint64, bool) {
 		return s.narrow(n.Int64(), true)
 	}
 	return 0, false
+}
+
+func (s scalar) isNaN(bits uint64) bool { return s.float && math.IsNaN(s.toFloat(bits)) }
+
+// hasPayload reports whether a number is a NaN that arithmetic does not
+// produce. VCF Zarr and R give such a one a meaning of its own.
+func (s scalar) hasPayload(bits uint64) bool {
+	quiet := uint64(1) << 51
+	if s.size == 4 {
+		quiet = 1 << 22
+	}
+	ones := 2*quiet - 1
+	return s.isNaN(bits) && bits&ones != quiet && bits&ones != ones
+}
+
+// next returns the float that follows x in the direction of another.
+func (s scalar) next(x, toward float64) float64 {
+	if s.size == 4 {
+		return float64(math.Nextafter32(float32(x), float32(toward)))
+	}
+	return math.Nextafter(x, toward)
+}
+
+// IsNaN reports whether a float, or a part of a complex number, is a NaN.
+func IsNaN(value nd.Fill) bool {
+	switch x := value.Value().(type) {
+	case float32:
+		return math.IsNaN(float64(x))
+	case float64:
+		return math.IsNaN(x)
+	case complex64:
+		return cmplx.IsNaN(complex128(x))
+	case complex128:
+		return cmplx.IsNaN(x)
+	}
+	return false
 }

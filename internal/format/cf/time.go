@@ -37,11 +37,32 @@ type clock struct {
 	calendar string
 }
 
+// epochPattern takes a zone without a sign only if it is zero, since udunits, cftime and pandas each read another in their own way.
 var epochPattern = regexp.MustCompile(`^(\d{1,6})-(\d\d?)-(\d\d?)` +
 	`(?:[T ]+(\d\d?)(?::(\d\d?)(?::(\d\d?(?:\.\d{1,18})?))?)?)?` +
-	` *(?:Z|UTC|([+-])(\d\d?):?(\d\d)?)?$`)
+	`(?: *(?i:Z|UTC|GMT)| *([+-])(\d\d?):?(\d\d)?| +00?(?::?00)?)?$`)
 
-// parseClock reads units such as "hours since 2020-01-01 06:00" or "days".
+// CalendarAttributes say, with the units, what date a number is.
+var CalendarAttributes = []string{"calendar", "month_lengths", "leap_year", "leap_month"}
+
+// readCalendar gives one name to each calendar, and "" to the default. One that attributes define gets a name that no clock knows.
+func readCalendar(attrs map[string]any) string {
+	name := strings.ToLower(words(attrs["calendar"]))
+	if usual, found := map[string]string{"standard": "", "gregorian": "", "365_day": "noleap", "366_day": "all_leap"}[name]; found {
+		name = usual
+	}
+	if attrs["month_lengths"] == nil {
+		return name
+	}
+	for _, attribute := range CalendarAttributes[1:] {
+		if attrs[attribute] != nil {
+			name += " " + attribute + " " + canonical(attrs[attribute])
+		}
+	}
+	return strings.TrimSpace(name)
+}
+
+// parseClock reads units such as "hours since 2020-01-01 06:00" or "days". The calendar is from readCalendar.
 func parseClock(units, calendar string) (clock, error) {
 	unit, epoch, instant := strings.Cut(units, " since ")
 	unit = strings.TrimSpace(unit)
@@ -68,6 +89,9 @@ func parseClock(units, calendar string) (clock, error) {
 	if err != nil {
 		return c, fmt.Errorf("%q: %w", epoch, err)
 	}
+	if second, _ := strconv.ParseFloat(field[6], 64); number(4) > 23 || number(5) > 59 || second >= 60 || number(8) > 23 || number(9) > 59 {
+		return c, fmt.Errorf("%q: there is no such time of day, or zone", epoch)
+	}
 	zone := number(8)*3600 + number(9)*60
 	if field[7] == "-" {
 		zone = -zone
@@ -83,8 +107,8 @@ const gregorian = "standard"
 
 // dayNumber counts a date's days from the zero of its calendar's family.
 func dayNumber(calendar string, year, month, day int64) (days int64, family string, err error) {
-	if month < 1 || month > 12 || day < 1 || day > 31 {
-		return 0, "", fmt.Errorf("there is no day %d of month %d", day, month)
+	if !hasDate(calendar, year, month, day) {
+		return 0, "", fmt.Errorf("the calendar has no day %d of month %d in that year", day, month)
 	}
 	// since counts the days from 1970 in the proleptic Gregorian calendar.
 	since := func(year, month, day int64) int64 {
@@ -99,17 +123,16 @@ func dayNumber(calendar string, year, month, day int64) (days int64, family stri
 	}
 	// The Julian 0001-01-01 is the Gregorian 0000-12-30.
 	julian := since(0, 12, 30) + (year-1)*365 + (year-1)/4 + inYear(year%4 == 0)
-	calendar = strings.ToLower(calendar)
 	switch calendar {
 	case "proleptic_gregorian":
 		return since(year, month, day), gregorian, nil
-	case "noleap", "365_day":
+	case "noleap":
 		return year*365 + inYear(false), "noleap", nil
-	case "all_leap", "366_day":
+	case "all_leap":
 		return year*366 + inYear(true), "all_leap", nil
 	case "360_day":
 		return year*360 + (month-1)*30 + day - 1, calendar, nil
-	case "", "standard", "gregorian", "julian":
+	case "", "julian":
 	default:
 		return 0, "", fmt.Errorf("the calendar %q is not known", calendar)
 	}
@@ -122,4 +145,24 @@ func dayNumber(calendar string, year, month, day int64) (days int64, family stri
 		return julian, gregorian, nil
 	}
 	return since(year, month, day), gregorian, nil
+}
+
+func hasDate(calendar string, year, month, day int64) bool {
+	leap := year%4 == 0 && (year%100 != 0 || year%400 == 0)
+	switch {
+	case month < 1 || month > 12 || day < 1:
+		return false
+	case calendar == "360_day":
+		return day <= 30
+	case calendar == "" && year == 1582 && month == 10 && day > 4 && day < 15:
+		return false
+	case calendar == "noleap" || calendar == "all_leap":
+		leap = calendar == "all_leap"
+	case calendar == "julian" || calendar == "" && year < 1582:
+		leap = year%4 == 0
+	}
+	if month == 2 && leap {
+		return day <= 29
+	}
+	return day <= []int64{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}[month-1]
 }

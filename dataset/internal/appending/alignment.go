@@ -1,0 +1,207 @@
+package appending
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gozarr/zarr/dataset/internal/job"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/cf"
+	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/hierarchy"
+)
+
+// xarray opens a hierarchy as a DataTree only if each group agrees with those above it on the
+// length and the coordinate of every axis that they share. netCDF also lets a group have an
+// axis of its own under the same name, so only an agreement that holds now has to be kept.
+
+// checkAlignment finds the arrays that would grow away from others with the same axis.
+func (c *checker) checkAlignment(ctx context.Context) error {
+	if len(c.record.Lengths) == 0 {
+		return nil
+	}
+	if c.sourceTree[0].Array != nil {
+		return c.noteLeftBehind(ctx, c.firstGrowing)
+	}
+	outside, err := c.axisAbove(ctx)
+	if err != nil {
+		return err
+	}
+	for _, group := range slices.Sorted(maps.Keys(c.axes)) {
+		above := outside
+		for _, dir := range keypath.Ancestors(group) {
+			if p := c.axes[dir]; p != nil {
+				above = &groupAxis{dir, p.lengths()}
+			}
+		}
+		if above == nil {
+			continue
+		}
+		parts, err := c.wouldPart(ctx, groupAxis{group, c.axes[group].lengths()}, *above)
+		if err != nil {
+			return err
+		}
+		if parts {
+			c.add(keypath.Relative(c.root, group), cf.Difference{Weight: cf.Mislabelled, Text: fmt.Sprintf(
+				"the group shares the axis %q with %q, and would no longer be aligned with it; append to both alike", c.dim, "/"+above.group)})
+		}
+	}
+	return nil
+}
+
+// groupAxis is the appended axis in one group of the target, with its length before and after.
+type groupAxis struct {
+	group   string
+	lengths [2]int
+}
+
+// axisAbove returns the axis in the nearest group above the target that has it, or nil.
+func (c *checker) axisAbove(ctx context.Context) (*groupAxis, error) {
+	groups, err := c.to.groupsAbove(ctx, c.root)
+	if err != nil {
+		return nil, err
+	}
+	for _, group := range groups {
+		_, length, err := c.findAxis(ctx, group, false, -1)
+		if err != nil || length >= 0 {
+			return &groupAxis{group, [2]int{length, length}}, err
+		}
+	}
+	return nil, nil
+}
+
+// findAxis returns an array in a group, other than the target, that has the axis at any length but
+// the one excepted, and that length. It returns -1 if there is none. The coordinate spares it a listing.
+func (c *checker) findAxis(ctx context.Context, group string, deep bool, except int) (path string, length int, err error) {
+	lengthOf := func(path string, n *metadata.Node) int {
+		if n.Array == nil || path == c.root {
+			return -1
+		}
+		if axis := slices.Index(n.Array.Dims, c.dim); axis >= 0 && n.Array.Shape[axis] != except {
+			return n.Array.Shape[axis]
+		}
+		return -1
+	}
+	coordinate, err := c.to.at(ctx, keypath.Join(group, c.dim))
+	if err != nil {
+		return "", -1, err
+	}
+	if coordinate != nil && lengthOf(coordinate.Path, coordinate.Node) >= 0 {
+		return coordinate.Path, lengthOf(coordinate.Path, coordinate.Node), nil
+	}
+	members, err := hierarchy.Walk(ctx, c.store, group, c.firstGrowing.target.Format, deep)
+	if err != nil && !errors.Is(err, errs.ErrCannotList) {
+		c.add("", cf.Difference{Text: fmt.Sprintf("whether other arrays of %q have the axis %q is not known: %v", "/"+group, c.dim, err)})
+	}
+	for _, m := range members {
+		path := keypath.Join(group, m.Path)
+		if length := lengthOf(path, m.Node); length >= 0 {
+			return path, length, nil
+		}
+	}
+	return "", -1, ctx.Err()
+}
+
+// wouldPart reports whether a group is aligned with one above it, and would not be after the append.
+func (c *checker) wouldPart(ctx context.Context, own, above groupAxis) (bool, error) {
+	if own.lengths[0] != above.lengths[0] {
+		return false, nil
+	}
+	coordinate := c.to.nodes[keypath.Join(own.group, c.dim)]
+	// An empty axis with a coordinate of its own shows no tie to another.
+	if coordinate != nil && own.lengths[0] == 0 {
+		return false, nil
+	}
+	aligned, err := c.sameCoordinate(ctx, c.to, own.group, above.group)
+	if err != nil || !aligned {
+		return false, err
+	}
+	if own.lengths != above.lengths {
+		return true, nil
+	}
+	if !keypath.IsWithin(above.group, c.root) {
+		return false, nil
+	}
+	inSource := func(group string) string { return keypath.Join(c.from.root, keypath.Relative(c.root, group)) }
+	aligned, err = c.sameCoordinate(ctx, c.from, inSource(own.group), inSource(above.group))
+	return !aligned, err
+}
+
+// sameCoordinate reports false if two groups of one side each have a coordinate for the axis, and those differ.
+func (c *checker) sameCoordinate(ctx context.Context, s *surroundings, group, other string) (bool, error) {
+	a, errA := s.at(ctx, keypath.Join(group, c.dim))
+	b, errB := s.at(ctx, keypath.Join(other, c.dim))
+	if err := errors.Join(errA, errB); err != nil || !labels(a, c.dim) || !labels(b, c.dim) {
+		return true, err
+	}
+	p, err := newPairing(a.Path, s.variable(a), s.variable(b), "")
+	if err == nil {
+		quiet := *c.appendJob
+		quiet.Progress = nil
+		err = quiet.checkValues(ctx, []*pairing{p})
+	}
+	if errors.Is(err, job.ErrMismatch) {
+		return false, nil
+	}
+	return true, err
+}
+
+// labels is isCoordinate for any node, or nil.
+func labels(n *handle.Node, dim string) bool {
+	return n != nil && n.Array != nil && isCoordinate(n, dim)
+}
+
+// noteLeftBehind names an array that a lone one grows away from. That is no fault, since each may be appended in turn.
+func (c *checker) noteLeftBehind(ctx context.Context, p *pairing) error {
+	groups, err := c.to.groupsAbove(ctx, c.root)
+	if err != nil {
+		return err
+	}
+	for i, group := range groups {
+		// The groups below the array's own inherit its axis.
+		path, length, err := c.findAxis(ctx, group, i == 0, p.start+p.count)
+		if err != nil {
+			return err
+		}
+		if length >= 0 {
+			c.add("", cf.Difference{Text: fmt.Sprintf("the array grows to %d along %q, where %q has %d; they are not aligned until their lengths agree",
+				p.start+p.count, c.dim, "/"+path, length)})
+			break
+		}
+	}
+	return nil
+}
+
+// pairInherited pairs the coordinates of the other axes, where both sides have them outside the appended node.
+func (c *checker) pairInherited(ctx context.Context) (pairs []*pairing, err error) {
+	seen := map[[2]*handle.Node]bool{}
+	for _, p := range c.pairs {
+		for axis, dim := range p.target.Array.Dims {
+			if p.axis < 0 || axis == p.axis || dim == "" {
+				continue
+			}
+			source, sourceErr := c.from.resolve(ctx, p.source, dim)
+			target, targetErr := c.to.resolve(ctx, p.target, dim)
+			if err := errors.Join(sourceErr, targetErr); err != nil {
+				return nil, err
+			}
+			fits := func(n *handle.Node) bool { return labels(n, dim) && n.Array.Shape[0] == p.target.Array.Shape[axis] }
+			if !fits(source) || !fits(target) || keypath.IsWithin(source.Path, c.from.root) || seen[[2]*handle.Node{source, target}] {
+				continue
+			}
+			seen[[2]*handle.Node{source, target}] = true
+			name := "/" + target.Path
+			inherited, err := newPairing(name, c.to.variable(target), c.from.variable(source), c.dim)
+			if err != nil {
+				return nil, errs.In(name, err)
+			}
+			pairs = append(pairs, inherited)
+		}
+	}
+	return pairs, nil
+}
