@@ -113,7 +113,7 @@ func (t *Transfer) Solve(budget, parts int, maxMoves float64) Plan {
 func (t *Transfer) problem(blockBytes int, maxMoves float64) problem {
 	return problem{
 		Shape: t.from.Shape, ElementBytes: t.elementBytes, Source: t.from.Chunks, Target: t.to.Objects,
-		BlockBytes: blockBytes, SpilledBlockBytes: blockBytes, MaxMoves: maxMoves,
+		BlockBytes: blockBytes, SpilledBlockBytes: blockBytes, MaxMoves: maxMoves, Sparse: t.Occupied != nil,
 	}
 }
 

@@ -20,6 +20,8 @@ const (
 	spreadBytes = 256 << 20
 	// sampledBlocks is how many blocks of an axis stand for all of them.
 	sampledBlocks = 256
+	// sparseGain is the least gain for which a block of a sparse array grows, since it mostly grows over absent chunks.
+	sparseGain = 0.25
 )
 
 // problem is one array to be rechunked.
@@ -36,6 +38,8 @@ type problem struct {
 	MaxMoves float64
 	// Write, unless nil, fixes the blocks of the target.
 	Write []int
+	// Sparse is true if only some blocks are moved.
+	Sparse bool
 }
 
 // Plan gives the blocks of a copy, as the chunks that each spans on each axis.
@@ -145,7 +149,7 @@ func (p problem) choose(own, other grid.Grid, limit int) []int {
 				}
 			}
 		}
-		if bestPer == 0 {
+		if bestPer == 0 || p.Sparse && bestGain < sparseGain {
 			break
 		}
 		per[bestAxis] = bestPer
