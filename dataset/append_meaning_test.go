@@ -165,20 +165,30 @@ func TestRoundingNeverChangesWhatIsMissing(t *testing.T) {
 	}{
 		{-9999, 1, 3.001, "done"},
 		{-9999, 1, nan, "refused; only one of them is missing"},
-		{-9999, -9999, 3, "refused; round the old value"},
 		{-8, 1, nan, "done"},
 		{-8, 1, -8.001, "refused; only one of them is missing"},
-		{nan, 1, math.Float32frombits(0x7fc00001), "refused; payload"},
 	} {
 		for _, shards := range [][]int{nil, {4}} {
 			dst, src := store.Memory(), store.Memory()
 			spec := zarr.Spec{Shape: []int{1}, Chunks: []int{2}, Shards: shards, Dims: []string{"time"}, Codecs: bitRound}
-			spec.Fill, spec.Attrs = c.missing, zarr.Attrs{"_FillValue": c.missing}
+			spec.Attrs = zarr.Attrs{"_FillValue": c.missing}
 			addVariable(t, dst, "v", spec, c.old)
 			addVariable(t, src, "v", alongTime, c.given)
 			requireOutcome(t, outcome(t, dst, src, ""), c.want)
 		}
 	}
+}
+
+func TestANarrowingFilterSparesOldValuesAndPayloads(t *testing.T) {
+	dst, src := store.Memory(), store.Memory()
+	narrow := []codec.Spec{{Name: "numcodecs.astype", Config: codec.Config{"encode_dtype": "<f4", "decode_dtype": "<f8"}}}
+	addVariable(t, dst, "v", zarr.Spec{Shape: []int{1}, Chunks: []int{2}, Dims: []string{"time"}, Fill: 0.1, Codecs: narrow}, 0.1)
+	addVariable(t, src, "v", alongTime, 2.0)
+	requireOutcome(t, outcome(t, dst, src, ""), "refused; round the old value")
+
+	addVariable(t, dst, "v", zarr.Spec{Shape: []int{1}, Chunks: []int{2}, Dims: []string{"time"}, Codecs: narrow}, 1.0)
+	addVariable(t, src, "v", alongTime, math.Float64frombits(0x7ff00000000007a2))
+	requireOutcome(t, outcome(t, dst, src, ""), "refused; payload")
 }
 
 func TestTheFillValueIsMissingAsEachReaderHasIt(t *testing.T) {
@@ -265,8 +275,8 @@ func TestAbsentChunksAreWrittenWhereTheTargetWouldReadOthers(t *testing.T) {
 	addVariable(t, dst, "v", zarr.Spec{Dims: []string{"time"}, Fill: 9}, uint8(1))
 	addVariable(t, src, "v", alongTime, make([]uint8, 6)...)
 	requireOutcome(t, outcome(t, dst, src, ""), "done")
-	if got := fmt.Sprint(elementsAt(t, dst, "v").Bytes); got != "[1 0 0 0 0 0 0]" {
-		t.Errorf("got %s", got)
+	if got := elementsAt(t, dst, "v").Bytes; !bytes.Equal(got, []byte{1, 0, 0, 0, 0, 0, 0}) {
+		t.Errorf("got %v", got)
 	}
 }
 

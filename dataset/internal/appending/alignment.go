@@ -141,9 +141,7 @@ func (c *checker) sameCoordinate(ctx context.Context, s *surroundings, group, ot
 	}
 	p, err := newPairing(a.Path, s.variable(a), s.variable(b), "")
 	if err == nil {
-		quiet := *c.appendJob
-		quiet.Progress = nil
-		err = quiet.checkValues(ctx, []*pairing{p})
+		err = checkValues(ctx, job.Settings{Memory: c.Memory}, []*pairing{p})
 	}
 	if errors.Is(err, job.ErrMismatch) {
 		return false, nil

@@ -47,7 +47,7 @@ func (j *appendJob) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := j.checkValues(ctx, slices.Concat(j.pairs, inherited)); err != nil {
+	if err := checkValues(ctx, j.Settings, slices.Concat(j.pairs, inherited)); err != nil {
 		return err
 	}
 	for _, warning := range warnings {

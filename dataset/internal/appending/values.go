@@ -157,7 +157,7 @@ func (p *pairing) compare(a, b []byte) (x, y any, same bool) {
 }
 
 // checkValues makes sure that the arrays that do not grow are equal, and that the others can be stored.
-func (j *appendJob) checkValues(ctx context.Context, pairs []*pairing) error {
+func checkValues(ctx context.Context, s job.Settings, pairs []*pairing) error {
 	var decodable []*pairing
 	for _, p := range pairs {
 		if p.unreadable() == nil {
@@ -166,22 +166,22 @@ func (j *appendJob) checkValues(ctx context.Context, pairs []*pairing) error {
 			return errs.In(p.path, fmt.Errorf("%w, and it cannot be decoded to compare its values: %w", err, p.unreadable()))
 		}
 	}
-	err := j.move(ctx, decodable, (*pairing).checking)
+	err := move(ctx, s, decodable, (*pairing).checking)
 	if !errors.Is(err, codec.ErrUnsupported) {
 		return err
 	}
 	// Some codecs show only in a chunk that they use a feature which gozarr lacks.
 	decodable = slices.DeleteFunc(decodable, func(p *pairing) bool { return p.axis < 0 && p.compareStored(ctx) == nil })
-	return j.move(ctx, decodable, (*pairing).checking)
+	return move(ctx, s, decodable, (*pairing).checking)
 }
 
 // run moves the source's values of each array to the sink that choose returns for it, if any.
 func (j *appendJob) run(ctx context.Context, choose func(*pairing) (blocks.Sink, error)) error {
-	return j.move(ctx, j.pairs, choose)
+	return move(ctx, j.Settings, j.pairs, choose)
 }
 
 // move is run for some pairs.
-func (j *appendJob) move(ctx context.Context, pairs []*pairing, choose func(*pairing) (blocks.Sink, error)) error {
+func move(ctx context.Context, s job.Settings, pairs []*pairing, choose func(*pairing) (blocks.Sink, error)) error {
 	var transfers []*blocks.Transfer
 	for _, p := range pairs {
 		sink, err := choose(p)
@@ -197,11 +197,11 @@ func (j *appendJob) move(ctx context.Context, pairs []*pairing, choose func(*pai
 		}
 		transfers = append(transfers, t)
 	}
-	budget, err := blocks.Budget(j.Memory, transfers...)
+	budget, err := blocks.Budget(s.Memory, transfers...)
 	if err != nil {
 		return err
 	}
-	return blocks.Run(ctx, blocks.Options{Memory: budget, TempBytes: blocks.TempBytes, Progress: j.Progress}, transfers...)
+	return blocks.Run(ctx, blocks.Options{Memory: budget, TempBytes: blocks.TempBytes, Progress: s.Progress}, transfers...)
 }
 
 func (p *pairing) transferTo(ctx context.Context, sink blocks.Sink) (t *blocks.Transfer, err error) {
