@@ -24,7 +24,8 @@ func TestInterruptAndResume(t *testing.T) {
 	if err := run(t.Context(), folder, &out, pause); err != nil {
 		t.Fatal(err)
 	}
-	if want := "best: rate 0.3 from 1 reaches 1.9999\n"; calls.Load() != 20 || !strings.HasSuffix(out.String(), want) {
+	// The cells that were being computed at the interrupt are computed again.
+	if want := "best: rate 0.3 from 1 reaches 1.9999\n"; calls.Load() < 21 || calls.Load() > 24 || !strings.HasSuffix(out.String(), want) {
 		t.Errorf("%d calls for 20 cells, and the output\n%s", calls.Load(), &out)
 	}
 }

@@ -3,6 +3,7 @@ package blocks
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/gozarr/zarr/internal/errs"
@@ -206,4 +207,33 @@ func Pick(ctx context.Context, n *handle.Node, region nd.Region, picks [][]int) 
 		return values, err
 	}
 	return values, n.Read(ctx, picked, values)
+}
+
+// Occupied returns boxes outside which the region holds only the fill value. It is nil
+// unless the region has many chunks, and a listing shows that few of them are stored.
+func (a *Array) Occupied(ctx context.Context) iter.Seq[Box] {
+	const sparseness = 64
+	most := Product(a.geometry.Objects.Counts(a.geometry.Shape)) / sparseness
+	if most < sparseness || slices.ContainsFunc(a.axes, func(axis nd.Axis) bool { return axis.List != nil || axis.Step < 0 }) {
+		return nil
+	}
+	// Whatever is wrong with a listing, reading every value is right.
+	stored, err := TakeInventory(ctx, a.node, most)
+	if err != nil {
+		return nil
+	}
+	return func(yield func(Box) bool) {
+		for box := range stored.Boxes() {
+			for i, axis := range a.axes {
+				before := func(position int) int {
+					return min(divideUp(max(position-axis.Start, 0), max(axis.Step, 1)), axis.Count)
+				}
+				start, end := before(box.Start[i]), before(box.Start[i]+box.Shape[i])
+				box.Start[i], box.Shape[i] = start, end-start
+			}
+			if !slices.Contains(box.Shape, 0) && !yield(box) {
+				return
+			}
+		}
+	}
 }

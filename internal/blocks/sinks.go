@@ -3,6 +3,7 @@ package blocks
 import (
 	"bytes"
 	"context"
+	"iter"
 	"slices"
 	"sync"
 
@@ -38,9 +39,9 @@ func Stream(ctx context.Context, source Source, o Options, use func(values nd.Vi
 	return Run(ctx, o, New(source, nil, sink))
 }
 
-// Visit gives use all the values of a source, in blocks that suit its chunks and in
-// no promised order. It makes one call at a time.
-func Visit(ctx context.Context, source Source, o Options, use func(box Box, values nd.View) error) error {
+// Visit gives use the values of a source, in blocks that suit its chunks and in no promised
+// order. It makes one call at a time. See [Transfer.Occupied] for occupied, which may be nil.
+func Visit(ctx context.Context, source Source, occupied iter.Seq[Box], o Options, use func(box Box, values nd.View) error) error {
 	var mu sync.Mutex
 	like := source.Geometry()
 	like.Objects = like.Chunks
@@ -50,7 +51,9 @@ func Visit(ctx context.Context, source Source, o Options, use func(box Box, valu
 		defer mu.Unlock()
 		return use(box, values)
 	}}
-	return Run(ctx, o, New(source, nil, sink))
+	t := New(source, nil, sink)
+	t.Occupied = occupied
+	return Run(ctx, o, t)
 }
 
 // Comparing returns a sink that holds each block against the same box of another

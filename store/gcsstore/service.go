@@ -158,7 +158,7 @@ func (s *service) Get(ctx context.Context, name string, r store.Range) (objectst
 	if err != nil {
 		return objectstore.Reply{}, err
 	}
-	if objectstore.IsDocument(name) {
+	if objectstore.IsVolatile(name) {
 		req.Header.Set("Cache-Control", "no-cache")
 	}
 	resp, err := objectstore.Get(s, req, r)

@@ -65,7 +65,10 @@ func (b *Bucket) put(ctx context.Context, key string, value io.ReaderAt, size in
 func newWrite(name string, value Section, cond store.Condition) Write {
 	w := Write{Name: name, Value: value, Condition: cond, Tag: rand.Text(), ContentType: "application/octet-stream"}
 	if IsDocument(name) {
-		w.ContentType, w.CacheControl = "application/json", "no-cache"
+		w.ContentType = "application/json"
+	}
+	if IsVolatile(name) {
+		w.CacheControl = "no-cache"
 	}
 	return w
 }

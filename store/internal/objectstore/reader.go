@@ -60,7 +60,7 @@ func (r *Reader) Open(ctx context.Context, key string, first store.Range) (store
 		return nil, err
 	}
 	o := &object{reader: r, name: r.prefix + key}
-	if r.cache != nil && !IsDocument(key) {
+	if r.cache != nil && !IsVolatile(key) {
 		o.cache = r.cache
 		if o.cache.describe(o) {
 			return o, nil

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/gozarr/zarr/store"
@@ -130,12 +131,17 @@ type Page struct {
 	Next    string // "" on the last page
 }
 
-// IsDocument reports whether name is that of Zarr metadata, which is rewritten
-// in place and so must never come from a cache.
+// IsDocument reports whether name is that of Zarr metadata.
 func IsDocument(name string) bool {
 	switch path.Base(name) {
 	case "zarr.json", ".zarray", ".zgroup", ".zattrs", ".zmetadata", "zmetadata":
 		return true
 	}
 	return false
+}
+
+// IsVolatile reports whether an object is rewritten in place, and so must never come from a cache:
+// Zarr metadata, and the records and leases of jobs.
+func IsVolatile(name string) bool {
+	return IsDocument(name) || strings.HasPrefix(name, ".gozarr-") || strings.Contains(name, "/.gozarr-")
 }

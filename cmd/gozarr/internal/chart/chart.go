@@ -43,14 +43,17 @@ type Chart struct {
 type bin struct {
 	mean, least, most float64
 	count             int
+	// visited also counts those that are missing.
+	visited int
 }
 
-func (b *bin) add(x float64) {
-	b.count++
-	if b.count == 1 {
+// add enters a value so many times.
+func (b *bin) add(x float64, times int) {
+	if b.count == 0 {
 		b.least, b.most = x, x
 	}
-	b.mean += (x - b.mean) / float64(b.count)
+	b.count += times
+	b.mean += (x - b.mean) * (float64(times) / float64(b.count))
 	b.least, b.most = min(b.least, x), max(b.most, x)
 }
 
@@ -124,7 +127,7 @@ func (c *Chart) read(ctx context.Context, a *zarr.Array, sel nd.Selection, d *cf
 	options.Progress = report
 	var values []float64
 	across := long[len(long)-1]
-	return blocks.Visit(ctx, source, options, func(box blocks.Box, view nd.View) error {
+	err = blocks.Visit(ctx, source, source.Occupied(ctx), options, func(box blocks.Box, view nd.View) error {
 		data, err := view.Bytes()
 		if err != nil {
 			return err
@@ -139,8 +142,10 @@ func (c *Chart) read(ctx context.Context, a *zarr.Array, sel nd.Selection, d *cf
 			for part := range slices.Chunk(data[row*width*size:][:width*size], 4096*size) {
 				values = d.Append(values[:0], part)
 				for _, x := range values {
+					b := &bins[column/c.x.binSize]
+					b.visited++
 					if number.Finite(x) {
-						bins[column/c.x.binSize].add(x)
+						b.add(x, 1)
 					}
 					column++
 				}
@@ -148,16 +153,40 @@ func (c *Chart) read(ctx context.Context, a *zarr.Array, sel nd.Selection, d *cf
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	fill := make([]byte, size)
+	copy(fill, a.Fill().Bits())
+	if x := d.Append(nil, fill)[0]; number.Finite(x) {
+		shape := source.Geometry().Shape
+		c.addUnvisited(x, shape[long[0]], shape[across])
+	}
+	return nil
+}
+
+// addUnvisited enters x for each element of a selection of the given height and width that was not read.
+func (c *Chart) addUnvisited(x float64, height, width int) {
+	for i := range c.bins {
+		row, column := i/len(c.x.at), i%len(c.x.at)
+		elements := min(c.x.binSize, width-column*c.x.binSize)
+		if c.y != nil {
+			elements *= min(c.y.binSize, height-row*c.y.binSize)
+		}
+		if left := elements - c.bins[i].visited; left > 0 {
+			c.bins[i].add(x, left)
+		}
+	}
 }
 
 func (c *Chart) fitScale() error {
 	var all bin
 	for _, b := range c.bins {
 		if b.count > 0 && c.y != nil {
-			all.add(b.mean)
+			all.add(b.mean, 1)
 		} else if b.count > 0 {
-			all.add(b.least)
-			all.add(b.most)
+			all.add(b.least, 1)
+			all.add(b.most, 1)
 		}
 	}
 	if all.count == 0 {

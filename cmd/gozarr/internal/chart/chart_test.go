@@ -103,3 +103,30 @@ func TestAwkwardValuesAreDrawn(t *testing.T) {
 		}
 	}
 }
+
+func TestAVastSparseSliceCostsWhatItStores(t *testing.T) {
+	const side = 1_000_000
+	a, err := zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{side, side}, DType: nd.Uint8, Chunks: []int{1000, 1000}, Fill: 2})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Of these two, the selection of every second column has only the first.
+	if err := zarr.Write(t.Context(), a, nd.Box([]int{side - 1, 7}, []int{1, 2}), []uint8{102, 255}); err != nil {
+		t.Fatal(err)
+	}
+	sel, err := nd.ParseSelection(":,1::2")
+	if err != nil {
+		t.Fatal(err)
+	}
+	c, err := Load(t.Context(), a, sel, 2, 2, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const elements = side * side / 8
+	for i, b := range c.bins {
+		most := map[bool]float64{false: 2, true: 102}[i == 2]
+		if mean := 2 + (most-2)/elements; b.count != elements || b.least != 2 || b.most != most || math.Abs(b.mean-mean) > 1e-12 {
+			t.Errorf("bin %d is %+v", i, b)
+		}
+	}
+}
