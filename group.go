@@ -27,7 +27,8 @@ type Member struct {
 	Path   string
 	Format int
 	Attrs  Attrs
-	// Array is nil for a group.
+	// Array is nil for a group. An array that uses an unknown extension is listed,
+	// though it does not open. If that is its data type, DType is the zero value.
 	Array *Spec
 }
 

@@ -44,6 +44,9 @@ func OpenNode(ctx context.Context, st store.Store, path string, opts ...Option) 
 	if err != nil {
 		return nil, err
 	}
+	if n.Array != nil && n.Array.Opaque != nil && !n.Options.AllowOpaque {
+		return nil, n.Array.Opaque
+	}
 	return publicNode(n), nil
 }
 

@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,11 +12,15 @@ import (
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
 )
 
 // Aspect is a respect in which two nodes may differ.
@@ -33,6 +36,10 @@ const (
 	AspectFill      Aspect = "fill"
 	AspectAttribute Aspect = "attribute"
 	AspectValues    Aspect = "values"
+	// AspectUnreadable is values that cannot be read, and are not stored as the same bytes under the same metadata.
+	AspectUnreadable Aspect = "unreadable"
+	// AspectFile is a file that is no node's document or chunk. Path is then that of the file.
+	AspectFile Aspect = "file"
 )
 
 // Difference is one way in which two nodes differ.
@@ -55,6 +62,8 @@ func (d Difference) String() string {
 	switch d.Aspect {
 	case AspectAttribute:
 		what = fmt.Sprintf("attribute %q", d.Attribute)
+	case AspectUnreadable:
+		what = "stored differently, and cannot be read"
 	case AspectValues:
 		what = fmt.Sprintf("%d values differ, the first at %s", d.Count, display.Shape(d.Index))
 		if d.Count == 1 {
@@ -64,12 +73,13 @@ func (d Difference) String() string {
 	return display.Text(fmt.Sprintf("/%s: %s: %s vs %s", d.Path, what, d.A, d.B))
 }
 
-// Diff compares the structure, attributes and values of two arrays or
+// Diff compares the structure, attributes, values and side files of two arrays or
 // hierarchies, and returns their differences in order of path.
 //
-// How they are stored is no difference: format, chunks, shards, codecs, or whether
-// a chunk of fill values is there. Values are compared bit for bit, so a NaN
-// equals the same NaN, and -0 differs from 0. Numbers in attributes are compared by value.
+// How they are stored is no difference: format, chunks, shards, codecs, whether
+// a chunk of fill values is there, or how a convention says a thing in either
+// format. Values are compared bit for bit, so a NaN equals the same NaN, and -0
+// differs from 0. Numbers in attributes are compared by value.
 //
 // It takes [MaxMemory] and [Progress].
 func Diff(ctx context.Context, a, b zarr.Node, opts ...Option) ([]Difference, error) {
@@ -77,34 +87,118 @@ func Diff(ctx context.Context, a, b zarr.Node, opts ...Option) ([]Difference, er
 	if err != nil {
 		return nil, err
 	}
-	first, err := loadNodes(ctx, a)
+	first, err := loadSide(ctx, a)
 	if err != nil {
 		return nil, fmt.Errorf("first side: %w", err)
 	}
-	second, err := loadNodes(ctx, b)
+	second, err := loadSide(ctx, b)
 	if err != nil {
 		return nil, fmt.Errorf("second side: %w", err)
 	}
-	paths := slices.AppendSeq(slices.Collect(maps.Keys(first)), maps.Keys(second))
-	slices.Sort(paths)
 	var found []Difference
-	var compared []*valueDiffer
-	var transfers []*blocks.Transfer
-	for _, path := range slices.Compact(paths) {
-		x, y := first[path], second[path]
-		differences, canCompare := compareNodes(path, x, y)
+	var arrays []string
+	for _, path := range keysOfBoth(first.nodes, second.nodes) {
+		differences, canCompare := compareNodes(path, first, second)
 		found = append(found, differences...)
-		if !canCompare {
+		if canCompare {
+			arrays = append(arrays, path)
+		}
+	}
+	inValues, err := diffValues(ctx, s, arrays, first, second)
+	if err != nil {
+		return nil, err
+	}
+	inFiles, err := diffFiles(ctx, s, first, second)
+	if err != nil {
+		return nil, err
+	}
+	found = slices.Concat(found, inValues, inFiles)
+	slices.SortStableFunc(found, func(a, b Difference) int { return strings.Compare(a.Path, b.Path) })
+	return found, nil
+}
+
+func keysOfBoth[V any](a, b map[string]V) []string {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// side is one of the two things that are compared. Its paths are relative to its root.
+type side struct {
+	nodes   map[string]*handle.Node
+	files   map[string]bool
+	meaning *convention.Dataset
+}
+
+func loadSide(ctx context.Context, root zarr.Node) (*side, error) {
+	tree, err := job.LoadTree(ctx, root.Store(), root.Path())
+	if err != nil {
+		return nil, err
+	}
+	s := &side{nodes: map[string]*handle.Node{}, files: map[string]bool{}, meaning: convention.New(tree.Metadata())}
+	for _, m := range tree {
+		s.nodes[m.Rel] = m.Node
+	}
+	files, err := tree.SideFiles(ctx, s.meaning, nil)
+	for _, file := range files {
+		s.files[keypath.Relative(root.Path(), file.Key)] = true
+	}
+	return s, err
+}
+
+// diffFiles asks both sides for each file that either is known to have, since one may have no listing.
+func diffFiles(ctx context.Context, s job.Settings, a, b *side) ([]Difference, error) {
+	describe := func(size int64) string {
+		if size == job.Absent {
+			return "nothing"
+		}
+		return display.Count(int(size), "byte")
+	}
+	paths := keysOfBoth(a.files, b.files)
+	found := make([][]Difference, len(paths))
+	err := s.EachFile(ctx, len(paths), func(i int) error {
+		same, sizes, err := job.CompareFiles(ctx, a.nodes[""], b.nodes[""], paths[i])
+		if err != nil || same {
+			return errs.In(paths[i], err)
+		}
+		d := Difference{Path: paths[i], Aspect: AspectFile, A: describe(sizes[0]), B: describe(sizes[1])}
+		if d.A == d.B {
+			d.B = "others of that length"
+		}
+		found[i] = []Difference{d}
+		return nil
+	})
+	return slices.Concat(found...), err
+}
+
+// diffValues compares the arrays at some paths in one run of the block engine.
+func diffValues(ctx context.Context, s job.Settings, paths []string, a, b *side) (found []Difference, err error) {
+	var compared []*valueDiffer
+	for _, path := range paths {
+		x, y := a.nodes[path], b.nodes[path]
+		if x.Unreadable == nil && y.Unreadable == nil {
+			compared = append(compared, &valueDiffer{dtype: x.Array.DType, found: Difference{Path: path, Aspect: AspectValues}})
 			continue
 		}
-		if err := errors.Join(errs.In("first side", x.Unreadable), errs.In("second side", y.Unreadable)); err != nil {
+		same, err := s.SameStored(ctx, x, y)
+		if err != nil {
 			return nil, err
 		}
-		values := &valueDiffer{dtype: x.Array.DType, found: Difference{Path: path, Aspect: AspectValues}}
-		compared = append(compared, values)
-		transfers = append(transfers, job.Compare(ctx, x, y, values.note))
+		if !same {
+			found = append(found, Difference{Path: path, Aspect: AspectUnreadable, A: describeReadable(x), B: describeReadable(y)})
+		}
 	}
-	if err := blocks.Run(ctx, s.Streaming(a.Store(), b.Store()), transfers...); err != nil {
+	first, second := a.nodes[""].Store, b.nodes[""].Store
+	transfers := make([]*blocks.Transfer, len(compared))
+	err = sched.Each(ctx, max(store.TraitsOf(first).Reads, store.TraitsOf(second).Reads), len(compared), func(i int) error {
+		path := compared[i].found.Path
+		transfers[i] = job.Compare(ctx, a.nodes[path], b.nodes[path], compared[i].note)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := blocks.Run(ctx, s.Streaming(first, second), transfers...); err != nil {
 		return nil, err
 	}
 	for _, values := range compared {
@@ -112,21 +206,14 @@ func Diff(ctx context.Context, a, b zarr.Node, opts ...Option) ([]Difference, er
 			found = append(found, values.found)
 		}
 	}
-	slices.SortStableFunc(found, func(a, b Difference) int { return strings.Compare(a.Path, b.Path) })
 	return found, nil
 }
 
-// loadNodes opens a node and all below it, by their paths below it.
-func loadNodes(ctx context.Context, root zarr.Node) (map[string]*handle.Node, error) {
-	tree, err := job.LoadTree(ctx, root.Store(), root.Path())
-	if err != nil {
-		return nil, err
+func describeReadable(n *handle.Node) string {
+	if n.Unreadable == nil {
+		return "readable"
 	}
-	nodes := map[string]*handle.Node{}
-	for _, m := range tree {
-		nodes[m.Rel] = m.Node
-	}
-	return nodes, nil
+	return n.Unreadable.Error()
 }
 
 // valueDiffer counts the elements of one array that differ, and keeps the first in C order.
@@ -154,7 +241,8 @@ func (d *valueDiffer) note(box blocks.Box, i int, a, b []byte) error {
 }
 
 // compareNodes returns how the metadata of two nodes differs, and whether they are arrays whose values can be compared.
-func compareNodes(path string, a, b *handle.Node) (found []Difference, _ bool) {
+func compareNodes(path string, first, second *side) (found []Difference, _ bool) {
+	a, b := first.nodes[path], second.nodes[path]
 	note := func(aspect Aspect, a, b string) bool {
 		if a != b {
 			found = append(found, Difference{Path: path, Aspect: aspect, A: a, B: b})
@@ -174,23 +262,45 @@ func compareNodes(path string, a, b *handle.Node) (found []Difference, _ bool) {
 		return found, false
 	}
 	if a.Array == nil {
-		return diffAttrs(path, a.Attrs, b.Attrs), false
+		return diffMeaning(path, first, second), false
 	}
-	x, y := a.Spec(), b.Spec()
-	sameShape := note(AspectShape, display.Shape(x.Shape), display.Shape(y.Shape))
-	sameType := note(AspectType, x.DType.String(), y.DType.String())
-	note(AspectDims, fmt.Sprintf("%q", x.Dims), fmt.Sprintf("%q", y.Dims))
-	// xarray's missing value is the fill value in v2 and an attribute in v3, so
-	// across formats the sides are taken as either conversion would leave them.
-	fewest := diffFillAndAttrs(path, x, y)
+	sameShape := note(AspectShape, display.Shape(a.Array.Shape), display.Shape(b.Array.Shape))
+	sameType := note(AspectType, a.Array.DType.String(), b.Array.DType.String())
+	return append(found, diffMeaning(path, first, second)...), sameShape && sameType
+}
+
+// diffMeaning compares the names of axes, the fill values and the attributes at a path. Conventions say
+// these otherwise in each format, so the sides are taken as whichever conversion leaves them most alike.
+func diffMeaning(path string, first, second *side) []Difference {
+	a, b := first.nodes[path].Node, second.nodes[path].Node
+	x := first.meaning.Convert(path, a, convention.Target{Format: a.Format})
+	y := second.meaning.Convert(path, b, convention.Target{Format: b.Format})
+	fewest := diffSpecs(path, x, y)
+	if fewest == nil || a.Format == b.Format {
+		return fewest
+	}
+	try := func(x, y metadata.Spec) {
+		if found := diffSpecs(path, x, y); len(found) < len(fewest) {
+			fewest = found
+		}
+	}
 	for _, inGroup := range []bool{true, false} {
-		for _, format := range []int{x.Format, y.Format} {
-			if converted := diffFillAndAttrs(path, job.AsFormat(x, format, inGroup), job.AsFormat(y, format, inGroup)); len(converted) < len(fewest) {
-				fewest = converted
+		for _, format := range []int{a.Format, b.Format} {
+			to := convention.Target{Format: format, InGroup: inGroup}
+			try(first.meaning.Convert(path, a, to), second.meaning.Convert(path, b, to))
+			if a.Array != nil {
+				try(convention.AsFormat(x, format, inGroup), convention.AsFormat(y, format, inGroup))
 			}
 		}
 	}
-	return append(found, fewest...), sameShape && sameType
+	return fewest
+}
+
+func diffSpecs(path string, a, b metadata.Spec) (found []Difference) {
+	if !slices.Equal(a.Dims, b.Dims) {
+		found = append(found, Difference{Path: path, Aspect: AspectDims, A: fmt.Sprintf("%q", a.Dims), B: fmt.Sprintf("%q", b.Dims)})
+	}
+	return append(found, diffFillAndAttrs(path, a, b)...)
 }
 
 func diffFillAndAttrs(path string, a, b metadata.Spec) (found []Difference) {
@@ -207,9 +317,7 @@ func diffFillAndAttrs(path string, a, b metadata.Spec) (found []Difference) {
 }
 
 func diffAttrs(path string, a, b zarr.Attrs) (found []Difference) {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
-	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
+	for _, key := range keysOfBoth(a, b) {
 		x, inA := a[key]
 		y, inB := b[key]
 		if inA && inB && jsondoc.Equal(x, y) {

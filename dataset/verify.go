@@ -14,10 +14,12 @@ import (
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -28,12 +30,14 @@ type Problem string
 const (
 	// ProblemDamaged is a chunk or a document that does not decode, or consolidated metadata that is out of date.
 	ProblemDamaged Problem = "damaged"
-	// ProblemUnreadable is an object that the store would not give, or an array whose codec is not supported.
+	// ProblemUnreadable is an object that the store would not give, or a node that uses a codec or an extension that is not supported.
 	ProblemUnreadable Problem = "unreadable"
 	// ProblemAbsent is a chunk or shard that is not stored, and so reads as the fill value.
 	ProblemAbsent Problem = "absent"
 	// ProblemStray is an object that is neither metadata nor a chunk inside an array.
 	ProblemStray Problem = "stray"
+	// ProblemInconsistent is an array that has another length along an axis than the others that share it.
+	ProblemInconsistent Problem = "inconsistent"
 )
 
 // Finding is an object with a problem.
@@ -41,7 +45,7 @@ type Finding struct {
 	Problem Problem
 	// Key is the object's key in the store.
 	Key string
-	// Err is the cause of ProblemDamaged and ProblemUnreadable.
+	// Err is the cause of ProblemDamaged, ProblemUnreadable and ProblemInconsistent.
 	Err error
 }
 
@@ -86,20 +90,14 @@ func Verify(ctx context.Context, node zarr.Node, report func(Finding), opts ...O
 		return nil, err
 	}
 	slices.SortFunc(v.arrays, func(a, b *handle.Node) int { return strings.Compare(a.Path, b.Path) })
-	for _, a := range v.arrays {
-		v.totalBytes += progressBytes(a)
-	}
+	v.checkConventions()
 	result := &Verification{Counts: v.counts}
+	if result.Arrays, err = v.verifyArrays(ctx); err != nil {
+		return nil, err
+	}
 	lines := sha256.New()
 	complete := !v.lost && !v.StoredOnly
-	for _, a := range v.arrays {
-		verified, err := v.verifyArray(ctx, a)
-		if err != nil {
-			return nil, err
-		}
-		v.reach(a, 1)
-		v.doneBytes += progressBytes(a)
-		result.Arrays = append(result.Arrays, verified)
+	for _, verified := range result.Arrays {
 		complete = complete && verified.Digest != ""
 		fmt.Fprintf(lines, "%s  %s\n", verified.Digest, verified.Path)
 	}
@@ -118,9 +116,13 @@ type verifier struct {
 	report func(Finding)
 	counts map[Problem]int64
 	arrays []*handle.Node
+	// nodes has the arrays and the groups, by their paths below the root.
+	nodes []metadata.Member
+	// files are the keys of what lies outside the arrays and is no document.
+	files []string
 	// lost is true once a node could not be opened.
 	lost bool
-	// doneBytes counts the arrays that are finished.
+	// doneBytes counts the batches that are finished.
 	doneBytes, totalBytes float64
 }
 
@@ -133,8 +135,8 @@ func (v *verifier) found(problem Problem, key string, err error) {
 
 // gather finds the arrays at and below a node. Unlike the other jobs, it goes on past a member that does not open.
 func (v *verifier) gather(ctx context.Context, n *handle.Node) error {
+	v.add(n)
 	if n.Array != nil {
-		v.arrays = append(v.arrays, n)
 		return nil
 	}
 	first := len(v.arrays)
@@ -148,33 +150,34 @@ func (v *verifier) gather(ctx context.Context, n *handle.Node) error {
 	return v.checkConsolidated(ctx, n, v.arrays[first:])
 }
 
+func (v *verifier) add(n *handle.Node) {
+	v.nodes = append(v.nodes, metadata.Member{Path: keypath.Relative(v.root, n.Path), Node: n.Node})
+	if n.Array != nil {
+		v.arrays = append(v.arrays, n)
+	}
+}
+
 func (v *verifier) gatherFolder(ctx context.Context, dir string) error {
-	var entries []store.Entry
+	var folders []string
 	for entry, err := range objects.List(ctx, v.st, dir, false) {
-		if err != nil {
+		name := keypath.Relative(dir, entry.Key)
+		switch {
+		case err != nil:
 			return err
-		}
-		entries = append(entries, entry)
-	}
-	slices.SortFunc(entries, func(a, b store.Entry) int { return strings.Compare(a.Key, b.Key) })
-	for _, entry := range entries {
-		if !entry.Folder {
-			if !metadata.IsDocument(keypath.Relative(dir, entry.Key)) {
-				v.found(ProblemStray, entry.Key, nil)
-			}
-			continue
-		}
-		node, err := v.open(ctx, entry.Key)
-		if errors.Is(err, fs.ErrNotExist) {
-			err = v.gatherFolder(ctx, entry.Key)
-		} else if node != nil {
-			err = v.gather(ctx, node)
-		}
-		if err != nil {
-			return err
+		case hierarchy.IsJobFile(name):
+		case entry.Folder:
+			folders = append(folders, entry.Key)
+		case !metadata.IsDocument(name):
+			v.files = append(v.files, entry.Key)
 		}
 	}
-	return nil
+	slices.Sort(folders)
+	return v.openEach(ctx, folders, func(folder string, n *handle.Node) error {
+		if n == nil {
+			return v.gatherFolder(ctx, folder)
+		}
+		return v.gather(ctx, n)
+	})
 }
 
 func (v *verifier) gatherUnlisted(ctx context.Context, group *handle.Node, listErr error) error {
@@ -185,25 +188,60 @@ func (v *verifier) gatherUnlisted(ctx context.Context, group *handle.Node, listE
 	if !found {
 		return fmt.Errorf("%w, and the group has no consolidated metadata; name its members one by one", listErr)
 	}
-	for _, member := range members {
-		n, err := v.open(ctx, keypath.Join(group.Path, member.Path))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		if n != nil && n.Array != nil {
-			v.arrays = append(v.arrays, n)
-		}
+	folders := make([]string, len(members))
+	for i, member := range members {
+		folders[i] = keypath.Join(group.Path, member.Path)
 	}
-	return nil
+	return v.openEach(ctx, folders, func(_ string, n *handle.Node) error {
+		if n != nil {
+			v.add(n)
+		}
+		return nil
+	})
 }
 
-// open returns neither a node nor an error if it has reported the node's metadata.
-func (v *verifier) open(ctx context.Context, path string) (*handle.Node, error) {
-	node, err := handle.Open(ctx, v.st, path, handle.Defaults())
-	if wrong, ok := errors.AsType[*zarr.MetadataError](err); ok && ctx.Err() == nil {
+// openEach opens some folders side by side, and then visits them in order, with nil
+// for one that holds no node. It reports those whose metadata is at fault instead.
+func (v *verifier) openEach(ctx context.Context, folders []string, visit func(folder string, n *handle.Node) error) error {
+	nodes, failures := make([]*handle.Node, len(folders)), make([]error, len(folders))
+	err := sched.Each(ctx, store.TraitsOf(v.st).Reads, len(folders), func(i int) error {
+		nodes[i], failures[i] = handle.Open(ctx, v.st, folders[i], handle.Defaults())
+		if hierarchy.IsMalformed(failures[i]) || errors.Is(failures[i], fs.ErrNotExist) {
+			return ctx.Err()
+		}
+		return failures[i]
+	})
+	for i := 0; i < len(folders) && err == nil; i++ {
+		wrong, isWrong := errors.AsType[*zarr.MetadataError](failures[i])
+		if !isWrong {
+			err = visit(folders[i], nodes[i])
+			continue
+		}
 		v.lost = true
-		v.found(ProblemDamaged, wrong.Key, errs.In(wrong.Field, wrong.Err))
-		return nil, nil
+		problem := ProblemDamaged
+		if metadata.IsUnknown(wrong) {
+			problem = ProblemUnreadable
+		}
+		v.found(problem, wrong.Key, errs.In(wrong.Field, wrong.Err))
 	}
-	return node, err
+	return err
+}
+
+// checkConventions reports the files that no convention accounts for, and the arrays that disagree on an axis.
+func (v *verifier) checkConventions() {
+	meaning := convention.New(v.nodes)
+	known := map[string]bool{}
+	for _, file := range meaning.Files() {
+		known[keypath.Join(v.root, file.Path)] = true
+	}
+	slices.Sort(v.files)
+	for _, key := range v.files {
+		// Such a file may be a folder of parts.
+		if !known[key] && !slices.ContainsFunc(keypath.Ancestors(key), func(dir string) bool { return known[dir] }) {
+			v.found(ProblemStray, key, nil)
+		}
+	}
+	for _, conflict := range meaning.Conflicts() {
+		v.found(ProblemInconsistent, keypath.Join(v.root, conflict.Path), conflict.Err)
+	}
 }

@@ -5,54 +5,182 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"hash"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
 
-func (v *verifier) verifyArray(ctx context.Context, a *handle.Node) (VerifiedArray, error) {
-	result := VerifiedArray{Path: keypath.Relative(v.root, a.Path)}
-	stored, err := blocks.TakeInventory(ctx, a, 0)
-	if errors.Is(err, zarr.ErrCannotList) {
-		stored, err = blocks.Probe(ctx, a)
+// A batch of arrays shares one run of the block engine. Its bounds keep the listings
+// that are held small, and let the findings of a long job appear as it goes.
+const (
+	batchArrays = 256
+	batchBytes  = 1 << 30
+	// listedAtOnce bounds the arrays that are listed side by side, each of which may keep many requests in flight.
+	listedAtOnce = 8
+)
+
+// arrayCheck is one array on its way through a batch.
+type arrayCheck struct {
+	*handle.Node
+	stored *blocks.Inventory
+	// sum is nil unless the values are digested.
+	sum hash.Hash
+
+	mu       sync.Mutex
+	failures map[string]*zarr.ChunkError
+}
+
+func (v *verifier) verifyArrays(ctx context.Context) (verified []VerifiedArray, err error) {
+	for _, a := range v.arrays {
+		v.totalBytes += progressBytes(a)
 	}
+	var batch []*arrayCheck
+	bytes := 0.0
+	for i, a := range v.arrays {
+		batch = append(batch, &arrayCheck{Node: a, failures: map[string]*zarr.ChunkError{}})
+		bytes += progressBytes(a)
+		if len(batch) < batchArrays && bytes < batchBytes && i+1 < len(v.arrays) {
+			continue
+		}
+		if err := v.decode(ctx, batch, bytes); err != nil {
+			return nil, err
+		}
+		for _, c := range batch {
+			if err := v.reportArray(ctx, c); err != nil {
+				return nil, err
+			}
+			verified = append(verified, VerifiedArray{keypath.Relative(v.root, c.Path), len(c.stored.Cells), c.digest()})
+		}
+		v.doneBytes += bytes
+		v.reach(0)
+		batch, bytes = nil, 0
+	}
+	return verified, nil
+}
+
+// decode lists and reads some arrays, which have so many bytes of values.
+func (v *verifier) decode(ctx context.Context, batch []*arrayCheck, bytes float64) error {
+	var group sched.Group
+	group.Start(ctx, sched.Limits{Waiting: store.TraitsOf(v.st).Reads, Total: listedAtOnce})
+	err := group.For(len(batch), func(i int) (err error) {
+		batch[i].stored, err = job.FindStored(ctx, batch[i].Node)
+		return err
+	})
+	group.Stop()
 	if err != nil {
-		return result, err
+		return err
 	}
-	result.Objects = len(stored.Cells)
-	slices.SortFunc(stored.Others, func(a, b store.Entry) int { return strings.Compare(a.Key, b.Key) })
-	for _, other := range stored.Others {
-		if !metadata.IsDocument(keypath.Relative(a.Path, other.Key)) {
-			v.found(ProblemStray, other.Key, nil)
+	o := v.Streaming(v.st)
+	o.Progress = func(done, total int64) { v.reach(bytes * float64(done) / float64(max(total, 1))) }
+	var digests, checks []*blocks.Transfer
+	for _, c := range batch {
+		if c.Unreadable == nil && !v.StoredOnly {
+			digests = append(digests, c.digesting())
 		}
 	}
-	if err := v.reportAbsent(ctx, a, stored.Cells); err != nil {
-		return result, err
-	}
-	if a.Unreadable != nil {
-		v.found(ProblemUnreadable, keypath.Join(a.Path, a.Name()), a.Unreadable)
-		return result, nil
-	}
-	failures := map[string]*zarr.ChunkError{}
-	if !v.StoredOnly {
-		result.Digest, err = v.digest(ctx, a)
-		first, inChunk := errors.AsType[*zarr.ChunkError](err)
-		if !inChunk || ctx.Err() != nil {
-			return result, err
+	if digests != nil {
+		if err := blocks.Run(ctx, o, digests...); err != nil {
+			return err
 		}
-		failures[first.Key] = first
+		o.Progress = nil
 	}
-	// A read stops at its first failure, so a pass over the objects finds the rest.
-	return result, v.checkObjects(ctx, a, stored, failures)
+	// A digest stops at its first failure, so a pass over the objects finds the rest.
+	for _, c := range batch {
+		if c.Unreadable == nil && (v.StoredOnly || c.hasFailed()) {
+			checks = append(checks, blocks.CheckObjects(c.Node, c.stored, c.fail))
+		}
+	}
+	return blocks.Run(ctx, o, checks...)
+}
+
+func (c *arrayCheck) fail(failure *zarr.ChunkError) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.failures[failure.Key] = failure
+	return nil
+}
+
+func (c *arrayCheck) hasFailed() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.failures) > 0
+}
+
+// digesting returns the transfer that hashes the array's values.
+func (c *arrayCheck) digesting() *blocks.Transfer {
+	c.sum = sha256.New()
+	return blocks.New(untilFailure{blocks.Whole(c.Node), c}, nil, blocks.Visitor{
+		Like: blocks.Geometry{Shape: c.Array.Shape, DType: c.Array.DType, Ordered: true},
+		Visit: func(_ context.Context, _ blocks.Box, values nd.View, _ int) error {
+			if c.hasFailed() {
+				return nil
+			}
+			return blocks.WriteCanonical(c.sum, values)
+		},
+	})
+}
+
+func (c *arrayCheck) digest() string {
+	if c.sum == nil || c.hasFailed() {
+		return ""
+	}
+	return hex.EncodeToString(c.sum.Sum(nil))
+}
+
+// untilFailure is a source that notes the first chunk that fails, and then reads nothing, so that the other arrays go on.
+type untilFailure struct {
+	blocks.Source
+	check *arrayCheck
+}
+
+func (s untilFailure) Read(ctx context.Context, box blocks.Box, dst nd.View, scratch int) error {
+	if s.check.hasFailed() {
+		return nil
+	}
+	err := s.Source.Read(ctx, box, dst, scratch)
+	if failure, ok := errors.AsType[*zarr.ChunkError](err); ok && ctx.Err() == nil {
+		return s.check.fail(failure)
+	}
+	return err
+}
+
+func (v *verifier) reportArray(ctx context.Context, c *arrayCheck) error {
+	// Where the place of the chunks is not known, none can be called stray or absent.
+	if !c.Array.Unplaced {
+		slices.SortFunc(c.stored.Others, func(a, b store.Entry) int { return strings.Compare(a.Key, b.Key) })
+		for _, other := range c.stored.Others {
+			if name := keypath.Relative(c.Path, other.Key); !metadata.IsDocument(name) && !hierarchy.IsJobFile(name) {
+				v.found(ProblemStray, other.Key, nil)
+			}
+		}
+		if err := v.reportAbsent(ctx, c.Node, c.stored.Cells); err != nil {
+			return err
+		}
+	}
+	if c.Unreadable != nil {
+		v.found(ProblemUnreadable, keypath.Join(c.Path, c.Name()), c.Unreadable)
+	}
+	for _, key := range slices.Sorted(maps.Keys(c.failures)) {
+		problem := ProblemUnreadable
+		if errors.Is(c.failures[key], zarr.ErrDamaged) {
+			problem = ProblemDamaged
+		}
+		v.found(problem, key, c.failures[key].Err)
+	}
+	return nil
 }
 
 func (v *verifier) reportAbsent(ctx context.Context, a *handle.Node, stored []int) error {
@@ -75,49 +203,11 @@ func (v *verifier) reportAbsent(ctx context.Context, a *handle.Node, stored []in
 	return nil
 }
 
-func (v *verifier) digest(ctx context.Context, a *handle.Node) (string, error) {
-	sum := sha256.New()
-	err := blocks.Stream(ctx, blocks.Whole(a), v.optionsFor(a), func(values nd.View) error { return blocks.WriteCanonical(sum, values) })
-	if err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(sum.Sum(nil)), nil
-}
-
-// checkObjects decodes each stored object on its own. It reports those that fail, and the failures that are known.
-func (v *verifier) checkObjects(ctx context.Context, a *handle.Node, stored *blocks.Inventory, failures map[string]*zarr.ChunkError) error {
-	var mu sync.Mutex
-	check := blocks.CheckObjects(a, stored, func(failure *zarr.ChunkError) error {
-		mu.Lock()
-		defer mu.Unlock()
-		failures[failure.Key] = failure
-		return nil
-	})
-	if err := blocks.Run(ctx, v.optionsFor(a), check); err != nil {
-		return err
-	}
-	for _, key := range slices.Sorted(maps.Keys(failures)) {
-		problem := ProblemUnreadable
-		if errors.Is(failures[key], zarr.ErrDamaged) {
-			problem = ProblemDamaged
-		}
-		v.found(problem, key, failures[key].Err)
-	}
-	return nil
-}
-
-// optionsFor makes the progress through one array part of that through all.
-func (v *verifier) optionsFor(a *handle.Node) blocks.Options {
-	o := v.Streaming(v.st)
-	o.Progress = func(done, total int64) { v.reach(a, float64(done)/float64(max(total, 1))) }
-	return o
-}
-
-// reach reports that a share of the current array is done.
-func (v *verifier) reach(a *handle.Node, share float64) {
+// reach reports that so many bytes of the current batch are done.
+func (v *verifier) reach(bytes float64) {
 	const most = 1 << 62
 	if v.Progress != nil {
-		v.Progress(int64(min(v.doneBytes+share*progressBytes(a), most)), int64(min(v.totalBytes, most)))
+		v.Progress(int64(min(v.doneBytes+bytes, most)), int64(min(v.totalBytes, most)))
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr/codec"
-	"github.com/gozarr/zarr/dataset/internal/job"
+	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
@@ -70,7 +70,7 @@ func misstated(listed, own metadata.Spec) string {
 	// When it consolidates, Python drops the payload of a NaN, and spells a string's old default of 0 as "0".
 	x, _ := listed.Fill.(nd.Fill)
 	y, _ := own.Fill.(nd.Fill)
-	if fmt.Sprint(x.Value()) == fmt.Sprint(y.Value()) || x.Value() == "0" && job.IsZero(y) {
+	if fmt.Sprint(x.Value()) == fmt.Sprint(y.Value()) || x.Value() == "0" && convention.IsZero(y) {
 		listed.Fill = own.Fill
 	}
 	switch found := diffFillAndAttrs("", listed, own); {

@@ -23,6 +23,8 @@ import (
 type Options struct {
 	pipeline.Settings
 	Overwrite, IgnoreConsolidated bool
+	// AllowOpaque lets package zarr open an array that is opaque, and so may have no type.
+	AllowOpaque bool
 }
 
 // Defaults returns the options of a node that is given none.
@@ -55,8 +57,8 @@ func Open(ctx context.Context, st store.Store, path string, o Options) (*Node, e
 	return New(st, path, m, o)
 }
 
-// New binds metadata that is stored at a path. An array whose codecs are not
-// supported is no error, but Unreadable.
+// New binds metadata that is stored at a path. An array that is opaque, or whose
+// codecs are not supported, is no error, but Unreadable.
 func New(st store.Store, path string, m *metadata.Node, o Options) (*Node, error) {
 	n := &Node{Node: m, Store: st, Path: path, Options: o}
 	if m.Array != nil {
@@ -94,6 +96,11 @@ func (n *Node) bind() (*Node, error) {
 	settings := n.Options.Settings
 	if n.Watch != nil {
 		settings.Watch = n.Watch
+	}
+	if n.Array.Opaque != nil {
+		n.Unreadable = n.Array.Opaque
+		n.Pipeline = pipeline.Unbound(n.Store, n.Path, n.Array.Layout, settings)
+		return n, nil
 	}
 	var err error
 	n.Pipeline, err = pipeline.New(n.Store, n.Path, n.Array.Layout, settings)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
@@ -23,11 +25,43 @@ import (
 // its listing is forbidden. No other failure lets consolidated metadata stand in.
 func Walk(ctx context.Context, st store.Store, dir string, format int, deep bool) ([]metadata.Member, error) {
 	w := walker{ctx: ctx, store: st, root: dir, format: format, deep: deep}
-	w.group.Start(ctx, sched.Limits{Waiting: store.TraitsOf(st).Reads})
+	return w.run()
+}
+
+// WalkWithFiles is a deep Walk that also returns, in no fixed order, the files that lie outside the
+// folders of arrays. Documents are among them, but not the .zmetadata that lacks its dot.
+// The folder of a job is one entry.
+func WalkWithFiles(ctx context.Context, st store.Store, dir string, format int) ([]metadata.Member, []store.Entry, error) {
+	w := walker{ctx: ctx, store: st, root: dir, format: format, deep: true, keepsFiles: true}
+	members, err := w.run()
+	return members, w.files, err
+}
+
+// IsJobFile reports whether a key is, or lies in, something that a job keeps for itself.
+// The key is relative to the node that is worked on.
+func IsJobFile(key string) bool {
+	return strings.HasPrefix(key, ".gozarr-") || strings.Contains(key, "/.gozarr-")
+}
+
+func (w *walker) run() ([]metadata.Member, error) {
+	w.group.Start(w.ctx, sched.Limits{Waiting: store.TraitsOf(w.store).Reads})
 	defer w.group.Stop()
-	members, err := w.walk(dir, 0)
+	members, err := w.walk(w.root, 0)
 	metadata.SortMembers(members)
 	return members, err
+}
+
+func (w *walker) keep(dir string, file store.Entry) error {
+	if keypath.Relative(dir, file.Key) == undottedConsolidatedV2 {
+		doc, err := loadUndotted(w.ctx, w.store, dir)
+		if doc != nil || err != nil {
+			return err
+		}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.files = append(w.files, file)
+	return nil
 }
 
 type walker struct {
@@ -37,6 +71,10 @@ type walker struct {
 	format int
 	deep   bool
 	group  sched.Group
+
+	keepsFiles bool
+	mu         sync.Mutex
+	files      []store.Entry
 }
 
 func (w *walker) walk(dir string, depth int) ([]metadata.Member, error) {
@@ -53,8 +91,13 @@ func (w *walker) walk(dir string, depth int) ([]metadata.Member, error) {
 			return nil, err
 		}
 		began = true
-		if entry.Folder {
+		switch {
+		case entry.Folder && !IsJobFile(keypath.Relative(dir, entry.Key)):
 			folders = append(folders, entry.Key)
+		case w.keepsFiles:
+			if err := w.keep(dir, entry); err != nil {
+				return nil, err
+			}
 		}
 	}
 	found := make([][]metadata.Member, len(folders))

@@ -8,8 +8,12 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/virtual/npystore"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/zipstore"
@@ -27,7 +31,28 @@ type format struct {
 
 var formats = []*format{
 	{suffix: ".zip", magic: "PK\x03\x04", open: openZip},
+	{suffix: ".ozx", magic: "PK\x03\x04", open: openZip}, // a zipped OME-Zarr
 	{suffix: ".npy", magic: "\x93NUMPY", localOnly: true, open: openNPY},
+}
+
+// foreignSuffixes name files of formats that cannot be written.
+var foreignSuffixes = []string{
+	".tif", ".tiff", ".btf", ".png", ".jpg", ".jpeg", ".jp2", ".nc", ".nc4", ".cdf", ".h5", ".hdf", ".hdf5", ".he5", ".h5ad", ".nwb", ".mat",
+	".grb", ".grb2", ".grib", ".grib2", ".fits", ".nii", ".mrc", ".dcm", ".n5", ".npz", ".csv", ".tsv", ".json", ".parquet", ".tar", ".gz", ".tgz", ".7z",
+}
+
+// checkNewName refuses to begin a hierarchy in a folder whose name promises a file of another format.
+func checkNewName(ctx context.Context, l *Location) error {
+	suffix := strings.ToLower(path.Ext(l.name))
+	if metadata.IsDocument(path.Base(filepath.ToSlash(l.name))) {
+		return nil
+	}
+	folder, canList := l.Store.(store.Lister)
+	if l.Path != "" || l.commit != nil || !slices.Contains(foreignSuffixes, suffix) || !canList || !isEmpty(ctx, folder, "") {
+		return nil
+	}
+	return fmt.Errorf("%s: a %s file cannot be written: %w; name a folder, a .zip or a .npy file, or end this name in a slash to make a Zarr folder of it",
+		l, suffix, errors.ErrUnsupported)
 }
 
 // file is where a format's bytes are, or will be.

@@ -70,6 +70,9 @@ func Remote(opts ...remote.Option) Option {
 // in an unbroken chain of nodes above this one, locally and in a [Writable]
 // bucket; or the nearest element that ends in ".zarr"; or else the node itself.
 //
+// A zip is named ".zip" or ".ozx". A [Writable] root that does not exist and is named as a file
+// of another format, such as "x.tif", gives [errors.ErrUnsupported] unless the text ends in a slash.
+//
 // Open makes requests only for a zip or a [Writable] bucket. For a [Writable]
 // zip, ctx must last until Close.
 func Open(ctx context.Context, text string, opts ...Option) (*Location, error) {
@@ -77,6 +80,17 @@ func Open(ctx context.Context, text string, opts ...Option) (*Location, error) {
 	for _, opt := range opts {
 		opt(&s)
 	}
+	l, err := s.open(ctx, text)
+	if err != nil || !s.writable {
+		return l, err
+	}
+	if err := checkNewName(ctx, l); err != nil {
+		return nil, errors.Join(err, l.Discard())
+	}
+	return l, nil
+}
+
+func (s *settings) open(ctx context.Context, text string) (*Location, error) {
 	switch scheme, rest := splitScheme(text); scheme {
 	case "":
 		return s.openLocal(ctx, text)

@@ -30,7 +30,7 @@ const (
 	flagUTF8       = 1 << 11
 )
 
-// Writer is a new or changed archive. It is a [store.Writer] and a
+// Writer is a new or changed archive. It is a [store.Stager] and a
 // [store.Lister], and reads as a [Reader] does, its own changes included.
 //
 // Changes wait in a temporary file, and nobody else sees them until
@@ -79,11 +79,11 @@ func Edit(ctx context.Context, base store.Writer, key string) (_ *Writer, err er
 		return nil, err
 	}
 	// The archive's own folder has room for it, while the system's may be small or in memory.
-	spoolDir := store.TraitsOf(base).Folder
-	if spoolDir != "" {
-		spoolDir += path.Dir(key)
+	w.spool.dir = store.TraitsOf(base).Folder
+	if w.spool.dir != "" {
+		w.spool.dir += path.Dir(key)
 	}
-	w.spool.file, err = tempfile.New(spoolDir)
+	w.spool.file, err = tempfile.New(w.spool.dir)
 	if err != nil {
 		return nil, err
 	}
@@ -92,28 +92,39 @@ func Edit(ctx context.Context, base store.Writer, key string) (_ *Writer, err er
 
 // Put implements [store.Writer].
 func (w *Writer) Put(ctx context.Context, key string, value []byte, cond store.Condition) error {
+	return w.put(ctx, key, bytes.NewReader(value), int64(len(value)), cond)
+}
+
+func (w *Writer) checkNew(ctx context.Context, key string) error {
 	if err := storeutil.CheckRequest(ctx, key); err != nil {
 		return err
 	}
-	name := w.dir.folder + key
-	if len(name) > math.MaxUint16 || isFinderFile(name) {
+	if name := w.dir.folder + key; len(name) > math.MaxUint16 || isFinderFile(name) {
 		return fmt.Errorf("%w %q: a zip cannot hold that name", store.ErrInvalidKey, key)
 	}
-	size := int64(len(value))
+	return nil
+}
+
+// put stores a value that has the given size.
+func (w *Writer) put(ctx context.Context, key string, value io.Reader, size int64, cond store.Condition) error {
+	if err := w.checkNew(ctx, key); err != nil {
+		return err
+	}
 	off := w.spool.size.Add(size) - size
-	if _, err := w.spool.file.WriteAt(value, off); err != nil {
+	sum := crc32.NewIEEE()
+	if _, err := io.Copy(io.MultiWriter(io.NewOffsetWriter(w.spool.file, off), sum), value); err != nil {
 		return fmt.Errorf("write zip entry %s: %w", key, err)
 	}
-	e := &entry{FileHeader: newHeader(name, value), name: name, source: &w.spool}
+	name := w.dir.folder + key
+	e := &entry{FileHeader: newHeader(name, uint64(size), sum.Sum32()), name: name, source: &w.spool}
 	e.data.Store(off + 1)
 	return w.change(key, e, cond)
 }
 
-func newHeader(name string, value []byte) *zip.FileHeader {
-	size := uint64(len(value))
+func newHeader(name string, size uint64, crc uint32) *zip.FileHeader {
 	header := &zip.FileHeader{
 		Name: name, ReaderVersion: 20, CreatorVersion: 20,
-		CRC32: crc32.ChecksumIEEE(value), CompressedSize64: size, UncompressedSize64: size,
+		CRC32: crc, CompressedSize64: size, UncompressedSize64: size,
 	}
 	header.SetMode(0o644)
 	header.SetModTime(time.Now()) //nolint:staticcheck // CreateRaw ignores Modified
@@ -308,6 +319,8 @@ func (w *Writer) Close() error {
 
 // spool holds the values that were put, end to end.
 type spool struct {
+	// dir is the folder for temporary files, or "" for the system's.
+	dir    string
 	file   *tempfile.File
 	size   atomic.Int64
 	closed bool

@@ -1,11 +1,11 @@
 package copying
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
-	"maps"
 	"reflect"
 	"slices"
 
@@ -13,6 +13,8 @@ import (
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/convention"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
@@ -31,62 +33,92 @@ type Array struct {
 
 	source *handle.Node
 	survey *job.Survey
+	// storesAbsent is true if the target gets the chunks that the source lacks, though they would read the same.
+	storesAbsent bool
 	// tallies is the store of Target.
 	tallies *tallyingStore
 }
 
-// addNode returns the target's metadata for one node. What does not change is kept word for word.
-func (j *Job) addNode(source job.Member) (kept *metadata.Node, err error) {
-	kept = new(*source.Node.Node)
-	kept.Docs = maps.Clone(kept.Docs)
-	if !j.verbatim {
-		if kept, err = metadata.Standardize(source.Path, kept); err != nil {
-			return nil, err
-		}
-	}
-	switch {
-	case source.Array != nil:
-		return j.addArray(source, kept)
-	case source.Format != j.Format || source.Docs == nil:
-		return metadata.Build(source.Rel, j.Format, nil, source.Attrs)
-	}
-	return kept, nil
-}
-
-func (j *Job) addArray(source job.Member, target *metadata.Node) (*metadata.Node, error) {
-	old := source.Spec()
+// planArray works out the target of one array. What does not change is kept word for word.
+func (j *Job) planArray(source job.Member) (*Array, error) {
+	a := &Array{Rel: source.Rel, source: source.Node, tallies: newTallyingStore(j.dst), AsStored: true}
+	old := j.sourceSpec(source)
 	spec, err := j.targetSpec(source)
 	if err != nil {
 		return nil, err
 	}
-	if !reflect.DeepEqual(spec, old) {
-		if target, err = describeTarget(spec); err != nil {
-			return nil, err
-		}
+	var target *metadata.Node
+	switch {
+	case j.sameSpec(spec, old):
+		target, err = j.kept(source)
+	case source.Unreadable != nil && source.Rel != "" && source.Format == j.Format:
+		j.meaning.Notef(source.Rel, "its values cannot be read, so it is copied as it is stored, in its old layout")
+		target, err = j.kept(source)
+	case source.Array.Opaque != nil:
+		err = source.Unreadable
+	default:
+		target, a.AsStored, err = j.rebuild(source, spec, old)
 	}
-	a := &Array{Rel: source.Rel, source: source.Node, tallies: newTallyingStore(j.dst)}
-	spec = inTermsOf(target, spec, old)
-	a.AsStored = storesAlike(spec, old) && job.ReadAlike(source.Array.Fill, target.Array.Fill, old.DType)
-	if lossless, changed := withoutLossyCodecs(spec, old); changed && !a.AsStored {
-		if target, err = describeTarget(lossless); err != nil {
-			return nil, err
-		}
+	if err != nil {
+		return nil, err
 	}
 	a.Target, err = handle.Unpublished(a.tallies, keypath.Join(j.root, source.Rel), target, handle.Defaults())
-	j.arrays = append(j.arrays, a)
-	return target, err
+	return a, err
 }
 
+// sameSpec is reflect.DeepEqual, except that a NaN among the attributes equals itself.
+func (j *Job) sameSpec(a, b metadata.Spec) bool {
+	x, errA := jsondoc.Format(a.Attrs, "")
+	y, errB := jsondoc.Format(b.Attrs, "")
+	if !j.verbatim && errA == nil && errB == nil && bytes.Equal(x, y) {
+		a.Attrs = b.Attrs
+	}
+	return reflect.DeepEqual(a, b)
+}
+
+// rebuild returns the metadata of an array whose spec changes from old, and whether its objects can keep their bytes.
+func (j *Job) rebuild(source job.Member, spec, old metadata.Spec) (target *metadata.Node, asStored bool, err error) {
+	if target, err = describeTarget(spec); err != nil {
+		return nil, false, err
+	}
+	spec = inTermsOf(target, spec, old)
+	asStored = storesAlike(spec, old) && job.ReadAlike(source.Array.Fill, target.Array.Fill, old.DType)
+	if lossless, changed := withoutLossyCodecs(spec, old); changed && !asStored {
+		if target, err = describeTarget(lossless); err != nil {
+			return nil, false, err
+		}
+	}
+	if !j.verbatim {
+		target, err = convention.Respell(source.Node.Node, target)
+	}
+	return target, asStored, err
+}
+
+// describeTarget blames a failure on the layout, since no stored document is at fault.
 func describeTarget(spec metadata.Spec) (*metadata.Node, error) {
 	target, err := handle.Describe(spec)
-	return target, errs.In("the target's layout", err)
+	return target, errs.In("the target's layout", metadata.WithoutDocument(err))
+}
+
+func (j *Job) sourceSpec(source job.Member) metadata.Spec {
+	if j.verbatim {
+		return source.SpecWithoutNCZarr()
+	}
+	return source.Spec()
 }
 
 // targetSpec returns an array's spec in the target's format and layout.
 func (j *Job) targetSpec(source job.Member) (metadata.Spec, error) {
-	spec := source.Spec()
+	spec := j.sourceSpec(source)
 	if spec.Format != j.Format {
-		spec = job.AsFormat(spec, j.Format, source.Rel != "")
+		switch {
+		case source.Array.Opaque != nil:
+			return spec, source.Unreadable
+		case j.verbatim:
+			spec = convention.AsFormat(spec, j.Format, source.Rel != "")
+		default:
+			spec = j.meaning.Convert(source.Rel, source.Node.Node, convention.Target{Format: j.Format, InGroup: source.Rel != ""})
+		}
 		if err := makeExpressible(&spec); err != nil {
 			return spec, err
 		}
@@ -98,7 +130,7 @@ func (j *Job) targetSpec(source job.Member) (metadata.Spec, error) {
 			spec.Fill = fill
 		}
 	}
-	if j.Layout != nil {
+	if j.Layout != nil && (j.verbatim || !j.meaning.IsScalar(source.Rel)) {
 		if err := j.Layout(source.Rel, &spec); err != nil {
 			return spec, err
 		}
@@ -147,7 +179,7 @@ func storesAlike(a, b metadata.Spec) bool {
 }
 
 // makeTransfer looks at the source's objects, and decides how they reach the target.
-func (a *Array) makeTransfer(ctx context.Context) (err error) {
+func (j *Job) makeTransfer(ctx context.Context, a *Array) (err error) {
 	if a.survey, err = job.TakeSurvey(ctx, a.source); err != nil {
 		return err
 	}
@@ -160,18 +192,42 @@ func (a *Array) makeTransfer(ctx context.Context) (err error) {
 			return fmt.Errorf("%w: in the other format its lossy codec would round the values again; choose a lossless compressor", codec.ErrUnsupported)
 		}
 	}
-	if a.AsStored {
+	a.storesAbsent = j.mustStoreAbsent(a)
+	if a.AsStored && !a.storesAbsent {
 		a.Transfer = blocks.CopyObjects(a.Target, source, sparse)
 		a.Name = a.Rel
 		return nil
 	}
+	a.AsStored = false
 	if err := cmp.Or(source.Unreadable, a.Target.CheckEncode()); err != nil {
 		return err
 	}
 	a.Transfer = blocks.New(blocks.Whole(source), nil, blocks.Whole(a.Target))
 	a.Name = a.Rel
-	if sparse != nil && job.ReadAlike(source.Array.Fill, a.Target.Array.Fill, source.Array.DType) {
+	if sparse != nil && !a.storesAbsent && job.ReadAlike(source.Array.Fill, a.Target.Array.Fill, source.Array.DType) {
 		a.Occupied = sparse.Boxes()
 	}
 	return a.Measure(ctx, a.survey.Sample)
+}
+
+// mostAbsent bounds the absent chunks that a copy stores only to define them.
+const mostAbsent = 1 << 16
+
+// mustStoreAbsent reports whether a fill value of zero becomes null while chunks may be absent.
+// Some readers show whatever is in memory for those. It notes where they cannot be stored.
+func (j *Job) mustStoreAbsent(a *Array) bool {
+	was, now := a.source.Array, a.Target.Array
+	if j.verbatim || was.Fill.IsNull() || !now.Fill.IsNull() || !job.ReadAlike(was.Fill, now.Fill, was.DType) {
+		return false
+	}
+	sparse, cells := a.survey.Sparse(), blocks.CellsOf(a.source).Len()
+	if !a.AsStored && sparse == nil || cells == 0 || a.survey.Stored != nil && len(a.survey.Stored.Cells) == cells {
+		return false // every chunk is stored anyway
+	}
+	isVast := sparse != nil && cells-len(sparse.Cells) > mostAbsent
+	if isVast || a.AsStored && (lossyIn(now.Codecs) != nil || a.Target.CheckEncode() != nil) {
+		j.meaning.Notef(a.Rel, "its fill value becomes null, and its absent chunks stay absent; zarr-python 2 may not read them as zeros")
+		return false
+	}
+	return true
 }

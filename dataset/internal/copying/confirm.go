@@ -1,6 +1,7 @@
 package copying
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -8,11 +9,12 @@ import (
 
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/metadata"
 )
 
-// confirm succeeds if a target that has no record has the metadata and the values that this copy would give it.
+// confirm succeeds if a target that has no record has the metadata, the values and the side files that this copy would give it.
 func (j *Job) confirm(ctx context.Context) error {
 	other := fmt.Errorf("the target is not an unfinished copy, nor a finished one of this source in this layout: %w", fs.ErrExist)
 	stored, err := job.LoadTree(ctx, j.dst, j.root)
@@ -28,9 +30,30 @@ func (j *Job) confirm(ctx context.Context) error {
 	targets := stored.Arrays()
 	var transfers []*blocks.Transfer
 	for _, a := range j.arrays {
+		if a.source.Unreadable != nil {
+			same, err := j.SameStored(ctx, a.source, targets[a.Rel])
+			if err != nil || !same {
+				return cmp.Or(err, other)
+			}
+			continue
+		}
 		t := job.Compare(ctx, a.source, targets[a.Rel], func(blocks.Box, int, []byte, []byte) error { return other })
 		t.Name = a.Rel
 		transfers = append(transfers, t)
 	}
-	return blocks.Run(ctx, j.Streaming(j.sources[0].Store, j.dst), transfers...)
+	if err := blocks.Run(ctx, j.Streaming(j.sources[0].Store, j.dst), transfers...); err != nil {
+		return err
+	}
+	err = j.EachFile(ctx, len(j.sideFiles), func(i int) error {
+		rel := j.inSource(j.sideFiles[i])
+		same, _, err := job.CompareFiles(ctx, j.sources[0].Node, stored[0].Node, rel)
+		if err == nil && !same {
+			err = other
+		}
+		return errs.In(rel, err)
+	})
+	if err != nil {
+		return err
+	}
+	return j.nameOtherFiles(ctx)
 }

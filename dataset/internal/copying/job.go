@@ -17,6 +17,7 @@ import (
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
@@ -28,11 +29,15 @@ type Job struct {
 	job.Settings
 	dst  store.Writer
 	root string
-	// verbatim gives the target the source's own spellings and fill value. A
-	// record holds only a hash of the target's metadata, which may be of that form.
+	// verbatim plans the target as the first release did: in the source's own spellings, and
+	// by xarray's convention alone. A record holds only a hash of the target's metadata, which may be of that form.
 	verbatim bool
 
 	sources job.Tree
+	// meaning answers for the conventions that the source follows, and gathers the warnings.
+	meaning *convention.Dataset
+	// sideFiles are the source's files that are no documents or chunks, in order of their keys in its store.
+	sideFiles []store.Entry
 	// tree is the target's metadata, each group before its members.
 	tree   []metadata.Member
 	arrays []*Array
@@ -103,6 +108,8 @@ func (j *Job) orVerbatim(ctx context.Context) *Job {
 	if other.plan(ctx) != nil || old.Target != other.record.Target {
 		return j
 	}
+	j.Warn("an earlier release began this copy, and it ends as that planned it, without adapting OME-Zarr, NCZarr, GDAL or VCF Zarr metadata, " +
+		"or storing the absent chunks under a null fill value; to get those, copy again")
 	return other
 }
 

@@ -2,20 +2,59 @@ package copying
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
 
-// plan works out the target's metadata and the record of a new copy.
+// plan works out the target's metadata and the record of a new copy, and warns of what it cannot keep.
 func (j *Job) plan(ctx context.Context) error {
+	j.meaning = convention.New(j.sources.Metadata())
+	j.meaning.CheckWhole()
+	if err := j.planNodes(ctx); err != nil {
+		return err
+	}
+	err := sched.Each(ctx, store.TraitsOf(j.sources[0].Store).Reads, len(j.arrays), func(i int) error {
+		return errs.In(j.arrays[i].Rel, j.makeTransfer(ctx, j.arrays[i]))
+	})
+	if err != nil {
+		return err
+	}
+	if err := j.findSideFiles(ctx); err != nil {
+		return err
+	}
+	if err := j.makeRecord(); err != nil || j.verbatim {
+		return err
+	}
+	for _, warning := range j.meaning.Warnings() {
+		j.Warn(warning)
+	}
+	// A copy that was begun with the same metadata but leaves out absent chunks has other tasks.
+	if slices.ContainsFunc(j.arrays, func(a *Array) bool { return a.storesAbsent }) {
+		j.record.Target, err = job.Fingerprint(j.tree, "absent chunks are stored")
+	}
+	return err
+}
+
+// planNodes makes j.tree and j.arrays.
+func (j *Job) planNodes(ctx context.Context) error {
 	consolidated := make([]bool, len(j.sources))
+	arrays := map[string]*Array{}
 	for i, source := range j.sources {
-		target, err := j.addNode(source)
+		var target *metadata.Node
+		var err error
+		if source.Array == nil {
+			target, err = j.planGroup(source)
+		} else {
+			arrays[source.Rel], err = j.planArray(source)
+		}
 		if err != nil {
 			return errs.In(source.Rel, err)
 		}
@@ -25,14 +64,35 @@ func (j *Job) plan(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := job.Consolidate(j.tree, consolidated); err != nil {
+	if err := j.renewIndexes(ctx, arrays); err != nil {
 		return err
 	}
-	err := sched.Each(ctx, store.TraitsOf(j.sources[0].Store).Reads, len(j.arrays), func(i int) error {
-		return errs.In(j.arrays[i].Rel, j.arrays[i].makeTransfer(ctx))
-	})
-	if err != nil {
-		return err
+	for i, m := range j.tree {
+		if a := arrays[m.Path]; a != nil {
+			j.tree[i].Node = a.Target.Node
+			j.arrays = append(j.arrays, a)
+		}
 	}
-	return j.makeRecord()
+	return job.Consolidate(j.tree, consolidated)
+}
+
+// kept returns a node's metadata word for word, but for the spellings that only lenient readers take.
+func (j *Job) kept(source job.Member) (*metadata.Node, error) {
+	kept := new(*source.Node.Node)
+	kept.Docs = maps.Clone(kept.Docs)
+	if j.verbatim {
+		return kept, nil
+	}
+	return metadata.Standardize(source.Path, kept)
+}
+
+func (j *Job) planGroup(source job.Member) (*metadata.Node, error) {
+	if source.Format == j.Format && source.Docs != nil {
+		return j.kept(source)
+	}
+	attrs := source.Attrs
+	if !j.verbatim {
+		attrs = j.meaning.Convert(source.Rel, source.Node.Node, convention.Target{Format: j.Format}).Attrs
+	}
+	return metadata.Build(source.Rel, j.Format, nil, attrs)
 }

@@ -167,6 +167,9 @@ func (j *Job) finish(ctx context.Context) error {
 	if err := j.sources.CheckStillThere(ctx); err != nil {
 		return err
 	}
+	if err := j.storeExtras(ctx); err != nil {
+		return err
+	}
 	if err := j.publish(ctx); err != nil {
 		return err
 	}

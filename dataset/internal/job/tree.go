@@ -22,7 +22,12 @@ type Member struct {
 	// Rel is its path below the job's root, and "" for the root.
 	Rel string
 	*handle.Node
+	// listing is nil except in the root of a hierarchy that was listed.
+	listing *listing
 }
+
+// listing has the files that a walk came by.
+type listing struct{ files []store.Entry }
 
 // Tree is a node and all below it, each group before its members.
 type Tree []Member
@@ -37,19 +42,20 @@ func LoadTree(ctx context.Context, st store.Store, dir string) (Tree, error) {
 	if root.Array != nil {
 		return tree, nil
 	}
-	members, err := hierarchy.Walk(ctx, st, dir, root.Format, true)
+	members, files, err := hierarchy.WalkWithFiles(ctx, st, dir, root.Format)
 	if errors.Is(err, errs.ErrCannotList) {
 		return loadUnlisted(ctx, root, err)
 	}
 	if err != nil {
 		return nil, err
 	}
+	tree[0].listing = &listing{files}
 	for _, m := range members {
 		n, err := handle.New(st, keypath.Join(dir, m.Path), m.Node, root.Options)
 		if err != nil {
 			return nil, err
 		}
-		tree = append(tree, Member{m.Path, n})
+		tree = append(tree, Member{Rel: m.Path, Node: n})
 	}
 	return tree, tree.checkNoneLeftOut(ctx)
 }
@@ -72,7 +78,7 @@ func loadUnlisted(ctx context.Context, root *handle.Node, listErr error) (Tree, 
 		if errors.Is(err, fs.ErrNotExist) {
 			n, err = handle.Unpublished(root.Store, path, members[i].Node, root.Options)
 		}
-		tree[1+i] = Member{members[i].Path, n}
+		tree[1+i] = Member{Rel: members[i].Path, Node: n}
 		return err
 	})
 	return tree, err

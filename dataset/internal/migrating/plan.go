@@ -12,6 +12,7 @@ import (
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
@@ -40,23 +41,61 @@ func (m *migration) plan(ctx context.Context) error {
 			return err
 		}
 	}
+	meaning := convention.New(stored.Metadata())
+	err = m.planNodes(ctx, stored, meaning)
+	if errors.Is(err, fs.ErrExist) || errors.Is(err, errOtherVersion) {
+		// The v3 metadata may be that of a migration that the first release began.
+		asReleased := m.planNodes(ctx, stored, nil)
+		if asReleased == nil && m.hasBegun(stored) {
+			m.Warn("an earlier release began this migration, and it ends as that planned it, without adapting OME-Zarr, NCZarr or GDAL metadata")
+			return nil
+		}
+	}
+	if err != nil {
+		return err
+	}
+	for _, warning := range meaning.Warnings() {
+		m.Warn(warning)
+	}
+	return nil
+}
+
+// hasBegun reports whether a node that is to be converted has v3 metadata already.
+func (m *migration) hasBegun(stored job.Tree) bool {
+	for i, member := range stored {
+		if m.converted[i] && member.Docs[metadata.NodeV3] != nil {
+			return true
+		}
+	}
+	return false
+}
+
+var errOtherVersion = errors.New("a migration cannot be undone, so make a copy instead")
+
+// planNodes converts the nodes. With a nil meaning it goes by xarray's convention alone, as the first release did.
+func (m *migration) planNodes(ctx context.Context, stored job.Tree, meaning *convention.Dataset) error {
 	m.tree = stored.Metadata()
 	m.converted = make([]bool, len(stored))
 	consolidated := make([]bool, len(stored))
 	problems := make([]error, len(stored))
-	err = sched.Each(ctx, store.TraitsOf(m.store).Reads, len(stored), func(i int) (err error) {
-		consolidated[i], err = m.planNode(ctx, i, stored[i].Node)
+	err := sched.Each(ctx, store.TraitsOf(m.store).Reads, len(stored), func(i int) (err error) {
+		consolidated[i], err = m.planNode(ctx, i, stored[i].Node, meaning)
 		problems[i] = errs.In(stored[i].Rel, err)
 		return nil
 	})
 	if err := errors.Join(append(problems, err)...); err != nil {
 		return err
 	}
+	if meaning != nil && slices.Contains(m.converted, true) {
+		if err := meaning.CheckConvertible(); err != nil {
+			return fmt.Errorf("%w; %w", err, errOtherVersion)
+		}
+	}
 	return job.Consolidate(m.tree, consolidated)
 }
 
 // planNode converts the i-th node of the tree, and reports whether it is a consolidated group.
-func (m *migration) planNode(ctx context.Context, i int, stored *handle.Node) (consolidated bool, err error) {
+func (m *migration) planNode(ctx context.Context, i int, stored *handle.Node, meaning *convention.Dataset) (consolidated bool, err error) {
 	if consolidated, err = hierarchy.IsConsolidated(ctx, m.store, stored.Path, stored.Node); err != nil {
 		return false, err
 	}
@@ -79,7 +118,7 @@ func (m *migration) planNode(ctx context.Context, i int, stored *handle.Node) (c
 		}
 		consolidated = consolidated || was
 	}
-	converted, err := convert(ctx, old)
+	converted, err := convert(ctx, m.tree[i].Path, old, meaning)
 	if err == nil && hasV3 {
 		converted, err = m.replaceV3(stored, converted)
 	}
@@ -89,19 +128,27 @@ func (m *migration) planNode(ctx context.Context, i int, stored *handle.Node) (c
 }
 
 // convert returns the v3 metadata of a v2 node. That of an array reads its chunks where they are.
-func convert(ctx context.Context, old *handle.Node) (*metadata.Node, error) {
+func convert(ctx context.Context, rel string, old *handle.Node, meaning *convention.Dataset) (*metadata.Node, error) {
+	spec := metadata.Spec{Attrs: old.Attrs}
+	switch {
+	case old.Array != nil && old.Array.Opaque != nil:
+		return nil, old.Unreadable
+	case meaning != nil:
+		spec = meaning.Convert(rel, old.Node, convention.Target{Format: 3, InGroup: old.Path != "", InPlace: true})
+	case old.Array != nil:
+		spec = convention.AsFormat(old.SpecWithoutNCZarr(), 3, old.Path != "")
+	}
 	if old.Array == nil {
-		return metadata.Build(old.Path, 3, nil, old.Attrs)
+		return metadata.Build(old.Path, 3, nil, spec.Attrs)
 	}
 	keys, err := old.Pipeline.StoredKeys(ctx)
 	if err != nil {
 		return nil, err
 	}
-	spec := job.AsFormat(old.Spec(), 3, old.Path != "")
 	spec.Keys = metadata.KeyEncoding(keys.Key("", []int{0, 0}))
 	converted, err := handle.Describe(spec)
 	if err != nil {
-		return nil, err
+		return nil, errs.In("in Zarr v3", metadata.WithoutDocument(err))
 	}
 	for object, err := range old.Pipeline.Objects(ctx) {
 		if err != nil {

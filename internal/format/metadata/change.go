@@ -24,6 +24,8 @@ func (n *Node) CheckSame(dir string, stored *Node) error {
 		what = "kind"
 	case old.DType != now.DType:
 		return fmt.Errorf("%s has %w: %w: the array holds %v, not %v", key, errs.ErrChanged, nd.ErrType, now.DType, old.DType)
+	case (old.Opaque == nil) != (now.Opaque == nil):
+		what = "set of extensions"
 	case len(old.Shape) != len(now.Shape):
 		what = "rank"
 	case !old.Grid.Agrees(now.Grid):
@@ -43,6 +45,9 @@ func (n *Node) CheckSame(dir string, stored *Node) error {
 // Resized returns the array n, of the folder dir, with another shape and a grid that covers it.
 func (n *Node) Resized(dir string, shape []int) (*Node, error) {
 	doc, a := maps.Clone(n.Docs[n.Name()]), n.Array
+	if a.Opaque != nil {
+		return nil, a.Opaque
+	}
 	changes := Doc{"shape": shape}
 	// An empty axis may have been stored with a chunk length of 0.
 	if n.Format == 2 {

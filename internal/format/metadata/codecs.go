@@ -56,7 +56,7 @@ func ParseNamed(value any) (name string, config map[string]any, err error) {
 // ones, since any of them might change what the stored bytes mean.
 func CheckSettings(config map[string]any, known ...string) error {
 	if key, found := jsondoc.UnknownKey(config, known...); found {
-		return fmt.Errorf("the setting %.80q is unknown", key)
+		return unknownError{fmt.Errorf("the setting %.80q is unknown", key)}
 	}
 	return nil
 }

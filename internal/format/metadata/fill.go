@@ -19,8 +19,9 @@ import (
 )
 
 // parseFill reads a fill value in any spelling of either format that has one meaning.
+// That of an unknown type is null.
 func parseFill(value any, t nd.DType, order numpy.ByteOrder) (nd.Fill, error) {
-	if value == nil {
+	if value == nil || t.Kind() == nd.KindInvalid {
 		return nd.Fill{}, nil
 	}
 	bits, ok := fillBits(value, t, order)

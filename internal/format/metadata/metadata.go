@@ -64,6 +64,12 @@ type Array struct {
 	Layout
 	// Dims is nil if no axis has a name.
 	Dims []string
+	// Opaque, unless nil, names what the document uses that is unknown here, other than
+	// a codec. Such an array can be listed and carried, but not read or changed. If its
+	// data type is the unknown part, DType is invalid and Fill is null.
+	Opaque error
+	// Unplaced is true for an opaque array of which Grid and Keys do not say where the chunks are.
+	Unplaced bool
 }
 
 // Layout is what the metadata says of an array's chunks.
@@ -167,6 +173,9 @@ func parseStrictly(dir string, docs Docs) (*Node, error) {
 	if n.Attrs == nil {
 		n.Attrs = Doc{}
 	}
+	if n.Array != nil && n.Array.Opaque != nil {
+		n.Array.Opaque = inDocument(keypath.Join(dir, name), n.Array.Opaque)
+	}
 	return n, nil
 }
 
@@ -195,7 +204,11 @@ func Build(dir string, format int, a *Array, attrs Doc) (*Node, error) {
 	if err != nil {
 		return nil, inDocument(keypath.Join(dir, n.Name()), err)
 	}
-	return parseStrictly(dir, docs)
+	built, err := parseStrictly(dir, docs)
+	if err == nil && a != nil && built.Array.Opaque != nil {
+		return nil, built.Array.Opaque
+	}
+	return built, err
 }
 
 func checkFormat(doc Doc, want int) error {
@@ -279,4 +292,13 @@ func parseDims(value any, rank int) ([]string, error) {
 		}
 	}
 	return dims, nil
+}
+
+// WithoutDocument returns the cause of an error about metadata that was made from
+// a user's choices, and is stored nowhere. Any other error is returned as it is.
+func WithoutDocument(err error) error {
+	if e, ok := errors.AsType[*errs.MetadataError](err); ok {
+		return errs.In(e.Field, e.Err)
+	}
+	return err
 }

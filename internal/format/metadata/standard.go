@@ -20,9 +20,9 @@ import (
 
 // Standardize returns the node as a copy should store it: word for word, but
 // with standard spellings in the place of those that only lenient readers take.
-// A group has no such spellings, and is returned itself.
+// A group has no such spellings and an opaque array may mean others, so they are returned themselves.
 func Standardize(dir string, n *Node) (*Node, error) {
-	if n.Array == nil {
+	if n.Array == nil || n.Array.Opaque != nil {
 		return n, nil
 	}
 	a := n.Array
@@ -84,9 +84,33 @@ func standardArrayV3(doc Doc) Doc {
 	case string:
 		doc["chunk_key_encoding"] = named(keys, nil)
 	}
+	enlist(doc, "shape", "dimension_names")
+	chunkGrid, _ := doc["chunk_grid"].(Doc)
+	if config, _ := chunkGrid["configuration"].(Doc); isBare(config["chunk_shape"]) {
+		chunkGrid = CloneDoc(chunkGrid)
+		enlist(chunkGrid["configuration"].(Doc), "chunk_shape")
+		doc["chunk_grid"] = chunkGrid
+	}
 	shape, _ := doc["shape"].([]any)
 	standardChain(doc, "codecs", len(shape))
 	return doc
+}
+
+// enlist puts back the brackets that R leaves off a list of one item.
+func enlist(object Doc, keys ...string) {
+	for _, key := range keys {
+		if isBare(object[key]) {
+			object[key] = []any{object[key]}
+		}
+	}
+}
+
+func isBare(value any) bool {
+	switch value.(type) {
+	case json.Number, string:
+		return true
+	}
+	return false
 }
 
 // standardChain replaces the list of v3 codecs that an object has under key. Their input has the given rank.
@@ -130,6 +154,7 @@ func standardCodecV3(spec codec.Spec, rank int) codec.Spec {
 		}
 	case ShardingName:
 		spec.Config = maps.Clone(spec.Config)
+		enlist(spec.Config, "chunk_shape")
 		chunks, _ := spec.Config["chunk_shape"].([]any)
 		standardChain(spec.Config, "codecs", len(chunks))
 		standardChain(spec.Config, "index_codecs", len(chunks)+1)
@@ -159,6 +184,7 @@ func standardSettings(spec codec.Spec, format int) codec.Spec {
 
 func standardArrayV2(doc Doc) Doc {
 	doc = maps.Clone(doc)
+	enlist(doc, "shape", "chunks")
 	for _, key := range []string{"fill_value", "filters"} {
 		if _, stated := doc[key]; !stated {
 			doc[key] = nil

@@ -20,6 +20,8 @@ import (
 // dimsKeyV2 is the attribute in which xarray keeps the names of the axes.
 const dimsKeyV2 = "_ARRAY_DIMENSIONS"
 
+var keysV2 = []string{"zarr_format", "shape", "chunks", "dtype", "compressor", "fill_value", "order", "filters", "dimension_separator"}
+
 func parseArrayV2(doc, attrs Doc) (a *Array, err error) {
 	a = &Array{Layout: Layout{Format: 2}}
 	links, err := parseLinksV2(doc)
@@ -27,8 +29,9 @@ func parseArrayV2(doc, attrs Doc) (a *Array, err error) {
 		return nil, err
 	}
 	var order numpy.ByteOrder
-	if a.DType, order, err = parseTypeV2(doc["dtype"], links); err != nil {
-		return nil, inField("dtype", err)
+	a.DType, order, err = parseTypeV2(doc["dtype"], links)
+	if err := a.tolerate("dtype", err, false); err != nil {
+		return nil, err
 	}
 	settleShuffles(links, a.DType, attrs)
 	if a.Shape, err = parseShape(doc["shape"], a.DType.Size()); err != nil {
@@ -39,7 +42,9 @@ func parseArrayV2(doc, attrs Doc) (a *Array, err error) {
 		return nil, inField("chunks", err)
 	}
 	a.Grid = grid.Regular(chunks)
-	if a.Fill, err = parseFill(doc["fill_value"], a.DType, order); err != nil {
+	if fill, isPlain := plainTextFill(doc, attrs, a.DType); isPlain {
+		a.Fill = fill
+	} else if a.Fill, err = parseFill(doc["fill_value"], a.DType, order); err != nil {
 		return nil, inField("fill_value", err)
 	}
 	// Python shows the fill 0 of an array of objects as 0 or "0", so as with a null, empty elements must be stored.
@@ -119,6 +124,9 @@ func parseTypeV2(value any, links []codec.Spec) (nd.DType, numpy.ByteOrder, erro
 	}
 	if strings.Trim(text, "<>|=48") != "O" {
 		t, err := numpy.Parse(value, false)
+		if fields, _ := value.([]any); err != nil && (text != "" || len(fields) > 0) {
+			return nd.DType{}, nil, unknownError{err}
+		}
 		return t.DType, t.Order, err
 	}
 	switch {
@@ -131,8 +139,13 @@ func parseTypeV2(value any, links []codec.Spec) (nd.DType, numpy.ByteOrder, erro
 }
 
 // takeDimsV2 moves the names of the axes out of the attributes, if they are well formed.
+// Without that attribute, it takes NCZarr's names.
 func (n *Node) takeDimsV2() {
 	if n.Array == nil {
+		return
+	}
+	if n.Attrs[dimsKeyV2] == nil {
+		n.Array.Dims = n.Docs.dimsOfRefs(len(n.Array.Shape))
 		return
 	}
 	dims, err := parseDims(n.Attrs[dimsKeyV2], len(n.Array.Shape))

@@ -9,6 +9,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/numpy"
+	"github.com/gozarr/zarr/nd"
 )
 
 const consolidatedKeyV3 = "consolidated_metadata"
@@ -22,9 +23,6 @@ func (n *Node) parseV3(doc Doc) (err error) {
 	if err := checkFormat(doc, 3); err != nil {
 		return err
 	}
-	if key, found := jsondoc.UnknownKey(doc, keysV3...); found {
-		return inField(jsondoc.Brief(key), errors.New("this key is unknown, and must_understand is not false"))
-	}
 	var ok bool
 	n.Attrs, ok = doc["attributes"].(Doc)
 	if !ok && !isNoAttrs(doc["attributes"]) {
@@ -37,27 +35,48 @@ func (n *Node) parseV3(doc Doc) (err error) {
 	default:
 		err = inField("node_type", fmt.Errorf(`%s is neither "array" nor "group"`, jsondoc.Brief(doc["node_type"])))
 	}
-	return err
+	key, found := jsondoc.UnknownKey(doc, keysV3...)
+	if !found {
+		return err
+	}
+	unknown := unknownError{errors.New("this key is unknown, and must_understand is not false")}
+	if err != nil || n.Array == nil {
+		return inField(jsondoc.Brief(key), unknown)
+	}
+	return n.Array.tolerate(jsondoc.Brief(key), unknown, true)
 }
 
 func parseArrayV3(doc Doc) (a *Array, err error) {
 	a = &Array{Layout: Layout{Format: 3}}
-	if err := checkTransformers(doc["storage_transformers"]); err != nil {
-		return nil, inField("storage_transformers", err)
-	}
-	if a.DType, err = parseTypeV3(doc["data_type"], 0); err != nil {
-		return nil, inField("data_type", err)
+	if err := a.tolerate("storage_transformers", checkTransformers(doc["storage_transformers"]), true); err != nil {
+		return nil, err
 	}
 	typeName, _, _ := ParseNamed(doc["data_type"])
+	a.DType, err = parseTypeV3(doc["data_type"], 0)
+	if err != nil && typeName != "" {
+		a.DType = nd.DType{}
+		err = unknownError{err}
+	}
+	if err := a.tolerate("data_type", err, false); err != nil {
+		return nil, err
+	}
 	a.AssumeLittle = typeName == "structured"
 	if a.Shape, err = parseShape(doc["shape"], a.DType.Size()); err != nil {
 		return nil, inField("shape", err)
 	}
-	if a.Grid, err = parseGrid(doc["chunk_grid"], a.Shape); err != nil {
-		return nil, inField("chunk_grid", err)
+	a.Grid, err = parseGrid(doc["chunk_grid"], a.Shape)
+	if IsUnknown(err) {
+		a.Grid = oneChunk(a.Shape)
 	}
-	if a.Keys, err = parseKeys(doc["chunk_key_encoding"]); err != nil {
-		return nil, inField("chunk_key_encoding", err)
+	if err := a.tolerate("chunk_grid", err, true); err != nil {
+		return nil, err
+	}
+	a.Keys, err = parseKeys(doc["chunk_key_encoding"])
+	if IsUnknown(err) {
+		a.Keys = grid.Keys{Prefixed: true, Separator: '/'}
+	}
+	if err := a.tolerate("chunk_key_encoding", err, true); err != nil {
+		return nil, err
 	}
 	if a.Codecs, err = ParseSpecs(doc["codecs"]); err != nil {
 		return nil, inField("codecs", err)
@@ -75,6 +94,15 @@ func parseArrayV3(doc Doc) (a *Array, err error) {
 	return a, nil
 }
 
+// oneChunk stands in for a grid that is not known.
+func oneChunk(shape []int) grid.Grid {
+	chunks := make([]int, len(shape))
+	for axis, extent := range shape {
+		chunks[axis] = max(extent, 1)
+	}
+	return grid.Regular(chunks)
+}
+
 // checkTransformers refuses every storage transformer that is not optional.
 func checkTransformers(value any) error {
 	list, ok := value.([]any)
@@ -87,7 +115,7 @@ func checkTransformers(value any) error {
 			return err
 		}
 		if !jsondoc.IsOptional(item) {
-			return fmt.Errorf("%.80q is not supported", name)
+			return unknownError{fmt.Errorf("%.80q is not supported", name)}
 		}
 	}
 	return nil
@@ -123,7 +151,7 @@ func parseKeys(value any) (keys grid.Keys, err error) {
 	case name == "v2":
 		keys.Separator, err = parseSeparator(config["separator"], '.')
 	default:
-		err = fmt.Errorf("unknown encoding %q", name)
+		err = unknownError{fmt.Errorf("unknown encoding %q", name)}
 	}
 	return keys, cmp.Or(err, CheckSettings(config, "separator"))
 }
@@ -140,9 +168,9 @@ func parseGrid(value any, shape []int) (grid.Grid, error) {
 		chunks, err := parseChunks(config["chunk_shape"], shape)
 		return grid.Regular(chunks), cmp.Or(err, CheckSettings(config, "chunk_shape"))
 	case name != "rectilinear":
-		return nil, fmt.Errorf("unknown grid %q", name)
+		return nil, unknownError{fmt.Errorf("unknown grid %q", name)}
 	case config["kind"] != "inline":
-		return nil, fmt.Errorf("unknown kind %s of rectilinear grid", jsondoc.Brief(config["kind"]))
+		return nil, unknownError{fmt.Errorf("unknown kind %s of rectilinear grid", jsondoc.Brief(config["kind"]))}
 	}
 	if err := CheckSettings(config, "kind", "chunk_shapes"); err != nil {
 		return nil, err

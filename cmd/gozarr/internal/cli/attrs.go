@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/format/cf"
+	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/store/location"
 )
@@ -37,6 +39,9 @@ func newAttrsCommand() *cobra.Command {
 				if !changes {
 					return printJSON(cmd.OutOrStdout(), orEmpty(node.Attrs()))
 				}
+				if err := respellFill(node, set); err != nil {
+					return fmt.Errorf("%s: %s: %w", at, cf.FillAttribute, err)
+				}
 				return node.UpdateAttrs(cmd.Context(), func(attrs zarr.Attrs) error {
 					for _, key := range deleted {
 						if _, ok := attrs[key]; !ok {
@@ -49,12 +54,21 @@ func newAttrsCommand() *cobra.Command {
 					maps.Copy(attrs, set)
 					return nil
 				})
-			}))
+			}, allowOpaque))
 		},
 	}
 	cmd.Flags().StringArrayVar(&deleted, "delete", nil, "remove the attribute `KEY`; may be repeated")
 	stores.addWriting(cmd)
 	return cmd
+}
+
+// respellFill gives an array's new attribute _FillValue the form that xarray reads.
+func respellFill(node zarr.Node, set zarr.Attrs) (err error) {
+	array, isArray := node.(*zarr.Array)
+	if value, isSet := set[cf.FillAttribute]; isArray && isSet {
+		set[cf.FillAttribute], err = convention.FillAttribute(handleOf(array).Array, value)
+	}
+	return err
 }
 
 func parseAssignments(assignments, deleted []string) (zarr.Attrs, error) {

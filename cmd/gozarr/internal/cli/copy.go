@@ -44,8 +44,8 @@ func newCopyCommand() *cobra.Command {
 
 Either side may be a zip or a local .npy file. What no flag changes stays as it is,
 and chunks whose layout stays are checked and keep their bytes. In a hierarchy, named
-extents apply to every array that has such an axis, and plain ones to every array
-of that rank.
+extents apply to every array that has such an axis, but leave coordinates whole, and
+plain ones apply to every array of that rank. Files that are no nodes are copied too.
 
 DST gets its metadata last, so that nobody opens an unfinished copy. One that was
 stopped is taken up by the same command with --resume.`,
@@ -100,7 +100,7 @@ func (c *copyCommand) copy(src, dst string) error {
 			return c.stores.write(ctx, dst, func(to *location.Location) error {
 				return adviseOnBudget(c.copyTo(to, from, source, opts))
 			})
-		}))
+		}, allowOpaque))
 	})
 }
 
@@ -142,10 +142,43 @@ func (c *copyCommand) copyTo(to, from *location.Location, source zarr.Node, opts
 	if err := c.checkEnds(to, from, source); err != nil {
 		return err
 	}
-	relayout, err := c.layout.forCopy(ctx, source)
+	if err := c.checkOZX(to, source); err != nil {
+		return err
+	}
+	relayout, literal, err := c.layout.forCopy(ctx, source)
 	if err != nil {
 		return err
 	}
+	err = c.copyWith(to, from, source, relayout, opts)
+	if errors.Is(err, dataset.ErrMismatch) && literal != nil {
+		// The first release took named extents literally, and may have begun this copy.
+		if again := c.copyWith(to, from, source, literal, opts); !errors.Is(again, dataset.ErrMismatch) {
+			return again
+		}
+	}
+	return err
+}
+
+// checkOZX holds a target named .ozx to what that promises: one OME-Zarr hierarchy, with its zarr.json at the root.
+func (c *copyCommand) checkOZX(to *location.Location, source zarr.Node) error {
+	if to.Path != "" || !store.TraitsOf(to.Store).OneStep || !strings.EqualFold(filepath.Ext(strings.TrimRight(to.String(), "/")), ".ozx") {
+		return nil
+	}
+	members, err := membersOf(c.cmd.Context(), source)
+	switch {
+	case err != nil:
+		return err
+	case c.layout.format == 2:
+		return usagef("%s: a .ozx file holds Zarr v3; for v2, name a .zip", to)
+	case !meaningOf(members).IsOME():
+		return advise(fmt.Errorf("%s: a .ozx file holds OME-Zarr, and the source is no group of OME-Zarr 0.4 or later", to), "Name a .zip instead.")
+	}
+	c.layout.format = 3
+	return nil
+}
+
+func (c *copyCommand) copyWith(to, from *location.Location, source zarr.Node, relayout relayout, opts []dataset.Option) (err error) {
+	ctx := c.cmd.Context()
 	opts = append(opts, dataset.MaxMemory(int(min(c.memory, math.MaxInt))), dataset.SourceName(sourceName(from)),
 		dataset.Format(c.layout.format), dataset.Layout(relayout), dataset.Part(c.jobs.part.k, c.jobs.part.n), dataset.Only(dataset.Stage(c.stage)))
 	opts = slices.Concat(opts, optionIf(c.overwrite, dataset.Overwrite()), optionIf(c.resume, dataset.Resume()))
@@ -154,7 +187,11 @@ func (c *copyCommand) copyTo(to, from *location.Location, source zarr.Node, opts
 	}
 	var plan *dataset.Plan
 	if c.dryRun || c.jobs.slurm > 0 {
-		plan, err = dataset.PlanCopy(ctx, to.Store, to.Path, source, opts...)
+		warn := warnings(c.cmd)
+		if !c.dryRun {
+			warn = dataset.Warn(func(string) {}) // preparing the copy gives them
+		}
+		plan, err = dataset.PlanCopy(ctx, to.Store, to.Path, source, append(opts, warn)...)
 		if err != nil {
 			return c.explain(err, to, false)
 		}
@@ -194,7 +231,7 @@ func (c *copyCommand) runCopy(to *location.Location, source zarr.Node, plan *dat
 
 // isFinished reports whether the target opens, which it does only once its copy is whole.
 func isFinished(ctx context.Context, to *location.Location) bool {
-	_, err := zarr.OpenNode(ctx, to.Store, to.Path)
+	_, err := zarr.OpenNode(ctx, to.Store, to.Path, allowOpaque)
 	return err == nil
 }
 

@@ -3,11 +3,11 @@ package cli
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/cmd/gozarr/internal/layout"
+	"github.com/gozarr/zarr/internal/format/convention"
+	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -15,13 +15,21 @@ func (l *layoutFlags) isGiven() bool {
 	return l.chunks.Given() || l.shards.Given() || l.compressor != nil || l.format != 0
 }
 
-// arraysOf describes the arrays at and below a node, by their paths below it.
-func arraysOf(ctx context.Context, node zarr.Node) (map[string]zarr.Spec, error) {
+// membersOf describes a node and all below it, by their paths below it.
+func membersOf(ctx context.Context, node zarr.Node) ([]zarr.Member, error) {
+	root := zarr.Member{Format: node.Format(), Attrs: node.Attrs()}
 	group, ok := node.(*zarr.Group)
 	if !ok {
-		return map[string]zarr.Spec{"": node.(*zarr.Array).Spec()}, nil
+		root.Array = new(node.(*zarr.Array).Spec())
+		return []zarr.Member{root}, nil
 	}
 	members, err := group.Walk(ctx)
+	return append([]zarr.Member{root}, members...), err
+}
+
+// arraysOf describes the arrays at and below a node, by their paths below it.
+func arraysOf(ctx context.Context, node zarr.Node) (map[string]zarr.Spec, error) {
+	members, err := membersOf(ctx, node)
 	specs := map[string]zarr.Spec{}
 	for _, m := range members {
 		if m.Array != nil {
@@ -31,35 +39,80 @@ func arraysOf(ctx context.Context, node zarr.Node) (map[string]zarr.Spec, error)
 	return specs, err
 }
 
-// forCopy returns what the flags do to each array of a source.
-func (l *layoutFlags) forCopy(ctx context.Context, source zarr.Node) (func(string, *zarr.Spec) error, error) {
+// meaningOf lets the conventions answer for some members, as far as attributes and axes tell.
+func meaningOf(members []zarr.Member) *convention.Dataset {
+	nodes := make([]metadata.Member, len(members))
+	for i, m := range members {
+		nodes[i] = metadata.Member{Path: m.Path, Node: &metadata.Node{Format: m.Format, Attrs: m.Attrs}}
+		if m.Array != nil {
+			nodes[i].Array = &metadata.Array{Layout: metadata.Layout{Shape: m.Array.Shape}, Dims: m.Array.Dims}
+		}
+	}
+	return convention.New(nodes)
+}
+
+// relayout edits the spec of the array at a path.
+type relayout func(path string, spec *zarr.Spec) error
+
+// forCopy returns what the flags do to each array of a source. literal, unless nil, takes
+// named extents without regard to coordinates, and to the names that only a convention gives.
+func (l *layoutFlags) forCopy(ctx context.Context, source zarr.Node) (change, literal relayout, err error) {
 	sharded := len(l.shards.Values) > 0
 	if sharded && l.format == 2 {
-		return nil, usagef("--shards: Zarr v2 has no shards")
+		return nil, nil, usagef("--shards: Zarr v2 has no shards")
 	}
-	if l.chunks.Given() || sharded {
-		arrays, err := arraysOf(ctx, source)
-		if err != nil {
-			return nil, err
-		}
-		specs := slices.Collect(maps.Values(arrays))
-		if err := errors.Join(layout.CheckUsed("--chunks", l.chunks, specs), layout.CheckUsed("--shards", l.shards, specs)); err != nil {
-			return nil, &usageError{err}
+	plain := func(_ string, spec *zarr.Spec) error { return l.apply(source, spec, l.chunks, l.shards) }
+	if !l.chunks.Given() && !sharded {
+		return plain, nil, nil
+	}
+	members, err := membersOf(ctx, source)
+	if err != nil {
+		return nil, nil, err
+	}
+	meaning := meaningOf(members)
+	var specs []zarr.Spec
+	dims := map[string][]string{}
+	for _, m := range members {
+		if m.Array != nil {
+			spec := *m.Array
+			spec.Dims = meaning.Dims(m.Path)
+			specs = append(specs, spec)
+			dims[m.Path] = spec.Dims
 		}
 	}
-	return func(_ string, spec *zarr.Spec) (err error) {
-		if sharded && spec.Format == 2 {
-			return advise(usagef("--shards: Zarr v2 has no shards"), "Add --zarr-format 3.")
+	if err := errors.Join(layout.CheckUsed("--chunks", l.chunks, specs), layout.CheckUsed("--shards", l.shards, specs)); err != nil {
+		return nil, nil, &usageError{err}
+	}
+	coordinates := meaning.Coordinates()
+	change = func(path string, spec *zarr.Spec) error {
+		if own := spec.Dims; own == nil {
+			spec.Dims = dims[path]
+			defer func() { spec.Dims = own }()
 		}
-		if store.TraitsOf(source.Store()).FixedLayout {
-			spec.Codecs = l.compressor
-			*spec, err = layout.Complete(*spec, l.chunks, l.shards)
-		} else {
-			err = layout.Change(spec, l.chunks, l.shards, l.compressor)
+		if coordinates[path] {
+			chunks, shards := layout.ForCoordinate(*spec, l.chunks, l.shards)
+			return l.apply(source, spec, chunks, shards)
 		}
-		if err != nil {
-			return &usageError{err}
-		}
-		return nil
-	}, nil
+		return plain(path, spec)
+	}
+	if l.chunks.Names == nil && l.shards.Names == nil {
+		return change, nil, nil
+	}
+	return change, plain, nil
+}
+
+func (l *layoutFlags) apply(source zarr.Node, spec *zarr.Spec, chunks, shards layout.Extents) (err error) {
+	if len(l.shards.Values) > 0 && spec.Format == 2 {
+		return advise(usagef("--shards: Zarr v2 has no shards"), "Add --zarr-format 3.")
+	}
+	if store.TraitsOf(source.Store()).FixedLayout {
+		spec.Codecs = l.compressor
+		*spec, err = layout.Complete(*spec, chunks, shards)
+	} else {
+		err = layout.Change(spec, chunks, shards, l.compressor)
+	}
+	if err != nil {
+		return &usageError{err}
+	}
+	return nil
 }

@@ -39,7 +39,7 @@ type copiedArray struct {
 
 // describeCopied returns the old and the new chunks of each array of a finished copy.
 func describeCopied(ctx context.Context, to, from *location.Location, source zarr.Node) ([]copiedArray, error) {
-	target, err := openNode(ctx, to)
+	target, err := openNode(ctx, to, allowOpaque)
 	if err != nil {
 		return nil, err
 	}

@@ -14,8 +14,8 @@ func newDiffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff A B",
 		Short: "Compare two arrays or hierarchies",
-		Long: `Compare structure, attributes and values, and print a line for each difference.
-The exit status is 1 if there is any.
+		Long: `Compare structure, attributes, values and side files, and print a line for each
+difference. The exit status is 1 if there is any.
 
 Format, chunks, shards and codecs are not compared. Values are compared bit for
 bit: a NaN equals the same NaN, and -0.0 differs from 0.0.`,
@@ -32,11 +32,11 @@ bit: a NaN equals the same NaN, and -0.0 differs from 0.0.`,
 }
 
 func runDiff(cmd *cobra.Command, first, second *location.Location) error {
-	a, err := openNode(cmd.Context(), first)
+	a, err := openNode(cmd.Context(), first, allowOpaque)
 	if err != nil {
 		return err
 	}
-	b, err := openNode(cmd.Context(), second)
+	b, err := openNode(cmd.Context(), second, allowOpaque)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/dataset"
+	"github.com/gozarr/zarr/internal/format/metadata"
 )
 
 // errReported ends a command with status 1 when it has already said why.
@@ -50,6 +52,8 @@ func adviceFor(cmd *cobra.Command, err error) string {
 		return "Run 'gozarr verify' to find every such object, then restore each or write the whole of it again."
 	case errors.Is(err, zarr.ErrReadOnly):
 		return "Make a copy that can be changed with 'gozarr copy'."
+	case metadata.IsUnknown(err):
+		return "Unless that is a slip in the document, read it with the program that wrote it."
 	case inMetadata:
 		return "Mend or restore that document, or read it with the program that wrote it."
 	}
@@ -67,4 +71,9 @@ func needArgs(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// warnings prints the warnings of a job that shows no progress.
+func warnings(cmd *cobra.Command) dataset.Option {
+	return dataset.Warn(func(message string) { notef(cmd, "warning: %s", message) })
 }

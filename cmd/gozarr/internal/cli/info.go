@@ -19,6 +19,7 @@ import (
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store/location"
 )
@@ -43,7 +44,7 @@ func newInfoCommand() *cobra.Command {
 				}
 				_, err := fmt.Fprint(cmd.OutOrStdout(), r.text.String())
 				return err
-			}))
+			}, allowOpaque))
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
@@ -123,8 +124,15 @@ func (r *infoReport) describeArray(a *zarr.Array, stored *storedSize) {
 	r.fields = nodeFields(zarr.Member{Format: a.Format(), Attrs: spec.Attrs, Array: &spec})
 	r.line("Node", "array, Zarr format %d", a.Format())
 	r.line("Shape", "%s", display.NamedShape(spec.Shape, spec.Dims))
-	r.line("Type", "%v", spec.DType)
-	r.line("Fill", "%s", display.Fill(spec.DType, a.Fill()))
+	r.line("Type", "%s", typeName(spec.DType))
+	if spec.DType.Kind() != nd.KindInvalid {
+		r.line("Fill", "%s", display.Fill(spec.DType, a.Fill()))
+	}
+	if handleOf(a).Array.Unplaced {
+		maps.Copy(r.fields, map[string]any{"chunks": nil, "shards": nil, "unreadable": a.Check().Error()})
+		r.line("Unreadable", "%v", a.Check())
+		return
+	}
 	if spec.Edges != nil {
 		r.line("Chunks", "rectilinear %s", display.Brief(fmt.Sprint(spec.Edges), 200))
 	} else {
@@ -173,7 +181,7 @@ func nodeFields(m zarr.Member) map[string]any {
 		codecs = append(codecs, map[string]any{"name": c.Name, "configuration": orEmpty(c.Config)})
 	}
 	maps.Copy(fields, map[string]any{
-		"node_type": "array", "shape": append([]int{}, spec.Shape...), "dtype": spec.DType.String(), "dimension_names": spec.Dims,
+		"node_type": "array", "shape": append([]int{}, spec.Shape...), "dtype": typeName(spec.DType), "dimension_names": spec.Dims,
 		"chunks": spec.Chunks, "shards": spec.Shards, "codecs": codecs, "fill_value": nil,
 	})
 	if spec.Edges != nil {
@@ -224,4 +232,15 @@ func measure(ctx context.Context, node zarr.Node) (s storedSize, err error) {
 		s.Bytes += other.Size
 	}
 	return s, nil
+}
+
+// allowOpaque opens an array that uses an unknown extension, for the commands that need no values of it.
+func allowOpaque(o *handle.Options) { o.AllowOpaque = true }
+
+// typeName names an element type, which for such an array may not be known.
+func typeName(t nd.DType) string {
+	if t.Kind() == nd.KindInvalid {
+		return "unknown"
+	}
+	return t.String()
 }

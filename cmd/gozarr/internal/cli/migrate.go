@@ -23,14 +23,16 @@ func newMigrateCommand() *cobra.Command {
 		Long: `Turn Zarr v2 into v3 in place, without rewriting chunks.
 
 Names of axes, missing values and consolidated metadata move to where xarray looks
-for them in v3. Nothing changes unless every node can be converted. If it is
-stopped, the hierarchy stays readable, and the same command finishes the work.`,
+for them in v3, and OME-Zarr 0.4 becomes 0.5. Nothing changes unless every node can
+be converted. If it is stopped, the hierarchy stays readable, and the same command
+finishes the work.`,
 		Example: `  gozarr migrate weather.zarr --dry-run
   gozarr migrate weather.zarr`,
 		Args: needArgs("LOCATION"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return stores.write(cmd.Context(), args[0], withNode(cmd.Context(), func(at *location.Location, node zarr.Node) error {
-				paths, err := dataset.Migrate(cmd.Context(), node, append(optionIf(dryRun, dataset.DryRun()), optionIf(overwrite, dataset.Overwrite())...)...)
+				opts := append(optionIf(dryRun, dataset.DryRun()), optionIf(overwrite, dataset.Overwrite())...)
+				paths, err := dataset.Migrate(cmd.Context(), node, append(opts, warnings(cmd))...)
 				switch {
 				case errors.Is(err, fs.ErrExist):
 					return advise(err, "Nothing was changed. To make the v3 metadata anew from that of v2, add --overwrite.")

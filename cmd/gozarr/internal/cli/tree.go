@@ -49,7 +49,7 @@ func newTreeCommand() *cobra.Command {
 					fields["path"], list[i] = member.Path, fields
 				}
 				return printJSON(cmd.OutOrStdout(), printer.StrictJSON(list))
-			}, optionIf(fresh, zarr.IgnoreConsolidated())...))
+			}, append(optionIf(fresh, zarr.IgnoreConsolidated()), allowOpaque)...))
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON list of nodes")
@@ -80,7 +80,7 @@ func printTree(w io.Writer, root string, nodes []zarr.Member) error {
 			rows[i][0] = strings.TrimSuffix(rows[i][0], "/") + "/"
 			continue
 		}
-		rows[i][1] = display.Text(display.Brief(spec.DType.String(), 40))
+		rows[i][1] = display.Text(display.Brief(typeName(spec.DType), 40))
 		rows[i][2] = display.NamedShape(spec.Shape, spec.Dims)
 		if len(spec.Chunks) > 0 {
 			rows[i][2] += "  chunks " + display.Shape(spec.Chunks)

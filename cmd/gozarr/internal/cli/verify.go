@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -26,7 +27,8 @@ func newVerifyCommand() *cobra.Command {
 		Use:   "verify LOCATION",
 		Short: "Decode everything, and print a digest of the values",
 		Long: `Decode every value of an array or a hierarchy, and name each object that is
-damaged, unreadable, absent or stray. The exit status is 1 if any is damaged or
+damaged, unreadable, absent or stray, and each array that is inconsistent with
+others on the length of an axis. The exit status is 1 if any is damaged or
 unreadable. An absent chunk is no fault in itself: it reads as the fill value.
 
 An array's digest is the SHA-256 of what 'gozarr cat --format raw' prints, so it
@@ -36,17 +38,17 @@ does not depend on format, chunks or codecs.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return f.stores.read(cmd.Context(), args[0], withNode(cmd.Context(), func(at *location.Location, node zarr.Node) error {
 				return f.run(cmd, node)
-			}))
+			}, allowOpaque))
 		},
 	}
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
-	cmd.Flags().BoolVar(&f.strict, "strict", false, "fail on absent and stray objects too")
+	cmd.Flags().BoolVar(&f.strict, "strict", false, "fail on absent and stray objects and on inconsistent axes too")
 	cmd.Flags().BoolVar(&f.storedOnly, "stored-only", false, "for a vast, sparse array: print no digest, and only count absent objects")
 	f.stores.addReading(cmd)
 	return cmd
 }
 
-var problems = []dataset.Problem{dataset.ProblemDamaged, dataset.ProblemUnreadable, dataset.ProblemAbsent, dataset.ProblemStray}
+var problems = []dataset.Problem{dataset.ProblemDamaged, dataset.ProblemUnreadable, dataset.ProblemAbsent, dataset.ProblemStray, dataset.ProblemInconsistent}
 
 func (f *verifyFlags) run(cmd *cobra.Command, node zarr.Node) error {
 	bar := startProgress(cmd, "verifying", inBytes)
@@ -92,13 +94,17 @@ func (f *verifyFlags) run(cmd *cobra.Command, node zarr.Node) error {
 	if result.Counts[dataset.ProblemDamaged]+result.Counts[dataset.ProblemUnreadable] == 0 {
 		return fmt.Errorf("%s, which --strict does not allow", describeCounts(result))
 	}
+	if result.Counts[dataset.ProblemDamaged] == 0 {
+		return errors.New(describeCounts(result))
+	}
 	return advise(fmt.Errorf("%s", describeCounts(result)),
 		"Restore each damaged object or write the whole of it again; 'gozarr consolidate' renews consolidated metadata.")
 }
 
 func (f *verifyFlags) passes(result *dataset.Verification) bool {
 	counts := result.Counts
-	return counts[dataset.ProblemDamaged]+counts[dataset.ProblemUnreadable] == 0 && (!f.strict || counts[dataset.ProblemAbsent]+counts[dataset.ProblemStray] == 0)
+	return counts[dataset.ProblemDamaged]+counts[dataset.ProblemUnreadable] == 0 &&
+		(!f.strict || counts[dataset.ProblemAbsent]+counts[dataset.ProblemStray]+counts[dataset.ProblemInconsistent] == 0)
 }
 
 func describeCounts(result *dataset.Verification) string {

@@ -32,7 +32,7 @@ func Complete(spec zarr.Spec, chunks, shards Extents) (zarr.Spec, error) {
 	}
 	trial, err := handle.Describe(metadata.Spec(spec))
 	if err != nil {
-		return spec, err
+		return spec, metadata.WithoutDocument(err)
 	}
 	current := trial.Spec().Chunks
 	if chunks.Given() {
@@ -55,5 +55,5 @@ func Complete(spec zarr.Spec, chunks, shards Extents) (zarr.Spec, error) {
 		}
 	}
 	_, err = handle.Describe(metadata.Spec(spec))
-	return spec, err
+	return spec, metadata.WithoutDocument(err)
 }

@@ -1,0 +1,99 @@
+package convention
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/metadata"
+)
+
+// vcf is VCF Zarr. Its readers take all arrays to be cut alike along the variants,
+// and find a region's chunks by their numbers in the array region_index.
+type vcf struct{ silent }
+
+const (
+	vcfAxis  = "variants"
+	vcfIndex = "region_index"
+	// RegionIndexFields is the length of a row of a region index.
+	RegionIndexFields = 6
+)
+
+func (vcf) governs(group *metadata.Node) bool { return group.Attrs["vcf_zarr_version"] != nil }
+
+// indexBeside returns the path of the region index in a group, if it has one.
+func indexBeside(d *Dataset, group string) (string, bool) {
+	at := keypath.Join(group, vcfIndex)
+	return at, d.array(at) != nil && d.array(keypath.Join(group, "variant_position")) != nil
+}
+
+func (vcf) checkGrowth(d *Dataset, growing map[string]bool, dim string) error {
+	for _, at := range d.arrays {
+		group, _ := split(at)
+		if index, ok := indexBeside(d, group); ok && growing[at] && dim == vcfAxis {
+			return fmt.Errorf("%q would not list the new variants, and queries would miss them; remove it, append, and make it anew", "/"+index)
+		}
+	}
+	return nil
+}
+
+// StaleIndex is a region index whose chunk numbers a copy makes wrong.
+type StaleIndex struct {
+	Path string
+	// Contig, Position and Length are the paths of the arrays that it is made from. They may be absent.
+	Contig, Position, Length string
+	// Chunk is the new number of variants in a chunk.
+	Chunk int
+}
+
+// Recut returns the indexes that must be made anew when the arrays get the chunks that
+// chunksOf gives, which are nil on an irregular grid. It notes those for which no new one would be right.
+func (d *Dataset) Recut(chunksOf func(at string) []int) (stale []StaleIndex) {
+	// The lengths of the chunks along the variants, in each group that has one that changes.
+	lengths, changed := map[string][]int{}, map[string]bool{}
+	for _, at := range d.arrays {
+		axis := slices.Index(d.array(at).Dims, vcfAxis)
+		if axis < 0 {
+			continue
+		}
+		group, _ := split(at)
+		old, now := d.nodes[at].Spec().Chunks, chunksOf(at)
+		length := 0
+		if now != nil {
+			length = now[axis]
+		}
+		lengths[group] = append(lengths[group], length)
+		changed[group] = changed[group] || (old == nil) != (now == nil) || old != nil && old[axis] != length
+	}
+	for group, all := range lengths {
+		index, indexed := indexBeside(d, group)
+		even := slices.Min(all) == slices.Max(all) && all[0] > 0
+		switch {
+		case !changed[group]:
+		case indexed && even:
+			in := func(name string) string { return keypath.Join(group, name) }
+			stale = append(stale, StaleIndex{index, in("variant_contig"), in("variant_position"), in("variant_length"), all[0]})
+		case indexed:
+			d.Notef(index, "the chunk numbers in it no longer hold, since the arrays are now cut unalike along %q; queries may miss variants", vcfAxis)
+		case !even && d.attrs(group)["vcf_zarr_version"] != nil:
+			d.Notef(group, "the arrays are now cut unalike along %q, which readers of VCF Zarr do not expect", vcfAxis)
+		}
+	}
+	return stale
+}
+
+// AppendVariant returns the rows of a region index with variant number i entered. Variants come in order.
+//
+// A row is for one contig in one chunk. It has the chunk, the contig, the first and
+// the last position, the farthest end, and the number of variants.
+func (s StaleIndex) AppendVariant(rows []int64, i int, contig, position, length int64) []int64 {
+	chunk, end := int64(i/s.Chunk), position+length-1
+	last := rows[max(len(rows)-RegionIndexFields, 0):]
+	if len(last) == 0 || last[0] != chunk || last[1] != contig {
+		return append(rows, chunk, contig, position, position, end, 1)
+	}
+	last[3] = position
+	last[4] = max(last[4], end)
+	last[5]++
+	return rows
+}
