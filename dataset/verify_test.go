@@ -122,7 +122,7 @@ func TestVerifyFindsAnArrayThatOnlyConsolidatedMetadataHas(t *testing.T) {
 	verifyOK(t, err)
 	verifyOK(t, root.Consolidate(ctx), st.Delete(ctx, "a/.zarray", store.Condition{}))
 	found, _ := verifyFindings(t, st)
-	if diff := cmp.Diff([]string{"stray a/0.0", "damaged .zmetadata"}, found); diff != "" {
+	if diff := cmp.Diff([]string{"damaged .zmetadata", "stray a/0.0"}, found); diff != "" {
 		t.Error(diff)
 	}
 }

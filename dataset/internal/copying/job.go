@@ -94,23 +94,22 @@ func (j *Job) checkSettings() error {
 	return nil
 }
 
-// orVerbatim returns the verbatim form of the job if that is what the target's unfinished copy is, and otherwise j.
+// orVerbatim returns the verbatim form of the job if that is what the target's unfinished copy
+// is, and otherwise j. It warns of what the one that it returns cannot keep.
 func (j *Job) orVerbatim(ctx context.Context) *Job {
-	if !j.Resume {
-		return j
-	}
 	var old record
-	found, _ := job.LoadRecord(ctx, j.dst, j.workKey(recordName), &old) // beginning the job reports any failure
-	if !found || old.Target == j.record.Target {
-		return j
+	found := false
+	if j.Resume {
+		found, _ = job.LoadRecord(ctx, j.dst, j.workKey(recordName), &old) // beginning the job reports any failure
 	}
-	other := &Job{Settings: j.Settings, dst: j.dst, root: j.root, sources: j.sources, verbatim: true}
-	if other.plan(ctx) != nil || old.Target != other.record.Target {
-		return j
+	if found && old.Target != j.record.Target {
+		other := &Job{Settings: j.Settings, dst: j.dst, root: j.root, sources: j.sources, verbatim: true}
+		if other.plan(ctx) == nil && old.Target == other.record.Target {
+			j = other
+		}
 	}
-	j.Warn("an earlier release began this copy, and it ends as that planned it, without adapting OME-Zarr, NCZarr, GDAL or VCF Zarr metadata, " +
-		"or storing the absent chunks under a null fill value; to get those, copy again")
-	return other
+	j.warn()
+	return j
 }
 
 func (j *Job) transfers() []*blocks.Transfer {

@@ -14,7 +14,7 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-// plan works out the target's metadata and the record of a new copy, and warns of what it cannot keep.
+// plan works out the target's metadata and the record of a new copy.
 func (j *Job) plan(ctx context.Context) error {
 	j.meaning = convention.New(j.sources.Metadata())
 	j.meaning.CheckWhole()
@@ -30,17 +30,25 @@ func (j *Job) plan(ctx context.Context) error {
 	if err := j.findSideFiles(ctx); err != nil {
 		return err
 	}
-	if err := j.makeRecord(); err != nil || j.verbatim {
+	if err := j.makeRecord(); err != nil {
 		return err
-	}
-	for _, warning := range j.meaning.Warnings() {
-		j.Warn(warning)
 	}
 	// A copy that was begun with the same metadata but leaves out absent chunks has other tasks.
 	if slices.ContainsFunc(j.arrays, func(a *Array) bool { return a.storesAbsent }) {
 		j.record.Target, err = job.Fingerprint(j.tree, "absent chunks are stored")
 	}
 	return err
+}
+
+// warn passes on what the plan cannot keep.
+func (j *Job) warn() {
+	if j.verbatim {
+		j.Warn("an earlier release began this copy, and it ends as that planned it: without adapting OME-Zarr, NCZarr, GDAL or " +
+			"VCF Zarr metadata, and without storing absent chunks under a null fill value; if the source needs that, copy it again")
+	}
+	for _, warning := range j.meaning.Warnings() {
+		j.Warn(warning)
+	}
 }
 
 // planNodes makes j.tree and j.arrays.

@@ -84,7 +84,7 @@ func withoutUnfinishedCopies(t Tree, d *convention.Dataset) []store.Entry {
 // filesInArray returns what an array's folder holds but chunks, which may lie beyond its edge. listed may be nil.
 func filesInArray(ctx context.Context, n *handle.Node, listed *blocks.Inventory) (files []store.Entry, err error) {
 	keys, err := n.Pipeline.StoredKeys(ctx)
-	if err != nil {
+	if err != nil && !objects.CannotList(err) {
 		return nil, err
 	}
 	add := func(file store.Entry) {

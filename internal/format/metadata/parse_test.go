@@ -58,14 +58,12 @@ func TestBadMetadataNamesItsField(t *testing.T) {
 		{`"shape": [4]`, `"shape": [-4]`, "shape"},
 		{`"shape": [4]`, `"shape": [4.5]`, "shape"},
 		{`"shape": [4]`, `"shape": [1e30]`, "shape"},
-		{`"int16"`, `"i8"`, "data_type"},
+		{`"int16"`, `16`, "data_type"},
 		{`"fill_value": 7`, `"fill_value": 70000`, "fill_value"},
 		{`"fill_value": 7`, `"fill_value": "NaN"`, "fill_value"},
 		{`[2]`, `[2, 2]`, "chunk_grid"},
-		{`"default"`, `"hashed"`, "chunk_key_encoding"},
 		{`"zarr_format": 3`, `"zarr_format": 4`, "zarr_format"},
 		{`"attributes"`, `"dimension_names": ["x", "y"], "attributes"`, "dimension_names"},
-		{`"attributes"`, `"offset": 3, "attributes"`, `"offset"`},
 		{`}}`, `}`, ""},
 	} {
 		_, err := parse("a/zarr.json", strings.Replace(sampleV3, c.old, c.new, 1))
@@ -166,6 +164,54 @@ func TestTheV2FillOfFixedBytesHasItsFullLength(t *testing.T) {
 		n := must(Spec{Shape: []int{1}, DType: nd.FixedBytes(3), Format: 2, Fill: fill}.Node(""))
 		if doc := string(encoded(n)); !strings.Contains(doc, `"fill_value": `+want) {
 			t.Errorf("the fill is not %s in %s", want, doc)
+		}
+	}
+}
+
+func TestAnUnknownExtensionMakesAnArrayOpaque(t *testing.T) {
+	for _, c := range []struct {
+		old, new, field string
+		unplaced        bool
+	}{
+		{`"int16"`, `"i8"`, "data_type", false},
+		{`"default"`, `"hashed"`, "chunk_key_encoding", true},
+		{`"regular"`, `"hexagonal"`, "chunk_grid", true},
+		{`"attributes"`, `"storage_transformers": ["manifest"], "attributes"`, "storage_transformers", true},
+		{`"attributes"`, `"offset": 3, "attributes"`, `"offset"`, true},
+	} {
+		n := must(parse("a/zarr.json", strings.Replace(sampleV3, c.old, c.new, 1)))
+		e, ok := errors.AsType[*errs.MetadataError](n.Array.Opaque)
+		if !ok || e.Key != "a/zarr.json" || e.Field != c.field || !IsUnknown(e) || n.Array.Unplaced != c.unplaced {
+			t.Errorf("%s: got %+v", c.new, n.Array)
+		}
+		_, err := n.Resized("a", []int{2})
+		wantError(t, err, n.Array.Opaque)
+	}
+}
+
+func TestShapesWithoutTheirBrackets(t *testing.T) {
+	for name, text := range map[string]string{
+		NodeV3:  strings.NewReplacer("[4]", "4", "[2]", "2").Replace(sampleV3),
+		ArrayV2: `{"shape": 4, "chunks": 2, "dtype": "<i2"}`,
+	} {
+		standard := must(Standardize("", must(parse(name, text))))
+		if spec := must(parseStrictly("", standard.Docs)).Spec(); spec.Shape[0] != 4 || spec.Chunks[0] != 2 {
+			t.Errorf("%s: got %+v", name, spec)
+		}
+	}
+}
+
+func TestNetCDFsFillOfTextIsNotInBase64(t *testing.T) {
+	const marked = `, "_NCZARR_ARRAY": {}`
+	for keys, want := range map[string]string{
+		`"|S4", "fill_value": "none"` + marked:     "none",
+		`"|S4", "fill_value": "YWIAAA=="` + marked: "ab",
+		`">S1", "fill_value": "z"`:                 "z",
+		`"|S4", "fill_value": "YWI="`:              "ab",
+	} {
+		n := must(parse(ArrayV2, `{"shape": [1], "chunks": [1], "dtype": `+keys+"}"))
+		if got := string(n.Array.Fill.Value().([]byte)); got != want {
+			t.Errorf("%s: got %q", keys, got)
 		}
 	}
 }
