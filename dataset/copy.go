@@ -11,7 +11,7 @@ import (
 )
 
 // Copy copies an array, or a group and all below it, to a path in a store.
-// Layouts, fill values, names of axes, attributes and consolidation carry over,
+// Layouts, fill values, names of axes, attributes, side files and consolidation carry over,
 // unless [Format] or [Layout] changes them.
 //
 // Chunks whose layout stays keep their bytes, once they are found to decode.
@@ -21,7 +21,7 @@ import (
 //
 // The target gets its metadata last, so until the copy has ended no reader opens
 // it. A target that exists is refused with [io/fs.ErrExist], and [Overwrite]
-// never removes any of the source.
+// never removes any of the source. The copy fails if a chunk of the source changes meanwhile, other than by an append.
 //
 // It takes every option but [DryRun] and [StoredOnly].
 func Copy(ctx context.Context, dst store.Store, path string, src zarr.Node, opts ...Option) error {

@@ -13,8 +13,8 @@ import (
 //
 // Nothing changes unless every node can be converted. All the v3 metadata is
 // stored before any of v2 is removed, so the hierarchy can be read throughout,
-// and a migration that was stopped is finished by running it again. Nothing else
-// may write to it meanwhile.
+// and a migration that was stopped is finished by running it again. If another
+// writer changes a shape or an attribute meanwhile, it or the migration fails with [zarr.ErrChanged].
 //
 // It takes [DryRun] and [Warn]. Without [Overwrite], it refuses a node that has both v2
 // metadata and other v3 metadata than it would store. Even with it, v3 metadata

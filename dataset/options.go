@@ -45,7 +45,7 @@ func Progress(report func(done, total int64)) Option {
 }
 
 // Warn has report called, one call at a time, with a sentence for each thing that
-// [Copy], [Append] or [Migrate] cannot keep. Without it these go to [log/slog].
+// [Copy], [Append] or [Migrate] cannot keep, or has to wait for. Without it these go to [log/slog].
 func Warn(report func(message string)) Option {
 	return Option{"Warn", func(s *job.Settings) {
 		if report != nil {
@@ -90,8 +90,8 @@ func Resume() Option {
 }
 
 // SourceName gives the source a name, such as its URL, which a resumed copy and
-// every part must repeat. Without it a source is known only by its metadata, the
-// sizes of its chunks and a sample of their bytes.
+// every part must repeat. Without it a source is known only by its metadata and
+// the sizes and versions of its chunks.
 func SourceName(name string) Option {
 	return Option{"SourceName", func(s *job.Settings) { s.SourceName = name }}
 }

@@ -79,6 +79,14 @@ func Run(ctx context.Context, o Options, transfers ...*Transfer) error {
 			maxWorkers = 1
 		}
 	}
+	if maxWorkers > 1 && len(transfers) > 1 {
+		// The memory of a few full blocks holds more small ones, so that small arrays wait for a store side by side.
+		largest := 1
+		for _, t := range transfers {
+			largest = max(largest, t.BlockBytes())
+		}
+		maxWorkers *= max(o.BlockBytes/largest, 1)
+	}
 	r := NewRunner(transfers, budget, maxWorkers, o.Progress)
 	defer r.Close()
 	var direct []Batch

@@ -1,5 +1,5 @@
 // Package hierarchy loads, saves, walks, consolidates and removes the nodes in a
-// store. It imports the metadata model and the stores' interfaces, and reads no chunk.
+// store, and decides which job owns them. It imports the metadata model and the stores' interfaces, and reads no chunk.
 package hierarchy
 
 import (

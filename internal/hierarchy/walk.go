@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
@@ -18,16 +20,48 @@ import (
 // Walk lists the nodes in the folder dir, and with deep those below them, each
 // group before its members. A folder without metadata is skipped, unless it
 // holds nodes: then it counts as a group of the given format that has no documents.
+// The target of an unfinished copy or removal is skipped too.
 //
 // The error wraps errs.ErrCannotList only if dir itself has no listing, or
 // its listing is forbidden. No other failure lets consolidated metadata stand in.
 func Walk(ctx context.Context, st store.Store, dir string, format int, deep bool) ([]metadata.Member, error) {
 	w := walker{ctx: ctx, store: st, root: dir, format: format, deep: deep}
-	w.group.Start(ctx, sched.Limits{Waiting: store.TraitsOf(st).Reads})
+	return w.run()
+}
+
+// WalkWithFiles is a deep Walk that also returns, in no fixed order, the files that lie outside the
+// folders of arrays. Documents are among them, but not the .zmetadata that lacks its dot.
+func WalkWithFiles(ctx context.Context, st store.Store, dir string, format int) ([]metadata.Member, []store.Entry, error) {
+	w := walker{ctx: ctx, store: st, root: dir, format: format, deep: true, keepsFiles: true}
+	members, err := w.run()
+	return members, w.files, err
+}
+
+// IsJobFile reports whether a key is, or lies in, something that a job keeps for itself.
+// The key is relative to the node that is worked on.
+func IsJobFile(key string) bool {
+	return strings.HasPrefix(key, ".gozarr-") || strings.Contains(key, "/.gozarr-")
+}
+
+func (w *walker) run() ([]metadata.Member, error) {
+	w.group.Start(w.ctx, sched.Limits{Waiting: store.TraitsOf(w.store).Reads})
 	defer w.group.Stop()
-	members, err := w.walk(dir, 0)
+	members, err := w.walk(w.root, 0, false)
 	metadata.SortMembers(members)
 	return members, err
+}
+
+func (w *walker) keep(dir string, file store.Entry) error {
+	if keypath.Relative(dir, file.Key) == undottedConsolidatedV2 {
+		doc, err := loadUndotted(w.ctx, w.store, dir)
+		if doc != nil || err != nil {
+			return err
+		}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.files = append(w.files, file)
+	return nil
 }
 
 type walker struct {
@@ -37,13 +71,18 @@ type walker struct {
 	format int
 	deep   bool
 	group  sched.Group
+
+	keepsFiles bool
+	mu         sync.Mutex
+	files      []store.Entry
 }
 
-func (w *walker) walk(dir string, depth int) ([]metadata.Member, error) {
+func (w *walker) walk(dir string, depth int, implicit bool) ([]metadata.Member, error) {
 	if depth > metadata.MaxDepth {
 		return nil, fmt.Errorf("the depth of the hierarchy at %q is %w of %d", dir, errs.ErrLimit, metadata.MaxDepth)
 	}
 	var folders []string
+	var files []store.Entry
 	began := depth > 0
 	for entry, err := range objects.List(w.ctx, w.store, dir, false) {
 		if !began && errors.Is(err, fs.ErrPermission) {
@@ -53,8 +92,22 @@ func (w *walker) walk(dir string, depth int) ([]metadata.Member, error) {
 			return nil, err
 		}
 		began = true
-		if entry.Folder {
+		switch name := keypath.Relative(dir, entry.Key); {
+		case name == WorkFolder && implicit:
+			unfinished, err := objects.Exists(w.ctx, w.store, keypath.Join(dir, CopyRecordName))
+			if unfinished || err != nil {
+				return nil, err
+			}
+		case IsJobFile(name):
+		case entry.Folder:
 			folders = append(folders, entry.Key)
+		case w.keepsFiles:
+			files = append(files, entry)
+		}
+	}
+	for _, file := range files {
+		if err := w.keep(dir, file); err != nil {
+			return nil, err
 		}
 	}
 	found := make([][]metadata.Member, len(folders))
@@ -77,7 +130,7 @@ func (w *walker) visit(dir string, depth int) ([]metadata.Member, error) {
 	if node.Array != nil || !w.deep && !implicit {
 		return members, nil
 	}
-	below, err := w.walk(dir, depth+1)
+	below, err := w.walk(dir, depth+1, implicit)
 	switch {
 	case err != nil || implicit && len(below) == 0:
 		return nil, err

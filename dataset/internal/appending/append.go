@@ -44,6 +44,9 @@ func (j *appendJob) runOwned(ctx context.Context, below *hierarchy.Scan, src sto
 		return err
 	}
 	if err := j.check(ctx); err != nil {
+		if errors.Is(err, job.ErrMismatch) && j.isRerun() {
+			return fmt.Errorf("%w; the append stays %w", err, job.ErrUnfinished)
+		}
 		return err
 	}
 	if j.DryRun || len(j.record.Lengths) == 0 {
@@ -75,11 +78,12 @@ type appendJob struct {
 	store     store.Writer
 	root, dim string
 
-	sourceTree       job.Tree
-	sources, targets map[string]*handle.Node
-	surveys          map[string]*job.Survey
-	pairs            []*pairing
-	record           appendRecord
+	sourceTree, targetTree job.Tree
+	sources, targets       map[string]*handle.Node
+	surveys                map[string]*job.Survey
+	pairs                  []*pairing
+	record                 appendRecord
+	growth                 *job.Growth
 	// stopped is the record that the target had, or nil.
 	stopped *appendRecord
 	// overtaken says that the target has changed since that append.
@@ -108,6 +112,7 @@ func (j *appendJob) load(ctx context.Context, src store.Store, srcPath string) e
 		return fmt.Errorf("%w: one side is an array and the other a group", errs.ErrNodeType)
 	}
 	j.sourceTree = sources
+	j.targetTree = targets
 	j.sources = sources.Arrays()
 	j.targets = targets.Arrays()
 	if err := checkOneFormat(ctx, j.targets); err != nil {
@@ -201,6 +206,9 @@ func (j *appendJob) publish(ctx context.Context) error {
 		return setLength(ctx, p.target, j.dim, p.start+p.count, expected...)
 	})
 	if err != nil {
+		return err
+	}
+	if err := j.growth.Declare(ctx, j.store); err != nil {
 		return err
 	}
 	return j.refresh(ctx, grown)

@@ -29,7 +29,7 @@ type checker struct {
 // If there is none, it names what the append cannot keep.
 func (j *appendJob) check(ctx context.Context) error {
 	c := &checker{appendJob: j, axes: map[string]*pairing{}}
-	for _, step := range []func(context.Context) error{c.lookAround, c.pair, c.checkAxis, c.compareAttrs, c.checkAlignment, c.checkDroppedNaNs} {
+	for _, step := range []func(context.Context) error{c.lookAround, c.pair, c.checkAxis, c.askConventions, c.compareAttrs, c.checkAlignment, c.checkDroppedNaNs} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -116,6 +116,20 @@ func (c *checker) checkAxis(ctx context.Context) error {
 	}
 	if len(c.axes) == 0 {
 		return job.Mismatchf("no array has an axis named %q", c.dim)
+	}
+	return nil
+}
+
+// askConventions finds what else must change with the lengths, and what keeps them from changing.
+func (c *checker) askConventions(ctx context.Context) (err error) {
+	if c.growth, err = c.targetTree.PlanGrowth(ctx, c.record.Lengths, c.dim); err != nil {
+		return err
+	}
+	for _, warning := range c.growth.Warnings {
+		c.add("", cf.Difference{Text: warning})
+	}
+	if c.growth.Refusal != nil {
+		c.add("", cf.Difference{Weight: cf.Mislabelled, Text: c.growth.Refusal.Error()})
 	}
 	return nil
 }

@@ -160,7 +160,11 @@ func (j *appendJob) discardStopped(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := j.refresh(ctx, targets); err != nil {
+	growth, err := j.targetTree.PlanGrowth(ctx, j.stopped.Lengths, j.stopped.Dim)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(growth.Undo(ctx, j.store), j.refresh(ctx, targets)); err != nil {
 		return err
 	}
 	for i, target := range targets {

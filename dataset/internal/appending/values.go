@@ -156,13 +156,22 @@ func (p *pairing) compare(a, b []byte) (x, y any, same bool) {
 	return x, y, fmt.Sprint(x) == fmt.Sprint(y) || p.encoding.IsMissing(a) && p.encoding.IsMissing(b)
 }
 
+// compareStored fails unless both sides store the same bytes under the same metadata. It decodes nothing.
+func (p *pairing) compareStored(ctx context.Context, s job.Settings) error {
+	same, err := s.SameStored(ctx, p.source, p.target)
+	if err == nil && (!same || p.convert != nil) {
+		return job.Mismatchf("the array must be equal on both sides, but its metadata or its stored bytes differ")
+	}
+	return err
+}
+
 // checkValues makes sure that the arrays that do not grow are equal, and that the others can be stored.
 func checkValues(ctx context.Context, s job.Settings, pairs []*pairing) error {
 	var decodable []*pairing
 	for _, p := range pairs {
 		if p.unreadable() == nil {
 			decodable = append(decodable, p)
-		} else if err := p.compareStored(ctx); err != nil {
+		} else if err := p.compareStored(ctx, s); err != nil {
 			return errs.In(p.path, fmt.Errorf("%w, and it cannot be decoded to compare its values: %w", err, p.unreadable()))
 		}
 	}
@@ -171,7 +180,7 @@ func checkValues(ctx context.Context, s job.Settings, pairs []*pairing) error {
 		return err
 	}
 	// Some codecs show only in a chunk that they use a feature which gozarr lacks.
-	decodable = slices.DeleteFunc(decodable, func(p *pairing) bool { return p.axis < 0 && p.compareStored(ctx) == nil })
+	decodable = slices.DeleteFunc(decodable, func(p *pairing) bool { return p.axis < 0 && p.compareStored(ctx, s) == nil })
 	return move(ctx, s, decodable, (*pairing).checking)
 }
 

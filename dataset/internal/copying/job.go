@@ -1,7 +1,8 @@
 // Package copying copies and rechunks hierarchies, so that a copy can be resumed and shared among parts.
 //
 // job.go plans a copy, target.go begins it, and run.go does it. record.go and
-// journal.go are what an unfinished copy keeps in its target.
+// journal.go are what an unfinished copy keeps in its target. recheck.go and source.go
+// decide how much of the journal can still be believed.
 //
 // The package imports package job, the block engine and what lies below them.
 package copying
@@ -17,6 +18,7 @@ import (
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
@@ -32,11 +34,15 @@ type Job struct {
 	root string
 	// inherited is the format of the group above the target when the job was planned, or 0.
 	inherited int
-	// verbatim gives the target the source's own spellings and fill value. A
-	// record holds only a hash of the target's metadata, which may be of that form.
+	// verbatim plans the target as the first release did: in the source's own spellings, and
+	// by xarray's convention alone. A record holds only a hash of the target's metadata, which may be of that form.
 	verbatim bool
 
 	sources job.Tree
+	// meaning answers for the conventions that the source follows, and gathers the warnings.
+	meaning *convention.Dataset
+	// sideFiles are the source's files that are no documents or chunks, in order of their keys in its store.
+	sideFiles []store.Entry
 	// tree is the target's metadata, each group before its members.
 	tree   []metadata.Member
 	arrays []*Array
@@ -100,21 +106,22 @@ func (j *Job) checkSettings() error {
 	return nil
 }
 
-// orVerbatim returns the verbatim form of the job if that is what the target's unfinished copy is, and otherwise j.
+// orVerbatim returns the verbatim form of the job if that is what the target's unfinished copy
+// is, and otherwise j. It warns of what the one that it returns cannot keep.
 func (j *Job) orVerbatim(ctx context.Context) *Job {
-	if !j.Resume {
-		return j
-	}
 	var old record
-	found, _ := hierarchy.LoadRecord(ctx, j.dst, j.recordKey(), &old) // beginning the job reports any failure
-	if !found || old.Target == j.record.Target {
-		return j
+	found := false
+	if j.Resume {
+		found, _ = hierarchy.LoadRecord(ctx, j.dst, j.recordKey(), &old) // beginning the job reports any failure
 	}
-	other := &Job{Settings: j.Settings, owner: j.owner, inherited: j.inherited, dst: j.dst, root: j.root, sources: j.sources, verbatim: true}
-	if other.plan(ctx) != nil || old.Target != other.record.Target {
-		return j
+	if found && old.Target != j.record.Target {
+		other := &Job{Settings: j.Settings, owner: j.owner, inherited: j.inherited, dst: j.dst, root: j.root, sources: j.sources, verbatim: true}
+		if other.plan(ctx) == nil && old.Target == other.record.Target {
+			j = other
+		}
 	}
-	return other
+	j.warn()
+	return j
 }
 
 func (j *Job) transfers() []*blocks.Transfer {

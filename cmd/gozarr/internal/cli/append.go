@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/dataset"
 	"github.com/gozarr/zarr/store/location"
 )
@@ -28,7 +29,9 @@ func newAppendCommand() *cobra.Command {
 
 Nothing changes unless the arrays without that axis are equal, its coordinate
 keeps its direction without overlap, and every value fits. Values are converted to
-the target's type, scale, offset and units of time where that is exact.
+the target's type, scale, offset and units of time where that is exact. Attributes
+that give them another meaning, such as another coordinate reference system, are
+refused, and the others that are not kept are named.
 
 Readers see the new values only once all are stored. If the append is stopped, the
 same command finishes it.`,
@@ -74,6 +77,8 @@ func (a *appendCommand) run(cmd *cobra.Command, from, to *location.Location) err
 	switch {
 	case err == nil && a.dryRun:
 		notef(cmd, "%s can be appended to %s", from, to)
+	case errors.Is(err, zarr.ErrBusy):
+		return err
 	case overBudget:
 		return adviseOnBudget(err)
 	case errors.Is(err, dataset.ErrMismatch) && errors.Is(err, dataset.ErrUnfinished):
@@ -81,7 +86,7 @@ func (a *appendCommand) run(cmd *cobra.Command, from, to *location.Location) err
 	case errors.Is(err, dataset.ErrMismatch):
 		return advise(err, "Nothing was appended.")
 	case errors.Is(err, dataset.ErrUnfinished):
-		return advise(err, "Let it end, or run it again. If it is dead and not wanted, add --discard-unfinished.")
+		return advise(err, "Run that job again to finish it. To undo an append that is not wanted, add --discard-unfinished.")
 	}
 	return advise(err, "The target's old values are unharmed. If the append had begun, the same command finishes it.")
 }

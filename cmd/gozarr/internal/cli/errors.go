@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/dataset"
+	"github.com/gozarr/zarr/internal/format/metadata"
 )
 
 // errReported ends a command with status 1 when it has already said why.
@@ -37,6 +39,8 @@ func advise(err error, format string, args ...any) error {
 	return &advisedError{err, fmt.Sprintf(format, args...)}
 }
 
+const busyAdvice = "Nothing was changed. Let that job end, or stop it, and give the command again."
+
 // adviceFor says what to do about the failures that many commands share.
 func adviceFor(cmd *cobra.Command, err error) string {
 	_, advised := errors.AsType[*advisedError](err)
@@ -44,12 +48,16 @@ func adviceFor(cmd *cobra.Command, err error) string {
 	_, inMetadata := errors.AsType[*zarr.MetadataError](err)
 	switch {
 	case advised:
+	case errors.Is(err, zarr.ErrBusy):
+		return busyAdvice
 	case errors.Is(err, zarr.ErrAbsent):
 		return "Without --strict, it reads as the fill value."
 	case inChunk && errors.Is(err, zarr.ErrDamaged) && cmd.Name() != "verify":
 		return "Run 'gozarr verify' to find every such object, then restore each or write the whole of it again."
 	case errors.Is(err, zarr.ErrReadOnly):
 		return "Make a copy that can be changed with 'gozarr copy'."
+	case metadata.IsUnknown(err):
+		return "Unless that is a slip in the document, read it with the program that wrote it."
 	case inMetadata:
 		return "Mend or restore that document, or read it with the program that wrote it."
 	}
@@ -67,4 +75,9 @@ func needArgs(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// warnings prints the warnings of a job that shows no progress.
+func warnings(cmd *cobra.Command) dataset.Option {
+	return dataset.Warn(func(message string) { notef(cmd, "warning: %s", message) })
 }

@@ -11,10 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/dataset"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -25,6 +28,10 @@ import (
 func openNode(ctx context.Context, at *location.Location, opts ...zarr.Option) (zarr.Node, error) {
 	node, err := zarr.OpenNode(ctx, at.Store, at.Path, opts...)
 	if errors.Is(err, fs.ErrNotExist) {
+		unfinished := hierarchy.CheckFinished(ctx, at.Store, append(keypath.Ancestors(at.Path), at.Path)...)
+		if errors.Is(unfinished, dataset.ErrUnfinished) {
+			return nil, fmt.Errorf("%s: %w: %w", at, err, unfinished)
+		}
 		return nil, advise(fmt.Errorf("%s: %w", at, err), "Check the path. 'gozarr tree' lists the nodes of a hierarchy.")
 	}
 	if err != nil {

@@ -26,7 +26,13 @@ func newResizeCommand() *cobra.Command {
 				if err != nil {
 					return advise(err, "Nothing was changed. Check --shape.")
 				}
-				return a.Resize(cmd.Context(), extents)
+				if err := a.Resize(cmd.Context(), extents); err != nil {
+					return err
+				}
+				if declared, _ := handleOf(a).Docs.NCZarr("_nczarr_array"); declared != nil {
+					notef(cmd, "warning: the lengths of its NCZarr dimensions stay as its groups declare them; netCDF-C opens it only while they agree")
+				}
+				return nil
 			})
 		},
 	}
