@@ -229,9 +229,9 @@ func TestAnArrayThatCannotBeDecodedIsComparedAsStored(t *testing.T) {
 		return st
 	}
 	requireOutcome(t, outcome(t, with(1, 1, "abc"), with(2, 1, "abc"), ""), "done")
-	requireOutcome(t, outcome(t, with(1, 1, "abc"), with(2, 1, "abd"), ""), "refused; bytes of odd/0 differ")
-	requireOutcome(t, outcome(t, with(1, 1, "abc"), with(2, 1, ""), ""), "refused; different chunks")
-	requireOutcome(t, outcome(t, with(1, 1, "abc"), with(2, 2, "abc"), ""), "refused; metadata differs")
+	requireOutcome(t, outcome(t, with(1, 1, "abc"), with(2, 1, "abd"), ""), "refused; its metadata or its stored bytes differ")
+	requireOutcome(t, outcome(t, with(1, 1, "abc"), with(2, 1, ""), ""), "refused; its metadata or its stored bytes differ")
+	requireOutcome(t, outcome(t, with(1, 1, "abc"), with(2, 2, "abc"), ""), "refused; its metadata or its stored bytes differ")
 }
 
 func TestAppendOfSparseArraysCostsWhatTheyStore(t *testing.T) {

@@ -185,3 +185,26 @@ func TestJobsWriteInProportionToTheArrays(t *testing.T) {
 		t.Errorf("ten times the arrays: a copy writes %d for %d, and an append %d for %d", copyMany, copyFew, discardMany, discardFew)
 	}
 }
+
+func TestAGroupWithAnUnfinishedMemberSaysSo(t *testing.T) {
+	ctx, st := t.Context(), timeSeries(t, 3, 1, 2)
+	other := nodeAt(t, timeSeries(t, 3, 7), "")
+	published := &interrupted{st, "new/zarr.json", func() {
+		members, err := nodeAt(t, st, "").(*zarr.Group).Members(ctx)
+		if succeed(t, err); len(members) != 3 {
+			t.Errorf("the members are %v", members)
+		}
+		if err := dataset.Copy(ctx, store.Memory(), "", nodeAt(t, st, "")); err == nil || !strings.Contains(err.Error(), `"new" is unfinished`) {
+			t.Errorf("a copy of the group got %v", err)
+		}
+		failWith(t, appendInTime(t, st, other.Store(), dataset.DryRun()), dataset.ErrUnfinished)
+		verified, err := dataset.Verify(ctx, nodeAt(t, st, ""), nil)
+		if succeed(t, err); verified.Counts[dataset.ProblemInconsistent] == 0 {
+			t.Errorf("Verify found %v", verified.Counts)
+		}
+	}}
+	succeed(t, dataset.Copy(ctx, published, "new", other))
+	if published.during != nil {
+		t.Error("the copy never published its root")
+	}
+}

@@ -72,6 +72,9 @@ func (c corpusCase) read(t *testing.T, v variant) error {
 	if n.Array == nil {
 		return errs.ErrNodeType
 	}
+	if n.Array.Opaque != nil {
+		return n.Array.Opaque
+	}
 	p, err := New(v.store, dir, n.Array.Layout, v.settings)
 	if err != nil {
 		return err

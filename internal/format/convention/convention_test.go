@@ -92,7 +92,7 @@ func TestTheLengthOfADimensionInEachSpelling(t *testing.T) {
 			doc, _ := metadata.DecodeDoc("", []byte(strings.Replace(c[1], " N", length, 1)))
 			return doc
 		}
-		declared, old := Declaration{Axis{Name: "t"}, c[0]}, with("2")
+		declared, old := Declaration{Axis: Axis{Name: "t"}, Document: c[0]}, with("2")
 		grown := declared.WithLength(old, 5)
 		if !jsondoc.Equal(grown, with("5")) || declared.WithLength(grown, 5) != nil || !jsondoc.Equal(old, with("2")) {
 			t.Errorf("%s: got %v", c[1], grown)
