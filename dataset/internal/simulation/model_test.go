@@ -164,6 +164,10 @@ func (o *observation) finished(w world) world {
 
 // explain returns the worlds that agree with the observation, or why there is none.
 func (o *observation) explain(worlds []world, unlisted []string) ([]world, error) {
+	// An append that has not ended may have been copied as done, and yet be run again or discarded.
+	for _, dir := range o.appends {
+		worlds = withEach(worlds, dir)
+	}
 	seen := map[string]bool{}
 	var distinct, agreeing []world
 	for _, w := range worlds {
@@ -180,7 +184,7 @@ func (o *observation) explain(worlds []world, unlisted []string) ([]world, error
 	if agreeing == nil {
 		return nil, fmt.Errorf("no order of the jobs gives %v; they allow %v", o.arrays, worlds)
 	}
-	// An append that has not ended may show its new values to one reader, and yet be discarded.
+	// An append that has not ended may show its new values to one reader, and its old ones to another.
 	if o.appends != nil {
 		agreeing = distinct
 	}
@@ -211,6 +215,22 @@ func (o *observation) explain(worlds []world, unlisted []string) ([]world, error
 		return nil, fmt.Errorf("the consolidated metadata gives %v, and the arrays' own %v", o.listed, o.arrays)
 	}
 	return agreeing, nil
+}
+
+// withEach returns each world with what each has at and below dir.
+func withEach(worlds []world, dir string) (all []world) {
+	var parts []world
+	for _, w := range worlds {
+		if part := w.below(dir); !slices.ContainsFunc(parts, part.equals) {
+			parts = append(parts, part)
+		}
+	}
+	for _, w := range worlds {
+		for _, part := range parts {
+			all = append(all, w.with(dir, part))
+		}
+	}
+	return all
 }
 
 // litter returns the keys that belong to none of the arrays and groups of a world.
