@@ -9,6 +9,7 @@ import (
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/engine/pipeline"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
@@ -114,56 +115,58 @@ func (c *creation) plan(ctx context.Context) error {
 	return c.node.CheckWritable()
 }
 
+// save readies the node's folder, and stores the node.
 func (c *creation) save(ctx context.Context, st store.Writer) error {
-	m := c.node.Node
 	// A new group would make an unfinished copy look like a dataset.
 	if err := hierarchy.CheckFinished(ctx, st, c.missing...); err != nil {
 		return err
 	}
-	if err := makeRoom(ctx, st, c.path, m, c.options.Overwrite); err != nil {
-		return err
-	}
-	if err := hierarchy.CreateParents(ctx, st, m.Format, c.missing); err != nil {
-		return err
-	}
-	if err := hierarchy.Save(ctx, st, c.path, m); err != nil {
-		return err
-	}
-	return hierarchy.Refresh(ctx, st, m.Format, c.path)
-}
-
-// makeRoom readies the folder of a new node.
-func makeRoom(ctx context.Context, st store.Writer, path string, n *metadata.Node, overwrite bool) error {
-	array := n.Array
-	exists, err := isOccupied(ctx, st, path)
+	occupied, err := isOccupied(ctx, st, c.path)
 	switch {
 	case err != nil:
 		return err
-	case exists && overwrite:
-		return remove(ctx, st, path, func(key string) error {
-			if array == nil {
-				return nil
-			}
-			if _, isChunk := array.Keys.Parse(keypath.Relative(path, key), len(array.Shape)); isChunk {
-				return fmt.Errorf("%q is not known to belong to the old node, and would be read as a chunk of the new one: %w", key, fs.ErrExist)
-			}
-			return nil
-		})
-	case exists:
-		if err := hierarchy.CheckFinished(ctx, st, path); err != nil {
+	case occupied && c.options.Overwrite:
+		defer pipeline.ChangedAll()
+		return hierarchy.Remove(ctx, st, c.path, c.checkNoChunk, func() error { return c.publish(ctx, st) })
+	case occupied:
+		if err := hierarchy.CheckFinished(ctx, st, c.path); err != nil {
 			return fmt.Errorf("%w: %w", err, fs.ErrExist)
 		}
-		return fmt.Errorf("a Zarr node is at %s: %w", hierarchy.DescribePath(path), fs.ErrExist)
+		return fmt.Errorf("a Zarr node is at %s: %w", hierarchy.DescribePath(c.path), fs.ErrExist)
 	}
-	if array != nil {
-		if err := checkEmpty(ctx, st, path); err != nil {
+	if c.node.Array != nil {
+		if err := checkEmpty(ctx, st, c.path); err != nil {
 			return err
 		}
 	}
-	if n.Format == 2 {
-		return clearOrphans(ctx, st, path, overwrite)
+	if c.node.Format == 2 {
+		if err := clearOrphans(ctx, st, c.path, c.options.Overwrite); err != nil {
+			return err
+		}
+	}
+	return c.publish(ctx, st)
+}
+
+// checkNoChunk fails if a file that an overwrite would leave has the name of a chunk of the new node.
+func (c *creation) checkNoChunk(key string) error {
+	array := c.node.Array
+	if array == nil {
+		return nil
+	}
+	if _, isChunk := array.Keys.Parse(keypath.Relative(c.path, key), len(array.Shape)); isChunk {
+		return fmt.Errorf("%q is not known to belong to the old node, and would be read as a chunk of the new one: %w", key, fs.ErrExist)
 	}
 	return nil
+}
+
+func (c *creation) publish(ctx context.Context, st store.Writer) error {
+	if err := hierarchy.CreateParents(ctx, st, c.node.Format, c.missing); err != nil {
+		return err
+	}
+	if err := hierarchy.Save(ctx, st, c.path, c.node.Node); err != nil {
+		return err
+	}
+	return hierarchy.Refresh(ctx, st, c.node.Format, c.path)
 }
 
 func checkEmpty(ctx context.Context, st store.Store, path string) error {

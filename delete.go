@@ -31,7 +31,10 @@ func Delete(ctx context.Context, st store.Store, path string) error {
 	if !occupied {
 		return &hierarchy.NotFoundError{Dir: path}
 	}
-	return own(ctx, writer, path, "delete", func(owned store.Writer) error { return remove(ctx, owned, path, nil) })
+	return own(ctx, writer, path, "delete", func(owned store.Writer) error {
+		defer pipeline.ChangedAll()
+		return hierarchy.Remove(ctx, owned, path, nil, nil)
+	})
 }
 
 // isOccupied reports whether a folder holds a node, or an unfinished copy or removal.
@@ -47,10 +50,4 @@ func isOccupied(ctx context.Context, st store.Store, path string) (bool, error) 
 func own(ctx context.Context, st store.Writer, path, job string, work func(owned store.Writer) error) error {
 	owner := hierarchy.NewOwner(st, path)
 	return owner.Hold(ctx, job, func(string) {}, func(*hierarchy.Scan) error { return work(owner.Store) })
-}
-
-// remove is hierarchy.Remove, and also updates the caches.
-func remove(ctx context.Context, st store.Writer, path string, mayStay func(key string) error) error {
-	defer pipeline.ChangedAll()
-	return hierarchy.Remove(ctx, st, path, mayStay)
 }

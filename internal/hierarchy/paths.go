@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
@@ -45,6 +46,16 @@ func MissingParents(ctx context.Context, st store.Store, path string) (missing [
 			return nil, 0, err
 		case n.Array != nil:
 			return nil, 0, fmt.Errorf("%w: %s is an array, and cannot hold %q", errs.ErrNodeType, DescribePath(parent), path)
+		case format == 2 && n.Format == 3:
+			// A new node would be in v3 alone, while readers still come through v2.
+			migrating, err := objects.Exists(ctx, st, keypath.Join(parent, metadata.GroupV2))
+			if migrating {
+				err = fmt.Errorf("%s has metadata in both formats, so a migration is %w; run it again first", DescribePath(parent), errs.ErrUnfinished)
+			}
+			if err != nil {
+				return nil, 0, err
+			}
+			format = 3
 		default:
 			format = n.Format
 		}

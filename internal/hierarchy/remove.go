@@ -3,10 +3,8 @@ package hierarchy
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gozarr/zarr/internal/engine/lease"
@@ -28,9 +26,10 @@ type Removal struct {
 // below it, and what jobs have left there, and nothing else. The caller owns the
 // folder. If it is cut short, nothing opens that has lost a chunk, and it can be made again.
 // First mayStay, unless nil, is given each key that would be left, and can stop the removal.
+// replace, unless nil, is called while the folder still says that it is unfinished.
 //
 // A symbolic link is removed itself, and never what it leads to.
-func Remove(ctx context.Context, st store.Writer, dir string, mayStay func(key string) error) error {
+func Remove(ctx context.Context, st store.Writer, dir string, mayStay func(key string) error, replace func() error) error {
 	if err := CheckRemovable(ctx, st, dir); err != nil {
 		return err
 	}
@@ -61,6 +60,11 @@ func Remove(ctx context.Context, st store.Writer, dir string, mayStay func(key s
 	}
 	if err := found.remove(ctx, st, dir, r); err != nil {
 		return err
+	}
+	if replace != nil {
+		if err := replace(); err != nil {
+			return err
+		}
 	}
 	if err := objects.DeleteAll(ctx, st, []string{key}); err != nil {
 		return err
@@ -140,16 +144,18 @@ func (r Removal) Run(ctx context.Context, st store.Writer, dir string) error {
 	return found.remove(ctx, st, dir, r)
 }
 
-func (c *contents) remove(ctx context.Context, st store.Writer, dir string, r Removal) error {
-	// A group goes before its members, and a node before its attributes, so that what still opens is whole.
-	var nodes, attrs []string
-	for _, key := range c.documents {
-		if path.Base(key) == metadata.AttrsV2 {
-			attrs = append(attrs, key)
-		} else {
-			nodes = append(nodes, key)
-		}
+// Unpublish removes the documents that make nodes at and below dir, and no chunk.
+func Unpublish(ctx context.Context, st store.Writer, dir string) error {
+	found, err := listContents(ctx, st, dir)
+	if err != nil {
+		return err
 	}
+	return found.unpublish(ctx, st, dir)
+}
+
+func (c *contents) unpublish(ctx context.Context, st store.Writer, dir string) error {
+	// A group goes before its members, and a node before its attributes, so that what still opens is whole.
+	nodes := slices.DeleteFunc(slices.Clone(c.documents), func(key string) bool { return path.Base(key) == metadata.AttrsV2 })
 	for _, level := range keypath.Levels(nodes) {
 		keys := make([]string, len(level))
 		for i, place := range level {
@@ -159,9 +165,14 @@ func (c *contents) remove(ctx context.Context, st store.Writer, dir string, r Re
 			return err
 		}
 	}
-	if err := errors.Join(Refresh(ctx, st, 2, dir), Refresh(ctx, st, 3, dir)); err != nil {
+	return errors.Join(Refresh(ctx, st, 2, dir), Refresh(ctx, st, 3, dir))
+}
+
+func (c *contents) remove(ctx context.Context, st store.Writer, dir string, r Removal) error {
+	if err := c.unpublish(ctx, st, dir); err != nil {
 		return err
 	}
+	attrs := slices.DeleteFunc(slices.Clone(c.documents), func(key string) bool { return path.Base(key) != metadata.AttrsV2 })
 	doomed := slices.Concat(attrs, c.dataLinks, c.brokenLinks)
 	for _, key := range slices.Concat(c.files, c.otherLinks) {
 		if r.dooms(keypath.Relative(dir, key)) {
@@ -188,58 +199,10 @@ func (r Removal) dooms(rel string) bool {
 	})
 }
 
-// RemoveAbandoned removes what killed writers have left below dir and no listing shows.
-// Empty folders count as that only if dir is a job's own.
-func RemoveAbandoned(ctx context.Context, st store.Store, dir string, own bool) error {
-	local, ok := objects.Unwrap(st).(interface {
-		RemoveAbandoned(ctx context.Context, dir string, own bool) error
-	})
-	if !ok {
-		return nil
-	}
-	return local.RemoveAbandoned(ctx, dir, own)
-}
-
 // CheckRemovable fails if removing the folder dir would harm another dataset, or an unfinished append to a group above it.
 func CheckRemovable(ctx context.Context, st store.Store, dir string) error {
 	if err := RefuseLink(ctx, st, dir); err != nil {
 		return err
 	}
 	return CheckNoAppend(ctx, st, dir, keypath.Ancestors(dir)...)
-}
-
-// RefuseLink returns an error if the folder dir is a symbolic link, or lies behind
-// one that is a member of a group. What is there then belongs to another dataset,
-// and must not be deleted. A link among the ordinary folders above a hierarchy is
-// only the way to it.
-func RefuseLink(ctx context.Context, st store.Store, dir string) error {
-	local, ok := objects.Unwrap(st).(interface {
-		ReadLink(ctx context.Context, key string) (string, error)
-	})
-	if !ok {
-		return nil
-	}
-	folders := append(keypath.Ancestors(dir), dir)
-	for i, folder := range folders {
-		target, err := local.ReadLink(ctx, folder)
-		if err != nil {
-			return err
-		}
-		refused := target != "" && folder == dir
-		if target != "" && !refused && i > 0 {
-			refused, err = Exists(ctx, st, folders[i-1])
-			if err != nil {
-				return err
-			}
-		}
-		if !refused {
-			continue
-		}
-		name := "the store's folder"
-		if folder != "" {
-			name = strconv.Quote(folder)
-		}
-		return fmt.Errorf("%s is a symbolic link to %q, and nothing is deleted through a link: remove the link, or name the folder that it leads to", name, target)
-	}
-	return nil
 }

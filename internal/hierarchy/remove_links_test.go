@@ -63,7 +63,7 @@ func TestRemoveTakesLinksAndNotWhatTheyLeadTo(t *testing.T) {
 		"view/z/.zarray", "view/z/0/0.__lock", "view/z/1/0.3.__lock.__lock",
 	}, linkedArchive...)...)
 	before := namesBelow(t, dir+"/archive")
-	if err := hierarchy.Remove(t.Context(), store.Local(dir, store.NoSync()), "view", nil); err != nil {
+	if err := hierarchy.Remove(t.Context(), store.Local(dir, store.NoSync()), "view", nil, nil); err != nil {
 		t.Fatal(err)
 	}
 	if after := namesBelow(t, dir+"/archive"); !slices.Equal(after, before) {
@@ -80,13 +80,13 @@ func TestRemoveRefusesANodeBehindALink(t *testing.T) {
 	for _, c := range []struct{ root, node, target string }{
 		{"", "view/g", "../archive/g"}, {"view", "g/b", "../archive/g"}, {"alias", "", "archive"}, {"alias/", "", "archive"},
 	} {
-		err := hierarchy.Remove(t.Context(), store.Local(dir+"/"+c.root), c.node, nil)
+		err := hierarchy.Remove(t.Context(), store.Local(dir+"/"+c.root), c.node, nil, nil)
 		if err == nil || !strings.Contains(err.Error(), `link to "`+c.target) || !slices.Equal(namesBelow(t, dir), before) {
 			t.Errorf("%+v: got error %v, and %q is left", c, err, namesBelow(t, dir))
 		}
 	}
 	// A link above the hierarchy is only the way to it.
-	if err := hierarchy.Remove(t.Context(), store.Local(dir+"/alias"), "a", nil); err != nil || slices.Contains(namesBelow(t, dir), "archive/a") {
+	if err := hierarchy.Remove(t.Context(), store.Local(dir+"/alias"), "a", nil, nil); err != nil || slices.Contains(namesBelow(t, dir), "archive/a") {
 		t.Errorf("got error %v, and %q is left", err, namesBelow(t, dir))
 	}
 }

@@ -36,6 +36,28 @@ func (j *Job) dropOrphanJournals(ctx context.Context) error {
 	return objects.DeleteAll(ctx, j.dst, keys)
 }
 
+// takeUp makes the journal forget the work that must be done again, and readies the target for that.
+func (j *Job) takeUp(ctx context.Context, log *journal) error {
+	if j.Stage == job.StageSpread {
+		return j.recheckSource(ctx, log)
+	}
+	wasWritten := j.firstUnwritten(log) == nil
+	listings, err := j.recheck(ctx, log, j.writeShare)
+	if err != nil {
+		return err
+	}
+	if err := j.recheckSource(ctx, log); err != nil {
+		return err
+	}
+	// An earlier run may have begun to publish. A part leaves that alone, since another may be at it now.
+	if wasWritten && j.firstUnwritten(log) != nil && j.Parts <= 1 {
+		if err := hierarchy.Unpublish(ctx, j.dst, j.root); err != nil {
+			return err
+		}
+	}
+	return j.dropStale(ctx, log, listings)
+}
+
 // recheck makes the journal forget the tasks whose chunks the target has lost.
 // It lists an array only if some of its wanted tasks count as done. It stores nothing,
 // and returns the listings.

@@ -89,19 +89,8 @@ func (j *Job) work(ctx context.Context) error {
 		return err
 	}
 	writes := j.Stage != job.StageSpread
-	var listings []map[int]blockListing
-	if writes {
-		if listings, err = j.recheck(ctx, log, j.writeShare); err != nil {
-			return err
-		}
-	}
-	if err := j.recheckSource(ctx, log); err != nil {
+	if err := j.takeUp(ctx, log); err != nil {
 		return err
-	}
-	if writes {
-		if err := j.dropStale(ctx, log, listings); err != nil {
-			return err
-		}
 	}
 	runner := blocks.NewRunner(j.transfers(), j.record.Memory, 0, j.Progress)
 	defer runner.Close()
@@ -191,7 +180,7 @@ func (j *Job) finish(ctx context.Context) error {
 	if _, err := j.recheck(ctx, log, j.allTasks); err != nil {
 		return err
 	}
-	if err := j.checkListedSources(ctx, log); err != nil {
+	if err := j.checkOthersSources(ctx, log); err != nil {
 		return err
 	}
 	if a := j.firstUnwritten(log); a != nil {

@@ -5,15 +5,16 @@ package copying
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
-	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
-	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
@@ -97,9 +98,11 @@ func (a *Array) boxesOf(step string, spans []blocks.Span) iter.Seq[blocks.Box] {
 	}
 }
 
-// checkListedSources checks the work of all parts where that costs no request.
-func (j *Job) checkListedSources(ctx context.Context, log *journal) error {
-	_, err := j.checkSources(ctx, log, func(_ *journalFile, a *Array) bool { return a.survey.ListsVersions() })
+// checkOthersSources checks, before the target is published, the work that this run has neither done nor taken up.
+func (j *Job) checkOthersSources(ctx context.Context, log *journal) error {
+	_, err := j.checkSources(ctx, log, func(file *journalFile, _ *Array) bool {
+		return j.Stage == job.StageFinish || j.Parts > 1 && file != log.own
+	})
 	return err
 }
 
@@ -132,10 +135,9 @@ func (j *Job) recheckSource(ctx context.Context, log *journal) error {
 	return nil
 }
 
-// dropStale removes the chunks that are about to be copied again as they are stored,
-// from a source that could not be listed. It may have lost one, which a copy would skip.
+// dropStale removes the chunks that an earlier run has copied as they are stored, and that a source
+// without a listing has since lost. Copying them again would only skip them.
 func (j *Job) dropStale(ctx context.Context, log *journal, listings []map[int]blockListing) error {
-	var keys []string
 	for i, a := range j.arrays {
 		if !a.AsStored || a.survey.Stored != nil || listings[i] == nil {
 			continue
@@ -146,11 +148,28 @@ func (j *Job) dropStale(ctx context.Context, log *journal, listings []map[int]bl
 				if listings[i][tasks.Block(task)].objects == 0 {
 					continue
 				}
-				for coords := range grid.Each(tasks.Chunks(tasks.Block(task))) {
-					keys = append(keys, a.Target.Pipeline.Key(coords))
+				if err := j.dropAbsent(ctx, a, tasks.Box(tasks.Block(task))); err != nil {
+					return errs.In(a.Rel, err)
 				}
 			}
 		}
 	}
-	return objects.DeleteAll(ctx, j.dst, keys)
+	return nil
+}
+
+// dropAbsent removes the target's objects in a box that the source lacks.
+func (j *Job) dropAbsent(ctx context.Context, a *Array, box blocks.Box) error {
+	cells := blocks.CellsOf(a.source)
+	inBox := slices.Collect(cells.Touching(box))
+	return sched.Each(ctx, store.TraitsOf(a.source.Store).Reads, len(inBox), func(i int) error {
+		coords, _ := cells.Chunks(inBox[i])
+		object, key, err := a.source.Pipeline.OpenStored(ctx, coords, store.Range{Length: 1})
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return j.dst.Delete(ctx, a.Target.Pipeline.Key(coords), store.Condition{})
+		case err != nil:
+			return errs.InChunk(key, err)
+		}
+		return object.Close()
+	})
 }
