@@ -3,6 +3,7 @@ package zarr
 import (
 	"context"
 
+	"github.com/gozarr/zarr/internal/engine/lease"
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/engine/pipeline"
 	"github.com/gozarr/zarr/internal/format/keypath"
@@ -31,7 +32,7 @@ func Delete(ctx context.Context, st store.Store, path string) error {
 	if !occupied {
 		return &hierarchy.NotFoundError{Dir: path}
 	}
-	return own(ctx, writer, path, "delete", func(owned store.Writer) error {
+	return own(ctx, writer, path, lease.Deleting, func(owned store.Writer) error {
 		defer pipeline.ChangedAll()
 		return hierarchy.Remove(ctx, owned, path, nil, nil)
 	})

@@ -52,8 +52,10 @@ func planFile(ctx context.Context, file copying.ArrayFile, src zarr.Node, s job.
 	if source, err = handle.Open(ctx, src.Store(), src.Path(), handle.Defaults()); err != nil {
 		return nil, nil, err
 	}
-	target, err = copying.DescribeFile(file, source, s)
-	return source, target, err
+	if target, err = copying.DescribeFile(file, source, s); err != nil {
+		return nil, nil, err
+	}
+	return source, target, copying.NameSideFiles(ctx, source, s)
 }
 
 // CopyValues sets every element of dst from src, which has the same shape and

@@ -192,7 +192,12 @@ func diffValues(ctx context.Context, s job.Settings, paths []string, a, b *side)
 	transfers := make([]*blocks.Transfer, len(compared))
 	err = sched.Each(ctx, max(store.TraitsOf(first).Reads, store.TraitsOf(second).Reads), len(compared), func(i int) error {
 		path := compared[i].found.Path
-		transfers[i] = job.Compare(ctx, a.nodes[path], b.nodes[path], compared[i].note)
+		x, y := a.nodes[path], b.nodes[path]
+		transfers[i] = job.Compare(ctx, x, y, compared[i].note)
+		if x.Array.DType.Size() > 0 && !job.ReadAlike(x.Array.Fill, y.Array.Fill, x.Array.DType) {
+			transfers[i].Occupied = job.StoredInEither(ctx, x, y)
+			compared[i].fills = []nd.Fill{x.Array.Fill, y.Array.Fill}
+		}
 		return nil
 	})
 	if err != nil {
@@ -201,7 +206,8 @@ func diffValues(ctx context.Context, s job.Settings, paths []string, a, b *side)
 	if err := blocks.Run(ctx, s.Streaming(first, second), transfers...); err != nil {
 		return nil, err
 	}
-	for _, values := range compared {
+	for i, values := range compared {
+		values.noteSkipped(transfers[i])
 		if values.found.Count > 0 {
 			found = append(found, values.found)
 		}
@@ -223,6 +229,24 @@ type valueDiffer struct {
 	found Difference
 	// box is that of the last element, after which the rest of that box cannot be the first.
 	box blocks.Box
+	// fills has those of both sides if they differ, and so does every element that neither side stores.
+	fills []nd.Fill
+}
+
+// noteSkipped counts the elements that a transfer has not visited.
+func (d *valueDiffer) noteSkipped(t *blocks.Transfer) {
+	if d.fills == nil {
+		return
+	}
+	count, first := t.Skipped()
+	if count == 0 {
+		return
+	}
+	a, b := make([]byte, d.dtype.Size()), make([]byte, d.dtype.Size())
+	copy(a, d.fills[0].Bits())
+	copy(b, d.fills[1].Bits())
+	_ = d.note(first, 0, a, b) // it never fails
+	d.found.Count += int64(count - 1)
 }
 
 func (d *valueDiffer) note(box blocks.Box, i int, a, b []byte) error {

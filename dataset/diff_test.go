@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -135,4 +136,20 @@ func ExampleDiff() {
 	differences, _ := dataset.Diff(ctx, a, b)
 	fmt.Println(differences)
 	// Output: [/: 1 value differs, at (2): 0.0 vs 2.5]
+}
+
+func TestDiffCountsWhatNeitherSideStores(t *testing.T) {
+	const side = 1_000_000
+	var arrays []zarr.Node
+	for fill := range 2 {
+		a, err := zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{side, side}, DType: nd.Uint8, Chunks: []int{100, 100}, Fill: fill})
+		succeed(t, err)
+		succeed(t, zarr.Write(t.Context(), a, nd.Box([]int{0, 0}, []int{1, 3}), []uint8{7, 7, 7}))
+		arrays = append(arrays, a)
+	}
+	found, err := dataset.Diff(t.Context(), arrays[0], arrays[1])
+	succeed(t, err)
+	if last := found[len(found)-1]; last.Count != side*side-3 || !slices.Equal(last.Index, []int{0, 3}) {
+		t.Errorf("got %v", found)
+	}
 }

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/gozarr/zarr"
@@ -207,4 +210,120 @@ func TestAGroupWithAnUnfinishedMemberSaysSo(t *testing.T) {
 	if published.during != nil {
 		t.Error("the copy never published its root")
 	}
+}
+
+// refusing stores nothing while it holds more than most objects.
+type refusing struct {
+	*store.MemoryStore
+	most  int
+	cause error
+}
+
+func (s refusing) Put(ctx context.Context, key string, value []byte, cond store.Condition) error {
+	count := 0
+	for range s.List(ctx, "", true) {
+		count++
+	}
+	if count > s.most {
+		return s.cause
+	}
+	return s.MemoryStore.Put(ctx, key, value, cond)
+}
+
+func TestDeleteMakesRoomOnAFullDisk(t *testing.T) {
+	full, _ := smallHierarchy(t, 3, 0)
+	roomy := restored(t, snapshot(t, full))
+	succeed(t, zarr.Delete(t.Context(), refusing{full, 10, syscall.ENOSPC}, "maps"))
+	succeed(t, zarr.Delete(t.Context(), roomy, "maps"))
+	requireObjects(t, full, snapshot(t, roomy))
+}
+
+func TestAJobWithNothingToDoNeedsNoRightToWrite(t *testing.T) {
+	ctx, src := t.Context(), nodeAt(t, timeSeries(t, 3, 1), "")
+	readOnly := refusing{timeSeries(t, 3, 1), 0, fs.ErrPermission}
+	succeed(t, dataset.Copy(ctx, readOnly, "", src, dataset.Resume()))
+	failWith(t, dataset.Copy(ctx, readOnly, "", src), fs.ErrExist)
+	failWith(t, zarr.Delete(ctx, readOnly, "v"), fs.ErrPermission)
+	succeed(t, migrateRoot(t, readOnly))
+}
+
+func TestAppendDoesNotGrowAnArrayOfAnotherGroupThroughALink(t *testing.T) {
+	ctx, dir := t.Context(), t.TempDir()
+	for _, name := range []string{"real", "view"} {
+		succeed(t, dataset.Copy(ctx, store.Local(filepath.Join(dir, name), store.NoSync()), "", nodeAt(t, timeSeries(t, 3, 1), "")))
+	}
+	view, link := store.Local(filepath.Join(dir, "view"), store.NoSync()), filepath.Join(dir, "view", "v")
+	succeed(t, os.Rename(link, filepath.Join(dir, "elsewhere")))
+	if err := os.Symlink(filepath.Join(dir, "real", "v"), link); err != nil {
+		t.Skip(err)
+	}
+	failWith(t, appendInTime(t, view, timeSeries(t, 3, 2)), dataset.ErrMismatch)
+	succeed(t, errors.Join(os.Remove(link), os.Symlink(filepath.Join(dir, "elsewhere"), link)))
+	succeed(t, appendInTime(t, view, timeSeries(t, 3, 2)))
+	requireObjects(t, view, snapshot(t, timeSeries(t, 3, 1, 2)))
+}
+
+func TestAnEmptySourceDiscardsAStoppedAppend(t *testing.T) {
+	dst := timeSeries(t, 3, 1, 2)
+	failWith(t, appendInTime(t, watch(dst, 3), timeSeries(t, 3, 3, 4, 5)), errDied)
+	empty := timeSeries(t, 3, 9)
+	succeed(t, nodeAt(t, empty, "time").(*zarr.Array).Resize(t.Context(), []int{0}))
+	succeed(t, nodeAt(t, empty, "v").(*zarr.Array).Resize(t.Context(), []int{2, 0}))
+	succeed(t, appendInTime(t, dst, empty, dataset.Overwrite()))
+	requireObjects(t, dst, snapshot(t, timeSeries(t, 3, 1, 2)))
+}
+
+func TestAnAppendNamesTheSideFilesThatItLeaves(t *testing.T) {
+	dst, src := timeSeries(t, 3, 1), timeSeries(t, 3, 2)
+	for _, file := range []struct {
+		st  store.Writer
+		key string
+	}{{dst, "same.txt"}, {src, "same.txt"}, {src, "v/new.txt"}} {
+		succeed(t, file.st.Put(t.Context(), file.key, []byte("text"), store.Condition{}))
+	}
+	var said string
+	succeed(t, appendInTime(t, dst, src, dataset.Warn(func(message string) { said += message })))
+	if !strings.Contains(said, "v/new.txt") || strings.Contains(said, "same.txt") {
+		t.Errorf("it said %q", said)
+	}
+}
+
+func TestAnOverwriteSeesBeforehandThatAFileIsInTheWay(t *testing.T) {
+	for _, names := range [][2]string{{"t", "t/part.0"}, {"t/part.0", "t"}} {
+		ctx, dst := t.Context(), store.Local(t.TempDir(), store.NoSync())
+		var sources [2]zarr.Node
+		for i, name := range names {
+			st := timeSeries(t, 3, int32(i))
+			succeed(t, st.Put(ctx, name, nil, store.Condition{}))
+			sources[i] = nodeAt(t, st, "")
+		}
+		succeed(t, dataset.Copy(ctx, dst, "", sources[0]))
+		before := snapshot(t, dst)
+		failWith(t, dataset.Copy(ctx, dst, "", sources[1], dataset.Overwrite()), fs.ErrExist)
+		requireObjects(t, dst, before)
+	}
+}
+
+func TestTheLastPartNoticesThatAnothersSourceHasChanged(t *testing.T) {
+	st, target := store.Memory(), store.Memory()
+	src := line(t, st)
+	run := func(opts ...dataset.Option) error {
+		return dataset.Copy(t.Context(), target, "", nodeAt(t, struct{ store.Store }{st}, ""), append(opts, dataset.MaxMemory(64))...)
+	}
+	succeed(t, run(dataset.Part(0, 2)))
+	succeed(t, zarr.Write(t.Context(), src, nd.Box([]int{3}, []int{1}), []int32{7}))
+	failWith(t, run(dataset.Part(1, 2)), dataset.ErrMismatch)
+	failWith(t, run(dataset.Only(dataset.StageFinish)), dataset.ErrMismatch)
+	succeed(t, run(dataset.Resume(), dataset.Overwrite()))
+	requireValues(t, target, st, "")
+}
+
+func TestResumeRemovesAChunkThatTheSourceLacks(t *testing.T) {
+	ctx, st, target := t.Context(), store.Memory(), store.Memory()
+	src := line(t, st)
+	succeed(t, st.Delete(ctx, "c/5", store.Condition{}))
+	succeed(t, dataset.Copy(ctx, target, "", src, dataset.Only(dataset.StageWrite)))
+	succeed(t, target.Put(ctx, "c/5", []byte("12345678"), store.Condition{}))
+	succeed(t, dataset.Copy(ctx, target, "", src, dataset.Resume()))
+	requireObjects(t, target, snapshot(t, st))
 }

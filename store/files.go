@@ -16,7 +16,7 @@ const maxTransfer = 1 << 30
 
 var (
 	errFolder     = fmt.Errorf("it is a folder, so the %w", fs.ErrNotExist)
-	errNotRegular = errors.New("it is not a regular file")
+	errNotRegular = fmt.Errorf("it is not a regular file: %w", fs.ErrInvalid)
 )
 
 // files is the operating system as LocalStore uses it. Tests replace it to make

@@ -320,3 +320,20 @@ func (t *Transfer) gather(ctx context.Context, block int, values nd.View) error 
 		return t.source.Read(ctx, part, piece, 0)
 	})
 }
+
+// Skipped returns how many elements lie in no task of the adopted plan, and the block that begins with the first of them.
+func (t *Transfer) Skipped() (count int, first Box) {
+	count = Product(t.from.Shape)
+	next := 0
+	for task := range t.write.Len() {
+		block := t.write.Block(task)
+		count -= Product(t.write.Box(block).Shape)
+		if block == next {
+			next++
+		}
+	}
+	if count == 0 {
+		return 0, Box{}
+	}
+	return count, t.write.Box(next)
+}

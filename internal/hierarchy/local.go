@@ -2,7 +2,10 @@ package hierarchy
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"strconv"
 
 	"github.com/gozarr/zarr/internal/engine/objects"
@@ -56,4 +59,41 @@ func RemoveAbandoned(ctx context.Context, st store.Store, dir string, own bool) 
 		return nil
 	}
 	return local.RemoveAbandoned(ctx, dir, own)
+}
+
+// CheckNotBorrowed fails if links lead to the node in the folder dir from outside the group that it
+// really lies in. A change of its shape would escape that group's owner and its consolidated metadata.
+func CheckNotBorrowed(ctx context.Context, st store.Store, dir string) error {
+	root := store.TraitsOf(st).Folder
+	if root == "" {
+		return nil
+	}
+	realRoot, rootErr := filepath.EvalSymlinks(root)
+	folder, err := filepath.EvalSymlinks(root + dir)
+	if err := errors.Join(rootErr, err); err != nil {
+		return err
+	}
+	if folder == filepath.Join(realRoot, dir) {
+		return nil
+	}
+	parent := realRoot
+	for _, above := range append(keypath.Ancestors(dir)[1:], dir) {
+		target, err := filepath.EvalSymlinks(root + above)
+		if err != nil {
+			return err
+		}
+		isLink := filepath.Dir(target) != parent
+		parent = target
+		if !isLink {
+			continue
+		}
+		inGroup, err := Exists(ctx, store.Local(filepath.Dir(target)), "")
+		if inGroup {
+			return fmt.Errorf("%s lies behind a symbolic link into another group, at %q; name that instead", DescribePath(dir), folder)
+		}
+		if err != nil && !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	return nil
 }

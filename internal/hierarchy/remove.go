@@ -37,17 +37,9 @@ func Remove(ctx context.Context, st store.Writer, dir string, mayStay func(key s
 	if err != nil {
 		return err
 	}
-	r, _, err := found.planRemoval(ctx, st, dir)
+	r, _, err := found.planRemoval(ctx, st, dir, mayStay)
 	if err != nil {
 		return err
-	}
-	for _, key := range slices.Concat(found.files, found.otherLinks) {
-		if mayStay == nil || r.dooms(keypath.Relative(dir, key)) {
-			continue
-		}
-		if err := mayStay(key); err != nil {
-			return err
-		}
 	}
 	record := struct {
 		Version int    `json:"version"`
@@ -55,7 +47,8 @@ func Remove(ctx context.Context, st store.Writer, dir string, mayStay func(key s
 		Removal
 	}{RecordVersion, StateClearing, r}
 	key := keypath.Join(dir, CopyRecordName)
-	if err := SaveRecord(ctx, st, key, record, store.Condition{}); err != nil {
+	// A full disk has no room for a record. A removal that is cut short there leaves chunks that belong to nothing.
+	if err := SaveRecord(ctx, st, key, record, store.Condition{}); err != nil && !objects.IsFull(err) {
 		return err
 	}
 	if err := found.remove(ctx, st, dir, r); err != nil {
@@ -74,15 +67,15 @@ func Remove(ctx context.Context, st store.Writer, dir string, mayStay func(key s
 
 // PlanRemoval returns the removal of all that Remove would delete, and of the chunks of
 // some more arrays. It also returns the folders of the nodes. All these lie below dir.
-func PlanRemoval(ctx context.Context, st store.Store, dir string, arrays []string) (r Removal, nodes []string, err error) {
+func PlanRemoval(ctx context.Context, st store.Store, dir string, arrays []string, mayStay func(key string) error) (r Removal, nodes []string, err error) {
 	found, err := listContents(ctx, st, dir)
 	if err != nil {
 		return r, nil, err
 	}
-	return found.planRemoval(ctx, st, dir, arrays...)
+	return found.planRemoval(ctx, st, dir, mayStay, arrays...)
 }
 
-func (c *contents) planRemoval(ctx context.Context, st store.Store, dir string, arrays ...string) (r Removal, nodes []string, err error) {
+func (c *contents) planRemoval(ctx context.Context, st store.Store, dir string, mayStay func(key string) error, arrays ...string) (r Removal, nodes []string, err error) {
 	chunksIn, err := c.chunksByFolder(ctx, st)
 	if err != nil {
 		return r, nil, err
@@ -110,6 +103,14 @@ func (c *contents) planRemoval(ctx context.Context, st store.Store, dir string, 
 	slices.Sort(nodes)
 	r.Clear = slices.Compact(slices.Sorted(slices.Values(r.Clear)))
 	r.ClearPrefixed = slices.Compact(slices.Sorted(slices.Values(r.ClearPrefixed)))
+	for _, key := range slices.Concat(c.files, c.otherLinks) {
+		if mayStay == nil || r.dooms(keypath.Relative(dir, key)) {
+			continue
+		}
+		if err := mayStay(key); err != nil {
+			return r, nil, err
+		}
+	}
 	return r, nodes, nil
 }
 
@@ -169,7 +170,10 @@ func (c *contents) unpublish(ctx context.Context, st store.Writer, dir string) e
 }
 
 func (c *contents) remove(ctx context.Context, st store.Writer, dir string, r Removal) error {
-	if err := c.unpublish(ctx, st, dir); err != nil {
+	err := c.unpublish(ctx, st, dir)
+	// The consolidated metadata above can be rewritten only once there is room.
+	wasFull := objects.IsFull(err)
+	if err != nil && !wasFull {
 		return err
 	}
 	attrs := slices.DeleteFunc(slices.Clone(c.documents), func(key string) bool { return path.Base(key) != metadata.AttrsV2 })
@@ -179,7 +183,10 @@ func (c *contents) remove(ctx context.Context, st store.Writer, dir string, r Re
 			doomed = append(doomed, key)
 		}
 	}
-	return objects.DeleteAll(ctx, st, doomed)
+	if err := objects.DeleteAll(ctx, st, doomed); err != nil || !wasFull {
+		return err
+	}
+	return c.unpublish(ctx, st, dir)
 }
 
 // dooms reports whether a file below the target is an old chunk, or is left from a job.

@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -166,6 +167,15 @@ func rootOf(node, existing string) string {
 		existing = filepath.Dir(node)
 	}
 	root := ""
+	// An unfinished copy has no metadata yet, but all below it is its own.
+	for dir := range ancestors(existing) {
+		if _, err := os.Stat(filepath.Join(dir, hierarchy.CopyRecordName)); err == nil {
+			root = dir
+		}
+	}
+	if root != "" {
+		existing = filepath.Dir(root)
+	}
 	for dir := range ancestors(existing) {
 		if !isNode(dir) {
 			break

@@ -51,6 +51,7 @@ func enterSampleFolder(t *testing.T) string {
 	for _, key := range []string{
 		"v3/zarr.json", "v3/g/zarr.json", "v3/g/a/zarr.json", "v2/.zgroup", "v2/a b/.zarray",
 		"x.zarr/implicit/a/.zarray", "plain/a/zarr.json", "folder.zip/zarr.json", "notes.txt",
+		"v3/g/copy/.gozarr-copy/record.json", "begun/.gozarr-copy/record.json", "begun/g/a/c/0",
 	} {
 		put(t, store.Local(dir, store.NoSync()), key, "{}")
 	}
@@ -76,6 +77,9 @@ func TestLocalRoot(t *testing.T) {
 		{"out/other", "out/other", ""},
 		{"plain/a", "plain/a", ""},
 		{"folder.zip/a", "folder.zip", "a"},
+		{"begun/g/a", "begun", "g/a"},
+		{"begun/new.zarr", "begun", "new.zarr"},
+		{"v3/g/copy/a", "v3", "g/copy/a"},
 		{"link", "v3", "g/a"},
 		{"link/../b", "v3", "g/b"},
 	} {

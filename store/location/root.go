@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 
+	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -26,8 +30,11 @@ func rootByName(names []string) int {
 // the outermost folder in an unbroken chain of nodes above the node, or else to
 // the node itself. A folder that may not be read ends the chain.
 func rootByMetadata(ctx context.Context, bucket store.Lister, names []string) (int, error) {
-	root := len(names)
-	for depth := len(names) - 1; depth >= 0; depth-- {
+	root, err := outermostUnfinished(ctx, bucket, names)
+	if err != nil {
+		return 0, fmt.Errorf("look for the root of the hierarchy: %w", err)
+	}
+	for depth := root - 1; depth >= 0; depth-- {
 		dir := path.Join(names[:depth]...)
 		found, err := holdsNode(ctx, bucket, dir)
 		switch {
@@ -43,6 +50,19 @@ func rootByMetadata(ctx context.Context, bucket store.Lister, names []string) (i
 		// Otherwise the folder is a parent that has yet to be created.
 	}
 	return root, nil
+}
+
+// outermostUnfinished returns how many of names lead to the outermost target of an unfinished copy above the node, or else all.
+func outermostUnfinished(ctx context.Context, s store.Store, names []string) (int, error) {
+	found := make([]bool, len(names))
+	err := sched.Each(ctx, len(names), len(names), func(depth int) (err error) {
+		found[depth], err = objects.Exists(ctx, s, path.Join(path.Join(names[:depth]...), hierarchy.CopyRecordName))
+		if errors.Is(err, fs.ErrPermission) {
+			return nil
+		}
+		return err
+	})
+	return slices.Index(append(found, true), true), err
 }
 
 func holdsNode(ctx context.Context, s store.Store, dir string) (bool, error) {

@@ -49,8 +49,14 @@ func (j *appendJob) runOwned(ctx context.Context, below *hierarchy.Scan, src sto
 		}
 		return err
 	}
-	if j.DryRun || len(j.record.Lengths) == 0 {
+	if j.DryRun || len(j.record.Lengths) == 0 && j.stopped == nil {
 		return nil
+	}
+	if len(j.record.Lengths) == 0 {
+		if err := j.discardStopped(ctx); err != nil {
+			return err
+		}
+		return objects.DeleteAll(ctx, j.store, []string{j.recordKey()})
 	}
 	if err := j.claim(ctx); err != nil {
 		return err

@@ -12,7 +12,10 @@ import (
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/cf"
+	"github.com/gozarr/zarr/internal/format/convention"
+	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/hierarchy"
 )
 
 // checker holds what is needed only to decide whether an append is sound.
@@ -29,7 +32,10 @@ type checker struct {
 // If there is none, it names what the append cannot keep.
 func (j *appendJob) check(ctx context.Context) error {
 	c := &checker{appendJob: j, axes: map[string]*pairing{}}
-	for _, step := range []func(context.Context) error{c.lookAround, c.pair, c.checkAxis, c.askConventions, c.compareAttrs, c.checkAlignment, c.checkDroppedNaNs} {
+	steps := []func(context.Context) error{
+		c.lookAround, c.pair, c.checkAxis, c.askConventions, c.checkLinks, c.nameSideFiles, c.compareAttrs, c.checkAlignment, c.checkDroppedNaNs,
+	}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -132,6 +138,45 @@ func (c *checker) askConventions(ctx context.Context) (err error) {
 		c.add("", cf.Difference{Weight: cf.Mislabelled, Text: c.growth.Refusal.Error()})
 	}
 	return nil
+}
+
+// checkLinks finds the arrays that would grow in another dataset.
+func (c *checker) checkLinks(ctx context.Context) error {
+	for _, p := range c.pairs {
+		if p.axis < 0 {
+			continue
+		}
+		if err := hierarchy.CheckNotBorrowed(ctx, c.store, p.target.Path); err != nil {
+			c.add("", cf.Difference{Weight: cf.Mislabelled, Text: err.Error()})
+		}
+	}
+	return nil
+}
+
+// nameSideFiles names those of the source that the target lacks, or has with other bytes.
+func (c *checker) nameSideFiles(ctx context.Context) error {
+	listed := map[string]*blocks.Inventory{}
+	for name, survey := range c.surveys {
+		listed[name] = survey.Stored
+	}
+	source, target := c.sourceTree[0].Node, c.targetTree[0].Node
+	files, err := c.sourceTree.SideFiles(ctx, convention.New(c.sourceTree.Metadata()), listed)
+	if err != nil {
+		return err
+	}
+	dropped := make([]string, len(files))
+	err = c.EachFile(ctx, len(files), func(i int) error {
+		rel := keypath.Relative(source.Path, files[i].Key)
+		// One that cannot be compared is not known to be kept.
+		if same, _, err := job.CompareFiles(ctx, source, target, rel); !same || err != nil {
+			dropped[i] = rel
+		}
+		return ctx.Err()
+	})
+	if dropped = slices.DeleteFunc(dropped, func(rel string) bool { return rel == "" }); len(dropped) > 0 {
+		c.add("", cf.Difference{Text: convention.ListPaths(dropped) + ": the target lacks this, or has another version; an append takes no side files"})
+	}
+	return err
 }
 
 // isCoordinate reports whether an array labels the axis dim.

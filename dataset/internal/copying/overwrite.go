@@ -27,7 +27,7 @@ func (j *Job) beginReplacing(ctx context.Context, old *record) error {
 	if old != nil && old.ID != "" && !strings.ContainsAny(old.ID, `/\`) {
 		j.record.ID = old.ID // so that its temporary objects are found
 	}
-	removal, nodes, err := hierarchy.PlanRemoval(ctx, j.dst, j.root, slices.Collect(maps.Keys(j.sources.Arrays())))
+	removal, nodes, err := hierarchy.PlanRemoval(ctx, j.dst, j.root, slices.Collect(maps.Keys(j.sources.Arrays())), j.roomTest())
 	if err != nil {
 		return err
 	}

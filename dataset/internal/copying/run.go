@@ -26,7 +26,17 @@ func (j *Job) Run(ctx context.Context) error {
 	if j.Parts > 1 && j.Stage != job.StagePrepare {
 		name = lease.Part(j.Part, j.Parts)
 	}
-	return j.Hold(ctx, j.owner, name, func(*hierarchy.Scan) error { return j.runOwned(ctx) })
+	return j.Hold(ctx, j.owner, name, func(*hierarchy.Scan) error {
+		planned := j.record
+		err := j.runOwned(ctx)
+		// A changed source shows only once the journal is read.
+		if errors.Is(err, job.ErrMismatch) && j.Resume && j.Overwrite {
+			j.record = planned
+			j.Resume = false
+			return j.runOwned(ctx)
+		}
+		return err
+	})
 }
 
 func (j *Job) runOwned(ctx context.Context) error {

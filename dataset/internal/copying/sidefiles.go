@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/gozarr/zarr/dataset/internal/job"
@@ -27,15 +29,53 @@ func (j *Job) findSideFiles(ctx context.Context) error {
 		}
 	}
 	files, err := j.sources.SideFiles(ctx, j.meaning, listed)
+	if err != nil {
+		return err
+	}
+	// A file that cannot be opened would fail the copy at its very end. In a bucket, only an overwrite pays for asking.
+	src, refusals := j.sources[0].Store, make([]error, len(files))
+	if !store.TraitsOf(src).Remote || j.Overwrite {
+		err = j.EachFile(ctx, len(files), func(i int) error {
+			_, err := objects.Exists(ctx, src, files[i].Key)
+			if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrInvalid) {
+				refusals[i] = errors.Unwrap(err)
+				return nil
+			}
+			return err
+		})
+	}
 	isChunk := j.chunkTest()
-	for _, file := range files {
-		if rel := j.inSource(file); isChunk(rel) {
+	for i, file := range files {
+		switch rel := j.inSource(file); {
+		case isChunk(rel):
 			j.meaning.Notef(rel, "this file is left out, since in the target its name is that of a chunk")
-		} else {
+		case refusals[i] != nil:
+			j.meaning.Notef(rel, "this file is left out: %v", refusals[i])
+		default:
 			j.sideFiles = append(j.sideFiles, file)
 		}
 	}
 	return err
+}
+
+// roomTest returns a test of whether a file that an overwrite leaves is in the way of the
+// new ones: on disk, one name cannot be both a file and a folder.
+func (j *Job) roomTest() func(key string) error {
+	isFolder, isFile := j.sources.Folders(), map[string]bool{}
+	for _, file := range j.sideFiles {
+		isFile[j.inSource(file)] = true
+		for _, dir := range keypath.Ancestors(j.inSource(file)) {
+			isFolder[dir] = true
+		}
+	}
+	return func(key string) error {
+		rel := keypath.Relative(j.root, key)
+		inTheWay := isFolder[rel] || slices.ContainsFunc(keypath.Ancestors(rel), func(dir string) bool { return isFile[dir] })
+		if inTheWay && store.TraitsOf(j.dst).Folder != "" {
+			return fmt.Errorf("%q is no part of the old node, and is in the way of the new one: %w", key, fs.ErrExist)
+		}
+		return nil
+	}
 }
 
 // inSource returns the key of a file below the source's root.

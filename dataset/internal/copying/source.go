@@ -135,11 +135,11 @@ func (j *Job) recheckSource(ctx context.Context, log *journal) error {
 	return nil
 }
 
-// dropStale removes the chunks that an earlier run has copied as they are stored, and that a source
-// without a listing has since lost. Copying them again would only skip them.
+// dropStale removes the target's chunks that the source lacks, where chunks are about to be
+// copied as they are stored. That would only skip them.
 func (j *Job) dropStale(ctx context.Context, log *journal, listings []map[int]blockListing) error {
 	for i, a := range j.arrays {
-		if !a.AsStored || a.survey.Stored != nil || listings[i] == nil {
+		if !a.AsStored || listings[i] == nil {
 			continue
 		}
 		tasks := a.WriteTasks()

@@ -12,6 +12,8 @@ import (
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/blocks/scratch"
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/convention"
+	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
@@ -58,6 +60,20 @@ type ArrayFile interface {
 	Begin(ctx context.Context) error
 	// Folder is where the file lies, and so has room for its values.
 	Folder() string
+}
+
+// NameSideFiles warns of the files in the folder of an array, for which an [ArrayFile] has no room.
+func NameSideFiles(ctx context.Context, src *handle.Node, s job.Settings) error {
+	tree := job.Tree{{Node: src}}
+	files, err := tree.SideFiles(ctx, convention.New(tree.Metadata()), nil)
+	var paths []string
+	for _, file := range files {
+		paths = append(paths, keypath.Relative(src.Path, file.Key))
+	}
+	if paths != nil {
+		s.Warn(convention.ListPaths(paths) + ": left out, since the target holds only the values")
+	}
+	return err
 }
 
 // DescribeFile returns the target of a copy of src to a file. It changes nothing.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"iter"
 	"slices"
 
 	"github.com/gozarr/zarr/internal/blocks"
@@ -22,24 +23,28 @@ import (
 // between two arrays of one shape and type. Of sparse arrays it visits only what either stores.
 func Compare(ctx context.Context, a, b *handle.Node, differ func(box blocks.Box, i int, inA, inB []byte) error) *blocks.Transfer {
 	t := blocks.New(onSide{blocks.Whole(a), "first side"}, nil, blocks.Comparing(onSide{blocks.Whole(b), "second side"}, differ))
-	if !ReadAlike(a.Array.Fill, b.Array.Fill, a.Array.DType) {
-		return t
+	if ReadAlike(a.Array.Fill, b.Array.Fill, a.Array.DType) {
+		t.Occupied = StoredInEither(ctx, a, b)
 	}
+	return t
+}
+
+// StoredInEither returns the boxes that one of two arrays stores, or nil unless both are sparse.
+func StoredInEither(ctx context.Context, a, b *handle.Node) iter.Seq[blocks.Box] {
 	var boxes []blocks.Box
 	for _, side := range []*handle.Node{a, b} {
 		most := blocks.CellsOf(side).Len() / 64
 		if most == 0 {
-			return t
+			return nil
 		}
 		// Whatever is wrong with a listing, reading every value is right.
 		stored, err := blocks.TakeInventory(ctx, side, most)
 		if err != nil {
-			return t
+			return nil
 		}
 		boxes = slices.AppendSeq(boxes, stored.Boxes())
 	}
-	t.Occupied = slices.Values(boxes)
-	return t
+	return slices.Values(boxes)
 }
 
 // onSide names a source in its errors.

@@ -3,7 +3,6 @@ package lease
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -21,6 +20,8 @@ type Owner struct {
 	dir   string
 	// claim is nil except during Hold.
 	claim *claim
+	// refusal, unless nil, is why the job goes on without a claim.
+	refusal error
 }
 
 // New returns an owner that does not hold the folder dir yet.
@@ -42,6 +43,9 @@ func (o *Owner) Hold(ctx context.Context, job string, findClaims func() ([]strin
 		return work()
 	}
 	c, err := o.acquire(ctx, job, findClaims, waiting)
+	if refusal, ok := errors.AsType[*unannounced](err); ok && (objects.IsReadOnly(err) || objects.IsFull(err) && job == Deleting) {
+		return o.goWithout(ctx, refusal.error, findClaims, waiting, work)
+	}
 	if err != nil {
 		return err
 	}
@@ -58,6 +62,33 @@ func (o *Owner) Hold(ctx context.Context, job string, findClaims func() ([]strin
 	return err
 }
 
+// Deleting is the job that makes room, and so goes on where there is none for a claim.
+const Deleting = "delete"
+
+// unannounced is the store's refusal of a claim.
+type unannounced struct{ error }
+
+func (e *unannounced) Unwrap() error { return e.error }
+
+// goWithout calls work if no other job runs. In a store that is read-only, it can only look.
+func (o *Owner) goWithout(ctx context.Context, refusal error, findClaims func() ([]string, error), waiting func(string), work func() error) error {
+	rivals, err := findClaims()
+	if err != nil {
+		return err
+	}
+	if objects.IsFull(refusal) {
+		err = outlast(ctx, o.store, rivals, waiting)
+	} else if len(rivals) > 0 {
+		err = refusal
+	}
+	if err != nil {
+		return err
+	}
+	o.refusal = refusal
+	defer func() { o.refusal = nil }()
+	return work()
+}
+
 func (o *Owner) acquire(ctx context.Context, job string, findClaims func() ([]string, error), waiting func(string)) (*claim, error) {
 	const mostAttempts = 100
 	for attempt := 1; ; attempt++ {
@@ -66,7 +97,7 @@ func (o *Owner) acquire(ctx context.Context, job string, findClaims func() ([]st
 		if errors.Is(err, store.ErrConflict) && attempt < mostAttempts {
 			continue // a rival that tidies up had the new lock for a moment
 		} else if err != nil {
-			return nil, err
+			return nil, &unannounced{err}
 		}
 		rivals, err := findClaims()
 		rivals = slices.DeleteFunc(rivals, func(key string) bool { return shares(key, c.key) })
@@ -99,72 +130,4 @@ func (o *Owner) Confirm(ctx context.Context) error {
 		return nil
 	}
 	return o.claim.checkStored(ctx)
-}
-
-// Guard returns st as a store that can be changed only while the owner has the folder.
-func (o *Owner) Guard(st store.Writer) store.Writer {
-	if o.store == nil {
-		return st
-	}
-	return &guard{Wrapper: objects.Wrapper{Store: st}, writer: st, owner: o}
-}
-
-type guard struct {
-	objects.Wrapper
-	writer store.Writer
-	owner  *Owner
-}
-
-var errNotHeld = errors.New("a job wrote to a target that it does not own")
-
-// write repeats a request that a lapse has cut short, once the claim is renewed.
-func (g *guard) write(ctx context.Context, do func(context.Context) error) error {
-	if g.owner.claim == nil {
-		return errNotHeld
-	}
-	for range tries {
-		lapsed, err := g.owner.claim.write(ctx, do)
-		if !lapsed {
-			return err
-		}
-	}
-	return errLapsed
-}
-
-func (g *guard) Put(ctx context.Context, key string, value []byte, cond store.Condition) error {
-	return g.write(ctx, func(ctx context.Context) error { return g.writer.Put(ctx, key, value, cond) })
-}
-
-func (g *guard) Delete(ctx context.Context, key string, cond store.Condition) error {
-	return g.write(ctx, func(ctx context.Context) error { return g.writer.Delete(ctx, key, cond) })
-}
-
-// ForwardCopy implements objects.CopyForwarder.
-func (g *guard) ForwardCopy(ctx context.Context, key string, from objects.Original) error {
-	return g.write(ctx, func(ctx context.Context) error { return objects.Copy(ctx, g.writer, key, from) })
-}
-
-func (g *guard) Stage(ctx context.Context, key string) (store.Staged, error) {
-	staged, err := objects.Stage(ctx, g.writer, key)
-	if err != nil {
-		return nil, err
-	}
-	return guardedStaged{staged, g}, nil
-}
-
-type guardedStaged struct {
-	store.Staged
-	guard *guard
-}
-
-// Commit cannot be repeated. After a lapse it reports a conflict, so that its caller makes the object again.
-func (s guardedStaged) Commit(ctx context.Context, cond store.Condition) error {
-	tried := false
-	return s.guard.write(ctx, func(ctx context.Context) error {
-		if tried {
-			return fmt.Errorf("the lease lapsed during an upload, so it may be that %w", store.ErrConflict)
-		}
-		tried = true
-		return s.Staged.Commit(ctx, cond)
-	})
 }

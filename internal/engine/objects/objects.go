@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"iter"
 	"math/rand/v2"
+	"syscall"
 	"time"
 
 	"github.com/gozarr/zarr/internal/errs"
@@ -142,4 +143,12 @@ func DeleteAll(ctx context.Context, st store.Writer, keys []string) error {
 	return sched.Each(ctx, store.TraitsOf(st).Writes, len(keys), func(i int) error {
 		return errs.In(keys[i], st.Delete(ctx, keys[i], store.Condition{}))
 	})
+}
+
+// IsFull reports whether a write failed for lack of room on a disk or in a quota.
+func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+
+// IsReadOnly reports whether a write failed because it is not allowed there.
+func IsReadOnly(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
 }

@@ -86,7 +86,7 @@ func (a *appendCommand) run(cmd *cobra.Command, from, to *location.Location) err
 	case errors.Is(err, dataset.ErrMismatch):
 		return advise(err, "Nothing was appended.")
 	case errors.Is(err, dataset.ErrUnfinished):
-		return advise(err, "Run that job again to finish it. To undo an append that is not wanted, add --discard-unfinished.")
+		return advise(err, "Run that job again to finish it. If it is an append that is not wanted, add --discard-unfinished.")
 	}
 	return advise(err, "The target's old values are unharmed. If the append had begun, the same command finishes it.")
 }
