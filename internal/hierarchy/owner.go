@@ -11,6 +11,7 @@ import (
 
 	"github.com/gozarr/zarr/internal/engine/lease"
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/sys/sched"
@@ -73,12 +74,11 @@ func (o *Owner) Look(ctx context.Context, work func(*Scan) error) error {
 
 // Scan is what lies at and below a folder, as far as it can be listed.
 type Scan struct {
-	// Listed is false if a folder could not be listed.
-	Listed bool
 	// Nodes has each node that has sound metadata, by its folder.
 	Nodes map[string]*metadata.Node
-	// Copies and Appends are the folders, other than arrays', that hold such a record.
-	Copies, Appends []string
+	// Copies and Appends are the folders, other than arrays', in which such a job was unfinished
+	// before their members were looked at. Publishing are those of Appends in which it had begun to change shapes.
+	Copies, Appends, Publishing []string
 	// claimed are those that may hold claims.
 	claimed []string
 }
@@ -96,12 +96,13 @@ func (s *Scan) Arrays() (dirs []string) {
 
 // ScanBelow looks at each folder before those in it. It lists no array, and nothing inside an unfinished copy.
 func ScanBelow(ctx context.Context, st store.Store, dir string) (*Scan, error) {
-	s := scanner{ctx: ctx, store: st, found: Scan{Listed: true, Nodes: map[string]*metadata.Node{}}}
+	s := scanner{ctx: ctx, store: st, found: Scan{Nodes: map[string]*metadata.Node{}}}
 	s.group.Start(ctx, sched.Limits{Waiting: store.TraitsOf(st).Reads})
 	defer s.group.Stop()
 	err := s.visit(dir, 0)
 	slices.Sort(s.found.Copies)
 	slices.Sort(s.found.Appends)
+	slices.Sort(s.found.Publishing)
 	return &s.found, err
 }
 
@@ -133,22 +134,24 @@ func (s *scanner) visit(dir string, depth int) error {
 		name := path.Base(entry.Key)
 		switch {
 		case objects.CannotList(err):
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.found.Listed = false
 			return nil
 		case err != nil && entry.Link == "":
 			return err
 		case name == lease.Folder:
 			s.note(&s.found.claimed, dir)
 		case name == AppendRecordName:
-			s.note(&s.found.Appends, dir)
-		case name == WorkFolder:
-			s.note(&s.found.Copies, dir)
-			if unfinished, err = objects.Exists(s.ctx, s.store, keypath.Join(dir, CopyRecordName)); err != nil {
+			if err := s.noteAppend(dir); err != nil {
 				return err
 			}
-		case entry.Folder:
+		case name == WorkFolder:
+			err := CheckFinished(s.ctx, s.store, dir)
+			unfinished = errors.Is(err, errs.ErrUnfinished)
+			if unfinished {
+				s.note(&s.found.Copies, dir)
+			} else if err != nil {
+				return err
+			}
+		case entry.Folder && !IsJobFile(name):
 			folders = append(folders, entry.Key)
 		}
 	}
@@ -156,6 +159,15 @@ func (s *scanner) visit(dir string, depth int) error {
 		return nil
 	}
 	return s.group.For(len(folders), func(i int) error { return s.visit(folders[i], depth+1) })
+}
+
+func (s *scanner) noteAppend(dir string) error {
+	s.note(&s.found.Appends, dir)
+	record, err := FindAppend(s.ctx, s.store, dir, dir)
+	if record != nil && !record.Writing {
+		s.note(&s.found.Publishing, dir)
+	}
+	return err
 }
 
 func (s *scanner) note(dirs *[]string, dir string) {
