@@ -117,12 +117,13 @@ type scanner struct {
 
 func (s *scanner) visit(dir string, depth int) error {
 	node, err := Load(s.ctx, s.store, dir)
+	absent := errors.Is(err, fs.ErrNotExist)
 	switch {
 	case err == nil:
 		s.mu.Lock()
 		s.found.Nodes[dir] = node
 		s.mu.Unlock()
-	case !IsMalformed(err) && !errors.Is(err, fs.ErrNotExist):
+	case !IsMalformed(err) && !absent:
 		return err
 	}
 	if node != nil && node.Array != nil || depth > metadata.MaxDepth {
@@ -137,6 +138,8 @@ func (s *scanner) visit(dir string, depth int) error {
 			return nil
 		case err != nil && entry.Link == "":
 			return err
+		case absent && !entry.Folder && (name == metadata.NodeV3 || name == metadata.ArrayV2 || name == metadata.GroupV2):
+			return s.visit(dir, depth+1) // a job has just published it
 		case name == lease.Folder:
 			s.note(&s.found.claimed, dir)
 		case name == AppendRecordName:

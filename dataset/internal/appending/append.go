@@ -106,41 +106,45 @@ func (j *appendJob) load(ctx context.Context, src store.Store, srcPath string) e
 	if found {
 		j.stopped = stopped
 	}
-	sources, err := job.LoadSource(ctx, src, srcPath)
-	if err != nil {
+	if err := job.LoadSource(ctx, src, srcPath, func(sources job.Tree) error { return j.survey(ctx, sources) }); err != nil {
 		return err
 	}
-	targets, err := job.LoadTree(ctx, j.store, j.root)
-	if err != nil {
+	if j.targetTree, err = job.LoadTree(ctx, j.store, j.root); err != nil {
 		return err
 	}
-	if (sources[0].Array == nil) != (targets[0].Array == nil) {
+	if (j.sourceTree[0].Array == nil) != (j.targetTree[0].Array == nil) {
 		return fmt.Errorf("%w: one side is an array and the other a group", errs.ErrNodeType)
 	}
+	j.targets = j.targetTree.Arrays()
+	if err := checkOneFormat(ctx, j.targets); err != nil || j.stopped == nil {
+		return err
+	}
+	return j.rewind(ctx)
+}
+
+// survey looks at the source's objects, and begins the record.
+func (j *appendJob) survey(ctx context.Context, sources job.Tree) error {
 	j.sourceTree = sources
-	j.targetTree = targets
 	j.sources = sources.Arrays()
-	j.targets = targets.Arrays()
-	if err := checkOneFormat(ctx, j.targets); err != nil {
+	paths := slices.Sorted(maps.Keys(j.sources))
+	surveys := make([]*job.Survey, len(paths))
+	err := sched.Each(ctx, store.TraitsOf(sources[0].Store).Reads, len(paths), func(i int) (err error) {
+		surveys[i], err = job.TakeSurvey(ctx, j.sources[paths[i]])
+		return errs.In(paths[i], err)
+	})
+	if err != nil {
 		return err
 	}
 	var digests []any
 	j.surveys = map[string]*job.Survey{}
-	for _, path := range slices.Sorted(maps.Keys(j.sources)) {
-		survey, err := job.TakeSurvey(ctx, j.sources[path])
-		if err != nil {
-			return errs.In(path, err)
-		}
-		j.sources[path] = survey.Source
-		j.surveys[path] = survey
-		digests = append(digests, survey.Digest)
+	for i, path := range paths {
+		j.sources[path] = surveys[i].Source
+		j.surveys[path] = surveys[i]
+		digests = append(digests, surveys[i].Digest)
 	}
 	j.record = appendRecord{Version: hierarchy.RecordVersion, Dim: j.dim, Lengths: map[string][2]int{}, Writing: true}
 	j.record.Source, err = job.Fingerprint(sources.Metadata(), digests...)
-	if err != nil || j.stopped == nil {
-		return err
-	}
-	return j.rewind(ctx)
+	return err
 }
 
 // resized returns an array with another length along one axis. It stores nothing.

@@ -76,15 +76,18 @@ func New(ctx context.Context, dst store.Store, path string, src store.Store, src
 	if err != nil {
 		return nil, err
 	}
-	if j.sources, err = job.LoadSource(ctx, src, srcPath); err != nil {
-		return nil, err
-	}
 	j.inherited = inherited
-	j.Format = cmp.Or(j.Format, inherited, j.sources[0].Format)
-	if err := hierarchy.CheckNames(j.Format, append(missing, j.root)); err != nil {
-		return nil, err
-	}
-	if err := j.plan(ctx); err != nil {
+	unplanned := *j
+	err = job.LoadSource(ctx, src, srcPath, func(sources job.Tree) error {
+		*j = unplanned
+		j.sources = sources
+		j.Format = cmp.Or(j.Format, inherited, sources[0].Format)
+		if err := hierarchy.CheckNames(j.Format, append(missing, j.root)); err != nil {
+			return err
+		}
+		return j.plan(ctx)
+	})
+	if err != nil {
 		return nil, err
 	}
 	return j.orVerbatim(ctx), nil

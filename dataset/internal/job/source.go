@@ -6,37 +6,59 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
+	"maps"
 
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/store"
 )
 
 var errUnsettled = errors.New("the source's arrays keep changing while they are opened")
 
-// LoadSource is LoadTree for the source of a job. It refuses a group that another
-// job has changed only in part, since what opens of that is no whole dataset.
-func LoadSource(ctx context.Context, st store.Store, dir string) (tree Tree, err error) {
-	const tries = 5
-	for range tries {
-		tree, err = LoadTree(ctx, st, dir)
-		// A store without a listing shows no records.
-		if err != nil || tree[0].listing == nil {
-			return tree, err
+// LoadSource loads the source of a job, and has survey look at its objects. It does both again if
+// the nodes change meanwhile, since the objects may then be those of other arrays. It refuses
+// a group that another job has changed only in part, since what opens of that is no whole dataset.
+func LoadSource(ctx context.Context, st store.Store, dir string, survey func(Tree) error) error {
+	const strictTries, tries = 2, 6
+	for try := range tries {
+		tree, err := LoadTree(ctx, st, dir)
+		if err != nil {
+			return err
 		}
-		if err = tree.checkSettled(ctx); !errors.Is(err, errUnsettled) {
-			break
+		// A source that changes during every survey is growing, and need only be whole as it was loaded.
+		strict := try < strictTries
+		if strict {
+			err = survey(tree)
+		}
+		unsettled := tree.checkSettled(ctx)
+		switch {
+		case errors.Is(unsettled, errUnsettled):
+		case unsettled != nil || strict:
+			return cmp.Or(unsettled, err)
+		default:
+			return survey(tree)
 		}
 	}
-	return tree, err
+	return errUnsettled
 }
 
-// checkSettled looks at a group again. A job that was half way while the tree was
+// checkSettled looks at the nodes again. A job that was half way while the tree was
 // loaded either still has its record, or has since changed one of the nodes.
 func (t Tree) checkSettled(ctx context.Context) error {
 	st, dir := t[0].Store, t[0].Path
+	if t[0].Array != nil {
+		now, err := hierarchy.Load(ctx, st, dir)
+		if err == nil && !SameDocs(now, t[0].Node.Node) {
+			return errUnsettled
+		}
+		return err
+	}
+	if t[0].listing == nil {
+		return nil // a store without a listing shows no records
+	}
 	// Each record is read before the nodes that it speaks of, since it goes after they have changed.
 	if err := checkNotPublishing(ctx, st, dir, keypath.Ancestors(dir)); err != nil {
 		return err
@@ -56,11 +78,16 @@ func (t Tree) checkSettled(ctx context.Context) error {
 	}
 	for _, m := range t.Arrays() {
 		now := scan.Nodes[m.Path]
-		if now == nil || now.Array == nil || now.Format != m.Format || !slices.Equal(now.Array.Shape, m.Array.Shape) {
+		if now == nil || !SameDocs(now, m.Node) {
 			return errUnsettled
 		}
 	}
 	return nil
+}
+
+// SameDocs reports whether two nodes have the same metadata.
+func SameDocs(a, b *metadata.Node) bool {
+	return maps.EqualFunc(a.Docs, b.Docs, func(x, y metadata.Doc) bool { return jsondoc.Equal(x, y) })
 }
 
 // checkNotPublishing fails if an append to one of some targets may have grown only some of the arrays below dir.

@@ -7,14 +7,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/engine/pipeline"
 	"github.com/gozarr/zarr/internal/errs"
-	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
@@ -90,7 +88,7 @@ func (m *migration) checkUnchanged(ctx context.Context) error {
 			return nil
 		}
 		now, err := hierarchy.Load(ctx, withoutV3{m.store, dir}, dir)
-		if err != nil || maps.EqualFunc(now.Docs, before.Docs, func(a, b metadata.Doc) bool { return jsondoc.Equal(a, b) }) {
+		if err != nil || job.SameDocs(now, before) {
 			return err
 		}
 		changed[i] = fmt.Errorf("%s has %w: another writer was at it during the migration", hierarchy.DescribePath(dir), errs.ErrChanged)
