@@ -100,9 +100,12 @@ func (a *Array) boxesOf(step string, spans []blocks.Span) iter.Seq[blocks.Box] {
 
 // checkOthersSources checks, before the target is published, the work that this run has neither done nor taken up.
 func (j *Job) checkOthersSources(ctx context.Context, log *journal) error {
-	_, err := j.checkSources(ctx, log, func(file *journalFile, _ *Array) bool {
+	steps, err := j.checkSources(ctx, log, func(file *journalFile, _ *Array) bool {
 		return j.Stage == job.StageFinish || j.Parts > 1 && file != log.own
 	})
+	if err == nil && slices.ContainsFunc(steps, func(s sourceStep) bool { return s.now.Unknown }) {
+		j.Warn("the source's objects have no versions, so a change between one part's reading and another's would not show")
+	}
 	return err
 }
 

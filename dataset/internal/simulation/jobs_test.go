@@ -35,6 +35,8 @@ type source struct {
 	store   store.Store
 	root    string
 	values  world
+	// unversioned says that nothing shows one part a change in what another has read.
+	unversioned bool
 }
 
 func pick[T any](s *simulation, options ...T) T { return options[s.random.IntN(len(options))] }
@@ -100,6 +102,7 @@ func (s *simulation) newSource(target string, length int) *source {
 		src.store = relabelled{src.store, "constant"}
 	case s.random.IntN(6) == 0:
 		src.store = relabelled{src.store, ""}
+		src.unversioned = true
 	}
 	return src
 }
@@ -132,6 +135,11 @@ func (s *simulation) newCopy() *job {
 	if !j.removes && s.random.IntN(4) > 0 {
 		j.target = "k" // most others would be refused
 	}
+	return s.asCopy(j)
+}
+
+// asCopy completes a job that has its target and its parts, and says whether it overwrites.
+func (s *simulation) asCopy(j *job) *job {
 	if j.target != "k" || s.random.IntN(3) == 0 {
 		j.source = s.newSource(j.target, pick(s, 3, 9, 10))
 	}

@@ -83,8 +83,8 @@ func (s *simulation) play() error {
 		if s.random.IntN(2) == 0 {
 			jobs[0] = pick(s, unfinished...)
 		}
-		if jobs[0].source != nil && s.random.IntN(2) == 0 {
-			s.change(jobs[0].source)
+		if src := jobs[0].source; src != nil && s.random.IntN(2) == 0 && (jobs[0].parts == 1 || !src.unversioned) {
+			s.change(src)
 		}
 		if s.random.IntN(8) == 0 {
 			jobs[1] = jobs[0]
@@ -99,11 +99,7 @@ func (s *simulation) play() error {
 		}
 	}
 	// Whatever has been left, an overwrite clears it all.
-	last := s.newCopy()
-	for last.target != "" || !last.removes {
-		last = s.newCopy()
-	}
-	if err := s.mustSucceed(last); err != nil {
+	if err := s.mustSucceed(s.asCopy(&job{parts: 1, removes: true})); err != nil {
 		return err
 	}
 	if keys := litter(s.service, s.worlds[0]); keys != nil {
