@@ -8,9 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"testing/synctest"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
@@ -43,6 +45,7 @@ func TestAJobKeepsOthersFromAboveAndBelowButNotBeside(t *testing.T) {
 			migrated, created, zarr.Delete(ctx, st, "g/v"), zarr.Delete(ctx, st, ""),
 			dataset.Copy(ctx, st, "g", src, dataset.Overwrite()),
 			dataset.Copy(ctx, store.Local(dir+"/g"), "", src, dataset.Overwrite()),
+			dataset.Copy(ctx, store.Local(dir+"/g/v"), "", nodeAt(t, src.Store(), "v"), dataset.Overwrite()),
 			dataset.Append(ctx, nodeAt(t, st, "g"), more, "time"),
 			dataset.Append(ctx, nodeAt(t, st, "g"), more, "time", dataset.Overwrite()),
 		} {
@@ -326,4 +329,59 @@ func TestResumeRemovesAChunkThatTheSourceLacks(t *testing.T) {
 	succeed(t, target.Put(ctx, "c/5", []byte("12345678"), store.Condition{}))
 	succeed(t, dataset.Copy(ctx, target, "", src, dataset.Resume()))
 	requireObjects(t, target, snapshot(t, st))
+}
+
+func TestAStoreRootedInsideAnUnfinishedCopySeesIt(t *testing.T) {
+	ctx, dir, src := t.Context(), t.TempDir(), timeSeries(t, 3, 1)
+	succeed(t, dataset.Copy(ctx, store.Local(dir), "", nodeAt(t, src, ""), dataset.Only(dataset.StagePrepare)))
+	failWith(t, dataset.Copy(ctx, store.Local(filepath.Join(dir, "v")), "", nodeAt(t, src, "x")), dataset.ErrUnfinished)
+}
+
+func TestASparseCopyKeepsNoChunkThatItsSourceLacks(t *testing.T) {
+	ctx, st, target := t.Context(), store.Memory(), store.Memory()
+	src, err := zarr.Create(ctx, st, "", zarr.Spec{Shape: []int{1 << 30}, DType: nd.Uint8, Chunks: []int{1}, Codecs: []codec.Spec{}})
+	succeed(t, err)
+	succeed(t, zarr.Write(ctx, src, nd.Box([]int{0}, []int{1}), []uint8{7}))
+	succeed(t, dataset.Copy(ctx, target, "", src, dataset.Only(dataset.StageWrite)))
+	succeed(t, target.Put(ctx, "c/1000000000", []byte{9}, store.Condition{}))
+	succeed(t, dataset.Copy(ctx, target, "", src, dataset.Resume()))
+	requireObjects(t, target, snapshot(t, st))
+}
+
+// paused holds back every write from the first of a key until resumed is closed, and then lets them arrive.
+type paused struct {
+	*store.MemoryStore
+	key            string
+	once           sync.Once
+	began, resumed chan struct{}
+}
+
+func (s *paused) Put(ctx context.Context, key string, value []byte, cond store.Condition) error {
+	if key == s.key {
+		s.once.Do(func() { close(s.began) })
+	}
+	select {
+	case <-s.began:
+		<-s.resumed
+	default:
+	}
+	return s.MemoryStore.Put(context.WithoutCancel(ctx), key, value, cond)
+}
+
+func TestALatePublishDoesNotReplaceThatOfTheNextOwner(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, target, quiet := t.Context(), store.Memory(), dataset.Warn(func(string) {})
+		first, second := nodeAt(t, timeSeries(t, 3, 1), "time"), nodeAt(t, timeSeries(t, 3, 2, 3), "time")
+		slow := &paused{MemoryStore: target, key: "zarr.json", began: make(chan struct{}), resumed: make(chan struct{})}
+		ended := make(chan error)
+		go func() { ended <- dataset.Copy(ctx, slow, "", first) }()
+		<-slow.began
+		succeed(t, dataset.Copy(ctx, target, "", second, dataset.Overwrite(), quiet))
+		want := snapshot(t, target)
+		close(slow.resumed)
+		if err := <-ended; err == nil || !strings.Contains(err.Error(), "lost its target") {
+			t.Errorf("the paused copy got %v", err)
+		}
+		requireObjects(t, target, want)
+	})
 }

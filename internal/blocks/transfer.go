@@ -321,6 +321,12 @@ func (t *Transfer) gather(ctx context.Context, block int, values nd.View) error 
 	})
 }
 
+// Has reports whether one of the tasks does a block.
+func (t Tasks) Has(block int) bool {
+	_, found := t.task(block)
+	return found
+}
+
 // Skipped returns how many elements lie in no task of the adopted plan, and the block that begins with the first of them.
 func (t *Transfer) Skipped() (count int, first Box) {
 	count = Product(t.from.Shape)

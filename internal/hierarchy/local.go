@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strconv"
 
+	"github.com/gozarr/zarr/internal/engine/lease"
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/store"
 )
@@ -93,6 +96,35 @@ func CheckNotBorrowed(ctx context.Context, st store.Store, dir string) error {
 		}
 		if err != nil && !errors.Is(err, fs.ErrPermission) {
 			return err
+		}
+	}
+	return nil
+}
+
+// checkOutside fails if a job runs, or a copy is unfinished, in a folder of the file system
+// that holds dir but is none of its ancestors in the store: one above the root, or behind a link.
+func checkOutside(ctx context.Context, st store.Store, dir string, waiting func(message string)) error {
+	root := store.TraitsOf(st).Folder
+	if root == "" {
+		return nil
+	}
+	realRoot, rootErr := filepath.EvalSymlinks(root)
+	folder, err := filepath.EvalSymlinks(root + dir)
+	if errors.Join(rootErr, err) != nil {
+		return nil // no claim could be stored there, so the job changes nothing or only deletes
+	}
+	for folder != filepath.Dir(folder) {
+		folder = filepath.Dir(folder)
+		if slices.ContainsFunc(keypath.Ancestors(dir), func(above string) bool { return filepath.Join(realRoot, above) == folder }) {
+			continue
+		}
+		outer := store.Local(folder)
+		err := lease.CheckFree(ctx, outer, "", waiting)
+		if err == nil {
+			err = CheckFinished(ctx, outer, "")
+		}
+		if err != nil && !errors.Is(err, fs.ErrPermission) {
+			return errs.In(folder, err)
 		}
 	}
 	return nil

@@ -56,6 +56,9 @@ func (o *Owner) Hold(ctx context.Context, job string, waiting func(message strin
 		if err := cmp.Or(unfinished, CheckFinished(ctx, o.Store, above...)); err != nil {
 			return err
 		}
+		if err := checkOutside(ctx, o.Store, o.dir, waiting); err != nil {
+			return err
+		}
 		return work(below)
 	})
 }

@@ -84,6 +84,28 @@ func (j *Job) recheck(ctx context.Context, log *journal, wanted func(array int) 
 	return listings, nil
 }
 
+// dropForeign removes the chunks of a sparse array that lie in no task, where no tally would show them.
+func (j *Job) dropForeign(ctx context.Context) error {
+	for _, a := range j.arrays {
+		if a.Occupied == nil {
+			continue
+		}
+		var keys []string
+		for object, err := range a.Target.Pipeline.Objects(ctx) {
+			if err != nil {
+				return errs.In(a.Rel, err)
+			}
+			if object.Coords != nil && !a.WriteTasks().Has(a.WriteTasks().Holding(object.Coords)) {
+				keys = append(keys, object.Key)
+			}
+		}
+		if err := objects.DeleteAll(ctx, j.dst, keys); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // blockListing is what the target holds of one block.
 type blockListing struct {
 	// objects leaves out empty ones, which a power cut can leave.

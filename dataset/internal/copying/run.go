@@ -199,6 +199,9 @@ func (j *Job) finish(ctx context.Context) error {
 	if err := j.sources.CheckStillThere(ctx); err != nil {
 		return err
 	}
+	if err := j.dropForeign(ctx); err != nil {
+		return err
+	}
 	if err := j.storeExtras(ctx); err != nil {
 		return err
 	}

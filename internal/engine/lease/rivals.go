@@ -53,6 +53,15 @@ func Claims(ctx context.Context, st store.Store, dir string) (keys []string, err
 	return slices.Compact(keys), nil
 }
 
+// CheckFree fails with errs.ErrBusy if a job that lives holds the folder dir.
+func CheckFree(ctx context.Context, st store.Writer, dir string, waiting func(message string)) error {
+	keys, err := Claims(ctx, st, dir)
+	if err != nil {
+		return err
+	}
+	return outlast(ctx, st, keys, waiting)
+}
+
 func jobOf(key string) string {
 	job, _, _ := strings.Cut(path.Base(key), ".")
 	return job
