@@ -5,20 +5,39 @@ import (
 	"testing"
 )
 
+// BenchmarkInCache works on blocks of the sizes that Blosc uses.
 func BenchmarkInCache(b *testing.B) {
-	src, dst := random(128<<10), make([]byte, 128<<10)
-	for _, k := range []struct {
+	kernels := []struct {
 		name string
 		f    func(dst, src []byte, size int)
-	}{{"Shuffle", Shuffle}, {"Unshuffle", Unshuffle}, {"BitShuffle", BitShuffle}, {"BitUnshuffle", BitUnshuffle}, {"Swap", Swap}} {
-		for _, size := range []int{2, 4, 8} {
-			b.Run(fmt.Sprint(k.name, "/", size), func(b *testing.B) {
+	}{{"Shuffle", Shuffle}, {"Unshuffle", Unshuffle}, {"BitShuffle", BitShuffle}, {"BitUnshuffle", BitUnshuffle}, {"Swap", Swap}}
+	blocks := []struct{ size, kib int }{{2, 128}, {4, 128}, {4, 1024}, {8, 128}}
+	for _, k := range kernels {
+		for _, block := range blocks {
+			b.Run(fmt.Sprintf("%s/%d/%dKiB", k.name, block.size, block.kib), func(b *testing.B) {
+				src := random(block.kib << 10)
+				dst := random(len(src))
 				b.SetBytes(int64(len(src)))
 				for b.Loop() {
-					k.f(dst, src, size)
+					k.f(dst, src, block.size)
 				}
 			})
 		}
+	}
+}
+
+// BenchmarkGather packs narrow rows from a cached chunk, as a strided selection does.
+func BenchmarkGather(b *testing.B) {
+	src := random(256 << 10)
+	dst := random(len(src))
+	for _, c := range []struct{ width, stride int }{{1, 4}, {1, 64}, {2, 8}, {4, 16}, {8, 32}, {16, 64}, {32, 128}, {64, 256}} {
+		b.Run(fmt.Sprint(c.width, "of", c.stride), func(b *testing.B) {
+			rows := len(src) / c.stride
+			b.SetBytes(int64(rows * c.width))
+			for b.Loop() {
+				CopyRows(dst, c.width, src, c.stride, rows, c.width)
+			}
+		})
 	}
 }
 
