@@ -26,8 +26,7 @@ func BitShuffle(dst, src []byte, size int) {
 		n := min(step, count-first)
 		Shuffle(tile, src[first*size:][:n*size], size)
 		for k := range size {
-			planes := cut(dst[8*k*stride+first/8:], stride, 8, n/8)
-			splitBitPlanes(&planes, tile[k*n:][:n])
+			splitBitPlanes(dst[8*k*stride+first/8:], stride, tile[k*n:][:n])
 		}
 	}
 	copy(dst[count*size:], src[count*size:])
@@ -49,42 +48,49 @@ func BitInterleave(dst, src []byte, stride, size int) {
 	for first, count := 0, len(dst)/size; first < count; first += step {
 		n := min(step, count-first)
 		for k := range size {
-			planes := cut(src[8*k*stride+first/8:], stride, 8, n/8)
-			joinBitPlanes(tile[k*n:][:n], &planes)
+			joinBitPlanes(tile[k*n:][:n], src[8*k*stride+first/8:], stride)
 		}
 		Unshuffle(dst[first*size:], tile[:n*size], size)
 	}
 }
 
-func splitBitPlanes(planes *[8][]byte, src []byte) {
+// splitBitPlanes gathers bit b of each byte of src into the plane at dst[b*stride].
+func splitBitPlanes(dst []byte, stride int, src []byte) {
 	n := len(src) / 8
-	if useAssembly && n >= minVector {
-		p := starts(planes[:], n)
-		splitBits(&src[0], &p, n)
-		return
-	}
-	for i := range n {
-		x := transposeBits(binary.LittleEndian.Uint64(src[8*i:]))
-		for b := range planes {
-			planes[b][i] = byte(x)
-			x >>= 8
+	planes := spacedStarts(dst, stride, 8, n)
+	switch {
+	case useAssembly && n >= minVector:
+		splitBits(&src[0], &planes, n)
+	case n >= minWord:
+		splitBitsGo(&src[0], &planes, n)
+	default:
+		for i := range n {
+			x := transposeBits(binary.LittleEndian.Uint64(src[8*i:]))
+			for b := range 8 {
+				dst[b*stride+i] = byte(x)
+				x >>= 8
+			}
 		}
 	}
 }
 
-func joinBitPlanes(dst []byte, planes *[8][]byte) {
+// joinBitPlanes undoes splitBitPlanes.
+func joinBitPlanes(dst, src []byte, stride int) {
 	n := len(dst) / 8
-	if useAssembly && n >= minVector {
-		p := starts(planes[:], n)
-		joinBits(&dst[0], &p, n)
-		return
-	}
-	for i := range n {
-		var x uint64
-		for b := range planes {
-			x = x>>8 | uint64(planes[b][i])<<56
+	planes := spacedStarts(src, stride, 8, n)
+	switch {
+	case useAssembly && n >= minVector:
+		joinBits(&dst[0], &planes, n)
+	case n >= minWord:
+		joinBitsGo(&dst[0], &planes, n)
+	default:
+		for i := range n {
+			var x uint64
+			for b := range 8 {
+				x = x>>8 | uint64(src[b*stride+i])<<56
+			}
+			binary.LittleEndian.PutUint64(dst[8*i:], transposeBits(x))
 		}
-		binary.LittleEndian.PutUint64(dst[8*i:], transposeBits(x))
 	}
 }
 

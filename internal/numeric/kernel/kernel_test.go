@@ -16,83 +16,106 @@ func random(n int) []byte {
 	return b
 }
 
-// check holds that f, with and without assembly, does to n bytes between guards what the definition does.
-func check(t *testing.T, name string, n int, f, definition func(dst []byte)) {
-	t.Helper()
-	const guard = 67
-	want := bytes.Repeat([]byte{0xa5}, n+2*guard)
-	blank := bytes.Clone(want)
-	definition(want[guard : guard+n])
-	defer func(old bool) { useAssembly = old }(useAssembly)
-	for _, useAssembly = range []bool{useAssembly, false} {
-		got := bytes.Clone(blank)
-		if f(got[guard : guard+n]); !bytes.Equal(got, want) {
-			t.Fatalf("%s is wrong (assembly: %t)", name, useAssembly)
+// upTo returns the multiples of step from 0 to last, and then more.
+func upTo(last, step int, more ...int) []int {
+	var all []int
+	for n := 0; n <= last; n += step {
+		all = append(all, n)
+	}
+	return append(all, more...)
+}
+
+func TestShuffle(t *testing.T) {
+	r := newRig(t)
+	for _, size := range sizes {
+		for _, n := range upTo(min(100, 1600/size), 1, 200, 1024, 1031) {
+			src := random(n*size + n%size)
+			shuffled := bytes.Clone(src)
+			for i, b := range src[:n*size] {
+				shuffled[i%size*n+i/size] = b
+			}
+			r.checkInverses(src, shuffled, size, Shuffle, Unshuffle)
 		}
 	}
 }
 
-// checkInverses checks f against its definition, and that undo restores src.
-func checkInverses(t *testing.T, src []byte, size int, f, undo func(dst, src []byte, size int), definition func(dst []byte)) {
-	t.Helper()
-	name := fmt.Sprintf("%d bytes of size %d", len(src), size)
-	shuffled := bytes.Clone(src)
-	definition(shuffled)
-	check(t, "shuffling "+name, len(src), func(dst []byte) { f(dst, src, size) }, func(dst []byte) { copy(dst, shuffled) })
-	check(t, "restoring "+name, len(src), func(dst []byte) { undo(dst, shuffled, size) }, func(dst []byte) { copy(dst, src) })
-}
-
-func TestShuffle(t *testing.T) {
-	for _, size := range sizes {
-		for _, n := range []int{0, 1, 15, 31, 32, 33, 63, 64, 65, 200, 1024, 1031} {
-			src := random(n*size + n%size)
-			checkInverses(t, src, size, Shuffle, Unshuffle, func(dst []byte) {
-				for i, b := range src[:n*size] {
-					dst[i%size*n+i/size] = b
-				}
-			})
-			if size <= MaxPlanes {
-				planes := make([][]byte, size)
-				for i, b := range src[:n*size] {
-					planes[i%size] = append(planes[i%size], b)
-				}
-				check(t, "Interleave", n*size, func(dst []byte) { Interleave(dst, planes) }, func(dst []byte) { copy(dst, src) })
+func TestInterleave(t *testing.T) {
+	r := newRig(t)
+	for size := 1; size <= MaxPlanes; size++ {
+		for _, n := range upTo(100, 1, 1031) {
+			want := random(n * size)
+			planes := make([][]byte, size)
+			for i, b := range want {
+				planes[i%size] = append(planes[i%size], b)
 			}
+			r.check(fmt.Sprint("Interleave ", n, size), want, planes, Interleave)
 		}
 	}
 }
 
 func TestBitShuffle(t *testing.T) {
+	r := newRig(t)
 	for _, size := range append(sizes, 2100) {
-		for _, n := range []int{0, 8, 248, 256, 264, 1000, 40_000 / size * 8} {
+		for _, n := range upTo(min(800, 6400/size), 8, 8, 248, 256, 264, 40_000/size*8) {
 			src := random(n*size + n%size)
-			checkInverses(t, src, size, BitShuffle, BitUnshuffle, func(dst []byte) {
-				clear(dst[:n*size])
-				for bit := range 8 * n * size {
-					to := bit%(8*size)*n + bit/(8*size)
-					dst[to/8] |= src[bit/8] >> (bit % 8) & 1 << (to % 8)
-				}
-			})
+			shuffled := bytes.Clone(src)
+			clear(shuffled[:n*size])
+			for bit := range 8 * n * size {
+				to := bit%(8*size)*n + bit/(8*size)
+				shuffled[to/8] |= src[bit/8] >> (bit % 8) & 1 << (to % 8)
+			}
+			r.checkInverses(src, shuffled, size, BitShuffle, BitUnshuffle)
 		}
 	}
 }
 
 func TestSwap(t *testing.T) {
+	r := newRig(t)
 	for _, size := range []int{2, 4, 8} {
-		for n := 0; n < 200; n += size {
+		for _, n := range upTo(200, size) {
 			src := random(n)
-			definition := func(dst []byte) {
-				for word := range slices.Chunk(dst[:copy(dst, src)], size) {
-					slices.Reverse(word)
-				}
+			want := bytes.Clone(src)
+			for word := range slices.Chunk(want, size) {
+				slices.Reverse(word)
 			}
-			check(t, "Swap", n, func(dst []byte) { Swap(dst, src, size) }, definition)
-			check(t, "Swap in place", n, func(dst []byte) { copy(dst, src); Swap(dst, dst, size) }, definition)
+			r.checkOne(fmt.Sprint("Swap ", n, size), want, src, func(dst, src []byte) { Swap(dst, src, size) })
+			r.checkOne(fmt.Sprint("Swap in place ", n, size), want, src, func(dst, src []byte) {
+				copy(dst, src)
+				Swap(dst, dst, size)
+			})
+		}
+	}
+}
+
+func checkTranspose(r *rig, dstStride, srcStride, rows, cols, size int) {
+	src := random((rows-1)*srcStride + cols*size)
+	want := blank((cols-1)*dstStride + rows*size)
+	for row := range rows {
+		for col := range cols {
+			copy(want[col*dstStride+row*size:][:size], src[row*srcStride+col*size:])
+		}
+	}
+	r.checkOne(fmt.Sprint("Transpose ", dstStride, srcStride, rows, cols, size), want, src, func(dst, src []byte) {
+		Transpose(dst, dstStride, src, srcStride, rows, cols, size)
+	})
+}
+
+// TestTransposeSmall tries every shape up to a little more than two tiles each way.
+func TestTransposeSmall(t *testing.T) {
+	r := newRig(t)
+	for _, size := range []int{1, 2, 4, 8} {
+		h, w := tileShape(size)
+		for rows := 1; rows <= 2*h+2; rows++ {
+			for cols := 1; cols <= 2*w+2; cols++ {
+				checkTranspose(r, rows*size, cols*size, rows, cols, size)
+				checkTranspose(r, rows*size+3, cols*size+5, rows, cols, size)
+			}
 		}
 	}
 }
 
 func TestTranspose(t *testing.T) {
+	r := newRig(t)
 	rng := rand.New(rand.NewPCG(1, 2))
 	stride := func(width int) int {
 		return []int{width, width + rng.IntN(9), width/crowdedStride*crowdedStride + crowdedStride}[rng.IntN(3)]
@@ -100,48 +123,46 @@ func TestTranspose(t *testing.T) {
 	for range 1500 {
 		size := sizes[rng.IntN(1+rng.IntN(len(sizes)-1))]
 		rows, cols := 1+rng.IntN(10<<rng.IntN(5)), 1+rng.IntN(10<<rng.IntN(5))
-		dstStride, srcStride := stride(rows*size), stride(cols*size)
-		src := random((rows-1)*srcStride + cols*size)
-		check(t, fmt.Sprint("Transpose ", dstStride, srcStride, rows, cols, size), (cols-1)*dstStride+rows*size,
-			func(dst []byte) { Transpose(dst, dstStride, src, srcStride, rows, cols, size) },
-			func(dst []byte) {
-				for i := range rows * cols {
-					r, c := i/cols, i%cols
-					copy(dst[c*dstStride+r*size:][:size], src[r*srcStride+c*size:])
-				}
-			})
+		checkTranspose(r, stride(rows*size), stride(cols*size), rows, cols, size)
 	}
+}
+
+type rowCopier func(dst []byte, dstStride int, src []byte, srcStride, rows, width int)
+
+func checkRows(r *rig, f rowCopier, dstStride, srcStride, rows, width int) {
+	src := random((rows-1)*srcStride + width)
+	want := blank((rows-1)*dstStride + width)
+	for row := range rows {
+		copy(want[row*dstStride:][:width], src[row*srcStride:])
+	}
+	r.checkOne(fmt.Sprint("copying rows ", dstStride, srcStride, rows, width), want, src, func(dst, src []byte) {
+		f(dst, dstStride, src, srcStride, rows, width)
+	})
 }
 
 func TestCopyRows(t *testing.T) {
+	r := newRig(t)
 	for width := 1; width < 2*longRow; width += 1 + width/300*97 {
-		for _, srcStride := range []int{0, width, width + 3} {
-			rows, dstStride := 1+width%5, width+width%3
-			src := random((rows-1)*srcStride + width)
-			check(t, fmt.Sprint("CopyRows ", dstStride, srcStride, rows, width), (rows-1)*dstStride+width,
-				func(dst []byte) { CopyRows(dst, dstStride, src, srcStride, rows, width) },
-				func(dst []byte) {
-					for r := range rows {
-						copy(dst[r*dstStride:][:width], src[r*srcStride:])
-					}
-				})
+		counts := []int{1 + width%5}
+		if width <= 65 {
+			counts = []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 13}
+		}
+		for _, rows := range counts {
+			for _, srcStride := range []int{0, width, width + 3} {
+				checkRows(r, CopyRows, width, srcStride, rows, width)
+				checkRows(r, CopyRows, width+2, srcStride, rows, width)
+			}
 		}
 	}
 }
 
+// TestStreamRows streams where the rig puts the target against a guard page, which aligns it.
 func TestStreamRows(t *testing.T) {
-	const rows, size = 40, 1 << 16 // an allocation of this size begins on a page
-	src := random(size)
-	for _, c := range []struct{ start, stride, width int }{
-		{64, 64, 64}, {128, 512, 256}, {0, 192, 128}, {32, 128, 64}, {64, 96, 64}, {64, 128, 96},
-	} {
-		got, want := make([]byte, size), make([]byte, size)
-		StreamRows(got[c.start:], c.stride, src[1:], c.width+3, rows, c.width)
-		copyRowsGo(want[c.start:], c.stride, src[1:], c.width+3, rows, c.width)
-		if !bytes.Equal(got, want) {
-			t.Errorf("%+v differs from the plain copy", c)
-		}
+	r := newRig(t)
+	for _, c := range []struct{ stride, width int }{{64, 64}, {512, 256}, {192, 128}, {96, 64}, {128, 96}} {
+		checkRows(r, StreamRows, c.stride, c.width+3, 40, c.width)
 	}
+	checkRows(r, StreamRows, minStreamed, 0, 1, minStreamed)
 }
 
 func TestShortSlicesPanic(t *testing.T) {
@@ -149,6 +170,7 @@ func TestShortSlicesPanic(t *testing.T) {
 	for name, f := range map[string]func(){
 		"Shuffle":       func() { Shuffle(short, full, 4) },
 		"BitUnshuffle":  func() { BitUnshuffle(short, full, 4) },
+		"Interleave":    func() { Interleave(make([]byte, 2048), [][]byte{full, short}) },
 		"Swap":          func() { Swap(short, full, 4) },
 		"Transpose":     func() { Transpose(full, 32, short, 32, 32, 32, 1) },
 		"CopyRows":      func() { CopyRows(short, 512, full, 0, 2, 512) },

@@ -24,7 +24,7 @@ func CopyRows(dst []byte, dstStride int, src []byte, srcStride int, rows, width 
 	case useAssembly && width < longRow:
 		copyRows(&dst[0], dstStride, &src[0], srcStride, rows, width, (prefetchBytes+width-1)/max(width, 64))
 	default:
-		copyRowsGo(dst, dstStride, src, srcStride, rows, width)
+		copyRowsGo(&dst[0], dstStride, &src[0], srcStride, rows, width)
 	}
 }
 
@@ -39,29 +39,4 @@ func StreamRows(dst []byte, dstStride int, src []byte, srcStride int, rows, widt
 	}
 	dst, src = span(dst, dstStride, rows, width), span(src, srcStride, rows, width)
 	streamRows(&dst[0], dstStride, &src[0], srcStride, rows, width)
-}
-
-func copyRowsGo(dst []byte, dstStride int, src []byte, srcStride int, rows, width int) {
-	switch width {
-	case 1:
-		for r := range rows {
-			dst[r*dstStride] = src[r*srcStride]
-		}
-	case 2:
-		for r := range rows {
-			*(*[2]byte)(dst[r*dstStride:]) = [2]byte(src[r*srcStride:])
-		}
-	case 4:
-		for r := range rows {
-			*(*[4]byte)(dst[r*dstStride:]) = [4]byte(src[r*srcStride:])
-		}
-	case 8:
-		for r := range rows {
-			*(*[8]byte)(dst[r*dstStride:]) = [8]byte(src[r*srcStride:])
-		}
-	default:
-		for r := range rows {
-			copy(dst[r*dstStride:][:width], src[r*srcStride:])
-		}
-	}
 }

@@ -1,7 +1,5 @@
 package kernel
 
-import "encoding/binary"
-
 // MaxPlanes is the most planes that [Interleave] takes.
 const MaxPlanes = 8
 
@@ -29,57 +27,52 @@ func Unshuffle(dst, src []byte, size int) {
 func Interleave(dst []byte, planes [][]byte) {
 	size := len(planes)
 	n := len(dst) / size
-	if useAssembly && n >= minVector && isWord(size) {
+	if n >= minWord && isWord(size) {
 		p := starts(planes, n)
-		switch size {
-		case 2:
-			join2(&dst[0], &p, n)
-		case 4:
-			join4(&dst[0], &p, n)
-		default:
-			join8(&dst[0], &p, n)
-		}
+		join(&dst[0], &p, n, size)
 		return
 	}
-	k := 0
-	for ; k+4 <= size; k += 4 {
-		a, b, c, d := planes[k][:n], planes[k+1][:n], planes[k+2][:n], planes[k+3][:n]
-		for i := range a {
-			binary.LittleEndian.PutUint32(dst[i*size+k:], uint32(a[i])|uint32(b[i])<<8|uint32(c[i])<<16|uint32(d[i])<<24)
-		}
-	}
-	for ; k < size; k++ {
-		for i, b := range planes[k][:n] {
-			dst[i*size+k] = b
-		}
-	}
-}
-
-// deinterleave undoes [Interleave] for 2, 4 or 8 planes.
-func deinterleave(planes [][]byte, src []byte) {
-	size := len(planes)
-	n := len(src) / size
-	if useAssembly && n >= minVector {
-		p := starts(planes, n)
-		switch size {
-		case 2:
-			split2(&src[0], &p, n)
-		case 4:
-			split4(&src[0], &p, n)
-		default:
-			split8(&src[0], &p, n)
-		}
+	if n == 0 {
 		return
 	}
 	for k, plane := range planes {
-		plane, i := plane[:n], 0
-		for ; i+4 <= n; i += 4 {
-			s := src[i*size+k:]
-			binary.LittleEndian.PutUint32(plane[i:], uint32(s[0])|uint32(s[size])<<8|uint32(s[2*size])<<16|uint32(s[3*size])<<24)
-		}
-		for ; i < n; i++ {
-			plane[i] = src[i*size+k]
-		}
+		CopyRows(dst[k:], size, plane, 1, n, 1)
+	}
+}
+
+// split chooses the kernel for n elements, at least minWord, of 2, 4 or 8 bytes.
+func split(elements *byte, planes *[8]*byte, n, size int) {
+	switch vector := useAssembly && n >= minVector; {
+	case size == 2 && vector:
+		split2(elements, planes, n)
+	case size == 2:
+		split2Go(elements, planes, n)
+	case size == 4 && vector:
+		split4(elements, planes, n)
+	case size == 4:
+		split4Go(elements, planes, n)
+	case vector:
+		split8(elements, planes, n)
+	default:
+		split8Go(elements, planes, n)
+	}
+}
+
+// join chooses the kernel for n elements, at least minWord, of 2, 4 or 8 bytes.
+func join(elements *byte, planes *[8]*byte, n, size int) {
+	switch vector := useAssembly && n >= minVector; {
+	case size == 2 && vector:
+		join2(elements, planes, n)
+	case size == 2:
+		join2Go(elements, planes, n)
+	case size == 4 && vector:
+		join4(elements, planes, n)
+	case size == 4:
+		join4Go(elements, planes, n)
+	case vector:
+		join8(elements, planes, n)
+	default:
+		join8Go(elements, planes, n)
 	}
 }
 
@@ -94,11 +87,11 @@ func starts(planes [][]byte, n int) (p [MaxPlanes]*byte) {
 	return p
 }
 
-// cut returns count planes of n bytes that start stride bytes apart in b.
-func cut(b []byte, stride, count, n int) (planes [MaxPlanes][]byte) {
+// spacedStarts is starts for count planes that begin stride bytes apart in b. n must be positive.
+func spacedStarts(b []byte, stride, count, n int) (p [MaxPlanes]*byte) {
 	b = span(b, stride, count, n)
 	for k := range count {
-		planes[k] = b[k*stride:][:n]
+		p[k] = &b[k*stride]
 	}
-	return planes
+	return p
 }

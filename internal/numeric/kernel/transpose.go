@@ -19,12 +19,12 @@ func Transpose(dst []byte, dstStride int, src []byte, srcStride int, rows, cols,
 		CopyRows(dst, size, src, srcStride, rows, size)
 	case rows == 1:
 		CopyRows(dst, dstStride, src, size, cols, size)
-	case size == 1 && srcStride == cols && isWord(cols):
-		planes := cut(dst, dstStride, cols, rows)
-		deinterleave(planes[:cols], src)
-	case size == 1 && dstStride == rows && isWord(rows):
-		planes := cut(src, srcStride, rows, cols)
-		Interleave(dst, planes[:rows])
+	case size == 1 && srcStride == cols && isWord(cols) && rows >= minWord:
+		planes := spacedStarts(dst, dstStride, cols, rows)
+		split(&src[0], &planes, rows, cols)
+	case size == 1 && dstStride == rows && isWord(rows) && cols >= minWord:
+		planes := spacedStarts(src, srcStride, rows, cols)
+		join(&dst[0], &planes, cols, rows)
 	case size <= 8 && min(rows, cols) >= 32 && (dstStride%crowdedStride == 0 || srcStride%crowdedStride == 0):
 		transposeStaged(dst, dstStride, src, srcStride, rows, cols, size)
 	default:
@@ -59,14 +59,20 @@ func tileShape(size int) (rows, cols int) { return min(16, 32/size), 16 / size }
 
 // transposeBlock is Transpose for a block that fits the cache and whose bounds have been checked.
 func transposeBlock(dst []byte, dstStride int, src []byte, srcStride int, rows, cols, size int) {
-	if useAssembly && (size == 1 || isWord(size)) {
-		if h, w := tileShape(size); rows >= h && cols >= w {
+	if size == 1 || isWord(size) {
+		h, w := tileShape(size)
+		vector := useAssembly && rows >= h && cols >= w
+		if !vector {
+			h, w = tileShapeGo(size)
+		}
+		if rows >= h && cols >= w {
+			tiles, rest := cols/w, cols%w
 			// The last tile in each direction overlaps the one before.
 			for r := 0; r < rows; r += h {
 				r := min(r, rows-h)
-				transposeTiles(&dst[r*size], dstStride, &src[r*srcStride], srcStride, cols/w, size)
-				if c := cols - w; cols%w != 0 {
-					transposeTiles(&dst[c*dstStride+r*size], dstStride, &src[r*srcStride+c*size], srcStride, 1, size)
+				transposeTiles(&dst[r*size], dstStride, &src[r*srcStride], srcStride, tiles, size, vector)
+				if c := cols - w; rest != 0 {
+					transposeTiles(&dst[c*dstStride+r*size], dstStride, &src[r*srcStride+c*size], srcStride, 1, size, vector)
 				}
 			}
 			return
@@ -83,15 +89,24 @@ func transposeBlock(dst []byte, dstStride int, src []byte, srcStride int, rows, 
 	}
 }
 
-func transposeTiles(dst *byte, dstStride int, src *byte, srcStride, tiles, size int) {
-	switch size {
-	case 1:
+// transposeTiles chooses the kernel for a size of 1, 2, 4 or 8: the assembly if vector is set, or else its twin.
+func transposeTiles(dst *byte, dstStride int, src *byte, srcStride, tiles, size int, vector bool) {
+	switch {
+	case size == 1 && vector:
 		transpose1(dst, dstStride, src, srcStride, tiles)
-	case 2:
+	case size == 1:
+		transpose1Go(dst, dstStride, src, srcStride, tiles)
+	case size == 2 && vector:
 		transpose2(dst, dstStride, src, srcStride, tiles)
-	case 4:
+	case size == 2:
+		transpose2Go(dst, dstStride, src, srcStride, tiles)
+	case size == 4 && vector:
 		transpose4(dst, dstStride, src, srcStride, tiles)
-	default:
+	case size == 4:
+		transpose4Go(dst, dstStride, src, srcStride, tiles)
+	case vector:
 		transpose8(dst, dstStride, src, srcStride, tiles)
+	default:
+		transpose8Go(dst, dstStride, src, srcStride, tiles)
 	}
 }
