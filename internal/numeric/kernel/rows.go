@@ -8,6 +8,8 @@ const (
 	minStreamed = 2 << 10
 	// prefetchBytes is how far ahead of the copy memory is asked for, counting each row as at least a cache line.
 	prefetchBytes = 1 << 10
+	// narrowRow is the width up to which plain Go does better than the assembly, since a row fits in a register.
+	narrowRow = 8
 	// longRow is the width from which the runtime's copy does as well, since the processor prefetches by itself.
 	longRow = 4 << 10
 )
@@ -21,7 +23,7 @@ func CopyRows(dst []byte, dstStride int, src []byte, srcStride int, rows, width 
 	switch {
 	case dstStride == width && srcStride == width:
 		copy(dst, src)
-	case useAssembly && width < longRow:
+	case useAssembly && width > narrowRow && width < longRow:
 		copyRows(&dst[0], dstStride, &src[0], srcStride, rows, width, (prefetchBytes+width-1)/max(width, 64))
 	default:
 		copyRowsGo(&dst[0], dstStride, &src[0], srcStride, rows, width)

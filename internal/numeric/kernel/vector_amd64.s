@@ -981,12 +981,6 @@ TEXT ·copyRows(SB), NOSPLIT, $0-56
 	MOVQ  ahead+48(FP), R9
 	IMULQ CX, R8
 	IMULQ BX, R9
-	CMPQ  DI, $0x02
-	JLE   upTo2
-	CMPQ  DI, $0x04
-	JLE   upTo4
-	CMPQ  DI, $0x08
-	JLE   upTo8
 	CMPQ  DI, $0x10
 	JLE   upTo16
 	CMPQ  DI, $0x20
@@ -1024,48 +1018,6 @@ line:
 	ADDQ       BX, DX
 	SUBQ       $0x00000001, SI
 	JGT        wide
-	VZEROUPPER
-	RET
-
-upTo2:
-	LEAQ    (AX)(DI*1), R8
-	LEAQ    (DX)(DI*1), R9
-	MOVBLZX (DX), R10
-	MOVB    R10, (AX)
-	MOVBLZX -1(R9), R9
-	MOVB    R9, -1(R8)
-	ADDQ    CX, AX
-	ADDQ    BX, DX
-	SUBQ    $0x00000001, SI
-	JGT     upTo2
-	VZEROUPPER
-	RET
-
-upTo4:
-	LEAQ    (AX)(DI*1), R8
-	LEAQ    (DX)(DI*1), R9
-	MOVWLZX (DX), R10
-	MOVW    R10, (AX)
-	MOVWLZX -2(R9), R9
-	MOVW    R9, -2(R8)
-	ADDQ    CX, AX
-	ADDQ    BX, DX
-	SUBQ    $0x00000001, SI
-	JGT     upTo4
-	VZEROUPPER
-	RET
-
-upTo8:
-	LEAQ (AX)(DI*1), R8
-	LEAQ (DX)(DI*1), R9
-	MOVL (DX), R10
-	MOVL R10, (AX)
-	MOVL -4(R9), R9
-	MOVL R9, -4(R8)
-	ADDQ CX, AX
-	ADDQ BX, DX
-	SUBQ $0x00000001, SI
-	JGT  upTo8
 	VZEROUPPER
 	RET
 

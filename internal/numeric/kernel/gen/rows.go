@@ -10,7 +10,7 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// move copies n bytes, a power of two.
+// move copies n bytes, a power of two and at least 8.
 func move(n int, dst, src Mem) {
 	if n > 32 {
 		move(n/2, dst, src)
@@ -19,15 +19,6 @@ func move(n int, dst, src Mem) {
 	}
 	r, x, y := GP64(), XMM(), YMM()
 	switch n {
-	case 1:
-		MOVBLZX(src, r.As32())
-		MOVB(r.As8(), dst)
-	case 2:
-		MOVWLZX(src, r.As32())
-		MOVW(r.As16(), dst)
-	case 4:
-		MOVL(src, r.As32())
-		MOVL(r.As32(), dst)
 	case 8:
 		MOVQ(src, r)
 		MOVQ(r, dst)
@@ -64,7 +55,7 @@ func copyRows() {
 		LEAQ(sum(src, width, 0), s)
 		return d, s
 	}
-	halves := []int{1, 2, 4, 8, 16, 32}
+	halves := []int{8, 16, 32}
 	for _, half := range halves {
 		CMPQ(width, U8(2*half))
 		JLE(LabelRef(fmt.Sprint("upTo", 2*half)))
@@ -91,10 +82,8 @@ func copyRows() {
 		label := fmt.Sprint("upTo", 2*half)
 		Label(label)
 		dstEnd, srcEnd := ends()
-		if half >= 8 {
-			prefetch(dst, src, 0)
-			prefetch(dstEnd, srcEnd, -1)
-		}
+		prefetch(dst, src, 0)
+		prefetch(dstEnd, srcEnd, -1)
 		move(half, at(dst, 0), at(src, 0))
 		move(half, at(dstEnd, -half), at(srcEnd, -half))
 		nextRow(label)
