@@ -1,6 +1,6 @@
 //go:build generate
 
-// Command gen writes the assembly of package kernel.
+// Command gen writes the amd64 assembly of package kernel.
 package main
 
 import (
