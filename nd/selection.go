@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/gozarr/zarr/internal/sys/mem"
 )
 
 type indexKind uint8
@@ -94,19 +96,21 @@ func Box(start, shape []int) Selection {
 
 // Points picks single elements, each given by all its coordinates. The result has one axis.
 func Points(points ...[]int) Selection {
-	s := Selection{points: true}
+	if len(points) == 0 {
+		return Selection{points: true}
+	}
+	rank := len(points[0])
+	if n := slices.IndexFunc(points, func(point []int) bool { return len(point) != rank }); n >= 0 {
+		return Selection{err: fmt.Errorf("%w: point %d has %d coordinates, and the first has %d", ErrSelection, n, len(points[n]), rank)}
+	}
+	coordinates := mem.Make[int](rank * len(points))
 	for n, point := range points {
-		if n == 0 {
-			s.coordinates = make([][]int, len(point))
-		}
-		if len(point) != len(s.coordinates) {
-			return Selection{err: fmt.Errorf("%w: point %d has %d coordinates, and the first has %d", ErrSelection, n, len(point), len(s.coordinates))}
-		}
 		for axis, i := range point {
-			s.coordinates[axis] = append(s.coordinates[axis], i)
+			coordinates[axis*len(points)+n] = i
 		}
 	}
-	return s
+	lists := slices.AppendSeq(make([][]int, 0, rank), slices.Chunk(coordinates, len(points)))
+	return Selection{points: true, coordinates: lists}
 }
 
 // Where picks, in C order, the points at which a [Bool] view of the array's shape is true.
@@ -141,7 +145,8 @@ type Region struct {
 // if that is nil, Start, Start+Step and so on.
 type Axis struct {
 	Start, Step, Count int
-	List               []int
+	// List may be shared with the selection, so it must not be modified.
+	List []int
 	// Dropped is true if an integer picked the position.
 	Dropped bool
 }
@@ -295,8 +300,13 @@ func (x *Index) resolveSpan(extent int) Axis {
 	return Axis{Start: start, Step: step, Count: (distance-1)/stride + 1}
 }
 
+// resolveList copies the positions only if some count from the end.
 func resolveList(positions []int, axis, extent int) (_ Axis, err error) {
-	list := make([]int, len(positions))
+	isOutside := func(i int) bool { return uint(i) >= uint(extent) }
+	if len(positions) > 0 && !slices.ContainsFunc(positions, isOutside) {
+		return Axis{Step: 1, Count: len(positions), List: slices.Clip(positions)}, nil
+	}
+	list := mem.Make[int](len(positions))
 	for n, i := range positions {
 		if list[n], err = wrapIndex(i, axis, extent); err != nil {
 			return Axis{}, err

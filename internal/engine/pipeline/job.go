@@ -184,14 +184,17 @@ func (j *job) pair(w *worker, part grid.Part, strides []int) (callerOff, chunkOf
 	if part.Points {
 		first := &part.Spans[0]
 		w.offsets = slices.Grow(w.offsets[:0], first.Count)[:first.Count]
-		clear(w.offsets)
+		offsets := w.offsets
+		clear(offsets)
 		for axis, stride := range strides {
-			for i := range w.offsets {
-				w.offsets[i] += part.Spans[axis].Position(i) * stride
+			s := &part.Spans[axis]
+			chunkOff += s.Start * stride
+			for i, at := range s.At[:len(offsets)] {
+				offsets[i] += at * stride
 			}
 		}
-		w.axes = append(w.axes, strided.Axis{Count: first.Count, Dst: first.Stride, Src: 1, DstAt: first.Out, SrcAt: w.offsets})
-		return callerOff, 0
+		w.axes = append(w.axes, strided.Axis{Count: first.Count, Dst: first.Stride, Src: 1, DstAt: first.Out, SrcAt: offsets})
+		return callerOff, chunkOff
 	}
 	for axis := range part.Spans {
 		s, stride := &part.Spans[axis], 0

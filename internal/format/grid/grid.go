@@ -1,5 +1,5 @@
 // Package grid cuts selections into the parts that fall in each chunk.
-// Of the project it imports only nd.
+// Of the project it imports only nd and mem.
 package grid
 
 import (

@@ -12,8 +12,9 @@ import (
 type Part struct {
 	Spans []Span
 	// Points is true if the spans' lists are the coordinates of single elements.
-	// Their Out, Offset and Stride are then all alike. Otherwise the part is the
-	// outer product of its spans, whose positions ascend.
+	// Their Out, Offset and Stride are then all alike, and Out is nil until a [Plan]
+	// has sorted the points. Otherwise the part is the outer product of its spans,
+	// whose positions ascend.
 	Points bool
 }
 
@@ -56,15 +57,11 @@ func (s *Span) narrow(lo, hi int) {
 // the region's axes, or one stride for points. It appends the spans to buf.
 func NewPart(buf []Span, region nd.Region, shape, strides []int) Part {
 	part := Part{Spans: buf, Points: region.Points}
-	var identity []int
 	for i, axis := range region.Axes {
 		s := Span{Start: axis.Start, Step: axis.Step, Count: axis.Count, Extent: shape[i]}
 		switch {
 		case region.Points:
-			if i == 0 {
-				identity = Ascending(axis.Count)
-			}
-			s.Stride, s.At, s.Out = strides[0], axis.List, identity
+			s.Stride, s.At = strides[0], axis.List
 		case axis.List != nil:
 			s.Stride = strides[i]
 			s.At, s.Out = sortList(axis.List)

@@ -1,7 +1,6 @@
 package grid
 
 import (
-	"cmp"
 	"math"
 	"slices"
 )
@@ -49,33 +48,6 @@ func (p *Plan) Split(part Part, g Grid) {
 		p.cuts = append(p.cuts, s.Count)
 		p.ends = append(p.ends, len(p.cuts))
 	}
-}
-
-// splitPoints sorts the points by chunk, keeping their order within each.
-func (p *Plan) splitPoints() {
-	spans := slices.Clone(p.part.Spans)
-	count := spans[0].Count
-	// The chunks' numbers fit an int, since there are no more of them than elements.
-	chunks := make([]int, count)
-	for axis := range spans {
-		last, _, _ := p.grid[axis].Locate(spans[axis].Extent - 1)
-		for i := range chunks {
-			chunk, _, _ := p.grid[axis].Locate(spans[axis].Position(i))
-			chunks[i] = chunks[i]*(last+1) + chunk
-		}
-	}
-	order := Ascending(count)
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(chunks[a], chunks[b]), cmp.Compare(a, b)) })
-	out := gather(make([]int, count), spans[0].Out, order)
-	for axis := range spans {
-		spans[axis].At, spans[axis].Out = gather(make([]int, count), spans[axis].At, order), out
-	}
-	for i, from := range order {
-		if i == 0 || chunks[from] != chunks[order[i-1]] {
-			p.cuts = append(p.cuts, i)
-		}
-	}
-	p.part.Spans, p.n, p.cuts = spans, len(p.cuts), append(p.cuts, count)
 }
 
 // Len returns the number of pieces.

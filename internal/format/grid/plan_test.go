@@ -172,3 +172,40 @@ func denseStrides(shape []int) []int {
 	}
 	return strides
 }
+
+// Many points take another way through the sort than few, and a huge array another than a small one.
+func TestPointsAreGroupedByChunkInTheirOrder(t *testing.T) {
+	for _, extent := range []int{50, 1 << 31} {
+		r := rand.New(rand.NewPCG(1, 0))
+		shape, sizes := []int{extent, extent}, []int{8, 7}
+		points := make([][]int, 1000)
+		for i := range points {
+			points[i] = []int{r.IntN(50) * (extent / 50), r.IntN(50) * (extent / 50)}
+		}
+		region, err := nd.Points(points...).Resolve(shape, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		chunkOf := func(i int) []int { return []int{points[i][0] / sizes[0], points[i][1] / sizes[1]} }
+		want := Ascending(len(points))
+		slices.SortStableFunc(want, func(a, b int) int { return slices.Compare(chunkOf(a), chunkOf(b)) })
+
+		var plan Plan
+		var piece Piece
+		var got []int
+		plan.Split(NewPart(nil, region, shape, []int{1}), Regular(sizes))
+		for n := range plan.Len() {
+			plan.Piece(n, &piece)
+			for _, e := range elementsOf(piece) {
+				point := points[e.Memory]
+				if !slices.Equal(e.Chunk, chunkOf(e.Memory)) || !slices.Equal(e.Within, []int{point[0] % sizes[0], point[1] % sizes[1]}) {
+					t.Fatalf("the point %v is put at %+v", point, e)
+				}
+				got = append(got, e.Memory)
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("extent %d: the points come in the order %v, want %v", extent, got, want)
+		}
+	}
+}

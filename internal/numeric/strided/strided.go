@@ -140,6 +140,8 @@ func (j *Job) copyBytes(d, s int, axes []Axis, width int) {
 		kernel.StreamRows(dst[d:], a.Dst, src[s:], a.Src, a.Count, width)
 	case regular && a.Dst > 0 && a.Src >= 0:
 		kernel.CopyRows(dst[d:], a.Dst, src[s:], a.Src, a.Count, width)
+	case len(axes) == 1 && a.DstAt != nil:
+		copyListed(dst, d, src, s, a, width)
 	case len(axes) == 2 && isTranspose(a, &axes[1], width):
 		kernel.Transpose(dst[d:], a.Dst, src[s:], axes[1].Src, axes[1].Count, a.Count, width)
 	default:
