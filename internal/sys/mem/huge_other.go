@@ -2,4 +2,6 @@
 
 package mem
 
-func adviseHuge([]byte) {}
+func adviseHeap([]byte) {}
+
+func adviseMapping([]byte) {}

@@ -31,7 +31,7 @@ func Product(first int, factors ...int) (int, bool) {
 // Make is make([]T, n), on huge pages where that saves page faults.
 func Make[T any](n int) []T {
 	s := make([]T, n)
-	adviseHuge(Bytes(s))
+	adviseHeap(Bytes(s))
 	return s
 }
 

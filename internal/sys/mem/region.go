@@ -24,7 +24,7 @@ func NewRegion(n int) (*Region, error) {
 	if err != nil {
 		return nil, fmt.Errorf("allocate %d bytes: %w", n, err)
 	}
-	adviseHuge(b)
+	adviseMapping(b)
 	return &Region{Bytes: b, mapped: true}, nil
 }
 
