@@ -126,6 +126,12 @@ func isTranspose(outer, inner *Axis, width int) bool {
 		outer.Dst > 0 && inner.Src > 0 && min(outer.Count, inner.Count) >= minTransposed
 }
 
+// isFill reports whether two loops set separate dense rows to one element, so that the first row can serve for the rest.
+func isFill(outer, inner *Axis, width int) bool {
+	return outer.DstAt == nil && inner.DstAt == nil && outer.Src == 0 && inner.Src == 0 &&
+		inner.Dst == width && outer.Dst >= inner.Count*width && inner.Count*width <= repeatBlock
+}
+
 func (j *Job) copyBytes(d, s int, axes []Axis, width int) {
 	dst, src := j.Dst.Bytes, j.Src.Bytes
 	if len(axes) == 0 {
@@ -136,10 +142,12 @@ func (j *Job) copyBytes(d, s int, axes []Axis, width int) {
 	switch regular := len(axes) == 1 && a.DstAt == nil; {
 	case regular && a.Src == 0 && a.Dst == width:
 		Repeat(dst[d:d+a.Count*width], src[s:s+width])
-	case regular && a.Dst > 0 && a.Src >= 0 && j.Stream:
-		kernel.StreamRows(dst[d:], a.Dst, src[s:], a.Src, a.Count, width)
 	case regular && a.Dst > 0 && a.Src >= 0:
-		kernel.CopyRows(dst[d:], a.Dst, src[s:], a.Src, a.Count, width)
+		j.copyRows(dst[d:], a.Dst, src[s:], a.Src, a.Count, width)
+	case len(axes) == 2 && isFill(a, &axes[1], width):
+		row := dst[d : d+axes[1].Count*width]
+		Repeat(row, src[s:s+width])
+		j.copyRows(dst[d+a.Dst:], a.Dst, row, 0, a.Count-1, len(row))
 	case len(axes) == 1 && a.DstAt != nil:
 		copyListed(dst, d, src, s, a, width)
 	case len(axes) == 2 && isTranspose(a, &axes[1], width):
@@ -149,6 +157,14 @@ func (j *Job) copyBytes(d, s int, axes []Axis, width int) {
 			di, si := a.offsets(i)
 			j.copyBytes(d+di, s+si, axes[1:], width)
 		}
+	}
+}
+
+func (j *Job) copyRows(dst []byte, dstStride int, src []byte, srcStride, rows, width int) {
+	if j.Stream {
+		kernel.StreamRows(dst, dstStride, src, srcStride, rows, width)
+	} else {
+		kernel.CopyRows(dst, dstStride, src, srcStride, rows, width)
 	}
 }
 

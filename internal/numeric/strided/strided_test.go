@@ -31,3 +31,24 @@ func TestListsCopyElementsOfAnyWidthInOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestAFillSetsItsRowsAndNothingElse(t *testing.T) {
+	for seed := range uint64(500) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		element := []byte{1, 2, 3, 4, 5, 6, 7, 8}[:1+r.IntN(8)]
+		width, rows, columns := len(element), 1+r.IntN(40), []int{1, 2, 5, 64, 2000}[r.IntN(5)]
+		pitch := columns*width + []int{0, 3, 64}[r.IntN(3)]
+		got, want := make([]byte, rows*pitch), make([]byte, rows*pitch)
+		for row := range rows {
+			copy(want[row*pitch:], bytes.Repeat(element, columns))
+		}
+		job := Job{
+			Dst: Elements{Bytes: got}, Src: Elements{Bytes: element}, Spans: []Span{{Len: width}}, Stream: r.IntN(2) == 0,
+			Axes: []Axis{{Count: rows, Dst: pitch}, {Count: columns, Dst: width}},
+		}
+		job.Run()
+		if !bytes.Equal(got, want) {
+			t.Fatalf("seed %d: %d rows of %d elements of %d bytes are filled wrongly", seed, rows, columns, width)
+		}
+	}
+}
