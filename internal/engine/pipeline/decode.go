@@ -16,6 +16,7 @@ import (
 )
 
 // read gives the caller one part of the chunk or shard that src holds.
+// If it decodes a whole chunk, it also gives w.recipients their parts.
 func (c *chain) read(j *job, w *worker, src source, part grid.Part) error {
 	defer w.free()
 	if !src.present {
@@ -41,14 +42,18 @@ func (c *chain) read(j *job, w *worker, src source, part grid.Part) error {
 	}
 	defer c.endCompute(c.beginCompute(j))
 	into, length := j.run(&c.form, part)
-	if length == c.count*c.unit {
+	if length == c.count*c.unit && len(w.recipients) == 0 {
 		return c.decodeInto(j, w, into, stored)
 	}
 	chunk, err := c.decode(j, w, strided.Elements{}, stored)
-	if err == nil {
-		j.deliver(w, &c.form, part, chunk, 0, true)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, to := range w.recipients {
+		to.deliver(c, chunk)
+	}
+	j.deliver(w, &c.form, part, chunk, 0, true)
+	return nil
 }
 
 // beginCompute takes a turn to compute, unless the chunks inside a shard will take theirs.

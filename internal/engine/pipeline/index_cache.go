@@ -29,23 +29,32 @@ type indexKey struct {
 }
 
 type cachedIndex struct {
+	// id stands for the version. Unlike a version, it never recurs.
+	id      uint64
 	index   index
 	version store.Version
 	size    int64
 	// pin is kept open where the store could otherwise give its version to another object.
 	pin store.Object
+	// pinUsers counts the cache, and the read that opened pin.
+	pinUsers atomic.Int32
 }
 
-var indexCache = lru.New[indexKey](indexCacheBytes, func(x *cachedIndex) {
-	if x.pin != nil {
+// unpin closes the pinned object when its last user is done.
+func (x *cachedIndex) unpin() {
+	if x.pin != nil && x.pinUsers.Add(-1) == 0 {
 		x.pin.Close()
 	}
-})
+}
+
+var indexCache = lru.New[indexKey](indexCacheBytes, (*cachedIndex).unpin)
 
 // indexOwner tells one array's entries from another's.
 type indexOwner struct {
 	once sync.Once
 	id   uint64
+	// adding makes reads that miss at the same time agree on one entry.
+	adding sync.Mutex
 }
 
 func (s *shared) indexKey(key string) indexKey {
@@ -65,7 +74,7 @@ func closePinned(match func(key string) bool) {
 }
 
 // readWithCachedIndex is readObject for part of a plain shard.
-func (j *job) readWithCachedIndex(w *worker, c *chain, key string, part grid.Part) error {
+func (j *job) readWithCachedIndex(w *worker, c *chain, coords []int, key string, part grid.Part) error {
 	defer w.free()
 	p, cacheKey := j.p, j.p.indexKey(key)
 	indexed := func() {}
@@ -89,6 +98,7 @@ func (j *job) readWithCachedIndex(w *worker, c *chain, key string, part grid.Par
 	object, err := p.store.Open(p.opening(j.ctx), key, c.shard.indexRange())
 	if errors.Is(err, fs.ErrNotExist) {
 		indexCache.Delete(cacheKey)
+		j.active.refuseShard(coords)
 		j.findings.found(key, false, "")
 		return c.read(j, w, source{}, part)
 	} else if err != nil {
@@ -96,35 +106,65 @@ func (j *job) readWithCachedIndex(w *worker, c *chain, key string, part grid.Par
 	}
 	src, version := objectSource(object), object.Version()
 	j.findings.found(key, true, version)
-	part = w.permute(part, c.order)
-	if cached, ok := indexCache.Get(cacheKey); ok && cached.version == version && cached.size == src.size {
-		defer object.Close()
-		return c.shard.read(j, src, cached.index, part)
+	entry, pinned := cachedIndexOf(cacheKey, version, src.size), false
+	if entry == nil {
+		x, err := c.shard.readIndex(j, w, src)
+		if err != nil {
+			object.Close()
+			return err
+		}
+		entry, pinned = p.cacheIndex(cacheKey, object, x)
 	}
-	x, err := c.shard.readIndex(j, w, src)
-	switch entry := (&cachedIndex{index: slices.Clone(x), version: version, size: src.size}); {
-	case err != nil:
-		object.Close()
-		return err
-	case version == "":
+	if pinned {
+		defer entry.unpin()
+	} else {
 		defer object.Close()
-	case p.traits.VersionsRecur:
-		// The cache may close the object at any time, so it gets it last.
-		entry.pin = object
-		defer indexCache.Put(cacheKey, entry, max(len(x), indexCacheBytes/min(maxPinnedFiles, quota.Files().Cached)))
-	default:
-		defer object.Close()
-		indexCache.Put(cacheKey, entry, len(x)+entryOverhead)
 	}
 	indexed()
-	return c.shard.read(j, src, x, part)
+	shared := shardVersion{coords, entry.id}
+	if j.active == nil || entry.version == "" || !j.active.accepts(shared) {
+		j.active.refuseShard(coords)
+		shared = shardVersion{}
+	}
+	return c.shard.read(j, src, entry.index, w.permute(part, c.order), shared)
+}
+
+// cachedIndexOf returns the entry for a version of a shard, or nil. That version must be open, since it may recur otherwise.
+func cachedIndexOf(key indexKey, version store.Version, size int64) *cachedIndex {
+	entry, ok := indexCache.Get(key)
+	if !ok || entry.version != version || entry.size != size {
+		return nil
+	}
+	return entry
+}
+
+// cacheIndex returns the entry for an open shard whose index is x. It caches a new one only if the shard
+// has a version. If it reports that the object is pinned, the caller must unpin the entry and not close the object.
+func (p *Pipeline) cacheIndex(key indexKey, object store.Object, x index) (entry *cachedIndex, pinned bool) {
+	entry = &cachedIndex{id: lastID.Add(1), index: slices.Clone(x), version: object.Version(), size: object.Size()}
+	if entry.version == "" {
+		return entry, false
+	}
+	p.indexes.adding.Lock()
+	defer p.indexes.adding.Unlock()
+	if earlier := cachedIndexOf(key, entry.version, entry.size); earlier != nil {
+		return earlier, false
+	}
+	if !p.traits.VersionsRecur {
+		indexCache.Put(key, entry, len(x)+entryOverhead)
+		return entry, false
+	}
+	entry.pin = object
+	entry.pinUsers.Store(2)
+	indexCache.Put(key, entry, max(len(x), indexCacheBytes/min(maxPinnedFiles, quota.Files().Cached)))
+	return entry, true
 }
 
 // readOptimistically asks for the inner chunks straight away, and learns from
 // the answers whether the cached index still holds.
 func (j *job) readOptimistically(c *chain, key indexKey, cached *cachedIndex, part grid.Part) error {
 	object := &presumedObject{p: j.p, key: key.key, version: cached.version, size: cached.size}
-	err := c.shard.read(j, objectSource(object), cached.index, part)
+	err := c.shard.read(j, objectSource(object), cached.index, part, shardVersion{})
 	if !object.confirmed.Load() && !errors.Is(err, store.ErrConflict) {
 		if stale := object.ReadAt(j.ctx, make([]byte, 1), 0); stale != nil {
 			err = stale

@@ -24,6 +24,8 @@ type job struct {
 	writer store.Writer
 	// findings is nil in a write.
 	findings *findings
+	// active is nil unless the job is a read that shares chunks with others.
+	active *activeRead
 	// erasure is nil unless the write only resets what is stored.
 	erasure *erasure
 	// data and offset are the caller's memory, in which parts name places.
@@ -42,9 +44,12 @@ type call struct {
 	job
 	workers sched.Group
 	plan    grid.Plan
-	spans   []grid.Span
-	part    grid.Part
-	found   findings
+	// innerPlan cuts the part into the chunks inside shards.
+	innerPlan grid.Plan
+	spans     []grid.Span
+	part      grid.Part
+	found     findings
+	passes    passes
 	// keepBeyond makes a write keep what lies beyond the shape in an object on the edge.
 	keepBeyond bool
 }
@@ -223,7 +228,7 @@ func (j *job) deliverFill(w *worker, c *chain, part grid.Part) error {
 		return errs.ErrAbsent
 	}
 	callerOff, _ := j.pair(w, part, nil)
-	w.run(strided.Job{Dst: j.data, DstOff: callerOff, Src: c.fill, Spans: j.toCaller}, c.dtype.Size())
+	w.run(strided.Job{Dst: j.data, DstOff: callerOff, Src: c.fill, Spans: j.toCaller, Stream: j.stream}, c.dtype.Size())
 	return nil
 }
 

@@ -4,6 +4,7 @@
 // hands each to the bound codec chain (chain.go). A chain that ends in sharding
 // cuts its piece again and calls the chain inside it (shard_read.go,
 // shard_write.go). Every other chain handles one chunk (decode.go, encode.go).
+// Reads that run at the same time decode a chunk once between them (overlap.go).
 //
 // It imports the codecs, the grid, the metadata model and the interfaces of the
 // stores. It reads and writes no metadata.
@@ -85,6 +86,7 @@ type shared struct {
 	updating keylock.Locks
 	indexing keylock.Locks
 	indexes  indexOwner
+	reads    activeReads
 }
 
 var lastID atomic.Uint64

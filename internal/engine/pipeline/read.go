@@ -24,13 +24,46 @@ func (p *Pipeline) Read(ctx context.Context, region nd.Region, dst nd.View) erro
 	if p.Cache != nil {
 		return c.readCached(region)
 	}
-	return p.confirm(ctx, region, c.findings, c.readObjects())
+	return p.confirm(ctx, region, c.findings, c.readSharing())
 }
 
-func (c *call) readObjects() error {
-	return c.eachPiece(c.p.Grid, func(c *call, w *worker, _ int) error {
-		return c.readObject(w, w.piece.Coords, w.piece.Part)
-	})
+func (c *call) readObjects() error { return c.eachPiece(c.p.Grid, (*call).readPiece) }
+
+func (c *call) readPiece(w *worker, _ int) error {
+	return c.readObject(w, w.piece.Coords, w.piece.Part)
+}
+
+// readSharing is readObjects for a read that may share chunks with others.
+func (c *call) readSharing() error {
+	c.plan.Split(c.part, c.p.Grid)
+	active := c.join()
+	if active == nil {
+		return c.eachPlanned((*call).readPiece)
+	}
+	defer active.leave()
+	c.active = active
+	var err error
+	if active.shards != nil {
+		err = c.eachPlanned((*call).readPiece)
+	} else {
+		err = c.passes.run(func() error { return c.eachPlanned((*call).readPieceIfClaimed) })
+	}
+	active.leave()
+	if err == nil && active.unfinished.Load() != 0 {
+		// Another read has panicked in a copy.
+		c.active = nil
+		return c.readObjects()
+	}
+	return err
+}
+
+func (c *call) readPieceIfClaimed(w *worker, n int) error {
+	if !c.active.claim(w.piece.Coords, &c.passes) {
+		return nil
+	}
+	w.promised = c.active.promise(w.promised, w.piece.Coords, shardVersion{})
+	w.recipients = w.promised
+	return c.readPiece(w, n)
 }
 
 // readObject gives the caller one part of the object at coords. It starts again
@@ -42,9 +75,10 @@ func (j *job) readObject(w *worker, coords []int, part grid.Part) error {
 		return j.inObject(key, err)
 	}
 	err = objects.Retry(j.ctx, func() error {
-		if c.isPlainShard() && !j.p.GeneralPath && !part.Covers() {
-			return j.readWithCachedIndex(w, c, key, part)
+		if c.isPlainShard() && !j.p.GeneralPath && (!part.Covers() || j.active.sharesShard(coords)) {
+			return j.readWithCachedIndex(w, c, coords, key, part)
 		}
+		j.active.refuseShard(coords)
 		var first store.Range
 		if j.p.traits.Remote {
 			first = c.firstRange(w, part)

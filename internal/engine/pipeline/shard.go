@@ -32,7 +32,9 @@ type shard struct {
 	grid         grid.Grid
 	// numbering has the strides that turn an inner chunk's coordinates into its place in the index.
 	numbering []int
-	count     int
+	// counts has the number of inner chunks on each axis, and count their product.
+	counts []int
+	count  int
 }
 
 func (b binder) bindShard(config codec.Config, in codec.Input, depth int) (*shard, error) {
@@ -49,6 +51,7 @@ func (b binder) bindShard(config codec.Config, in codec.Input, depth int) (*shar
 	}
 	s := &shard{indexAtStart: parsed.IndexAtStart, chunks: parsed.Chunks, grid: grid.Regular(parsed.Chunks)}
 	counts := s.grid.Counts(in.Shape)
+	s.counts = slices.Clone(counts)
 	s.numbering = strided.Dense(make([]int, len(counts)), counts, 1)
 	in.Shape = parsed.Chunks
 	if s.inner, err = b.bind(parsed.Codecs, in, depth+1); err != nil {

@@ -44,13 +44,17 @@ type shardRead struct {
 	src     source
 	plan    grid.Plan
 	extents []extent
-	batches []batch
+	// batches has the inner chunks that each task reads together.
+	batches [][]extent
+	// shared is zero unless the chunks are shared with other reads.
+	shared shardVersion
+	passes passes
 }
 
-// batch is the inner chunks that one task reads together.
-type batch struct {
-	extents []extent
-	end     int64
+// claimedExtent is an inner chunk that a task will decode. Its recipients lie in the worker's promised, from lo up to hi.
+type claimedExtent struct {
+	extent
+	lo, hi int
 }
 
 var shardReads = sync.Pool{New: func() any { return new(shardRead) }}
@@ -60,13 +64,14 @@ func (s *shard) readUnindexed(j *job, w *worker, src source, part grid.Part) err
 	if err != nil {
 		return err
 	}
-	return s.read(j, src, x, part)
+	return s.read(j, src, x, part, shardVersion{})
 }
 
-// read gives the caller one part of the shard in src.
-func (s *shard) read(j *job, src source, x index, part grid.Part) error {
+// read gives the caller one part of the shard in src. It shares the chunks with other reads, unless shared is zero.
+func (s *shard) read(j *job, src source, x index, part grid.Part, shared shardVersion) error {
 	r := shardReads.Get().(*shardRead)
 	r.shard, r.job, r.src = s, j, src
+	r.shared = shared
 	defer func() {
 		r.shard, r.job, r.src = nil, nil, source{}
 		shardReads.Put(r)
@@ -74,10 +79,14 @@ func (s *shard) read(j *job, src source, x index, part grid.Part) error {
 	if err := r.planBatches(x, part); err != nil {
 		return err
 	}
+	return r.passes.run(r.readBatches)
+}
+
+func (r *shardRead) readBatches() error {
 	if len(r.batches) == 1 {
 		return r.readBatch(0)
 	}
-	return j.group.For(len(r.batches), r.readBatch)
+	return r.job.group.For(len(r.batches), r.readBatch)
 }
 
 func (r *shardRead) planBatches(x index, part grid.Part) error {
@@ -100,36 +109,65 @@ func (r *shardRead) planBatches(x index, part grid.Part) error {
 		maxCount = 1
 	}
 	for rest := r.extents; len(rest) > 0; {
-		count, end := merge(rest, maxCount, maxBytes, traits.MergeGap)
-		r.batches, rest = append(r.batches, batch{rest[:count], end}), rest[count:]
+		count, _ := merge(rest, maxCount, maxBytes, traits.MergeGap)
+		r.batches, rest = append(r.batches, rest[:count]), rest[count:]
 	}
 	return nil
 }
 
 func (r *shardRead) readBatch(i int) error {
-	b, j := r.batches[i], r.job
+	w := getWorker()
+	defer w.release()
+	claimed, j := r.claim(w, r.batches[i]), r.job
+	if len(claimed) == 0 {
+		return nil
+	}
 	src, base := r.src, int64(0)
 	// A chunk on its own is left to read what it needs, unless each read is a request.
-	alone := len(b.extents) == 1 && (!j.p.traits.Remote || r.inner.isRaw() || r.inner.bytes > wholeFetchBytes)
-	if start := b.extents[0].off; start >= 0 && src.object != nil && !alone {
-		buffer := mem.Borrow(int(b.end - start))
+	alone := len(claimed) == 1 && (!j.p.traits.Remote || r.inner.isRaw() || r.inner.bytes > wholeFetchBytes)
+	if start := claimed[0].off; start >= 0 && src.object != nil && !alone {
+		end := start
+		for _, e := range claimed {
+			end = max(end, e.off+e.size)
+		}
+		buffer := mem.Borrow(int(end - start))
 		defer buffer.Release()
 		if err := src.readAt(j.ctx, buffer.B, start); err != nil {
 			return err
 		}
 		src, base = memorySource(buffer.B), start
 	}
-	w := getWorker()
-	defer w.release()
-	for _, e := range b.extents {
+	for _, e := range claimed {
 		var chunk source
 		if e.off >= 0 {
 			chunk = src.sub(e.off-base, e.size)
 		}
 		r.plan.Piece(e.n, &w.piece)
+		w.recipients = w.promised[e.lo:e.hi]
 		if err := r.inner.read(j, w, chunk, w.piece.Part); err != nil {
 			return inInnerChunk(w.piece.Coords, err)
 		}
 	}
 	return nil
+}
+
+// claim returns the chunks of a batch that this pass must decode, and promises them to other reads.
+func (r *shardRead) claim(w *worker, batch []extent) []claimedExtent {
+	w.claimed = slices.Grow(w.claimed[:0], len(batch))
+	for _, e := range batch {
+		lo := len(w.promised)
+		if r.shared.coords != nil {
+			r.plan.Piece(e.n, &w.piece)
+			inArray := w.piece.Coords
+			for axis, shard := range r.shared.coords {
+				inArray[axis] += shard * r.counts[axis]
+			}
+			if !r.job.active.claim(inArray, &r.passes) {
+				continue
+			}
+			w.promised = r.job.active.promise(w.promised, inArray, r.shared)
+		}
+		w.claimed = append(w.claimed, claimedExtent{e, lo, len(w.promised)})
+	}
+	return w.claimed
 }

@@ -22,6 +22,9 @@ type worker struct {
 	numbers  []int
 	span     [1]strided.Span
 	reader   sourceReader
+	claimed  []claimedExtent
+	// promised has the recipients of all the task's chunks, and recipients those of the chunk in hand.
+	promised, recipients []recipient
 
 	// This scratch memory is in use until the next call of free.
 	borrowed []*mem.Scratch
@@ -37,6 +40,8 @@ func getWorker() *worker { return workers.Get().(*worker) }
 func (w *worker) release() {
 	w.free()
 	w.axes, w.reader = w.axes[:0], sourceReader{}
+	clear(w.promised)
+	w.promised, w.recipients = w.promised[:0], nil
 	workers.Put(w)
 }
 

@@ -3,6 +3,7 @@ package grid
 import (
 	"math"
 	"slices"
+	"sort"
 )
 
 // Plan is a part cut along a grid. Its pieces are numbered in the C order of
@@ -85,6 +86,55 @@ func (p *Plan) Chunk(n int, strides []int) (number int) {
 		number += chunk * strides[axis]
 	}
 	return number
+}
+
+// Find returns the number of the piece in the chunk at coords, if there is one.
+func (p *Plan) Find(coords []int) (n int, ok bool) {
+	if p.n == 0 {
+		return 0, false
+	}
+	if p.part.Points {
+		return sort.Find(p.n, func(n int) int {
+			for axis, chunk := range coords {
+				if order := p.compare(axis, chunk, p.cuts[n]); order != 0 {
+					return order
+				}
+			}
+			return 0
+		})
+	}
+	begin := 0
+	for axis, chunk := range coords {
+		firsts := p.cuts[begin : p.ends[axis]-1]
+		digit, found := sort.Find(len(firsts), func(i int) int { return p.compare(axis, chunk, firsts[i]) })
+		if !found {
+			return 0, false
+		}
+		n = n*len(firsts) + digit
+		begin = p.ends[axis]
+	}
+	return n, true
+}
+
+// compare returns -1, 0 or 1 if a chunk lies before, around or after position i of an axis.
+func (p *Plan) compare(axis, chunk, i int) int {
+	start, size := p.grid[axis].Bounds(chunk)
+	switch within := p.part.Spans[axis].Position(i) - start; {
+	case within < 0:
+		return 1
+	case within >= size:
+		return -1
+	}
+	return 0
+}
+
+// Clone returns a plan that stays as it is when p or the spans of its part are used again.
+func (p *Plan) Clone() *Plan {
+	clone := *p
+	clone.part.Spans = slices.Clone(p.part.Spans)
+	clone.cuts = slices.Clone(p.cuts)
+	clone.ends = slices.Clone(p.ends)
+	return &clone
 }
 
 // cut returns which of an axis's positions piece *n has, and takes that axis's digit off *n.

@@ -125,6 +125,7 @@ func TestAPlanPutsEachElementWhereASearchDoes(t *testing.T) {
 
 		got := make([]element, len(selected))
 		count, previous := 0, -1
+		pieceOf := map[int]int{}
 		for n := range plan.Len() {
 			plan.Piece(n, &piece)
 			number, inside := 0, 1
@@ -139,6 +140,7 @@ func TestAPlanPutsEachElementWhereASearchDoes(t *testing.T) {
 				t.Fatalf("seed %d: piece %d is chunk %v, after number %d", seed, n, piece.Coords, previous)
 			}
 			previous = number
+			pieceOf[number] = n
 			lastAt := map[string]int{}
 			for _, e := range elementsOf(piece) {
 				// Repeats keep their order, so that in a write the last one wins.
@@ -153,6 +155,15 @@ func TestAPlanPutsEachElementWhereASearchDoes(t *testing.T) {
 			if len(lastAt) == 0 || covers && len(lastAt) != inside || !covers && !region.Points && len(lastAt) == inside {
 				t.Fatalf("seed %d: piece %d has %d of %d elements, and Covers is %v", seed, n, len(lastAt), inside, covers)
 			}
+		}
+		clone, number := plan.Clone(), 0
+		plan.Split(Whole(shape, shape), g)
+		for coords := range Each(make([]int, len(shape)), g.Counts(shape)) {
+			want, has := pieceOf[number]
+			if n, found := clone.Find(coords); found != has || found && n != want {
+				t.Fatalf("seed %d: chunk %v is found as %d, %v, want %d, %v", seed, coords, n, found, want, has)
+			}
+			number++
 		}
 		for i, coords := range selected {
 			want := locateSlowly(lengths, coords, i)
