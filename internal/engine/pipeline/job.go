@@ -24,6 +24,8 @@ type job struct {
 	writer store.Writer
 	// findings is nil in a write.
 	findings *findings
+	// active is nil unless the job is a read that shares chunks with others.
+	active *activeRead
 	// erasure is nil unless the write only resets what is stored.
 	erasure *erasure
 	// data and offset are the caller's memory, in which parts name places.
@@ -42,9 +44,12 @@ type call struct {
 	job
 	workers sched.Group
 	plan    grid.Plan
-	spans   []grid.Span
-	part    grid.Part
-	found   findings
+	// innerPlan cuts the part into the chunks inside shards.
+	innerPlan grid.Plan
+	spans     []grid.Span
+	part      grid.Part
+	found     findings
+	passes    passes
 	// keepBeyond makes a write keep what lies beyond the shape in an object on the edge.
 	keepBeyond bool
 }
@@ -184,14 +189,17 @@ func (j *job) pair(w *worker, part grid.Part, strides []int) (callerOff, chunkOf
 	if part.Points {
 		first := &part.Spans[0]
 		w.offsets = slices.Grow(w.offsets[:0], first.Count)[:first.Count]
-		clear(w.offsets)
+		offsets := w.offsets
+		clear(offsets)
 		for axis, stride := range strides {
-			for i := range w.offsets {
-				w.offsets[i] += part.Spans[axis].Position(i) * stride
+			s := &part.Spans[axis]
+			chunkOff += s.Start * stride
+			for i, at := range s.At[:len(offsets)] {
+				offsets[i] += at * stride
 			}
 		}
-		w.axes = append(w.axes, strided.Axis{Count: first.Count, Dst: first.Stride, Src: 1, DstAt: first.Out, SrcAt: w.offsets})
-		return callerOff, 0
+		w.axes = append(w.axes, strided.Axis{Count: first.Count, Dst: first.Stride, Src: 1, DstAt: first.Out, SrcAt: offsets})
+		return callerOff, chunkOff
 	}
 	for axis := range part.Spans {
 		s, stride := &part.Spans[axis], 0
@@ -220,7 +228,7 @@ func (j *job) deliverFill(w *worker, c *chain, part grid.Part) error {
 		return errs.ErrAbsent
 	}
 	callerOff, _ := j.pair(w, part, nil)
-	w.run(strided.Job{Dst: j.data, DstOff: callerOff, Src: c.fill, Spans: j.toCaller}, c.dtype.Size())
+	w.run(strided.Job{Dst: j.data, DstOff: callerOff, Src: c.fill, Spans: j.toCaller, Stream: j.stream}, c.dtype.Size())
 	return nil
 }
 

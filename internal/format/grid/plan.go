@@ -1,9 +1,9 @@
 package grid
 
 import (
-	"cmp"
 	"math"
 	"slices"
+	"sort"
 )
 
 // Plan is a part cut along a grid. Its pieces are numbered in the C order of
@@ -51,33 +51,6 @@ func (p *Plan) Split(part Part, g Grid) {
 	}
 }
 
-// splitPoints sorts the points by chunk, keeping their order within each.
-func (p *Plan) splitPoints() {
-	spans := slices.Clone(p.part.Spans)
-	count := spans[0].Count
-	// The chunks' numbers fit an int, since there are no more of them than elements.
-	chunks := make([]int, count)
-	for axis := range spans {
-		last, _, _ := p.grid[axis].Locate(spans[axis].Extent - 1)
-		for i := range chunks {
-			chunk, _, _ := p.grid[axis].Locate(spans[axis].Position(i))
-			chunks[i] = chunks[i]*(last+1) + chunk
-		}
-	}
-	order := Ascending(count)
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(chunks[a], chunks[b]), cmp.Compare(a, b)) })
-	out := gather(make([]int, count), spans[0].Out, order)
-	for axis := range spans {
-		spans[axis].At, spans[axis].Out = gather(make([]int, count), spans[axis].At, order), out
-	}
-	for i, from := range order {
-		if i == 0 || chunks[from] != chunks[order[i-1]] {
-			p.cuts = append(p.cuts, i)
-		}
-	}
-	p.part.Spans, p.n, p.cuts = spans, len(p.cuts), append(p.cuts, count)
-}
-
 // Len returns the number of pieces.
 func (p *Plan) Len() int { return p.n }
 
@@ -113,6 +86,55 @@ func (p *Plan) Chunk(n int, strides []int) (number int) {
 		number += chunk * strides[axis]
 	}
 	return number
+}
+
+// Find returns the number of the piece in the chunk at coords, if there is one.
+func (p *Plan) Find(coords []int) (n int, ok bool) {
+	if p.n == 0 {
+		return 0, false
+	}
+	if p.part.Points {
+		return sort.Find(p.n, func(n int) int {
+			for axis, chunk := range coords {
+				if order := p.compare(axis, chunk, p.cuts[n]); order != 0 {
+					return order
+				}
+			}
+			return 0
+		})
+	}
+	begin := 0
+	for axis, chunk := range coords {
+		firsts := p.cuts[begin : p.ends[axis]-1]
+		digit, found := sort.Find(len(firsts), func(i int) int { return p.compare(axis, chunk, firsts[i]) })
+		if !found {
+			return 0, false
+		}
+		n = n*len(firsts) + digit
+		begin = p.ends[axis]
+	}
+	return n, true
+}
+
+// compare returns -1, 0 or 1 if a chunk lies before, around or after position i of an axis.
+func (p *Plan) compare(axis, chunk, i int) int {
+	start, size := p.grid[axis].Bounds(chunk)
+	switch within := p.part.Spans[axis].Position(i) - start; {
+	case within < 0:
+		return 1
+	case within >= size:
+		return -1
+	}
+	return 0
+}
+
+// Clone returns a plan that stays as it is when p or the spans of its part are used again.
+func (p *Plan) Clone() *Plan {
+	clone := *p
+	clone.part.Spans = slices.Clone(p.part.Spans)
+	clone.cuts = slices.Clone(p.cuts)
+	clone.ends = slices.Clone(p.ends)
+	return &clone
 }
 
 // cut returns which of an axis's positions piece *n has, and takes that axis's digit off *n.

@@ -125,6 +125,7 @@ func TestAPlanPutsEachElementWhereASearchDoes(t *testing.T) {
 
 		got := make([]element, len(selected))
 		count, previous := 0, -1
+		pieceOf := map[int]int{}
 		for n := range plan.Len() {
 			plan.Piece(n, &piece)
 			number, inside := 0, 1
@@ -139,6 +140,7 @@ func TestAPlanPutsEachElementWhereASearchDoes(t *testing.T) {
 				t.Fatalf("seed %d: piece %d is chunk %v, after number %d", seed, n, piece.Coords, previous)
 			}
 			previous = number
+			pieceOf[number] = n
 			lastAt := map[string]int{}
 			for _, e := range elementsOf(piece) {
 				// Repeats keep their order, so that in a write the last one wins.
@@ -153,6 +155,15 @@ func TestAPlanPutsEachElementWhereASearchDoes(t *testing.T) {
 			if len(lastAt) == 0 || covers && len(lastAt) != inside || !covers && !region.Points && len(lastAt) == inside {
 				t.Fatalf("seed %d: piece %d has %d of %d elements, and Covers is %v", seed, n, len(lastAt), inside, covers)
 			}
+		}
+		clone, number := plan.Clone(), 0
+		plan.Split(Whole(shape, shape), g)
+		for coords := range Each(make([]int, len(shape)), g.Counts(shape)) {
+			want, has := pieceOf[number]
+			if n, found := clone.Find(coords); found != has || found && n != want {
+				t.Fatalf("seed %d: chunk %v is found as %d, %v, want %d, %v", seed, coords, n, found, want, has)
+			}
+			number++
 		}
 		for i, coords := range selected {
 			want := locateSlowly(lengths, coords, i)
@@ -171,4 +182,41 @@ func denseStrides(shape []int) []int {
 		stride *= extent
 	}
 	return strides
+}
+
+// Many points take another way through the sort than few, and a huge array another than a small one.
+func TestPointsAreGroupedByChunkInTheirOrder(t *testing.T) {
+	for _, extent := range []int{50, 1 << 31} {
+		r := rand.New(rand.NewPCG(1, 0))
+		shape, sizes := []int{extent, extent}, []int{8, 7}
+		points := make([][]int, 1000)
+		for i := range points {
+			points[i] = []int{r.IntN(50) * (extent / 50), r.IntN(50) * (extent / 50)}
+		}
+		region, err := nd.Points(points...).Resolve(shape, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		chunkOf := func(i int) []int { return []int{points[i][0] / sizes[0], points[i][1] / sizes[1]} }
+		want := Ascending(len(points))
+		slices.SortStableFunc(want, func(a, b int) int { return slices.Compare(chunkOf(a), chunkOf(b)) })
+
+		var plan Plan
+		var piece Piece
+		var got []int
+		plan.Split(NewPart(nil, region, shape, []int{1}), Regular(sizes))
+		for n := range plan.Len() {
+			plan.Piece(n, &piece)
+			for _, e := range elementsOf(piece) {
+				point := points[e.Memory]
+				if !slices.Equal(e.Chunk, chunkOf(e.Memory)) || !slices.Equal(e.Within, []int{point[0] % sizes[0], point[1] % sizes[1]}) {
+					t.Fatalf("the point %v is put at %+v", point, e)
+				}
+				got = append(got, e.Memory)
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("extent %d: the points come in the order %v, want %v", extent, got, want)
+		}
+	}
 }
