@@ -11,6 +11,7 @@ type inflater struct {
 	in, out []byte
 	at      int64 // bits read; zeros stand in for those beyond the end, and are noticed afterwards
 	written int
+	bounds  bulkBounds
 
 	lengths, offsets table
 	fixed            bool // the tables hold the fixed codes
@@ -83,7 +84,8 @@ func (z *inflater) block() error {
 		return corrupt("reserved block type")
 	}
 	// The bulk decoder counts on the short matches of Deflate.
-	if !z.deflate64 && !decodeBulk(z) {
+	roomy := int64(len(z.in))-z.at>>3 > inputMargin && len(z.out)-z.written > outputMargin
+	if roomy && !z.deflate64 && !decodeBulk(z) {
 		return errBadOffset
 	}
 	return z.decodeSymbols()

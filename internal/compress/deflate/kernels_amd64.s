@@ -296,9 +296,9 @@ DATA weights<>+30(SB)/1, $0x02
 DATA weights<>+31(SB)/1, $0x01
 GLOBL weights<>(SB), RODATA|NOPTR, $32
 
-// func adlerSums(data []byte) (plain uint32, weighted uint32)
+// func adlerSumsAsm(data []byte) (plain uint32, weighted uint32)
 // Requires: AVX, AVX2
-TEXT ·adlerSums(SB), NOSPLIT, $0-32
+TEXT ·adlerSumsAsm(SB), NOSPLIT, $0-32
 	MOVQ     data_base+0(FP), AX
 	MOVQ     data_len+8(FP), CX
 	VPXOR    Y0, Y0, Y0

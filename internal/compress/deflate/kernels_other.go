@@ -2,11 +2,9 @@
 
 package deflate
 
-import "hash/adler32"
-
 // useAssembly exists for the tests, which run every path that the build has.
 var useAssembly = false
 
-func decodeBulk(*inflater) bool { return true }
+func decodeBulk(z *inflater) bool { return decodeBulkGo(z) }
 
-func adlerChecksum(data []byte) uint32 { return adler32.Checksum(data) }
+func adlerSums(data []byte) (plain, weighted uint32) { return adlerSumsGo(data) }

@@ -132,9 +132,14 @@ func (t *table) join(literals, matches []placed, n int) {
 func (t *table) lookup(w uint64, firstBits uint) uint32 {
 	e := t[w&(1<<firstBits-1)]
 	if e&(entrySpecial|entrySubtable) == entrySpecial|entrySubtable {
-		return t[e>>16+uint32(w>>firstBits)&(1<<(e&15)-1)]
+		return t.lookupSubtable(e, w, firstBits)
 	}
 	return e
+}
+
+// lookupSubtable goes on from the entry e that the first bits of w led to.
+func (t *table) lookupSubtable(e uint32, w uint64, firstBits uint) uint32 {
+	return t[e>>16+uint32(w>>firstBits)&(1<<(e&15)-1)]
 }
 
 // extra returns the extra bits that follow the code of entry e in w.

@@ -14,7 +14,11 @@ type decoder struct {
 	literals  [maxBlockSize + copySlack]byte
 }
 
-var decoders = sync.Pool{New: func() any { return new(decoder) }}
+var decoders = sync.Pool{New: func() any {
+	d := new(decoder)
+	d.sequences.bulk = newBulkState()
+	return d
+}}
 
 // Decode decompresses all frames of src into dst and returns their size, or
 // io.ErrShortBuffer if they do not fit. It may overwrite all of dst, and never

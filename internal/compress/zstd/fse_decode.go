@@ -1,16 +1,20 @@
 package zstd
 
-// fseEntry is one state of a decoding table.
-type fseEntry uint64
+// fseEntry is one state of a decoding table. It is kept as bytes, so that the
+// loops load each part with one instruction and the builder stores all at once.
+type fseEntry [8]byte
 
-func newEntry(extraBits uint8, base uint32) fseEntry {
-	return fseEntry(extraBits)<<8 | fseEntry(base)<<32
+// A meaning is the part of an entry that depends on its symbol alone, as a little-endian word.
+type meaning uint64
+
+func newMeaning(extraBits uint8, base uint32) meaning {
+	return meaning(extraBits)<<8 | meaning(base)<<32
 }
 
-func (e fseEntry) stateBits() uint8 { return uint8(e) }
-func (e fseEntry) extraBits() uint8 { return uint8(e >> 8) }
-func (e fseEntry) next() uint64     { return uint64(uint16(e >> 16)) } // plus stateBits bits is the next state
-func (e fseEntry) base() uint64     { return uint64(e >> 32) }         // plus extraBits bits is the value
+func (e *fseEntry) stateBits() uint8 { return e[0] }
+func (e *fseEntry) extraBits() uint8 { return e[1] }
+func (e *fseEntry) next() uint64     { return uint64(le.Uint16(e[2:])) } // plus stateBits bits is the next state
+func (e *fseEntry) base() uint64     { return uint64(le.Uint32(e[4:])) } // plus extraBits bits is the value
 
 // fseDecoder is the decoding table of one distribution. From any of its
 // first 1<<log states, any bits lead to one of those states.
@@ -34,7 +38,7 @@ var transitions = func() (t [4 << maxTableLog]uint32) {
 }()
 
 // build takes the extra bits and base of each symbol from meanings.
-func (t *fseDecoder) build(d *distribution, meanings *[maxSymbols]fseEntry) {
+func (t *fseDecoder) build(d *distribution, meanings *[maxSymbols]meaning) {
 	var (
 		symbolOf [1 << maxTableLog]uint8
 		rank     [maxSymbols]uint32
@@ -48,7 +52,7 @@ func (t *fseDecoder) build(d *distribution, meanings *[maxSymbols]fseEntry) {
 	for i, s := range symbolOf[:size] {
 		r := rank[s%maxSymbols]
 		rank[s%maxSymbols] = r + 1
-		entries[i] = meanings[s%maxSymbols] | fseEntry(transitions[r%uint32(len(transitions))])
+		le.PutUint64(entries[i][:], uint64(meanings[s%maxSymbols])|uint64(transitions[r%uint32(len(transitions))]))
 	}
 	t.log, t.defined = uint8(d.log), true
 }

@@ -1,13 +1,22 @@
 package zstd
 
-import "math/bits"
+import (
+	"math/bits"
 
-// huffmanDecoder maps the next maxCodeLength bits to one or two bytes.
+	"github.com/gozarr/zarr/internal/compress/unchecked"
+)
+
+const huffmanEntries = 1 << maxCodeLength
+
+// huffmanDecoder maps the next maxCodeLength bits to one or two bytes. No entry is left empty.
 type huffmanDecoder struct {
-	// An entry holds, from its low byte up: the bits consumed, the first and
-	// second symbol, and how many symbols there are. None is left empty.
-	entries   [1 << maxCodeLength]uint32
-	lengths   [256]uint8
+	// The length and the symbol of the first code. A load of a length is on every stream's
+	// critical path, and is a cycle faster with neither a scale nor a displacement.
+	lengths, symbols [huffmanEntries + 8]uint8
+
+	// Once paired, an entry holds, from its low byte up: the bits consumed,
+	// the first and second symbol, and how many symbols there are.
+	pairs     [huffmanEntries]uint32
 	perLength [16]int
 	defined   bool
 	paired    bool
@@ -18,9 +27,9 @@ var (
 	errBadTree   = corrupt("bad Huffman tree")
 	errBadStream = corrupt("a bit stream does not end where it should")
 
-	weightMeanings = func() (m [maxSymbols]fseEntry) {
+	weightMeanings = func() (m [maxSymbols]meaning) {
 		for w := range m {
-			m[w] = newEntry(0, uint32(w))
+			m[w] = newMeaning(0, uint32(w))
 		}
 		return m
 	}()
@@ -71,7 +80,7 @@ func (h *huffmanDecoder) decompressWeights(weights *[256]uint8, src []byte) (n i
 		if n&7 == 0 {
 			w = bitsBefore(stream, at)
 		}
-		e := t.entries[a%(1<<maxTableLog)]
+		e := &t.entries[a%(1<<maxTableLog)]
 		weights[n] = uint8(e.base())
 		if at -= int(e.stateBits()); at < 0 {
 			weights[n+1] = uint8(t.entries[b].base())
@@ -129,60 +138,52 @@ func (h *huffmanDecoder) build(weights *[256]uint8, last int) error {
 		place(3, 192+s)
 	}
 	h.perLength = [16]int{}
-	entries, symbols := h.entries[:], sorted[perWeight[0]:]
+	at, symbols := 0, sorted[perWeight[0]:]
 	for w := 1; w <= longest; w++ {
 		length, k := longest+1-w, perWeight[w]
-		h.fill(entries, symbols[:k], length)
-		entries = entries[k<<(maxCodeLength-length):]
+		h.fill(at, symbols[:k], length)
+		at += k << (maxCodeLength - length)
 		h.perLength[length], symbols = k, symbols[k:]
 	}
 	h.defined, h.paired = true, false
 	return nil
 }
 
-// fill gives each symbol, in turn, the entries of a code of this length.
-func (h *huffmanDecoder) fill(entries []uint32, symbols []uint8, length int) {
-	span, first := 1<<(maxCodeLength-length), uint32(length)|1<<24
-	switch span {
-	case 1:
-		for i, s := range symbols {
-			h.lengths[s], entries[i] = uint8(length), first|uint32(s)<<8
+// fill gives each symbol, in turn, the entries of a code of this length, from
+// entry at on. It may overwrite the seven entries that follow.
+func (h *huffmanDecoder) fill(at int, symbols []uint8, length int) {
+	const everyByte = 0x0101010101010101
+	span := 1 << (maxCodeLength - length)
+	for i := at; i < at+span*len(symbols); i += 8 {
+		le.PutUint64(h.lengths[i&(huffmanEntries-1):], uint64(length)*everyByte)
+	}
+	if span == 1 {
+		copy(h.symbols[at:], symbols)
+		return
+	}
+	for _, s := range symbols {
+		for i := at; i < at+span; i += 8 {
+			le.PutUint64(h.symbols[i&(huffmanEntries-1):], uint64(s)*everyByte)
 		}
-	case 2:
-		for i, s := range symbols {
-			e, own := first|uint32(s)<<8, (*[2]uint32)(entries[2*i:])
-			h.lengths[s], own[0], own[1] = uint8(length), e, e
-		}
-	default:
-		for i, s := range symbols {
-			e, own := first|uint32(s)<<8, entries[i*span:][:span]
-			h.lengths[s] = uint8(length)
-			for at := 0; at < min(span, 32); at += 4 {
-				four := (*[4]uint32)(own[at:])
-				four[0], four[1], four[2], four[3] = e, e, e, e
-			}
-			for n := 32; n < span; n *= 2 {
-				copy(own[n:], own[:n])
-			}
-		}
+		at += span
 	}
 }
 
 // pairsPay reports whether pairing would save more than it costs over n symbols.
 func (h *huffmanDecoder) pairsPay(n int) bool {
-	const cost = 1500 // of pairing, in lookups
+	const cost = 2500 // of pairing, in lookups
 	pairs, seconds := 0, 0
 	for spare := 1; spare < maxCodeLength; spare++ {
 		seconds = 2*seconds + h.perLength[spare]
 		pairs += seconds * h.perLength[maxCodeLength-spare]
 	}
-	// A lookup that can return two symbols takes about a quarter longer.
-	return n*5/4*len(h.entries)/(len(h.entries)+pairs)+cost < n
+	// A lookup that can return two symbols takes about half as long again.
+	return n*3/2*huffmanEntries/(huffmanEntries+pairs)+cost < n
 }
 
-// pair adds a second symbol to the entries whose spare bits hold a whole code.
+// pair fills h.pairs. An entry has a second symbol if its spare bits hold a whole code.
 func (h *huffmanDecoder) pair() {
-	var seconds [1 << (maxCodeLength - 1)]uint32
+	var room [huffmanEntries / 2]uint32
 	h.paired = true
 	at := 0
 	for length := maxCodeLength; length > 0; length-- {
@@ -190,22 +191,21 @@ func (h *huffmanDecoder) pair() {
 		if k == 0 {
 			continue
 		}
-		// Long codes come first, so the spare bits that hold a code are the highest values.
-		span := 1 << spare
-		from := span
-		for ; from > 0; from-- {
-			s := uint8(h.entries[((from-1)<<length)%len(h.entries)] >> 8)
-			if int(h.lengths[s]) > spare {
-				break
+		seconds := room[:1<<spare]
+		for i := range seconds {
+			next := i << length & (huffmanEntries - 1)
+			seconds[i] = 0
+			if int(h.lengths[next]) <= spare {
+				seconds[i] = uint32(h.lengths[next]) | uint32(h.symbols[next])<<16 | 1<<24
 			}
-			seconds[from-1] = uint32(h.lengths[s]) | uint32(s)<<16 | 1<<24
 		}
 		for range k {
-			entries := h.entries[at+from : at+span]
-			for i, second := range seconds[from:span][:len(entries)] {
-				entries[i] += second
+			first := uint32(length) | uint32(h.symbols[at])<<8 | 1<<24
+			entries := h.pairs[at:][:len(seconds)]
+			for i, second := range seconds {
+				entries[i] = first + second
 			}
-			at += span
+			at += len(seconds)
 		}
 	}
 }
@@ -216,7 +216,8 @@ type huffmanStream struct{ at, out, end int }
 
 // rounds returns how many groups of entries can be decoded without further checks.
 func (s *huffmanStream) rounds(paired bool) int {
-	room := (s.end - s.out) / huffmanGroup
+	const spill = 8 - huffmanGroup // a group may be stored as a whole word
+	room := (s.end - s.out - spill) / huffmanGroup
 	if paired {
 		room /= 2
 	}
@@ -253,9 +254,9 @@ func (h *huffmanDecoder) decode(dst, src []byte, four bool) error {
 	h.decodeBulk(dst, src, streams)
 	for i, s := range streams {
 		for ; s.out < s.end; s.out++ {
-			symbol := uint8(h.entries[bitsBefore(src, s.at)>>(64-maxCodeLength)] >> 8)
-			dst[s.out] = symbol
-			s.at -= int(h.lengths[symbol])
+			entry := bitsBefore(src, s.at) >> (64 - maxCodeLength)
+			dst[s.out] = h.symbols[entry]
+			s.at -= int(h.lengths[entry])
 		}
 		if s.at != starts[i] {
 			return errBadStream
@@ -300,51 +301,81 @@ func (h *huffmanDecoder) decodeBulk(dst, src []byte, streams []huffmanStream) {
 	}
 }
 
-func decodePairsGo(h *huffmanDecoder, dst, src []byte, lanes *[4]huffmanStream, rounds int) {
-	step := func(w uint64, out int) (uint64, int) {
-		e := h.entries[w>>(64-maxCodeLength)]
-		le.PutUint16(dst[out:out+2:out+2], uint16(e>>8))
-		return w << (e & 63), out + int(e>>24)
-	}
-	a, b, c, d := &lanes[0], &lanes[1], &lanes[2], &lanes[3]
-	outA, outB, outC, outD := a.out, b.out, c.out, d.out
-	for range rounds {
-		// A set bit below those that can be used counts the bits consumed.
-		wa, wb := bitsBefore(src, a.at)|1, bitsBefore(src, b.at)|1
-		wc, wd := bitsBefore(src, c.at)|1, bitsBefore(src, d.at)|1
-		for range huffmanGroup {
-			wa, outA = step(wa, outA)
-			wb, outB = step(wb, outB)
-			wc, outC = step(wc, outC)
-			wd, outD = step(wd, outD)
-		}
-		a.at -= bits.TrailingZeros64(wa)
-		b.at -= bits.TrailingZeros64(wb)
-		c.at -= bits.TrailingZeros64(wc)
-		d.at -= bits.TrailingZeros64(wd)
-	}
-	a.out, b.out, c.out, d.out = outA, outB, outC, outD
+// window returns the stream's next bits. A set bit below those that a round can use counts the bits consumed.
+func (s *huffmanStream) window(src unchecked.Cursor) uint64 {
+	return src.Load64((s.at-57)>>3)<<(-s.at&7) | 1
 }
 
+// advance passes over the bits that have been shifted out of a window.
+func (s *huffmanStream) advance(w uint64) { s.at -= bits.TrailingZeros64(w | 1<<63) }
+
+// decodePairsGo checks nothing: huffmanStream.rounds allows for the most that a round can read and write.
+func decodePairsGo(h *huffmanDecoder, dst, src []byte, lanes *[4]huffmanStream, rounds int) {
+	step := func(w uint64, out unchecked.Cursor) (uint64, unchecked.Cursor) {
+		e := h.pairs[w>>(64-maxCodeLength)]
+		w <<= e & 63
+		out.Store16(0, uint16(e>>8))
+		return w, out.Add(int(e >> 24))
+	}
+	in, start := unchecked.At(src, 0), unchecked.At(dst, 0)
+	outA, outB := start.Add(lanes[0].out), start.Add(lanes[1].out)
+	outC, outD := start.Add(lanes[2].out), start.Add(lanes[3].out)
+	for ; rounds > 0; rounds-- {
+		a, b := lanes[0].window(in), lanes[1].window(in)
+		c, d := lanes[2].window(in), lanes[3].window(in)
+		stepAll := func() {
+			a, outA = step(a, outA)
+			b, outB = step(b, outB)
+			c, outC = step(c, outC)
+			d, outD = step(d, outD)
+		}
+		stepAll()
+		stepAll()
+		stepAll()
+		stepAll()
+		stepAll()
+		lanes[0].advance(a)
+		lanes[1].advance(b)
+		lanes[2].advance(c)
+		lanes[3].advance(d)
+	}
+	lanes[0].out, lanes[1].out = outA.Sub(start), outB.Sub(start)
+	lanes[2].out, lanes[3].out = outC.Sub(start), outD.Sub(start)
+}
+
+// decodeSinglesGo checks nothing, like decodePairsGo.
 func decodeSinglesGo(h *huffmanDecoder, dst, src []byte, lanes *[4]huffmanStream, rounds int) {
-	a, b, c, d := &lanes[0], &lanes[1], &lanes[2], &lanes[3]
-	for range rounds {
-		var windows [4]uint64
-		var outs [4]*[huffmanGroup]byte
-		for i := range lanes {
-			windows[i], outs[i] = bitsBefore(src, lanes[i].at)|1, (*[huffmanGroup]byte)(dst[lanes[i].out:])
-			lanes[i].out += huffmanGroup
+	step := func(w uint64, out unchecked.Cursor, i int) uint64 {
+		entry := w >> (64 - maxCodeLength)
+		w <<= h.lengths[entry] & 63
+		out.Store8(i, h.symbols[entry])
+		return w
+	}
+	in, start := unchecked.At(src, 0), unchecked.At(dst, 0)
+	outA, outB := start.Add(lanes[0].out), start.Add(lanes[1].out)
+	outC, outD := start.Add(lanes[2].out), start.Add(lanes[3].out)
+	for i := range lanes {
+		lanes[i].out += rounds * huffmanGroup
+	}
+	for ; rounds > 0; rounds-- {
+		a, b := lanes[0].window(in), lanes[1].window(in)
+		c, d := lanes[2].window(in), lanes[3].window(in)
+		stepAll := func(i int) {
+			a = step(a, outA, i)
+			b = step(b, outB, i)
+			c = step(c, outC, i)
+			d = step(d, outD, i)
 		}
-		wa, wb, wc, wd := windows[0], windows[1], windows[2], windows[3]
-		for i := range huffmanGroup {
-			const shift = 64 - maxCodeLength
-			ea, eb, ec, ed := h.entries[wa>>shift], h.entries[wb>>shift], h.entries[wc>>shift], h.entries[wd>>shift]
-			outs[0][i], outs[1][i], outs[2][i], outs[3][i] = byte(ea>>8), byte(eb>>8), byte(ec>>8), byte(ed>>8)
-			wa, wb, wc, wd = wa<<(ea&63), wb<<(eb&63), wc<<(ec&63), wd<<(ed&63)
-		}
-		a.at -= bits.TrailingZeros64(wa)
-		b.at -= bits.TrailingZeros64(wb)
-		c.at -= bits.TrailingZeros64(wc)
-		d.at -= bits.TrailingZeros64(wd)
+		stepAll(0)
+		stepAll(1)
+		stepAll(2)
+		stepAll(3)
+		stepAll(4)
+		outA, outB = outA.Add(huffmanGroup), outB.Add(huffmanGroup)
+		outC, outD = outC.Add(huffmanGroup), outD.Add(huffmanGroup)
+		lanes[0].advance(a)
+		lanes[1].advance(b)
+		lanes[2].advance(c)
+		lanes[3].advance(d)
 	}
 }

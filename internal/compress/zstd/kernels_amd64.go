@@ -58,39 +58,18 @@ func decodeLanes(h *huffmanDecoder, dst, src []byte, lanes *[4]huffmanStream, ro
 	}
 }
 
-// runSequences lets the assembly run until it meets something that it leaves
-// to Go: the ends of the buffers, very wide fields, errors and the last sequence.
-func runSequences(d *sequenceDecoder) error {
-	if !useAssembly {
-		return d.runGo(d.left)
+func runBulk(d *sequenceDecoder, short, fresh bool) (pending bool) {
+	switch {
+	case !useAssembly:
+		return runBulkGo(d, fresh)
+	case short && fresh:
+		return runShortFresh(d)
+	case short:
+		return runShortRepeating(d)
+	case fresh:
+		return runLongFresh(d)
 	}
-	// A branch beats straight-line code where one side is rare.
-	const rare = 1 << maxTableLog / 20
-	short := d.tables[fieldLiterals].unusual+d.tables[fieldMatch].unusual < rare
-	fresh := d.tables[fieldOffset].unusual < rare
-	for d.left > 1 && d.at >= 128 && len(d.out)-d.written > copySlack {
-		var pending bool
-		switch {
-		case short && fresh:
-			pending = runShortFresh(d)
-		case short:
-			pending = runShortRepeating(d)
-		case fresh:
-			pending = runLongFresh(d)
-		default:
-			pending = runLongRepeating(d)
-		}
-		var err error
-		if pending {
-			err = d.execute(int(d.pendingLiterals), int(d.pendingLength))
-		} else {
-			err = d.runGo(1)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return d.runGo(d.left)
+	return runLongRepeating(d)
 }
 
 //go:noescape

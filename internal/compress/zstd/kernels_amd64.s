@@ -1867,218 +1867,199 @@ loop:
 	RET
 
 // func decodeSinglesAsm(h *byte, dst []byte, src []byte, lanes *byte, rounds int)
-// Requires: BMI, BMI2
-TEXT ·decodeSinglesAsm(SB), NOSPLIT, $8-72
+// Requires: AVX, BMI, BMI2
+TEXT ·decodeSinglesAsm(SB), NOSPLIT, $16-72
 	MOVQ rounds+64(FP), AX
 	MOVQ AX, (SP)
+	MOVQ $0x00000007, 8(SP)
 	MOVQ lanes+56(FP), DX
 	MOVQ dst_base+8(FP), BX
 	ADDQ (0*huffmanStream__size+huffmanStream_out)+0(DX), BX
-	MOVQ (0*huffmanStream__size+huffmanStream_at)+0(DX), CX
-	LEAQ -57(CX), AX
-	SHRQ $0x03, AX
-	MOVQ src_base+32(FP), R12
-	ADDQ AX, R12
-	NEGL CX
-	ANDL $0x07, CX
-	XORL R8, R8
-	BTSQ CX, R8
+	MOVQ (0*huffmanStream__size+huffmanStream_at)+0(DX), R12
+	MOVQ src_base+32(FP), CX
+	SHLQ $0x03, CX
+	SUBQ $0x39, CX
+	ADDQ CX, R12
 	MOVQ dst_base+8(FP), SI
 	ADDQ (1*huffmanStream__size+huffmanStream_out)+0(DX), SI
-	MOVQ (1*huffmanStream__size+huffmanStream_at)+0(DX), CX
-	LEAQ -57(CX), AX
-	SHRQ $0x03, AX
-	MOVQ src_base+32(FP), R13
-	ADDQ AX, R13
-	NEGL CX
-	ANDL $0x07, CX
-	XORL R9, R9
-	BTSQ CX, R9
+	MOVQ (1*huffmanStream__size+huffmanStream_at)+0(DX), R13
+	MOVQ src_base+32(FP), CX
+	SHLQ $0x03, CX
+	SUBQ $0x39, CX
+	ADDQ CX, R13
 	MOVQ dst_base+8(FP), DI
 	ADDQ (2*huffmanStream__size+huffmanStream_out)+0(DX), DI
-	MOVQ (2*huffmanStream__size+huffmanStream_at)+0(DX), CX
-	LEAQ -57(CX), AX
-	SHRQ $0x03, AX
-	MOVQ src_base+32(FP), R14
-	ADDQ AX, R14
-	NEGL CX
-	ANDL $0x07, CX
-	XORL R10, R10
-	BTSQ CX, R10
+	MOVQ (2*huffmanStream__size+huffmanStream_at)+0(DX), R14
+	MOVQ src_base+32(FP), CX
+	SHLQ $0x03, CX
+	SUBQ $0x39, CX
+	ADDQ CX, R14
 	MOVQ dst_base+8(FP), BP
 	ADDQ (3*huffmanStream__size+huffmanStream_out)+0(DX), BP
-	MOVQ (3*huffmanStream__size+huffmanStream_at)+0(DX), CX
-	LEAQ -57(CX), AX
-	SHRQ $0x03, AX
-	MOVQ src_base+32(FP), R15
-	ADDQ AX, R15
-	NEGL CX
-	ANDL $0x07, CX
-	XORL R11, R11
-	BTSQ CX, R11
+	MOVQ (3*huffmanStream__size+huffmanStream_at)+0(DX), R15
+	MOVQ src_base+32(FP), CX
+	SHLQ $0x03, CX
+	SUBQ $0x39, CX
+	ADDQ CX, R15
 	MOVQ h+0(FP), DX
+	MOVL $0x00000035, CX
 
 loop:
-	TZCNTQ R8, AX
-	MOVL   AX, CX
-	SHRL   $0x03, AX
-	ANDL   $0x07, CX
-	SUBQ   AX, R12
-	MOVL   $0x00000001, R8
-	ORQ    (R12), R8
-	SHLXQ  CX, R8, R8
-	TZCNTQ R9, AX
-	MOVL   AX, CX
-	SHRL   $0x03, AX
-	ANDL   $0x07, CX
-	SUBQ   AX, R13
-	MOVL   $0x00000001, R9
-	ORQ    (R13), R9
-	SHLXQ  CX, R9, R9
-	TZCNTQ R10, AX
-	MOVL   AX, CX
-	SHRL   $0x03, AX
-	ANDL   $0x07, CX
-	SUBQ   AX, R14
-	MOVL   $0x00000001, R10
-	ORQ    (R14), R10
-	SHLXQ  CX, R10, R10
-	TZCNTQ R11, AX
-	MOVL   AX, CX
-	SHRL   $0x03, AX
-	ANDL   $0x07, CX
-	SUBQ   AX, R15
-	MOVL   $0x00000001, R11
-	ORQ    (R15), R11
-	SHLXQ  CX, R11, R11
-	MOVL   $0x00000035, CX
-	SHRXQ  CX, R8, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R8, R8
-	MOVB   AH, (BX)
-	SHRXQ  CX, R9, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R9, R9
-	MOVB   AH, (SI)
-	SHRXQ  CX, R10, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R10, R10
-	MOVB   AH, (DI)
-	SHRXQ  CX, R11, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R11, R11
-	MOVB   AH, (BP)
-	SHRXQ  CX, R8, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R8, R8
-	MOVB   AH, 1(BX)
-	SHRXQ  CX, R9, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R9, R9
-	MOVB   AH, 1(SI)
-	SHRXQ  CX, R10, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R10, R10
-	MOVB   AH, 1(DI)
-	SHRXQ  CX, R11, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R11, R11
-	MOVB   AH, 1(BP)
-	SHRXQ  CX, R8, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R8, R8
-	MOVB   AH, 2(BX)
-	SHRXQ  CX, R9, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R9, R9
-	MOVB   AH, 2(SI)
-	SHRXQ  CX, R10, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R10, R10
-	MOVB   AH, 2(DI)
-	SHRXQ  CX, R11, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R11, R11
-	MOVB   AH, 2(BP)
-	SHRXQ  CX, R8, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R8, R8
-	MOVB   AH, 3(BX)
-	SHRXQ  CX, R9, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R9, R9
-	MOVB   AH, 3(SI)
-	SHRXQ  CX, R10, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R10, R10
-	MOVB   AH, 3(DI)
-	SHRXQ  CX, R11, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R11, R11
-	MOVB   AH, 3(BP)
-	SHRXQ  CX, R8, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R8, R8
-	MOVB   AH, 4(BX)
-	SHRXQ  CX, R9, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R9, R9
-	MOVB   AH, 4(SI)
-	SHRXQ  CX, R10, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R10, R10
-	MOVB   AH, 4(DI)
-	SHRXQ  CX, R11, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), AX
-	SHLXQ  AX, R11, R11
-	MOVB   AH, 4(BP)
-	ADDQ   $0x05, BX
-	ADDQ   $0x05, SI
-	ADDQ   $0x05, DI
-	ADDQ   $0x05, BP
-	DECQ   (SP)
-	JNZ    loop
-	MOVQ   lanes+56(FP), DX
-	MOVQ   dst_base+8(FP), AX
-	SUBQ   AX, BX
-	MOVQ   BX, (0*huffmanStream__size+huffmanStream_out)+0(DX)
-	MOVQ   src_base+32(FP), AX
-	SUBQ   AX, R12
-	SHLQ   $0x03, R12
-	ADDQ   $0x40, R12
-	TZCNTQ R8, R8
-	SUBQ   R8, R12
-	MOVQ   R12, (0*huffmanStream__size+huffmanStream_at)+0(DX)
-	MOVQ   dst_base+8(FP), AX
-	SUBQ   AX, SI
-	MOVQ   SI, (1*huffmanStream__size+huffmanStream_out)+0(DX)
-	MOVQ   src_base+32(FP), AX
-	SUBQ   AX, R13
-	SHLQ   $0x03, R13
-	ADDQ   $0x40, R13
-	TZCNTQ R9, R9
-	SUBQ   R9, R13
-	MOVQ   R13, (1*huffmanStream__size+huffmanStream_at)+0(DX)
-	MOVQ   dst_base+8(FP), AX
-	SUBQ   AX, DI
-	MOVQ   DI, (2*huffmanStream__size+huffmanStream_out)+0(DX)
-	MOVQ   src_base+32(FP), AX
-	SUBQ   AX, R14
-	SHLQ   $0x03, R14
-	ADDQ   $0x40, R14
-	TZCNTQ R10, R10
-	SUBQ   R10, R14
-	MOVQ   R14, (2*huffmanStream__size+huffmanStream_at)+0(DX)
-	MOVQ   dst_base+8(FP), AX
-	SUBQ   AX, BP
-	MOVQ   BP, (3*huffmanStream__size+huffmanStream_out)+0(DX)
-	MOVQ   src_base+32(FP), AX
-	SUBQ   AX, R15
-	SHLQ   $0x03, R15
-	ADDQ   $0x40, R15
-	TZCNTQ R11, R11
-	SUBQ   R11, R15
-	MOVQ   R15, (3*huffmanStream__size+huffmanStream_at)+0(DX)
+	MOVQ    R12, R8
+	SHRQ    $0x03, R8
+	ANDNL   8(SP), R12, AX
+	SHLXQ   AX, (R8), R8
+	MOVQ    R13, R9
+	SHRQ    $0x03, R9
+	ANDNL   8(SP), R13, AX
+	SHLXQ   AX, (R9), R9
+	MOVQ    R14, R10
+	SHRQ    $0x03, R10
+	ANDNL   8(SP), R14, AX
+	SHLXQ   AX, (R10), R10
+	MOVQ    R15, R11
+	SHRQ    $0x03, R11
+	ANDNL   8(SP), R15, AX
+	SHLXQ   AX, (R11), R11
+	SHRXQ   CX, R8, AX
+	VPINSRB $0x00, huffmanDecoder_symbols+0(DX)(AX*1), X0, X0
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SHLXQ   AX, R8, R8
+	SUBQ    AX, R12
+	SHRXQ   CX, R9, AX
+	VPINSRB $0x00, huffmanDecoder_symbols+0(DX)(AX*1), X1, X1
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SHLXQ   AX, R9, R9
+	SUBQ    AX, R13
+	SHRXQ   CX, R10, AX
+	VPINSRB $0x00, huffmanDecoder_symbols+0(DX)(AX*1), X2, X2
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SHLXQ   AX, R10, R10
+	SUBQ    AX, R14
+	SHRXQ   CX, R11, AX
+	VPINSRB $0x00, huffmanDecoder_symbols+0(DX)(AX*1), X3, X3
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SHLXQ   AX, R11, R11
+	SUBQ    AX, R15
+	SHRXQ   CX, R8, AX
+	VPINSRB $0x01, huffmanDecoder_symbols+0(DX)(AX*1), X0, X0
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SHLXQ   AX, R8, R8
+	SUBQ    AX, R12
+	SHRXQ   CX, R9, AX
+	VPINSRB $0x01, huffmanDecoder_symbols+0(DX)(AX*1), X1, X1
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SHLXQ   AX, R9, R9
+	SUBQ    AX, R13
+	SHRXQ   CX, R10, AX
+	VPINSRB $0x01, huffmanDecoder_symbols+0(DX)(AX*1), X2, X2
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SHLXQ   AX, R10, R10
+	SUBQ    AX, R14
+	SHRXQ   CX, R11, AX
+	VPINSRB $0x01, huffmanDecoder_symbols+0(DX)(AX*1), X3, X3
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SHLXQ   AX, R11, R11
+	SUBQ    AX, R15
+	SHRXQ   CX, R8, AX
+	VPINSRB $0x02, huffmanDecoder_symbols+0(DX)(AX*1), X0, X0
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SHLXQ   AX, R8, R8
+	SUBQ    AX, R12
+	SHRXQ   CX, R9, AX
+	VPINSRB $0x02, huffmanDecoder_symbols+0(DX)(AX*1), X1, X1
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SHLXQ   AX, R9, R9
+	SUBQ    AX, R13
+	SHRXQ   CX, R10, AX
+	VPINSRB $0x02, huffmanDecoder_symbols+0(DX)(AX*1), X2, X2
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SHLXQ   AX, R10, R10
+	SUBQ    AX, R14
+	SHRXQ   CX, R11, AX
+	VPINSRB $0x02, huffmanDecoder_symbols+0(DX)(AX*1), X3, X3
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SHLXQ   AX, R11, R11
+	SUBQ    AX, R15
+	SHRXQ   CX, R8, AX
+	VPINSRB $0x03, huffmanDecoder_symbols+0(DX)(AX*1), X0, X0
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SHLXQ   AX, R8, R8
+	SUBQ    AX, R12
+	SHRXQ   CX, R9, AX
+	VPINSRB $0x03, huffmanDecoder_symbols+0(DX)(AX*1), X1, X1
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SHLXQ   AX, R9, R9
+	SUBQ    AX, R13
+	SHRXQ   CX, R10, AX
+	VPINSRB $0x03, huffmanDecoder_symbols+0(DX)(AX*1), X2, X2
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SHLXQ   AX, R10, R10
+	SUBQ    AX, R14
+	SHRXQ   CX, R11, AX
+	VPINSRB $0x03, huffmanDecoder_symbols+0(DX)(AX*1), X3, X3
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SHLXQ   AX, R11, R11
+	SUBQ    AX, R15
+	SHRXQ   CX, R8, AX
+	VPINSRB $0x04, huffmanDecoder_symbols+0(DX)(AX*1), X0, X0
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SUBQ    AX, R12
+	SHRXQ   CX, R9, AX
+	VPINSRB $0x04, huffmanDecoder_symbols+0(DX)(AX*1), X1, X1
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SUBQ    AX, R13
+	SHRXQ   CX, R10, AX
+	VPINSRB $0x04, huffmanDecoder_symbols+0(DX)(AX*1), X2, X2
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SUBQ    AX, R14
+	SHRXQ   CX, R11, AX
+	VPINSRB $0x04, huffmanDecoder_symbols+0(DX)(AX*1), X3, X3
+	MOVBLZX huffmanDecoder_lengths+0(DX)(AX*1), AX
+	SUBQ    AX, R15
+	VMOVQ   X0, (BX)
+	ADDQ    $0x05, BX
+	VMOVQ   X1, (SI)
+	ADDQ    $0x05, SI
+	VMOVQ   X2, (DI)
+	ADDQ    $0x05, DI
+	VMOVQ   X3, (BP)
+	ADDQ    $0x05, BP
+	DECQ    (SP)
+	JNZ     loop
+	MOVQ    lanes+56(FP), DX
+	MOVQ    dst_base+8(FP), AX
+	SUBQ    AX, BX
+	MOVQ    BX, (0*huffmanStream__size+huffmanStream_out)+0(DX)
+	MOVQ    src_base+32(FP), CX
+	SHLQ    $0x03, CX
+	SUBQ    $0x39, CX
+	SUBQ    CX, R12
+	MOVQ    R12, (0*huffmanStream__size+huffmanStream_at)+0(DX)
+	MOVQ    dst_base+8(FP), AX
+	SUBQ    AX, SI
+	MOVQ    SI, (1*huffmanStream__size+huffmanStream_out)+0(DX)
+	MOVQ    src_base+32(FP), CX
+	SHLQ    $0x03, CX
+	SUBQ    $0x39, CX
+	SUBQ    CX, R13
+	MOVQ    R13, (1*huffmanStream__size+huffmanStream_at)+0(DX)
+	MOVQ    dst_base+8(FP), AX
+	SUBQ    AX, DI
+	MOVQ    DI, (2*huffmanStream__size+huffmanStream_out)+0(DX)
+	MOVQ    src_base+32(FP), CX
+	SHLQ    $0x03, CX
+	SUBQ    $0x39, CX
+	SUBQ    CX, R14
+	MOVQ    R14, (2*huffmanStream__size+huffmanStream_at)+0(DX)
+	MOVQ    dst_base+8(FP), AX
+	SUBQ    AX, BP
+	MOVQ    BP, (3*huffmanStream__size+huffmanStream_out)+0(DX)
+	MOVQ    src_base+32(FP), CX
+	SHLQ    $0x03, CX
+	SUBQ    $0x39, CX
+	SUBQ    CX, R15
+	MOVQ    R15, (3*huffmanStream__size+huffmanStream_at)+0(DX)
 	RET
 
 // func decodePairsAsm(h *byte, dst []byte, src []byte, lanes *byte, rounds int)
@@ -2166,10 +2147,9 @@ loop:
 	MOVL   $0x00000001, R11
 	ORQ    (R15), R11
 	SHLXQ  CX, R11, R11
-	MOVL   $0x00000035, CX
 	MOVQ   R8, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R8, R8
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (BX)
@@ -2177,7 +2157,7 @@ loop:
 	ADDQ   CX, BX
 	MOVQ   R9, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R9, R9
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (SI)
@@ -2185,7 +2165,7 @@ loop:
 	ADDQ   CX, SI
 	MOVQ   R10, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R10, R10
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (DI)
@@ -2193,7 +2173,7 @@ loop:
 	ADDQ   CX, DI
 	MOVQ   R11, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R11, R11
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (BP)
@@ -2201,7 +2181,7 @@ loop:
 	ADDQ   CX, BP
 	MOVQ   R8, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R8, R8
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (BX)
@@ -2209,7 +2189,7 @@ loop:
 	ADDQ   CX, BX
 	MOVQ   R9, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R9, R9
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (SI)
@@ -2217,7 +2197,7 @@ loop:
 	ADDQ   CX, SI
 	MOVQ   R10, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R10, R10
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (DI)
@@ -2225,7 +2205,7 @@ loop:
 	ADDQ   CX, DI
 	MOVQ   R11, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R11, R11
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (BP)
@@ -2233,7 +2213,7 @@ loop:
 	ADDQ   CX, BP
 	MOVQ   R8, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R8, R8
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (BX)
@@ -2241,7 +2221,7 @@ loop:
 	ADDQ   CX, BX
 	MOVQ   R9, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R9, R9
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (SI)
@@ -2249,7 +2229,7 @@ loop:
 	ADDQ   CX, SI
 	MOVQ   R10, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R10, R10
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (DI)
@@ -2257,7 +2237,7 @@ loop:
 	ADDQ   CX, DI
 	MOVQ   R11, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R11, R11
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (BP)
@@ -2265,7 +2245,7 @@ loop:
 	ADDQ   CX, BP
 	MOVQ   R8, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R8, R8
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (BX)
@@ -2273,7 +2253,7 @@ loop:
 	ADDQ   CX, BX
 	MOVQ   R9, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R9, R9
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (SI)
@@ -2281,7 +2261,7 @@ loop:
 	ADDQ   CX, SI
 	MOVQ   R10, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R10, R10
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (DI)
@@ -2289,7 +2269,7 @@ loop:
 	ADDQ   CX, DI
 	MOVQ   R11, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R11, R11
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (BP)
@@ -2297,7 +2277,7 @@ loop:
 	ADDQ   CX, BP
 	MOVQ   R8, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R8, R8
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (BX)
@@ -2305,7 +2285,7 @@ loop:
 	ADDQ   CX, BX
 	MOVQ   R9, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R9, R9
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (SI)
@@ -2313,7 +2293,7 @@ loop:
 	ADDQ   CX, SI
 	MOVQ   R10, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R10, R10
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (DI)
@@ -2321,7 +2301,7 @@ loop:
 	ADDQ   CX, DI
 	MOVQ   R11, AX
 	SHRQ   $0x35, AX
-	MOVL   huffmanDecoder_entries+0(DX)(AX*4), CX
+	MOVL   huffmanDecoder_pairs+0(DX)(AX*4), CX
 	SHLXQ  CX, R11, R11
 	RORXL  $0x08, CX, AX
 	MOVW   AX, (BP)

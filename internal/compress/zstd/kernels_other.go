@@ -19,4 +19,4 @@ func decodeLanes(h *huffmanDecoder, dst, src []byte, lanes *[4]huffmanStream, ro
 	decodeLanesGo(h, dst, src, lanes, rounds)
 }
 
-func runSequences(d *sequenceDecoder) error { return d.runGo(d.left) }
+func runBulk(d *sequenceDecoder, _, fresh bool) (pending bool) { return runBulkGo(d, fresh) }

@@ -6,7 +6,7 @@ import "io"
 // values 1 to 4 are left to name the repeat offsets.
 const offsetBias = 4
 
-// copySlack is how far the assembly may read past the literals and write past a sequence.
+// copySlack is how far the bulk loops may read past the literals and write past a sequence.
 const copySlack = 128
 
 // sequenceDecoder decodes the sequences of a block and carries them out.
@@ -21,13 +21,14 @@ type sequenceDecoder struct {
 	states   [fields]uint64
 	repeats  [3]uint64
 
-	// A sequence that the assembly decoded but left undone. Its offset is repeats[0].
+	// A sequence that a bulk loop decoded but left undone. Its offset is repeats[0].
 	pendingLiterals, pendingLength uint64
 
+	bulk   bulkState
 	tables [fields]fseDecoder
 }
 
-var meanings = func() (m [fields][maxSymbols]fseEntry) {
+var meanings = func() (m [fields][maxSymbols]meaning) {
 	for field := range m {
 		a := &alphabets[field]
 		for s := range a.symbols {
@@ -35,7 +36,7 @@ var meanings = func() (m [fields][maxSymbols]fseEntry) {
 			if field == fieldOffset && base > 3 {
 				base += offsetBias - 3
 			}
-			m[field][s] = newEntry(a.extraBits[s], base)
+			m[field][s] = newMeaning(a.extraBits[s], base)
 		}
 	}
 	return m
@@ -127,7 +128,7 @@ func (d *sequenceDecoder) run(src []byte) (err error) {
 		d.states[field], w = takeBits(w, d.tables[field].log)
 		d.at -= int(d.tables[field].log)
 	}
-	if err := runSequences(d); err != nil {
+	if err := d.runAll(); err != nil {
 		return err
 	}
 	if d.at != 8*(len(d.in)-len(src)) {
@@ -140,13 +141,34 @@ func (d *sequenceDecoder) run(src []byte) (err error) {
 	return nil
 }
 
-// runGo decodes and carries out the next n sequences.
-func (d *sequenceDecoder) runGo(n int) error {
+// runAll lets a bulk loop run until it meets something that it leaves to runChecked
+// or execute: the ends of the buffers, very wide fields, errors and the last sequence.
+func (d *sequenceDecoder) runAll() error {
+	// A branch beats straight-line code where one side is rare.
+	const rare = 1 << maxTableLog / 20
+	short := d.tables[fieldLiterals].unusual+d.tables[fieldMatch].unusual < rare
+	fresh := d.tables[fieldOffset].unusual < rare
+	for d.left > 1 && d.at >= 128 && len(d.out)-d.written > copySlack {
+		var err error
+		if runBulk(d, short, fresh) {
+			err = d.execute(int(d.pendingLiterals), int(d.pendingLength))
+		} else {
+			err = d.runChecked(1)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return d.runChecked(d.left)
+}
+
+// runChecked decodes and carries out the next n sequences, whatever they are.
+func (d *sequenceDecoder) runChecked(n int) error {
 	const mask = 1<<maxTableLog - 1
 	for range n {
-		ll := d.tables[fieldLiterals].entries[d.states[fieldLiterals]&mask]
-		of := d.tables[fieldOffset].entries[d.states[fieldOffset]&mask]
-		ml := d.tables[fieldMatch].entries[d.states[fieldMatch]&mask]
+		ll := &d.tables[fieldLiterals].entries[d.states[fieldLiterals]&mask]
+		of := &d.tables[fieldOffset].entries[d.states[fieldOffset]&mask]
+		ml := &d.tables[fieldMatch].entries[d.states[fieldMatch]&mask]
 
 		at := d.at
 		offset, w := takeBits(bitsBefore(d.in, at), of.extraBits())
@@ -184,17 +206,9 @@ func (d *sequenceDecoder) runGo(n int) error {
 			r[0], r[1], r[2] = r[0]-1, r[0], r[1]
 		}
 
-		out, from := d.written+int(literals), d.used
-		if literals > 16 || length > 16 || r[0] < 16 || r[0] > uint64(out) ||
-			out+16 > len(d.out) || from+int(literals) > len(d.literals) {
-			if err := d.execute(int(literals), int(length)); err != nil {
-				return err
-			}
-			continue
+		if err := d.execute(int(literals), int(length)); err != nil {
+			return err
 		}
-		*(*[16]byte)(d.out[d.written:]) = [16]byte(d.literals[from : from+16])
-		*(*[16]byte)(d.out[out:]) = [16]byte(d.out[out-int(r[0]):])
-		d.written, d.used = out+int(length), from+int(literals)
 	}
 	return nil
 }

@@ -234,7 +234,7 @@ func adlerSums() {
 	for i := range 32 {
 		DATA(i, U8(32-i))
 	}
-	TEXT("adlerSums", NOSPLIT, "func(data []byte) (plain, weighted uint32)")
+	TEXT("adlerSumsAsm", NOSPLIT, "func(data []byte) (plain, weighted uint32)")
 	data, left := Load(Param("data").Base(), GP64()), Load(Param("data").Len(), GP64())
 	plain, earlier, weighted, zero, ones, bytes, v := YMM(), YMM(), YMM(), YMM(), YMM(), YMM(), YMM()
 	for _, r := range []Register{plain, earlier, weighted, zero} {

@@ -11,16 +11,79 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// decodeLanes checks nothing: huffmanStream.rounds allows for the most that a round can read and write.
-func decodeLanes(name string, paired bool) {
-	TEXT(name, NOSPLIT, "func(h *byte, dst, src []byte, lanes *byte, rounds int)")
+// lane addresses a field of one of the streams that RDX points at.
+func lane(i int, name string) Mem {
+	return member(RDX, fmt.Sprintf("(%d*huffmanStream__size+huffmanStream_%s)", i, name))
+}
+
+// decodeSingles checks nothing: huffmanStream.rounds allows for the most that a round can read and write.
+// Its speed is that of the chain from one length to the next, so nothing else is put on that chain.
+func decodeSingles() {
+	TEXT("decodeSinglesAsm", NOSPLIT, "func(h *byte, dst, src []byte, lanes *byte, rounds int)")
+	table, left, seven := RDX, AllocLocal(8), AllocLocal(8)
+	windows := []GPPhysical{R8, R9, R10, R11}
+	outs := []GPPhysical{RBX, RSI, RDI, RBP}
+	positions := []GPPhysical{R12, R13, R14, R15} // the address, in bits, of the 57th unread bit
+	groups := []VecPhysical{X0, X1, X2, X3}
+	origin := func() GPPhysical {
+		SHLQ(U8(3), Load(Param("src").Base(), RCX))
+		SUBQ(U8(57), RCX)
+		return RCX
+	}
+	MOVQ(Load(Param("rounds"), RAX), left)
+	MOVQ(U32(7), seven)
+	Load(Param("lanes"), RDX)
+	for i, position := range positions {
+		Load(Param("dst").Base(), outs[i])
+		ADDQ(lane(i, "out"), outs[i])
+		MOVQ(lane(i, "at"), position)
+		ADDQ(origin(), position)
+	}
+	Load(Param("h"), table)
+	MOVL(U32(64-maxCodeLength), ECX)
+
+	Label("loop")
+	for i, w := range windows {
+		MOVQ(positions[i], w)
+		SHRQ(U8(3), w)
+		ANDNL(seven, positions[i].As32(), EAX)
+		SHLXQ(RAX, at(w, 0), w)
+	}
+	for k := range huffmanGroup {
+		for i, w := range windows {
+			SHRXQ(RCX, w, RAX)
+			VPINSRB(U8(k), member(table, "huffmanDecoder_symbols").Idx(RAX, 1), groups[i], groups[i])
+			MOVBLZX(member(table, "huffmanDecoder_lengths").Idx(RAX, 1), EAX)
+			if k < huffmanGroup-1 {
+				SHLXQ(RAX, w, w)
+			}
+			SUBQ(RAX, positions[i])
+		}
+	}
+	for i, out := range outs {
+		VMOVQ(groups[i], at(out, 0))
+		ADDQ(U8(huffmanGroup), out)
+	}
+	DECQ(left)
+	JNZ(to("loop"))
+
+	Load(Param("lanes"), RDX)
+	for i, position := range positions {
+		SUBQ(Load(Param("dst").Base(), RAX), outs[i])
+		MOVQ(outs[i], lane(i, "out"))
+		SUBQ(origin(), position)
+		MOVQ(position, lane(i, "at"))
+	}
+	RET()
+}
+
+// decodePairs checks nothing, like decodeSingles.
+func decodePairs() {
+	TEXT("decodePairsAsm", NOSPLIT, "func(h *byte, dst, src []byte, lanes *byte, rounds int)")
 	table, left := RDX, AllocLocal(8)
 	windows := []GPPhysical{R8, R9, R10, R11}
-	outs := []GPPhysical{RBX, RSI, RDI, RBP} // AH can be stored through these
+	outs := []GPPhysical{RBX, RSI, RDI, RBP}
 	ins := []GPPhysical{R12, R13, R14, R15}
-	lane := func(i int, name string) Mem {
-		return member(RDX, fmt.Sprintf("(%d*huffmanStream__size+huffmanStream_%s)", i, name))
-	}
 	// The trailing zeros of a window count the bits consumed of the eight bytes at in.
 	MOVQ(Load(Param("rounds"), RAX), left)
 	Load(Param("lanes"), RDX)
@@ -50,17 +113,9 @@ func decodeLanes(name string, paired bool) {
 		ORQ(at(ins[i], 0), w)
 		SHLXQ(RCX, w, w)
 	}
-	entry := member(table, "huffmanDecoder_entries").Idx(RAX, 4)
-	MOVL(U32(64-maxCodeLength), ECX)
-	for k := range huffmanGroup {
+	entry := member(table, "huffmanDecoder_pairs").Idx(RAX, 4)
+	for range huffmanGroup {
 		for i, w := range windows {
-			if !paired {
-				SHRXQ(RCX, w, RAX)
-				MOVL(entry, EAX)
-				SHLXQ(RAX, w, w)
-				MOVB(AH, at(outs[i], k))
-				continue
-			}
 			MOVQ(w, RAX)
 			SHRQ(U8(64-maxCodeLength), RAX)
 			MOVL(entry, ECX)
@@ -69,11 +124,6 @@ func decodeLanes(name string, paired bool) {
 			MOVW(AX, at(outs[i], 0))
 			SHRL(U8(24), ECX)
 			ADDQ(RCX, outs[i])
-		}
-	}
-	if !paired {
-		for _, out := range outs {
-			ADDQ(U8(huffmanGroup), out)
 		}
 	}
 	DECQ(left)
