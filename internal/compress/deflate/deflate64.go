@@ -6,7 +6,7 @@ import "slices"
 // with 16 extra bits on the last length code. No well-kept Go library reads it,
 // and for the inflater it is only another pair of tables.
 var (
-	lengthMeanings64 = slices.Concat(lengthMeanings[:285], []uint32{16}, lengthMeanings[286:])
+	lengthMeanings64 = slices.Concat(lengthMeanings[:285], []uint32{entryOther | 16}, lengthMeanings[286:])
 	offsetMeanings64 = appendRanges(nil, 1, offsetSymbols, 2, 16)
 )
 

@@ -181,14 +181,14 @@ func (z *inflater) decodeSymbols() (err error) {
 		w := peek(in, at)
 		e := z.lengths.lookup(w, lengthBits)
 		at += int64(e & 63)
-		if e&(entryLiteral|entryLed) != 0 {
+		if e&entryOther == 0 || e&entryLed != 0 {
 			if written >= len(out) {
 				err = io.ErrShortBuffer
 				break
 			}
 			out[written] = byte(e >> 16)
 			written++
-			if e&entryLiteral != 0 {
+			if e&entryOther == 0 {
 				continue
 			}
 		}

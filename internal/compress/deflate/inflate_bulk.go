@@ -45,14 +45,14 @@ func decodeBulkGo(z *inflater) (ok bool) {
 		out.Store8(0, byte(e>>16))
 		out = out.Add(1)
 		e = z.lengths[window%(1<<lengthBits)]
-		return e&entryLiteral != 0
+		return e&entryOther == 0
 	}
 	refill()
 	consume(uint32(z.at & 7))
 	e, ok = z.lengths[window%(1<<lengthBits)], true
 	for in.Before(z.bounds.inEnd) && out.Before(z.bounds.outEnd) {
 		refill()
-		if e&entryLiteral != 0 {
+		if e&entryOther == 0 {
 			if literal() {
 				if literal() {
 					if literal() {

@@ -6,7 +6,7 @@ import "golang.org/x/sys/cpu"
 
 //go:generate go run gen/main.go -out kernels_amd64.s
 
-var useAssembly = cpu.X86.HasAVX2 && cpu.X86.HasBMI2
+var useAssembly = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2
 
 func decodeBulk(z *inflater) bool {
 	if !useAssembly {

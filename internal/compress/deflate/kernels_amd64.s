@@ -6,7 +6,7 @@
 #include "textflag.h"
 
 // func decodeBulkAsm(z *byte, in []byte, out []byte) bool
-// Requires: AVX, BMI2
+// Requires: AVX, BMI, BMI2
 TEXT ·decodeBulkAsm(SB), NOSPLIT, $0-57
 	MOVQ  z+0(FP), DI
 	MOVQ  in_base+8(FP), SI
@@ -39,59 +39,55 @@ TEXT ·decodeBulkAsm(SB), NOSPLIT, $0-57
 	MOVL  inflater_lengths+0(DI)(CX*4), AX
 
 round:
-	CMPQ  SI, R9
-	JAE   stop
-	CMPQ  R8, R10
-	JAE   stop
-	SHLXQ R12, (SI), CX
-	ORQ   CX, R11
-	MOVL  R12, CX
-	NOTL  CX
-	ANDL  $0x38, CX
-	SHRL  $0x03, CX
-	ADDQ  CX, SI
-	ORL   $0x38, R12
-	TESTB AL, AL
-	JNS   match
-	SHRXQ AX, R11, R11
-	SUBL  AX, R12
-	SHRL  $0x10, AX
-	MOVB  AL, (R8)
-	INCQ  R8
-	MOVL  R11, CX
-	ANDL  $0x000007ff, CX
-	MOVL  inflater_lengths+0(DI)(CX*4), AX
-	TESTB AL, AL
-	JNS   afterLiterals
-	SHRXQ AX, R11, R11
-	SUBL  AX, R12
-	SHRL  $0x10, AX
-	MOVB  AL, (R8)
-	INCQ  R8
-	MOVL  R11, CX
-	ANDL  $0x000007ff, CX
-	MOVL  inflater_lengths+0(DI)(CX*4), AX
-	TESTB AL, AL
-	JNS   afterLiterals
-	SHRXQ AX, R11, R11
-	SUBL  AX, R12
-	SHRL  $0x10, AX
-	MOVB  AL, (R8)
-	INCQ  R8
-	MOVL  R11, CX
-	ANDL  $0x000007ff, CX
-	MOVL  inflater_lengths+0(DI)(CX*4), AX
-	TESTB AL, AL
-	JNS   afterLiterals
-	SHRXQ AX, R11, R11
-	SUBL  AX, R12
-	SHRL  $0x10, AX
-	MOVB  AL, (R8)
-	INCQ  R8
-	MOVL  R11, CX
-	ANDL  $0x000007ff, CX
-	MOVL  inflater_lengths+0(DI)(CX*4), AX
-	JMP   round
+	CMPQ   SI, R9
+	JAE    stop
+	CMPQ   R8, R10
+	JAE    stop
+	SHLXQ  R12, (SI), CX
+	ORQ    CX, R11
+	MOVL   R12, CX
+	NOTL   CX
+	ANDL   $0x38, CX
+	SHRL   $0x03, CX
+	ADDQ   CX, SI
+	ORL    $0x38, R12
+	TESTL  $0x00002000, AX
+	JNZ    match
+	BEXTRQ AX, R11, CX
+	SHRXQ  AX, R11, R11
+	SUBL   AX, R12
+	SHRL   $0x10, AX
+	MOVB   AL, (R8)
+	INCQ   R8
+	MOVL   inflater_lengths+0(DI)(CX*4), AX
+	TESTL  $0x00002000, AX
+	JNZ    afterLiterals
+	BEXTRQ AX, R11, CX
+	SHRXQ  AX, R11, R11
+	SUBL   AX, R12
+	SHRL   $0x10, AX
+	MOVB   AL, (R8)
+	INCQ   R8
+	MOVL   inflater_lengths+0(DI)(CX*4), AX
+	TESTL  $0x00002000, AX
+	JNZ    afterLiterals
+	BEXTRQ AX, R11, CX
+	SHRXQ  AX, R11, R11
+	SUBL   AX, R12
+	SHRL   $0x10, AX
+	MOVB   AL, (R8)
+	INCQ   R8
+	MOVL   inflater_lengths+0(DI)(CX*4), AX
+	TESTL  $0x00002000, AX
+	JNZ    afterLiterals
+	BEXTRQ AX, R11, CX
+	SHRXQ  AX, R11, R11
+	SUBL   AX, R12
+	SHRL   $0x10, AX
+	MOVB   AL, (R8)
+	INCQ   R8
+	MOVL   inflater_lengths+0(DI)(CX*4), AX
+	JMP    round
 
 afterLiterals:
 	SHLXQ R12, (SI), CX

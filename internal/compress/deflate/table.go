@@ -5,12 +5,17 @@ import "math/bits"
 // An entry of a decoding table holds, from its low byte up: the bits of the
 // code and its extra bits together, the bits of the code alone, and a value.
 // The value is an offset's base, or else a literal and a length's base less minMatch.
+//
+// A literal has lengthBits for its second byte. Its two low bytes are thus the
+// start and the width of the next index, which one instruction can extract.
 const (
-	entryLiteral  = 1 << 7
+	entryOther    = 1 << 13 // anything but a literal alone
 	entrySpecial  = 1 << 15 // a subtable, the end of the block, or else an invalid code
 	entrySubtable = 1 << 14 // if special: the value is where it starts; the low byte, the bits that index it
 	entryEnd      = 1 << 31 // if special
 	entryLed      = 1 << 14 // if not special: the codes are of a literal and then a length
+
+	invalid = entryOther | entrySpecial
 )
 
 const (
@@ -31,11 +36,11 @@ type table [1<<lengthBits + lengthSymbols/2<<(maxCodeLength-lengthBits)]uint32
 // The entries of the symbols before the lengths of their codes are added (RFC 1951, 3.2.5).
 var lengthMeanings, offsetMeanings, precodeMeanings = func() (lengths, offsets, precode []uint32) {
 	for c := range uint32(256) {
-		lengths = append(lengths, entryLiteral|c<<16)
+		lengths = append(lengths, lengthBits<<8|c<<16)
 	}
-	lengths = appendRanges(append(lengths, entrySpecial|entryEnd), 0, 28, 4, 24)
-	lengths = append(lengths, (258-minMatch)<<24, entrySpecial, entrySpecial)
-	offsets = append(appendRanges(nil, 1, 30, 2, 16), entrySpecial, entrySpecial)
+	lengths = appendRanges(append(lengths, invalid|entryEnd), 0, 28, 4, 24)
+	lengths = append(lengths, entryOther|(258-minMatch)<<24, invalid, invalid)
+	offsets = append(appendRanges(nil, 1, 30, 2, 16), invalid, invalid)
 	return lengths, offsets, lengths[:len(precodeOrder)]
 }()
 
@@ -43,7 +48,7 @@ var lengthMeanings, offsetMeanings, precodeMeanings = func() (lengths, offsets, 
 func appendRanges(meanings []uint32, base uint32, n, group, shift int) []uint32 {
 	for i := range n {
 		extra := uint32(max(i/group-1, 0))
-		meanings = append(meanings, base<<shift|extra)
+		meanings = append(meanings, entryOther|base<<shift|extra)
 		base += 1 << extra
 	}
 	return meanings
@@ -75,7 +80,7 @@ func (t *table) build(lengths []uint8, meanings []uint32, firstBits int, join bo
 	}
 
 	// Codes arrive low bit first, so a table for n bits, doubled, serves n+1.
-	t[0] = entrySpecial
+	t[0] = invalid
 	symbols, code := sorted[perLength[0]:], uint16(0)
 	var literals, matches [lengthBits + 1][]placed // by the length of their codes
 	var all [lengthSymbols]placed
@@ -84,9 +89,9 @@ func (t *table) build(lengths []uint8, meanings []uint32, firstBits int, join bo
 		copy(t[1<<(n-1):], t[:1<<(n-1)])
 		own, split := free[:perLength[n]], 0
 		for i, s := range symbols[:len(own)] {
-			own[i] = placed{uint32(bits.Reverse16(code)), meanings[s] + uint32(n)*0x101}
+			own[i] = placed{uint32(bits.Reverse16(code)), withCode(meanings[s], n)}
 			t[own[i].at] = own[i].entry
-			split += int(own[i].entry & entryLiteral / entryLiteral)
+			split += int(^own[i].entry & entryOther / entryOther)
 			code += 1 << (16 - n)
 		}
 		symbols, free = symbols[len(own):], free[len(own):]
@@ -100,17 +105,25 @@ func (t *table) build(lengths []uint8, meanings []uint32, firstBits int, join bo
 		for _, s := range symbols[:perLength[n]] {
 			reversed := int(bits.Reverse16(code))
 			if p := reversed & (1<<firstBits - 1); p != prefix {
-				t[p] = entrySpecial | entrySubtable | uint32(end<<16|subBits)
+				t[p] = entryOther | entrySpecial | entrySubtable | uint32(end<<16|subBits)
 				prefix, end = p, end+1<<subBits
 			}
 			for i := end - 1<<subBits + reversed>>firstBits; i < end; i += 1 << (n - firstBits) {
-				t[i] = meanings[s] + uint32(n)*0x101
+				t[i] = withCode(meanings[s], n)
 			}
 			code += 1 << (16 - n)
 		}
 		symbols = symbols[perLength[n]:]
 	}
 	return true
+}
+
+// withCode returns the entry of a symbol whose code has n bits.
+func withCode(meaning uint32, n int) uint32 {
+	if meaning&entryOther == 0 {
+		return meaning + uint32(n)
+	}
+	return meaning + uint32(n)*0x101
 }
 
 // placed is an entry and the first index that has it.
@@ -122,8 +135,9 @@ func (t *table) join(literals, matches []placed, n int) {
 		if m.entry&entrySpecial != 0 {
 			continue
 		}
+		at, led := m.at<<(n&15), m.entry+entryLed+uint32(n-lengthBits)<<8
 		for _, l := range literals {
-			t[l.at|m.at<<(n&15)] = l.entry + m.entry + entryLed - entryLiteral
+			t[l.at|at] = l.entry + led
 		}
 	}
 }
@@ -143,4 +157,4 @@ func (t *table) lookupSubtable(e uint32, w uint64, firstBits uint) uint32 {
 }
 
 // extra returns the extra bits that follow the code of entry e in w.
-func extra(e uint32, w uint64) int { return int(w & (1<<(e&63) - 1) >> (e >> 8 & 63)) }
+func extra(e uint32, w uint64) int { return int(w & (1<<(e&63) - 1) >> (e >> 8 & 31)) }

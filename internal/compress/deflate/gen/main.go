@@ -16,6 +16,7 @@ const (
 	lengthBits    = 11
 	offsetBits    = 8
 	minMatch      = 3
+	entryOther    = 1 << 13
 	entryLedBit   = 14
 	entrySpecial  = 1 << 15
 	entrySubtable = 1 << 14
@@ -114,17 +115,18 @@ func decodeBulk() {
 	CMPQ(out, outEnd)
 	JAE(LabelRef("stop"))
 	refill()
-	TESTB(entry.As8(), entry.As8())
-	JNS(LabelRef("match"))
+	TESTL(U32(entryOther), entry.As32())
+	JNZ(LabelRef("match"))
 	for i := range 4 {
+		BEXTRQ(entry, window, t)
 		consume()
 		SHRL(U8(16), entry.As32())
 		MOVB(entry.As8(), Mem{Base: out})
 		INCQ(out)
-		lookup("lengths", lengthBits)
+		MOVL(field("lengths").Idx(t, 4), entry.As32())
 		if i < 3 {
-			TESTB(entry.As8(), entry.As8())
-			JNS(LabelRef("afterLiterals"))
+			TESTL(U32(entryOther), entry.As32())
+			JNZ(LabelRef("afterLiterals"))
 		}
 	}
 	JMP(LabelRef("round"))
