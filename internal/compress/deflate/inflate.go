@@ -147,18 +147,32 @@ func (z *inflater) readCodes() bool {
 	}
 	var lengths [lengthSymbols + offsetSymbols]uint8
 	for i := 0; i < total; {
-		e := z.offsets[peek(z.in, z.at)%(1<<precodeBits)]
-		z.at += int64(e & 63)
-		length, run := uint8(e>>16), 1
-		switch {
-		case e&entrySpecial != 0, length == 16 && i == 0:
-			return false
-		case length == 16:
+		// One peek holds eight codes. A code for a run ends the group.
+		w := peek(z.in, z.at)
+		var e uint32
+		for end := min(i+8, total); i < end; i++ {
+			e = z.offsets[w%(1<<precodeBits)]
+			w >>= e & 63
+			z.at += int64(e & 63)
+			if e&entrySpecial != 0 {
+				return false
+			}
+			if e>>16 > maxCodeLength {
+				break
+			}
+			lengths[i] = uint8(e >> 16)
+		}
+		length, run := uint8(0), 0
+		switch e >> 16 {
+		case 16:
+			if i == 0 {
+				return false
+			}
 			length, run = lengths[i-1], 3+z.take(2)
-		case length == 17:
-			length, run = 0, 3+z.take(3)
-		case length == 18:
-			length, run = 0, 11+z.take(7)
+		case 17:
+			run = 3 + z.take(3)
+		case 18:
+			run = 11 + z.take(7)
 		}
 		if run > total-i {
 			return false

@@ -61,7 +61,7 @@ func (c Cursor) Copy(end, src Cursor) {
 type period struct {
 	mask, times uint64 // turn the pattern's first word into one that is full of it
 	long        uint64 // all ones if the pattern reaches into a second word
-	gap      int    // where the second word goes
+	gap         int    // where the second word goes
 	step        int    // the whole patterns that the two words hold, in bytes
 }
 
@@ -79,14 +79,13 @@ var periods = func() (t [16]period) {
 	return t
 }()
 
-
 // A Pattern is a few bytes, laid out to be written again and again.
 type Pattern struct {
 	first, second uint64
 	*period
 }
 
-// Pattern returns the n bytes before c, for n from 1 to 15. It may read 15 bytes from c on.
+// Pattern returns the n bytes before c, for n from 1 to 15. It may also read the 15 bytes from c on.
 func (c Cursor) Pattern(n int) Pattern {
 	p := &periods[n&15]
 	first := (c.Load64(-n) & p.mask) * p.times

@@ -150,3 +150,37 @@ func FuzzDecode(f *testing.F) {
 		r.compare(t, packed[:min(len(packed), largest)], int(room))
 	})
 }
+
+// repeating returns a frame that starts "aaa" and has a block of n equal sequences. Each
+// has the given number of literals, up to 15, and a match of 3 bytes with the given offset
+// code, up to 7, whose extra bits are all set. The block stores so many literals.
+func repeating(n int, literals, offsetCode byte, stored int) []byte {
+	body := []byte{byte(stored<<4) | 1<<2 | literalsRaw, byte(stored >> 4)}
+	body = append(body, bytes.Repeat([]byte{'a'}, stored)...)
+	body = append(body, 0x80|byte(n>>8), byte(n), 0x54, literals, offsetCode, 0)
+	bits := n * int(offsetCode)
+	body = append(body, bytes.Repeat([]byte{0xFF}, bits/8)...)
+	body = append(body, byte(2<<(bits%8)-1))
+	header := le.AppendUint32(nil, uint32(len(body)<<3|blockCompressed<<1|1))
+	return slices.Concat(magic, []byte{0, 0x50, threeAs[0] &^ 1}, threeAs[1:], header[:blockHeaderSize], body)
+}
+
+// These faults lie far from the ends of the buffers, where the bulk loops meet them.
+func TestBadSequences(t *testing.T) {
+	const n = 2000
+	r := newRig(t)
+	r.expect(t, repeating(n, 1, 2, n), bytes.Repeat([]byte{'a'}, 3+4*n))
+	for name, packed := range map[string][]byte{
+		"too few literals":  repeating(n, 15, 2, 100),
+		"one byte too far":  repeating(n, 0, 2, 0),
+		"an offset of zero": repeating(n, 0, 1, 0),
+	} {
+		eachPath(func() {
+			for range 2 {
+				if _, err := r.decode(t, packed, 20*n); !errors.Is(err, ErrCorrupt) {
+					t.Errorf("%s: %v", name, err)
+				}
+			}
+		})
+	}
+}

@@ -145,7 +145,7 @@ func (d *sequenceDecoder) run(src []byte) (err error) {
 // or execute: the ends of the buffers, very wide fields, errors and the last sequence.
 func (d *sequenceDecoder) runAll() error {
 	// A branch beats straight-line code where one side is rare.
-	const rare = 1 << maxTableLog / 20
+	const rare = 1 << maxTableLog / 6
 	short := d.tables[fieldLiterals].unusual+d.tables[fieldMatch].unusual < rare
 	fresh := d.tables[fieldOffset].unusual < rare
 	for d.left > 1 && d.at >= 128 && len(d.out)-d.written > copySlack {

@@ -118,7 +118,7 @@ func decodeBulk() {
 	TESTL(U32(entryOther), entry.As32())
 	JNZ(LabelRef("match"))
 	for i := range 4 {
-		BEXTRQ(entry, window, t)
+		BEXTRQ(entry, window, t) // the next index, without waiting for the shift
 		consume()
 		SHRL(U8(16), entry.As32())
 		MOVB(entry.As8(), Mem{Base: out})
