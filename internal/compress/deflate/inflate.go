@@ -11,6 +11,7 @@ type inflater struct {
 	in, out []byte
 	at      int64 // bits read; zeros stand in for those beyond the end, and are noticed afterwards
 	written int
+	bounds  bulkBounds
 
 	lengths, offsets table
 	fixed            bool // the tables hold the fixed codes
@@ -83,7 +84,8 @@ func (z *inflater) block() error {
 		return corrupt("reserved block type")
 	}
 	// The bulk decoder counts on the short matches of Deflate.
-	if !z.deflate64 && !decodeBulk(z) {
+	roomy := int64(len(z.in))-z.at>>3 > inputMargin && len(z.out)-z.written > outputMargin
+	if roomy && !z.deflate64 && !decodeBulk(z) {
 		return errBadOffset
 	}
 	return z.decodeSymbols()
@@ -145,18 +147,32 @@ func (z *inflater) readCodes() bool {
 	}
 	var lengths [lengthSymbols + offsetSymbols]uint8
 	for i := 0; i < total; {
-		e := z.offsets[peek(z.in, z.at)%(1<<precodeBits)]
-		z.at += int64(e & 63)
-		length, run := uint8(e>>16), 1
-		switch {
-		case e&entrySpecial != 0, length == 16 && i == 0:
-			return false
-		case length == 16:
+		// One peek holds eight codes. A code for a run ends the group.
+		w := peek(z.in, z.at)
+		var e uint32
+		for end := min(i+8, total); i < end; i++ {
+			e = z.offsets[w%(1<<precodeBits)]
+			w >>= e & 63
+			z.at += int64(e & 63)
+			if e&entrySpecial != 0 {
+				return false
+			}
+			if e>>16 > maxCodeLength {
+				break
+			}
+			lengths[i] = uint8(e >> 16)
+		}
+		length, run := uint8(0), 0
+		switch e >> 16 {
+		case 16:
+			if i == 0 {
+				return false
+			}
 			length, run = lengths[i-1], 3+z.take(2)
-		case length == 17:
-			length, run = 0, 3+z.take(3)
-		case length == 18:
-			length, run = 0, 11+z.take(7)
+		case 17:
+			run = 3 + z.take(3)
+		case 18:
+			run = 11 + z.take(7)
 		}
 		if run > total-i {
 			return false
@@ -179,14 +195,14 @@ func (z *inflater) decodeSymbols() (err error) {
 		w := peek(in, at)
 		e := z.lengths.lookup(w, lengthBits)
 		at += int64(e & 63)
-		if e&(entryLiteral|entryLed) != 0 {
+		if e&entryOther == 0 || e&entryLed != 0 {
 			if written >= len(out) {
 				err = io.ErrShortBuffer
 				break
 			}
 			out[written] = byte(e >> 16)
 			written++
-			if e&entryLiteral != 0 {
+			if e&entryOther == 0 {
 				continue
 			}
 		}
