@@ -2,17 +2,17 @@
 // format (RFC 1951), bare or in a zlib (RFC 1950) or gzip (RFC 1952) wrapper.
 // Every function is safe for concurrent use.
 //
-// It imports nothing of the project.
+// Of the project it imports only what the compressors share, and the memory pools.
 package deflate
 
 import (
+	"encoding/binary"
 	"errors"
-	"io"
-	"sync"
+	"hash/crc32"
+	"unsafe"
 
-	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zlib"
+	"github.com/gozarr/zarr/internal/compress/lz"
+	"github.com/gozarr/zarr/internal/sys/mem"
 )
 
 // ErrCorrupt is wrapped by every error that blames the compressed bytes.
@@ -36,60 +36,72 @@ const (
 // Bound returns the most bytes that Encode writes for n bytes of input, in any format.
 func Bound(n int) int { return n + n>>6 + 128 }
 
-type compressor interface {
-	io.WriteCloser
-	Reset(io.Writer)
+func effortAt(level int) *lz.Effort {
+	switch {
+	case level < 4:
+		return lz.DeflateFast
+	case level < defaultLevel:
+		return lz.DeflateMiddle
+	}
+	return lz.DeflateDeep
 }
 
-// encoder is a compressor and the buffer that it appends to.
-type encoder struct {
-	compressor compressor
-	out        []byte
-}
+// EncodeMemory returns the most bytes that Encode works in, at any level.
+func EncodeMemory() int { return int(unsafe.Sizeof(encoder{})) + lz.DeflateDeep.TableMemory(lz.MaxInput) }
 
-func (e *encoder) Write(p []byte) (int, error) {
-	e.out = append(e.out, p...)
-	return len(p), nil
-}
-
-// efforts gives klauspost's level for each of zlib's. Its levels up to 6 are
-// much faster than zlib's, but leave noisy floating-point data uncompressed.
-var efforts = [maxLevel + 1]int{0, 5, 6, 6, 7, 7, 7, 8, 8, 9}
-
-var encoders [Raw + 1][maxLevel + 1]sync.Pool
+var encoders mem.Pool[encoder]
 
 // Encode compresses src into dst[:0]. The level has zlib's meaning: 0 stores,
 // 9 tries hardest and a negative one is 6. The buffer is replaced only if
-// cap(dst) is less than Bound(len(src)).
+// cap(dst) is less than Bound(len(src)). The result depends on the arguments alone.
 func Encode(dst, src []byte, format Format, level int) []byte {
 	if level < 0 {
 		level = defaultLevel
 	}
-	level = efforts[min(level, maxLevel)]
-	pool := &encoders[format][level]
-	e, _ := pool.Get().(*encoder)
-	if e == nil {
-		e = &encoder{compressor: newCompressor(format, level)}
+	level = min(level, maxLevel)
+	if cap(dst) < Bound(len(src)) {
+		dst = make([]byte, Bound(len(src)))
 	}
-	e.out = dst[:0]
-	e.compressor.Reset(e)
-	// Only the underlying writer can make these fail, and it never does.
-	_, _ = e.compressor.Write(src)
-	_ = e.compressor.Close()
-	dst, e.out = e.out, nil
-	pool.Put(e)
+	w := bitWriter{buf: dst[:Bound(len(src))]}
+	w.at = len(appendHeader(dst[:0], format, level))
+	switch {
+	case level == 0:
+		w.writeStored(src, true)
+	case len(src) == 0:
+		w.putBlockHeader(blockFixed, true)
+		w.putCode(fixedCodes.literals[endOfBlock])
+	default:
+		e := encoders.Get()
+		if e == nil {
+			e = new(encoder)
+		}
+		e.writeStream(&w, src, effortAt(level))
+		e.parser.Release()
+		encoders.Put(e)
+	}
+	w.align()
+	return appendTrailer(w.buf[:w.at], src, format)
+}
+
+func appendHeader(dst []byte, format Format, level int) []byte {
+	switch format {
+	case Gzip:
+		const unknownSystem = 255
+		effort := [maxLevel + 1]byte{1: 4, maxLevel: 2}[level]
+		return append(dst, 0x1F, 0x8B, methodDeflate, 0, 0, 0, 0, 0, effort, unknownSystem)
+	case Zlib:
+		effortAndCheck := [maxLevel + 1]byte{0x01, 0x01, 0x5E, 0x5E, 0x5E, 0x5E, 0x9C, 0xDA, 0xDA, 0xDA}[level]
+		return append(dst, 0x70|methodDeflate, effortAndCheck)
+	}
 	return dst
 }
 
-// newCompressor needs a level from 0 to maxLevel, for which the constructors cannot fail.
-func newCompressor(format Format, level int) (c compressor) {
+func appendTrailer(dst, src []byte, format Format) []byte {
 	switch format {
 	case Gzip:
-		c, _ = gzip.NewWriterLevel(nil, level)
+		return le.AppendUint32(le.AppendUint32(dst, crc32.ChecksumIEEE(src)), uint32(len(src)))
 	case Zlib:
-		c, _ = zlib.NewWriterLevel(nil, level)
-	default:
-		c, _ = flate.NewWriter(nil, level)
+		return binary.BigEndian.AppendUint32(dst, adlerChecksum(src))
 	}
-	return c
+	return dst
 }

@@ -112,13 +112,7 @@ func (z *inflater) useFixedCodes() {
 	if z.fixed {
 		return
 	}
-	lengths := make([]uint8, 0, lengthSymbols+offsetSymbols)
-	for _, run := range [...]struct{ symbols, bits uint8 }{{144, 8}, {112, 9}, {24, 7}, {8, 8}, {offsetSymbols, 5}} {
-		for range run.symbols {
-			lengths = append(lengths, run.bits)
-		}
-	}
-	z.fixed = z.buildTables(lengths, lengthSymbols)
+	z.fixed = z.buildTables(fixedLengths[:], lengthSymbols)
 }
 
 func (z *inflater) buildTables(lengths []uint8, split int) bool {

@@ -60,21 +60,3 @@ func takeBits(w uint64, n uint8) (taken, rest uint64) {
 func highBit(v uint32) int { return bits.Len32(v|1) - 1 }
 
 func lowBits(v uint64, n uint) uint64 { return v & (1<<(n&63) - 1) }
-
-// log2 returns 256 times the binary logarithm of a positive v, to within 2.
-// Costs are integers so that every machine makes the same choices.
-func log2(v uint32) int {
-	whole := highBit(v)
-	fraction := int(uint64(v) << 8 >> (whole & 31) & 255)
-	return whole<<8 + fraction + (fraction*(256-fraction)*89+1<<15)>>16
-}
-
-// entropy returns the bits that an ideal coder needs for symbols with these counts.
-func entropy(counts []uint32) int {
-	total, sum := uint32(0), 0
-	for _, c := range counts {
-		total += c
-		sum += int(c) * log2(c)
-	}
-	return (int(total)*log2(total) - sum) >> 8
-}

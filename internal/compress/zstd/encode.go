@@ -2,11 +2,11 @@ package zstd
 
 import (
 	"bytes"
-	"math"
-	"slices"
-	"sync"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/gozarr/zarr/internal/compress/lz"
+	"github.com/gozarr/zarr/internal/sys/mem"
 )
 
 const (
@@ -15,27 +15,35 @@ const (
 	segmentLog  = 23
 	segmentSize = 1 << segmentLog
 
-	trialSize = 4 * maxBlockSize
-
 	// A block is coded before its size is known. A sequence takes at most 11
 	// bytes, and the tables less than 1 KiB.
-	scratchSize = maxBlockSize + 11*maxSequences + 1024
+	scratchSize = maxBlockSize + 11*lz.MaxSequences + 1024
 )
 
 // encoder holds the memory for compressing below firstThoroughLevel.
 type encoder struct {
-	matcher   matcher
-	huffman   huffmanEncoder
+	parser    lz.Parser
+	literals  literalEncoder
 	sequences sequenceEncoder
 	scratch   [scratchSize]byte
 }
 
-var fastEncoders = sync.Pool{New: func() any {
+var fastEncoders mem.Pool[encoder]
+
+func takeEncoder() *encoder {
+	if e := fastEncoders.Get(); e != nil {
+		return e
+	}
 	e := new(encoder)
 	e.sequences.literals = newLengthSymbols(&alphabets[fieldLiterals])
 	e.sequences.matches = newLengthSymbols(&alphabets[fieldMatch])
 	return e
-}}
+}
+
+func (e *encoder) release() {
+	e.parser.Release()
+	fastEncoders.Put(e)
+}
 
 func appendFrameHeader(dst []byte, size int, checksum bool) []byte {
 	dst = le.AppendUint32(dst, frameMagic)
@@ -67,18 +75,14 @@ func (e *encoder) appendFrame(dst, src []byte, o Options) []byte {
 	if len(src) == 0 {
 		dst = appendBlockHeader(dst, blockRaw, 0, true)
 	}
-	e.sequences.repeats = initialRepeats
+	e.restart(initialRepeats)
 	for rest := src; len(rest) > 0; {
 		segment := rest[:min(len(rest), segmentSize)]
 		rest = rest[len(segment):]
-		s := e.matcher.choose(segment, o.ElemSize)
-		if o.Level >= firstTrialLevel {
-			s = e.bestOf(s.alternatives(), segment[:min(len(segment), trialSize)])
-		}
-		e.matcher.reset(s, len(segment))
+		e.parser.Reset(segment, o.effort(), o.ElemSize)
 		for start := 0; start < len(segment); start += maxBlockSize {
 			end := min(start+maxBlockSize, len(segment))
-			dst = e.appendBlock(dst, segment[:end], start, end == len(segment) && len(rest) == 0)
+			dst = e.appendBlocks(dst, segment[:end], start, end == len(segment) && len(rest) == 0)
 		}
 	}
 	if o.Checksum {
@@ -87,52 +91,35 @@ func (e *encoder) appendFrame(dst, src []byte, o Options) []byte {
 	return dst
 }
 
-// bestOf returns the strategy that compresses src the most.
-func (e *encoder) bestOf(strategies [6]strategy, src []byte) (best strategy) {
-	repeats, least := e.sequences.repeats, math.MaxInt
-	for i, s := range strategies {
-		if slices.Contains(strategies[:i], s) {
-			continue
-		}
-		e.matcher.reset(s, len(src))
-		size := 0
-		for start := 0; start < len(src); start += maxBlockSize {
-			_, body := e.codeBlock(src[:min(start+maxBlockSize, len(src))], start)
-			size += len(body)
-		}
-		if e.sequences.repeats = repeats; size < least {
-			best, least = s, size
-		}
-	}
-	return best
+// restart sets the offsets that the decoder remembers, and counts on none of its tables.
+func (e *encoder) restart(repeats [3]uint32) {
+	e.sequences.repeats = repeats
+	e.sequences.distributions = [fields]distribution{}
+	e.literals.lengths = [256]uint8{}
 }
 
-func (e *encoder) appendBlock(dst, src []byte, start int, last bool) []byte {
-	kind, body := e.codeBlock(src, start)
-	size := len(src) - start
-	if kind == blockCompressed {
-		size = len(body)
+// appendBlocks compresses src[start:], with matches from all of src.
+func (e *encoder) appendBlocks(dst, src []byte, start int, last bool) []byte {
+	rest := src[start:]
+	if len(rest) > 1 && bytes.Equal(rest[1:], rest[:len(rest)-1]) {
+		return append(appendBlockHeader(dst, blockRLE, len(rest), last), rest[0])
 	}
-	return append(appendBlockHeader(dst, kind, size, last), body...)
+	e.parser.Parse(src, start)
+	for len(rest) > 0 {
+		b := e.parser.NextBlock()
+		dst = e.appendBlock(dst, b, last && len(b.Content) == len(rest))
+		rest = rest[len(b.Content):]
+	}
+	return dst
 }
 
-// codeBlock compresses src[start:], with matches from all of src. The body is valid until the next call.
-func (e *encoder) codeBlock(src []byte, start int) (kind int, body []byte) {
-	m, block := &e.matcher, src[start:]
-	if len(block) > 1 && bytes.Equal(block[1:], block[:len(block)-1]) {
-		return blockRLE, block[:1]
-	}
-	anchor := m.parseTail(src, parse(m, src, start))
-	literals := block
-	if m.found > 0 {
-		literals = m.literals[:m.copied+copy(m.literals[m.copied:], src[anchor:])]
-	}
+func (e *encoder) appendBlock(dst []byte, b *lz.Block, last bool) []byte {
 	repeats := e.sequences.repeats
-	size := e.writeLiterals(e.scratch[:], literals)
-	size += e.sequences.write(e.scratch[size:], m.sequences[:m.found])
-	if size >= len(block) {
-		e.sequences.repeats = repeats
-		return blockRaw, block
+	size := e.literals.write(e.scratch[:], b.Literals, &b.Counts)
+	size += e.sequences.write(e.scratch[size:], b.Sequences)
+	if size >= len(b.Content) {
+		e.restart(repeats)
+		return append(appendBlockHeader(dst, blockRaw, len(b.Content), last), b.Content...)
 	}
-	return blockCompressed, e.scratch[:size]
+	return append(appendBlockHeader(dst, blockCompressed, size, last), e.scratch[:size]...)
 }

@@ -1,5 +1,11 @@
 package zstd
 
+import (
+	"math"
+
+	"github.com/gozarr/zarr/internal/compress/entropy"
+)
+
 // fseEncoder is the table that codes the symbols of one distribution.
 // States run from 1<<log to 2<<log.
 type fseEncoder struct {
@@ -78,13 +84,17 @@ func (d *distribution) normalize(counts []uint32, total, maxLog int) {
 	d.share[largest] += int16(left)
 }
 
-// cost returns the bits that d spends on symbols with these counts, all of which it must have.
+// cost returns the bits that d spends on symbols with these counts, or a very large number if it lacks one.
 func (d *distribution) cost(counts []uint32) int {
-	sum := 0
+	var sum int64
 	for s, c := range counts {
-		sum += int(c) * (d.log<<8 - log2(uint32(max(d.share[s], 1))))
+		share := d.share[s]
+		if c > 0 && share == 0 {
+			return math.MaxInt32
+		}
+		sum += int64(c) * int64(d.log*entropy.Unit-entropy.Log2(uint32(max(share, 1))))
 	}
-	return sum >> 8
+	return int(sum / entropy.Unit)
 }
 
 // describe writes d to buf (RFC 8878, 4.1.1) and returns the bytes used.

@@ -2,28 +2,18 @@
 
 package zstd
 
-import "golang.org/x/sys/cpu"
+import (
+	"golang.org/x/sys/cpu"
 
-//go:generate go run gen/main.go gen/parse.go gen/encode.go gen/decode.go -out kernels_amd64.s
+	"github.com/gozarr/zarr/internal/compress/lz"
+)
+
+//go:generate go run gen/main.go gen/encode.go gen/decode.go -out kernels_amd64.s
 
 // Every processor with AVX2 and BMI2 also has LZCNT.
 var useAssembly = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2
 
-func parse(m *matcher, src []byte, start int) int {
-	switch {
-	case !useAssembly:
-		return parseGo(m, src, start)
-	case m.strideLog == 0:
-		return parseStride1(m, src, start)
-	case m.strideLog == 1:
-		return parseStride2(m, src, start)
-	case m.strideLog == 2:
-		return parseStride4(m, src, start)
-	}
-	return parseStride8(m, src, start)
-}
-
-func codeSequences(e *sequenceEncoder, sequences []sequence) {
+func codeSequences(e *sequenceEncoder, sequences []lz.Sequence) {
 	if useAssembly && len(sequences) > 0 {
 		codeSequencesAsm(e, sequences)
 		return
@@ -73,19 +63,7 @@ func runBulk(d *sequenceDecoder, short, fresh bool) (pending bool) {
 }
 
 //go:noescape
-func parseStride1(m *matcher, src []byte, start int) int
-
-//go:noescape
-func parseStride2(m *matcher, src []byte, start int) int
-
-//go:noescape
-func parseStride4(m *matcher, src []byte, start int) int
-
-//go:noescape
-func parseStride8(m *matcher, src []byte, start int) int
-
-//go:noescape
-func codeSequencesAsm(e *sequenceEncoder, sequences []sequence)
+func codeSequencesAsm(e *sequenceEncoder, sequences []lz.Sequence)
 
 //go:noescape
 func writeSequencesAsm(w *bitWriter, buf []byte, e *sequenceEncoder, n int)

@@ -2,12 +2,12 @@
 
 package zstd
 
+import "github.com/gozarr/zarr/internal/compress/lz"
+
 // useAssembly exists for the tests, which run every path that the build has.
 var useAssembly = false
 
-func parse(m *matcher, src []byte, start int) int { return parseGo(m, src, start) }
-
-func codeSequences(e *sequenceEncoder, sequences []sequence) { codeSequencesGo(e, sequences) }
+func codeSequences(e *sequenceEncoder, sequences []lz.Sequence) { codeSequencesGo(e, sequences) }
 
 func writeSequences(w *bitWriter, buf []byte, e *sequenceEncoder, n int) {
 	writeSequencesGo(w, buf, e, n)

@@ -1,65 +1,28 @@
 package zstd
 
-// countBytes returns how often each byte occurs in src.
-func countBytes(src []byte) (counts [256]uint32) {
-	// Separate tables keep equal neighbours from waiting on one another.
-	var lanes [4][256]uint32
-	for ; len(src) >= 8; src = src[8:] {
-		lanes[0][src[0]]++
-		lanes[1][src[1]]++
-		lanes[2][src[2]]++
-		lanes[3][src[3]]++
-		lanes[1][src[4]]++
-		lanes[0][src[5]]++
-		lanes[3][src[6]]++
-		lanes[2][src[7]]++
-	}
-	for _, c := range src {
-		lanes[0][c]++
-	}
-	for c := range counts {
-		counts[c] = lanes[0][c] + lanes[1][c] + lanes[2][c] + lanes[3][c]
-	}
-	return counts
+import "github.com/gozarr/zarr/internal/compress/entropy"
+
+// literalEncoder codes the literals of a frame's blocks.
+type literalEncoder struct {
+	// The code that the decoder has. Without one, all lengths are 0.
+	lengths [256]uint8
+	codes   huffmanCodes
 }
 
-const (
-	samplePieces = 32
-	samplePiece  = 64
-	sampleSize   = samplePieces * samplePiece
-)
-
-// sampleEntropy returns the bits in sampleSize bytes taken evenly from src, which has at least as many.
-func sampleEntropy(src []byte) int {
-	var counts [256]uint32
-	step := (len(src) - samplePiece) / (samplePieces - 1)
-	for i := range samplePieces {
-		for _, c := range (*[samplePiece]byte)(src[i*step:]) {
-			counts[c]++
-		}
+// write writes a literals section to buf and returns its size.
+func (e *literalEncoder) write(buf, literals []byte, counts *entropy.Histogram) int {
+	const worthACode = 16
+	if n := len(literals); n > 1 && int(counts[literals[0]]) == n {
+		at := writePlainHeader(buf, literalsRLE, n)
+		buf[at] = literals[0]
+		return at + 1
 	}
-	return entropy(counts[:])
-}
-
-// writeLiterals writes a literals section to buf and returns its size.
-func (e *encoder) writeLiterals(buf, literals []byte) int {
-	const (
-		worthATree  = 48
-		noiseSample = sampleSize * 785 / 100 // random bytes sample at 7.91 bits
-	)
-	n := len(literals)
-	if n >= worthATree && (n < 4*sampleSize || sampleEntropy(literals) < noiseSample) {
-		counts := countBytes(literals)
-		if int(counts[literals[0]]) == n {
-			at := writePlainHeader(buf, literalsRLE, n)
-			buf[at] = literals[0]
-			return at + 1
-		}
-		if size := e.writeHuffman(buf, literals, &counts); size > 0 {
+	if len(literals) >= worthACode {
+		if size := e.writeHuffman(buf, literals, counts); size > 0 {
 			return size
 		}
 	}
-	at := writePlainHeader(buf, literalsRaw, n)
+	at := writePlainHeader(buf, literalsRaw, len(literals))
 	return at + copy(buf[at:], literals)
 }
 
@@ -80,7 +43,7 @@ func writePlainHeader(buf []byte, kind, n int) int {
 var huffmanHeaders = [4]struct{ bytes, bits int }{{3, 10}, {3, 10}, {4, 14}, {5, 18}}
 
 // writeHuffman returns 0 if a Huffman code saves too little.
-func (e *encoder) writeHuffman(buf, literals []byte, counts *[256]uint32) int {
+func (e *literalEncoder) writeHuffman(buf, literals []byte, counts *entropy.Histogram) int {
 	n := len(literals)
 	format := 0 // a single stream
 	if n >= 256 {
@@ -89,29 +52,49 @@ func (e *encoder) writeHuffman(buf, literals []byte, counts *[256]uint32) int {
 		}
 	}
 	header := huffmanHeaders[format]
-	h := &e.huffman
-	cost := h.build(counts) / 8
-	tree := h.describe(buf[header.bytes:])
-	// The margin covers the jump table and the streams' ends, so the section is smaller than n.
-	if tree == 0 || tree+cost+n>>6+16 >= n {
+	// The margin covers the jump table and the streams' ends, and pays for the time to decode.
+	kind, tree := e.chooseCode(buf[header.bytes:], counts, n-n>>7-4-10*min(format, 1))
+	if kind == literalsRaw {
 		return 0
 	}
 	at := header.bytes + tree
 	if format == 0 {
-		at += h.codes.writeStream(buf[at:], literals)
+		at += e.codes.writeStream(buf[at:], literals)
 	} else {
 		jumps, quarter := buf[at:], (n+3)/4
 		at += jumpTableBytes
 		for i := range 3 {
-			size := h.codes.writeStream(buf[at:], literals[i*quarter:][:quarter])
+			size := e.codes.writeStream(buf[at:], literals[i*quarter:][:quarter])
 			le.PutUint16(jumps[2*i:], uint16(size))
 			at += size
 		}
-		at += h.codes.writeStream(buf[at:], literals[3*quarter:])
+		at += e.codes.writeStream(buf[at:], literals[3*quarter:])
 	}
-	v := literalsHuffman | uint64(format)<<2 | uint64(n)<<4 | uint64(at-header.bytes)<<(4+header.bits)
+	v := uint64(kind) | uint64(format)<<2 | uint64(n)<<4 | uint64(at-header.bytes)<<(4+header.bits)
 	for i := range header.bytes {
 		buf[i] = byte(v >> (8 * i))
 	}
 	return at
+}
+
+// chooseCode takes the cheaper of the last code and a new one, which it
+// describes in buf. It returns literalsRaw if neither needs fewer than most bytes.
+func (e *literalEncoder) chooseCode(buf []byte, counts *entropy.Histogram, most int) (kind, tree int) {
+	kind = literalsRaw
+	if cost, complete := entropy.Cost(e.lengths[:], counts[:]); complete && cost/8 < most {
+		kind, most = literalsTreeless, cost/8
+	}
+	var h huffmanCode
+	h.perLength = entropy.CodeLengths(h.lengths[:], counts[:], maxCodeLength)
+	cost, _ := entropy.Cost(h.lengths[:], counts[:])
+	if cost/8 >= most {
+		return kind, 0
+	}
+	tree = h.describe(buf)
+	if tree == 0 || tree+cost/8 >= most {
+		return kind, 0
+	}
+	e.lengths = h.lengths
+	e.codes.assign(&h)
+	return literalsHuffman, tree
 }

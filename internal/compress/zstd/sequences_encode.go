@@ -1,9 +1,10 @@
 package zstd
 
-import "math/bits"
+import (
+	"math/bits"
 
-// sequence is a run of literals and the match that follows it.
-type sequence struct{ literals, length, offset uint32 }
+	"github.com/gozarr/zarr/internal/compress/lz"
+)
 
 // codedSequence is a sequence as the format spells it.
 type codedSequence struct {
@@ -12,17 +13,15 @@ type codedSequence struct {
 	bits   uint8 // in extra: at most 16+16+23
 }
 
-// maxSequences allows for a block of nothing but the shortest matches.
-const maxSequences = maxBlockSize / minFound
-
 // sequenceEncoder codes the sequences of a block.
 type sequenceEncoder struct {
 	repeats           [3]uint32
 	counts            [fields][maxSymbols]uint32
 	tables            [fields]fseEncoder
+	distributions     [fields]distribution // of the tables, if the decoder has those
 	states            [fields]uint32
 	literals, matches lengthSymbols
-	coded             [maxSequences]codedSequence
+	coded             [lz.MaxSequences]codedSequence
 }
 
 type lengthSymbol struct{ symbol, bits uint8 }
@@ -50,26 +49,26 @@ func newLengthSymbols(a *alphabet) (t lengthSymbols) {
 }
 
 // codeSequencesGo fills e.coded, adds to e.counts and advances e.repeats.
-func codeSequencesGo(e *sequenceEncoder, sequences []sequence) {
+func codeSequencesGo(e *sequenceEncoder, sequences []lz.Sequence) {
 	r0, r1, r2 := e.repeats[0], e.repeats[1], e.repeats[2]
 	for i, s := range sequences {
 		// Without literals the latest offset has no name, and the others move up.
-		value, some := s.offset+3, min(s.literals, 1)
+		value, some := s.Offset+3, min(s.Literals, 1)
 		switch {
-		case s.offset == r0 && some == 1:
+		case s.Offset == r0 && some == 1:
 			value = 1
-		case s.offset == r1:
+		case s.Offset == r1:
 			value, r0, r1 = 1+some, r1, r0
-		case s.offset == r2:
+		case s.Offset == r2:
 			value, r0, r1, r2 = 2+some, r2, r0, r1
 		default:
-			r0, r1, r2 = s.offset, r0, r1
+			r0, r1, r2 = s.Offset, r0, r1
 		}
-		ll := e.literals[lengthIndex(s.literals)]
-		ml := e.matches[lengthIndex(s.length-minMatch)]
+		ll := e.literals[lengthIndex(s.Literals)]
+		ml := e.matches[lengthIndex(s.Length-minMatch)]
 		of := uint8(highBit(value))
-		extra := lowBits(uint64(value), uint(of))<<(ml.bits&63) | lowBits(uint64(s.length-minMatch), uint(ml.bits))
-		extra = extra<<(ll.bits&63) | lowBits(uint64(s.literals), uint(ll.bits))
+		extra := lowBits(uint64(value), uint(of))<<(ml.bits&63) | lowBits(uint64(s.Length-minMatch), uint(ml.bits))
+		extra = extra<<(ll.bits&63) | lowBits(uint64(s.Literals), uint(ll.bits))
 		c := &e.coded[i]
 		c.extra, c.bits = extra, ll.bits+ml.bits+of
 		c.symbol[fieldLiterals], c.symbol[fieldOffset], c.symbol[fieldMatch] = ll.symbol, of, ml.symbol
@@ -81,7 +80,7 @@ func codeSequencesGo(e *sequenceEncoder, sequences []sequence) {
 }
 
 // write writes a sequences section to buf and returns its size.
-func (e *sequenceEncoder) write(buf []byte, sequences []sequence) int {
+func (e *sequenceEncoder) write(buf []byte, sequences []lz.Sequence) int {
 	n, at := len(sequences), 0
 	switch {
 	case n == 0:
@@ -126,21 +125,26 @@ var predefinedEncoders = func() (t [fields]fseEncoder) {
 // chooseTable sets up the cheapest table for a field and describes it in buf.
 func (e *sequenceEncoder) chooseTable(buf []byte, field, n int) (mode, size int) {
 	a, counts := &alphabets[field], trimCounts(e.counts[field][:])
-	d := distribution{symbols: len(counts)}
+	d, current := distribution{symbols: len(counts)}, &e.distributions[field]
 	if last := len(counts) - 1; int(counts[last]) == n {
 		d.share[last] = 1
-		e.tables[field].build(&d)
 		buf[0] = byte(last)
-		return modeRLE, 1
+		mode, size = modeRLE, 1
+	} else {
+		d.normalize(counts, n, a.maxLog)
+		mode, size = modeDescribed, d.describe(buf)
 	}
-	d.normalize(counts, n, a.maxLog)
-	size = d.describe(buf)
-	if a.predefined.cost(counts) <= d.cost(counts)+8*size {
-		e.tables[field] = predefinedEncoders[field]
+	own, predefined := d.cost(counts)+8*size, a.predefined.cost(counts)
+	switch {
+	case current.cost(counts) <= min(own, predefined):
+		return modeRepeat, 0
+	case predefined <= own:
+		*current, e.tables[field] = a.predefined, predefinedEncoders[field]
 		return modePredefined, 0
 	}
+	*current = d
 	e.tables[field].build(&d)
-	return modeDescribed, size
+	return mode, size
 }
 
 // writeSequencesGo writes the first n of e.coded, last first, and advances e.states.

@@ -1,11 +1,14 @@
 // Package zstd compresses and decompresses whole buffers in the Zstandard
 // format (RFC 8878). Every function is safe for concurrent use.
 //
-// Of the project it imports only the memory pools.
+// Of the project it imports only what the compressors share, and the memory pools.
 package zstd
 
 import (
 	"errors"
+	"unsafe"
+
+	"github.com/gozarr/zarr/internal/compress/lz"
 )
 
 // ErrCorrupt is wrapped by every error that blames the compressed bytes.
@@ -20,6 +23,8 @@ type Options struct {
 	Checksum bool
 	// ElemSize is a hint: the bytes per array element, or 0 when unknown.
 	ElemSize int
+	// Shuffled is a hint: the input is planes of the bytes or bits of numbers.
+	Shuffled bool
 }
 
 // Bound returns the most bytes that Encode writes for n bytes of input.
@@ -27,10 +32,23 @@ func Bound(n int) int { return n + n>>8 + 128 }
 
 // The levels from which the encoder makes a greater effort.
 const (
-	firstTrialLevel    = 5  // tries several strategies
+	firstLazyLevel     = 5
+	firstDeepLevel     = 7
 	firstThoroughLevel = 10 // leaves the work to klauspost's encoder
 	firstOptimalLevel  = 16 // asks that for its most
 )
+
+func (o Options) effort() *lz.Effort {
+	switch {
+	case o.Level < firstLazyLevel:
+		return lz.ZstdFast
+	case o.Shuffled:
+		return lz.ZstdPlanes
+	case o.Level < firstDeepLevel:
+		return lz.ZstdLazy
+	}
+	return lz.ZstdDeep
+}
 
 // Encode compresses src into dst[:0] as one frame that states its size. The
 // buffer is replaced only if cap(dst) is less than Bound(len(src)). The result
@@ -40,8 +58,19 @@ func Encode(dst, src []byte, o Options) []byte {
 	if o.Level >= firstThoroughLevel && len(src) >= 256 {
 		return encodeThoroughly(dst[:0], src, o)
 	}
-	e := fastEncoders.Get().(*encoder)
-	dst = e.appendFrame(dst[:0], src, o)
-	fastEncoders.Put(e)
-	return dst
+	e := takeEncoder()
+	defer e.release()
+	return e.appendFrame(dst[:0], src, o)
+}
+
+// EncodeMemory returns the most bytes that Encode works in for n bytes of input.
+func EncodeMemory(n int, o Options) int {
+	const mib = 1 << 20
+	switch {
+	case o.Level < firstThoroughLevel:
+		return int(unsafe.Sizeof(encoder{})) + o.effort().TableMemory(n)
+	case o.Level < firstOptimalLevel:
+		return 56 * mib
+	}
+	return 34*mib + 9*min(n, segmentSize)
 }

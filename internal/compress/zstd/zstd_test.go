@@ -97,7 +97,7 @@ type input struct {
 var inputs = sync.OnceValue(func() (all []input) {
 	for _, kind := range sample.Thin(sample.Kinds) {
 		data := kind.Bytes(300_000)
-		for _, n := range []int{1, 47, 255, 256, 1 << 10, 4 << 10, minProbed, 65792, maxBlockSize + 1, len(data)} {
+		for _, n := range []int{1, 47, 255, 256, 1 << 10, 4 << 10, 32 << 10, 65792, maxBlockSize + 1, len(data)} {
 			all = append(all, input{data[:n], kind.ElemSize})
 		}
 	}

@@ -19,14 +19,6 @@ const (
 	fieldMatch    = 2
 
 	minMatch      = 3
-	minFound      = 4
-	minBatch      = 8
-	maxBatch      = 256
-	lookahead     = 8
-	tailMargin    = 32
-	longOvershoot = 16
-	firstSearched = 8
-	maxHashLog    = 16
 	tabledLengths = 128
 	maxSymbols    = 64
 	maxCodeLength = 11
@@ -37,9 +29,6 @@ const (
 
 func main() {
 	ConstraintExpr("!purego")
-	for strideLog := range 4 {
-		parse(strideLog)
-	}
 	codeSequences()
 	writeSequences()
 	writeGroups()

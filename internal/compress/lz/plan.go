@@ -1,0 +1,62 @@
+package lz
+
+import "math"
+
+// plan says how to search one input.
+type plan struct {
+	effort *Effort
+
+	// One position in 1<<strideLog is looked up.
+	strideLog, roundDown int
+	starts               uint32 // a bit for each such position in a group
+	everyStart           uint64 // a 1 in the byte of each such position in a word
+
+	element int // the offset of the previous element, tried again when nothing else matches
+	period  int // of a run
+
+	window    uint32
+	maxLength int
+
+	// Each half of repeatStarts marks where a match at a recent offset may start. Without repeats it is 0.
+	repeatStarts uint32
+}
+
+func newPlan(src []byte, e *Effort, elemSize int) plan {
+	element, widthLog := elementLayout(src, elemSize)
+	strideLog := min(widthLog, e.format.maxStrideLog)
+	p := plan{
+		effort:     e,
+		strideLog:  strideLog,
+		roundDown:  -1 << strideLog,
+		starts:     math.MaxUint32 / (1<<(1<<strideLog) - 1),
+		everyStart: math.MaxUint64 / (1<<(8<<strideLog) - 1),
+		element:    element,
+		period:     max(1<<widthLog, 4),
+		window:     uint32(e.format.window),
+		maxLength:  e.format.maxLength,
+	}
+	if e.format.repeats {
+		p.repeatStarts = (1<<(repeatSpan-shortestRepeat+1) - 1) * (1<<repeatSpan + 1)
+	}
+	return p
+}
+
+// appendContexts appends the contexts to look up in src. Where literals are
+// cheap, a short match gains nothing and would hide a longer one.
+func (p *plan) appendContexts(dst []context, src []byte) []context {
+	contexts := p.effort.contexts[p.strideLog]
+	if p.strideLog == 2 {
+		return append(dst, contexts...) // one byte more would be the noisiest of the next element
+	}
+	shortest := min(8*p.effort.format.shortestBits/p.literalPrice(src, firstSearched, len(src)), 8)
+	if shortest <= contexts[0].length {
+		return append(dst, contexts...)
+	}
+	dst = append(dst, context{length: shortest})
+	for _, c := range contexts {
+		if c.length > shortest+1 {
+			dst = append(dst, c)
+		}
+	}
+	return dst
+}
