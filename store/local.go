@@ -27,6 +27,7 @@ type LocalStore struct {
 	rootErr error  // why the root cannot be used
 	sync    bool
 	files   files
+	syncs   folderSyncs
 
 	rootID atomic.Pointer[fileID] // nil until the root is known to exist
 
@@ -51,6 +52,10 @@ func Local(dir string, opts ...LocalOption) *LocalStore {
 		opt(&o)
 	}
 	l := &LocalStore{sync: !o.noSync, files: systemFiles{}, localDevices: map[uint64]bool{}}
+	if l.sync {
+		l.syncs.queues = map[string]*syncQueue{}
+		l.syncs.made = map[string]bool{}
+	}
 	l.root, l.rootErr = absolute(dir)
 	if l.rootErr == nil && strings.IndexByte(dir, 0) >= 0 {
 		l.rootErr = fmt.Errorf("folder %q: %w", dir, fs.ErrInvalid)

@@ -105,7 +105,7 @@ func (s *localStaged) commit(ctx context.Context, cond Condition) error {
 	if old.kind != kindRegular {
 		old = s.old
 	}
-	return s.value.publish(old)
+	return s.value.publish(ctx, old)
 }
 
 func (s *localStaged) Close() error {

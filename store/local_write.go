@@ -19,7 +19,7 @@ import (
 //  4. Write the value into a temporary file beside KEY, made with O_EXCL. A
 //     staged value does this first, and so holds no lock while it grows.
 //  5. Give that file the permissions of the old one, sync it, rename it over
-//     KEY, and sync the folder.
+//     KEY, and sync the folder. Writers share that last sync: see local_sync.go.
 //  6. Remove KEY.__lock, and only then close it.
 //
 // An NFS client answers steps 2 and 3 from its cache, which keeps a folder's
@@ -65,13 +65,13 @@ func (f *heldFile) put(ctx context.Context, value []byte, cond Condition) error 
 	}
 	isUnused := f.local && f.created && f.info.size == 0
 	if isUnused && (old.kind != kindRegular || old.access == f.info.access) {
-		return f.writeAndPublish(value, old)
+		return f.writeAndPublish(ctx, value, old)
 	}
 	temporary, err := f.store.temporary(ctx, f.path.key, permissionsBeside(old))
 	if err != nil {
 		return err
 	}
-	return temporary.release(temporary.writeAndPublish(value, old))
+	return temporary.release(temporary.writeAndPublish(ctx, value, old))
 }
 
 // addACL completes the description of the file at path.
@@ -133,10 +133,12 @@ func (f *heldFile) delete(cond Condition) error {
 	if _, err := f.check(cond); err != nil {
 		return err
 	}
+	queue := f.store.joinQueue(f.folder())
 	if err := f.store.files.remove(f.target()); err != nil && !isAbsent(err) {
+		queue.leave()
 		return f.target().fail("delete", err)
 	}
-	return f.store.syncFolder(f.folder())
+	return queue.commit()
 }
 
 // tidy removes dir and its parents while they are empty. A folder in which
@@ -194,15 +196,15 @@ func (f *heldFile) writeAt(p []byte, off int64) (done int, err error) {
 	return done, nil
 }
 
-func (f *heldFile) writeAndPublish(value []byte, old fileInfo) error {
+func (f *heldFile) writeAndPublish(ctx context.Context, value []byte, old fileInfo) error {
 	if _, err := f.writeAt(value, 0); err != nil {
 		return err
 	}
-	return f.publish(old)
+	return f.publish(ctx, old)
 }
 
 // publish does step 5. old is the file that is replaced, if there is one.
-func (f *heldFile) publish(old fileInfo) error {
+func (f *heldFile) publish(ctx context.Context, old fileInfo) error {
 	l := f.store
 	if old.kind == kindRegular && old.access != f.info.access {
 		if err := l.files.setAccess(f.file, old.access); err != nil {
@@ -221,16 +223,26 @@ func (f *heldFile) publish(old fileInfo) error {
 	if err != nil {
 		return f.target().fail("sync", err)
 	}
+	if err := l.syncWayTo(f.folder()); err != nil {
+		return err
+	}
+	queue := l.joinQueue(f.folder())
 	err = l.files.rename(f.file, f.path, f.target())
 	if err != nil && l.removeEmptyTree(f.path.key) {
 		err = l.files.rename(f.file, f.path, f.target())
 	}
 	if err != nil {
+		queue.leave()
 		return f.target().fail("replace", err)
 	}
 	f.published = true
 	l.noteRoot()
-	return l.syncFolder(f.folder())
+	if old.isObject() {
+		// The old file's blocks are now free. Without a journal, the disk could
+		// give them to another file while the old name still leads to them.
+		return queue.commit()
+	}
+	return queue.commitInBatch(ctx)
 }
 
 // removeEmptyTree clears the way for an object at key, if a folder is there
@@ -254,26 +266,12 @@ func (l *LocalStore) makeFolders(dir string) error {
 	dir = strings.TrimRight(filepath.FromSlash(dir), string(filepath.Separator))
 	parent, _ := filepath.Split(dir) // Dir would clean away ".."
 	path := filePath{root: dir}
-	err := l.files.makeFolder(path)
+	err := l.makeFolder(path)
 	if errors.Is(err, fs.ErrNotExist) && len(parent) < len(dir) && parent != "" {
 		if err := l.makeFolders(parent); err != nil {
 			return err
 		}
-		err = l.files.makeFolder(path)
+		err = l.makeFolder(path)
 	}
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return path.fail("make folder", err)
-	}
-	return l.syncFolder(filePath{root: parent})
-}
-
-func (l *LocalStore) syncFolder(dir filePath) error {
-	if !l.sync {
-		return nil
-	}
-	// If the folder is gone, a later delete has emptied it.
-	if err := l.files.syncFolder(dir); err != nil && !isAbsent(err) {
-		return dir.fail("sync", err)
-	}
-	return nil
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/grid"
+	"github.com/gozarr/zarr/internal/sys/syncbatch"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -59,8 +60,20 @@ func (p *Pipeline) Write(ctx context.Context, region nd.Region, src nd.View, kee
 	return wr.writeObjects()
 }
 
-func (wr *call) writeObjects() error {
-	return wr.eachPiece(wr.p.Grid, func(wr *call, w *worker, _ int) error {
+func (wr *call) writeObjects() (err error) {
+	wr.plan.Split(wr.part, wr.p.Grid)
+	if traits := wr.p.traits; traits.Folder != "" && traits.Writes > 0 && wr.plan.Len() > 1 && !wr.p.GeneralPath {
+		ctx := wr.ctx
+		var syncs *syncbatch.Batch
+		wr.ctx, syncs = syncbatch.Begin(ctx, wr.writer)
+		defer func() {
+			wr.ctx = ctx
+			if syncErr := syncs.Finish(ctx, traits.Writes); syncErr != nil {
+				err = errors.Join(syncErr, err)
+			}
+		}()
+	}
+	return wr.eachPlanned(func(wr *call, w *worker, _ int) error {
 		key := wr.p.Key(w.piece.Coords)
 		return wr.inObject(key, wr.writeObject(w, key, w.piece))
 	})
