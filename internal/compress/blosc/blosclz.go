@@ -4,8 +4,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"math/bits"
 
 	"github.com/gozarr/zarr/internal/compress/lz4"
+	"github.com/gozarr/zarr/internal/compress/unchecked"
 )
 
 // BloscLZ is a series of instructions, the first and the last of which are literals. The top three bits of an
@@ -16,13 +18,22 @@ const (
 	lzMaxLiterals = 32
 	lzLongMatch   = 9
 	lzFar         = 1 << 13
+	// lzLongOp is the least first byte of a match whose length goes on.
+	lzLongOp = (lzLongMatch - 2) << 5
+	// lzBulkLength is the longest match that is quicker to copy by words than by calls of copy.
+	lzBulkLength = 512
 )
 
 var errBloscLZ = errors.New("invalid blosclz stream")
 
 func decodeBloscLZ(dst, src []byte) (int, error) {
-	di := 0
-	for si := 0; si < len(src); {
+	di, si := decodeLZBulk(dst, src)
+	return decodeLZFrom(dst, src, di, si)
+}
+
+// decodeLZFrom decodes the instructions from src[si] on, given di bytes of output.
+func decodeLZFrom(dst, src []byte, di, si int) (int, error) {
+	for si < len(src) {
 		op := int(src[si])
 		if si++; op < lzMaxLiterals || di == 0 { // the top bits of the first byte are a marker
 			n := op%lzMaxLiterals + 1
@@ -65,41 +76,105 @@ func decodeBloscLZ(dst, src []byte) (int, error) {
 	return di, nil
 }
 
-func boundBloscLZ(n int) int { return n + n/lzMaxLiterals + 1 }
-
-// appendBloscLZ compresses src with a greedy search.
-func appendBloscLZ(dst, src []byte) []byte {
-	const (
-		tableBits  = 13
-		hashPrime  = 0x185ebca87b000000 // its zeros leave five bytes in the hash
-		minFar     = 6                  // a far match that is shorter saves nothing
-		lastProbe  = 12
-		strideStep = 32 // misses for each byte that the stride grows
-	)
-	var seen [1 << tableBits]uint16 // the low bits of positions
-	le := binary.LittleEndian
-	anchor, misses := 0, 0
-	for at := 1; at < len(src)-lastProbe; {
-		entry := &seen[le.Uint64(src[at:])*hashPrime>>(64-tableBits)]
-		distance := int(uint16(at) - *entry)
-		*entry = uint16(at)
-		length := 0
-		if distance > 0 && le.Uint32(src[at:]) == le.Uint32(src[at-distance:]) {
-			length = lz4.MatchLength(src[:len(src)-1], at, distance)
-		}
-		if length == 0 || length < minFar && distance >= lzFar {
-			at += 1 + misses/strideStep
-			misses++
+// decodeLZBulk decodes instructions until one is invalid or near the end of either slice, and returns where it starts.
+func decodeLZBulk(dst, src []byte) (di, si int) {
+	const margin = 2 * lzMaxLiterals
+	out, in := unchecked.At(dst, 0), unchecked.At(src, 0)
+	outLimit, inLimit := len(dst)-margin, len(src)-margin
+	if outLimit > 0 && inLimit > 0 {
+		di = copy(dst, src[1:2+src[0]%lzMaxLiterals]) // the top bits of the first byte are a marker
+		si = di + 1
+	}
+	for di < outLimit && si < inLimit {
+		word := in.Load64(si)
+		op, to := int(byte(word)), out.Add(di)
+		if op < lzMaxLiterals {
+			from := in.Add(si + 1)
+			to.Copy16(0, from)
+			to.Copy16(16, from)
+			di += op + 1
+			si += op + 2
 			continue
 		}
-		for at > max(anchor, distance) && src[at-1] == src[at-1-distance] {
-			at, length = at-1, length+1
+		// Whether the length has another byte, and whether the distance is far, are too random for branches.
+		long := (lzLongOp - 1 - op) >> 63 // all ones, or 0
+		extra := int(byte(word>>8)) & long
+		length, next := op>>5+2+extra, si+2-long
+		word >>= (8 + 8&long) & 63
+		if extra == 255 {
+			for next--; extra == 255 && next < inLimit; next++ {
+				extra = int(src[next])
+				length += extra
+			}
+			if extra == 255 {
+				break
+			}
+			word = in.Load64(next)
+			next++
 		}
-		dst = appendLZMatch(appendLZLiterals(dst, src[anchor:at]), length, distance)
-		at += length
-		anchor, misses = at, 0
+		distance := op&31<<8 + int(byte(word)) + 1
+		far := (lzFar - 1 - distance) >> 63 // all ones, or 0
+		distance += int(bits.ReverseBytes16(uint16(word>>8))) & far
+		if distance > di || length > outLimit-di {
+			break
+		}
+		switch {
+		case length > lzBulkLength:
+			lz4.Repeat(dst[di-distance:di+length], distance)
+		case distance >= 16:
+			to.Copy(to.Add(length), to.Add(-distance))
+		default:
+			to.Fill(to.Add(length), to.Pattern(distance))
+		}
+		di += length
+		si = next + 2&far
 	}
+	return di, si
+}
+
+func boundBloscLZ(n int) int { return n + n/lzMaxLiterals + 1 }
+
+// appendBloscLZ compresses src, with the matches that LZ4 would use.
+func appendBloscLZ(dst, src []byte) []byte {
+	const minFar = 6 // a far match that is shorter saves nothing
+	anchor := 0
+	lz4.FindMatches(src, 1, func(matches []lz4.Match) bool {
+		out, from := dst, anchor
+		for _, m := range matches {
+			at, length, distance := int(m.At), int(m.Length), int(m.Distance)
+			if length < minFar && distance >= lzFar {
+				continue
+			}
+			literals := at - from
+			if literals <= 16 && length < lzLongMatch+255 && len(src)-from > 16 && cap(out)-len(out) > 32 {
+				out = appendLZShort(out, src[from:], literals, length, distance)
+			} else {
+				out = appendLZMatch(appendLZLiterals(out, src[from:at]), length, distance)
+			}
+			from = at + length
+		}
+		dst, anchor = out, from
+		return true
+	})
 	return appendLZLiterals(dst, src[anchor:])
+}
+
+// appendLZShort appends up to 16 literals from src and a match whose length takes up to two bytes, without
+// a branch on either. src has 16 bytes or more, and dst has room for 32.
+func appendLZShort(dst, src []byte, literals, length, distance int) []byte {
+	room := (*[32]byte)(dst[len(dst):cap(dst)])
+	room[0] = byte(literals - 1)
+	*(*[16]byte)(room[1:]) = [16]byte(src)
+	n := literals - -literals>>63 // no literals need no instruction
+
+	rest, beyond := length-lzLongMatch, distance-lzFar
+	short, near := rest>>63, beyond>>63 // all ones, or 0
+	low := lzFar - 1 + beyond&near
+	tail := uint64(byte(low)) | uint64(bits.ReverseBytes16(uint16(beyond)))<<8
+	tail = (tail<<8 | uint64(byte(rest))) >> (8 & short)
+	op := lzLongOp + (rest&short)<<5 | low>>8
+	binary.LittleEndian.PutUint64(room[n:], tail<<8|uint64(op))
+	return dst[:len(dst)+n+5+short+2*near]
 }
 
 func appendLZLiterals(dst, literals []byte) []byte {

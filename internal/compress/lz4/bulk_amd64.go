@@ -16,14 +16,14 @@ func decodeBulk(dst, src []byte) (di, si int)
 // writeBulk writes matches until one is near the end of dst or src, and returns how many it wrote.
 //
 //go:noescape
-func writeBulk(w *writer, dst, src []byte, matches []match) (written int)
+func writeBulk(w *writer, dst, src []byte, matches []Match) (written int)
 
 // sparseBulk is the loop of searchSparse, until it is vectorMargin from the end of src.
 //
 //go:noescape
-func sparseBulk(s *scan, t *table, matches *match, src []byte)
+func sparseBulk(s *scan, t *table, matches *Match, src []byte)
 
-// denseBulk is searchLane for all lanes. It is given the first element of each of the finder's arrays.
+// denseBulk is denseBulkGo. It is given the first element of each of the finder's arrays.
 //
 //go:noescape
-func denseBulk(lanes *lane, tables *table, matches *match, src *byte, multiplier uint64)
+func denseBulk(lanes *lane, tables *table, matches *Match, src *byte, multiplier uint64)

@@ -6,6 +6,6 @@ package lz4
 var useAssembly = false
 
 func decodeBulk(_, _ []byte) (di, si int)            { return 0, 0 }
-func writeBulk(*writer, []byte, []byte, []match) int { return 0 }
-func sparseBulk(*scan, *table, *match, []byte)       {}
-func denseBulk(*lane, *table, *match, *byte, uint64) {}
+func writeBulk(*writer, []byte, []byte, []Match) int { return 0 }
+func sparseBulk(*scan, *table, *Match, []byte)       {}
+func denseBulk(*lane, *table, *Match, *byte, uint64) {}

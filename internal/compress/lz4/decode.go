@@ -2,17 +2,16 @@
 // writes past len(dst), though any byte of dst may be overwritten.
 //
 // The loops are shaped for shuffled numbers, whose many short matches defeat branch prediction. On amd64 with
-// AVX2, assembly runs them while it is clear of the ends of the buffers, and Go finishes with the same result.
+// AVX2 assembly runs them, and elsewhere its Go twin does, while they are clear of the ends of the buffers.
+// Checked Go finishes with the same result.
 //
-// It imports nothing of the project.
+// Of the project it imports only package unchecked.
 package lz4
 
 import (
 	"encoding/binary"
 	"errors"
 	"io"
-
-	pierrec "github.com/pierrec/lz4/v4"
 )
 
 // ErrCorrupt blames the compressed bytes.
@@ -30,17 +29,16 @@ func Decode(dst, src []byte) (int, error) {
 	var di, si int
 	if useAssembly {
 		di, si = decodeBulk(dst, src)
-	} else if n, err := pierrec.UncompressBlock(src[:len(src):len(src)], dst[:len(dst):len(dst)]); err == nil && n > 0 {
-		// The library has assembly for other processors, but does not tell one failure from another.
-		return n, nil
+	} else {
+		di, si = decodeBulkGo(dst, src)
 	}
 	return decodeFrom(dst, src, di, si)
 }
 
 // DecodeStart is Decode for a caller that needs only dst[:need] of a block that should fill dst.
-// It stops there if that is quicker, and then takes the block's size to be len(dst).
+// It stops there, and takes the block's size to be len(dst).
 func DecodeStart(dst, src []byte, need int) (int, error) {
-	if !useAssembly || need >= len(dst) {
+	if need >= len(dst) {
 		return Decode(dst, src)
 	}
 	n, err := Decode(dst[:need], src)

@@ -20,26 +20,15 @@ const (
 // Bound returns the most bytes that Encode and EncodeHigh write for n bytes of input.
 func Bound(n int) int { return n + n/255 + 16 }
 
-var finders = sync.Pool{New: func() any { return new(finder) }}
-
 // Encode compresses src into dst and returns the size of the block, or 0 if that does not fit or src exceeds
 // MaxInput. As in liblz4, an acceleration above 1 gives up size for speed. The output is the same on every system.
 func Encode(dst, src []byte, acceleration int) int {
 	if len(src) > MaxInput {
 		return 0
 	}
-	f := finders.Get().(*finder)
-	defer finders.Put(f)
-	f.reset(acceleration)
 	var w writer
-	for f.at <= len(src)-lastMatch {
-		for _, matches := range f.next(src) {
-			if !w.writeMatches(dst, src, matches) {
-				return 0
-			}
-		}
-	}
-	if !w.writeSequence(dst, src[w.anchor:], 0, 0) {
+	fits := FindMatches(src, acceleration, func(matches []Match) bool { return w.writeMatches(dst, src, matches) })
+	if !fits || !w.writeSequence(dst, src[w.anchor:], 0, 0) {
 		return 0
 	}
 	return w.size
@@ -66,17 +55,23 @@ type writer struct {
 }
 
 // writeMatches writes each match with the literals ahead of it, and reports whether they fit.
-func (w *writer) writeMatches(dst, src []byte, matches []match) bool {
-	if useAssembly {
-		matches = matches[writeBulk(w, dst, src, matches):]
-	}
-	for _, m := range matches {
-		if !w.writeSequence(dst, src[w.anchor:m.at], int(m.length), int(m.distance)) {
+func (w *writer) writeMatches(dst, src []byte, matches []Match) bool {
+	for {
+		if useAssembly {
+			matches = matches[writeBulk(w, dst, src, matches):]
+		} else {
+			matches = matches[w.writeShort(dst, src, matches):]
+		}
+		if len(matches) == 0 {
+			return true
+		}
+		m := matches[0]
+		matches = matches[1:]
+		if !w.writeSequence(dst, src[w.anchor:m.At], int(m.Length), int(m.Distance)) {
 			return false
 		}
-		w.anchor = int(m.at + m.length)
+		w.anchor = int(m.At + m.Length)
 	}
-	return true
 }
 
 // writeSequence writes literals and, unless length is 0, a match. It reports whether they fit.

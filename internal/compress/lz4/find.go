@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+	"sync"
 )
 
 // The finder has two ways to search.
@@ -41,8 +42,8 @@ const (
 	vectorMargin = 32 + lastLiterals
 )
 
-// A match says that the length bytes from at repeat those distance bytes earlier.
-type match struct{ at, length, distance uint32 }
+// A Match says that the Length bytes from At repeat those Distance bytes earlier.
+type Match struct{ At, Length, Distance uint32 }
 
 // A table holds, by hash, the low 16 bits of the position at which some bytes were last seen.
 // A stale entry does no harm: it names some other position within reach, and the bytes are compared.
@@ -65,15 +66,35 @@ type scan struct {
 	multiplier uint64
 }
 
-// The assembly knows the layouts of match, lane and scan, and the sizes of these arrays.
+// The assembly knows the layouts of Match, lane and scan, and the sizes of these arrays.
 type finder struct {
 	tables  [laneCount]table // the sparse search uses the first
-	matches [laneCount][laneSize/minMatch + 1]match
+	matches [laneCount][laneSize/minMatch + 1]Match
 	lanes   [laneCount]lane
-	batch   [laneCount][]match
+	batch   [laneCount][]Match
 	scan
 	// denseMultiplier is 0 unless the dense search comes next.
 	denseMultiplier uint64
+}
+
+var finders = sync.Pool{New: func() any { return new(finder) }}
+
+// FindMatches gives use the matches of src in batches, in order and without overlap, until use returns false.
+// It reports whether it reached the end. src has at most MaxInput bytes.
+//
+// A match has 4 bytes or more and a distance below 64 KiB. None covers the first byte or the last five.
+func FindMatches(src []byte, acceleration int, use func([]Match) bool) bool {
+	f := finders.Get().(*finder)
+	defer finders.Put(f)
+	f.reset(acceleration)
+	for f.at <= len(src)-lastMatch {
+		for _, matches := range f.next(src) {
+			if !use(matches) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func (f *finder) reset(acceleration int) {
@@ -87,14 +108,11 @@ func hashOf(n int) uint64 { return hashPrime << (64 - 8*n) }
 
 // swap records the position at, and returns the distance to the last one with the same hash.
 func (t *table) swap(src []byte, at int, multiplier uint64) int {
-	entry := &t[binary.LittleEndian.Uint64(src[at:])*multiplier>>(64-tableBits)]
-	distance := uint16(at) - *entry
-	*entry = uint16(at)
-	return int(distance)
+	return t.swapWord(binary.LittleEndian.Uint64(src[at:]), at, multiplier)
 }
 
 // next returns the next batch of matches, in order and without overlap.
-func (f *finder) next(src []byte) [][]match {
+func (f *finder) next(src []byte) [][]Match {
 	size := min(laneSize, (len(src)-vectorMargin-f.at)/laneCount)
 	batch := f.batch[:1]
 	if f.denseMultiplier != 0 && size >= minLaneSize {
@@ -108,16 +126,16 @@ func (f *finder) next(src []byte) [][]match {
 }
 
 // choose picks the next search from a sample of the latest matches.
-func (f *finder) choose(src []byte, matches []match) {
+func (f *finder) choose(src []byte, matches []Match) {
 	if f.denseMultiplier = 0; len(matches) < sparseBatch {
 		return
 	}
 	sample := matches[len(matches)-sparseBatch:]
 	matched := 0
 	for _, m := range sample {
-		matched += int(m.length)
+		matched += int(m.Length)
 	}
-	covered := src[sample[0].at:f.anchor]
+	covered := src[sample[0].At:f.anchor]
 	if matched < denseLength*sparseBatch && len(covered)-matched < denseLiterals*sparseBatch && hasFewValues(covered) {
 		// Hashing more bytes finds longer matches, as long as there are some.
 		f.denseMultiplier = hashOf(min(8, max(shortHash, matched*9/10/sparseBatch)))
@@ -142,6 +160,8 @@ func (f *finder) searchSparse(src []byte) {
 	f.count = 0
 	if useAssembly {
 		sparseBulk(&f.scan, &f.tables[0], &f.matches[0][0], src)
+	} else {
+		f.sparseBulkGo(src)
 	}
 	t, multiplier := &f.tables[0], f.multiplier
 	at, misses := f.at, f.misses
@@ -159,7 +179,7 @@ func (f *finder) searchSparse(src []byte) {
 		for at > max(f.anchor, distance) && src[at-1] == src[at-1-distance] {
 			at--
 		}
-		f.matches[0][f.count] = match{uint32(at), uint32(end - at), uint32(distance)}
+		f.matches[0][f.count] = Match{uint32(at), uint32(end - at), uint32(distance)}
 		f.count++
 		f.anchor, at, misses = end, end, 0
 		if at <= len(src)-lastMatch {
@@ -182,43 +202,23 @@ func (f *finder) searchDense(src []byte, size int) {
 	if useAssembly {
 		denseBulk(&f.lanes[0], &f.tables[0], &f.matches[0][0], &src[0], f.denseMultiplier)
 	} else {
-		for i := range f.lanes {
-			f.searchLane(src, i)
-		}
+		f.denseBulkGo(src)
 	}
 	for i, l := range f.lanes {
 		matches := f.matches[i][:l.count]
 		if l.count > 0 {
 			// The last match may run into the next lane.
 			last := &matches[l.count-1]
-			if last.length = min(last.length, uint32(l.end)-last.at); last.length < minMatch {
+			if last.Length = min(last.Length, uint32(l.end)-last.At); last.Length < minMatch {
 				matches = matches[:l.count-1]
 			}
 		}
 		if n := len(matches); n > 0 {
-			f.anchor = int(matches[n-1].at + matches[n-1].length)
+			f.anchor = int(matches[n-1].At + matches[n-1].Length)
 		}
 		f.batch[i] = matches
 	}
 	f.tables[0] = f.tables[laneCount-1]
-}
-
-func (f *finder) searchLane(src []byte, i int) {
-	l, t, matches := f.lanes[i], &f.tables[i], &f.matches[i]
-	src = src[:l.end+32]
-	for l.at < l.end {
-		distance := t.swap(src, l.at, f.denseMultiplier)
-		if length := MatchLength(src, l.at, distance); length >= minMatch && distance != 0 {
-			matches[l.count] = match{uint32(l.at), uint32(length), uint32(distance)}
-			l.count++
-			l.at += length
-			l.misses = 0
-		} else {
-			l.at += 1 + l.misses>>denseShift
-			l.misses++
-		}
-	}
-	f.lanes[i] = l
 }
 
 // MatchLength returns how many bytes of src from at on equal those distance bytes earlier.

@@ -53,9 +53,13 @@ func checkDecode(t testing.TB, block []byte, room int) (got []byte, err error) {
 	got = guarded(t, room, func(dst []byte) (n int) { n, err = Decode(dst, block); return n })
 	want := make([]byte, room)
 	n, wantErr := decodeFrom(want, block, 0, 0)
-	if !useAssembly && err == nil && wantErr != nil {
-		return got, err // the library lets a block end in a match
-	}
+	withoutAssembly(func() {
+		var twinErr error
+		twin := guarded(t, room, func(dst []byte) (n int) { n, twinErr = Decode(dst, block); return n })
+		if !errors.Is(twinErr, wantErr) || !bytes.Equal(twin, want[:n]) {
+			t.Fatalf("the twin gives %d bytes and %v, the Go loop %d and %v, or the bytes differ", len(twin), twinErr, n, wantErr)
+		}
+	})
 	if !errors.Is(err, wantErr) || !bytes.Equal(got, want[:n]) {
 		t.Fatalf("Decode gives %d bytes and %v, the Go loop %d and %v, or the bytes differ", len(got), err, n, wantErr)
 	}
