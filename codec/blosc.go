@@ -9,10 +9,14 @@ import (
 	"github.com/gozarr/zarr/internal/compress/blosc"
 	"github.com/gozarr/zarr/internal/compress/lz4"
 	"github.com/gozarr/zarr/internal/compress/whole"
+	"github.com/gozarr/zarr/internal/sys/sched"
 )
 
 // bloscCodec needs no setting to decode, since each chunk's header has them all.
-type bloscCodec struct{ sizedCompressor }
+type bloscCodec struct {
+	sizedCompressor
+	options blosc.Options
+}
 
 func newBlosc(config Config, in Input) (any, error) {
 	c := &compressor{bound: blosc.Bound, decode: blosc.Decode}
@@ -48,7 +52,7 @@ func newBlosc(config Config, in Input) (any, error) {
 	}
 	c.encode = func(dst, src []byte) ([]byte, error) { return blosc.Encode(dst, src, options) }
 	c.memory = func(size int, encoding bool) int { return bloscMemory(options, size, encoding) }
-	return bloscCodec{sizedCompressor{c, blosc.DecodedSize}}, nil
+	return bloscCodec{sizedCompressor{c, blosc.DecodedSize}, options}, nil
 }
 
 func checkInputSize(n, limit int) error {
@@ -60,6 +64,18 @@ func checkInputSize(n, limit int) error {
 
 func (bloscCodec) DecodeRange(dst []byte, off int, src io.ReaderAt, srcSize, decodedSize int) error {
 	return blosc.DecodeRange(dst, off, src, srcSize, decodedSize)
+}
+
+// EncodeParallel and DecodeParallel let the pipeline share one large chunk among its workers.
+func (c bloscCodec) EncodeParallel(loop sched.Loop, dst, src []byte) ([]byte, error) {
+	if c.err != nil {
+		return nil, c.err
+	}
+	return blosc.EncodeParallel(loop, dst[:0], src, c.options)
+}
+
+func (bloscCodec) DecodeParallel(loop sched.Loop, dst []byte, src io.ReaderAt, srcSize int) error {
+	return blosc.DecodeParallel(loop, dst, src, srcSize)
 }
 
 // An lz4 chunk is the decoded size as a little-endian uint32, and then one block.

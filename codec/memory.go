@@ -41,7 +41,8 @@ func lz4Memory(_ int, encoding bool) int {
 	return 0
 }
 
-// bloscMemory counts a block shuffled and compressed, and the inner compressor.
+// bloscMemory counts a block shuffled and compressed, and the inner compressor. Workers
+// that share the encoding of a chunk each hold up to two more blocks until their places are known.
 func bloscMemory(options blosc.Options, size int, encoding bool) int {
 	block := min(size, max(options.BlockSize, mib))
 	inner := 512 * kib
@@ -51,6 +52,9 @@ func bloscMemory(options blosc.Options, size int, encoding bool) int {
 	case "zstd":
 		// Blosc's levels from 1 to 8 are zstd's odd ones, and 9 is its highest.
 		inner = zstdMemory(2*options.Level-1, block, encoding)
+	}
+	if encoding && size > block {
+		return 5*block + inner
 	}
 	return 3*block + inner
 }

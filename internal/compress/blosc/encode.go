@@ -2,9 +2,11 @@ package blosc
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/gozarr/zarr/internal/numeric/kernel"
+	"github.com/gozarr/zarr/internal/sys/sched"
 )
 
 // Options say how to compress, with the meanings that they have in c-blosc.
@@ -24,18 +26,33 @@ type Options struct {
 // input; the rest is room to work in.
 func Bound(n int) int { return n + headerSize + wordSize*(1+maxStreams) }
 
-type encoder struct {
+// An encoding says how the blocks of one chunk are compressed.
+type encoding struct {
 	header
-	compressor       compressor
-	level            int
+	compressor compressor
+	level      int
+}
+
+type encoder struct {
+	encoding
 	shuffled, packed scratch
 }
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
 
+func newEncoder(how encoding) *encoder {
+	e := encoders.Get().(*encoder)
+	e.encoding = how
+	return e
+}
+
 // Encode compresses src into dst[:0], whose first Bound(len(src)) bytes it may overwrite.
 // It allocates only if cap(dst) is less than that.
-func Encode(dst, src []byte, o Options) ([]byte, error) {
+func Encode(dst, src []byte, o Options) ([]byte, error) { return EncodeParallel(nil, dst, src, o) }
+
+// EncodeParallel is Encode, with the blocks as tasks of loop unless that is nil.
+// The chunk is the same however the loop runs them.
+func EncodeParallel(loop sched.Loop, dst, src []byte, o Options) ([]byte, error) {
 	c, known := compressors[o.Compressor]
 	switch {
 	case !known:
@@ -55,10 +72,16 @@ func Encode(dst, src []byte, o Options) ([]byte, error) {
 	dst = dst[:Bound(len(src))]
 
 	h, size := newHeader(len(src), c, o), 0
-	if o.Level > 0 && len(src) >= minStream {
-		e := encoders.Get().(*encoder)
-		e.header, e.compressor, e.level = h, c, o.Level
-		size = e.encodeBlocks(dst, src)
+	switch {
+	case o.Level == 0 || len(src) < minStream:
+	case loop != nil && h.blocks() > h.blocksIn(encodeTaskBytes):
+		var err error
+		if size, err = encodeTasks(loop, dst, src, encoding{h, c, o.Level}); err != nil {
+			return nil, err
+		}
+	default:
+		e := newEncoder(encoding{h, c, o.Level})
+		size = e.encodeBlocks(dst, h.tableEnd(), dst[headerSize:], src)
 		encoders.Put(e)
 	}
 	if size == 0 || size >= headerSize+len(src) {
@@ -105,16 +128,16 @@ func newHeader(n int, c compressor, o Options) header {
 	return h
 }
 
-// encodeBlocks writes the table and the blocks, and returns the size of the chunk, or 0 if it does not fit.
-func (e *encoder) encodeBlocks(dst, src []byte) int {
-	at := e.tableEnd()
-	for i := range e.blocks() {
+// encodeBlocks writes the blocks of src to dst from the offset at on, and where each starts
+// to table. It returns where they end, or 0 if they do not fit.
+func (e *encoder) encodeBlocks(dst []byte, at int, table, src []byte) int {
+	for block := range slices.Chunk(src, e.blockSize) {
 		if at > len(dst) {
 			return 0
 		}
-		putWord(dst[headerSize+i*wordSize:], at)
-		block := src[i*e.blockSize:]
-		n := e.encodeBlock(dst[at:], block[:min(len(block), e.blockSize)])
+		putWord(table, at)
+		table = table[wordSize:]
+		n := e.encodeBlock(dst[at:], block)
 		if n == 0 {
 			return 0
 		}

@@ -5,7 +5,7 @@
 // its compressed bytes; one that has the size of its output is stored as it is. A chunk that does not compress is
 // the header and the plain bytes.
 //
-// Of the project it imports only the other compressors and package kernel.
+// Of the project it imports only the other compressors and the packages kernel, mem and sched.
 package blosc
 
 import (
@@ -104,8 +104,11 @@ func (h header) put(b []byte, chunkSize int) {
 
 func (h header) stored() bool   { return h.flags&flagStored != 0 || h.size == 0 }
 func (h header) format() format { return format(h.flags >> formatShift) }
-func (h header) blocks() int    { return (h.size-1)/h.blockSize + 1 }
+func (h header) blocks() int    { return h.blocksIn(h.size) }
 func (h header) tableEnd() int  { return headerSize + wordSize*h.blocks() }
+
+// blocksIn returns how many blocks it takes to hold n bytes, where n is positive.
+func (h header) blocksIn(n int) int { return (n-1)/h.blockSize + 1 }
 
 // streams returns the number of streams in a block of n bytes. A short last block is never split.
 func (h header) streams(n int) int {

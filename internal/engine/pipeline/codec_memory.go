@@ -46,6 +46,10 @@ func workersWithin(budget, scratch, codecs, wanted int) (total, computing int) {
 	return max((budget-computing*codecs)/scratch, 1), computing
 }
 
+// helpersWithin returns how many goroutines, up to wanted, can join in other workers' chunks
+// with the bytes that are left of a budget. Each needs only the codecs' bytes.
+func helpersWithin(left, codecs, wanted int) int { return max(min(left/max(codecs, 1), wanted), 0) }
+
 // WrappedShardBytes returns the size of the largest shard that is held in memory whole, since codecs stand around it, or 0.
 func (p *Pipeline) WrappedShardBytes() int {
 	if p.chain == nil {

@@ -35,6 +35,9 @@ func (c *chain) read(j *job, w *worker, src source, part grid.Part) error {
 	if done, err := c.readInRanges(j, w, src, part); done {
 		return err
 	}
+	if done, err := c.readParallel(j, src, part); done {
+		return err
+	}
 	stored, err := src.load(j.ctx, w)
 	if err != nil {
 		return err
@@ -87,7 +90,7 @@ func (c *chain) unwrap(j *job, w *worker, src source) (source, error) {
 	}
 	data, err := src.load(j.ctx, w)
 	if err == nil {
-		data, err = c.decodeStages(w, nil, data)
+		data, err = c.decodeStages(j, w, nil, data)
 	}
 	return memorySource(data), err
 }
@@ -114,7 +117,7 @@ func (c *chain) decode(j *job, w *worker, offered strided.Elements, stored []byt
 	if c.isBytes() {
 		direct = offered.Bytes
 	}
-	data, err := c.decodeStages(w, direct, stored)
+	data, err := c.decodeStages(j, w, direct, stored)
 	if err != nil {
 		return strided.Elements{}, err
 	}
@@ -148,15 +151,17 @@ func (c *chain) decode(j *job, w *worker, offered strided.Elements, stored []byt
 }
 
 // decodeStages undoes the bytes-to-bytes codecs, the last step into direct unless that is nil.
-func (c *chain) decodeStages(w *worker, direct, data []byte) (_ []byte, err error) {
+func (c *chain) decodeStages(j *job, w *worker, direct, data []byte) (_ []byte, err error) {
 	for i := range slices.Backward(c.stages) {
 		s := &c.stages[i]
-		if i == 0 && direct != nil {
-			data, err = s.Decode(direct, data)
-		} else {
-			data, err = s.decodeToScratch(w, data, c.decodedLimit(s))
+		var into []byte
+		if i == 0 {
+			into = direct
 		}
+		data, err = c.decodeStage(j, w, s, into, data)
 		switch {
+		case j.isCancellation(err):
+			return nil, err
 		case errors.Is(err, io.ErrShortBuffer) && s.decodedSize >= 0:
 			return nil, damaged("codec %q: it decodes to more than the chunk's %d bytes", s.name, s.decodedSize)
 		case errors.Is(err, io.ErrShortBuffer):

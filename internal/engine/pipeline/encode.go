@@ -34,7 +34,7 @@ func (c *chain) write(j *job, w *worker, old source, part grid.Part) ([]byte, er
 		if data == nil {
 			return nil, err
 		}
-		return c.encodeStages(w, data)
+		return c.encodeStages(j, w, data)
 	}
 	var stored []byte
 	if old.present {
@@ -129,7 +129,7 @@ func (c *chain) encode(j *job, w *worker, chunk strided.Elements) (data []byte, 
 	if err != nil || data == nil {
 		return nil, err
 	}
-	return c.encodeStages(w, data)
+	return c.encodeStages(j, w, data)
 }
 
 // serialBytes estimates what the serializer will make of a chunk.
@@ -145,14 +145,14 @@ func (c *chain) serialBytes(chunk strided.Elements) int {
 	return max(size, c.serializer.EncodedSize())
 }
 
-func (c *chain) encodeStages(w *worker, data []byte) (_ []byte, err error) {
+func (c *chain) encodeStages(j *job, w *worker, data []byte) (_ []byte, err error) {
 	if len(data) > c.maxBytes {
 		return nil, c.tooLargeToRead(len(data))
 	}
 	for i := range c.stages {
 		s := &c.stages[i]
 		bound, _ := s.EncodedBound(len(data))
-		if data, err = s.Encode(w.borrow(bound)[:0], data); err != nil {
+		if data, err = c.encodeStage(j, s, w.borrow(bound)[:0], data); err != nil {
 			return nil, fmt.Errorf("codec %q: %w", s.name, err)
 		}
 	}

@@ -210,11 +210,15 @@ func (p *Pipeline) limits(inFlight int, encoding bool) sched.Limits {
 	}
 	wanted := cmp.Or(p.Workers, sched.KnownProcessors())
 	total, computing := workersWithin(p.Memory, perWorker, codecs, wanted)
+	if inFlight == 0 {
+		total = computing
+	}
+	helpers := helpersWithin(p.Memory-total*perWorker-computing*codecs, codecs, wanted-computing)
 	switch {
 	case inFlight == 0:
-		return sched.Limits{Compute: p.Workers, Total: computing}
+		return sched.Limits{Compute: p.Workers, Total: total, Helpers: helpers}
 	case computing < wanted:
-		return sched.Limits{Compute: computing, Waiting: inFlight, Total: total}
+		return sched.Limits{Compute: computing, Waiting: inFlight, Total: total, Helpers: helpers}
 	}
 	return sched.Limits{Compute: p.Workers, Waiting: inFlight, Total: total}
 }

@@ -45,6 +45,9 @@ type Limits struct {
 	Waiting int
 	// Total, unless 0, bounds the two together, and so their memory.
 	Total int
+	// Helpers is how many goroutines beyond these bounds may join a loop of [Group.Share].
+	// They need less memory than a worker, since they work in that of the task that they help.
+	Helpers int
 }
 
 // Group is the workers of one call: its caller, and goroutines started on
@@ -53,6 +56,8 @@ type Group struct {
 	ctx    context.Context
 	limit  int32
 	active atomic.Int32
+	// spareHelpers is how many of Limits.Helpers are not running.
+	spareHelpers atomic.Int32
 	// computing has a slot per computing task. It is nil where no task waits.
 	computing chan struct{}
 	// sharesProcessors is true if the group starts workers only while a processor is idle.
@@ -71,6 +76,7 @@ func (g *Group) Start(ctx context.Context, limits Limits) {
 	}
 	g.ctx = ctx
 	g.limit = int32(total)
+	g.spareHelpers.Store(int32(limits.Helpers))
 	g.computing = nil
 	g.sharesProcessors = limits.Compute == 0 && limits.Waiting == 0
 	if total > compute {
@@ -109,8 +115,14 @@ func (g *Group) tryAddWorker() bool {
 	return true
 }
 
+// removeWorker undoes tryAddWorker.
+func (g *Group) removeWorker() {
+	g.count(-1)
+	assistants.Add(-1)
+}
+
 // BeginCompute waits for a turn to compute. Until EndCompute the task must not
-// wait for anything, nor start a loop.
+// wait for anything, nor start a loop but by Share.
 func (g *Group) BeginCompute() {
 	if g.computing != nil {
 		g.computing <- struct{}{}
@@ -139,10 +151,14 @@ func (g *Group) For(n int, task func(i int) error) (err error) {
 // finish waits for the other workers. The caller's own may be panicking.
 func (l *loop) finish() error {
 	l.stopped.Store(true)
-	// While this worker waits, another may take its place in a loop further in.
-	l.group.count(-1)
-	l.started.Wait()
-	l.group.count(1)
+	if l.inTurn {
+		l.started.Wait()
+	} else {
+		// While this worker waits, another may take its place in a loop further in.
+		l.group.count(-1)
+		l.started.Wait()
+		l.group.count(1)
+	}
 	if crash := l.crash.Load(); crash != nil {
 		return crash.Resume()
 	}
@@ -159,6 +175,8 @@ type loop struct {
 	next    atomic.Int64
 	err     atomic.Pointer[error]
 	started sync.WaitGroup
+	// inTurn is true for a loop of Share.
+	inTurn bool
 	// stopped keeps further tasks from starting.
 	stopped atomic.Bool
 	crash   atomic.Pointer[Outcome]
@@ -174,8 +192,8 @@ func (l *loop) work() {
 		if i >= l.n {
 			return
 		}
-		if i+1 < l.n && l.group.tryAddWorker() {
-			l.started.Go(l.assist)
+		if i+1 < l.n {
+			l.tryGrow()
 		}
 		if err := l.task(int(i)); err != nil {
 			l.fail(err)
@@ -183,10 +201,24 @@ func (l *loop) work() {
 	}
 }
 
-// assist works on a goroutine of its own.
+// tryGrow starts another goroutine on the loop, if the limits allow one.
+func (l *loop) tryGrow() {
+	switch {
+	case l.inTurn:
+		l.tryGrowInTurn()
+	case l.group.tryAddWorker():
+		l.started.Go(l.assist)
+	}
+}
+
+// assist works on a goroutine of its own, which tryAddWorker has counted.
 func (l *loop) assist() {
-	defer assistants.Add(-1)
-	defer l.group.count(-1)
+	defer l.group.removeWorker()
+	l.workCatching()
+}
+
+// workCatching is work, but leaves a panic for the loop's caller.
+func (l *loop) workCatching() {
 	work := func() error {
 		l.work()
 		return nil
