@@ -51,7 +51,7 @@ func newZstd(config Config, in Input) (any, error) {
 		options.ElemSize = 1 // the bytes are no longer the elements
 	}
 	c.encode = func(dst, src []byte) ([]byte, error) { return zstd.Encode(dst, src, options), nil }
-	c.memory = func(size int, encoding bool) int { return zstdMemory(level, size, encoding) }
+	c.memory = func(size int, encoding bool) int { return zstdMemory(zstd.Options{Level: level}, size, encoding) }
 	return sizedCompressor{c, zstd.DecodedSize}, nil
 }
 

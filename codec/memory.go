@@ -2,7 +2,9 @@ package codec
 
 import (
 	"github.com/gozarr/zarr/internal/compress/blosc"
+	"github.com/gozarr/zarr/internal/compress/deflate"
 	"github.com/gozarr/zarr/internal/compress/xz"
+	"github.com/gozarr/zarr/internal/compress/zstd"
 )
 
 // These functions estimate the bytes that one call needs beside its source and its
@@ -13,23 +15,20 @@ const (
 	mib = 1 << 20
 	// unpooled scales the memory that a codec allocates for each call. The collector lets as much again lie as garbage.
 	unpooled = 2
+	// slack covers the rounding of allocations.
+	slack = 64 * kib
 )
 
-func zstdMemory(level, size int, encoding bool) int {
-	switch {
-	case !encoding:
-		return 512 * kib
-	case level < 10:
-		return 2 * mib
-	case level < 16:
-		return 56 * mib
+func zstdMemory(options zstd.Options, size int, encoding bool) int {
+	if encoding {
+		return zstd.EncodeMemory(size, options) + slack
 	}
-	return 34*mib + 9*min(size, 8*mib)
+	return 512 * kib
 }
 
 func deflateMemory(_ int, encoding bool) int {
 	if encoding {
-		return 1536 * kib
+		return deflate.EncodeMemory() + slack
 	}
 	return 64 * kib
 }
@@ -51,7 +50,7 @@ func bloscMemory(options blosc.Options, size int, encoding bool) int {
 		inner = deflateMemory(block, encoding)
 	case "zstd":
 		// Blosc's levels from 1 to 8 are zstd's odd ones, and 9 is its highest.
-		inner = zstdMemory(2*options.Level-1, block, encoding)
+		inner = zstdMemory(zstd.Options{Level: 2*options.Level - 1}, block, encoding)
 	}
 	if encoding && size > block {
 		return 5*block + inner

@@ -164,11 +164,15 @@ func (e *encoder) encodeBlock(dst, block []byte) int {
 		streams = e.shuffled.take(len(block))
 		kernel.BitShuffle(streams, block, e.typeSize)
 	}
+	o := streamOptions{level: e.level, elemSize: e.typeSize}
+	if e.shuffle(len(block)) != None {
+		o.elemSize, o.shuffled = 1, true
+	}
 	at := 0
 	for i := range count {
 		stream := streams[i*stride:][:size]
 		// A stream that barely shrinks is stored, which is far quicker to read.
-		if packed := e.compressor.encode(&e.packed, stream, e.level); len(packed) > 0 && len(packed) < size-size/64 {
+		if packed := e.compressor.encode(&e.packed, stream, o); len(packed) > 0 && len(packed) < size-size/64 {
 			stream = packed
 		}
 		if wordSize+len(stream) > len(dst)-at {

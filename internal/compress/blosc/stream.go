@@ -55,35 +55,42 @@ func (f format) decode(dst, src []byte, need int) error {
 	return nil
 }
 
+// streamOptions say how to compress a stream, and what it holds.
+type streamOptions struct {
+	level    int // from 1 to 9
+	elemSize int
+	shuffled bool
+}
+
 // A compressor writes streams of one format.
 type compressor struct {
 	format format
 	// thorough compressors are slow to start, and get larger blocks.
 	thorough bool
-	// encode compresses src into s at a level from 1 to 9. It may return nothing if src does not shrink.
-	encode func(s *scratch, src []byte, level int) []byte
+	// encode compresses src into s. It may return nothing if src does not shrink.
+	encode func(s *scratch, src []byte, o streamOptions) []byte
 }
 
 var compressors = map[string]compressor{
-	"blosclz": {formatBloscLZ, false, func(s *scratch, src []byte, _ int) []byte {
+	"blosclz": {formatBloscLZ, false, func(s *scratch, src []byte, _ streamOptions) []byte {
 		return appendBloscLZ(s.take(boundBloscLZ(len(src)))[:0], src)
 	}},
-	"lz4": {formatLZ4, false, func(s *scratch, src []byte, level int) []byte {
+	"lz4": {formatLZ4, false, func(s *scratch, src []byte, o streamOptions) []byte {
 		dst := s.take(len(src))
-		return dst[:lz4.Encode(dst, src, 10-level)]
+		return dst[:lz4.Encode(dst, src, 10-o.level)]
 	}},
-	"lz4hc": {formatLZ4, true, func(s *scratch, src []byte, level int) []byte {
+	"lz4hc": {formatLZ4, true, func(s *scratch, src []byte, o streamOptions) []byte {
 		dst := s.take(len(src))
-		return dst[:lz4.EncodeHigh(dst, src, level)]
+		return dst[:lz4.EncodeHigh(dst, src, o.level)]
 	}},
-	"snappy": {formatSnappy, false, func(s *scratch, src []byte, _ int) []byte {
+	"snappy": {formatSnappy, false, func(s *scratch, src []byte, _ streamOptions) []byte {
 		return s2.EncodeSnappy(s.take(s2.MaxEncodedLen(len(src))), src)
 	}},
-	"zlib": {formatZlib, true, func(s *scratch, src []byte, level int) []byte {
-		return deflate.Encode(s.take(deflate.Bound(len(src))), src, deflate.Zlib, level)
+	"zlib": {formatZlib, true, func(s *scratch, src []byte, o streamOptions) []byte {
+		return deflate.Encode(s.take(deflate.Bound(len(src))), src, deflate.Zlib, o.level)
 	}},
-	"zstd": {formatZstd, true, func(s *scratch, src []byte, level int) []byte {
+	"zstd": {formatZstd, true, func(s *scratch, src []byte, o streamOptions) []byte {
 		levels := [...]int{1: 1, 3, 5, 7, 9, 11, 13, 15, 22} // as c-blosc maps them
-		return zstd.Encode(s.take(zstd.Bound(len(src))), src, zstd.Options{Level: levels[level]})
+		return zstd.Encode(s.take(zstd.Bound(len(src))), src, zstd.Options{Level: levels[o.level], ElemSize: o.elemSize, Shuffled: o.shuffled})
 	}},
 }

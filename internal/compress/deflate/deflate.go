@@ -47,7 +47,9 @@ func effortAt(level int) *lz.Effort {
 }
 
 // EncodeMemory returns the most bytes that Encode works in, at any level.
-func EncodeMemory() int { return int(unsafe.Sizeof(encoder{})) + lz.DeflateDeep.TableMemory(lz.MaxInput) }
+func EncodeMemory() int {
+	return int(unsafe.Sizeof(encoder{})) + lz.DeflateDeep.TableMemory(lz.MaxInput)
+}
 
 var encoders mem.Pool[encoder]
 

@@ -47,7 +47,6 @@ func Cost(lengths []uint8, counts []uint32) (cost int, complete bool) {
 	return cost, missed == 0
 }
 
-
 // sortByCount sorts keys into spare. Most counts are small in short inputs,
 // where the time matters, so those are placed by counting and only the rest are compared.
 func sortByCount(keys, spare []uint32) []uint32 {

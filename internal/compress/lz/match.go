@@ -7,10 +7,10 @@ import (
 )
 
 const (
-	noteSpan   = 32 // notes examined at once
-	repeatSpan = 16 // bytes compared at once with those at a recent offset
+	noteSpan       = 32 // notes examined at once
+	repeatSpan     = 16 // bytes compared at once with those at a recent offset
 	shortestRepeat = 4
-	everyByte  = 0x0101010101010101
+	everyByte      = 0x0101010101010101
 )
 
 // nextNote returns how far after i the next note is, or noteSpan.

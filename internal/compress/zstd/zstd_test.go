@@ -110,7 +110,7 @@ var inputs = sync.OnceValue(func() (all []input) {
 func TestRoundTrip(t *testing.T) {
 	r := newRig(t)
 	for i, in := range inputs() {
-		r.roundTrip(t, in.data, Options{Level: i%9 - 2, Checksum: i%2 == 0, ElemSize: in.elemSize})
+		r.roundTrip(t, in.data, Options{Level: i%12 - 2, Checksum: i%2 == 0, ElemSize: in.elemSize, Shuffled: i%5 == 0})
 	}
 }
 
@@ -169,7 +169,7 @@ func TestLibzstdAgrees(t *testing.T) {
 	}
 	for i, in := range inputs() {
 		plain = append(plain, in.data)
-		ours = append(ours, Encode(nil, in.data, Options{Level: i % 7, Checksum: i%2 == 0, ElemSize: in.elemSize}))
+		ours = append(ours, Encode(nil, in.data, Options{Level: i % 9, Checksum: i%2 == 0, ElemSize: in.elemSize}))
 	}
 	if !slices.EqualFunc(sample.ThroughPeer(t, ours, "testdata/peer.py", "decode"), plain, bytes.Equal) {
 		t.Fatal("libzstd decoded something else")
@@ -231,7 +231,7 @@ func FuzzRoundTrip(f *testing.F) {
 	r := newRig(f)
 	f.Fuzz(func(t *testing.T, src []byte, seed uint64, more uint16, elemSize uint8) {
 		src = slices.Concat(src[:min(len(src), 1<<20)], sample.Patchwork(seed, int(more)*3))
-		r.roundTrip(t, src, Options{Level: int(seed % 7), Checksum: seed%2 == 0, ElemSize: int(elemSize)})
+		r.roundTrip(t, src, Options{Level: int(seed % 10), Checksum: seed%2 == 0, ElemSize: int(elemSize)})
 	})
 }
 
