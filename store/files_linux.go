@@ -114,8 +114,6 @@ func writeACL(h handle, acl string) error {
 	return err
 }
 
-func syncData(h handle) error { return unix.Fdatasync(h) }
-
 // reserveFrom is the shortest write for which reserve was measured to pay.
 const reserveFrom = 512 << 10
 

@@ -53,7 +53,7 @@ const (
 )
 
 var (
-	zstd = &format{window: MaxInput - 1, maxLength: MaxBlock, repeats: true, maxStrideLog: 2, shortestBits: 30, newOffsetBits: 8}
+	zstd = &format{window: MaxInput - 1, maxLength: MaxBlock, repeats: true, maxStrideLog: 2, shortestBits: 32, newOffsetBits: 8}
 	// DEFLATE gains from matches of three bytes, which seldom start with an element.
 	deflate = &format{window: 32 << 10, maxLength: 258, shortestBits: 20, newOffsetBits: 6}
 )
@@ -63,7 +63,7 @@ var (
 	// ZstdFast is for levels up to 4.
 	ZstdFast = &Effort{
 		format: zstd, contexts: [3][]context{lengths(4, 8), lengths(4, 8), lengths(4, 8)}, tableLog: 16, thrifty: true,
-		lazyLength: never, longMatch: 16, literalMarkup: 25, sequenceBits: 11, splitPiece: 4 << 10, splitBits: 2400,
+		lazyLength: never, longMatch: 16, literalMarkup: 45, sequenceBits: 9, splitPiece: 4 << 10, splitBits: 2400,
 	}
 	// ZstdLazy is for levels 5 and 6. Contexts that start before an element find the matches of its neighbour's high bytes.
 	ZstdLazy = &Effort{
@@ -112,7 +112,7 @@ func (e *Effort) TableMemory(n int) int { return 4 * len(e.contexts[0]) << e.tab
 
 // tableLogFor returns the logarithm of the slots of each table, for so many positions.
 func (e *Effort) tableLogFor(positions int) int {
-	log := bits.Len(uint(positions)) - 1
+	log := bits.Len(uint(positions + positions/2)) - 1
 	if !e.roomy {
 		log--
 	}

@@ -2,12 +2,18 @@ package lz
 
 import "math/bits"
 
-// elementLayout returns the bytes from one element of src to the next, and the
-// logarithm of the width of the numbers in it, up to 8 bytes. The hint may be 0.
-func elementLayout(src []byte, hint int) (element, widthLog int) {
+// layout is what a sample shows of an input.
+type layout struct {
+	element  int // bytes from one element to the next
+	widthLog int // of the numbers in an element, up to 8 bytes
+	varied   int // about the most bytes that lie outside runs
+}
+
+// sampleLayout takes the size of an element as a hint, or 0.
+func sampleLayout(src []byte, hint int) layout {
 	const maxHint = 1 << 10
 	changes, unchanged, samples := sampleChanges(src)
-	widthLog = laneLog(changes, samples)
+	widthLog := laneLog(changes, samples)
 	if hint > 0 {
 		if unchanged > samples*3/5 {
 			widthLog = 3 // runs hide the width, and leave little to find between elements
@@ -15,9 +21,11 @@ func elementLayout(src []byte, hint int) (element, widthLog int) {
 		widthLog = min(widthLog, bits.TrailingZeros(uint(hint)))
 	}
 	if hint <= 0 || hint > maxHint {
-		return 1 << widthLog, widthLog
+		hint = 1 << widthLog
 	}
-	return hint, widthLog
+	const doubt = laneSamples / 16
+	varied := len(src) / laneSamples * min(laneSamples-unchanged+doubt, laneSamples)
+	return layout{element: hint, widthLog: widthLog, varied: varied}
 }
 
 const laneSamples = 128

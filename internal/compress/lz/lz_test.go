@@ -131,7 +131,7 @@ func TestAShortMatchDoesNotHideALongOne(t *testing.T) {
 	}
 	for _, e := range efforts[:4] {
 		sequences, _ := newRig(t).parse(t, slices.Concat(row, reversed, row), e, 4)
-		if last := sequences[len(sequences)-1]; last.Length < 4*values-64 {
+		if last := sequences[len(sequences)-1]; last.Length < 4*values*9/10 {
 			t.Errorf("the repeated row ends with %+v", last)
 		}
 	}

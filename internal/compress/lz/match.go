@@ -47,6 +47,12 @@ func zeroBytes(v uint64) uint64 {
 // extendForward returns the first position from at whose byte differs from the one offset before it.
 func extendForward(src []byte, at, offset int) int {
 	c := unchecked.At(src, 0)
+	for ; at+32 <= len(src); at += 32 {
+		a, b := c.Add(at), c.Add(at-offset)
+		if (a.Load64(0)^b.Load64(0))|(a.Load64(8)^b.Load64(8))|(a.Load64(16)^b.Load64(16))|(a.Load64(24)^b.Load64(24)) != 0 {
+			break
+		}
+	}
 	for ; at+8 <= len(src); at += 8 {
 		if x := c.Load64(at) ^ c.Load64(at-offset); x != 0 {
 			return at + bits.TrailingZeros64(x)>>3

@@ -11,6 +11,8 @@ type plan struct {
 	starts               uint32 // a bit for each such position in a group
 	everyStart           uint64 // a 1 in the byte of each such position in a word
 
+	tableLog int // of the slots in each table
+
 	element int // the offset of the previous element, tried again when nothing else matches
 	period  int // of a run
 
@@ -22,16 +24,17 @@ type plan struct {
 }
 
 func newPlan(src []byte, e *Effort, elemSize int) plan {
-	element, widthLog := elementLayout(src, elemSize)
-	strideLog := min(widthLog, e.format.maxStrideLog)
+	l := sampleLayout(src, elemSize)
+	strideLog := min(l.widthLog, e.format.maxStrideLog)
 	p := plan{
 		effort:     e,
 		strideLog:  strideLog,
 		roundDown:  -1 << strideLog,
 		starts:     math.MaxUint32 / (1<<(1<<strideLog) - 1),
 		everyStart: math.MaxUint64 / (1<<(8<<strideLog) - 1),
-		element:    element,
-		period:     max(1<<widthLog, 4),
+		element:    l.element,
+tableLog: e.tableLogFor(l.varied >> strideLog),
+		period:     max(1<<l.widthLog, 4),
 		window:     uint32(e.format.window),
 		maxLength:  e.format.maxLength,
 	}
@@ -45,11 +48,10 @@ func newPlan(src []byte, e *Effort, elemSize int) plan {
 // cheap, a short match gains nothing and would hide a longer one.
 func (p *plan) appendContexts(dst []context, src []byte) []context {
 	contexts := p.effort.contexts[p.strideLog]
-	if p.strideLog == 2 {
-		return append(dst, contexts...) // one byte more would be the noisiest of the next element
-	}
 	shortest := min(8*p.effort.format.shortestBits/p.literalPrice(src, firstSearched, len(src)), 8)
-	if shortest <= contexts[0].length {
+	// A context holds whole numbers, since one byte more would be the noisiest of the next.
+	shortest &= p.roundDown
+	if p.strideLog == 2 || shortest <= contexts[0].length {
 		return append(dst, contexts...)
 	}
 	dst = append(dst, context{length: shortest})

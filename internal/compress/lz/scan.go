@@ -41,7 +41,7 @@ type table struct {
 func (p *Parser) resetTables(src []byte) {
 	var room [6]context
 	contexts := p.appendContexts(room[:0], src)
-	log := p.effort.tableLogFor(len(src) >> p.strideLog)
+	log := p.tableLog
 	need := len(contexts) << log
 	if need > len(p.slots) {
 		p.slots = make([]uint32, need)

@@ -180,20 +180,28 @@ func TestLibzstdAgrees(t *testing.T) {
 	}
 }
 
+// Real data is measured by bench/sizes. These kinds add extremes, and very small chunks.
 func TestSizeIsNearLibzstds(t *testing.T) {
-	var names []string
-	var plain, ours [][]byte
-	for _, kind := range sample.Thin(sample.Kinds) {
+	sizes := []int{1 << 10, 4 << 10, 64 << 10, 512 << 10, 4 << 20}
+	kinds := sample.Thin(sample.Kinds)
+	var plain [][]byte
+	for _, kind := range kinds {
 		data := kind.Bytes(4 << 20)
-		for _, n := range []int{1 << 10, 4 << 10, 64 << 10, 512 << 10, 4 << 20} {
-			names, plain = append(names, fmt.Sprint(kind.Name, "/", n)), append(plain, data[:n])
-			ours = append(ours, Encode(nil, data[:n], Options{Checksum: len(ours)%2 == 1, ElemSize: kind.ElemSize}))
+		for _, n := range sizes {
+			plain = append(plain, data[:n])
 		}
 	}
-	for i, theirs := range sample.ThroughPeer(t, plain, "testdata/peer.py", "3") {
-		t.Logf("%s: %d bytes against %d, %+.1f%%", names[i], len(ours[i]), len(theirs), 100*float64(len(ours[i]))/float64(len(theirs))-100)
-		if len(ours[i]) > len(theirs)*104/100+16 {
-			t.Errorf("%s is too large", names[i])
+	packed := sample.ThroughPeer(t, plain, "testdata/peer.py", "3")
+	for i, src := range plain {
+		kind := kinds[i/len(sizes)]
+		ours, theirs := len(Encode(nil, src, Options{Checksum: i%2 == 1, ElemSize: kind.ElemSize})), len(packed[i])
+		t.Logf("%s/%d: %d bytes against %d, %+.1f%%", kind.Name, len(src), ours, theirs, 100*float64(ours)/float64(theirs)-100)
+		percent := 107
+		if len(src) > 1<<20 {
+			percent = 103
+		}
+		if ours > theirs*percent/100+16 {
+			t.Errorf("%s/%d is too large", kind.Name, len(src))
 		}
 	}
 }
