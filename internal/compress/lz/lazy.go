@@ -1,6 +1,10 @@
 package lz
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/gozarr/zarr/internal/compress/unchecked"
+)
 
 // match covers src[at:end]. Of two after the same anchor, the one with the higher score is better.
 type match struct{ at, end, offset, score int }
@@ -30,11 +34,16 @@ func (p *Parser) pickLazily(src []byte, base, stop int) {
 
 // tryRepeats tries the matches at recent offsets that start at most reach bytes after the cursor.
 func (p *Parser) tryRepeats(best *match, src []byte, cursor, reach int) {
+	here := unchecked.At(src, cursor)
+	a, b, near := here.Load64(0), here.Load64(8), uint32(2)<<min(reach, repeatSpan)-1
 	for _, offset := range &p.recent {
-		first, end := p.firstRepeat(src, cursor, offset)
-		if first > reach {
+		there := here.Add(-offset)
+		equal := zeroBytes(a^there.Load64(0)) | zeroBytes(b^there.Load64(8))<<8
+		starts := p.stretchStarts(equal) & near
+		if starts == 0 {
 			continue
 		}
+		first, end := firstStretch(uint16(equal), uint16(starts))
 		if end == repeatSpan {
 			end = p.matchEnd(src, cursor+first, cursor+end, offset) - cursor
 		}

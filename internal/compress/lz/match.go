@@ -24,24 +24,22 @@ func (p *Parser) nextNote(i int) int {
 	return noteSpan
 }
 
-// firstRepeat returns the first stretch, in the repeatSpan bytes from at, that is long
-// enough and repeats the bytes offset before it. If there is none, first is 64.
-func (p *Parser) firstRepeat(src []byte, at, offset int) (first, end int) {
-	a, b := unchecked.At(src, at), unchecked.At(src, at-offset)
-	equal := zeroBytes(a.Load64(0)^b.Load64(0)) | zeroBytes(a.Load64(8)^b.Load64(8))<<8
+// stretchStarts returns where enough bits of equal are set in a row for a repeat.
+func (p *plan) stretchStarts(equal uint32) uint32 {
 	pairs := equal & (equal >> 1)
-	starts := pairs & (pairs >> (shortestRepeat - 2)) & uint64(p.repeatStarts)
-	if starts == 0 {
-		return 64, 0
-	}
-	first = bits.TrailingZeros64(starts)
-	return first, first + bits.TrailingZeros64(^(equal >> first))
+	return pairs & (pairs >> (shortestRepeat - 2)) & p.repeatStarts
+}
+
+// firstStretch returns the first stretch of equal bytes that is among starts. If there is none, first is 64.
+func firstStretch(equal, starts uint16) (first, end int) {
+	first = bits.TrailingZeros64(uint64(starts))
+	return first, first + bits.TrailingZeros32(^(uint32(equal) >> first))
 }
 
 // zeroBytes returns a bit for each byte of v, set if that is zero.
-func zeroBytes(v uint64) uint64 {
+func zeroBytes(v uint64) uint32 {
 	const low = 0x7F * everyByte
-	return ^(v&low + low | v | low) * 0x0002040810204081 >> 56
+	return uint32(^(v&low + low | v | low) * 0x0002040810204081 >> 56)
 }
 
 // extendForward returns the first position from at whose byte differs from the one offset before it.

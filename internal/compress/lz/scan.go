@@ -99,17 +99,20 @@ func listFreshGo(p *Parser, src []byte, base, size int) {
 	const runNote = noted | mayGoOn | runLength
 	stride, period, n := 1<<(p.strideLog&3), uint32(p.period), 0
 	here, before := unchecked.At(src, base), unchecked.At(src, base-p.period)
+	periods := [8]uint32{period, period, period, period, period, period, period, period}
 	clear(p.notes[:size+2*groupSize])
 	for word := 0; word < size; word += 8 {
 		differences := here.Load64(word) ^ before.Load64(word)
 		switch {
 		case differences>>56 != 0: // every run that starts in this word would need its last byte
 			at, step := uint32(base+word), uint32(stride)
-			*(*[8]uint32)(p.open.at[n:]) = [8]uint32{at, at + step, at + 2*step, at + 3*step, at + 4, at + 5, at + 6, at + 7}
+			out := (*[8]uint32)(p.open.at[n:])
+			out[0], out[1], out[2], out[3] = at, at+step, at+2*step, at+3*step
+			out[4], out[5], out[6], out[7] = at+4, at+5, at+6, at+7
 			n += 8 >> (p.strideLog & 3)
 		case differences|(here.Load64(word+8)^before.Load64(word+8)) == 0:
 			le.PutUint64(p.notes[word:], p.everyStart*runNote)
-			*(*[8]uint32)(p.offsets[word:]) = [8]uint32{period, period, period, period, period, period, period, period}
+			*(*[8]uint32)(p.offsets[word:]) = periods
 		default:
 			for i := word; i < word+8; i += stride {
 				p.offsets[i], p.open.at[n] = period, uint32(base+i)
@@ -152,11 +155,28 @@ func lookUpGo(p *Parser, t *table, src []byte) {
 // keepFoundGo leaves open only the positions that the last table had seen, with their new offsets.
 func keepFoundGo(p *Parser) {
 	open, window, n := &p.open, p.window, uint(0)
-	for i, distance := range p.distances[:open.n] {
-		open.at[n%batchSize], open.offsets[n%batchSize] = open.at[i], distance
-		n += isWithin(distance, window)
+	positions := open.at[:open.n]
+	distances := p.distances[:len(positions)]
+	// Loading ahead of the stores keeps the processor from waiting to learn where those go.
+	for len(positions) >= 4 && len(distances) >= 4 {
+		a, b, c, d := positions[0], positions[1], positions[2], positions[3]
+		e, f, g, h := distances[0], distances[1], distances[2], distances[3]
+		n = open.put(n, a, e) + isWithin(e, window)
+		n = open.put(n, b, f) + isWithin(f, window)
+		n = open.put(n, c, g) + isWithin(g, window)
+		n = open.put(n, d, h) + isWithin(h, window)
+		positions, distances = positions[4:], distances[4:]
+	}
+	for i, distance := range distances {
+		n = open.put(n, positions[i], distance) + isWithin(distance, window)
 	}
 	open.n = int(n)
+}
+
+// put sets the entry at index n, and returns n.
+func (l *list) put(n uint, at, offset uint32) uint {
+	l.at[n%batchSize], l.offsets[n%batchSize] = at, offset
+	return n
 }
 
 // isWithin returns 1 or 0, without a branch.
@@ -193,25 +213,34 @@ func (p *Parser) measure(src []byte, base int) {
 
 func measureGo(p *Parser, l *list, src []byte, base int) {
 	c, positions := unchecked.At(src, 0), l.at[:l.n]
-	for k, offset := range l.offsets[:len(positions)] {
-		at := int(positions[k])
-		from, i := at-int(offset), uint(at-base)%batchSize
-		length := bits.TrailingZeros64(c.Load64(at)^c.Load64(from)) >> 3
-		length += bits.TrailingZeros64(c.Load64(at+8)^c.Load64(from+8)) >> 3 & -(length >> 3)
-		note := p.noteOf[length]
-		p.offsets[i] = offset
-		if p.strideLog < 2 {
-			if offset > p.reach[length] {
-				note = 0
-			}
-			p.notes[i] = uint8(note)
-			continue
+	offsets := l.offsets[:len(positions)]
+	if p.strideLog < 2 {
+		for k, at := range positions {
+			i, offset := (at-uint32(base))%batchSize, offsets[k]
+			here := c.Add(int(at))
+			length := commonLength(here, here.Add(-int(offset)))
+			p.offsets[i] = offset
+			p.notes[i] = uint8(p.noteOf[length] & -uint32(isWithin(offset, p.reach[length])))
 		}
-		// The high bytes of the element before may match too. A candidate is never among the first bytes.
-		length += bits.LeadingZeros32(uint32(c.Load64(at-4)^c.Load64(from-4))) >> 3
-		if offset > p.reach[length] {
-			note = 0
-		}
-		le.PutUint32(p.notes[i:], note)
+		return
 	}
+	for k, at := range positions {
+		i, offset := (at-uint32(base))%batchSize, offsets[k]
+		here := c.Add(int(at))
+		there := here.Add(-int(offset))
+		length := commonLength(here, there)
+		// The high bytes of the element before may match too. A candidate is never among the first bytes.
+		before := bits.LeadingZeros32(uint32(here.Load64(-4)^there.Load64(-4))) >> 3
+		p.offsets[i] = offset
+		le.PutUint32(p.notes[i:i+4], p.noteOf[length]&-uint32(isWithin(offset, p.reach[length+before])))
+	}
+}
+
+// commonLength returns how many of the first measured bytes are equal.
+func commonLength(a, b unchecked.Cursor) (n int) {
+	x, y := a.Load64(0)^b.Load64(0), a.Load64(8)^b.Load64(8)
+	if x == 0 {
+		x, n = y, 8
+	}
+	return n + bits.TrailingZeros64(x)>>3
 }
