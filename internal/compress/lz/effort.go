@@ -10,8 +10,9 @@ type Effort struct {
 	contexts [3][]context // for strides of 1, 2 and 4 bytes
 	tableLog int          // the most slots that a table may have
 	roomy    bool         // a table has a slot for every position, and not for every second one
-	// thrifty leaves out the longer contexts of bytes where they seldom gain.
+	// thrifty leaves out the longer contexts of narrow elements where they seldom gain.
 	thrifty bool
+	chases  bool // see Parser.chase
 
 	// The lazy pick takes over where matches are on average so long. There it costs the least and gains the most.
 	lazyLength int
@@ -30,7 +31,7 @@ type format struct {
 	window, maxLength int
 	repeats           bool // recent offsets are cheaper
 	maxStrideLog      int
-	shortestBits      int // the fewest bits of literals that are worth looking up
+	lookUpBits        int // a context is worth looking up if its literals cost so much more than a far offset
 	newOffsetBits     int // of a sequence, apart from its offset's extra bits
 }
 
@@ -53,17 +54,17 @@ const (
 )
 
 var (
-	zstd = &format{window: MaxInput - 1, maxLength: MaxBlock, repeats: true, maxStrideLog: 2, shortestBits: 32, newOffsetBits: 8}
+	zstd = &format{window: MaxInput - 1, maxLength: MaxBlock, repeats: true, maxStrideLog: 2, lookUpBits: 14, newOffsetBits: 8}
 	// DEFLATE gains from matches of three bytes, which seldom start with an element.
-	deflate = &format{window: 32 << 10, maxLength: 258, shortestBits: 20, newOffsetBits: 6}
+	deflate = &format{window: 32 << 10, maxLength: 258, lookUpBits: 5, newOffsetBits: 6}
 )
 
 // The efforts for zstd.
 var (
 	// ZstdFast is for levels up to 4.
 	ZstdFast = &Effort{
-		format: zstd, contexts: [3][]context{lengths(4, 8), lengths(4, 8), lengths(4, 8)}, tableLog: 16, thrifty: true,
-		lazyLength: never, longMatch: 16, literalMarkup: 45, sequenceBits: 9, splitPiece: 4 << 10, splitBits: 2400,
+		format: zstd, contexts: [3][]context{lengths(4, 8), lengths(4, 8), lengths(4, 8)}, tableLog: 16, thrifty: true, chases: true,
+		lazyLength: never, longMatch: 16, literalMarkup: 45, sequenceBits: 9, splitPiece: 16 << 10, splitBits: 2400,
 	}
 	// ZstdLazy is for levels 5 and 6. Contexts that start before an element find the matches of its neighbour's high bytes.
 	ZstdLazy = &Effort{
@@ -81,7 +82,7 @@ var (
 		},
 		lazyLength: always, longMatch: 256, literalMarkup: 50, sequenceBits: 6, splitPiece: 2 << 10, splitBits: 1200,
 	}
-	// ZstdPlanes is for levels 5 to 9 on shuffled numbers. Their planes are noise or runs, and only runs repay a deep search.
+	// ZstdPlanes is for levels up to 9 on shuffled numbers. Their planes are noise or runs, and only runs repay a deep search.
 	ZstdPlanes = &Effort{
 		format: zstd, contexts: ZstdFast.contexts, tableLog: 16, thrifty: true,
 		lazyLength: 24, longMatch: 64, literalMarkup: 50, sequenceBits: 10, splitPiece: 2 << 10, splitBits: 1200,
@@ -112,7 +113,7 @@ func (e *Effort) TableMemory(n int) int { return 4 * len(e.contexts[0]) << e.tab
 
 // tableLogFor returns the logarithm of the slots of each table, for so many positions.
 func (e *Effort) tableLogFor(positions int) int {
-	log := bits.Len(uint(positions + positions/2)) - 1
+	log := bits.Len(uint(positions+positions/2)) - 1
 	if !e.roomy {
 		log--
 	}

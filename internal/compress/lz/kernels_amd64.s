@@ -110,7 +110,7 @@ eight:
 
 // func lookUpNarrow(p *byte, t *byte, src []byte)
 // Requires: BMI2
-TEXT ·lookUpNarrow(SB), NOSPLIT, $0-40
+TEXT ·lookUpNarrow(SB), NOSPLIT, $8-40
 	MOVQ p+0(FP), DI
 	MOVQ t+8(FP), SI
 	MOVQ src_base+16(FP), R8
@@ -122,44 +122,85 @@ TEXT ·lookUpNarrow(SB), NOSPLIT, $0-40
 	MOVQ table_shift+0(SI), R14
 	MOVQ table_multiplier+0(SI), R15
 	MOVQ (Parser_open+list_n)+0(DI), R11
-	MOVQ R11, R10
-	ANDL $0x01, R10
-	NEGQ R10
-	JNZ  second
+	XORL R10, R10
+	SUBQ $0x03, R11
+	JLE  rest
 
-first:
-	MOVL   (Parser_open+list_at)+0(DI)(R10*4), AX
-	MOVQ   (R8)(AX*1), CX
+four:
+	MOVL   (Parser_open+list_at)+0(DI)(R10*4), SI
+	MOVQ   (R8)(SI*1), AX
+	IMULQ  R15, AX
+	SHRXQ  R14, AX, AX
+	MOVL   (Parser_open+list_at)+4(DI)(R10*4), SI
+	MOVQ   (R8)(SI*1), BX
+	IMULQ  R15, BX
+	SHRXQ  R14, BX, BX
+	MOVL   (Parser_open+list_at)+8(DI)(R10*4), SI
+	MOVQ   (R8)(SI*1), CX
 	IMULQ  R15, CX
 	SHRXQ  R14, CX, CX
-	IMUL3L $0x00800000, CX, DX
+	MOVL   (Parser_open+list_at)+12(DI)(R10*4), SI
+	MOVQ   (R8)(SI*1), DX
+	IMULQ  R15, DX
+	SHRXQ  R14, DX, DX
+	IMUL3L $0x00800000, AX, SI
+	SHRQ   $0x09, AX
+	ADDL   (Parser_open+list_at)+0(DI)(R10*4), SI
+	MOVL   (R12)(AX*4), BP
+	MOVL   SI, (R12)(AX*4)
+	SUBL   BP, SI
+	MOVL   SI, Parser_distances+0(DI)(R10*4)
+	IMUL3L $0x00800000, BX, SI
+	SHRQ   $0x09, BX
+	ADDL   (Parser_open+list_at)+4(DI)(R10*4), SI
+	MOVL   (R12)(BX*4), BP
+	MOVL   SI, (R12)(BX*4)
+	SUBL   BP, SI
+	MOVL   SI, Parser_distances+4(DI)(R10*4)
+	IMUL3L $0x00800000, CX, SI
 	SHRQ   $0x09, CX
-	ADDL   AX, DX
-	MOVL   (R12)(CX*4), BX
-	MOVL   DX, (R12)(CX*4)
-	SUBL   BX, DX
-	MOVL   DX, Parser_distances+0(DI)(R10*4)
-
-second:
-	MOVL   (Parser_open+list_at)+4(DI)(R10*4), AX
-	MOVQ   (R8)(AX*1), CX
-	IMULQ  R15, CX
-	SHRXQ  R14, CX, CX
-	IMUL3L $0x00800000, CX, DX
-	SHRQ   $0x09, CX
-	ADDL   AX, DX
-	MOVL   (R12)(CX*4), BX
-	MOVL   DX, (R12)(CX*4)
-	SUBL   BX, DX
-	MOVL   DX, Parser_distances+4(DI)(R10*4)
-	ADDQ   $0x02, R10
+	ADDL   (Parser_open+list_at)+8(DI)(R10*4), SI
+	MOVL   (R12)(CX*4), BP
+	MOVL   SI, (R12)(CX*4)
+	SUBL   BP, SI
+	MOVL   SI, Parser_distances+8(DI)(R10*4)
+	IMUL3L $0x00800000, DX, SI
+	SHRQ   $0x09, DX
+	ADDL   (Parser_open+list_at)+12(DI)(R10*4), SI
+	MOVL   (R12)(DX*4), BP
+	MOVL   SI, (R12)(DX*4)
+	SUBL   BP, SI
+	MOVL   SI, Parser_distances+12(DI)(R10*4)
+	ADDQ   $0x04, R10
 	CMPQ   R10, R11
-	JLT    first
+	JLT    four
+
+rest:
+	ADDQ $0x03, R11
+
+one:
+	CMPQ   R10, R11
+	JGE    done
+	MOVL   (Parser_open+list_at)+0(DI)(R10*4), SI
+	MOVQ   (R8)(SI*1), AX
+	IMULQ  R15, AX
+	SHRXQ  R14, AX, AX
+	IMUL3L $0x00800000, AX, SI
+	SHRQ   $0x09, AX
+	ADDL   (Parser_open+list_at)+0(DI)(R10*4), SI
+	MOVL   (R12)(AX*4), BP
+	MOVL   SI, (R12)(AX*4)
+	SUBL   BP, SI
+	MOVL   SI, Parser_distances+0(DI)(R10*4)
+	INCQ   R10
+	JMP    one
+
+done:
 	RET
 
 // func lookUpWide(p *byte, t *byte, src []byte)
 // Requires: BMI2
-TEXT ·lookUpWide(SB), NOSPLIT, $0-40
+TEXT ·lookUpWide(SB), NOSPLIT, $8-40
 	MOVQ p+0(FP), DI
 	MOVQ t+8(FP), SI
 	MOVQ src_base+16(FP), R8
@@ -171,45 +212,95 @@ TEXT ·lookUpWide(SB), NOSPLIT, $0-40
 	MOVQ table_shift+0(SI), R14
 	MOVQ table_multiplier+0(SI), R15
 	MOVQ (Parser_open+list_n)+0(DI), R11
-	MOVQ R11, R10
-	ANDL $0x01, R10
-	NEGQ R10
-	JNZ  second
+	XORL R10, R10
+	SUBQ $0x03, R11
+	JLE  rest
 
-first:
-	MOVL   (Parser_open+list_at)+0(DI)(R10*4), AX
-	MOVQ   (R8)(AX*1), CX
+four:
+	MOVL   (Parser_open+list_at)+0(DI)(R10*4), SI
+	MOVQ   (R8)(SI*1), AX
+	IMULQ  R15, AX
+	MOVQ   -8(R9)(SI*1), SI
+	IMULQ  R13, SI
+	ADDQ   SI, AX
+	SHRXQ  R14, AX, AX
+	MOVL   (Parser_open+list_at)+4(DI)(R10*4), SI
+	MOVQ   (R8)(SI*1), BX
+	IMULQ  R15, BX
+	MOVQ   -8(R9)(SI*1), SI
+	IMULQ  R13, SI
+	ADDQ   SI, BX
+	SHRXQ  R14, BX, BX
+	MOVL   (Parser_open+list_at)+8(DI)(R10*4), SI
+	MOVQ   (R8)(SI*1), CX
 	IMULQ  R15, CX
-	MOVQ   -8(R9)(AX*1), DX
-	IMULQ  R13, DX
-	ADDQ   DX, CX
+	MOVQ   -8(R9)(SI*1), SI
+	IMULQ  R13, SI
+	ADDQ   SI, CX
 	SHRXQ  R14, CX, CX
-	IMUL3L $0x00800000, CX, DX
+	MOVL   (Parser_open+list_at)+12(DI)(R10*4), SI
+	MOVQ   (R8)(SI*1), DX
+	IMULQ  R15, DX
+	MOVQ   -8(R9)(SI*1), SI
+	IMULQ  R13, SI
+	ADDQ   SI, DX
+	SHRXQ  R14, DX, DX
+	IMUL3L $0x00800000, AX, SI
+	SHRQ   $0x09, AX
+	ADDL   (Parser_open+list_at)+0(DI)(R10*4), SI
+	MOVL   (R12)(AX*4), BP
+	MOVL   SI, (R12)(AX*4)
+	SUBL   BP, SI
+	MOVL   SI, Parser_distances+0(DI)(R10*4)
+	IMUL3L $0x00800000, BX, SI
+	SHRQ   $0x09, BX
+	ADDL   (Parser_open+list_at)+4(DI)(R10*4), SI
+	MOVL   (R12)(BX*4), BP
+	MOVL   SI, (R12)(BX*4)
+	SUBL   BP, SI
+	MOVL   SI, Parser_distances+4(DI)(R10*4)
+	IMUL3L $0x00800000, CX, SI
 	SHRQ   $0x09, CX
-	ADDL   AX, DX
-	MOVL   (R12)(CX*4), BX
-	MOVL   DX, (R12)(CX*4)
-	SUBL   BX, DX
-	MOVL   DX, Parser_distances+0(DI)(R10*4)
-
-second:
-	MOVL   (Parser_open+list_at)+4(DI)(R10*4), AX
-	MOVQ   (R8)(AX*1), CX
-	IMULQ  R15, CX
-	MOVQ   -8(R9)(AX*1), DX
-	IMULQ  R13, DX
-	ADDQ   DX, CX
-	SHRXQ  R14, CX, CX
-	IMUL3L $0x00800000, CX, DX
-	SHRQ   $0x09, CX
-	ADDL   AX, DX
-	MOVL   (R12)(CX*4), BX
-	MOVL   DX, (R12)(CX*4)
-	SUBL   BX, DX
-	MOVL   DX, Parser_distances+4(DI)(R10*4)
-	ADDQ   $0x02, R10
+	ADDL   (Parser_open+list_at)+8(DI)(R10*4), SI
+	MOVL   (R12)(CX*4), BP
+	MOVL   SI, (R12)(CX*4)
+	SUBL   BP, SI
+	MOVL   SI, Parser_distances+8(DI)(R10*4)
+	IMUL3L $0x00800000, DX, SI
+	SHRQ   $0x09, DX
+	ADDL   (Parser_open+list_at)+12(DI)(R10*4), SI
+	MOVL   (R12)(DX*4), BP
+	MOVL   SI, (R12)(DX*4)
+	SUBL   BP, SI
+	MOVL   SI, Parser_distances+12(DI)(R10*4)
+	ADDQ   $0x04, R10
 	CMPQ   R10, R11
-	JLT    first
+	JLT    four
+
+rest:
+	ADDQ $0x03, R11
+
+one:
+	CMPQ   R10, R11
+	JGE    done
+	MOVL   (Parser_open+list_at)+0(DI)(R10*4), SI
+	MOVQ   (R8)(SI*1), AX
+	IMULQ  R15, AX
+	MOVQ   -8(R9)(SI*1), SI
+	IMULQ  R13, SI
+	ADDQ   SI, AX
+	SHRXQ  R14, AX, AX
+	IMUL3L $0x00800000, AX, SI
+	SHRQ   $0x09, AX
+	ADDL   (Parser_open+list_at)+0(DI)(R10*4), SI
+	MOVL   (R12)(AX*4), BP
+	MOVL   SI, (R12)(AX*4)
+	SUBL   BP, SI
+	MOVL   SI, Parser_distances+0(DI)(R10*4)
+	INCQ   R10
+	JMP    one
+
+done:
 	RET
 
 // func keepFoundAsm(p *byte, spread *byte)
@@ -305,122 +396,261 @@ eight:
 
 // func measureBytes(p *byte, l *byte, src []byte, base int)
 // Requires: AVX, BMI, CMOV
-TEXT ·measureBytes(SB), NOSPLIT, $0-48
+TEXT ·measureBytes(SB), NOSPLIT, $8-48
 	MOVQ p+0(FP), DI
 	MOVQ l+8(FP), R8
 	MOVQ src_base+16(FP), SI
 	MOVQ base+40(FP), AX
 	NEGQ AX
-	LEAQ Parser_notes+0(DI)(AX*1), R12
-	LEAQ Parser_offsets+0(DI)(AX*4), R13
-	XORL R11, R11
+	LEAQ Parser_notes+0(DI)(AX*1), R11
+	LEAQ Parser_offsets+0(DI)(AX*4), R12
 	MOVQ list_n+0(R8), R10
-	MOVQ R10, R9
-	ANDL $0x01, R9
-	NEGQ R9
-	JNZ  second
+	XORL R9, R9
+	SUBQ $0x03, R10
+	JLE  rest
 
-first:
-	MOVL      list_at+0(R8)(R9*4), AX
-	MOVL      list_offsets+0(R8)(R9*4), BX
-	MOVL      BX, (R13)(AX*4)
-	MOVQ      AX, CX
-	SUBQ      BX, CX
-	VMOVDQU   (SI)(CX*1), X0
-	VPCMPEQB  (SI)(AX*1), X0, X0
-	VPMOVMSKB X0, CX
-	INCL      CX
-	TZCNTL    CX, CX
-	MOVL      (Parser_prices+prices_noteOf)+0(DI)(CX*4), DX
-	CMPL      BX, (Parser_prices+prices_reach)+0(DI)(CX*4)
-	CMOVLHI   R11, DX
-	MOVB      DL, (R12)(AX*1)
-
-second:
-	MOVL      list_at+4(R8)(R9*4), AX
-	MOVL      list_offsets+4(R8)(R9*4), BX
-	MOVL      BX, (R13)(AX*4)
-	MOVQ      AX, CX
-	SUBQ      BX, CX
-	VMOVDQU   (SI)(CX*1), X0
-	VPCMPEQB  (SI)(AX*1), X0, X0
-	VPMOVMSKB X0, CX
-	INCL      CX
-	TZCNTL    CX, CX
-	MOVL      (Parser_prices+prices_noteOf)+0(DI)(CX*4), DX
-	CMPL      BX, (Parser_prices+prices_reach)+0(DI)(CX*4)
-	CMOVLHI   R11, DX
-	MOVB      DL, (R12)(AX*1)
-	ADDQ      $0x02, R9
+four:
+	MOVL      list_at+0(R8)(R9*4), R13
+	MOVL      list_offsets+0(R8)(R9*4), R14
+	MOVQ      R13, BP
+	SUBQ      R14, BP
+	VMOVDQU   (SI)(BP*1), X0
+	VPCMPEQB  (SI)(R13*1), X0, X0
+	VPMOVMSKB X0, R15
+	INCL      R15
+	TZCNTL    R15, R15
+	MOVL      (Parser_prices+prices_noteOf)+0(DI)(R15*4), AX
+	XORL      BP, BP
+	CMPL      R14, (Parser_prices+prices_reach)+0(DI)(R15*4)
+	CMOVLHI   BP, AX
+	MOVL      list_at+4(R8)(R9*4), R13
+	MOVL      list_offsets+4(R8)(R9*4), R14
+	MOVQ      R13, BP
+	SUBQ      R14, BP
+	VMOVDQU   (SI)(BP*1), X0
+	VPCMPEQB  (SI)(R13*1), X0, X0
+	VPMOVMSKB X0, R15
+	INCL      R15
+	TZCNTL    R15, R15
+	MOVL      (Parser_prices+prices_noteOf)+0(DI)(R15*4), BX
+	XORL      BP, BP
+	CMPL      R14, (Parser_prices+prices_reach)+0(DI)(R15*4)
+	CMOVLHI   BP, BX
+	MOVL      list_at+8(R8)(R9*4), R13
+	MOVL      list_offsets+8(R8)(R9*4), R14
+	MOVQ      R13, BP
+	SUBQ      R14, BP
+	VMOVDQU   (SI)(BP*1), X0
+	VPCMPEQB  (SI)(R13*1), X0, X0
+	VPMOVMSKB X0, R15
+	INCL      R15
+	TZCNTL    R15, R15
+	MOVL      (Parser_prices+prices_noteOf)+0(DI)(R15*4), CX
+	XORL      BP, BP
+	CMPL      R14, (Parser_prices+prices_reach)+0(DI)(R15*4)
+	CMOVLHI   BP, CX
+	MOVL      list_at+12(R8)(R9*4), R13
+	MOVL      list_offsets+12(R8)(R9*4), R14
+	MOVQ      R13, BP
+	SUBQ      R14, BP
+	VMOVDQU   (SI)(BP*1), X0
+	VPCMPEQB  (SI)(R13*1), X0, X0
+	VPMOVMSKB X0, R15
+	INCL      R15
+	TZCNTL    R15, R15
+	MOVL      (Parser_prices+prices_noteOf)+0(DI)(R15*4), DX
+	XORL      BP, BP
+	CMPL      R14, (Parser_prices+prices_reach)+0(DI)(R15*4)
+	CMOVLHI   BP, DX
+	MOVL      list_at+0(R8)(R9*4), R13
+	MOVL      list_offsets+0(R8)(R9*4), R14
+	MOVL      R14, (R12)(R13*4)
+	MOVB      AL, (R11)(R13*1)
+	MOVL      list_at+4(R8)(R9*4), R13
+	MOVL      list_offsets+4(R8)(R9*4), R14
+	MOVL      R14, (R12)(R13*4)
+	MOVB      BL, (R11)(R13*1)
+	MOVL      list_at+8(R8)(R9*4), R13
+	MOVL      list_offsets+8(R8)(R9*4), R14
+	MOVL      R14, (R12)(R13*4)
+	MOVB      CL, (R11)(R13*1)
+	MOVL      list_at+12(R8)(R9*4), R13
+	MOVL      list_offsets+12(R8)(R9*4), R14
+	MOVL      R14, (R12)(R13*4)
+	MOVB      DL, (R11)(R13*1)
+	ADDQ      $0x04, R9
 	CMPQ      R9, R10
-	JLT       first
+	JLT       four
+
+rest:
+	ADDQ $0x03, R10
+
+one:
+	CMPQ      R9, R10
+	JGE       done
+	MOVL      list_at+0(R8)(R9*4), R13
+	MOVL      list_offsets+0(R8)(R9*4), R14
+	MOVQ      R13, BP
+	SUBQ      R14, BP
+	VMOVDQU   (SI)(BP*1), X0
+	VPCMPEQB  (SI)(R13*1), X0, X0
+	VPMOVMSKB X0, R15
+	INCL      R15
+	TZCNTL    R15, R15
+	MOVL      (Parser_prices+prices_noteOf)+0(DI)(R15*4), AX
+	XORL      BP, BP
+	CMPL      R14, (Parser_prices+prices_reach)+0(DI)(R15*4)
+	CMOVLHI   BP, AX
+	MOVL      list_at+0(R8)(R9*4), R13
+	MOVL      list_offsets+0(R8)(R9*4), R14
+	MOVL      R14, (R12)(R13*4)
+	MOVB      AL, (R11)(R13*1)
+	INCQ      R9
+	JMP       one
+
+done:
 	RET
 
 // func measureWords(p *byte, l *byte, src []byte, base int)
 // Requires: AVX, BMI, CMOV, LZCNT
-TEXT ·measureWords(SB), NOSPLIT, $0-48
+TEXT ·measureWords(SB), NOSPLIT, $8-48
 	MOVQ p+0(FP), DI
 	MOVQ l+8(FP), R8
 	MOVQ src_base+16(FP), SI
 	MOVQ base+40(FP), AX
 	NEGQ AX
-	LEAQ Parser_notes+0(DI)(AX*1), R12
-	LEAQ Parser_offsets+0(DI)(AX*4), R13
-	XORL R11, R11
+	LEAQ Parser_notes+0(DI)(AX*1), R11
+	LEAQ Parser_offsets+0(DI)(AX*4), R12
 	MOVQ list_n+0(R8), R10
-	MOVQ R10, R9
-	ANDL $0x01, R9
-	NEGQ R9
-	JNZ  second
+	XORL R9, R9
+	SUBQ $0x03, R10
+	JLE  rest
 
-first:
-	MOVL      list_at+0(R8)(R9*4), AX
-	MOVL      list_offsets+0(R8)(R9*4), BX
-	MOVL      BX, (R13)(AX*4)
-	MOVQ      AX, CX
-	SUBQ      BX, CX
-	VMOVDQU   (SI)(CX*1), X0
-	VPCMPEQB  (SI)(AX*1), X0, X0
-	VPMOVMSKB X0, CX
-	INCL      CX
-	TZCNTL    CX, CX
-	MOVL      (Parser_prices+prices_noteOf)+0(DI)(CX*4), DX
-	MOVQ      AX, R14
-	SUBQ      BX, R14
-	MOVL      -4(SI)(R14*1), R14
-	XORL      -4(SI)(AX*1), R14
-	LZCNTL    R14, R14
-	SHRL      $0x03, R14
-	ADDL      R14, CX
-	CMPL      BX, (Parser_prices+prices_reach)+0(DI)(CX*4)
-	CMOVLHI   R11, DX
-	MOVL      DX, (R12)(AX*1)
-
-second:
-	MOVL      list_at+4(R8)(R9*4), AX
-	MOVL      list_offsets+4(R8)(R9*4), BX
-	MOVL      BX, (R13)(AX*4)
-	MOVQ      AX, CX
-	SUBQ      BX, CX
-	VMOVDQU   (SI)(CX*1), X0
-	VPCMPEQB  (SI)(AX*1), X0, X0
-	VPMOVMSKB X0, CX
-	INCL      CX
-	TZCNTL    CX, CX
-	MOVL      (Parser_prices+prices_noteOf)+0(DI)(CX*4), DX
-	MOVQ      AX, R14
-	SUBQ      BX, R14
-	MOVL      -4(SI)(R14*1), R14
-	XORL      -4(SI)(AX*1), R14
-	LZCNTL    R14, R14
-	SHRL      $0x03, R14
-	ADDL      R14, CX
-	CMPL      BX, (Parser_prices+prices_reach)+0(DI)(CX*4)
-	CMOVLHI   R11, DX
-	MOVL      DX, (R12)(AX*1)
-	ADDQ      $0x02, R9
+four:
+	MOVL      list_at+0(R8)(R9*4), R13
+	MOVL      list_offsets+0(R8)(R9*4), R14
+	MOVQ      R13, BP
+	SUBQ      R14, BP
+	VMOVDQU   (SI)(BP*1), X0
+	VPCMPEQB  (SI)(R13*1), X0, X0
+	VPMOVMSKB X0, R15
+	INCL      R15
+	TZCNTL    R15, R15
+	MOVL      (Parser_prices+prices_noteOf)+0(DI)(R15*4), AX
+	MOVL      -4(SI)(BP*1), BP
+	XORL      -4(SI)(R13*1), BP
+	LZCNTL    BP, BP
+	SHRL      $0x03, BP
+	ADDL      BP, R15
+	XORL      BP, BP
+	CMPL      R14, (Parser_prices+prices_reach)+0(DI)(R15*4)
+	CMOVLHI   BP, AX
+	MOVL      list_at+4(R8)(R9*4), R13
+	MOVL      list_offsets+4(R8)(R9*4), R14
+	MOVQ      R13, BP
+	SUBQ      R14, BP
+	VMOVDQU   (SI)(BP*1), X0
+	VPCMPEQB  (SI)(R13*1), X0, X0
+	VPMOVMSKB X0, R15
+	INCL      R15
+	TZCNTL    R15, R15
+	MOVL      (Parser_prices+prices_noteOf)+0(DI)(R15*4), BX
+	MOVL      -4(SI)(BP*1), BP
+	XORL      -4(SI)(R13*1), BP
+	LZCNTL    BP, BP
+	SHRL      $0x03, BP
+	ADDL      BP, R15
+	XORL      BP, BP
+	CMPL      R14, (Parser_prices+prices_reach)+0(DI)(R15*4)
+	CMOVLHI   BP, BX
+	MOVL      list_at+8(R8)(R9*4), R13
+	MOVL      list_offsets+8(R8)(R9*4), R14
+	MOVQ      R13, BP
+	SUBQ      R14, BP
+	VMOVDQU   (SI)(BP*1), X0
+	VPCMPEQB  (SI)(R13*1), X0, X0
+	VPMOVMSKB X0, R15
+	INCL      R15
+	TZCNTL    R15, R15
+	MOVL      (Parser_prices+prices_noteOf)+0(DI)(R15*4), CX
+	MOVL      -4(SI)(BP*1), BP
+	XORL      -4(SI)(R13*1), BP
+	LZCNTL    BP, BP
+	SHRL      $0x03, BP
+	ADDL      BP, R15
+	XORL      BP, BP
+	CMPL      R14, (Parser_prices+prices_reach)+0(DI)(R15*4)
+	CMOVLHI   BP, CX
+	MOVL      list_at+12(R8)(R9*4), R13
+	MOVL      list_offsets+12(R8)(R9*4), R14
+	MOVQ      R13, BP
+	SUBQ      R14, BP
+	VMOVDQU   (SI)(BP*1), X0
+	VPCMPEQB  (SI)(R13*1), X0, X0
+	VPMOVMSKB X0, R15
+	INCL      R15
+	TZCNTL    R15, R15
+	MOVL      (Parser_prices+prices_noteOf)+0(DI)(R15*4), DX
+	MOVL      -4(SI)(BP*1), BP
+	XORL      -4(SI)(R13*1), BP
+	LZCNTL    BP, BP
+	SHRL      $0x03, BP
+	ADDL      BP, R15
+	XORL      BP, BP
+	CMPL      R14, (Parser_prices+prices_reach)+0(DI)(R15*4)
+	CMOVLHI   BP, DX
+	MOVL      list_at+0(R8)(R9*4), R13
+	MOVL      list_offsets+0(R8)(R9*4), R14
+	MOVL      R14, (R12)(R13*4)
+	MOVL      AX, (R11)(R13*1)
+	MOVL      list_at+4(R8)(R9*4), R13
+	MOVL      list_offsets+4(R8)(R9*4), R14
+	MOVL      R14, (R12)(R13*4)
+	MOVL      BX, (R11)(R13*1)
+	MOVL      list_at+8(R8)(R9*4), R13
+	MOVL      list_offsets+8(R8)(R9*4), R14
+	MOVL      R14, (R12)(R13*4)
+	MOVL      CX, (R11)(R13*1)
+	MOVL      list_at+12(R8)(R9*4), R13
+	MOVL      list_offsets+12(R8)(R9*4), R14
+	MOVL      R14, (R12)(R13*4)
+	MOVL      DX, (R11)(R13*1)
+	ADDQ      $0x04, R9
 	CMPQ      R9, R10
-	JLT       first
+	JLT       four
+
+rest:
+	ADDQ $0x03, R10
+
+one:
+	CMPQ      R9, R10
+	JGE       done
+	MOVL      list_at+0(R8)(R9*4), R13
+	MOVL      list_offsets+0(R8)(R9*4), R14
+	MOVQ      R13, BP
+	SUBQ      R14, BP
+	VMOVDQU   (SI)(BP*1), X0
+	VPCMPEQB  (SI)(R13*1), X0, X0
+	VPMOVMSKB X0, R15
+	INCL      R15
+	TZCNTL    R15, R15
+	MOVL      (Parser_prices+prices_noteOf)+0(DI)(R15*4), AX
+	MOVL      -4(SI)(BP*1), BP
+	XORL      -4(SI)(R13*1), BP
+	LZCNTL    BP, BP
+	SHRL      $0x03, BP
+	ADDL      BP, R15
+	XORL      BP, BP
+	CMPL      R14, (Parser_prices+prices_reach)+0(DI)(R15*4)
+	CMOVLHI   BP, AX
+	MOVL      list_at+0(R8)(R9*4), R13
+	MOVL      list_offsets+0(R8)(R9*4), R14
+	MOVL      R14, (R12)(R13*4)
+	MOVL      AX, (R11)(R13*1)
+	INCQ      R9
+	JMP       one
+
+done:
 	RET
 
 // func pickGreedilyAsm(p *byte, src []byte, base int, stop int)

@@ -7,7 +7,7 @@
 // which remembers the latest place of a longer context, and notes the best
 // candidate. It has no branch that depends on the data, so its cache misses
 // overlap. Then the pick (greedy.go, lazy.go) chooses among those notes and the
-// latest offsets.
+// latest offsets. Last, split.go cuts the result into blocks.
 //
 // Of the project it imports only packages entropy and unchecked.
 package lz
@@ -88,11 +88,11 @@ func (p *Parser) Parse(src []byte, start int) {
 	limit := len(src) - tailMargin
 	for base := (max(start, firstSearched) + 3) &^ 3; base+groupSize <= limit; {
 		size := min(p.batch, (limit-base)&^(groupSize-1))
-		searched := p.scan(src, base, size)
+		searched, anchor := p.scan(src, base, size), p.anchor
 		if p.cursor < base+size {
 			p.pick(src, base, base+size)
 		}
-		base = p.nextBatch(base+size, searched<<p.strideLog > size/2)
+		base = p.nextBatch(src, base+size, searched<<p.strideLog > size/2, p.anchor > anchor)
 	}
 	p.parseTail(src)
 	literals := src[start:]
@@ -122,20 +122,24 @@ func (p *Parser) pick(src []byte, base, stop int) {
 
 // nextBatch returns where to scan after a batch that ends at end, and sets how
 // much. Runs cost the scan little, so only dense input is passed over.
-func (p *Parser) nextBatch(end int, dense bool) int {
+func (p *Parser) nextBatch(src []byte, end int, dense, matched bool) int {
 	const patience = 2 << 10
 	if idle := end - p.anchor; idle > patience {
 		// The longer nothing has matched, the more is passed over.
 		p.batch = batchSize / 8
 		return end + min(idle/4, 2*batchSize)&^3
 	}
-	if dense && p.cursor > end+p.effort.longMatch {
-		// A short batch suits long matches, which would pass over most of a long one.
-		p.batch = groupSize
-		return (p.cursor - 4) &^ 3
+	endsLong := matched && p.effort.chases && p.sequences[p.found-1].Length >= chasedLength && p.anchor > end-groupSize
+	if !dense || !endsLong && p.cursor <= end+p.effort.longMatch {
+		p.batch = min(2*p.batch, batchSize)
+		return end
 	}
-	p.batch = min(2*p.batch, batchSize)
-	return end
+	// A short batch suits long matches, which would pass over most of a long one.
+	p.batch = groupSize
+	if endsLong && p.anchor >= end && p.chase(src) {
+		return (p.cursor + 3) &^ 3
+	}
+	return max((p.cursor-4)&^3, end)
 }
 
 // parseTail covers the end of src, which no batch does, with the latest offsets alone.

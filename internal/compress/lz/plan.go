@@ -1,6 +1,9 @@
 package lz
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // plan says how to search one input.
 type plan struct {
@@ -33,7 +36,7 @@ func newPlan(src []byte, e *Effort, elemSize int) plan {
 		starts:     math.MaxUint32 / (1<<(1<<strideLog) - 1),
 		everyStart: math.MaxUint64 / (1<<(8<<strideLog) - 1),
 		element:    l.element,
-tableLog: e.tableLogFor(l.varied >> strideLog),
+		tableLog:   e.tableLogFor(l.varied >> strideLog),
 		period:     max(1<<l.widthLog, 4),
 		window:     uint32(e.format.window),
 		maxLength:  e.format.maxLength,
@@ -48,7 +51,9 @@ tableLog: e.tableLogFor(l.varied >> strideLog),
 // cheap, a short match gains nothing and would hide a longer one.
 func (p *plan) appendContexts(dst []context, src []byte) []context {
 	contexts := p.effort.contexts[p.strideLog]
-	shortest := min(8*p.effort.format.shortestBits/p.literalPrice(src, firstSearched, len(src)), 8)
+	const farEnough = 1 << 19
+	offsetBits := bits.Len(uint(min(len(src), int(p.window), farEnough))) - 1
+	shortest := min(8*(offsetBits+p.effort.format.lookUpBits)/p.literalPrice(src, firstSearched, len(src)), 8)
 	// A context holds whole numbers, since one byte more would be the noisiest of the next.
 	shortest &= p.roundDown
 	if p.strideLog == 2 || shortest <= contexts[0].length {

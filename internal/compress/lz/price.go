@@ -68,8 +68,11 @@ func (p *Parser) reprice(src []byte, base int) {
 	if base < p.until {
 		return
 	}
+	p.literal = p.literalPrice(src, base, min(base+priceSpan, len(src)))
 	p.until = base + priceSpan
-	p.literal = p.literalPrice(src, base, min(p.until, len(src)))
+	if p.batch == groupSize {
+		p.until += 3 * priceSpan // prices hardly matter among long matches
+	}
 	for length := MinLength; length < len(p.reach); length++ {
 		offsetBits := length*p.literal/8 - p.effort.sequenceBits
 		if length >= measured {

@@ -78,8 +78,9 @@ func (p *Parser) scan(src []byte, base, size int) (searched int) {
 		switch {
 		case i == 0:
 			keepFound(p)
-			// Longer contexts matter among runs, and where a short one is found nearly everywhere.
-			if p.effort.thrifty && p.strideLog == 0 && searched > size/4 && p.open.n < searched*85/100 {
+			// Longer contexts matter among runs, and where a short one is found in most places.
+			most := searched * [...]int{85, 60, 0}[p.strideLog] / 100
+			if p.effort.thrifty && searched<<p.strideLog > size/4 && p.open.n < most {
 				return searched
 			}
 		case t.aside || i == len(p.tables)-1:

@@ -40,10 +40,10 @@ const (
 
 func (o Options) effort() *lz.Effort {
 	switch {
-	case o.Level < firstLazyLevel:
-		return lz.ZstdFast
 	case o.Shuffled:
 		return lz.ZstdPlanes
+	case o.Level < firstLazyLevel:
+		return lz.ZstdFast
 	case o.Level < firstDeepLevel:
 		return lz.ZstdLazy
 	}

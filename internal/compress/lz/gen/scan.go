@@ -108,25 +108,33 @@ func listFresh() {
 	RET()
 }
 
-// countUp emits a loop of n rounds, two at a time. The body gets a displacement to add to the index k.
-func countUp(k GPPhysical, n Op, body func(disp int)) {
-	MOVQ(n, k)
-	ANDL(U8(1), k.As32())
-	NEGQ(k)
-	JNZ(to("second"))
-	Label("first")
-	body(0)
-	Label("second")
+// inFours emits a loop over k from 0 to n, whose body takes four items or one. A load may have to wait
+// for the address of every store before it, so a body that loads for all of its items first is quicker.
+func inFours(k, n GPPhysical, body func(count int)) {
+	XORL(k.As32(), k.As32())
+	SUBQ(U8(3), n)
+	JLE(to("rest"))
+	Label("four")
 	body(4)
-	ADDQ(U8(2), k)
+	ADDQ(U8(4), k)
 	CMPQ(k, n)
-	JLT(to("first"))
+	JLT(to("four"))
+	Label("rest")
+	ADDQ(U8(3), n)
+	Label("one")
+	CMPQ(k, n)
+	JGE(to("done"))
+	body(1)
+	INCQ(k)
+	JMP(to("one"))
+	Label("done")
 }
 
 func lookUp(name string, wide bool) {
 	TEXT(name, NOSPLIT, "func(p, t *byte, src []byte)")
-	p, t, near, far, k, n, slots, prime, shift, multiplier := RDI, RSI, R8, R9, R10, R11, R12, R13, R14, R15
-	position, hash, entry, old := RAX, RCX, RDX, RBX
+	p, near, far, k, n, slots, prime, shift, multiplier := RDI, R8, R9, R10, R11, R12, R13, R14, R15
+	hashes, entry, old := []GPPhysical{RAX, RBX, RCX, RDX}, RSI, RBP
+	t := RSI
 	Load(Param("p"), p)
 	Load(Param("t"), t)
 	Load(Param("src").Base(), near)
@@ -138,24 +146,30 @@ func lookUp(name string, wide bool) {
 	MOVQ(member(t, "table_shift"), shift)
 	MOVQ(member(t, "table_multiplier"), multiplier)
 	MOVQ(open(p, "n"), n)
-	countUp(k, n, func(disp int) {
-		MOVL(open(p, "at").Idx(k, 4).Offset(disp), position.As32())
-		MOVQ(sum(near, position, 0), hash)
-		IMULQ(multiplier, hash)
-		if wide {
-			MOVQ(sum(far, position, -8), entry)
-			IMULQ(prime, entry)
-			ADDQ(entry, hash)
+	round := func(hashes []GPPhysical) {
+		position := func(i int) Mem { return open(p, "at").Idx(k, 4).Offset(4 * i) }
+		for i, hash := range hashes {
+			MOVL(position(i), entry.As32())
+			MOVQ(sum(near, entry, 0), hash)
+			IMULQ(multiplier, hash)
+			if wide {
+				MOVQ(sum(far, entry, -8), entry)
+				IMULQ(prime, entry)
+				ADDQ(entry, hash)
+			}
+			SHRXQ(shift, hash, hash)
 		}
-		SHRXQ(shift, hash, hash)
-		IMUL3L(U32(1<<positionBits), hash.As32(), entry.As32())
-		SHRQ(U8(tagBits), hash)
-		ADDL(position.As32(), entry.As32())
-		MOVL(at(slots, 0).Idx(hash, 4), old.As32())
-		MOVL(entry.As32(), at(slots, 0).Idx(hash, 4))
-		SUBL(old.As32(), entry.As32())
-		MOVL(entry.As32(), parser(p, "distances").Idx(k, 4).Offset(disp))
-	})
+		for i, hash := range hashes {
+			IMUL3L(U32(1<<positionBits), hash.As32(), entry.As32())
+			SHRQ(U8(tagBits), hash)
+			ADDL(position(i), entry.As32())
+			MOVL(at(slots, 0).Idx(hash, 4), old.As32())
+			MOVL(entry.As32(), at(slots, 0).Idx(hash, 4))
+			SUBL(old.As32(), entry.As32())
+			MOVL(entry.As32(), parser(p, "distances").Idx(k, 4).Offset(4*i))
+		}
+	}
+	inFours(k, n, func(count int) { round(hashes[:count]) })
 	RET()
 }
 
@@ -225,43 +239,49 @@ func improve() {
 
 func measure(name string, words bool) {
 	TEXT(name, NOSPLIT, "func(p, l *byte, src []byte, base int)")
-	p, src, l, k, n, zero, notes, offsets := RDI, RSI, R8, R9, R10, R11, R12, R13
-	position, offset, length, note, before := RAX, RBX, RCX, RDX, R14
+	p, src, l, k, n, notes, offsets := RDI, RSI, R8, R9, R10, R11, R12
+	results, position, offset, length, t := []GPPhysical{RAX, RBX, RCX, RDX}, R13, R14, R15, RBP
 	Load(Param("p"), p)
 	Load(Param("l"), l)
 	Load(Param("src").Base(), src)
 	NEGQ(Load(Param("base"), RAX))
 	LEAQ(parser(p, "notes").Idx(RAX, 1), notes)
 	LEAQ(parser(p, "offsets").Idx(RAX, 4), offsets)
-	XORL(zero.As32(), zero.As32())
 	MOVQ(member(l, "list_n"), n)
-	countUp(k, n, func(disp int) {
-		MOVL(member(l, "list_at").Idx(k, 4).Offset(disp), position.As32())
-		MOVL(member(l, "list_offsets").Idx(k, 4).Offset(disp), offset.As32())
-		MOVL(offset.As32(), at(offsets, 0).Idx(position, 4))
-		MOVQ(position, length)
-		SUBQ(offset, length)
-		VMOVDQU(sum(src, length, 0), X0)
-		VPCMPEQB(sum(src, position, 0), X0, X0)
-		VPMOVMSKB(X0, length.As32())
-		INCL(length.As32())
-		TZCNTL(length.As32(), length.As32())
-		MOVL(prices(p, "noteOf").Idx(length, 4), note.As32())
-		if words {
-			MOVQ(position, before)
-			SUBQ(offset, before)
-			MOVL(sum(src, before, -4), before.As32())
-			XORL(sum(src, position, -4), before.As32())
-			LZCNTL(before.As32(), before.As32())
-			SHRL(U8(3), before.As32())
-			ADDL(before.As32(), length.As32())
+	load := func(i int) {
+		MOVL(member(l, "list_at").Idx(k, 4).Offset(4*i), position.As32())
+		MOVL(member(l, "list_offsets").Idx(k, 4).Offset(4*i), offset.As32())
+	}
+	inFours(k, n, func(count int) {
+		for i, note := range results[:count] {
+			load(i)
+			MOVQ(position, t)
+			SUBQ(offset, t)
+			VMOVDQU(sum(src, t, 0), X0)
+			VPCMPEQB(sum(src, position, 0), X0, X0)
+			VPMOVMSKB(X0, length.As32())
+			INCL(length.As32())
+			TZCNTL(length.As32(), length.As32())
+			MOVL(prices(p, "noteOf").Idx(length, 4), note.As32())
+			if words {
+				MOVL(sum(src, t, -4), t.As32())
+				XORL(sum(src, position, -4), t.As32())
+				LZCNTL(t.As32(), t.As32())
+				SHRL(U8(3), t.As32())
+				ADDL(t.As32(), length.As32())
+			}
+			XORL(t.As32(), t.As32())
+			CMPL(offset.As32(), prices(p, "reach").Idx(length, 4))
+			CMOVLHI(t.As32(), note.As32())
 		}
-		CMPL(offset.As32(), prices(p, "reach").Idx(length, 4))
-		CMOVLHI(zero.As32(), note.As32())
-		if words {
-			MOVL(note.As32(), sum(notes, position, 0))
-		} else {
-			MOVB(note.As8(), sum(notes, position, 0))
+		for i, note := range results[:count] {
+			load(i)
+			MOVL(offset.As32(), at(offsets, 0).Idx(position, 4))
+			if words {
+				MOVL(note.As32(), sum(notes, position, 0))
+			} else {
+				MOVB(note.As8(), sum(notes, position, 0))
+			}
 		}
 	})
 	RET()

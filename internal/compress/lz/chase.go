@@ -1,0 +1,57 @@
+package lz
+
+import "github.com/gozarr/zarr/internal/compress/unchecked"
+
+// chasedLength is the length of a match after which the next is likely to be long too.
+const chasedLength = 32
+
+// chase takes one long match after another, for as long as the next starts soon after the
+// last. A batch for each would cost twice as much. It reports whether it took any.
+// No position from the cursor on may have been scanned.
+func (p *Parser) chase(src []byte) (took bool) {
+	const (
+		probes     = 16
+		entered    = 8  // positions from the one that matched, for later matches to find
+		longEnough = 32 // the pick might better a shorter match
+	)
+	c, stride, t := unchecked.At(src, 0), 1<<p.strideLog, &p.tables[len(p.tables)-1]
+	repeats := func(at, offset int) bool { return commonLength(c.Add(at), c.Add(at-offset)) == measured }
+	for t.length <= 8 {
+		first := (p.cursor + stride - 1) & p.roundDown
+		last := first + probes*stride
+		// A recent offset is cheaper than any that a table has.
+		if last > len(src)-tailMargin || repeats(first+8, p.recent[0]) {
+			break
+		}
+		at, offset := first, 0
+		for ; at < last; at += stride {
+			slot, entry := t.locate(c, at)
+			if distance := entry - *slot; distance <= p.window && repeats(at, int(distance)) {
+				offset = int(distance)
+				break
+			}
+		}
+		if offset == 0 {
+			break
+		}
+		end := p.matchEnd(src, at, at+measured, offset)
+		start := p.matchStart(src, at, end, offset, p.anchor)
+		if end-start < longEnough {
+			break
+		}
+		for seen := max(first, start&p.roundDown); seen < min(at+entered*stride, last, end); seen += stride {
+			slot, entry := t.locate(c, seen)
+			*slot = entry
+		}
+		p.emit(src, start, end, offset)
+		p.cursor, took = end, true
+		p.recent[0], p.recent[1] = offset, p.recent[0]
+	}
+	return took
+}
+
+// locate returns the slot of the context at a position, and what to enter there. The context has at most 8 bytes.
+func (t *table) locate(c unchecked.Cursor, at int) (slot *uint32, entry uint32) {
+	hash := c.Load64(at+t.from) * t.multiplier >> (t.shift & 63)
+	return &t.slots[hash>>tagBits], uint32(hash)<<positionBits + uint32(at)
+}
