@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/gozarr/zarr/nd"
@@ -46,6 +47,7 @@ func run(path string, measure func(context.Context, *job) (answer, error)) error
 	if err != nil {
 		return err
 	}
+	runtime.GC() // or else the garbage of loading is collected on the clock
 	a, err := measure(context.Background(), j)
 	if err != nil {
 		return err

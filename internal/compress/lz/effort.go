@@ -85,7 +85,7 @@ var (
 	// ZstdPlanes is for levels up to 9 on shuffled numbers. Their planes are noise or runs, and only runs repay a deep search.
 	ZstdPlanes = &Effort{
 		format: zstd, contexts: ZstdFast.contexts, tableLog: 16, thrifty: true,
-		lazyLength: 24, longMatch: 64, literalMarkup: 50, sequenceBits: 10, splitPiece: 2 << 10, splitBits: 1200,
+		lazyLength: 32, longMatch: 64, literalMarkup: 50, sequenceBits: 10, splitPiece: 4 << 10, splitBits: 1200,
 	}
 )
 
@@ -99,7 +99,7 @@ var (
 	// DeflateMiddle is for levels 4 and 5.
 	DeflateMiddle = &Effort{
 		format: deflate, contexts: [3][]context{lengths(3, 5, 8, 16)}, tableLog: 15, roomy: true,
-		lazyLength: 12, longMatch: 64, literalMarkup: 70, sequenceBits: 7, splitPiece: 2 << 10, splitBits: 800,
+		lazyLength: 20, longMatch: 64, literalMarkup: 70, sequenceBits: 7, splitPiece: 2 << 10, splitBits: 800,
 	}
 	// DeflateDeep is for levels 6 to 9.
 	DeflateDeep = &Effort{

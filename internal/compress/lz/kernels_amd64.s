@@ -679,10 +679,24 @@ TEXT ·pickGreedilyAsm(SB), NOSPLIT, $24-48
 	SUBQ   (Parser_picking+picking_recent)+8(DI), R12
 
 pick:
-	VMOVDQU   (R10)(R8*1), Y2
-	VPMOVMSKB Y2, CX
-	TZCNTL    CX, CX
+	// Each match waits for this search, and words answer sooner than a vector.
+	MOVQ    (R10)(R8*1), AX
+	MOVQ    1(R10)(R8*1), R15
+	XORL    CX, CX
+	MOVL    $0x00000008, BP
+	TESTQ   AX, AX
+	CMOVQEQ 8(R10)(R8*1), AX
+	CMOVQEQ 9(R10)(R8*1), R15
+	CMOVLEQ BP, CX
+	TZCNTQ  AX, BP
+	JCS     far
+	ANDL    $-8, BP
+	SHRXQ   BP, AX, AX
+	SHRXQ   BP, R15, R15
+	SHRL    $0x03, BP
+	ADDL    BP, CX
 
+found:
 	// Mark where enough bytes repeat, for each recent offset in its own half.
 	VBROADCASTI128 (SI)(R8*1), Y0
 	VMOVDQU        (R11)(R8*1), X1
@@ -699,12 +713,10 @@ pick:
 noted:
 	CMPL    CX, $0x20
 	JE      miss
-	LEAQ    (R8)(CX*1), R15
-	MOVBLZX (R10)(R15*1), AX
-	MOVBLZX 1(R10)(R15*1), BP
-	CMPL    AX, BP
-	CMOVLCS BP, AX
-	ADCQ    $0x00, R15
+	CMPB    AL, R15
+	CMOVLCS R15, AX
+	MOVQ    R8, R15
+	ADCQ    CX, R15
 	MOVQ    R11, R12
 	MOVQ    (Parser_plan+plan_roundDown)+0(DI), BP
 	ANDQ    R15, BP
@@ -777,6 +789,15 @@ done:
 	VZEROUPPER
 	RET
 
+far:
+	VMOVDQU   (R10)(R8*1), Y0
+	VPMOVMSKB Y0, CX
+	TZCNTL    CX, CX
+	LEAQ      (R8)(CX*1), BP
+	MOVBLZX   (R10)(BP*1), AX
+	MOVBLZX   1(R10)(BP*1), R15
+	JMP       found
+
 miss:
 	MOVQ SI, R12
 	SUBQ (Parser_plan+plan_element)+0(DI), R12
@@ -787,8 +808,7 @@ miss:
 	JMP  done
 
 repeat:
-	LEAQ    (R8)(CX*1), R15
-	MOVBLZX (R10)(R15*1), R15
+	MOVL    AX, R15
 	ANDL    $0x3f, R15
 	ADDL    CX, R15
 	MOVL    $0x00000010, AX
@@ -817,8 +837,14 @@ repeat:
 	SUBL    BP, AX
 	SUBL    BP, AX
 	CMPL    AX, R15
-	JLT     noted
-	XCHGQ   R11, R12
+	JGE     second
+	LEAQ    (R8)(CX*1), BP
+	MOVBLZX (R10)(BP*1), AX
+	MOVBLZX 1(R10)(BP*1), R15
+	JMP     noted
+
+second:
+	XCHGQ R11, R12
 
 repeated:
 	LEAQ (R8)(BP*1), R15
