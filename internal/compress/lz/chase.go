@@ -10,26 +10,21 @@ const chasedLength = 32
 // No position from the cursor on may have been scanned.
 func (p *Parser) chase(src []byte) (took bool) {
 	const (
-		probes     = 16
+		probes     = 20
 		entered    = 8  // positions from the one that matched, for later matches to find
 		longEnough = 32 // the pick might better a shorter match
 	)
 	c, stride, t := unchecked.At(src, 0), 1<<p.strideLog, &p.tables[len(p.tables)-1]
-	repeats := func(at, offset int) bool { return commonLength(c.Add(at), c.Add(at-offset)) == measured }
 	for t.length <= 8 {
 		first := (p.cursor + stride - 1) & p.roundDown
 		last := first + probes*stride
-		// A recent offset is cheaper than any that a table has.
-		if last > len(src)-tailMargin || repeats(first+8, p.recent[0]) {
+		if last > len(src)-tailMargin {
 			break
 		}
-		at, offset := first, 0
-		for ; at < last; at += stride {
-			slot, entry := t.locate(c, at)
-			if distance := entry - *slot; distance <= p.window && repeats(at, int(distance)) {
-				offset = int(distance)
-				break
-			}
+		// The latest offset is cheaper than any that a table has.
+		at, offset := first+8, p.recent[0]
+		if commonLength(c.Add(at), c.Add(at-offset)) < measured {
+			at, offset = p.probe(t, c, first, last)
 		}
 		if offset == 0 {
 			break
@@ -45,9 +40,23 @@ func (p *Parser) chase(src []byte) (took bool) {
 		}
 		p.emit(src, start, end, offset)
 		p.cursor, took = end, true
-		p.recent[0], p.recent[1] = offset, p.recent[0]
+		if offset != p.recent[0] {
+			p.recent[0], p.recent[1] = offset, p.recent[0]
+		}
 	}
 	return took
+}
+
+// probe returns the first position before last whose context leads to a match of at
+// least measured bytes, and its offset or 0. It enters nothing, so a scan may follow.
+func (p *Parser) probe(t *table, c unchecked.Cursor, at, last int) (_, offset int) {
+	for ; at < last; at += 1 << (p.strideLog & 3) {
+		slot, entry := t.locate(c, at)
+		if distance := entry - *slot; distance <= p.window && commonLength(c.Add(at), c.Add(at-int(distance))) == measured {
+			return at, int(distance)
+		}
+	}
+	return at, 0
 }
 
 // locate returns the slot of the context at a position, and what to enter there. The context has at most 8 bytes.
