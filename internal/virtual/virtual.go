@@ -1,0 +1,76 @@
+// Package virtual shows a file of another format as a read-only Zarr hierarchy.
+//
+// The reader of a format parses only metadata. As a [Source], it describes each
+// node and says where each chunk lies. [Store] makes documents and objects of
+// that, so values take the one read path: in parallel, and by ranges.
+//
+// It imports the metadata model and the stores' interfaces.
+package virtual
+
+import (
+	"context"
+	"iter"
+
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/store"
+)
+
+// Source is a hierarchy in another format. It is safe for concurrent use.
+type Source interface {
+	// Root returns the outermost node.
+	Root(ctx context.Context) (*Node, error)
+}
+
+// Node is a group or an array. It is safe for concurrent use.
+type Node struct {
+	// Attrs are in the form of package jsondoc.
+	Attrs metadata.Doc
+	// Members is set for a group, and Array for an array.
+	Members []Member
+	Array   *Array
+}
+
+// Member is a name in a group.
+type Member struct {
+	Name string
+	// Load is called when the member is first needed. For a member that Zarr cannot express it gives an
+	// error that wraps [errors.ErrUnsupported] and says why. That spoils no other member.
+	Load func(ctx context.Context) (*Node, error)
+}
+
+// Array is what only an array has.
+type Array struct {
+	// Spec needs a shape, a type, chunks and codecs. Its Attrs, Format and Keys are set by the store.
+	Spec   metadata.Spec
+	Chunks Index
+	// Arbitrary is true if the chunks are only a way to reach the values. A copy does not carry them over.
+	Arbitrary bool
+}
+
+// Index finds the chunks of an array. It is safe for concurrent use.
+type Index interface {
+	// Find returns the chunk at coords, which are inside the grid. An absent chunk reads as the fill value.
+	Find(ctx context.Context, coords []int) (c Chunk, present bool, err error)
+	// All yields the present chunks inside the grid, in no fixed order. Its cost follows their number,
+	// and not the size of the grid. The coordinates are valid until the next one is yielded.
+	All(ctx context.Context) iter.Seq2[Placed, error]
+}
+
+// Placed is a chunk and its place in the grid.
+type Placed struct {
+	Coords []int
+	Chunk
+}
+
+// Chunk says where the bytes lie that an array's codecs decode.
+type Chunk struct {
+	// File holds Size bytes from Offset. Padding zeros follow them, for a chunk that the file cuts short.
+	File                  *File
+	Offset, Size, Padding int64
+	// Compute, unless nil, makes the bytes of a chunk that no range describes. File is then what it
+	// reads, and Size is only an estimate for listings.
+	Compute func(ctx context.Context) ([]byte, error)
+}
+
+// Version returns that of the chunk's file.
+func (c Chunk) Version() store.Version { return c.File.Version() }
