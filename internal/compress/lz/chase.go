@@ -16,7 +16,7 @@ func (p *Parser) chase(src []byte) (took bool) {
 	)
 	c, stride, t := unchecked.At(src, 0), 1<<p.strideLog, &p.tables[len(p.tables)-1]
 	for t.length <= 8 {
-		first := (p.cursor + stride - 1) & p.roundDown
+		first := p.next(p.cursor)
 		last := first + probes*stride
 		if last > len(src)-tailMargin {
 			break
@@ -34,7 +34,7 @@ func (p *Parser) chase(src []byte) (took bool) {
 		if end-start < longEnough {
 			break
 		}
-		for seen := max(first, start&p.roundDown); seen < min(at+entered*stride, last, end); seen += stride {
+		for seen := max(first, p.next(start-stride+1)); seen < min(at+entered*stride, last, end); seen += stride {
 			slot, entry := t.locate(c, seen)
 			*slot = entry
 		}

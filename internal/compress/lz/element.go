@@ -6,6 +6,7 @@ import "math/bits"
 type layout struct {
 	element  int // bytes from one element to the next
 	widthLog int // of the numbers in an element, up to 8 bytes
+	calmByte int // which of a pair of bytes changes less often
 	varied   int // about the most bytes that lie outside runs
 }
 
@@ -25,7 +26,11 @@ func sampleLayout(src []byte, hint int) layout {
 	}
 	const doubt = laneSamples / 16
 	varied := len(src) / laneSamples * min(laneSamples-unchanged+doubt, laneSamples)
-	return layout{element: hint, widthLog: widthLog, varied: varied}
+	l := layout{element: hint, widthLog: widthLog, varied: varied}
+	if uint8(changes>>8) < uint8(changes) {
+		l.calmByte = 1
+	}
+	return l
 }
 
 const laneSamples = 128

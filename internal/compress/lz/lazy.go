@@ -64,7 +64,7 @@ func (p *Parser) tryNotes(best *match, src []byte, at, base, stop int) {
 				tries = 2
 			}
 		}
-		at = at&p.roundDown + 1<<p.strideLog
+		at = p.next(at + 1)
 	}
 }
 

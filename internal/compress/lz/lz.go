@@ -77,7 +77,7 @@ func (p *Parser) Reset(src []byte, e *Effort, elemSize int) {
 	p.prices = prices{}
 	recent := [3]int{p.element, p.element, p.element}
 	p.picking = picking{recent: recent, earlier: recent, batch: batchSize}
-	p.resetTables(src)
+	p.resetTables()
 }
 
 // Parse cuts src[start:] into sequences, with matches from all of src. NextBlock hands them out.
@@ -86,7 +86,7 @@ func (p *Parser) Parse(src []byte, start int) {
 	p.anchor, p.found, p.copied = start, 0, 0
 	p.cursor = max(start, p.element)
 	limit := len(src) - tailMargin
-	for base := (max(start, firstSearched) + 3) &^ 3; base+groupSize <= limit; {
+	for base := p.align(max(start, firstSearched)); base+groupSize <= limit; {
 		size := min(p.batch, (limit-base)&^(groupSize-1))
 		searched, anchor := p.scan(src, base, size), p.anchor
 		if p.cursor < base+size {
@@ -137,9 +137,9 @@ func (p *Parser) nextBatch(src []byte, end int, dense, matched bool) int {
 	// A short batch suits long matches, which would pass over most of a long one.
 	p.batch = groupSize
 	if endsLong && p.anchor >= end && p.chase(src) {
-		return (p.cursor + 3) &^ 3
+		return p.align(p.cursor)
 	}
-	return max((p.cursor-4)&^3, end)
+	return max(p.align(p.cursor-7), end)
 }
 
 // parseTail covers the end of src, which no batch does, with the latest offsets alone.

@@ -38,9 +38,9 @@ type table struct {
 	slots      []uint32
 }
 
-func (p *Parser) resetTables(src []byte) {
+func (p *Parser) resetTables() {
 	var room [6]context
-	contexts := p.appendContexts(room[:0], src)
+	contexts := p.appendContexts(room[:0])
 	log := p.tableLog
 	need := len(contexts) << log
 	if need > len(p.slots) {
