@@ -155,7 +155,7 @@ func FuzzDecode(f *testing.F) {
 // has the given number of literals, up to 15, and a match of 3 bytes with the given offset
 // code, up to 7, whose extra bits are all set. The block stores so many literals.
 func repeating(n int, literals, offsetCode byte, stored int) []byte {
-	body := []byte{byte(stored<<4) | 1<<2 | literalsRaw, byte(stored >> 4)}
+	body := []byte{literalsRaw + 1<<2 + byte(stored<<4), byte(stored >> 4)}
 	body = append(body, bytes.Repeat([]byte{'a'}, stored)...)
 	body = append(body, 0x80|byte(n>>8), byte(n), 0x54, literals, offsetCode, 0)
 	bits := n * int(offsetCode)
