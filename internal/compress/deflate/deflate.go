@@ -67,6 +67,8 @@ func Encode(dst, src []byte, format Format, level int) []byte {
 	w := bitWriter{buf: dst[:Bound(len(src))]}
 	w.at = len(appendHeader(dst[:0], format, level))
 	switch {
+	case level >= firstThoroughLevel:
+		return appendTrailer(appendThoroughly(w.buf[:w.at], src, level), src, format)
 	case level == 0:
 		w.writeStored(src, true)
 	case len(src) == 0:

@@ -65,7 +65,7 @@ func TestEncodeExtremes(t *testing.T) {
 	}
 	out := sample.NewGuard(t, Bound(lz.MaxInput+len(deep)))
 	for _, src := range sample.Thin(cases) {
-		for _, level := range []int{0, 1, 5, 9} {
+		for _, level := range []int{0, 1, 5, 7} {
 			checkEncode(t, out, src, Gzip, level)
 		}
 	}

@@ -101,7 +101,7 @@ var (
 		format: deflate, contexts: [3][]context{lengths(3, 5, 8, 16)}, tableLog: 15, roomy: true,
 		lazyLength: 20, longMatch: 64, literalMarkup: 70, sequenceBits: 7, splitPiece: 2 << 10, splitBits: 800,
 	}
-	// DeflateDeep is for levels 6 to 9.
+	// DeflateDeep is for levels 6 and 7.
 	DeflateDeep = &Effort{
 		format: deflate, contexts: [3][]context{lengths(3, 4, 5, 7, 10, 16)}, tableLog: 16, roomy: true,
 		lazyLength: always, longMatch: MaxBlock, literalMarkup: 70, sequenceBits: 6, splitPiece: 2 << 10, splitBits: 800,
