@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math"
-	"math/bits"
 
 	"github.com/gozarr/zarr/internal/compress/whole"
+	"github.com/gozarr/zarr/internal/numeric/lookup3"
 )
 
 const checksumSize = 4
@@ -41,7 +41,7 @@ func newJenkins(config Config, _ Input) (any, error) {
 	if err != nil || seed < 0 || seed > math.MaxUint32 || seed != math.Trunc(seed) {
 		return nil, badSetting("initval", config["initval"], "a uint32")
 	}
-	return &checksumCodec{name: "jenkins_lookup3", sum: func(b []byte) uint32 { return lookup3(b, uint32(seed)) }}, nil
+	return &checksumCodec{name: "jenkins_lookup3", sum: func(b []byte) uint32 { return lookup3.Sum(b, uint32(seed)) }}, nil
 }
 
 func (*checksumCodec) EncodedBound(n int) (int, bool) { return n + checksumSize, true }
@@ -100,27 +100,4 @@ func fletcher32(b []byte) uint32 {
 		low, high = reduce(low), reduce(high)
 	}
 	return uint32(high<<16 | low)
-}
-
-// lookup3 is Bob Jenkins's hashlittle.
-func lookup3(data []byte, seed uint32) uint32 {
-	le := binary.LittleEndian
-	a := 0xdeadbeef + uint32(len(data)) + seed
-	b, c := a, a
-	if len(data) == 0 {
-		return c
-	}
-	for ; len(data) > 12; data = data[12:] {
-		a, b, c = a+le.Uint32(data), b+le.Uint32(data[4:]), c+le.Uint32(data[8:])
-		for _, by := range [...]int{4, 6, 8, 16, 19, 4} {
-			a, b, c = b, c+b, (a-c)^bits.RotateLeft32(c, by)
-		}
-	}
-	var last [12]byte
-	copy(last[:], data)
-	a, b, c = a+le.Uint32(last[:]), b+le.Uint32(last[4:]), c+le.Uint32(last[8:])
-	for _, by := range [...]int{14, 11, 25, 16, 4, 14, 24} {
-		a, b, c = b, (c^b)-bits.RotateLeft32(b, by), a
-	}
-	return b
 }
