@@ -17,7 +17,7 @@ type Traits struct {
 	// OneStep is true where all changes appear together when the store is committed,
 	// as in a zip. A job on such a store cannot be resumed or shared.
 	OneStep bool
-	// FixedLayout is true for a file of another format, such as .npy, whose chunks
+	// FixedLayout is true for a file that holds one bare array, such as .npy, whose chunks
 	// are only a way to reach its values. A copy does not carry them over.
 	FixedLayout bool
 	// Links is true where a folder may be a symbolic link: see [Entry.Link].

@@ -2,99 +2,48 @@ package virtual
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"iter"
-	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"github.com/gozarr/zarr/internal/format/keypath"
-	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/store"
 )
 
-// Store is the Zarr v3 hierarchy of a Source.
+// Store is the Zarr v3 hierarchy of a Source. It is a [store.Lister] and a [Foreign].
+//
+// A member that Zarr cannot express is in no listing. Opening it is an error, and Omissions names it.
 type Store struct {
-	file *File
-	root *entry
+	file  *File
+	root  *entry
+	nodes atomic.Int64
 }
 
-// entry is a node that is loaded when it is first needed.
-type entry struct {
-	path string
-	load func(ctx context.Context) (*Node, error)
-
-	mu       sync.Mutex
-	node     *Node
-	layout   *metadata.Array
-	document []byte
-	members  map[string]*entry
-}
-
-// NewStore returns the store of a source that describes file. The file must stay open while the store is used.
+// NewStore returns the store of a source that describes file. The file must stay open
+// while the store is used. It is nil if the source lies in no one file.
 func NewStore(file *File, source Source) *Store {
 	return &Store{file: file, root: &entry{load: source.Root}}
 }
 
 // Traits are those of the file's own store.
 func (s *Store) Traits() store.Traits {
-	t := s.file.traits
+	t := s.file.Traits()
 	return store.Traits{Remote: t.Remote, Reads: t.Reads, MergeGap: t.MergeGap}
-}
-
-// HasArbitraryChunks reports whether the chunks of an array that has been opened are only a way to reach its values.
-func (s *Store) HasArbitraryChunks(ctx context.Context, path string) bool {
-	e, _, err := s.walk(ctx, path)
-	return err == nil && e.node.Array != nil && e.node.Array.Arbitrary
-}
-
-// ensure loads e. A failure is not kept, since it may be that of one caller's context.
-func (e *entry) ensure(ctx context.Context) error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.node != nil {
-		return nil
-	}
-	node, err := e.load(ctx)
-	if err != nil {
-		return err
-	}
-	described, err := describe(e.path, node)
-	if err != nil {
-		return err
-	}
-	e.document, err = metadata.EncodeDoc(metadata.NodeV3, described.Docs[metadata.NodeV3])
-	if err != nil {
-		return err
-	}
-	e.members = make(map[string]*entry, len(node.Members))
-	for _, m := range node.Members {
-		e.members[m.Name] = &entry{path: keypath.Join(e.path, m.Name), load: m.Load}
-	}
-	e.node, e.layout = node, described.Array
-	return nil
-}
-
-func describe(path string, node *Node) (*metadata.Node, error) {
-	if node.Array == nil {
-		return metadata.Build(path, 3, nil, node.Attrs)
-	}
-	spec := node.Array.Spec
-	spec.Attrs, spec.Format = node.Attrs, 3
-	return spec.Node(path)
 }
 
 // walk returns the innermost node on the way to key, and the rest of the key.
 func (s *Store) walk(ctx context.Context, key string) (e *entry, rest string, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, "", err
+	}
 	for e, rest = s.root, key; ; {
-		if err := e.ensure(ctx); err != nil {
+		if err := s.ensure(ctx, e); err != nil {
 			return nil, "", err
 		}
 		name, below, _ := strings.Cut(rest, "/")
-		member := e.members[name]
+		member := e.byName[name]
 		if member == nil {
 			return e, rest, nil
 		}
@@ -104,32 +53,46 @@ func (s *Store) walk(ctx context.Context, key string) (e *entry, rest string, er
 
 // Open implements [store.Store].
 func (s *Store) Open(ctx context.Context, key string, _ store.Range) (store.Object, error) {
+	if err := store.CheckKey(key); err != nil {
+		return nil, err
+	}
 	e, rest, err := s.walk(ctx, key)
 	if err != nil {
 		return nil, err
 	}
-	if rest == metadata.NodeV3 {
-		return held{e.document, s.file.Version()}, nil
+	if document := e.documents[rest]; document != nil {
+		return held{document, s.file.Version()}, nil
 	}
-	absent := &fs.PathError{Op: "open", Path: key, Err: fs.ErrNotExist}
-	if e.layout == nil {
-		return nil, absent
-	}
-	coords, ok := e.layout.Keys.Parse(rest, len(e.layout.Shape))
-	if !ok || !e.layout.Grid.Has(coords, e.layout.Shape) {
-		return nil, absent
-	}
-	c, present, err := e.node.Array.Chunks.Find(ctx, coords)
+	c, present, err := e.find(ctx, rest)
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, notAbsence(err)
 	case !present:
-		return nil, absent
+		return nil, &fs.PathError{Op: "open", Path: key, Err: fs.ErrNotExist}
 	case c.Compute != nil:
 		data, err := c.Compute(ctx)
-		return held{data, c.Version()}, err
+		if err != nil {
+			return nil, notAbsence(err)
+		}
+		return held{data, c.Version()}, nil
+	case c.Read == nil:
+		if err := c.File.Check(c.Offset, c.Size); err != nil {
+			return nil, err
+		}
 	}
-	return ranged{c}, c.File.Check(c.Offset, c.Size)
+	return ranged{c}, nil
+}
+
+// find returns the chunk with a key below a loaded node.
+func (e *entry) find(ctx context.Context, key string) (c Chunk, present bool, err error) {
+	if e.layout == nil {
+		return Chunk{}, false, nil
+	}
+	coords, ok := e.layout.Keys.Parse(key, len(e.layout.Shape))
+	if !ok || !e.layout.Grid.Has(coords, e.layout.Shape) {
+		return Chunk{}, false, nil
+	}
+	return e.node.Array.Chunks.Find(ctx, coords)
 }
 
 // List implements [store.Lister].
@@ -159,30 +122,39 @@ func (s *Store) List(ctx context.Context, dir string, recursive bool) iter.Seq2[
 	}
 }
 
+// listNode reports whether the listing is to go on.
 func (s *Store) listNode(ctx context.Context, e *entry, recursive bool, yield func(store.Entry, error) bool) bool {
-	if !yield(store.Entry{Key: keypath.Join(e.path, metadata.NodeV3), Size: int64(len(e.document)), Version: s.file.Version()}, nil) {
-		return false
-	}
-	if e.layout != nil {
-		for c, err := range e.node.Array.Chunks.All(ctx) {
-			if err != nil {
-				return yield(store.Entry{}, err)
-			}
-			if !yield(store.Entry{Key: e.layout.Keys.Key(e.path, c.Coords), Size: c.Size + c.Padding, Version: c.Version()}, nil) {
-				return false
-			}
+	for name, document := range e.documents {
+		if !yield(store.Entry{Key: keypath.Join(e.path, name), Size: int64(len(document)), Version: s.file.Version()}, nil) {
+			return false
 		}
 	}
-	for _, m := range e.node.Members {
-		member := e.members[m.Name]
-		err := member.ensure(ctx)
-		switch {
-		case errors.Is(err, errors.ErrUnsupported):
-		case err != nil:
-			return yield(store.Entry{}, fmt.Errorf("%s: %w", member.path, err))
-		case !recursive && !yield(store.Entry{Key: member.path, Folder: true}, nil):
+	if e.layout != nil {
+		return e.listChunks(ctx, yield)
+	}
+	members, err := s.ensureMembers(ctx, e)
+	if err != nil {
+		return yield(store.Entry{}, err)
+	}
+	for _, member := range members {
+		if recursive && !s.listNode(ctx, member, true, yield) || !recursive && !yield(store.Entry{Key: member.path, Folder: true}, nil) {
 			return false
-		case recursive && !s.listNode(ctx, member, true, yield):
+		}
+	}
+	return true
+}
+
+func (e *entry) listChunks(ctx context.Context, yield func(store.Entry, error) bool) bool {
+	var file *File
+	var version store.Version
+	for c, err := range e.node.Array.Chunks.All(ctx) {
+		if err != nil {
+			return yield(store.Entry{}, notAbsence(err))
+		}
+		if c.File != file {
+			file, version = c.File, c.Version()
+		}
+		if !yield(store.Entry{Key: e.layout.Keys.Key(e.path, c.Coords), Size: c.Size + c.Padding, Version: version}, nil) {
 			return false
 		}
 	}
@@ -223,5 +195,8 @@ func (r ranged) ReadAt(ctx context.Context, p []byte, off int64) error {
 	if inside == 0 {
 		return nil
 	}
-	return r.c.File.ReadAt(ctx, slices.Clip(p[:inside]), r.c.Offset+off)
+	if r.c.Read != nil {
+		return r.c.Read(ctx, p[:inside], off)
+	}
+	return r.c.File.ReadAt(ctx, p[:inside], r.c.Offset+off)
 }

@@ -9,6 +9,7 @@ package virtual
 
 import (
 	"context"
+	"fmt"
 	"iter"
 
 	"github.com/gozarr/zarr/internal/format/metadata"
@@ -28,10 +29,21 @@ type Node struct {
 	// Members is set for a group, and Array for an array.
 	Members []Member
 	Array   *Array
+	// Notes tell the user what the file says of the node and Zarr cannot, such as an attribute that is left out.
+	Notes []string
+}
+
+// Root makes a node the [Source] of itself.
+func (n *Node) Root(context.Context) (*Node, error) { return n, nil }
+
+// Notef adds to the notes of a node that is being built.
+func (n *Node) Notef(format string, args ...any) {
+	n.Notes = append(n.Notes, fmt.Sprintf(format, args...))
 }
 
 // Member is a name in a group.
 type Member struct {
+	// Name may be any bytes. The store escapes a name that cannot be that of a Zarr node.
 	Name string
 	// Load is called when the member is first needed. For a member that Zarr cannot express it gives an
 	// error that wraps [errors.ErrUnsupported] and says why. That spoils no other member.
@@ -40,7 +52,8 @@ type Member struct {
 
 // Array is what only an array has.
 type Array struct {
-	// Spec needs a shape, a type, chunks and codecs. Its Attrs, Format and Keys are set by the store.
+	// Spec needs a shape, a type, chunks and codecs. Its Attrs, Format and Keys are set by the store,
+	// which describes the array in Zarr v2 if v3 cannot.
 	Spec   metadata.Spec
 	Chunks Index
 	// Arbitrary is true if the chunks are only a way to reach the values. A copy does not carry them over.
@@ -67,6 +80,9 @@ type Chunk struct {
 	// File holds Size bytes from Offset. Padding zeros follow them, for a chunk that the file cuts short.
 	File                  *File
 	Offset, Size, Padding int64
+	// Read, unless nil, fills p from off in the Size bytes of a chunk that is gathered or converted
+	// from the file. It takes the place of Offset.
+	Read func(ctx context.Context, p []byte, off int64) error
 	// Compute, unless nil, makes the bytes of a chunk that no range describes. File is then what it
 	// reads, and Size is only an estimate for listings.
 	Compute func(ctx context.Context) ([]byte, error)

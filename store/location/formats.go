@@ -1,13 +1,10 @@
 package location
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -21,18 +18,28 @@ import (
 
 // A format is a kind of file that is opened as a store.
 type format struct {
-	// suffix names such a file, and magic begins it.
-	suffix, magic string
-	// localOnly leaves that suffix free for folders in buckets.
+	// name is what messages call it.
+	name string
+	// recognize is given the first bytes of a file.
+	recognize func(head []byte) bool
+	// afterUserBlock lets those bytes also begin at 512, 1024, 2048 and so on.
+	afterUserBlock bool
+	// suffixes name a new file. A format that has none is read-only.
+	suffixes []string
+	// localOnly leaves those suffixes free for folders in buckets, where the format is read-only.
 	localOnly bool
-	// open sets the location's store, and how it is committed and released.
-	open func(ctx context.Context, l *Location, f file) error
+	open      opener
 }
 
+// An opener sets the location's store, and how it is committed and released.
+type opener func(ctx context.Context, l *Location, f *file) error
+
+// formats are tried in order, so one without a firm signature comes last.
 var formats = []*format{
-	{suffix: ".zip", magic: "PK\x03\x04", open: openZip},
-	{suffix: ".ozx", magic: "PK\x03\x04", open: openZip}, // a zipped OME-Zarr
-	{suffix: ".npy", magic: "\x93NUMPY", localOnly: true, open: openNPY},
+	{name: "zip", recognize: beginsWith("PK\x03\x04"), suffixes: []string{".zip", ".ozx"}, open: openZip}, // .ozx is a zipped OME-Zarr
+	{name: ".npy", recognize: beginsWith("\x93NUMPY"), suffixes: []string{".npy"}, localOnly: true, open: openNPY},
+	{name: "HDF4", recognize: beginsWith("\x0e\x03\x13\x01"), open: refuse("HDF4", "convert it to HDF5 or NetCDF first")},
+	{name: "GRIB", recognize: beginsWith("GRIB"), open: refuse("GRIB", "convert it to NetCDF first")},
 }
 
 // foreignSuffixes name files of formats that cannot be written.
@@ -55,44 +62,12 @@ func checkNewName(ctx context.Context, l *Location) error {
 		l, suffix, errors.ErrUnsupported)
 }
 
-// file is where a format's bytes are, or will be.
-type file struct {
-	store store.Store
-	key   string
-	// writer is the store, if the file is to be changed.
-	writer store.Writer
-	// folder is a local one with room for the file's contents, or "".
-	folder string
-}
-
-// formatNamed returns the format that a name suggests, or nil.
-func formatNamed(name string) *format {
-	for _, f := range formats {
-		if strings.HasSuffix(strings.ToLower(name), f.suffix) {
-			return f
-		}
-	}
-	return nil
-}
-
-// formatOfFile returns the format of a local file by its first bytes, or else by its name, or nil.
-func formatOfFile(path string) *format {
-	head := make([]byte, 8)
-	if opened, err := os.Open(path); err == nil {
-		n, _ := io.ReadFull(opened, head) // a short file has no magic
-		head = head[:n]
-		opened.Close()
-	}
-	for _, f := range formats {
-		if bytes.HasPrefix(head, []byte(f.magic)) {
-			return f
-		}
-	}
-	return formatNamed(path)
-}
-
 // enterFile makes a file the location's store. On entry, l.identity names the file.
-func (s *settings) enterFile(ctx context.Context, l *Location, kind *format, f file) error {
+func (s *settings) enterFile(ctx context.Context, l *Location, kind *format, f *file) error {
+	defer f.drop()
+	if s.writable && (kind.suffixes == nil || kind.localOnly && !l.local) {
+		return errOnlyRead(l, kind.name)
+	}
 	if s.writable {
 		f.writer, _ = f.store.(store.Writer)
 	}
@@ -103,7 +78,8 @@ func (s *settings) enterFile(ctx context.Context, l *Location, kind *format, f f
 	return nil
 }
 
-func openZip(ctx context.Context, l *Location, f file) error {
+func openZip(ctx context.Context, l *Location, f *file) error {
+	f.drop() // an open file could not be replaced on Windows
 	var archive interface {
 		store.Lister
 		Folder() string
@@ -139,16 +115,16 @@ func isEmpty(ctx context.Context, s store.Lister, dir string) bool {
 	return true
 }
 
-func openNPY(ctx context.Context, l *Location, f file) error {
+func openNPY(ctx context.Context, l *Location, f *file) error {
 	if l.Path != "" {
 		return fmt.Errorf("%w: %s holds one array, and nothing below it", ErrInvalid, f.key)
 	}
-	object, err := f.store.Open(ctx, f.key, store.Range{})
+	opened, err := f.take(ctx)
 	exists := err == nil
 	release := func() error { return nil }
 	if exists {
-		release = object.Close
-		l.Store, err = npystore.Open(ctx, object)
+		release = opened.Close
+		l.Store, err = npystore.Open(ctx, opened)
 	}
 	// A damaged file can still be replaced.
 	if f.writer != nil && (exists || errors.Is(err, fs.ErrNotExist)) {
@@ -161,6 +137,6 @@ func openNPY(ctx context.Context, l *Location, f file) error {
 	if err != nil {
 		return errors.Join(fmt.Errorf("%s: %w", l, err), release())
 	}
-	l.release = release
+	l.hold(ctx, opened)
 	return nil
 }

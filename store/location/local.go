@@ -60,17 +60,18 @@ func (s *settings) openLocal(ctx context.Context, text string) (*Location, error
 	kind := formatNamed(path)
 	if !info.IsDir() {
 		path, folder = resolved, filepath.Dir(resolved)
-		if info.Mode().IsRegular() {
-			kind = formatOfFile(existing)
-		}
-		if kind == nil {
-			return nil, fmt.Errorf("%w: %s is a file, not a folder, a zip or a .npy file", ErrInvalid, existing)
-		}
 	}
-	if kind != nil {
+	if kind != nil || !info.IsDir() {
 		l.Path, l.identity = below(path, resolvedNode), filepath.ToSlash(path)
 		dir, name := filepath.Split(path)
-		if err := s.enterFile(ctx, l, kind, file{store: store.Local(dir, s.local...), key: name, folder: folder}); err != nil {
+		f := &file{store: store.Local(dir, s.local...), key: name, folder: folder}
+		if !info.IsDir() {
+			kind, err = formatOfLocal(ctx, f, existing, info)
+		}
+		if err == nil {
+			err = s.enterFile(ctx, l, kind, f)
+		}
+		if err != nil {
 			return nil, err
 		}
 		return l, nil
@@ -87,6 +88,25 @@ func (s *settings) openLocal(ctx context.Context, text string) (*Location, error
 		l.Store = &linkedNode{LocalStore: local, path: l.Path, target: linkTarget}
 	}
 	return l, nil
+}
+
+// formatOfLocal returns the format of a file by its first bytes, or else by the path that named it.
+func formatOfLocal(ctx context.Context, f *file, path string, info fs.FileInfo) (*format, error) {
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%w: %s is neither a folder nor a regular file", ErrInvalid, path)
+	}
+	kind, err := f.recognize(ctx)
+	switch {
+	case kind != nil:
+		return kind, nil
+	case formatNamed(path) != nil:
+		return formatNamed(path), nil
+	case err != nil:
+		return nil, err
+	case suggestsFile(path):
+		return nil, errUnrecognized(path)
+	}
+	return nil, fmt.Errorf("%w: %s is a file, not a folder, and of no format that can be read", ErrInvalid, path)
 }
 
 // linkedNode is the store of a location that was named by a symbolic link. It

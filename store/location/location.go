@@ -31,8 +31,10 @@ type Location struct {
 	identity string // with slashes: an absolute path with no links, or a URL
 	account  string // the Azure account, if the text names one
 	local    bool
-	commit   func() error // nil unless there is a file to finish
+	commit   func() error // nil unless there is a file to finish or to check
 	release  func() error // nil if nothing is held
+	// unprobed is nil unless the location is remote, and may yet turn out to be a file.
+	unprobed *remotePath
 }
 
 // Option changes how [Open] works. One that does not apply to the kind of
@@ -62,18 +64,21 @@ func Remote(opts ...remote.Option) Option {
 
 // Open returns the location that text names: a path, or a URL whose scheme is
 // file, http, https, s3 (or s3a, s3n), gs (or gcs) or az (or azure, abfs, abfss,
-// wasb, wasbs). A local .npy file is a store with one array. The text
-// may go on into a zip or a hierarchy, and may end in a
+// wasb, wasbs). The text may go on into a file or a hierarchy, and may end in a
 // slash or in the name of a metadata file.
 //
-// The root of the hierarchy is the zip, if there is one; or the outermost folder
+// A file is known by its first bytes. A .npy file is a store with one array, and one of
+// another format, such as NetCDF, is a read-only hierarchy. A remote name is taken for a Zarr
+// node unless its suffix suggests a file; if there is no such node, call [Location.FindFile].
+//
+// The root of the hierarchy is the file, if there is one; or the outermost folder
 // in an unbroken chain of nodes above this one, locally and in a [Writable]
 // bucket; or the nearest element that ends in ".zarr"; or else the node itself.
 //
 // A zip is named ".zip" or ".ozx". A [Writable] root that does not exist and is named as a file
 // of another format, such as "x.tif", gives [errors.ErrUnsupported] unless the text ends in a slash.
 //
-// Open makes requests only for a zip or a [Writable] bucket. For a [Writable]
+// Open makes requests only for such a name or a [Writable] bucket. For a [Writable]
 // zip, ctx must last until Close.
 func Open(ctx context.Context, text string, opts ...Option) (*Location, error) {
 	var s settings
@@ -139,7 +144,8 @@ func (l *Location) Contains(other *Location) bool {
 }
 
 // Close writes a [Writable] zip that was changed, and frees what the location
-// holds. Its error must be checked after writing.
+// holds. Its error must be checked after writing. It also fails if a local
+// file of another format has changed since it was opened.
 func (l *Location) Close() error {
 	var err error
 	if l.commit != nil {

@@ -85,19 +85,15 @@ func (s *settings) enter(ctx context.Context, l *Location, names []string, open 
 	if slices.Contains(names, ".") || slices.Contains(names, "..") {
 		return nil, fmt.Errorf(`%w: %s has "." or ".." in its path`, ErrInvalid, l.name)
 	}
-	isFile := func(name string) bool { return formatNamed(name) != nil && !formatNamed(name).localOnly }
-	if i := slices.IndexFunc(names, isFile); i >= 0 {
-		base, err := open(names[:i])
-		if err != nil {
-			return nil, err
-		}
-		l.identity += "/" + strings.Join(names[:i+1], "/")
-		l.Path = strings.Join(names[i+1:], "/")
-		if err := s.enterFile(ctx, l, formatNamed(names[i]), file{store: base, key: names[i]}); err != nil {
-			return nil, err
-		}
+	r := &remotePath{settings: s, service: l.identity, names: names, open: open, probed: map[int]probe{}}
+	isFile, err := r.enterByName(ctx, l)
+	if err != nil {
+		return nil, err
+	}
+	if isFile {
 		return l, nil
 	}
+	l.unprobed = r
 	st, root, err := s.openRoot(ctx, names, open)
 	if err != nil {
 		return nil, err

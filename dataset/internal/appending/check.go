@@ -16,6 +16,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/virtual"
 )
 
 // checker holds what is needed only to decide whether an append is sound.
@@ -56,7 +57,11 @@ func (j *appendJob) check(ctx context.Context) error {
 	if err := checkValues(ctx, j.Settings, slices.Concat(j.pairs, inherited)); err != nil {
 		return err
 	}
-	for _, warning := range warnings {
+	omitted := convention.New(nil)
+	if err := virtual.NameOmissions(ctx, j.sourceTree[0].Store, j.sourceTree[0].Path, true, omitted.Notef); err != nil {
+		return err
+	}
+	for _, warning := range slices.Concat(warnings, omitted.Warnings()) {
 		j.Warn(warning)
 	}
 	return nil

@@ -18,6 +18,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -40,10 +41,10 @@ type Array struct {
 }
 
 // planArray works out the target of one array. What does not change is kept word for word.
-func (j *Job) planArray(source job.Member) (*Array, error) {
+func (j *Job) planArray(ctx context.Context, source job.Member) (*Array, error) {
 	a := &Array{Rel: source.Rel, source: source.Node, tallies: newTallyingStore(j.dst), AsStored: true}
 	old := j.sourceSpec(source)
-	spec, err := j.targetSpec(source)
+	spec, err := j.targetSpec(ctx, source)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +109,7 @@ func (j *Job) sourceSpec(source job.Member) metadata.Spec {
 }
 
 // targetSpec returns an array's spec in the target's format and layout.
-func (j *Job) targetSpec(source job.Member) (metadata.Spec, error) {
+func (j *Job) targetSpec(ctx context.Context, source job.Member) (metadata.Spec, error) {
 	spec := j.sourceSpec(source)
 	if spec.Format != j.Format {
 		switch {
@@ -128,6 +129,13 @@ func (j *Job) targetSpec(source job.Member) (metadata.Spec, error) {
 		spec = metadata.Spec{Shape: spec.Shape, DType: spec.DType, Dims: spec.Dims, Attrs: spec.Attrs, Format: spec.Format}
 		if j.verbatim {
 			spec.Fill = fill
+		}
+	}
+	// Few readers have the codecs of a file of another format, or its byte order.
+	if file, isForeign := source.Store.(virtual.Foreign); isForeign {
+		spec.Codecs = nil
+		if file.HasArbitraryChunks(ctx, source.Path) {
+			spec.Chunks, spec.Shards, spec.Edges = nil, nil, nil
 		}
 	}
 	if j.Layout != nil && (j.verbatim || !j.meaning.IsScalar(source.Rel)) {

@@ -11,6 +11,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/internal/sys/sched"
+	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -18,6 +19,9 @@ import (
 func (j *Job) plan(ctx context.Context) error {
 	j.meaning = convention.New(j.sources.Metadata())
 	j.meaning.CheckWhole()
+	if err := virtual.NameOmissions(ctx, j.sources[0].Store, j.sources[0].Path, true, j.meaning.Notef); err != nil {
+		return err
+	}
 	if err := j.planNodes(ctx); err != nil {
 		return err
 	}
@@ -61,7 +65,7 @@ func (j *Job) planNodes(ctx context.Context) error {
 		if source.Array == nil {
 			target, err = j.planGroup(source)
 		} else {
-			arrays[source.Rel], err = j.planArray(source)
+			arrays[source.Rel], err = j.planArray(ctx, source)
 		}
 		if err != nil {
 			return errs.In(source.Rel, err)
@@ -71,6 +75,9 @@ func (j *Job) planNodes(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+	}
+	if _, isForeign := j.sources[0].Store.(virtual.Foreign); isForeign && j.sources[0].Array == nil {
+		consolidated[0] = true // as in a file, one request then shows all
 	}
 	if err := j.renewIndexes(ctx, arrays); err != nil {
 		return err

@@ -39,7 +39,7 @@ func (j *Job) renewIndexes(ctx context.Context, arrays map[string]*Array) error 
 		}
 		renewed, err := holdIndex(ctx, old, rows)
 		if err == nil {
-			arrays[stale.Path], err = j.planArray(job.Member{Rel: stale.Path, Node: renewed})
+			arrays[stale.Path], err = j.planArray(ctx, job.Member{Rel: stale.Path, Node: renewed})
 		}
 		if err != nil {
 			return errs.In(stale.Path, err)

@@ -15,6 +15,7 @@ import (
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/internal/sys/sched"
+	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -144,6 +145,9 @@ func (t Tree) Arrays() map[string]*handle.Node {
 // CheckStillThere fails if one of the tree's arrays has been removed, replaced or
 // shrunk. A job calls it last, since the chunks that it found absent may have gone with their array.
 func (t Tree) CheckStillThere(ctx context.Context) error {
+	if file, isForeign := t[0].Store.(virtual.Foreign); isForeign {
+		return file.CheckUnchanged(ctx)
+	}
 	return sched.Each(ctx, store.TraitsOf(t[0].Store).Reads, len(t), func(i int) error {
 		if t[i].Array == nil {
 			return nil

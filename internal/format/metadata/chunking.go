@@ -63,8 +63,7 @@ func (s Spec) defaultChunks(shards []int) []int {
 	}
 	copy(chunks, shards)
 	for len(chunks) > 0 && slices.Max(chunks) > 1 {
-		size, ok := mem.Product(cmp.Or(s.DType.Size(), assumedItemBytes), chunks...)
-		if ok && size <= defaultChunkBytes*3/2 {
+		if s.isSmallEnough(chunks) {
 			break
 		}
 		longest := &chunks[slices.Index(chunks, slices.Max(chunks))]
@@ -75,6 +74,22 @@ func (s Spec) defaultChunks(shards []int) []int {
 		}
 	}
 	return chunks
+}
+
+func (s Spec) isSmallEnough(chunks []int) bool {
+	size, ok := mem.Product(cmp.Or(s.DType.Size(), assumedItemBytes), chunks...)
+	return ok && size <= defaultChunkBytes*3/2
+}
+
+// CutChunks halves the longest of some axes of s.Chunks until a chunk is no larger than a default one, or they are all 1.
+func (s *Spec) CutChunks(axes []int) {
+	for len(axes) > 0 && !s.isSmallEnough(s.Chunks) {
+		longest := slices.MaxFunc(axes, func(a, b int) int { return cmp.Compare(s.Chunks[a], s.Chunks[b]) })
+		if s.Chunks[longest] == 1 {
+			return
+		}
+		s.Chunks[longest] -= s.Chunks[longest] / 2
+	}
 }
 
 // smallestFactor gives up on a number with no small one, and returns the number itself.

@@ -75,7 +75,7 @@ func readInput(ctx context.Context, r io.Reader, h npyfile.Header) (*Input, erro
 	if err == nil && h.DType.Size() == 0 {
 		in.Store, err = openVariable(ctx, values, h)
 	} else if err == nil {
-		in.Store, err = openFixed(values, h)
+		in.Store = openFixed(values, h)
 	}
 	if err != nil {
 		in.Close()
@@ -84,9 +84,8 @@ func readInput(ctx context.Context, r io.Reader, h npyfile.Header) (*Input, erro
 	return in, nil
 }
 
-func openFixed(values io.ReaderAt, h npyfile.Header) (store.Store, error) {
-	r, err := newRuns(h, h.DType.Size())
-	return &reader{runs: r, readAt: func(_ context.Context, p []byte, off int64) error { return readFull(values, p, off) }}, err
+func openFixed(values io.ReaderAt, h npyfile.Header) store.Store {
+	return newSingle(nil, fixedArray(nil, h, func(_ context.Context, p []byte, off int64) error { return readFull(values, p, off) }))
 }
 
 func readFull(r io.ReaderAt, p []byte, off int64) error {

@@ -2,7 +2,7 @@
 // file, or the raw form that "gozarr cat" prints. Its metadata lies in memory, and
 // its chunks are uncompressed runs of the file, so values take the one read path.
 //
-// It imports the metadata model and the stores' interfaces.
+// It imports package virtual and what lies below it.
 package npystore
 
 import (
@@ -10,82 +10,27 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
-	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/engine/objects"
-	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/format/npyfile"
-	"github.com/gozarr/zarr/internal/hierarchy"
-	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/store"
 )
 
-const chunkBytes = 256 << 10
+// single is the store of one array. It has no listing, since that would change
+// the digest by which an unfinished copy knows its source.
+type single struct{ store.Store }
 
-// runs places an array's chunks among the elements of a file.
-type runs struct {
-	npyfile.Header
-	array *metadata.Node
-	// documents holds the array's metadata.
-	documents *store.MemoryStore
+func newSingle(file *virtual.File, array *virtual.Array) store.Store {
+	return single{virtual.NewStore(file, &virtual.Node{Array: array})}
 }
 
-// fastestFirst returns the axes from the one whose elements are neighbours in the file.
-func (r *runs) fastestFirst() []int {
-	axes := grid.Ascending(len(r.Shape))
-	if !r.Fortran {
-		slices.Reverse(axes)
-	}
-	return axes
-}
-
-// newRuns cuts elements of about the given size into chunks.
-func newRuns(h npyfile.Header, elementBytes int) (_ *runs, err error) {
-	r := &runs{Header: h, documents: store.Memory()}
-	spec := metadata.Spec{Shape: h.Shape, DType: h.DType, Chunks: make([]int, len(h.Shape)), Codecs: []codec.Spec{}, Format: 3}
-	room := chunkBytes / max(elementBytes, 1)
-	for _, axis := range r.fastestFirst() {
-		spec.Chunks[axis] = max(min(h.Shape[axis], room), 1)
-		room /= max(h.Shape[axis], 1)
-	}
-	if h.Fortran {
-		spec.Codecs = append(spec.Codecs, codec.Transpose())
-	}
-	if hasArrayField(h.DType) {
-		spec.Format = 2
-	}
-	if r.array, err = spec.Node(""); err != nil {
-		return nil, err
-	}
-	return r, hierarchy.PutDocs(context.Background(), r.documents, "", r.array.Docs)
-}
-
-// hasArrayField reports whether a struct has a field that is an array, which only Zarr v2 can describe.
-func hasArrayField(t nd.DType) bool {
-	return slices.ContainsFunc(t.Fields(), func(f nd.Field) bool {
-		return f.Type.Kind() == nd.KindSubarray || hasArrayField(f.Type)
-	})
-}
-
-// chunkElements returns how many elements a chunk has room for.
-func (r *runs) chunkElements() int64 { return product(r.array.Array.Grid.Largest()) }
-
-// locate returns the first element of a chunk, and how many of its elements are inside the array.
-func (r *runs) locate(key string) (first, count int64, ok bool) {
-	a := r.array.Array
-	coords, ok := a.Keys.Parse(key, len(r.Shape))
-	if !ok || !a.Grid.Has(coords, r.Shape) {
-		return 0, 0, false
-	}
-	start, extents := a.Grid.Box(coords, r.Shape)
-	stride := int64(1)
-	for _, axis := range r.fastestFirst() {
-		first += int64(start[axis]) * stride
-		stride *= int64(r.Shape[axis])
-	}
-	return first, product(extents), true
+// Traits says that the chunks are not worth keeping.
+func (s single) Traits() store.Traits {
+	traits := store.TraitsOf(s.Store)
+	traits.FixedLayout = true
+	return traits
 }
 
 func product(extents []int) int64 {
@@ -96,23 +41,34 @@ func product(extents []int) int64 {
 	return n
 }
 
-// Traits says that the chunks are not worth keeping.
-func (*runs) Traits() store.Traits { return store.Traits{FixedLayout: true} }
-
-// Open returns the store of a .npy file. The object must stay open while the store is used.
-func Open(ctx context.Context, file store.Object) (store.Store, error) {
-	section := objects.Section(ctx, file, 0, file.Size())
-	h, err := readHeader(section)
+// Open returns the store of a .npy file, which must stay open while the store is used.
+func Open(ctx context.Context, file *virtual.File) (store.Store, error) {
+	array, err := readArray(ctx, file)
 	if err != nil {
 		return nil, err
 	}
-	start, _ := section.Seek(0, io.SeekCurrent)
-	if count := product(h.Shape); count > (file.Size()-start)/int64(h.StoredSize()) {
-		return nil, fmt.Errorf("%w: it is too short for its %d elements", npyfile.ErrFormat, count)
+	return newSingle(file, array), nil
+}
+
+func readArray(ctx context.Context, file *virtual.File) (*virtual.Array, error) {
+	h, start, err := readStart(objects.Section(ctx, file, 0, file.Size()), file.Size())
+	if err != nil {
+		return nil, err
 	}
-	r, err := newRuns(h, h.DType.Size())
-	readAt := func(ctx context.Context, p []byte, off int64) error { return file.ReadAt(ctx, p, start+off) }
-	return &reader{runs: r, readAt: readAt, version: file.Version()}, err
+	return fixedArray(file, h, func(ctx context.Context, p []byte, off int64) error { return file.ReadAt(ctx, p, start+off) }), nil
+}
+
+// readStart reads the header of a file of some size, and returns where the elements start.
+func readStart(r io.Reader, size int64) (h npyfile.Header, start int64, err error) {
+	rest := &io.LimitedReader{R: r, N: size}
+	h, err = readHeader(rest)
+	if err != nil {
+		return h, 0, err
+	}
+	if count := product(h.Shape); count > rest.N/int64(h.StoredSize()) {
+		return h, 0, fmt.Errorf("%w: it is too short for its %d elements", npyfile.ErrFormat, count)
+	}
+	return h, size - rest.N, nil
 }
 
 func readHeader(r io.Reader) (npyfile.Header, error) {
@@ -123,54 +79,37 @@ func readHeader(r io.Reader) (npyfile.Header, error) {
 	return h, err
 }
 
-// reader is the store of elements of a fixed size.
-type reader struct {
-	*runs
-	// readAt counts from the first element.
-	readAt func(ctx context.Context, p []byte, off int64) error
-	// version is that of the file, and so of every chunk.
-	version store.Version
+// readFunc fills p from the stored elements. off counts from the first.
+type readFunc func(ctx context.Context, p []byte, off int64) error
+
+// fixedArray returns the array of elements of a fixed size. file gives the chunks their version, and may be nil.
+func fixedArray(file *virtual.File, h npyfile.Header, read readFunc) *virtual.Array {
+	size := int64(h.DType.Size())
+	runs := virtual.NewRuns(file, h.Shape, h.DType.Size(), h.Fortran)
+	return runs.Array(metadata.Spec{DType: h.DType}, func(first, count int64) virtual.Chunk {
+		return virtual.Chunk{
+			File: file, Size: count * size, Padding: (runs.Room() - count) * size,
+			Read: func(ctx context.Context, p []byte, off int64) error {
+				return readPacked(ctx, h, read, p, first*size+off)
+			},
+		}
+	})
 }
 
-func (r *reader) Open(ctx context.Context, key string, hint store.Range) (store.Object, error) {
-	first, count, ok := r.locate(key)
-	if !ok {
-		return r.documents.Open(ctx, key, hint)
-	}
-	return &chunk{r, first, count}, nil
-}
-
-type chunk struct {
-	*reader
-	first, count int64
-}
-
-func (c *chunk) Size() int64            { return c.chunkElements() * int64(c.DType.Size()) }
-func (c *chunk) Version() store.Version { return c.version }
-func (*chunk) Close() error             { return nil }
-
-// ReadAt gives zeros for the part of a chunk that lies beyond the array's edge.
-func (c *chunk) ReadAt(ctx context.Context, p []byte, off int64) error {
-	size, storedSize := int64(c.DType.Size()), int64(c.StoredSize())
-	if off < 0 || off+int64(len(p)) > c.Size() {
-		return io.ErrUnexpectedEOF
-	}
-	inside := max(min(int64(len(p)), c.count*size-off), 0)
-	clear(p[inside:])
-	if inside == 0 {
-		return nil
-	}
-	lo, hi := off/size, (off+inside+size-1)/size
-	stored := p[:inside]
-	if (hi-lo)*storedSize != inside {
+// readPacked fills p with the bytes from off of the elements in their packed, little-endian form.
+func readPacked(ctx context.Context, h npyfile.Header, read readFunc, p []byte, off int64) error {
+	size, storedSize := int64(h.DType.Size()), int64(h.StoredSize())
+	lo, hi := off/size, (off+int64(len(p))+size-1)/size
+	stored := p
+	if (hi-lo)*storedSize != int64(len(p)) {
 		stored = make([]byte, (hi-lo)*storedSize)
 	}
-	if err := c.readAt(ctx, stored, (c.first+lo)*storedSize); err != nil {
+	if err := read(ctx, stored, lo*storedSize); err != nil {
 		return err
 	}
-	decoded, err := c.Decode(stored)
+	decoded, err := h.Decode(stored)
 	if err == nil {
-		copy(p[:inside], decoded[off%size:])
+		copy(p, decoded[off%size:])
 	}
 	return err
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/format/npyfile"
+	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -25,7 +27,11 @@ type Writer struct {
 	old    store.Store
 	exists bool
 
-	next   *runs
+	// documents, array and runs describe the new file.
+	documents store.Store
+	array     *metadata.Array
+	runs      virtual.Runs
+
 	head   bytes.Buffer
 	staged store.Staged
 	cond   store.Condition
@@ -46,7 +52,7 @@ func (*Writer) Traits() store.Traits { return store.Traits{OneStep: true, FixedL
 func (w *Writer) Folder() string { return w.folder }
 
 // Describe returns the array that the new file would hold, or why it cannot. It changes nothing.
-func (w *Writer) Describe(t nd.DType, shape []int, overwrite bool) (_ *metadata.Node, err error) {
+func (w *Writer) Describe(t nd.DType, shape []int, overwrite bool) (*metadata.Node, error) {
 	if w.exists && !overwrite {
 		return nil, fs.ErrExist
 	}
@@ -56,10 +62,14 @@ func (w *Writer) Describe(t nd.DType, shape []int, overwrite bool) (_ *metadata.
 	if err := npyfile.WriteHeader(&w.head, h); err != nil {
 		return nil, err
 	}
-	if w.next, err = newRuns(h, t.Size()); err != nil {
+	w.runs = virtual.NewRuns(nil, shape, t.Size(), false)
+	w.documents = newSingle(nil, w.runs.Array(metadata.Spec{DType: t}, nil))
+	node, err := hierarchy.Load(context.Background(), w.documents, "")
+	if err != nil {
 		return nil, err
 	}
-	return w.next.array, nil
+	w.array = node.Array
+	return node, nil
 }
 
 // Begin starts the file that Describe has described. Each of its chunks must then be stored once, and whole.
@@ -67,7 +77,7 @@ func (w *Writer) Begin(ctx context.Context) (err error) {
 	if w.staged, err = objects.Stage(ctx, w.base, w.key); err != nil {
 		return err
 	}
-	w.missing.Store(product(w.next.Shape))
+	w.missing.Store(product(w.array.Shape))
 	_, err = w.staged.WriteAt(w.head.Bytes(), 0)
 	return err
 }
@@ -76,7 +86,7 @@ func (w *Writer) Begin(ctx context.Context) (err error) {
 func (w *Writer) Open(ctx context.Context, key string, hint store.Range) (store.Object, error) {
 	switch {
 	case w.staged != nil && metadata.IsDocument(key):
-		return w.next.documents.Open(ctx, key, hint)
+		return w.documents.Open(ctx, key, hint)
 	case w.staged != nil:
 		return nil, fmt.Errorf("the new file cannot be read before it is committed: %w", errors.ErrUnsupported)
 	case w.old != nil:
@@ -92,11 +102,12 @@ func (w *Writer) Put(_ context.Context, key string, value []byte, _ store.Condit
 	if w.staged == nil {
 		return errOnlyCopy
 	}
-	first, count, ok := w.next.locate(key)
-	if !ok {
+	coords, ok := w.array.Keys.Parse(key, len(w.array.Shape))
+	if !ok || !w.array.Grid.Has(coords, w.array.Shape) {
 		return errOnlyCopy
 	}
-	size := int64(w.next.DType.Size())
+	first, count := w.runs.Locate(coords)
+	size := int64(w.array.DType.Size())
 	if _, err := w.staged.WriteAt(value[:count*size], int64(w.head.Len())+first*size); err != nil {
 		return err
 	}

@@ -58,6 +58,7 @@ stopped is taken up by the same command with --resume.`,
 	}
 	flags := c.cmd.Flags()
 	c.layout.add(c.cmd)
+	flags.BoolVar(&c.layout.keepCodecs, "keep-codecs", false, "keep the codecs of a NetCDF, HDF5 or TIFF file, so that its chunks move as they are stored")
 	addSize(c.cmd, &c.memory, "max-memory", "most memory for values and codecs (default 1GiB, less under a memory limit)")
 	flags.StringVar(&c.temp, "temp", "", "`LOCATION` for values on their way between very different layouts (default: inside DST)")
 	flags.BoolVar(&c.overwrite, "overwrite", false, "replace an array, a group, an unfinished copy or a .npy file")

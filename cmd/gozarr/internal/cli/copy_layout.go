@@ -12,7 +12,7 @@ import (
 )
 
 func (l *layoutFlags) isGiven() bool {
-	return l.chunks.Given() || l.shards.Given() || l.compressor != nil || l.format != 0
+	return l.chunks.Given() || l.shards.Given() || l.compressor != nil || l.format != 0 || l.keepCodecs
 }
 
 // membersOf describes a node and all below it, by their paths below it.
@@ -61,7 +61,22 @@ func (l *layoutFlags) forCopy(ctx context.Context, source zarr.Node) (change, li
 	if sharded && l.format == 2 {
 		return nil, nil, usagef("--shards: Zarr v2 has no shards")
 	}
-	plain := func(_ string, spec *zarr.Spec) error { return l.apply(source, spec, l.chunks, l.shards) }
+	if l.keepCodecs && l.compressor != nil {
+		return nil, nil, usagef("use one of --keep-codecs and --compressor")
+	}
+	var kept map[string]zarr.Spec
+	if l.keepCodecs {
+		if kept, err = arraysOf(ctx, source); err != nil {
+			return nil, nil, err
+		}
+	}
+	apply := func(path string, spec *zarr.Spec, chunks, shards layout.Extents) error {
+		if spec.Codecs == nil {
+			spec.Codecs = kept[path].Codecs
+		}
+		return l.apply(source, spec, chunks, shards)
+	}
+	plain := func(path string, spec *zarr.Spec) error { return apply(path, spec, l.chunks, l.shards) }
 	if !l.chunks.Given() && !sharded {
 		return plain, nil, nil
 	}
@@ -91,7 +106,7 @@ func (l *layoutFlags) forCopy(ctx context.Context, source zarr.Node) (change, li
 		}
 		if coordinates[path] {
 			chunks, shards := layout.ForCoordinate(*spec, l.chunks, l.shards)
-			return l.apply(source, spec, chunks, shards)
+			return apply(path, spec, chunks, shards)
 		}
 		return plain(path, spec)
 	}

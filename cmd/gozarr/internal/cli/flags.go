@@ -87,6 +87,8 @@ type layoutFlags struct {
 	// compressor is empty but not nil for "none".
 	compressor []codec.Spec
 	format     int
+	// keepCodecs is a flag of copy alone.
+	keepCodecs bool
 }
 
 func (l *layoutFlags) add(cmd *cobra.Command) {

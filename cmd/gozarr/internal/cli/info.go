@@ -39,6 +39,9 @@ func newInfoCommand() *cobra.Command {
 				if err := r.describe(cmd.Context(), node, !noSize); err != nil {
 					return err
 				}
+				if err := warnOfOmissions(cmd, node, false); err != nil {
+					return err
+				}
 				if asJSON {
 					return printJSON(cmd.OutOrStdout(), printer.StrictJSON(r.fields))
 				}

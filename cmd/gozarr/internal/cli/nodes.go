@@ -13,12 +13,14 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/dataset"
 	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/internal/sys/sched"
+	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
@@ -27,6 +29,15 @@ import (
 // openNode opens the array or group at a location.
 func openNode(ctx context.Context, at *location.Location, opts ...zarr.Option) (zarr.Node, error) {
 	node, err := zarr.OpenNode(ctx, at.Store, at.Path, opts...)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		isFile, fileErr := at.FindFile(ctx)
+		if fileErr != nil {
+			return nil, fileErr
+		}
+		if isFile {
+			node, err = zarr.OpenNode(ctx, at.Store, at.Path, opts...)
+		}
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		unfinished := hierarchy.CheckFinished(ctx, at.Store, append(keypath.Ancestors(at.Path), at.Path)...)
 		if errors.Is(unfinished, dataset.ErrUnfinished) {
@@ -71,6 +82,16 @@ func openArray(ctx context.Context, at *location.Location, opts ...zarr.Option) 
 		return nil, err
 	}
 	return nil, advise(err, "Add one of its members to the location: %s", display.Brief(strings.Join(names, ", "), 200))
+}
+
+// warnOfOmissions names what a file of another format has in a node, and with deep below it, that Zarr cannot express.
+func warnOfOmissions(cmd *cobra.Command, node zarr.Node, deep bool) error {
+	notes := convention.New(nil)
+	err := virtual.NameOmissions(cmd.Context(), node.Store(), node.Path(), deep, notes.Notef)
+	for _, warning := range notes.Warnings() {
+		notef(cmd, "warning: %s", warning)
+	}
+	return err
 }
 
 // dataOut is standard output for streams, on which Ctrl-C ends a write that waits for its reader.

@@ -37,6 +37,9 @@ func newTreeCommand() *cobra.Command {
 					}
 					nodes = append(nodes, below...)
 				}
+				if err := warnOfOmissions(cmd, node, true); err != nil {
+					return err
+				}
 				slices.SortFunc(nodes, func(a, b zarr.Member) int {
 					return slices.Compare(strings.Split(a.Path, "/"), strings.Split(b.Path, "/"))
 				})

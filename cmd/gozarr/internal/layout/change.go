@@ -50,6 +50,9 @@ func CheckUsed(flag string, e Extents, arrays []zarr.Spec) error {
 func Change(spec *zarr.Spec, chunks, shards Extents, compressor []codec.Spec) (err error) {
 	unshard := shards.Given() && len(shards.Values) == 0
 	chunks, shards = chunks.forArray(*spec), shards.forArray(*spec)
+	if spec.Chunks == nil && spec.Edges == nil && len(spec.Shape) > 0 {
+		return choose(spec, chunks, shards, compressor)
+	}
 	if recut := chunks.Given() || shards.Given(); recut || unshard || compressor != nil {
 		if err := (*metadata.Spec)(spec).Simplify(recut); err != nil {
 			return err
@@ -94,6 +97,27 @@ func Change(spec *zarr.Spec, chunks, shards Extents, compressor []codec.Spec) (e
 	if !divides(spec.Chunks, spec.Shards) {
 		return fmt.Errorf("--shards: the chunk shape %v does not divide the shard shape %v; give --chunks that do", spec.Chunks, spec.Shards)
 	}
+	return nil
+}
+
+// choose is Change for an array that has no chunks to start from. The axes that
+// --chunks does not name are cut only as far as the named ones leave a chunk too large.
+func choose(spec *zarr.Spec, chunks, shards Extents, compressor []codec.Spec) (err error) {
+	if compressor != nil {
+		spec.Codecs = append(withoutCompressors(*spec), compressor...)
+	}
+	*spec, err = Complete(*spec, chunks, shards)
+	if err != nil || chunks.Names == nil || shards.Given() {
+		return err
+	}
+	var free []int
+	for axis, name := range spec.Dims {
+		if !slices.Contains(chunks.Names, name) && spec.Shape[axis] > 0 {
+			free = append(free, axis)
+			spec.Chunks[axis] = spec.Shape[axis]
+		}
+	}
+	(*metadata.Spec)(spec).CutChunks(free)
 	return nil
 }
 
