@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/virtual/netcdf3"
 	"github.com/gozarr/zarr/internal/virtual/npystore"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/zipstore"
@@ -38,6 +39,7 @@ type opener func(ctx context.Context, l *Location, f *file) error
 var formats = []*format{
 	{name: "zip", recognize: beginsWith("PK\x03\x04"), suffixes: []string{".zip", ".ozx"}, open: openZip}, // .ozx is a zipped OME-Zarr
 	{name: ".npy", recognize: beginsWith("\x93NUMPY"), suffixes: []string{".npy"}, localOnly: true, open: openNPY},
+	{name: "NetCDF", recognize: netcdf3.Recognize, open: foreign(netcdf3.Open)},
 	{name: "HDF4", recognize: beginsWith("\x0e\x03\x13\x01"), open: refuse("HDF4", "convert it to HDF5 or NetCDF first")},
 	{name: "GRIB", recognize: beginsWith("GRIB"), open: refuse("GRIB", "convert it to NetCDF first")},
 }
@@ -100,10 +102,37 @@ func openZip(ctx context.Context, l *Location, f *file) error {
 		archive = opened
 	}
 	l.Store, l.release = archive, archive.Close
+	if !holdsRoot(ctx, archive) && npystore.IsArchive(ctx, archive) {
+		return openNPZ(ctx, l, archive, f.writer != nil)
+	}
 	// The enclosing folder may be spelled out, as a listing of the zip shows it.
 	rest, spelledOut := strings.CutPrefix(l.Path+"/", archive.Folder()+"/")
 	if spelledOut && l.Path != "" && isEmpty(ctx, archive, archive.Folder()) {
 		l.Path = strings.TrimSuffix(rest, "/")
+	}
+	return nil
+}
+
+// holdsRoot spares a Zarr zip the listing that tells a .npz file.
+func holdsRoot(ctx context.Context, archive store.Store) bool {
+	found, err := holdsNode(ctx, archive, "")
+	return found || err != nil
+}
+
+// openNPZ replaces the location's store, which is the zip.
+func openNPZ(ctx context.Context, l *Location, zip store.Lister, toChange bool) error {
+	if toChange {
+		return errors.Join(errOnlyRead(l, ".npz"), l.Discard())
+	}
+	arrays, err := npystore.OpenArchive(ctx, zip)
+	if err != nil {
+		return errors.Join(err, l.Discard())
+	}
+	closeZip := l.release
+	l.Store = arrays
+	l.release = func() error {
+		arrays.Close()
+		return closeZip()
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 // Package npystore makes a run of elements in a file look like a Zarr array: a .npy
 // file, or the raw form that "gozarr cat" prints. Its metadata lies in memory, and
 // its chunks are uncompressed runs of the file, so values take the one read path.
+// A .npz file is a group of such arrays.
 //
 // It imports package virtual and what lies below it.
 package npystore
