@@ -36,6 +36,8 @@ func init() {
 		registry.Add(name, e)
 	}
 	add(registry.Compressor, "base64", newBase64, entry{NeverRefuses: true})
+	add(registry.Compressor, "hdf5_lz4", newHDF5LZ4, entry{})
+	add(registry.Compressor, "hdf5_bitshuffle", newHDF5Bitshuffle, entry{}, "elementsize", "blocksize", "compressor")
 	add(registry.Shuffle, "shuffle", newShuffle, entry{Formats: prefixed, NeverRefuses: true}, "elementsize")
 
 	add(registry.Checksum, "crc32c", checksum("crc32c", "end", crc32c), entry{NeverRefuses: true}, "location")

@@ -2,6 +2,7 @@ package virtual
 
 import (
 	"context"
+	"errors"
 
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/store"
@@ -53,7 +54,7 @@ func (s *Store) appendOmissions(ctx context.Context, found []Omission, e *entry,
 	_, err := s.ensureMembers(ctx, e)
 	for _, m := range e.members {
 		switch {
-		case err != nil:
+		case err != nil, errors.Is(m.unsupported, ErrNoMember):
 		case m.unsupported != nil:
 			found = append(found, Omission{m.path, "left out: " + m.unsupported.Error()})
 		case deep:

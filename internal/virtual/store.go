@@ -2,6 +2,7 @@ package virtual
 
 import (
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"iter"
@@ -38,14 +39,21 @@ func (s *Store) walk(ctx context.Context, key string) (e *entry, rest string, er
 	if err := ctx.Err(); err != nil {
 		return nil, "", err
 	}
+	if err := s.ensure(ctx, s.root); err != nil {
+		return nil, "", err
+	}
 	for e, rest = s.root, key; ; {
-		if err := s.ensure(ctx, e); err != nil {
-			return nil, "", err
-		}
 		name, below, _ := strings.Cut(rest, "/")
 		member := e.byName[name]
 		if member == nil {
 			return e, rest, nil
+		}
+		err := s.ensure(ctx, member)
+		if errors.Is(err, ErrNoMember) {
+			return e, rest, nil
+		}
+		if err != nil {
+			return nil, "", err
 		}
 		e, rest = member, below
 	}

@@ -9,6 +9,7 @@ package virtual
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 
@@ -49,6 +50,10 @@ type Member struct {
 	// error that wraps [errors.ErrUnsupported] and says why. That spoils no other member.
 	Load func(ctx context.Context) (*Node, error)
 }
+
+// ErrNoMember is what Load gives for a name that only serves its format, such as a dimension
+// without a variable, if only loading can tell. The name is then absent, and no omission.
+var ErrNoMember = fmt.Errorf("%w: it is neither a group nor an array", errors.ErrUnsupported)
 
 // Array is what only an array has.
 type Array struct {
