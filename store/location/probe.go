@@ -1,6 +1,8 @@
 package location
 
 import (
+	"archive/zip"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,55 +21,46 @@ type remotePath struct {
 	names   []string
 	// open returns the store of a folder, which is a prefix of names.
 	open func(folder []string) (store.Store, error)
-	// probed has the outcome for each place in names that has been asked for.
-	probed map[int]probe
+	// missed says, for each place in names that has been probed, why it is no file of a known format.
+	missed map[int]error
 }
 
-// probe is what was found under a name.
-type probe int
-
-const (
-	probeNothing probe = iota
-	probeUnrecognized
-	probeEntered
-)
-
-// enter makes the file at a place in the names the location's store. With a nil kind it
-// goes by the file's bytes, and changes nothing unless it recognizes those.
-func (r *remotePath) enter(ctx context.Context, l *Location, at int, kind *format) (probe, error) {
+// fileAt returns the file that would have one of the names.
+func (r *remotePath) fileAt(at int) (*file, error) {
 	base, err := r.open(r.names[:at])
-	if err != nil {
-		return probeNothing, err
-	}
-	f := &file{store: base, key: r.names[at]}
-	if kind == nil {
-		kind, err = f.recognize(ctx)
-	}
-	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission): // servers say either of a folder
-		return probeNothing, nil
-	case err != nil:
-		return probeNothing, err
-	case kind == nil:
-		return probeUnrecognized, nil
-	}
+	return &file{store: base, key: r.names[at]}, err
+}
+
+// enter makes the file at a place in the names the location's store.
+func (r *remotePath) enter(ctx context.Context, l *Location, at int, kind *format, f *file) error {
 	l.identity = r.service + "/" + strings.Join(r.names[:at+1], "/")
 	l.Path = strings.Join(r.names[at+1:], "/")
-	return probeEntered, r.settings.enterFile(ctx, l, kind, f)
+	return r.settings.enterFile(ctx, l, kind, f)
+}
+
+// probe enters the file at a place in the names if it knows its bytes, and otherwise notes why not.
+// A failure to fetch them is only noted, since servers answer in many ways for a folder.
+func (r *remotePath) probe(ctx context.Context, l *Location, at int) (found bool, err error) {
+	if r.missed[at] != nil {
+		return false, nil
+	}
+	f, err := r.fileAt(at)
+	if err != nil {
+		return false, err
+	}
+	kind, err := f.recognize(ctx)
+	if kind == nil {
+		r.missed[at] = cmp.Or(err, errUnrecognized(r.names[at]))
+		return false, ctx.Err()
+	}
+	return true, r.enter(ctx, l, at, kind, f)
 }
 
 // enterByName enters a file whose name suggests one, and reports whether there is any.
 func (r *remotePath) enterByName(ctx context.Context, l *Location) (bool, error) {
 	isArchive := func(name string) bool { return formatNamed(name) != nil && !formatNamed(name).localOnly }
 	if at := slices.IndexFunc(r.names, isArchive); at >= 0 {
-		_, err := r.enter(ctx, l, at, formatNamed(r.names[at]))
-		if err == nil || r.settings.writable || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-			return true, err
-		}
-		if found, again := r.enter(ctx, l, at, nil); found == probeEntered && again == nil {
-			return true, nil // its name misleads
-		}
-		return true, err
+		return true, r.enterArchive(ctx, l, at)
 	}
 	if slices.ContainsFunc(r.names, isRootName) {
 		return false, nil
@@ -76,13 +69,29 @@ func (r *remotePath) enterByName(ctx context.Context, l *Location) (bool, error)
 		if !suggestsFile(name) {
 			continue
 		}
-		found, err := r.enter(ctx, l, at, nil)
-		if found == probeEntered || err != nil {
-			return true, err
+		found, err := r.probe(ctx, l, at)
+		if found || err != nil {
+			return found, err
 		}
-		r.probed[at] = found
 	}
 	return false, nil
+}
+
+// enterArchive believes a name, which saves a request. It looks at the first bytes only if the file is no zip.
+func (r *remotePath) enterArchive(ctx context.Context, l *Location, at int) error {
+	f, err := r.fileAt(at)
+	if err != nil {
+		return err
+	}
+	err = r.enter(ctx, l, at, formatNamed(r.names[at]), f)
+	if !errors.Is(err, zip.ErrFormat) {
+		return err
+	}
+	found, again := r.probe(ctx, l, at)
+	if found {
+		return again
+	}
+	return err
 }
 
 // FindFile is for a remote location at which no Zarr node was found. It asks whether the location
@@ -95,17 +104,17 @@ func (l *Location) FindFile(ctx context.Context) (found bool, err error) {
 	}
 	l.unprobed = nil
 	for at, name := range slices.Backward(r.names) {
-		outcome, known := r.probed[at]
-		if !known {
-			outcome, err = r.enter(ctx, l, at, nil)
-		}
-		switch {
-		case outcome == probeEntered:
+		found, err = r.probe(ctx, l, at)
+		if found || err != nil {
 			return err == nil, err
-		case outcome == probeUnrecognized && suggestsFile(name):
-			return false, fmt.Errorf("%s: %w", l, errUnrecognized(name))
-		case outcome == probeUnrecognized, err != nil, isRootName(name):
-			return false, ctx.Err() // it is a folder, and so is all above it
+		}
+		why := r.missed[at]
+		mayBeAbsent := errors.Is(why, fs.ErrNotExist) || errors.Is(why, fs.ErrPermission)
+		if !mayBeAbsent && suggestsFile(name) {
+			return false, fmt.Errorf("%s: %w", l, why)
+		}
+		if !mayBeAbsent || isRootName(name) {
+			break // all above it is a folder
 		}
 	}
 	return false, nil

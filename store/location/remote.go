@@ -85,7 +85,7 @@ func (s *settings) enter(ctx context.Context, l *Location, names []string, open 
 	if slices.Contains(names, ".") || slices.Contains(names, "..") {
 		return nil, fmt.Errorf(`%w: %s has "." or ".." in its path`, ErrInvalid, l.name)
 	}
-	r := &remotePath{settings: s, service: l.identity, names: names, open: open, probed: map[int]probe{}}
+	r := &remotePath{settings: s, service: l.identity, names: names, open: open, missed: map[int]error{}}
 	isFile, err := r.enterByName(ctx, l)
 	if err != nil {
 		return nil, err

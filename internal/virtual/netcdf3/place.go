@@ -100,7 +100,7 @@ func (h *header) placeRecords(file *virtual.File, parts []extent) (extent, error
 func (h *header) countRecords(file *virtual.File, begin, used int64) error {
 	available := max(file.Size()-begin, 0)
 	h.records = (available + h.recordBytes - used) / h.recordBytes
-	if available > h.records*h.recordBytes {
+	if whole := h.records * h.recordBytes; available > whole && available != padded(whole) {
 		return fmt.Errorf("%w: %s is truncated: it ends within record %d", errs.ErrDamaged, file.Name(), h.records)
 	}
 	return nil
