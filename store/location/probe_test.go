@@ -49,7 +49,7 @@ func openAt(t *testing.T, text string, opts ...location.Option) error {
 	if err != nil {
 		return err
 	}
-	defer l.Discard()
+	defer func() { _ = l.Discard() }() // nothing was written
 	if _, err := zarr.OpenNode(t.Context(), l.Store, l.Path); err == nil {
 		return nil
 	}
@@ -70,6 +70,23 @@ func TestFilesAreKnownByTheirBytes(t *testing.T) {
 			err := openAt(t, base+"/"+path)
 			if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 				t.Errorf("%s/%s: got %v, want %q", base, path, err, want)
+			}
+		}
+	}
+}
+
+// The file is only a signature, so it is enough that the reader of HDF5 gets to refuse it.
+func TestASignatureAfterAUserBlock(t *testing.T) {
+	dir, address, _ := serveFiles(t)
+	for length, isUserBlock := range map[int]bool{512: true, 1 << 20: true, 1500: false} {
+		data := append(make([]byte, length), "\x89HDF\r\n\x1a\n"...)
+		if err := os.WriteFile(filepath.Join(dir, "x.h5"), data, 0o666); err != nil {
+			t.Fatal(err)
+		}
+		for _, base := range []string{dir, address} {
+			err := openAt(t, base+"/x.h5")
+			if !errors.Is(err, zarr.ErrDamaged) || strings.Contains(err.Error(), "first bytes") == isUserBlock {
+				t.Errorf("%s, after %d bytes: got %v", base, length, err)
 			}
 		}
 	}
