@@ -1,6 +1,7 @@
 package hdf5store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -20,6 +21,8 @@ const maxCountedChunks = 4096
 type chunks struct {
 	*dataset
 	filters []filter
+	// unreadable, unless nil, names a filter that is not supported. The array is shown all the same, as one with an unknown codec is.
+	unreadable error
 	// index is opened by the first lookup.
 	index atomic.Pointer[hdf5.ChunkIndex]
 	// padded is the array's shape, which may exceed the dataset's.
@@ -29,22 +32,26 @@ type chunks struct {
 	padding []byte
 }
 
-func (d *dataset) chunkedArray(ctx context.Context, spec metadata.Spec, attrs attributes) (*virtual.Array, error) {
+func (d *dataset) chunkedNode(ctx context.Context, spec metadata.Spec, attrs attributes) (*virtual.Node, error) {
 	x := &chunks{dataset: d, padded: spec.Shape[:len(d.Shape)]}
 	spec.Chunks = slices.Concat(d.ChunkShape, d.itemShape)
 	for _, stored := range d.Filters {
 		f, err := filterOf(stored, d.Type.Size)
-		if err != nil {
-			return nil, err
-		}
+		x.unreadable = cmp.Or(x.unreadable, err)
 		x.filters = append(x.filters, f)
-		if d.isDirect() {
+	}
+	if d.isDirect() && x.unreadable == nil {
+		for _, f := range x.filters {
 			spec.Codecs = append(spec.Codecs, f.spec)
 		}
 	}
 	fill, err := x.chooseFill(ctx, attrs)
 	spec.Fill = fill
-	return &virtual.Array{Spec: spec, Chunks: x, Arbitrary: !d.isDirect()}, err
+	node := &virtual.Node{Array: &virtual.Array{Spec: spec, Chunks: x}}
+	if x.unreadable != nil {
+		node.Notef("its values cannot be read: %v", x.unreadable)
+	}
+	return node, err
 }
 
 // chooseFill returns the array's fill value, and sets the padding. The attribute
@@ -135,7 +142,7 @@ func (x *chunks) All(ctx context.Context) iter.Seq2[virtual.Placed, error] {
 func (x *chunks) chunk(coords []int, c hdf5.Chunk) virtual.Chunk {
 	found := virtual.Chunk{File: x.source.file, Offset: c.Address, Size: c.Size}
 	written := x.writtenPart(coords)
-	if !x.isDirect() || c.Skipped != 0 || written != nil {
+	if !x.isDirect() || c.Skipped != 0 || written != nil || x.unreadable != nil {
 		found.Compute = func(ctx context.Context) ([]byte, error) { return x.compute(ctx, c, written) }
 	}
 	if !x.isDirect() {
@@ -162,6 +169,9 @@ func (x *chunks) writtenPart(coords []int) []int {
 }
 
 func (x *chunks) compute(ctx context.Context, c hdf5.Chunk, written []int) ([]byte, error) {
+	if x.unreadable != nil {
+		return nil, x.unreadable
+	}
 	if x.ChunkBytes > maxComputedBytes || c.Size > maxComputedBytes {
 		return nil, tooLarge()
 	}

@@ -63,7 +63,7 @@ func (s *source) loadDataset(ctx context.Context, g *group, name string, object 
 
 	node := &virtual.Node{}
 	if d.Layout == hdf5.Chunked {
-		node.Array, err = d.chunkedArray(ctx, spec, attrs)
+		node, err = d.chunkedNode(ctx, spec, attrs)
 	} else {
 		node.Array, err = d.unchunkedArray(ctx, spec, attrs)
 	}

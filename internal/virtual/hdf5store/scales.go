@@ -51,7 +51,7 @@ func (s *source) axes(ctx context.Context, v variable) (names []string, shape []
 		if names[axis] == "" || v.space.Max[axis] != hdf5.Unlimited {
 			continue
 		}
-		length, err := s.dimensionLength(ctx, v, scale)
+		length, err := s.dimensionLength(ctx, v.group, scale)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -173,8 +173,8 @@ func isFileFault(err error) bool {
 }
 
 // dimensionLength returns the length of the longest variable along an unlimited
-// NetCDF dimension of v. It is 0 for the scale of a plain HDF5 file, where each dataset has its own.
-func (s *source) dimensionLength(ctx context.Context, v variable, scale int64) (length int, err error) {
+// NetCDF dimension that g uses. It is 0 for the scale of a plain HDF5 file, where each dataset has its own.
+func (s *source) dimensionLength(ctx context.Context, g *group, scale int64) (length int, err error) {
 	if length, known := s.scales.lengths[scale]; known {
 		return length, nil
 	}
@@ -186,8 +186,8 @@ func (s *source) dimensionLength(ctx context.Context, v variable, scale int64) (
 	if err != nil {
 		return 0, err
 	}
-	if v.group.isNetCDF || v.attrs.isNetCDF() || attrs.isNetCDF() {
-		length, err = s.longestUser(ctx, v.group, object, attrs)
+	if g.isNetCDF || attrs.isNetCDF() {
+		length, err = s.longestUser(ctx, g, object, attrs)
 	}
 	if err == nil {
 		remember(&s.scales.lengths, scale, length)
