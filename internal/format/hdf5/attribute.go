@@ -7,6 +7,9 @@ import (
 	"github.com/gozarr/zarr/internal/sys/mem"
 )
 
+// maxSharedBytes bounds what the attributes of one object may repeat by sharing their datatypes.
+const maxSharedBytes = 16 << 20
+
 // Attribute is a small named value of an object.
 type Attribute struct {
 	Name string
@@ -25,8 +28,11 @@ func (o *Object) Attributes(ctx context.Context) (all []Attribute, err error) {
 		nameIndex, idSize      = 8, 8
 		hasOrder, maxOrderSize = 1, 2
 	)
+	room := o.f.budget("list of attributes")
+	room.left += maxSharedBytes
 	add := func(c *cursor) error {
-		a, err := o.f.attribute(ctx, c)
+		c.stop(room.spend(len(c.data)))
+		a, err := o.f.attribute(ctx, c, room)
 		all = append(all, a)
 		return err
 	}
@@ -77,7 +83,7 @@ func (f *File) eachDense(ctx context.Context, c *cursor, kind, size int, visit f
 	return index.each(ctx, func(record []byte) error { return visit(heap, record) })
 }
 
-func (f *File) attribute(ctx context.Context, c *cursor) (a Attribute, err error) {
+func (f *File) attribute(ctx context.Context, c *cursor, room *budget) (a Attribute, err error) {
 	const sharedType, sharedSpace = 1, 2
 	version, flags := c.version(1, 3), c.int(1)
 	nameSize, typeSize, spaceSize := c.int(2), c.int(2), c.int(2)
@@ -98,6 +104,7 @@ func (f *File) attribute(ctx context.Context, c *cursor) (a Attribute, err error
 	a.Name = string(beforeZero(c.take(roundUp(nameSize, align))))
 	datatype := part(msgDatatype, typeSize, sharedType)
 	space := part(msgDataspace, spaceSize, sharedSpace)
+	c.stop(room.spend(len(datatype.data)))
 	a.Type, a.Dataspace = datatype.datatype(0), space.dataspace()
 	c.stop(datatype.err)
 	c.stop(space.err)

@@ -58,6 +58,8 @@ type File struct {
 	offsetSize, lengthSize int
 	// verified holds the large blocks whose checksums were right, since each lookup of a chunk passes them again.
 	verified sync.Map
+	// committed holds the messages that objects share with a named datatype, by its address and their type.
+	committed sync.Map
 }
 
 // HasSignature reports whether the first bytes of a file hold the start of a superblock.

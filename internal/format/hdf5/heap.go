@@ -1,6 +1,10 @@
 package hdf5
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"slices"
+)
 
 // localHeap returns the bytes that hold the names of a group in the old format.
 func (f *File) localHeap(ctx context.Context, at int64) ([]byte, error) {
@@ -19,16 +23,23 @@ func (f *File) localHeap(ctx context.Context, at int64) ([]byte, error) {
 }
 
 // GlobalHeap reads elements of variable length. It keeps what it has read, so it
-// is meant for one attribute or chunk. It is not safe for concurrent use.
+// is meant for a few attributes or one chunk. It is not safe for concurrent use.
 type GlobalHeap struct {
 	f           *File
-	collections map[int64]map[int][]byte
+	collections map[int64][]heapObject
 	room        *budget
 }
 
+type heapObject struct {
+	index int
+	data  []byte
+}
+
+func byIndex(a, b heapObject) int { return cmp.Compare(a.index, b.index) }
+
 // GlobalHeap returns a new reader of the global heap.
 func (f *File) GlobalHeap() *GlobalHeap {
-	return &GlobalHeap{f: f, collections: map[int64]map[int][]byte{}, room: f.budget("global heap")}
+	return &GlobalHeap{f: f, collections: map[int64][]heapObject{}, room: f.budget("global heap")}
 }
 
 // Items returns the bytes that an element of the class Variable stands for. They must not be changed.
@@ -48,13 +59,15 @@ func (h *GlobalHeap) Items(ctx context.Context, t *Datatype, element []byte) ([]
 		h.collections[at] = objects
 	}
 	size := count * int64(t.Base.Size)
-	if size > int64(len(objects[index])) {
+	i, found := slices.BinarySearchFunc(objects, heapObject{index: index}, byIndex)
+	if !found || size > int64(len(objects[i].data)) {
 		return nil, damaged("the HDF5 global heap at offset %d has no object %d of %d bytes", at, index, size)
 	}
-	return objects[index][:size], nil
+	return objects[i].data[:size], nil
 }
 
-func (h *GlobalHeap) readCollection(ctx context.Context, at int64) (map[int][]byte, error) {
+// readCollection returns the objects at an address, sorted by their index.
+func (h *GlobalHeap) readCollection(ctx context.Context, at int64) ([]heapObject, error) {
 	// The header of the collection and that of each object are padded to this size.
 	const what, headerSize = "global heap", 16
 	c := h.f.read(ctx, what, at, headerSize)
@@ -68,7 +81,7 @@ func (h *GlobalHeap) readCollection(ctx context.Context, at int64) (map[int][]by
 	c = h.f.read(ctx, what, at, size)
 	c.stop(h.room.spend(len(c.data)))
 	c.skip(headerSize)
-	objects := map[int][]byte{}
+	var objects []heapObject
 	for len(c.data) >= headerSize {
 		index := c.int(2)
 		if index == 0 {
@@ -77,8 +90,9 @@ func (h *GlobalHeap) readCollection(ctx context.Context, at int64) (map[int][]by
 		c.skip(6)
 		size := c.int(h.f.lengthSize)
 		c.skip(8 - h.f.lengthSize)
-		objects[index] = c.take(size)
+		objects = append(objects, heapObject{index, c.take(size)})
 		c.skip(min(-size&7, len(c.data)))
 	}
+	slices.SortFunc(objects, byIndex)
 	return objects, c.err
 }

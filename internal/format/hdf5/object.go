@@ -184,6 +184,10 @@ func (f *File) openMessage(ctx context.Context, m message, what string, at int64
 	if c.err != nil {
 		return c
 	}
+	key := [2]int64{address, int64(m.kind)}
+	if data, known := f.committed.Load(key); known {
+		return f.cursor(what, address, data.([]byte))
+	}
 	owner, err := f.Object(ctx, address)
 	if err != nil {
 		c.stop(err)
@@ -194,7 +198,9 @@ func (f *File) openMessage(ctx context.Context, m message, what string, at int64
 		c.fail("is shared with an object that lacks it")
 		return c
 	}
-	return f.cursor(what, address, owner.messages[i].data)
+	data := slices.Clone(owner.messages[i].data)
+	f.committed.Store(key, data)
+	return f.cursor(what, address, data)
 }
 
 // openHeapMessage returns a cursor on a message in the file's heap of shared messages.

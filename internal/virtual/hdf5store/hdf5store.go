@@ -31,7 +31,7 @@ func Open(ctx context.Context, file *virtual.File) (virtual.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &source{file: file, h5: parsed}, nil
+	return &source{file: file, h5: parsed, scales: scales{heap: parsed.GlobalHeap()}}, nil
 }
 
 type source struct {

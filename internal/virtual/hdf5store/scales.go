@@ -14,6 +14,8 @@ import (
 type scales struct {
 	// mu is held while the file is read, so that datasets that load together do not repeat the work.
 	mu sync.Mutex
+	// heap holds the datasets' lists of scales.
+	heap *hdf5.GlobalHeap
 	// byID has the scales of each group, by their NetCDF dimension IDs.
 	byID map[int64]map[int64]int64
 	// lengths has the length of each unlimited dimension, by the address of its scale.
@@ -73,9 +75,8 @@ func (s *source) scalesOf(ctx context.Context, v variable) (addresses []int64, e
 	}
 	list := v.attrs.find(scalesAttribute)
 	if list != nil && list.Type.Class == hdf5.Variable && isObjectReference(list.Type.Base) && len(list.Data) == rank*list.Type.Size {
-		heap := s.h5.GlobalHeap()
 		for axis := range addresses {
-			references, err := heap.Items(ctx, list.Type, list.Data[axis*list.Type.Size:])
+			references, err := s.scales.heap.Items(ctx, list.Type, list.Data[axis*list.Type.Size:])
 			if len(references) > 0 {
 				addresses[axis], err = s.h5.Referent(references)
 			}
