@@ -14,6 +14,8 @@ import (
 type scales struct {
 	// mu is held while the file is read, so that datasets that load together do not repeat the work.
 	mu sync.Mutex
+	// heap holds the datasets' lists of scales.
+	heap *hdf5.GlobalHeap
 	// byID has the scales of each group, by their NetCDF dimension IDs.
 	byID map[int64]map[int64]int64
 	// lengths has the length of each unlimited dimension, by the address of its scale.
@@ -51,7 +53,7 @@ func (s *source) axes(ctx context.Context, v variable) (names []string, shape []
 		if names[axis] == "" || v.space.Max[axis] != hdf5.Unlimited {
 			continue
 		}
-		length, err := s.dimensionLength(ctx, v, scale)
+		length, err := s.dimensionLength(ctx, v.group, scale)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -73,9 +75,8 @@ func (s *source) scalesOf(ctx context.Context, v variable) (addresses []int64, e
 	}
 	list := v.attrs.find(scalesAttribute)
 	if list != nil && list.Type.Class == hdf5.Variable && isObjectReference(list.Type.Base) && len(list.Data) == rank*list.Type.Size {
-		heap := s.h5.GlobalHeap()
 		for axis := range addresses {
-			references, err := heap.Items(ctx, list.Type, list.Data[axis*list.Type.Size:])
+			references, err := s.scales.heap.Items(ctx, list.Type, list.Data[axis*list.Type.Size:])
 			if len(references) > 0 {
 				addresses[axis], err = s.h5.Referent(references)
 			}
@@ -173,8 +174,8 @@ func isFileFault(err error) bool {
 }
 
 // dimensionLength returns the length of the longest variable along an unlimited
-// NetCDF dimension of v. It is 0 for the scale of a plain HDF5 file, where each dataset has its own.
-func (s *source) dimensionLength(ctx context.Context, v variable, scale int64) (length int, err error) {
+// NetCDF dimension that g uses. It is 0 for the scale of a plain HDF5 file, where each dataset has its own.
+func (s *source) dimensionLength(ctx context.Context, g *group, scale int64) (length int, err error) {
 	if length, known := s.scales.lengths[scale]; known {
 		return length, nil
 	}
@@ -186,8 +187,8 @@ func (s *source) dimensionLength(ctx context.Context, v variable, scale int64) (
 	if err != nil {
 		return 0, err
 	}
-	if v.group.isNetCDF || v.attrs.isNetCDF() || attrs.isNetCDF() {
-		length, err = s.longestUser(ctx, v.group, object, attrs)
+	if g.isNetCDF || attrs.isNetCDF() {
+		length, err = s.longestUser(ctx, g, object, attrs)
 	}
 	if err == nil {
 		remember(&s.scales.lengths, scale, length)
