@@ -132,6 +132,18 @@ func Where(mask View) Selection {
 	return s
 }
 
+// ByName returns the indices of s by the names of their axes. It reports false
+// unless each index has a name of its own, which holds for the zero Selection too.
+func (s Selection) ByName() (map[string]Index, bool) {
+	indices := map[string]Index{}
+	for _, x := range s.indices {
+		if x.name != "" {
+			indices[x.name] = x
+		}
+	}
+	return indices, len(indices) == len(s.indices) && !s.points && s.err == nil
+}
+
 // Region is a selection applied to a shape: every position is inside it.
 type Region struct {
 	// Axes has one entry for each axis of the array.

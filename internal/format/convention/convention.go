@@ -2,7 +2,7 @@
 // Zarr: xarray and CF, OME-Zarr, NCZarr, GDAL and VCF Zarr. Each has a file here.
 //
 // A job makes a [Dataset] of its nodes, and asks it what the axes are, what is
-// missing, and what else must change when a node is converted, recut or grown.
+// missing, and what else must change when a node is converted, recut, grown or cut down.
 // What cannot be kept is noted, and the job passes [Dataset.Warnings] on.
 //
 // The package does no I/O. It imports the metadata model and package cf.
@@ -34,6 +34,8 @@ type convention interface {
 	governs(group *metadata.Node) bool
 	// checkGrowth returns why some arrays cannot grow along an axis, or nil.
 	checkGrowth(d *Dataset, growing map[string]bool, dim string) error
+	// subset edits the nodes of which only a part is kept, or returns why that part would be read wrong.
+	subset(d *Dataset, s *subsetting) error
 	// files returns the files that belong to a group and are no nodes.
 	files(d *Dataset, at string) []File
 }
@@ -50,6 +52,7 @@ func (silent) convert(*Dataset, *conversion)                       {}
 func (silent) respell(_, _ *metadata.Node)                         {}
 func (silent) governs(*metadata.Node) bool                         { return false }
 func (silent) checkGrowth(*Dataset, map[string]bool, string) error { return nil }
+func (silent) subset(*Dataset, *subsetting) error                  { return nil }
 func (silent) files(*Dataset, string) []File                       { return nil }
 
 // Dataset is a node and all below it. Paths are relative to that node. It is safe for concurrent use.
@@ -58,6 +61,8 @@ type Dataset struct {
 	// arrays lists the paths of the arrays, in order.
 	arrays []string
 	images omeIndex
+	// renumbered has the groups that hold only some of their source's variants.
+	renumbered map[string]bool
 
 	mu sync.Mutex
 	// notes has the paths that each warning is about.

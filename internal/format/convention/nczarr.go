@@ -111,6 +111,38 @@ func (n nczarr) checkGrowth(d *Dataset, growing map[string]bool, dim string) err
 	return nil
 }
 
+// subset corrects the lengths and the members that the groups declare.
+func (n nczarr) subset(d *Dataset, s *subsetting) error {
+	lengths := map[Axis]int{}
+	for _, at := range d.arrays {
+		for i, cut := range s.Cuts[at] {
+			if cut.Dropped && ncObject(d.nodes[at], ncArray) != nil {
+				return fmt.Errorf("%q is an NCZarr variable, which cannot lose an axis; pick a range of one element instead", "/"+at)
+			}
+			if axes := n.axes(d, at); axes != nil {
+				lengths[axes[i]] = cut.Count
+			}
+		}
+	}
+	for at, node := range d.nodes {
+		if !s.Kept[at] || ncObject(node, ncGroup) == nil {
+			continue
+		}
+		group, _ := s.edit(d, at).NCZarr(ncGroup)
+		eachDimension(group, func(name string, holder metadata.Doc, key string) {
+			if length, ok := lengths[Axis{name, at}]; ok {
+				holder[key] = json.Number(strconv.Itoa(length))
+			}
+		})
+		for _, key := range []string{"vars", "arrays", "groups"} {
+			if names, ok := group[key].([]any); ok {
+				group[key] = slices.DeleteFunc(names, func(name any) bool { return s.leavesOut(d, keypath.Join(at, fmt.Sprint(name))) })
+			}
+		}
+	}
+	return nil
+}
+
 // eachDimension visits the dimensions that an NCZarr group declares. The length of each is holder[key].
 func eachDimension(group metadata.Doc, visit func(name string, holder metadata.Doc, key string)) {
 	for _, spelling := range []string{"dims", "dimensions"} {

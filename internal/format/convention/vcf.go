@@ -37,6 +37,25 @@ func (vcf) checkGrowth(d *Dataset, growing map[string]bool, dim string) error {
 	return nil
 }
 
+// subset has [Dataset.Recut] renew the index of each group whose variants are picked.
+func (vcf) subset(d *Dataset, s *subsetting) error {
+	for at := range s.Cuts {
+		cut, isCut := s.along(d, at, vcfAxis)
+		if !isCut {
+			continue
+		}
+		group, _ := split(at)
+		s.renumbered[group] = true
+		index, indexed := indexBeside(d, group)
+		switch {
+		case !indexed || !s.Kept[index]:
+		case cut.Dropped || cut.Step < 0 || !slices.IsSorted(cut.List) || !s.Kept[keypath.Join(group, "variant_position")]:
+			return fmt.Errorf("%q cannot be made anew unless the variants keep their axis, their order and their positions; drop it", "/"+index)
+		}
+	}
+	return nil
+}
+
 // StaleIndex is a region index whose chunk numbers a copy makes wrong.
 type StaleIndex struct {
 	Path string
@@ -63,7 +82,7 @@ func (d *Dataset) Recut(chunksOf func(at string) []int) (stale []StaleIndex) {
 			length = now[axis]
 		}
 		lengths[group] = append(lengths[group], length)
-		changed[group] = changed[group] || (old == nil) != (now == nil) || old != nil && old[axis] != length
+		changed[group] = changed[group] || d.renumbered[group] || (old == nil) != (now == nil) || old != nil && old[axis] != length
 	}
 	for group, all := range lengths {
 		index, indexed := indexBeside(d, group)

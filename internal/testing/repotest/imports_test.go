@@ -58,7 +58,7 @@ var layers = [][]string{
 	{"internal/hierarchy"},
 	{"internal/engine/..."},
 	{"store/...", "transfer", "cuda", "shm"},
-	{"internal/format/metadata", "internal/format/cf", "internal/format/convention", "internal/format/display"},
+	{"internal/format/metadata", "internal/format/cf", "internal/format/convention", "internal/format/subset", "internal/format/display"},
 	{"codec/..."},
 	{"nd/npy", "internal/format/grid", "internal/format/numpy", "internal/format/npyfile", "internal/numeric/number", "internal/numeric/pieces", "internal/sys/shmem"},
 	{"nd"},
