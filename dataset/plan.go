@@ -57,7 +57,7 @@ func PlanCopy(ctx context.Context, dst store.Store, path string, src zarr.Node, 
 		if err != nil {
 			return nil, err
 		}
-		a := &copying.Array{Target: target, Transfer: blocks.New(blocks.Whole(source), nil, blocks.Whole(target))}
+		a := &copying.Array{Target: target, Transfer: blocks.New(source, nil, blocks.Whole(target))}
 		memory, err := blocks.Budget(s.Memory, a.Transfer)
 		if err != nil {
 			return nil, err

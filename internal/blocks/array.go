@@ -214,7 +214,7 @@ func Pick(ctx context.Context, n *handle.Node, region nd.Region, picks [][]int) 
 func (a *Array) Occupied(ctx context.Context) iter.Seq[Box] {
 	const sparseness = 64
 	most := Product(a.geometry.Objects.Counts(a.geometry.Shape)) / sparseness
-	if most < sparseness || slices.ContainsFunc(a.axes, func(axis nd.Axis) bool { return axis.List != nil || axis.Step < 0 }) {
+	if most < sparseness || !a.runsForwards() {
 		return nil
 	}
 	// Whatever is wrong with a listing, reading every value is right.
@@ -222,6 +222,15 @@ func (a *Array) Occupied(ctx context.Context) iter.Seq[Box] {
 	if err != nil {
 		return nil
 	}
+	return a.boxesOf(stored)
+}
+
+func (a *Array) runsForwards() bool {
+	return !slices.ContainsFunc(a.axes, func(axis nd.Axis) bool { return axis.List != nil || axis.Step < 0 })
+}
+
+// boxesOf yields the parts of a region that runs forwards which the objects of an inventory hold.
+func (a *Array) boxesOf(stored *Inventory) iter.Seq[Box] {
 	return func(yield func(Box) bool) {
 		for box := range stored.Boxes() {
 			for i, axis := range a.axes {

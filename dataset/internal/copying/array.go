@@ -33,6 +33,8 @@ type Array struct {
 	*blocks.Transfer
 
 	source *handle.Node
+	// part says which of the source's values the copy takes.
+	part   convention.Part
 	survey *job.Survey
 	// storesAbsent is true if the target gets the chunks that the source lacks, though they would read the same.
 	storesAbsent bool
@@ -50,6 +52,8 @@ func (j *Job) planArray(ctx context.Context, source job.Member) (*Array, error) 
 	}
 	var target *metadata.Node
 	switch {
+	case j.picked.Cuts[source.Rel] != nil:
+		target, a.AsStored, err = j.rebuild(source, spec, old)
 	case j.sameSpec(spec, old):
 		target, err = j.kept(source)
 	case source.Unreadable != nil && source.Rel != "" && source.Format == j.Format:
@@ -83,7 +87,7 @@ func (j *Job) rebuild(source job.Member, spec, old metadata.Spec) (target *metad
 		return nil, false, err
 	}
 	spec = inTermsOf(target, spec, old)
-	asStored = storesAlike(spec, old) && job.ReadAlike(source.Array.Fill, target.Array.Fill, old.DType)
+	asStored = j.picked.Cuts[source.Rel] == nil && storesAlike(spec, old) && job.ReadAlike(source.Array.Fill, target.Array.Fill, old.DType)
 	if lossless, changed := withoutLossyCodecs(spec, old); changed && !asStored {
 		if target, err = describeTarget(lossless); err != nil {
 			return nil, false, err
@@ -188,6 +192,9 @@ func storesAlike(a, b metadata.Spec) bool {
 
 // makeTransfer looks at the source's objects, and decides how they reach the target.
 func (j *Job) makeTransfer(ctx context.Context, a *Array) (err error) {
+	if a.isCut() {
+		return j.makePartTransfer(ctx, a)
+	}
 	if a.survey, err = job.TakeSurvey(ctx, a.source); err != nil {
 		return err
 	}

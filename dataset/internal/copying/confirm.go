@@ -37,7 +37,13 @@ func (j *Job) confirm(ctx context.Context) error {
 			}
 			continue
 		}
-		t := job.Compare(ctx, a.source, targets[a.Rel], func(blocks.Box, int, []byte, []byte) error { return other })
+		differ := func(blocks.Box, int, []byte, []byte) error { return other }
+		var t *blocks.Transfer
+		if a.isCut() {
+			t = blocks.New(a.values(a.source), nil, blocks.Comparing(blocks.Whole(targets[a.Rel]), differ))
+		} else {
+			t = job.Compare(ctx, a.source, targets[a.Rel], differ)
+		}
 		t.Name = a.Rel
 		transfers = append(transfers, t)
 	}

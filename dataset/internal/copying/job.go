@@ -2,7 +2,7 @@
 //
 // job.go plans a copy, target.go begins it, and run.go does it. record.go and
 // journal.go are what an unfinished copy keeps in its target. recheck.go and source.go
-// decide how much of the journal can still be believed.
+// decide how much of the journal can still be believed. subset.go is for a copy of only a part.
 //
 // The package imports package job, the block engine and what lies below them.
 package copying
@@ -39,6 +39,7 @@ type Job struct {
 	verbatim bool
 
 	sources job.Tree
+	picked  picking
 	// meaning answers for the conventions that the source follows, and gathers the warnings.
 	meaning *convention.Dataset
 	// sideFiles are the source's files that are no documents or chunks, in order of their keys in its store.
@@ -114,7 +115,7 @@ func (j *Job) checkSettings() error {
 func (j *Job) orVerbatim(ctx context.Context) *Job {
 	var old record
 	found := false
-	if j.Resume {
+	if j.Resume && j.Subset.IsZero() {
 		found, _ = hierarchy.LoadRecord(ctx, j.dst, j.recordKey(), &old) // beginning the job reports any failure
 	}
 	if found && old.Target != j.record.Target {
@@ -141,6 +142,12 @@ func (j *Job) makeRecord() (err error) {
 		source = append(source, a.survey.Digest)
 	}
 	j.record = record{Version: hierarchy.RecordVersion, State: hierarchy.StateCopying}
+	if !j.Subset.IsZero() {
+		if j.record.Subset, err = job.FingerprintPart(j.picked.Part); err != nil {
+			return err
+		}
+		source = append(source, j.record.Subset) // so that a release without subsets refuses the record too
+	}
 	if j.record.Source, err = job.Fingerprint(j.sources.Metadata(), source...); err != nil {
 		return err
 	}

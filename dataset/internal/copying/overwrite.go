@@ -27,7 +27,7 @@ func (j *Job) beginReplacing(ctx context.Context, old *record) error {
 	if old != nil && old.ID != "" && !strings.ContainsAny(old.ID, `/\`) {
 		j.record.ID = old.ID // so that its temporary objects are found
 	}
-	removal, nodes, err := hierarchy.PlanRemoval(ctx, j.dst, j.root, slices.Collect(maps.Keys(j.sources.Arrays())), j.roomTest())
+	removal, nodes, err := hierarchy.PlanRemoval(ctx, j.dst, j.root, slices.Collect(maps.Keys(j.picked.nodes.Arrays())), j.roomTest())
 	if err != nil {
 		return err
 	}
@@ -51,11 +51,20 @@ func (j *Job) beginReplacing(ctx context.Context, old *record) error {
 	return j.saveRecord(ctx, store.Condition{})
 }
 
-// verifySource decodes every chunk of the source. What an overwrite removes may
+// verifySource decodes every chunk of the source that the copy needs. What an overwrite removes may
 // be the only sound copy of a chunk that is damaged there.
 func (j *Job) verifySource(ctx context.Context) error {
 	var transfers []*blocks.Transfer
 	for _, a := range j.arrays {
+		if a.isCut() {
+			t, err := a.checkPart(ctx)
+			if err != nil {
+				return errs.In(a.Rel, err)
+			}
+			t.Name = a.Rel
+			transfers = append(transfers, t)
+			continue
+		}
 		t := blocks.CheckObjects(a.survey.Source, a.survey.Stored, func(failure *errs.ChunkError) error {
 			if a.AsStored && errors.Is(failure, codec.ErrUnsupported) {
 				return nil
@@ -68,7 +77,7 @@ func (j *Job) verifySource(ctx context.Context) error {
 	if err := blocks.Run(ctx, blocks.Options{Memory: j.record.Memory}, transfers...); err != nil {
 		return err
 	}
-	return j.sources.CheckStillThere(ctx)
+	return j.takenSources().CheckStillThere(ctx)
 }
 
 // clear removes what the copy overwrites.

@@ -22,10 +22,15 @@ func (j *Job) plan(ctx context.Context) error {
 	if err := virtual.NameOmissions(ctx, j.sources[0].Store, j.sources[0].Path, true, j.meaning.Notef); err != nil {
 		return err
 	}
+	var err error
+	if j.picked, err = pick(ctx, j.sources, j.meaning, j.Settings); err != nil {
+		return err
+	}
+	j.meaning = j.picked.meaning
 	if err := j.planNodes(ctx); err != nil {
 		return err
 	}
-	err := sched.Each(ctx, store.TraitsOf(j.sources[0].Store).Reads, len(j.arrays), func(i int) error {
+	err = sched.Each(ctx, store.TraitsOf(j.sources[0].Store).Reads, len(j.arrays), func(i int) error {
 		return errs.In(j.arrays[i].Rel, j.makeTransfer(ctx, j.arrays[i]))
 	})
 	if err != nil {
@@ -57,9 +62,9 @@ func (j *Job) warn() {
 
 // planNodes makes j.tree and j.arrays.
 func (j *Job) planNodes(ctx context.Context) error {
-	consolidated := make([]bool, len(j.sources))
+	consolidated := make([]bool, len(j.picked.nodes))
 	arrays := map[string]*Array{}
-	for i, source := range j.sources {
+	for i, source := range j.picked.nodes {
 		var target *metadata.Node
 		var err error
 		if source.Array == nil {
@@ -78,6 +83,10 @@ func (j *Job) planNodes(ctx context.Context) error {
 	}
 	if _, isForeign := j.sources[0].Store.(virtual.Foreign); isForeign && j.sources[0].Array == nil {
 		consolidated[0] = true // as in a file, one request then shows all
+	}
+	for at, source := range j.takenSources().Arrays() {
+		arrays[at].source = source
+		arrays[at].part = j.picked.Part
 	}
 	if err := j.renewIndexes(ctx, arrays); err != nil {
 		return err

@@ -25,6 +25,8 @@ type record struct {
 	Target string          `json:"target"`
 	Memory int             `json:"memory"`
 	Arrays []recordedArray `json:"arrays"`
+	// Subset is a fingerprint of the part that is copied, unless that is the whole source.
+	Subset string `json:"subset,omitempty"`
 	// Removal is what an overwrite has yet to remove.
 	hierarchy.Removal
 }
@@ -49,6 +51,8 @@ func (j *Job) continues(old *record) error {
 	switch {
 	case old.Source == "":
 		return fmt.Errorf("%w: what is unfinished in the target is a removal", job.ErrMismatch)
+	case old.Subset != j.record.Subset:
+		return fmt.Errorf("%w: the unfinished copy takes another part of its source", job.ErrMismatch)
 	case old.Source != j.record.Source:
 		return fmt.Errorf("%w: the unfinished copy has another source, or its source has changed", job.ErrMismatch)
 	case old.Target != j.record.Target:

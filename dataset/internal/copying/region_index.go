@@ -25,8 +25,8 @@ func (j *Job) renewIndexes(ctx context.Context, arrays map[string]*Array) error 
 	for _, stale := range j.meaning.Recut(func(at string) []int { return arrays[at].Target.Spec().Chunks }) {
 		columns := []*Array{arrays[stale.Contig], arrays[stale.Position], arrays[stale.Length]}
 		unusable := func(a *Array) bool {
-			return a == nil || a.source.Unreadable != nil || !isSigned(a.source.Array.DType) || len(a.source.Array.Shape) != 1 ||
-				!slices.Equal(a.source.Array.Shape, columns[1].source.Array.Shape)
+			return a == nil || a.source.Unreadable != nil || !isSigned(a.source.Array.DType) || len(a.Target.Array.Shape) != 1 ||
+				!slices.Equal(a.Target.Array.Shape, columns[1].Target.Array.Shape)
 		}
 		old := arrays[stale.Path].source
 		if slices.ContainsFunc(columns, unusable) || old.Unreadable != nil || !isSigned(old.Array.DType) || len(old.Array.Shape) != 2 {
@@ -55,11 +55,11 @@ func isSigned(t nd.DType) bool {
 // indexRows reads the contigs, positions and lengths of the variants, a run at a time.
 func indexRows(ctx context.Context, stale convention.StaleIndex, columns []*Array) (rows []int64, err error) {
 	const run = 1 << 18
-	count := columns[0].source.Array.Shape[0]
+	count := columns[0].Target.Array.Shape[0]
 	for start := 0; start < count; start += run {
 		var values [3][]int64
 		for i, a := range columns {
-			if values[i], err = readIntegers(ctx, a.source, start, min(run, count-start)); err != nil {
+			if values[i], err = readIntegers(ctx, a.values(a.source), start, min(run, count-start)); err != nil {
 				return nil, err
 			}
 		}
@@ -71,12 +71,12 @@ func indexRows(ctx context.Context, stale convention.StaleIndex, columns []*Arra
 }
 
 // readIntegers returns a run of a vector of signed integers.
-func readIntegers(ctx context.Context, n *handle.Node, start, count int) ([]int64, error) {
-	view, err := nd.New(n.Array.DType, count)
+func readIntegers(ctx context.Context, vector blocks.Source, start, count int) ([]int64, error) {
+	view, err := nd.New(vector.Geometry().DType, count)
 	if err != nil {
 		return nil, err
 	}
-	if err := n.Read(ctx, nd.Region{Axes: []nd.Axis{{Start: start, Step: 1, Count: count}}}, view); err != nil {
+	if err := vector.Read(ctx, blocks.Box{Start: []int{start}, Shape: []int{count}}, view, 0); err != nil {
 		return nil, err
 	}
 	values := make([]int64, 0, count)

@@ -196,7 +196,7 @@ func (j *Job) finish(ctx context.Context) error {
 	if a := j.firstUnwritten(log); a != nil {
 		return errs.In(a.Rel, fmt.Errorf("chunks that the copy had stored are lost or changed, so stage %q is %w; run it again", job.StageWrite, job.ErrUnfinished))
 	}
-	if err := j.sources.CheckStillThere(ctx); err != nil {
+	if err := j.takenSources().CheckStillThere(ctx); err != nil {
 		return err
 	}
 	if err := j.dropForeign(ctx); err != nil {

@@ -27,11 +27,15 @@ func (j *Job) findSideFiles(ctx context.Context) error {
 		if a.source == sources[a.Rel] {
 			listed[a.Rel] = a.survey.Stored
 		}
+		if a.survey.Unlisted {
+			listed[a.Rel] = new(blocks.Inventory)
+		}
 	}
-	files, err := j.sources.SideFiles(ctx, j.meaning, listed)
+	files, err := j.takenSources().SideFiles(ctx, j.meaning, listed)
 	if err != nil {
 		return err
 	}
+	files = j.pickSideFiles(files)
 	// A file that cannot be opened would fail the copy at its very end. In a bucket, only an overwrite pays for asking.
 	src, refusals := j.sources[0].Store, make([]error, len(files))
 	if !store.TraitsOf(src).Remote || j.Overwrite {
@@ -61,7 +65,7 @@ func (j *Job) findSideFiles(ctx context.Context) error {
 // roomTest returns a test of whether a file that an overwrite leaves is in the way of the
 // new ones: on disk, one name cannot be both a file and a folder.
 func (j *Job) roomTest() func(key string) error {
-	isFolder, isFile := j.sources.Folders(), map[string]bool{}
+	isFolder, isFile := j.picked.nodes.Folders(), map[string]bool{}
 	for _, file := range j.sideFiles {
 		isFile[j.inSource(file)] = true
 		for _, dir := range keypath.Ancestors(j.inSource(file)) {
@@ -185,7 +189,7 @@ func (j *Job) nameOtherFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	isNode, isCopied, isChunk := j.sources.Folders(), map[string]bool{}, j.chunkTest()
+	isNode, isCopied, isChunk := j.picked.nodes.Folders(), map[string]bool{}, j.chunkTest()
 	for _, file := range j.sideFiles {
 		isCopied[j.inSource(file)] = true
 	}

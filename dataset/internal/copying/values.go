@@ -33,7 +33,12 @@ func Values(ctx context.Context, dst, src *handle.Node, s job.Settings, tempDir 
 	if err := errors.Join(src.Unreadable, dst.CheckWritable()); err != nil {
 		return err
 	}
-	t := blocks.New(blocks.Whole(src), nil, blocks.Whole(dst))
+	return ValuesFrom(ctx, dst, blocks.Whole(src), s, tempDir)
+}
+
+// ValuesFrom is Values for any source, whose shape and type the caller has checked.
+func ValuesFrom(ctx context.Context, dst *handle.Node, src blocks.Source, s job.Settings, tempDir string) error {
+	t := blocks.New(src, nil, blocks.Whole(dst))
 	if err := t.Measure(ctx, t.Whole()); err != nil {
 		return err
 	}

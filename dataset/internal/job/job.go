@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/format/subset"
 	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/store"
 )
@@ -50,6 +51,7 @@ type Settings struct {
 	Layout     func(path string, spec *metadata.Spec) error
 	Temp       store.Writer
 	SourceName string
+	Subset     subset.Request
 
 	Overwrite, Resume, DryRun, StoredOnly bool
 	// Parts is 0 unless the job is shared.

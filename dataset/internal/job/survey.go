@@ -8,12 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"slices"
 
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -24,6 +26,9 @@ const (
 	// In a grid of up to leastSparse cells, each is simply tried.
 	leastSparse = 4096
 	sampleBytes = 4 << 10
+	// A subset of up to mostUnlisted cells is read without a listing, if its array has over unlistedShare times as many.
+	mostUnlisted  = 1 << 16
+	unlistedShare = 16
 )
 
 // Survey is what a look at the stored objects of a job's source shows.
@@ -34,8 +39,13 @@ type Survey struct {
 	Digest string
 	// Stored is nil if the objects cannot be listed, or are too many.
 	Stored *blocks.Inventory
+	// Unlisted is true if no listing was tried, since it would cost more than reading what the job needs.
+	Unlisted bool
 	// Sample is a part of the array that is stored, if any is known to be.
 	Sample blocks.Box
+
+	// touching yields the cells that a box of the job's values needs.
+	touching func(blocks.Box) iter.Seq[int]
 }
 
 // Sparse returns the stored objects if they are few enough to be visited alone, and otherwise nil.
@@ -49,29 +59,77 @@ func (s *Survey) Sparse() *blocks.Inventory {
 
 // TakeSurvey lists an array, and samples three of its objects.
 func TakeSurvey(ctx context.Context, n *handle.Node) (*Survey, error) {
-	s := &Survey{Source: n, Sample: blocks.Box{Shape: n.Array.Shape}}
 	cells := blocks.CellsOf(n)
+	s := &Survey{Source: n, Sample: blocks.Box{Shape: n.Array.Shape}, touching: cells.Touching}
 	if cells.Len() == 0 {
 		return s, nil
 	}
-	sampled := []int{0, cells.Len() / 2, cells.Len() - 1}
-	var sizes uint64
-	stored, err := blocks.TakeInventory(ctx, n, mostListed)
-	switch {
-	case objects.CannotList(err) || errors.Is(err, errs.ErrLimit):
-	case err != nil:
+	if err := s.list(ctx); err != nil {
 		return nil, err
-	default:
-		s.Stored = stored
+	}
+	sampled := []int{0, cells.Len() / 2, cells.Len() - 1}
+	if s.Stored != nil && len(s.Stored.Cells) > 0 {
+		stored := s.Stored.Cells
+		sampled = []int{stored[0], stored[len(stored)/2], stored[len(stored)-1]}
+	}
+	s.Sample = cells.Box(sampled[0])
+	return s, s.sample(ctx, sampled)
+}
+
+// SurveyPart is TakeSurvey for some positions on each axis of an array. It opens only objects that
+// hold some of them. The boxes that its methods take are those of a [blocks.Subset], and it has no Sample.
+func SurveyPart(ctx context.Context, n *handle.Node, cuts []nd.Axis) (*Survey, error) {
+	part := blocks.NewSubset(n, cuts)
+	s := &Survey{Source: n, touching: part.Cells}
+	if slices.Contains(part.Whole().Shape, 0) {
+		return s, nil
+	}
+	geometry := part.Geometry()
+	needed, all := blocks.Product(geometry.Objects.Counts(geometry.Shape)), blocks.CellsOf(n).Len()
+	if all <= leastSparse || needed > min(mostUnlisted, all/unlistedShare) {
+		if err := s.list(ctx); err != nil {
+			return nil, err
+		}
+	} else {
+		s.Unlisted = true
+	}
+	// An object that is absent would not show whether the listing has the versions that are served.
+	var sampled []int
+	tried := 0
+	for cell := range part.Cells(part.Whole()) {
+		sampled = []int{cell}
+		tried++
+		if s.Stored == nil || tried == mostListed {
+			break
+		}
+		if _, isStored := s.Stored.Sizes[cell]; isStored {
+			break
+		}
+	}
+	return s, s.sample(ctx, sampled)
+}
+
+// list sets Stored, unless the objects cannot be listed or are too many.
+func (s *Survey) list(ctx context.Context) error {
+	stored, err := blocks.TakeInventory(ctx, s.Source, mostListed)
+	if objects.CannotList(err) || errors.Is(err, errs.ErrLimit) {
+		return nil
+	}
+	s.Stored = stored
+	return err
+}
+
+// sample sets Digest from the listing and some cells, and puts Source on its guarded store.
+func (s *Survey) sample(ctx context.Context, sampled []int) (err error) {
+	n, stored := s.Source, s.Stored
+	cells := blocks.CellsOf(n)
+	var sizes uint64
+	if stored != nil {
 		for cell, size := range stored.Sizes {
 			hash := sha256.Sum256(fmt.Appendf(nil, "%d %d", cell, size))
 			sizes += binary.LittleEndian.Uint64(hash[:])
 		}
-		if count := len(stored.Cells); count > 0 {
-			sampled = []int{stored.Cells[0], stored.Cells[count/2], stored.Cells[count-1]}
-		}
 	}
-	s.Sample = cells.Box(sampled[0])
 	hash := sha256.New()
 	fmt.Fprintln(hash, sizes)
 	// Some services list an object under another version than they serve it with.
@@ -82,7 +140,7 @@ func TakeSurvey(ctx context.Context, n *handle.Node) (*Survey, error) {
 		key := n.Pipeline.Key(coords)
 		head, version, err := readHead(ctx, n.Store, key)
 		if err != nil {
-			return nil, &errs.ChunkError{Key: key, Err: err}
+			return &errs.ChunkError{Key: key, Err: err}
 		}
 		fmt.Fprintf(hash, "%x\n", head)
 		if byVersion && version != "" {
@@ -93,14 +151,14 @@ func TakeSurvey(ctx context.Context, n *handle.Node) (*Survey, error) {
 	s.Digest = hex.EncodeToString(hash.Sum(nil))
 	if s.Stored != nil {
 		if s.Source, err = stored.Guarded(ctx, agrees); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if byVersion {
-		return s, nil
+		return nil
 	}
 	s.Source, err = s.Source.Through(witness{objects.Wrapper{Store: s.Source.Store}})
-	return s, err
+	return err
 }
 
 // readHead returns the start of an object and its version, or nothing if it is absent.

@@ -70,7 +70,7 @@ func (s *Survey) VersionsIn(ctx context.Context, boxes iter.Seq[blocks.Box]) (su
 		})
 	}
 	for box := range boxes {
-		for cell := range cells.Touching(box) {
+		for cell := range s.touching(box) {
 			if !s.ListsVersions() {
 				unlisted = append(unlisted, cell)
 			} else if place, stored := slices.BinarySearch(s.Stored.Cells, cell); stored {

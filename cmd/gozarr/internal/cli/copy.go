@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ type copyCommand struct {
 	cmd    *cobra.Command
 	stores storeFlags
 	layout layoutFlags
+	pick   pickFlags
 	jobs   jobFlags
 	memory int64
 
@@ -52,6 +54,7 @@ stopped is taken up by the same command with --resume.`,
 		Example: `  gozarr copy maps.zarr series.zarr --chunks time=-1,lat=16,lon=16 --max-memory 256MiB
   gozarr copy old.zarr s3://bucket/new.zarr --zarr-format 3 --shards time=240
   gozarr copy maps.zarr series.zarr --chunks time=-1,lat=16,lon=16 --slurm 32 --slurm-option=--time=2:00:00
+  gozarr copy world.zarr europe.zarr --vars t2m --where time=2020-03,lat=35..60,lon=-10..30
   gozarr copy run.zarr/t2m t2m.npy`,
 		Args: needArgs("SRC", "DST"),
 		RunE: func(_ *cobra.Command, args []string) error { return c.run(args[0], args[1]) },
@@ -65,6 +68,7 @@ stopped is taken up by the same command with --resume.`,
 	flags.BoolVar(&c.resume, "resume", false, "take up a copy that was stopped, or begin one")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "check everything, print the plan and its cost, and change nothing")
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "once the target is finished, print a line for each array and the time taken")
+	c.pick.add(c.cmd)
 	c.jobs.add(c.cmd)
 	addChoice(c.cmd, &c.stage, "stage", "do one stage; all parts of each must end before the next begins",
 		string(dataset.StagePrepare), string(dataset.StageSpread), string(dataset.StageWrite), string(dataset.StageFinish))
@@ -84,7 +88,7 @@ func (c *copyCommand) run(src, dst string) error {
 	case c.overwrite && c.isShared() && c.jobs.slurm == 0 && c.stage != string(dataset.StagePrepare):
 		return usagef("a part with --overwrite could erase the work of the others; run --stage prepare --overwrite first")
 	}
-	if err := c.jobs.check(); err != nil {
+	if err := cmp.Or(c.jobs.check(), c.pick.check()); err != nil {
 		return err
 	}
 	began := time.Now()
@@ -146,10 +150,15 @@ func (c *copyCommand) copyTo(to, from *location.Location, source zarr.Node, opts
 	if err := c.checkOZX(to, source); err != nil {
 		return err
 	}
-	relayout, literal, err := c.layout.forCopy(ctx, source)
+	picked, err := c.pick.rankedArrays(ctx, source, &c.layout)
 	if err != nil {
 		return err
 	}
+	relayout, literal, err := c.layout.forCopy(ctx, source, picked)
+	if err != nil {
+		return err
+	}
+	opts = append(opts, c.pick.options()...)
 	err = c.copyWith(to, from, source, relayout, opts)
 	if errors.Is(err, dataset.ErrMismatch) && literal != nil {
 		// The first release took named extents literally, and may have begun this copy.

@@ -56,7 +56,8 @@ type relayout func(path string, spec *zarr.Spec) error
 
 // forCopy returns what the flags do to each array of a source. literal, unless nil, takes
 // named extents without regard to coordinates, and to the names that only a convention gives.
-func (l *layoutFlags) forCopy(ctx context.Context, source zarr.Node) (change, literal relayout, err error) {
+// picked, unless nil, has the arrays that the extents must suit in place of the source's.
+func (l *layoutFlags) forCopy(ctx context.Context, source zarr.Node, picked []zarr.Spec) (change, literal relayout, err error) {
 	sharded := len(l.shards.Values) > 0
 	if sharded && l.format == 2 {
 		return nil, nil, usagef("--shards: Zarr v2 has no shards")
@@ -95,12 +96,15 @@ func (l *layoutFlags) forCopy(ctx context.Context, source zarr.Node) (change, li
 			dims[m.Path] = spec.Dims
 		}
 	}
+	if picked != nil {
+		specs = picked
+	}
 	if err := errors.Join(layout.CheckUsed("--chunks", l.chunks, specs), layout.CheckUsed("--shards", l.shards, specs)); err != nil {
 		return nil, nil, &usageError{err}
 	}
 	coordinates := meaning.Coordinates()
 	change = func(path string, spec *zarr.Spec) error {
-		if own := spec.Dims; own == nil {
+		if own := spec.Dims; own == nil && len(dims[path]) == len(spec.Shape) {
 			spec.Dims = dims[path]
 			defer func() { spec.Dims = own }()
 		}

@@ -1,0 +1,101 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/convention"
+	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/subset"
+	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/nd"
+)
+
+// Pick returns the part of the tree that a request asks for. d is the tree's dataset.
+func (t Tree) Pick(ctx context.Context, d *convention.Dataset, request subset.Request) (convention.Part, error) {
+	arrays := t.Arrays()
+	return subset.Resolve(subset.Source{
+		Members: t.Metadata(),
+		Meaning: d,
+		Read:    func(path string) (nd.View, error) { return readWhole(ctx, arrays[path]) },
+		Outside: func(name string) (*subset.Variable, error) { return findAbove(ctx, t[0].Node, name) },
+	}, request)
+}
+
+func readWhole(ctx context.Context, n *handle.Node) (nd.View, error) {
+	region, err := n.Resolve(nd.Select())
+	if err != nil {
+		return nd.View{}, err
+	}
+	values, err := nd.New(n.Array.DType, n.Array.Shape...)
+	if err != nil {
+		return values, err
+	}
+	return values, n.Read(ctx, region, values)
+}
+
+// findAbove returns the array of some name in the nearest group above a node that has one, or nil.
+func findAbove(ctx context.Context, n *handle.Node, name string) (*subset.Variable, error) {
+	if clean, err := hierarchy.CleanPath(name); err != nil || clean != name {
+		return nil, nil
+	}
+	for _, group := range slices.Backward(keypath.Ancestors(n.Path)) {
+		found, err := handle.Open(ctx, n.Store, keypath.Join(group, name), n.Options)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return nil, errs.In(name, err)
+		case found.Array != nil:
+			return &subset.Variable{Node: found.Node, Read: func() (nd.View, error) { return readWhole(ctx, found) }}, nil
+		}
+	}
+	return nil, nil
+}
+
+// FingerprintPart returns a hash that differs between any two parts of a dataset.
+func FingerprintPart(part convention.Part) (string, error) {
+	var facts []any
+	for _, at := range slices.Sorted(maps.Keys(part.Kept)) {
+		facts = append(facts, at, part.Shifts[at].Degrees)
+		for _, cut := range part.Cuts[at] {
+			facts = append(facts, cut.Start, cut.Step, cut.Count, cut.List, cut.Dropped)
+		}
+	}
+	return Fingerprint(nil, facts...)
+}
+
+// PartValues returns what a part keeps of n, the array at a path, with longitudes labelled as the part says.
+func PartValues(n *handle.Node, part convention.Part, at string) blocks.Source {
+	if part.Cuts[at] == nil {
+		return blocks.Whole(n)
+	}
+	values := blocks.NewSubset(n, part.Cuts[at])
+	shift, isShifted := part.Shifts[at]
+	if !isShifted {
+		return values
+	}
+	kept := nd.Region{Axes: part.Cuts[at][:shift.Axis]}
+	return relabelled{Subset: values, node: n, shift: shift, axis: len(kept.Shape())}
+}
+
+// relabelled is longitudes, or their bounds, with whole turns added. It fills only contiguous views.
+type relabelled struct {
+	*blocks.Subset
+	node  *handle.Node
+	shift convention.Shift
+	// axis is the shift's axis among those of the subset.
+	axis int
+}
+
+func (r relabelled) Read(ctx context.Context, box blocks.Box, dst nd.View, scratch int) error {
+	if err := r.Subset.Read(ctx, box, dst, scratch); err != nil {
+		return err
+	}
+	return subset.Relabel(r.node.Node, r.shift, dst, r.axis, box.Start[r.axis])
+}
