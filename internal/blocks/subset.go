@@ -66,47 +66,51 @@ func (s *Subset) inArray(box Box) nd.Region {
 	return region
 }
 
-// objectsAlong returns, for each axis of the array, the coordinates of the stored objects that a box needs, in order.
-func (s *Subset) objectsAlong(box Box) [][]int {
-	objects := s.region.node.Array.Grid
-	along := make([][]int, len(objects))
-	for i, axis := range s.inArray(box).Axes {
-		for done := 0; done < axis.Count; done++ {
-			position := Position(axis, done)
-			object, start, size := objects[i].Locate(position)
-			along[i] = append(along[i], object)
-			switch {
-			case axis.List != nil:
-			case axis.Step > 0:
-				done += (start + size - 1 - position) / axis.Step
-			default:
-				done += (position - start) / -axis.Step
-			}
+// objectsAlong yields, once each, the coordinates of the objects that hold the positions of one axis.
+// A span is never laid out in memory, since a sparse array may have any number of objects.
+func objectsAlong(axis nd.Axis, objects grid.Axis) iter.Seq[int] {
+	if axis.List != nil {
+		found := make([]int, len(axis.List))
+		for i, position := range axis.List {
+			found[i], _, _ = objects.Locate(position)
 		}
-		slices.Sort(along[i])
-		along[i] = slices.Compact(along[i])
+		slices.Sort(found)
+		return slices.Values(slices.Compact(found))
 	}
-	return along
-}
-
-// Cells yields, in order, the places in the array's grid of the objects that a box of the subset needs, and no others.
-func (s *Subset) Cells(box Box) iter.Seq[int] {
-	a := s.region.node.Array
 	return func(yield func(int) bool) {
-		along, counts := s.objectsAlong(box), a.Grid.Counts(a.Shape)
-		lengths, coords := make([]int, len(along)), make([]int, len(along))
-		for i := range along {
-			lengths[i] = len(along[i])
-		}
-		for at := range grid.Each(make([]int, len(along)), lengths) {
-			for i := range at {
-				coords[i] = along[i][at[i]]
-			}
-			if !yield(Ravel(coords, counts)) {
+		for done := 0; done < axis.Count; {
+			position := Position(axis, done)
+			object, start, size := objects.Locate(position)
+			if !yield(object) {
 				return
 			}
+			ahead := size - 1 - (position - start)
+			if axis.Step < 0 {
+				ahead = position - start
+			}
+			done += min(ahead/max(axis.Step, -axis.Step)+1, axis.Count-done)
 		}
 	}
+}
+
+// Cells yields, once each, the places in the array's grid of the objects that a box of the subset needs.
+func (s *Subset) Cells(box Box) iter.Seq[int] {
+	a := s.region.node.Array
+	counts := a.Grid.Counts(a.Shape)
+	cells := slices.Values([]int{0})
+	for i, axis := range s.inArray(box).Axes {
+		outer, along := cells, objectsAlong(axis, a.Grid[i])
+		cells = func(yield func(int) bool) {
+			for cell := range outer {
+				for object := range along {
+					if !yield(cell*counts[i] + object) {
+						return
+					}
+				}
+			}
+		}
+	}
+	return cells
 }
 
 // Occupied returns the boxes of the subset that the objects of an inventory hold.

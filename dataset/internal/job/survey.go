@@ -15,6 +15,7 @@ import (
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -26,7 +27,7 @@ const (
 	// In a grid of up to leastSparse cells, each is simply tried.
 	leastSparse = 4096
 	sampleBytes = 4 << 10
-	// A subset of up to mostUnlisted cells is read without a listing, if its array has over unlistedShare times as many.
+	// A subset of up to mostUnlisted cells may be read without a listing, if its array has unlistedShare times as many.
 	mostUnlisted  = 1 << 16
 	unlistedShare = 16
 )
@@ -84,14 +85,11 @@ func SurveyPart(ctx context.Context, n *handle.Node, cuts []nd.Axis) (*Survey, e
 	if slices.Contains(part.Whole().Shape, 0) {
 		return s, nil
 	}
-	geometry := part.Geometry()
-	needed, all := blocks.Product(geometry.Objects.Counts(geometry.Shape)), blocks.CellsOf(n).Len()
-	if all <= leastSparse || needed > min(mostUnlisted, all/unlistedShare) {
+	s.Unlisted = !isWorthListing(n, part.Geometry())
+	if !s.Unlisted {
 		if err := s.list(ctx); err != nil {
 			return nil, err
 		}
-	} else {
-		s.Unlisted = true
 	}
 	// An object that is absent would not show whether the listing has the versions that are served.
 	var sampled []int
@@ -107,6 +105,14 @@ func SurveyPart(ctx context.Context, n *handle.Node, cuts []nd.Axis) (*Survey, e
 		}
 	}
 	return s, s.sample(ctx, sampled)
+}
+
+// isWorthListing reports whether a listing of an array costs little beside reading a part of it.
+func isWorthListing(n *handle.Node, part blocks.Geometry) bool {
+	needed, all := blocks.Product(part.Objects.Counts(part.Shape)), blocks.CellsOf(n).Len()
+	// Listing a file of another format reads all of its index, in many small pieces.
+	_, isForeign := n.Store.(virtual.Foreign)
+	return all <= leastSparse && !isForeign || needed > min(mostUnlisted, all/unlistedShare)
 }
 
 // list sets Stored, unless the objects cannot be listed or are too many.

@@ -33,11 +33,15 @@ var (
 		`(north|south|east|west)(ernmost|bound)_(lat|long)itude|(proj|spatial):(bbox|geometry|centroid))$`)
 )
 
+// ofWholeImage matches the attributes in which a TIFF file describes its pixels and channels by position.
+var ofWholeImage = regexp.MustCompile(`^(geotiff_(tiepoints|rpc)|gdal_metadata|ome_xml|channel_(names|colors)|pixel_size)$`)
+
 // Summaries returns, in order, the attributes that sum up the values of a node, and
 // so may be untrue of a part of them. inTime and inSpace say along which axes that part is cut.
 func Summaries(attrs map[string]any, inTime, inSpace bool) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(attrs)), func(name string) bool {
-		isSummary := summarizing.MatchString(name) || inTime && timeCoverage.MatchString(name) || inSpace && spaceCoverage.MatchString(name)
+		isSummary := summarizing.MatchString(name) || ofWholeImage.MatchString(name) ||
+			inTime && timeCoverage.MatchString(name) || inSpace && spaceCoverage.MatchString(name)
 		return !isSummary
 	})
 }
