@@ -23,7 +23,14 @@ def positions(labels: Any, key: Any, **options: Any) -> list[int]:
 
 
 def case(stored: np.ndarray, attrs: dict[str, Any], where: str, picked: list[int], **more: Any) -> Case:
-    return {"type": stored.dtype.name, "data": stored.tobytes().hex(), "attrs": attrs, "where": where, "positions": picked, **more}
+    return {
+        "type": stored.dtype.name,
+        "data": stored.tobytes().hex(),
+        "attrs": attrs,
+        "where": where,
+        "positions": picked,
+        **more,
+    }
 
 
 def numbers(rng: np.random.Generator) -> Iterator[Case]:
