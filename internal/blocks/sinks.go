@@ -67,7 +67,7 @@ func Comparing(other Source, differ func(box Box, i int, given, found []byte) er
 	return Visitor{Like: like, Visit: func(ctx context.Context, box Box, values nd.View, scratch int) error {
 		buffer := mem.Borrow(values.Len() * like.DType.Size())
 		defer buffer.Release()
-		otherValues, err := viewIn(buffer.B, like.DType, box.Shape)
+		otherValues, err := ViewIn(buffer.B, like.DType, box.Shape)
 		if err != nil {
 			return err
 		}
@@ -78,8 +78,8 @@ func Comparing(other Source, differ func(box Box, i int, given, found []byte) er
 	}}
 }
 
-// viewIn returns a view on a buffer, or a new one if its elements are strings or blobs.
-func viewIn(buffer []byte, t nd.DType, shape []int) (nd.View, error) {
+// ViewIn returns a view on a buffer, or a new one if its elements are strings or blobs.
+func ViewIn(buffer []byte, t nd.DType, shape []int) (nd.View, error) {
 	if t.Size() == 0 {
 		return nd.New(t, shape...)
 	}

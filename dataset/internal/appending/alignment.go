@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gozarr/zarr/dataset/internal/matching"
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/cf"
@@ -47,7 +48,7 @@ func (c *checker) checkAlignment(ctx context.Context) error {
 			return err
 		}
 		if parts {
-			c.add(keypath.Relative(c.root, group), cf.Difference{Weight: cf.Mislabelled, Text: fmt.Sprintf(
+			c.Add(keypath.Relative(c.root, group), cf.Difference{Weight: cf.Mislabelled, Text: fmt.Sprintf(
 				"the group shares the axis %q with %q, and would no longer be aligned with it; append to both alike", c.dim, "/"+above.group)})
 		}
 	}
@@ -62,7 +63,7 @@ type groupAxis struct {
 
 // axisAbove returns the axis in the nearest group above the target that has it, or nil.
 func (c *checker) axisAbove(ctx context.Context) (*groupAxis, error) {
-	groups, err := c.to.groupsAbove(ctx, c.root)
+	groups, err := c.to.GroupsAbove(ctx, c.root)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +88,7 @@ func (c *checker) findAxis(ctx context.Context, group string, deep bool, except 
 		}
 		return -1
 	}
-	coordinate, err := c.to.at(ctx, keypath.Join(group, c.dim))
+	coordinate, err := c.to.At(ctx, keypath.Join(group, c.dim))
 	if err != nil {
 		return "", -1, err
 	}
@@ -96,7 +97,7 @@ func (c *checker) findAxis(ctx context.Context, group string, deep bool, except 
 	}
 	members, err := hierarchy.Walk(ctx, c.store, group, c.firstGrowing.target.Format, deep)
 	if err != nil && !errors.Is(err, errs.ErrCannotList) {
-		c.add("", cf.Difference{Text: fmt.Sprintf("whether other arrays of %q have the axis %q is not known: %v", "/"+group, c.dim, err)})
+		c.Add("", cf.Difference{Text: fmt.Sprintf("whether other arrays of %q have the axis %q is not known: %v", "/"+group, c.dim, err)})
 	}
 	for _, m := range members {
 		path := keypath.Join(group, m.Path)
@@ -112,7 +113,7 @@ func (c *checker) wouldPart(ctx context.Context, own, above groupAxis) (bool, er
 	if own.lengths[0] != above.lengths[0] {
 		return false, nil
 	}
-	coordinate := c.to.nodes[keypath.Join(own.group, c.dim)]
+	coordinate := c.to.Nodes[keypath.Join(own.group, c.dim)]
 	// An empty axis with a coordinate of its own shows no tie to another.
 	if coordinate != nil && own.lengths[0] == 0 {
 		return false, nil
@@ -127,19 +128,19 @@ func (c *checker) wouldPart(ctx context.Context, own, above groupAxis) (bool, er
 	if !keypath.IsWithin(above.group, c.root) {
 		return false, nil
 	}
-	inSource := func(group string) string { return keypath.Join(c.from.root, keypath.Relative(c.root, group)) }
+	inSource := func(group string) string { return keypath.Join(c.from.Root, keypath.Relative(c.root, group)) }
 	aligned, err = c.sameCoordinate(ctx, c.from, inSource(own.group), inSource(above.group))
 	return !aligned, err
 }
 
 // sameCoordinate reports false if two groups of one side each have a coordinate for the axis, and those differ.
-func (c *checker) sameCoordinate(ctx context.Context, s *surroundings, group, other string) (bool, error) {
-	a, errA := s.at(ctx, keypath.Join(group, c.dim))
-	b, errB := s.at(ctx, keypath.Join(other, c.dim))
-	if err := errors.Join(errA, errB); err != nil || !labels(a, c.dim) || !labels(b, c.dim) {
+func (c *checker) sameCoordinate(ctx context.Context, s *matching.Surroundings, group, other string) (bool, error) {
+	a, errA := s.At(ctx, keypath.Join(group, c.dim))
+	b, errB := s.At(ctx, keypath.Join(other, c.dim))
+	if err := errors.Join(errA, errB); err != nil || !matching.IsCoordinate(a, c.dim) || !matching.IsCoordinate(b, c.dim) {
 		return true, err
 	}
-	p, err := newPairing(a.Path, s.variable(a), s.variable(b), "")
+	p, err := newPairing(a.Path, s.Variable(a), s.Variable(b), "")
 	if err == nil {
 		err = checkValues(ctx, job.Settings{Memory: c.Memory}, []*pairing{p})
 	}
@@ -149,14 +150,9 @@ func (c *checker) sameCoordinate(ctx context.Context, s *surroundings, group, ot
 	return true, err
 }
 
-// labels is isCoordinate for any node, or nil.
-func labels(n *handle.Node, dim string) bool {
-	return n != nil && n.Array != nil && isCoordinate(n, dim)
-}
-
 // noteLeftBehind names an array that a lone one grows away from. That is no fault, since each may be appended in turn.
 func (c *checker) noteLeftBehind(ctx context.Context, p *pairing) error {
-	groups, err := c.to.groupsAbove(ctx, c.root)
+	groups, err := c.to.GroupsAbove(ctx, c.root)
 	if err != nil {
 		return err
 	}
@@ -167,7 +163,7 @@ func (c *checker) noteLeftBehind(ctx context.Context, p *pairing) error {
 			return err
 		}
 		if length >= 0 {
-			c.add("", cf.Difference{Text: fmt.Sprintf("the array grows to %d along %q, where %q has %d; they are not aligned until their lengths agree",
+			c.Add("", cf.Difference{Text: fmt.Sprintf("the array grows to %d along %q, where %q has %d; they are not aligned until their lengths agree",
 				p.start+p.count, c.dim, "/"+path, length)})
 			break
 		}
@@ -183,18 +179,18 @@ func (c *checker) pairInherited(ctx context.Context) (pairs []*pairing, err erro
 			if p.axis < 0 || axis == p.axis || dim == "" {
 				continue
 			}
-			source, sourceErr := c.from.resolve(ctx, p.source, dim)
-			target, targetErr := c.to.resolve(ctx, p.target, dim)
+			source, sourceErr := c.from.Resolve(ctx, p.source, dim)
+			target, targetErr := c.to.Resolve(ctx, p.target, dim)
 			if err := errors.Join(sourceErr, targetErr); err != nil {
 				return nil, err
 			}
-			fits := func(n *handle.Node) bool { return labels(n, dim) && n.Array.Shape[0] == p.target.Array.Shape[axis] }
-			if !fits(source) || !fits(target) || keypath.IsWithin(source.Path, c.from.root) || seen[[2]*handle.Node{source, target}] {
+			fits := func(n *handle.Node) bool { return matching.IsCoordinate(n, dim) && n.Array.Shape[0] == p.target.Array.Shape[axis] }
+			if !fits(source) || !fits(target) || keypath.IsWithin(source.Path, c.from.Root) || seen[[2]*handle.Node{source, target}] {
 				continue
 			}
 			seen[[2]*handle.Node{source, target}] = true
 			name := "/" + target.Path
-			inherited, err := newPairing(name, c.to.variable(target), c.from.variable(source), c.dim)
+			inherited, err := newPairing(name, c.to.Variable(target), c.from.Variable(source), c.dim)
 			if err != nil {
 				return nil, errs.In(name, err)
 			}

@@ -3,7 +3,7 @@
 // check.go decides whether that is sound, values.go moves the values, and record.go
 // is what an unfinished append keeps in its target.
 //
-// The package imports package job, the block engine and what lies below them.
+// The package imports packages job and matching, the block engine and what lies below them.
 package appending
 
 import (

@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/gozarr/zarr/dataset/internal/matching"
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
@@ -16,16 +17,18 @@ import (
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/sys/sched"
+	"github.com/gozarr/zarr/store"
 )
 
 // checker holds what is needed only to decide whether an append is sound.
 type checker struct {
 	*appendJob
-	from, to *surroundings
+	from, to *matching.Surroundings
 	// axes has the first growing array of each group, by the group's path in the target's store.
 	axes         map[string]*pairing
 	firstGrowing *pairing
-	findings
+	matching.Findings
 }
 
 // check pairs the arrays and finds every reason why the append would not be sound.
@@ -45,7 +48,7 @@ func (j *appendJob) check(ctx context.Context) error {
 	if j.isRerun() {
 		refused = cf.Misread
 	}
-	refusals, warnings := c.report(refused)
+	refusals, warnings := c.Report(refused)
 	if err := errors.Join(refusals...); err != nil {
 		return err
 	}
@@ -62,10 +65,40 @@ func (j *appendJob) check(ctx context.Context) error {
 	return nil
 }
 
+// lookAround loads the groups of both sides. For an array that is appended on its own, that is its parent.
+func (c *checker) lookAround(ctx context.Context) error {
+	c.from = matching.NewSurroundings(c.sourceTree[0].Store, c.sourceTree[0].Path)
+	c.to = matching.NewSurroundings(c.store, c.root)
+	var groups []string
+	for _, m := range c.sourceTree {
+		c.from.Nodes[m.Path] = m.Node
+		if m.Array == nil {
+			groups = append(groups, keypath.Join(c.root, m.Rel))
+		}
+	}
+	opened := make([]*handle.Node, len(groups))
+	err := sched.Each(ctx, store.TraitsOf(c.store).Reads, len(groups), func(i int) (err error) {
+		opened[i], err = c.to.Open(ctx, groups[i])
+		return err
+	})
+	for i, group := range groups {
+		c.to.Nodes[group] = opened[i]
+	}
+	for _, target := range c.targets {
+		c.to.Nodes[target.Path] = target
+	}
+	if err != nil || groups != nil {
+		return err
+	}
+	_, fromErr := c.from.At(ctx, matching.ParentOf(c.from.Root))
+	_, toErr := c.to.At(ctx, matching.ParentOf(c.root))
+	return errors.Join(fromErr, toErr)
+}
+
 // pair finds each array's namesake, and how its values get there.
 func (c *checker) pair(ctx context.Context) error {
 	problems := c.checkMembers()
-	if err := errors.Join(c.from.inheritUnits(ctx, c.sources), c.to.inheritUnits(ctx, c.targets)); err != nil {
+	if err := errors.Join(c.from.InheritUnits(ctx, c.sources), c.to.InheritUnits(ctx, c.targets)); err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.sources)) {
@@ -74,14 +107,14 @@ func (c *checker) pair(ctx context.Context) error {
 			continue
 		}
 		source := c.sources[name]
-		from, to := c.from.encodingOf(source), c.to.encodingOf(target)
+		from, to := c.from.EncodingOf(source), c.to.EncodingOf(target)
 		if c.isRerun() && !from.SameRange(to) {
-			c.add(name, cf.Difference{Text: "the valid ranges differ, and an append that had begun is not checked against them"})
+			c.Add(name, cf.Difference{Text: "the valid ranges differ, and an append that had begun is not checked against them"})
 		}
 		if c.isRerun() {
 			from, to = from.WithoutRange(), to.WithoutRange()
 		}
-		p, err := newPairing(name, variable{target, to}, variable{source, from}, c.dim)
+		p, err := newPairing(name, matching.Variable{Node: target, Encoding: to}, matching.Variable{Node: source, Encoding: from}, c.dim)
 		problems = append(problems, errs.In(name, err))
 		if err == nil {
 			p.survey = c.surveys[name]
@@ -98,7 +131,7 @@ func (c *checker) checkAxis(ctx context.Context) error {
 			continue
 		}
 		c.firstGrowing = cmp.Or(c.firstGrowing, p)
-		group := parentOf(p.target.Path)
+		group := matching.ParentOf(p.target.Path)
 		if c.axes[group] == nil {
 			c.axes[group] = p
 		}
@@ -109,7 +142,7 @@ func (c *checker) checkAxis(ctx context.Context) error {
 		if p.count > 0 {
 			c.record.Lengths[p.path] = p.lengths()
 		}
-		if !isCoordinate(p.target, c.dim) {
+		if !matching.IsCoordinate(p.target, c.dim) {
 			continue
 		}
 		forwards := p.encoding.Forwards(c.dim, p.target.Attrs)
@@ -132,10 +165,10 @@ func (c *checker) askConventions(ctx context.Context) (err error) {
 		return err
 	}
 	for _, warning := range c.growth.Warnings {
-		c.add("", cf.Difference{Text: warning})
+		c.Add("", cf.Difference{Text: warning})
 	}
 	if c.growth.Refusal != nil {
-		c.add("", cf.Difference{Weight: cf.Mislabelled, Text: c.growth.Refusal.Error()})
+		c.Add("", cf.Difference{Weight: cf.Mislabelled, Text: c.growth.Refusal.Error()})
 	}
 	return nil
 }
@@ -147,7 +180,7 @@ func (c *checker) checkLinks(ctx context.Context) error {
 			continue
 		}
 		if err := hierarchy.CheckNotBorrowed(ctx, c.store, p.target.Path); err != nil {
-			c.add("", cf.Difference{Weight: cf.Mislabelled, Text: err.Error()})
+			c.Add("", cf.Difference{Weight: cf.Mislabelled, Text: err.Error()})
 		}
 	}
 	return nil
@@ -174,14 +207,9 @@ func (c *checker) nameSideFiles(ctx context.Context) error {
 		return ctx.Err()
 	})
 	if dropped = slices.DeleteFunc(dropped, func(rel string) bool { return rel == "" }); len(dropped) > 0 {
-		c.add("", cf.Difference{Text: convention.ListPaths(dropped) + ": the target lacks this, or has another version; an append takes no side files"})
+		c.Add("", cf.Difference{Text: convention.ListPaths(dropped) + ": the target lacks this, or has another version; an append takes no side files"})
 	}
 	return err
-}
-
-// isCoordinate reports whether an array labels the axis dim.
-func isCoordinate(p *handle.Node, dim string) bool {
-	return slices.Equal(p.Array.Dims, []string{dim}) && path.Base(p.Path) == dim
 }
 
 // checkMembers returns a problem for each array that one side lacks and needs.
@@ -201,7 +229,7 @@ func (j *appendJob) checkMembers() (problems []error) {
 		case found:
 		case slices.Contains(target.Array.Dims, j.dim):
 			problems = append(problems, job.Mismatchf("the source has no array %q, which would fall behind along %q", name, j.dim))
-		case used[path.Base(name)] && isCoordinate(target, path.Base(name)):
+		case used[path.Base(name)] && matching.IsCoordinate(target, path.Base(name)):
 			problems = append(problems, job.Mismatchf("the source has no coordinate %q to compare with the target's", name))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gozarr/zarr/dataset/internal/matching"
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/engine/objects"
@@ -51,7 +52,7 @@ func (p *pairing) rehearsing(like blocks.Geometry) (blocks.Sink, error) {
 func (p *pairing) rehearse(ctx context.Context, stage *blocks.Array, object, part blocks.Box, given nd.View, scratch int) error {
 	err := stage.Write(ctx, part, given, scratch)
 	if errors.Is(err, nd.ErrType) {
-		return asMismatch(err)
+		return matching.AsMismatch(err)
 	}
 	if err != nil || given.DType().Size() == 0 {
 		return err
@@ -71,7 +72,7 @@ func (p *pairing) rehearse(ctx context.Context, stage *blocks.Array, object, par
 		return err
 	}
 	if err := p.encoding.CheckRounding(given, rounded); err != nil {
-		return asMismatch(err)
+		return matching.AsMismatch(err)
 	}
 	if object.Start[p.axis] >= p.start {
 		return nil
@@ -86,7 +87,7 @@ func (p *pairing) rehearse(ctx context.Context, stage *blocks.Array, object, par
 }
 
 func (p *pairing) differFromOld(box blocks.Box, i int, after, before []byte) error {
-	if rounded, old, same := p.compare(after, before); !same {
+	if rounded, old, same := p.kept().Compare(after, before); !same {
 		return job.Mismatchf("the target ends inside a chunk, and its codecs would round the old value at %v from %v to %v", box.Index(i), old, rounded)
 	}
 	return nil

@@ -103,7 +103,7 @@ func (c *checker) checkDroppedNaNs(ctx context.Context) error {
 			return err
 		}
 		if tellsApart {
-			c.add(p.path, cf.Difference{Weight: cf.Mislabelled, Text: "the target tells NaNs apart by their bits, and the source's absent chunks " +
+			c.Add(p.path, cf.Difference{Weight: cf.Mislabelled, Text: "the target tells NaNs apart by their bits, and the source's absent chunks " +
 				"do not say which NaNs they held; write the source with the target's fill value, or with all its chunks"})
 		}
 	}

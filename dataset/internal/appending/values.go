@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gozarr/zarr/dataset/internal/matching"
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
@@ -35,26 +36,20 @@ type pairing struct {
 	survey *job.Survey
 }
 
-// variable is an array with what its stored values mean.
-type variable struct {
-	*handle.Node
-	encoding cf.Encoding
-}
-
 func (p *pairing) lengths() [2]int { return [2]int{p.start, p.start + p.count} }
 
-func newPairing(path string, target, source variable, dim string) (*pairing, error) {
+func newPairing(path string, target, source matching.Variable, dim string) (*pairing, error) {
 	from, to := source.Array, target.Array
-	p := &pairing{path: path, source: source.Node, target: target.Node, encoding: target.encoding, axis: slices.Index(to.Dims, dim)}
-	if !slices.Equal(from.Dims, to.Dims) || len(from.Shape) != len(to.Shape) {
-		return nil, job.Mismatchf("the axes are %q in the source, and %q in the target", from.Dims, to.Dims)
+	p := &pairing{path: path, source: source.Node, target: target.Node, encoding: target.Encoding, axis: slices.Index(to.Dims, dim)}
+	if err := matching.CheckAxes(from, to, dim); err != nil {
+		return nil, err
 	}
-	for axis := range to.Shape {
-		if axis != p.axis && (from.Shape[axis] != to.Shape[axis] || to.Dims != nil && to.Dims[axis] == dim) {
-			return nil, job.Mismatchf("the source's shape %v does not go on the target's %v along %q", from.Shape, to.Shape, dim)
-		}
+	var err error
+	if p.axis < 0 {
+		p.convert, err = matching.ConversionToCompare(source.Encoding, target.Encoding)
+		return p, err
 	}
-	if err := p.findConversion(source.encoding, target.encoding); err != nil || p.axis < 0 {
+	if p.convert, err = matching.Conversion(source.Encoding, target.Encoding); err != nil {
 		return p, err
 	}
 	if err := p.unreadable(); err != nil {
@@ -62,7 +57,6 @@ func newPairing(path string, target, source variable, dim string) (*pairing, err
 	}
 	p.start = to.Shape[p.axis]
 	p.count = from.Shape[p.axis]
-	var err error
 	if p.grown, err = resized(target.Node, dim, p.start+p.count); err != nil {
 		return nil, err
 	}
@@ -72,22 +66,9 @@ func newPairing(path string, target, source variable, dim string) (*pairing, err
 
 func (p *pairing) unreadable() error { return cmp.Or(p.source.Unreadable, p.target.Unreadable) }
 
-func (p *pairing) findConversion(from, to cf.Encoding) error {
-	if p.axis < 0 {
-		from, to = from.WithoutRange(), to.WithoutRange() // no value is added that a range could hide
-	}
-	converter, err := cf.NewConverter(from, to)
-	if converter != nil {
-		p.convert = func(dst, src nd.View) error { return asMismatch(converter.Convert(dst, src)) }
-	}
-	return asMismatch(err)
-}
-
-func asMismatch(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%w: %w", job.ErrMismatch, err)
+// kept returns the target with its encoding.
+func (p *pairing) kept() matching.Variable {
+	return matching.Variable{Node: p.target, Encoding: p.encoding}
 }
 
 // checkEdgeKeepsValues refuses to append into a chunk whose old values a lossy codec would round again.
@@ -122,7 +103,7 @@ func (p *pairing) writing() (blocks.Sink, error) {
 // checking returns the sink that must take the source's values before anything is written, or nil.
 func (p *pairing) checking() (blocks.Sink, error) {
 	if p.axis < 0 {
-		return blocks.Comparing(blocks.Whole(p.target), p.differ), nil
+		return blocks.Comparing(blocks.Whole(p.target), p.kept().Differ), nil
 	}
 	place, err := p.writing()
 	switch {
@@ -137,32 +118,8 @@ func (p *pairing) checking() (blocks.Sink, error) {
 	return blocks.Visitor{Like: place.Geometry(), Visit: func(context.Context, blocks.Box, nd.View, int) error { return nil }}, nil
 }
 
-// differ refuses an element of an array that does not grow, unless it is missing on both sides.
-func (p *pairing) differ(box blocks.Box, i int, inSource, inTarget []byte) error {
-	if given, old, same := p.compare(inSource, inTarget); !same {
-		return job.Mismatchf("the array must be equal on both sides, and at %v it is %v in the source and %v in the target", box.Index(i), given, old)
-	}
-	return nil
-}
-
-// compare returns the values of two elements of the target's type, and whether only their bits differ.
-func (p *pairing) compare(a, b []byte) (x, y any, same bool) {
-	first, errFirst := nd.FillFromBits(p.target.Array.DType, a)
-	second, errSecond := nd.FillFromBits(p.target.Array.DType, b)
-	x, y = first.Value(), second.Value()
-	if errFirst != nil || errSecond != nil {
-		return x, y, false
-	}
-	return x, y, fmt.Sprint(x) == fmt.Sprint(y) || p.encoding.IsMissing(a) && p.encoding.IsMissing(b)
-}
-
-// compareStored fails unless both sides store the same bytes under the same metadata. It decodes nothing.
 func (p *pairing) compareStored(ctx context.Context, s job.Settings) error {
-	same, err := s.SameStored(ctx, p.source, p.target)
-	if err == nil && (!same || p.convert != nil) {
-		return job.Mismatchf("the array must be equal on both sides, but its metadata or its stored bytes differ")
-	}
-	return err
+	return matching.CompareStored(ctx, s, p.source, p.target, p.convert)
 }
 
 // checkValues makes sure that the arrays that do not grow are equal, and that the others can be stored.
@@ -225,3 +182,19 @@ func (p *pairing) transferTo(ctx context.Context, sink blocks.Sink) (t *blocks.T
 	}
 	return t, t.Measure(ctx, sample)
 }
+
+// checkDirection makes sure that a coordinate goes on as it was going, and that labels do not repeat.
+// Where the target shows no direction, forwards gives the sign of each step, unless it is 0.
+func (p *pairing) checkDirection(ctx context.Context, o blocks.Options, forwards int) error {
+	course := matching.NewCourse(p.encoding)
+	if err := blocks.Stream(ctx, blocks.Whole(p.target), o, course.Follow); err != nil {
+		return err
+	}
+	course.BeginSource(forwards)
+	sink := blocks.Visitor{
+		Like:  blocks.Geometry{Shape: p.source.Array.Shape, DType: p.target.Array.DType, Ordered: true},
+		Visit: func(_ context.Context, _ blocks.Box, values nd.View, _ int) error { return course.Follow(values) },
+	}
+	return blocks.Run(ctx, o, blocks.New(blocks.Whole(p.source), p.convert, sink))
+}
+

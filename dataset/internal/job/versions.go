@@ -114,6 +114,12 @@ func (s *Survey) versionOf(ctx context.Context, cells *blocks.Blocks, cell int) 
 // sightingsKey is where the context of a task holds a sighting for each key that it has opened.
 type sightingsKey struct{}
 
+// Unwitnessed returns a context whose reads no [Survey.Witness] sees. A store
+// that reads other stores needs it, since their keys may be the same as its own.
+func Unwitnessed(ctx context.Context) context.Context {
+	return context.WithValue(ctx, sightingsKey{}, nil)
+}
+
 type sighting struct {
 	stored  bool
 	version store.Version

@@ -18,6 +18,8 @@ type Converter struct {
 	number func(bits uint64) (uint64, bool)
 	// reflags is true if both sides have flags, and checksRange if either has a valid range.
 	reflags, checksRange bool
+	// unpack, unless nil, is a shortcut that converts the bytes of many numbers.
+	unpack func(out, in []byte)
 }
 
 // NewConverter returns nil if the encodings are the same, and an error if no value could be converted.
@@ -56,6 +58,7 @@ func NewConverter(from, to Encoding) (*Converter, error) {
 	default:
 		c.number = c.repack
 	}
+	c.unpack = c.findUnpacking()
 	return &c, nil
 }
 
@@ -119,6 +122,10 @@ func (c *Converter) Convert(dst, src nd.View) error {
 	out, outErr := dst.Bytes()
 	if err := errors.Join(inErr, outErr); err != nil {
 		return err
+	}
+	if c.unpack != nil {
+		c.unpack(out, in)
+		return nil
 	}
 	convert := c.convertNumber
 	if c.reflags {

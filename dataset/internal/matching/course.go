@@ -1,36 +1,17 @@
-package appending
+package matching
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"math/big"
 
 	"github.com/gozarr/zarr/dataset/internal/job"
-	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/nd"
 )
 
-// checkDirection makes sure that a coordinate goes on as it was going, and that labels do not repeat.
-// Where the target shows no direction, forwards gives the sign of each step, unless it is 0.
-func (p *pairing) checkDirection(ctx context.Context, o blocks.Options, forwards int) error {
-	course := course{encoding: p.encoding, labels: map[string]bool{}}
-	if err := blocks.Stream(ctx, blocks.Whole(p.target), o, course.follow); err != nil {
-		return err
-	}
-	course.inSource = true
-	course.position = 0
-	course.direction = cmp.Or(course.direction, forwards)
-	sink := blocks.Visitor{
-		Like:  blocks.Geometry{Shape: p.source.Array.Shape, DType: p.target.Array.DType, Ordered: true},
-		Visit: func(_ context.Context, _ blocks.Box, values nd.View, _ int) error { return course.follow(values) },
-	}
-	return blocks.Run(ctx, o, blocks.New(blocks.Whole(p.source), p.convert, sink))
-}
-
-// course follows a coordinate through the target, and then through the source.
-type course struct {
+// Course follows a coordinate through the target, and then through each source.
+type Course struct {
 	encoding cf.Encoding
 	inSource bool
 	// position is that of the next value on the current side.
@@ -42,8 +23,21 @@ type course struct {
 	direction int
 }
 
-// follow takes the next values, in the target's encoding.
-func (c *course) follow(values nd.View) error {
+// NewCourse begins in the target. All values are given in one encoding.
+func NewCourse(encoding cf.Encoding) *Course {
+	return &Course{encoding: encoding, labels: map[string]bool{}}
+}
+
+// BeginSource says that the next values are those of a source, which must go on as the coordinate was going
+// and repeat no label. Where no direction has shown yet, forwards gives the sign of each step, unless it is 0.
+func (c *Course) BeginSource(forwards int) {
+	c.inSource = true
+	c.position = 0
+	c.direction = cmp.Or(c.direction, forwards)
+}
+
+// Follow takes the next values, in the target's encoding.
+func (c *Course) Follow(values nd.View) error {
 	numbers, ordered := c.encoding.Ordinals(values)
 	for i := range values.Len() {
 		var err error
@@ -60,7 +54,7 @@ func (c *course) follow(values nd.View) error {
 	return nil
 }
 
-func (c *course) addLabel(values nd.View, i int) error {
+func (c *Course) addLabel(values nd.View, i int) error {
 	value, err := values.At(i)
 	if err != nil {
 		return err
@@ -74,7 +68,7 @@ func (c *course) addLabel(values nd.View, i int) error {
 }
 
 // addNumber takes nil for a missing value.
-func (c *course) addNumber(x *big.Rat) error {
+func (c *Course) addNumber(x *big.Rat) error {
 	switch {
 	case x == nil && c.inSource:
 		return job.Mismatchf("position %d of the source's axis has no value", c.position)

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/dataset"
+	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/location"
+)
+
+// needSources accepts one or more sources, and then a target.
+func needSources(cmd *cobra.Command, args []string) error {
+	return needArgs("SRC", "DST")(cmd, args[:min(len(args), 2)])
+}
+
+// expand returns the locations that some arguments name, any of which may be a pattern.
+func (s *storeFlags) expand(ctx context.Context, patterns []string) (texts []string, err error) {
+	for _, pattern := range patterns {
+		matches, err := location.Glob(ctx, pattern, s.options()...)
+		if err != nil {
+			return nil, asUsage(err)
+		}
+		texts = append(texts, matches...)
+	}
+	return texts, nil
+}
+
+// join is several sources as one node.
+type join struct {
+	node zarr.Node
+	// first is the source that was given first, for messages. It is closed.
+	first *location.Location
+	// name is the same however the sources were spelled and ordered.
+	name string
+}
+
+// withJoin checks the sources of a job whose target is to, and calls use with their join along an axis.
+func (s *storeFlags) withJoin(cmd *cobra.Command, texts []string, to *location.Location, dim string, memory int64, use func(join) error) error {
+	var first *location.Location
+	names := make([]string, len(texts))
+	sources := make([]dataset.Source, len(texts))
+	for i, text := range texts {
+		sources[i].Name = location.Name(text)
+		sources[i].Open = func(ctx context.Context) (store.Store, string, io.Closer, error) {
+			from, err := location.Open(ctx, text, s.options()...)
+			switch {
+			case err != nil:
+				return nil, "", nil, asUsage(err)
+			case names[i] != "":
+				return from.Store, from.Path, from, nil
+			case from.Contains(to) || to.Contains(from):
+				return nil, "", nil, errors.Join(fmt.Errorf("%w: the target is %s", dataset.ErrOverlap, to), from.Discard())
+			case i == 0:
+				first = from
+			}
+			names[i] = sourceName(from)
+			return from.Store, from.Path, from, nil
+		}
+	}
+	bar := startProgress(cmd, "checking", inItems)
+	node, closer, err := dataset.Concat(cmd.Context(), sources, dim,
+		dataset.Progress(bar.set), bar.warnings(cmd), dataset.MaxMemory(int(min(memory, math.MaxInt))))
+	bar.stop()
+	if errors.Is(err, dataset.ErrMismatch) {
+		return advise(err, "Nothing was written.")
+	} else if err != nil {
+		return err
+	}
+	slices.Sort(names)
+	name := fmt.Sprintf("%x along %s", sha256.Sum256([]byte(strings.Join(names, "\x00"))), dim)
+	return errors.Join(use(join{node, first, name}), closer.Close())
+}
+
+// copyJoined is copy for --concat.
+func (c *copyCommand) copyJoined(patterns []string, dst string, opts []dataset.Option) error {
+	ctx := c.cmd.Context()
+	texts, err := c.stores.expand(ctx, patterns)
+	if err != nil {
+		return err
+	}
+	return c.stores.write(ctx, dst, func(to *location.Location) error {
+		return c.stores.withJoin(c.cmd, texts, to, c.concat, c.memory, func(j join) error {
+			c.joinName = j.name
+			return adviseOnBudget(c.copyTo(to, j.first, j.node, opts))
+		})
+	})
+}
+
+// appendAll appends one source as it is, and several as their join.
+func (a *appendCommand) appendAll(cmd *cobra.Command, patterns []string, dst string) error {
+	ctx := cmd.Context()
+	texts, err := a.stores.expand(ctx, patterns)
+	if err != nil {
+		return err
+	}
+	if len(texts) == 1 {
+		return a.stores.read(ctx, texts[0], func(from *location.Location) error {
+			return a.stores.write(ctx, dst, func(to *location.Location) error { return a.run(cmd, from, to) })
+		})
+	}
+	return a.stores.write(ctx, dst, func(to *location.Location) error {
+		return a.stores.withJoin(cmd, texts, to, a.dim, a.memory, func(j join) error {
+			return a.appendNode(cmd, j.node, fmt.Sprintf("the join of %d sources", len(texts)), to)
+		})
+	})
+}
