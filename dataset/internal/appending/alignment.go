@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/gozarr/zarr/dataset/internal/matching"
 	"github.com/gozarr/zarr/dataset/internal/job"
+	"github.com/gozarr/zarr/dataset/internal/matching"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/internal/format/keypath"
@@ -184,7 +184,9 @@ func (c *checker) pairInherited(ctx context.Context) (pairs []*pairing, err erro
 			if err := errors.Join(sourceErr, targetErr); err != nil {
 				return nil, err
 			}
-			fits := func(n *handle.Node) bool { return matching.IsCoordinate(n, dim) && n.Array.Shape[0] == p.target.Array.Shape[axis] }
+			fits := func(n *handle.Node) bool {
+				return matching.IsCoordinate(n, dim) && n.Array.Shape[0] == p.target.Array.Shape[axis]
+			}
 			if !fits(source) || !fits(target) || keypath.IsWithin(source.Path, c.from.Root) || seen[[2]*handle.Node{source, target}] {
 				continue
 			}

@@ -56,4 +56,3 @@ func (c *checker) compareCRS(ctx context.Context, p *pairing) error {
 func (c *checker) seamIn(group string) cf.Seam {
 	return cf.Seam{Dim: c.dim, Start: cmp.Or(c.axes[group], c.firstGrowing).start}
 }
-

@@ -8,8 +8,8 @@ import (
 	"path"
 	"slices"
 
-	"github.com/gozarr/zarr/dataset/internal/matching"
 	"github.com/gozarr/zarr/dataset/internal/job"
+	"github.com/gozarr/zarr/dataset/internal/matching"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/cf"
@@ -18,6 +18,7 @@ import (
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/internal/sys/sched"
+	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -59,7 +60,11 @@ func (j *appendJob) check(ctx context.Context) error {
 	if err := checkValues(ctx, j.Settings, slices.Concat(j.pairs, inherited)); err != nil {
 		return err
 	}
-	for _, warning := range warnings {
+	omitted := convention.New(nil)
+	if err := virtual.NameOmissions(ctx, j.sourceTree[0].Store, j.sourceTree[0].Path, true, omitted.Notef); err != nil {
+		return err
+	}
+	for _, warning := range slices.Concat(warnings, omitted.Warnings()) {
 		j.Warn(warning)
 	}
 	return nil

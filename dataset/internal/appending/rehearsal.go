@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gozarr/zarr/dataset/internal/matching"
 	"github.com/gozarr/zarr/dataset/internal/job"
+	"github.com/gozarr/zarr/dataset/internal/matching"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/handle"

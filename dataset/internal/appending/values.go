@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gozarr/zarr/dataset/internal/matching"
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/dataset/internal/job"
+	"github.com/gozarr/zarr/dataset/internal/matching"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/cf"
@@ -197,4 +197,3 @@ func (p *pairing) checkDirection(ctx context.Context, o blocks.Options, forwards
 	}
 	return blocks.Run(ctx, o, blocks.New(blocks.Whole(p.source), p.convert, sink))
 }
-

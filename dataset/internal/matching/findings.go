@@ -52,4 +52,3 @@ func (f *Findings) Report(refused cf.Weight) (refusals []error, warnings []strin
 	}
 	return refusals, warnings
 }
-
