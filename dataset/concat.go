@@ -15,6 +15,7 @@ type Source struct {
 	// Name is what messages call it.
 	Name string
 	// Open returns the store of the group or the array, its path there, and what frees them, which may be nil.
+	// An error from closing it fails the job.
 	// Only a few sources are open at a time, so it may be called again. It runs beside that of other sources.
 	Open func(ctx context.Context) (st store.Store, path string, closer io.Closer, err error)
 }
@@ -27,6 +28,8 @@ type Source struct {
 // coordinate overlaps, and no attribute gives the values another meaning. Times are converted to
 // units that hold them all. Where packings or missing values differ, the join holds unpacked floats.
 // It warns of the attributes that differ. A read fails if its source has changed since.
+//
+// A copy treats the join as a file of another format, and so gives it the default codecs.
 //
 // It takes [MaxMemory], [Warn] and [Progress], which here counts the sources that have been checked.
 func Concat(ctx context.Context, sources []Source, dim string, opts ...Option) (zarr.Node, io.Closer, error) {

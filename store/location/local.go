@@ -23,14 +23,23 @@ func (s *settings) openFileURL(ctx context.Context, rest string) (*Location, err
 	if host != "" && host != "localhost" {
 		return nil, fmt.Errorf("%w: a file URL takes an absolute path, as in file:///data/x.zarr", ErrInvalid)
 	}
+	path, err := pathOfFileURL(escaped)
+	if err != nil {
+		return nil, err
+	}
+	return s.openLocal(ctx, path)
+}
+
+// pathOfFileURL returns the path that follows the host and its slash.
+func pathOfFileURL(escaped string) (string, error) {
 	path, err := url.PathUnescape(escaped)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+		return "", fmt.Errorf("%w: %w", ErrInvalid, err)
 	}
 	if filepath.VolumeName(path) == "" {
 		path = "/" + path
 	}
-	return s.openLocal(ctx, path)
+	return path, nil
 }
 
 func (s *settings) openLocal(ctx context.Context, text string) (*Location, error) {

@@ -57,10 +57,15 @@ func (s *Survey) Sparse() *blocks.Inventory {
 	return s.Stored
 }
 
+// Unsurveyed returns the survey of an array that has not been looked at. It asks for each version that it needs.
+func Unsurveyed(n *handle.Node) *Survey {
+	return &Survey{Source: n, Sample: blocks.Box{Shape: n.Array.Shape}, touching: blocks.CellsOf(n).Touching}
+}
+
 // TakeSurvey lists an array, and samples three of its objects.
 func TakeSurvey(ctx context.Context, n *handle.Node) (*Survey, error) {
 	cells := blocks.CellsOf(n)
-	s := &Survey{Source: n, Sample: blocks.Box{Shape: n.Array.Shape}, touching: cells.Touching}
+	s := Unsurveyed(n)
 	if cells.Len() == 0 {
 		return s, nil
 	}

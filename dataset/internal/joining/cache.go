@@ -16,6 +16,7 @@ import (
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/sys/lru"
 	"github.com/gozarr/zarr/internal/sys/quota"
+	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -107,8 +108,15 @@ func (c *cache) leave(o *opened) {
 // close closes each source once nobody reads it.
 func (c *cache) close() error {
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	c.closed = true
+	c.mu.Unlock()
+	return c.flush()
+}
+
+// flush is close for a cache that stays in use.
+func (c *cache) flush() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.recent.DeleteFunc(func(*input, *opened) bool { return true })
 	return c.closeErr
 }
@@ -159,15 +167,10 @@ func (o *opened) keep(a *array, survey *job.Survey) {
 	o.arrays[a] = survey
 }
 
-// foreignStore is the store of a file of another format.
-type foreignStore interface {
-	HasArbitraryChunks(ctx context.Context, path string) bool
-}
-
 // inspect returns an array ready to be read, and its stamp.
 func inspect(ctx context.Context, n *handle.Node) (_ *job.Survey, stamp uint64, err error) {
-	survey := &job.Survey{Source: n}
-	if _, isForeign := n.Store.(foreignStore); isForeign {
+	survey := job.Unsurveyed(n)
+	if _, isForeign := n.Store.(virtual.Foreign); isForeign {
 		// The version of such a document is that of the whole file.
 		document, err := n.Store.Open(ctx, keypath.Join(n.Path, n.Name()), store.Range{Length: 1})
 		if err != nil {
@@ -195,7 +198,7 @@ func inSource(in *input, err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, store.ErrConflict):
-		return fmt.Errorf("%s: %w: %s", in.Name, errChanged, err.Error())
+		return in.named(fmt.Errorf("%w: %s", errChanged, err.Error()))
 	}
-	return fmt.Errorf("%s: %w", in.Name, err)
+	return in.named(err)
 }

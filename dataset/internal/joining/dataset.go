@@ -12,6 +12,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/virtual"
 )
 
 // abovePrefix and the name of an axis stand for the path of a coordinate that lies above a source's node.
@@ -37,7 +38,7 @@ type variable struct {
 func load(ctx context.Context, in *input, o *opened) (*dataset, error) {
 	d := &dataset{input: in}
 	fill := func(tree job.Tree) error { return d.fill(ctx, tree) }
-	if _, isForeign := o.store.(foreignStore); !isForeign {
+	if _, isForeign := o.store.(virtual.Foreign); !isForeign {
 		return d, job.LoadSource(ctx, o.store, o.path, fill)
 	}
 	// No job is half way through such a file.

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -135,13 +136,21 @@ func (j *joiner) note(path, format string, args ...any) {
 // label names a node of a source in a warning.
 func (in *input) label(path string) string { return keypath.Join(in.Name, path) }
 
+// named puts the source's name before an error, unless it begins with that.
+func (in *input) named(err error) error {
+	if strings.HasPrefix(err.Error(), in.Name+":") {
+		return err
+	}
+	return fmt.Errorf("%s: %w", in.Name, err)
+}
+
 // misfit names the two sources that an error from a check is about.
 func misfit(source, target *input, err error) error {
 	if err == nil {
 		return nil
 	}
 	if source == target || !errors.Is(err, job.ErrMismatch) {
-		return fmt.Errorf("%s: %w", source.Name, err)
+		return source.named(err)
 	}
 	return fmt.Errorf("%s does not fit %s, which stands for the target: %w", source.Name, target.Name, err)
 }

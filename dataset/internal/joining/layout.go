@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -42,7 +43,7 @@ func (j *joiner) layoutOf(ctx context.Context, n *handle.Node) *layout {
 	a := n.Array
 	key := layoutKey{dtype: a.DType, fill: a.Fill, isArbitrary: store.TraitsOf(n.Store).FixedLayout}
 	key.objects = fmt.Sprint(a.Format, a.AssumeLittle, a.Grid.Largest(), a.Grid.IsRegular(), a.Opaque, a.Codecs)
-	if foreign, ok := n.Store.(foreignStore); ok {
+	if foreign, ok := n.Store.(virtual.Foreign); ok {
 		key.isArbitrary = foreign.HasArbitraryChunks(ctx, n.Path)
 	}
 	shared, found := j.layouts.Load(key)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"iter"
+	"path"
 	"strings"
 
 	"github.com/gozarr/zarr/dataset/internal/job"
@@ -12,6 +13,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -50,11 +52,19 @@ func (s *Store) Close() error { return s.sources.close() }
 // Traits are those of the source that was given first.
 func (s *Store) Traits() store.Traits { return s.traits }
 
-// HasArbitraryChunks reports whether the chunks of an array are only a way to reach its values.
+var _ virtual.Foreign = (*Store)(nil)
+
+// HasArbitraryChunks implements [virtual.Foreign].
 func (s *Store) HasArbitraryChunks(_ context.Context, path string) bool {
 	a := s.arrays[path]
 	return a != nil && a.isArbitrary
 }
+
+// Omissions implements [virtual.Foreign]. It has none to add to those that [Join] has named.
+func (*Store) Omissions(context.Context, string, bool) ([]virtual.Omission, error) { return nil, nil }
+
+// CheckUnchanged implements [virtual.Foreign]. A source reports as it is closed that it has changed while it was open.
+func (s *Store) CheckUnchanged(context.Context) error { return s.sources.flush() }
 
 // arrayOf returns the array that a key is or lies in, or nil.
 func (s *Store) arrayOf(key string) *array {
@@ -74,7 +84,7 @@ func (s *Store) Open(ctx context.Context, key string, first store.Range) (store.
 			return s.openChunk(job.Unwitnessed(ctx), a, key, coords, first)
 		}
 	}
-	if strings.HasSuffix("/"+key, "/"+hierarchy.ProbeName) {
+	if path.Base(path.Dir(key)) == hierarchy.WorkFolder && !strings.HasSuffix(key, hierarchy.CopyRecordName) {
 		return s.openInAnySource(ctx, key)
 	}
 	return s.documents.Open(ctx, key, first)

@@ -20,6 +20,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/sys/sched"
+	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -38,11 +39,11 @@ func (j *joiner) survey(ctx context.Context) error {
 	first := j.inputs[0]
 	o, err := j.sources.acquire(ctx, first)
 	if err != nil {
-		return errs.In(first.Name, err)
+		return first.named(err)
 	}
 	defer j.sources.release(o)
 	if err := j.takeReference(ctx, first, o); err != nil {
-		return errs.In(first.Name, err)
+		return first.named(err)
 	}
 	var mu sync.Mutex
 	var done int64
@@ -136,7 +137,7 @@ func (j *joiner) checkMembers(d *dataset) error {
 
 // record checks a source that has the right members, and fills in its input.
 func (j *joiner) record(ctx context.Context, d *dataset, o *opened) error {
-	_, d.isForeign = o.store.(foreignStore)
+	_, d.isForeign = o.store.(virtual.Foreign)
 	d.pieces = make([]piece, len(j.arrays))
 	firstInGroup := map[string]*array{}
 	for _, a := range j.arrays {
@@ -154,8 +155,12 @@ func (j *joiner) record(ctx context.Context, d *dataset, o *opened) error {
 			return job.Mismatchf("%q and %q differ in length along %q: %d and %d", first.path, a.path, j.dim, other, own)
 		}
 	}
-	if err := j.recordAttrs(ctx, d); err != nil || d.isForeign {
+	if err := j.recordAttrs(ctx, d); err != nil {
 		return err
+	}
+	if d.isForeign {
+		note := func(path, format string, args ...any) { j.note(d.label(path), format, args...) }
+		return virtual.NameOmissions(ctx, o.store, o.path, true, note)
 	}
 	paths, err := d.sideFiles(ctx)
 	if paths != nil {

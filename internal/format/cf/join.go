@@ -31,9 +31,6 @@ func (e Encoding) IsNumeric() bool {
 	return numeric
 }
 
-// IsDate reports whether the units count from an epoch.
-func (e Encoding) IsDate() bool { return strings.Contains(e.units, " since ") }
-
 // FinerUnits returns the usual units of time that are no longer than the encoding's, from
 // the longest. It returns nil unless the attribute units is that of a date or a duration.
 func (e Encoding) FinerUnits() []string {

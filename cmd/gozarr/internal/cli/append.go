@@ -23,7 +23,7 @@ type appendCommand struct {
 func newAppendCommand() *cobra.Command {
 	a := &appendCommand{}
 	cmd := &cobra.Command{
-		Use:   "append SRC DST --dim NAME",
+		Use:   "append SRC... DST --dim NAME",
 		Short: "Check a dataset, then append it to another along one axis",
 		Long: `Check a dataset, then append it to another along one axis.
 
@@ -33,17 +33,18 @@ the target's type, scale, offset and units of time where that is exact. Attribut
 that give them another meaning, such as another coordinate reference system, are
 refused, and the others that are not kept are named.
 
+Several sources, or a quoted pattern such as 'new/*.nc', are first joined as by
+copy --concat.
+
 Readers see the new values only once all are stored. If the append is stopped, the
 same command finishes it.`,
 		Example: `  gozarr append today.zarr archive.zarr --dim time`,
-		Args:    needArgs("SRC", "DST"),
+		Args:    needSources,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if a.dim == "" {
 				return usagef("--dim must name an axis")
 			}
-			return a.stores.read(cmd.Context(), args[0], func(from *location.Location) error {
-				return a.stores.write(cmd.Context(), args[1], func(to *location.Location) error { return a.run(cmd, from, to) })
-			})
+			return a.appendAll(cmd, args[:len(args)-1], args[len(args)-1])
 		},
 	}
 	cmd.Flags().StringVar(&a.dim, "dim", "", "`NAME` of the axis to append along")
@@ -64,6 +65,11 @@ func (a *appendCommand) run(cmd *cobra.Command, from, to *location.Location) err
 	if err != nil {
 		return err
 	}
+	return a.appendNode(cmd, src, from.String(), to)
+}
+
+// appendNode appends a node that messages call from.
+func (a *appendCommand) appendNode(cmd *cobra.Command, src zarr.Node, from string, to *location.Location) error {
 	dst, err := openNode(cmd.Context(), to)
 	if err != nil {
 		return err

@@ -33,6 +33,8 @@ type copyCommand struct {
 
 	temp, stage                        string
 	overwrite, resume, dryRun, verbose bool
+	// joinName names the sources of --concat once they are joined.
+	concat, joinName string
 	// copied holds each array's layouts, for --verbose.
 	copied []copiedArray
 }
@@ -40,7 +42,7 @@ type copyCommand struct {
 func newCopyCommand() *cobra.Command {
 	c := &copyCommand{}
 	c.cmd = &cobra.Command{
-		Use:   "copy SRC DST",
+		Use:   "copy SRC... DST",
 		Short: "Copy, convert and rechunk an array or a hierarchy",
 		Long: `Copy, convert and rechunk an array or a hierarchy.
 
@@ -49,20 +51,26 @@ and chunks whose layout stays are checked and keep their bytes. In a hierarchy, 
 extents apply to every array that has such an axis, but leave coordinates whole, and
 plain ones apply to every array of that rank. Files that are no nodes are copied too.
 
+With --concat, the sources are checked and joined in the order of that axis's
+coordinate. A quoted pattern such as 'daily/*.nc' is expanded, in buckets too.
+
 DST gets its metadata last, so that nobody opens an unfinished copy. One that was
 stopped is taken up by the same command with --resume.`,
 		Example: `  gozarr copy maps.zarr series.zarr --chunks time=-1,lat=16,lon=16 --max-memory 256MiB
+  gozarr copy 'daily/*.nc' all.zarr --concat time
   gozarr copy old.zarr s3://bucket/new.zarr --zarr-format 3 --shards time=240
   gozarr copy maps.zarr series.zarr --chunks time=-1,lat=16,lon=16 --slurm 32 --slurm-option=--time=2:00:00
   gozarr copy world.zarr europe.zarr --vars t2m --where time=2020-03,lat=35..60,lon=-10..30
   gozarr copy run.zarr/t2m t2m.npy`,
-		Args: needArgs("SRC", "DST"),
-		RunE: func(_ *cobra.Command, args []string) error { return c.run(args[0], args[1]) },
+		Args: needSources,
+		RunE: func(_ *cobra.Command, args []string) error { return c.run(args[:len(args)-1], args[len(args)-1]) },
 	}
 	flags := c.cmd.Flags()
 	c.layout.add(c.cmd)
 	flags.BoolVar(&c.layout.keepCodecs, "keep-codecs", false, "keep the codecs of a NetCDF, HDF5 or TIFF file, so that its chunks move as they are stored")
 	addSize(c.cmd, &c.memory, "max-memory", "most memory for values and codecs (default 1GiB, less under a memory limit)")
+	flags.StringVar(&c.concat, "concat", "", "join the sources along the axis with this `NAME`")
+	offer(c.cmd, "concat")
 	flags.StringVar(&c.temp, "temp", "", "`LOCATION` for values on their way between very different layouts (default: inside DST)")
 	flags.BoolVar(&c.overwrite, "overwrite", false, "replace an array, a group, an unfinished copy or a .npy file")
 	flags.BoolVar(&c.resume, "resume", false, "take up a copy that was stopped, or begin one")
@@ -79,8 +87,10 @@ stopped is taken up by the same command with --resume.`,
 // isShared reports whether other processes do some of the work.
 func (c *copyCommand) isShared() bool { return c.jobs.slurm > 0 || c.jobs.part.n > 0 || c.stage != "" }
 
-func (c *copyCommand) run(src, dst string) error {
+func (c *copyCommand) run(sources []string, dst string) error {
 	switch {
+	case len(sources) > 1 && c.concat == "":
+		return usagef("several sources need --concat and the axis to join them along")
 	case c.jobs.slurm > 0 && c.stage != "":
 		return usagef("--slurm submits every stage; use one of --slurm and --stage")
 	case strings.EqualFold(filepath.Ext(dst), ".npz"):
@@ -92,16 +102,19 @@ func (c *copyCommand) run(src, dst string) error {
 		return err
 	}
 	began := time.Now()
-	if err := c.copy(src, dst); err != nil || !c.verbose || c.copied == nil {
+	if err := c.copy(sources, dst); err != nil || !c.verbose || c.copied == nil {
 		return err
 	}
 	return printCopied(c.cmd, c.copied, time.Since(began))
 }
 
-func (c *copyCommand) copy(src, dst string) error {
+func (c *copyCommand) copy(sources []string, dst string) error {
 	ctx := c.cmd.Context()
 	return c.withTemp(func(opts ...dataset.Option) error {
-		return c.stores.read(ctx, src, withNode(ctx, func(from *location.Location, source zarr.Node) error {
+		if c.concat != "" {
+			return c.copyJoined(sources, dst, opts)
+		}
+		return c.stores.read(ctx, sources[0], withNode(ctx, func(from *location.Location, source zarr.Node) error {
 			return c.stores.write(ctx, dst, func(to *location.Location) error {
 				return adviseOnBudget(c.copyTo(to, from, source, opts))
 			})
@@ -189,7 +202,7 @@ func (c *copyCommand) checkOZX(to *location.Location, source zarr.Node) error {
 
 func (c *copyCommand) copyWith(to, from *location.Location, source zarr.Node, relayout relayout, opts []dataset.Option) (err error) {
 	ctx := c.cmd.Context()
-	opts = append(opts, dataset.MaxMemory(int(min(c.memory, math.MaxInt))), dataset.SourceName(sourceName(from)),
+	opts = append(opts, dataset.MaxMemory(int(min(c.memory, math.MaxInt))), dataset.SourceName(cmp.Or(c.joinName, sourceName(from))),
 		dataset.Format(c.layout.format), dataset.Layout(relayout), dataset.Part(c.jobs.part.k, c.jobs.part.n), dataset.Only(dataset.Stage(c.stage)))
 	opts = slices.Concat(opts, optionIf(c.overwrite, dataset.Overwrite()), optionIf(c.resume, dataset.Resume()))
 	if c.jobs.slurm > 0 {

@@ -71,6 +71,11 @@ func (l *layoutFlags) forCopy(ctx context.Context, source zarr.Node, picked []za
 			return nil, nil, err
 		}
 	}
+	if l.joinsZarr {
+		if kept, err = l.keptOfJoin(ctx, source); err != nil {
+			return nil, nil, err
+		}
+	}
 	apply := func(path string, spec *zarr.Spec, chunks, shards layout.Extents) error {
 		if spec.Codecs == nil {
 			spec.Codecs = kept[path].Codecs

@@ -1,19 +1,23 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/dataset"
+	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
 )
@@ -42,26 +46,32 @@ type join struct {
 	first *location.Location
 	// name is the same however the sources were spelled and ordered.
 	name string
+	// isZarr is true if no source is a file of another format.
+	isZarr bool
 }
 
 // withJoin checks the sources of a job whose target is to, and calls use with their join along an axis.
 func (s *storeFlags) withJoin(cmd *cobra.Command, texts []string, to *location.Location, dim string, memory int64, use func(join) error) error {
 	var first *location.Location
+	var anyForeign atomic.Bool
 	names := make([]string, len(texts))
 	sources := make([]dataset.Source, len(texts))
 	for i, text := range texts {
-		sources[i].Name = location.Name(text)
+		sources[i].Name = text
 		sources[i].Open = func(ctx context.Context) (store.Store, string, io.Closer, error) {
-			from, err := location.Open(ctx, text, s.options()...)
+			from, err := s.openSource(ctx, text)
 			switch {
 			case err != nil:
-				return nil, "", nil, asUsage(err)
+				return nil, "", nil, err
 			case names[i] != "":
 				return from.Store, from.Path, from, nil
 			case from.Contains(to) || to.Contains(from):
 				return nil, "", nil, errors.Join(fmt.Errorf("%w: the target is %s", dataset.ErrOverlap, to), from.Discard())
 			case i == 0:
 				first = from
+			}
+			if _, isForeign := from.Store.(virtual.Foreign); isForeign {
+				anyForeign.Store(true)
 			}
 			names[i] = sourceName(from)
 			return from.Store, from.Path, from, nil
@@ -78,7 +88,35 @@ func (s *storeFlags) withJoin(cmd *cobra.Command, texts []string, to *location.L
 	}
 	slices.Sort(names)
 	name := fmt.Sprintf("%x along %s", sha256.Sum256([]byte(strings.Join(names, "\x00"))), dim)
-	return errors.Join(use(join{node, first, name}), closer.Close())
+	err = use(join{node, first, name, !anyForeign.Load()})
+	return cmp.Or(err, closer.Close())
+}
+
+// openSource returns a location that has a node.
+func (s *storeFlags) openSource(ctx context.Context, text string) (*location.Location, error) {
+	at, err := location.Open(ctx, text, s.options()...)
+	if err != nil {
+		return nil, asUsage(err)
+	}
+	if _, isForeign := at.Store.(virtual.Foreign); isForeign && at.Path == "" {
+		return at, nil
+	}
+	if _, err := openNode(ctx, at); err != nil {
+		return nil, errors.Join(err, at.Discard())
+	}
+	return at, nil
+}
+
+// keptOfJoin describes the arrays of a join of Zarr datasets whose codecs a copy keeps: those that it shows as they are stored.
+func (l *layoutFlags) keptOfJoin(ctx context.Context, joined zarr.Node) (map[string]zarr.Spec, error) {
+	if l.compressor != nil || l.format != 0 && l.format != joined.Format() && !l.keepCodecs {
+		return nil, nil
+	}
+	specs, err := arraysOf(ctx, joined)
+	maps.DeleteFunc(specs, func(path string, _ zarr.Spec) bool {
+		return joined.Store().(virtual.Foreign).HasArbitraryChunks(ctx, path)
+	})
+	return specs, err
 }
 
 // copyJoined is copy for --concat.
@@ -91,6 +129,7 @@ func (c *copyCommand) copyJoined(patterns []string, dst string, opts []dataset.O
 	return c.stores.write(ctx, dst, func(to *location.Location) error {
 		return c.stores.withJoin(c.cmd, texts, to, c.concat, c.memory, func(j join) error {
 			c.joinName = j.name
+			c.layout.joinsZarr = j.isZarr
 			return adviseOnBudget(c.copyTo(to, j.first, j.node, opts))
 		})
 	})

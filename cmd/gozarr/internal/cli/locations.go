@@ -50,7 +50,8 @@ func (s *storeFlags) write(ctx context.Context, text string, use func(*location.
 	return s.with(ctx, text, use, location.Writable())
 }
 
-func (s *storeFlags) with(ctx context.Context, text string, use func(*location.Location) error, opts ...location.Option) error {
+// options adds those that the flags ask for.
+func (s *storeFlags) options(opts ...location.Option) []location.Option {
 	opts = slices.Concat(opts,
 		optionIf(s.anonymous, location.Remote(remote.Anonymous())),
 		optionIf(s.forbiddenIsAbsent, location.Remote(remote.ForbiddenIsAbsent())),
@@ -62,12 +63,21 @@ func (s *storeFlags) with(ctx context.Context, text string, use func(*location.L
 	for _, line := range s.headers.lines {
 		opts = append(opts, location.Remote(remote.Header(splitHeader(line))))
 	}
-	at, err := location.Open(ctx, text, opts...)
+	return opts
+}
+
+// asUsage makes wrong usage of text that is no location.
+func asUsage(err error) error {
 	if errors.Is(err, location.ErrInvalid) {
 		return &usageError{err}
 	}
+	return err
+}
+
+func (s *storeFlags) with(ctx context.Context, text string, use func(*location.Location) error, opts ...location.Option) error {
+	at, err := location.Open(ctx, text, s.options(opts...)...)
 	if err != nil {
-		return err
+		return asUsage(err)
 	}
 	if err := use(at); err != nil {
 		return errors.Join(err, at.Discard())
