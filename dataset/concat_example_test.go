@@ -48,6 +48,6 @@ func ExampleConcat() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(values, times.Attrs()["units"])
+	fmt.Println(values.Data, times.Attrs()["units"])
 	// Output: [0 12 24 36] hours since 2020-01-01
 }

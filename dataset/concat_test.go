@@ -47,8 +47,9 @@ func joinInTime(t *testing.T, stores ...store.Store) zarr.Node {
 func requireJoined(t *testing.T, st store.Store, at, want string, attrs ...string) {
 	t.Helper()
 	a := nodeAt(t, st, at).(*zarr.Array)
-	values, err := a.Read(t.Context(), nd.Select())
+	values, err := nd.New(a.DType(), a.Shape()...)
 	succeed(t, err)
+	succeed(t, a.Read(t.Context(), nd.Select(), values))
 	values, err = values.Reshape(values.Len())
 	succeed(t, err)
 	got := fmt.Sprint(a.DType())
@@ -307,7 +308,7 @@ func TestConcatKeepsFewSourcesOpen(t *testing.T) {
 
 	// Reading them in order leaves the first ones closed. Their values must not turn into the fill value.
 	read := func(i int) error {
-		_, err := joined.(*zarr.Array).Read(t.Context(), nd.Select(nd.At(i)))
+		_, err := zarr.Read[int32](t.Context(), joined.(*zarr.Array), nd.Select(nd.At(i)))
 		return err
 	}
 	for i := range count {
