@@ -70,7 +70,7 @@ func (s *Survey) VersionsIn(ctx context.Context, boxes iter.Seq[blocks.Box]) (su
 		})
 	}
 	for box := range boxes {
-		for cell := range cells.Touching(box) {
+		for cell := range s.touching(box) {
 			if !s.ListsVersions() {
 				unlisted = append(unlisted, cell)
 			} else if place, stored := slices.BinarySearch(s.Stored.Cells, cell); stored {
@@ -113,6 +113,12 @@ func (s *Survey) versionOf(ctx context.Context, cells *blocks.Blocks, cell int) 
 
 // sightingsKey is where the context of a task holds a sighting for each key that it has opened.
 type sightingsKey struct{}
+
+// Unwitnessed returns a context whose reads no [Survey.Witness] sees. A store
+// that reads other stores needs it, since their keys may be the same as its own.
+func Unwitnessed(ctx context.Context) context.Context {
+	return context.WithValue(ctx, sightingsKey{}, nil)
+}
 
 type sighting struct {
 	stored  bool
