@@ -180,11 +180,10 @@ func listOnDisk(dir string, wanted func(string) bool) (map[string]entryKind, err
 }
 
 func (s *settings) globBucket(ctx context.Context, scheme, authority, inside string) ([]string, error) {
-	top, err := s.open(ctx, scheme+"://"+authority)
+	top, err := s.open(ctx, scheme+"://"+authority) // the top of a bucket holds nothing to close
 	if err != nil {
 		return nil, err
 	}
-	defer top.Discard()
 	elements := elementsOf(inside)
 	first := slices.IndexFunc(elements, isPattern)
 	if first < 0 {

@@ -71,7 +71,7 @@ func (l *layoutFlags) forCopy(ctx context.Context, source zarr.Node, picked []za
 			return nil, nil, err
 		}
 	}
-	if l.joinsZarr {
+	if l.keepJoined {
 		if kept, err = l.keptOfJoin(ctx, source); err != nil {
 			return nil, nil, err
 		}

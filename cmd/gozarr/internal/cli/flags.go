@@ -89,8 +89,8 @@ type layoutFlags struct {
 	format     int
 	// keepCodecs is a flag of copy alone.
 	keepCodecs bool
-	// joinsZarr is true if the source is a join of Zarr datasets, whose codecs are kept unasked.
-	joinsZarr bool
+	// keepJoined is keepCodecs for a join. One of Zarr datasets keeps them unasked.
+	keepJoined bool
 }
 
 func (l *layoutFlags) add(cmd *cobra.Command) {

@@ -107,7 +107,7 @@ func (s *storeFlags) openSource(ctx context.Context, text string) (*location.Loc
 	return at, nil
 }
 
-// keptOfJoin describes the arrays of a join of Zarr datasets whose codecs a copy keeps: those that it shows as they are stored.
+// keptOfJoin describes the arrays of a join whose codecs a copy keeps: those that it shows as they are stored.
 func (l *layoutFlags) keptOfJoin(ctx context.Context, joined zarr.Node) (map[string]zarr.Spec, error) {
 	if l.compressor != nil || l.format != 0 && l.format != joined.Format() && !l.keepCodecs {
 		return nil, nil
@@ -129,7 +129,7 @@ func (c *copyCommand) copyJoined(patterns []string, dst string, opts []dataset.O
 	return c.stores.write(ctx, dst, func(to *location.Location) error {
 		return c.stores.withJoin(c.cmd, texts, to, c.concat, c.memory, func(j join) error {
 			c.joinName = j.name
-			c.layout.joinsZarr = j.isZarr
+			c.layout.keepJoined = j.isZarr || c.layout.keepCodecs
 			return adviseOnBudget(c.copyTo(to, j.first, j.node, opts))
 		})
 	})
