@@ -10,10 +10,8 @@ import (
 	"slices"
 
 	"github.com/andybalholm/brotli"
-	lzwwriter "github.com/hhrutter/lzw"
 	"github.com/klauspost/compress/snappy"
 	lz4frame "github.com/pierrec/lz4/v4"
-	"golang.org/x/image/tiff/lzw"
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/compress/deflate"
@@ -129,15 +127,6 @@ func newBrotli(o *options) any {
 		}
 		return 4<<settings.LGWin + 80*mib
 	}}
-}
-
-// newLZW is TIFF's variant, whose codes grow one step early.
-func newLZW(o *options) any {
-	t := streamed(o,
-		func(w io.Writer, _ int) (io.WriteCloser, error) { return lzwwriter.NewWriter(w, true), nil },
-		func(r io.Reader) io.Reader { return lzw.NewReader(r, lzw.MSB, 8) })
-	t.bound = func(n int) int { return roomyBound(n + n/2) }
-	return t
 }
 
 func newLZ4Frame(o *options) any {

@@ -168,7 +168,15 @@ func FillIsMissing(format int, attrs, groupAttrs map[string]any) bool {
 	if groupAttrs[vcfVersion] != nil {
 		return false
 	}
-	return format == 2 || attrs[gdalCRS] != nil && attrs[FillAttribute] == nil
+	return format == 2 || FillIsNodata(attrs) && attrs[FillAttribute] == nil
+}
+
+// HasNodataAttribute is false on a raster that has no nodata, which GDAL has no way to say in Zarr v3.
+const HasNodataAttribute = "has_nodata"
+
+// FillIsNodata reports whether an array is a raster of GDAL's whose fill value is its nodata.
+func FillIsNodata(attrs map[string]any) bool {
+	return attrs[gdalCRS] != nil && attrs[HasNodataAttribute] != false
 }
 
 // withSign applies the attribute _Unsigned to an integer type.

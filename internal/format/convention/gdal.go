@@ -3,16 +3,18 @@ package convention
 import (
 	"math"
 
+	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/nd"
 )
 
 // gdal is the rasters of GDAL's Zarr driver, which takes the fill value for nodata in both formats.
 type gdal struct{ silent }
 
-func (gdal) readsFill(d *Dataset, at string) bool { return d.attrs(at)["_CRS"] != nil }
+func (gdal) readsFill(d *Dataset, at string) bool { return cf.FillIsNodata(d.attrs(at)) }
 
 func (g gdal) convert(d *Dataset, c *conversion) {
-	if c.source.Array == nil || !g.readsFill(d, c.at) {
+	// In v2 a raster without nodata has no fill value, as xarray's conversion leaves it.
+	if c.source.Array == nil || c.source.Attrs["_CRS"] == nil || c.Format == 2 && !g.readsFill(d, c.at) {
 		return
 	}
 	was := c.source.Array.Fill
