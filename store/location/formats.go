@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/virtual/netcdf3"
 	"github.com/gozarr/zarr/internal/virtual/npystore"
+	"github.com/gozarr/zarr/internal/virtual/tiffstore"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/zipstore"
 )
@@ -40,6 +41,7 @@ var formats = []*format{
 	{name: "zip", recognize: beginsWith("PK\x03\x04"), suffixes: []string{".zip", ".ozx"}, open: openZip}, // .ozx is a zipped OME-Zarr
 	{name: ".npy", recognize: beginsWith("\x93NUMPY"), suffixes: []string{".npy"}, localOnly: true, open: openNPY},
 	{name: "NetCDF", recognize: netcdf3.Recognize, open: foreign(netcdf3.Open)},
+	{name: "TIFF", recognize: tiffstore.Recognize, open: foreign(tiffstore.Open)},
 	{name: "HDF4", recognize: beginsWith("\x0e\x03\x13\x01"), open: refuse("HDF4", "convert it to HDF5 or NetCDF first")},
 	{name: "GRIB", recognize: beginsWith("GRIB"), open: refuse("GRIB", "convert it to NetCDF first")},
 }

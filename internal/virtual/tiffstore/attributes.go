@@ -34,10 +34,7 @@ func (s series) describe(ctx context.Context, n *virtual.Node) error {
 		n.Notef("%d of its %d planes were never written, and read as the fill value", absent, len(s.Pages))
 	}
 	setNodata(n, notes.NoData)
-	if s.place != nil {
-		return s.place.describe(ctx, n, s)
-	}
-	return nil
+	return s.georeference(ctx, n)
 }
 
 func (s series) absentPages() (count int) {

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/tiff"
@@ -82,15 +83,14 @@ func isPacked(l *tiff.Layout) bool { return l.Bits%8 != 0 }
 
 // checkLayout returns why the segments of a page cannot be decoded, or nil.
 func checkLayout(l *tiff.Layout) error {
-	const twoDimensional, uncompressedMode = 1, 2
 	_, compresses := compressors[l.Compression]
 	switch {
 	case otherCompressions[l.Compression] != "":
 		return unsupportedf("the compression %s (%d)", otherCompressions[l.Compression], l.Compression)
 	case isImage(l):
 		return checkImage(l)
-	case isFax(l) && (l.Bits != 1 || l.Samples != 1 || l.FaxOptions&(twoDimensional|uncompressedMode) != 0):
-		return unsupportedf("fax compression other than Group 4 and one-dimensional Group 3, of one bit")
+	case isFax(l) && (l.Bits != 1 || l.Samples != 1 || l.FaxOptions != 0):
+		return unsupportedf("fax compression other than Group 4 and Group 3 without options, of one bit")
 	case !compresses && !isFax(l) && l.Compression != tiff.Uncompressed:
 		return unsupportedf("the compression %d", l.Compression)
 	case l.Subsampled:
@@ -112,7 +112,8 @@ func checkImage(l *tiff.Layout) error {
 		fits = (l.Bits == 8 || l.Bits == 16) && l.Samples <= 4
 	}
 	if !fits || l.Segment.Depth > 1 {
-		return unsupportedf("%s of %d samples of %d bits in this layout", imageCodecs[l.Compression], l.Planes*l.Samples, l.Bits)
+		name := strings.ToUpper(strings.TrimPrefix(imageCodecs[l.Compression], "imagecodecs_"))
+		return unsupportedf("%s of %d samples of %d bits in this layout", name, l.Planes*l.Samples, l.Bits)
 	}
 	return nil
 }

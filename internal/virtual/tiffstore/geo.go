@@ -18,12 +18,15 @@ import (
 	"github.com/gozarr/zarr/nd"
 )
 
-// gridMapping is the name that rioxarray gives the scalar whose attributes hold the system and the transform.
-const gridMapping = "spatial_ref"
+// The declarations of the Zarr conventions for a coordinate reference system and for a transform.
+var (
+	projConvention    = map[string]string{"uuid": "f17cb550-5864-4468-aeb7-f3180cfb622f", "name": "proj:"}
+	spatialConvention = map[string]string{"uuid": "689b58e2-cf7b-45e0-9fff-9cfc0883d6b4", "name": "spatial:"}
+)
 
-// placement is the georeferencing of a page, in the forms that GDAL and rioxarray read.
-// GDAL takes the system from the attribute _CRS and the transform from the coordinates x and y.
-// rioxarray takes both from the grid mapping.
+// placement is the georeferencing of a page. GDAL takes the system from the attribute _CRS, and the
+// transform from the coordinates x and y. rioxarray reads the Zarr conventions, and before it knew
+// them the attribute crs and the coordinates.
 type placement struct {
 	*tiff.Geo
 	extent tiff.Extent
@@ -38,38 +41,24 @@ func placementOf(ctx context.Context, s *tiff.Series) (*placement, error) {
 	return &placement{geo, s.First.Image}, nil
 }
 
-// members returns the grid mapping, and the coordinates unless the grid is rotated.
-func (p *placement) members() []virtual.Member {
-	members := []virtual.Member{{Name: gridMapping, Load: p.loadMapping}}
-	if t := p.Transform; t != nil && t[2] == 0 && t[4] == 0 {
-		members = append(members, p.coordinate("x", p.extent.Width, t[0], t[1]), p.coordinate("y", p.extent.Height, t[3], t[5]))
-	}
-	return members
+func (p *placement) isRotated() bool {
+	return p.Transform != nil && (p.Transform[2] != 0 || p.Transform[4] != 0)
 }
 
-func (p *placement) loadMapping(context.Context) (*virtual.Node, error) {
-	n := &virtual.Node{Array: generated(metadata.Spec{Shape: []int{}, Dims: []string{}, DType: nd.Int64}, func(int64) uint64 { return 0 })}
-	if code := p.EPSG(); code != 0 {
-		n.SetAttribute("spatial_ref", fmt.Sprintf("EPSG:%d", code))
-	} else if wkt := p.WKT(); wkt != "" {
-		n.SetAttribute("spatial_ref", wkt)
-		n.SetAttribute("crs_wkt", wkt)
+// coordinates returns x and y, or nil. A file without GeoKeys does not say what they would measure.
+func (p *placement) coordinates() []virtual.Member {
+	if p == nil || p.Transform == nil || p.isRotated() || len(p.Keys) == 0 {
+		return nil
 	}
-	if p.Transform != nil {
-		terms := make([]string, len(p.Transform))
-		for i, term := range p.Transform {
-			terms[i] = strconv.FormatFloat(term, 'g', -1, 64)
-		}
-		n.SetAttribute("GeoTransform", strings.Join(terms, " "))
-	}
-	return n, nil
+	t := p.Transform
+	return []virtual.Member{p.coordinate("x", p.extent.Width, t[0], t[1]), p.coordinate("y", p.extent.Height, t[3], t[5])}
 }
 
 // coordinate returns the centres of the pixels along an axis.
 func (p *placement) coordinate(name string, length int, edge, step float64) virtual.Member {
 	return virtual.Member{Name: name, Load: func(context.Context) (*virtual.Node, error) {
 		spec := metadata.Spec{Shape: []int{length}, Dims: []string{name}, DType: nd.Float64, Fill: math.NaN()}
-		n := &virtual.Node{Array: generated(spec, func(i int64) uint64 { return math.Float64bits(edge + (float64(i)+0.5)*step) })}
+		n := &virtual.Node{Array: generated(spec, func(i int64) float64 { return edge + (float64(i)+0.5)*step })}
 		n.SetAttribute("axis", strings.ToUpper(name))
 		switch {
 		case !p.IsGeographic():
@@ -85,80 +74,104 @@ func (p *placement) coordinate(name string, length int, edge, step float64) virt
 	}}
 }
 
-// generated returns an array of 8-byte elements, given the bits of each.
-func generated(spec metadata.Spec, element func(i int64) uint64) *virtual.Array {
+// generated returns an array of float64, given the value of each element.
+func generated(spec metadata.Spec, element func(i int64) float64) *virtual.Array {
 	const size = 8
 	runs := virtual.NewRuns(nil, spec.Shape, size, false)
 	return runs.Array(spec, func(first, count int64) virtual.Chunk {
 		return virtual.Chunk{Size: runs.Room() * size, Compute: func(context.Context) ([]byte, error) {
 			data := make([]byte, runs.Room()*size)
 			for i := range count {
-				binary.LittleEndian.PutUint64(data[i*size:], element(first+i))
+				binary.LittleEndian.PutUint64(data[i*size:], math.Float64bits(element(first+i)))
 			}
 			return data, nil
 		}}
 	})
 }
 
-// describe places a series, given that p is the placement of the file's first. Call it after [setNodata].
-func (p *placement) describe(ctx context.Context, n *virtual.Node, s series) error {
+// georeference places the series on the Earth, if the file does. Call it after [setNodata].
+func (s series) georeference(ctx context.Context, n *virtual.Node) error {
 	own, err := placementOf(ctx, s.Series)
 	if err != nil {
 		return err
 	}
-	onGrid := s.First.Image == p.extent
-	if own != nil {
-		own.keepFields(n)
-		onGrid = onGrid && slices.Equal(own.Transform, p.Transform) && own.EPSG() == p.EPSG() && own.WKT() == p.WKT()
+	sameSize := s.place != nil && s.First.Image == s.place.extent
+	if own == nil && sameSize {
+		own = s.place // as for a mask
 	}
-	if !onGrid {
+	dims := n.Array.Spec.Dims
+	y, x := slices.Index(dims, "y"), slices.Index(dims, "x")
+	if s.place.coordinates() != nil && (!sameSize || !slices.Equal(own.Transform, s.place.Transform)) {
 		// The group's coordinates are not this series'.
-		for i, name := range n.Array.Spec.Dims {
-			if name == "x" || name == "y" {
-				n.Array.Spec.Dims[i] += "_" + s.name
+		for _, axis := range []int{y, x} {
+			if axis >= 0 {
+				dims[axis] += "_" + s.name
 			}
 		}
-		if own != nil {
-			n.Notef("it is not on the grid of the first series, so only its geotiff attributes place it")
-		}
+	}
+	if own == nil {
 		return nil
 	}
-	n.SetAttribute("grid_mapping", gridMapping)
-	n.SetAttribute("coordinates", gridMapping)
-	if code := p.EPSG(); code != 0 {
-		n.SetAttribute("_CRS", map[string]string{"url": fmt.Sprintf("http://www.opengis.net/def/crs/EPSG/0/%d", code)})
-	} else if wkt := p.WKT(); wkt != "" {
-		n.SetAttribute("_CRS", map[string]string{"wkt": wkt})
-	} else if p.NamesSystem() {
-		n.Notef("its coordinate reference system has no EPSG code and cannot be spelled out, so only the attribute geotiff_keys states it")
+	own.keepFields(n)
+	var conventions []map[string]string
+	if t := own.Transform; t != nil {
+		conventions = append(conventions, spatialConvention)
+		n.SetAttribute("spatial:transform", []float64{t[1], t[2], t[0], t[4], t[5], t[3]})
+		if y >= 0 && x >= 0 {
+			n.SetAttribute("spatial:dimensions", []string{dims[y], dims[x]})
+		}
 	}
-	if p.Transform != nil && (p.Transform[2] != 0 || p.Transform[4] != 0) {
-		n.Notef("its grid is rotated, so it has no coordinates x and y, from which GDAL takes the transform")
+	if own.EPSG() != 0 {
+		conventions = append(conventions, projConvention)
 	}
-	if p.Tiepoints != nil || p.RPC != nil {
-		n.Notef("GDAL and rioxarray do not read its control points or RPCs, which are in its geotiff attributes")
+	if conventions != nil {
+		n.SetAttribute("zarr_conventions", conventions)
 	}
-	if n.Array.Spec.Fill == nil {
-		n.SetAttribute(cf.HasNodataAttribute, false)
-		return withoutNodata(ctx, n)
+	own.nameSystem(n)
+	if n.Attrs["_CRS"] == nil || n.Array.Spec.Fill != nil {
+		return nil
 	}
-	return nil
+	n.SetAttribute(cf.HasNodataAttribute, false)
+	return withoutNodata(ctx, n)
 }
 
-// keepFields keeps the GeoTIFF fields, which say more than GDAL's and rioxarray's attributes.
+func (p *placement) nameSystem(n *virtual.Node) {
+	switch code, wkt := p.EPSG(), p.WKT(); {
+	case code != 0:
+		n.SetAttribute("_CRS", map[string]string{"url": fmt.Sprintf("http://www.opengis.net/def/crs/EPSG/0/%d", code)})
+		n.SetAttribute("crs", fmt.Sprintf("EPSG:%d", code))
+		n.SetAttribute("proj:code", fmt.Sprintf("EPSG:%d", code))
+	case wkt != "":
+		n.SetAttribute("_CRS", map[string]string{"wkt": wkt})
+		n.SetAttribute("crs", wkt)
+	case p.NamesSystem():
+		n.Notef("its coordinate reference system has no EPSG code and cannot be spelled out, so only the attribute geotiff_keys states it")
+	}
+}
+
+// keepFields keeps the GeoTIFF fields, which say more than the conventions can.
 func (p *placement) keepFields(n *virtual.Node) {
 	keys := map[string]any{}
 	for key, value := range p.Keys {
 		keys[strconv.Itoa(key)] = value
 	}
-	n.SetAttribute("geotiff_keys", keys)
-	for name, numbers := range map[string][]float64{"geotiff_transform": p.Transform, "geotiff_tiepoints": p.Tiepoints, "geotiff_rpc": p.RPC} {
-		if numbers != nil {
-			n.SetAttribute(name, numbers)
-		}
+	if len(keys) > 0 {
+		n.SetAttribute("geotiff_keys", keys)
+	}
+	if p.Tiepoints != nil {
+		n.SetAttribute("geotiff_tiepoints", p.Tiepoints)
+	}
+	if p.RPC != nil {
+		n.SetAttribute("geotiff_rpc", p.RPC)
 	}
 	if p.IsPoint() {
 		n.SetAttribute("AREA_OR_POINT", "Point")
+	}
+	if p.Tiepoints != nil || p.RPC != nil {
+		n.Notef("its control points or RPCs are only in the attributes geotiff_tiepoints and geotiff_rpc, which GDAL and rioxarray do not read")
+	}
+	if p.isRotated() {
+		n.Notef("its grid is rotated, so it has no coordinates x and y; only the attribute spatial:transform places it")
 	}
 }
 

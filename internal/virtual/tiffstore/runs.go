@@ -58,13 +58,19 @@ func (r pageRuns) place(position int64) int64 { return r.starts[position/r.size]
 // gather fills p from a position, with one read for each page.
 func (r pageRuns) gather(ctx context.Context, p []byte, position int64) error {
 	start, end := position-position%r.size, position+int64(len(p))
-	workers := 1
-	if r.file.Traits().Remote {
-		workers = pagesAtOnce
-	}
-	return sched.Each(ctx, workers, int((end-start+r.size-1)/r.size), func(i int) error {
+	count := int((end - start + r.size - 1) / r.size)
+	read := func(i int) error {
 		lo := max(start+int64(i)*r.size, position)
 		hi := min(start+int64(i+1)*r.size, end)
 		return r.file.ReadAt(ctx, p[lo-position:hi-position], r.place(lo))
-	})
+	}
+	if r.file.Traits().Remote {
+		return sched.Each(ctx, pagesAtOnce, count, read)
+	}
+	for i := range count {
+		if err := read(i); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -49,9 +49,7 @@ func Open(ctx context.Context, file *virtual.File) (virtual.Source, error) {
 		member := series{Series: s, name: strconv.Itoa(i), file: file, bigEndian: parsed.BigEndian, omeXML: contents.OMEXML, place: place}
 		root.Members = append(root.Members, virtual.Member{Name: member.name, Load: member.load})
 	}
-	if place != nil {
-		root.Members = append(root.Members, place.members()...)
-	}
+	root.Members = append(root.Members, place.coordinates()...)
 	return root, nil
 }
 
