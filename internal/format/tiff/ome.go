@@ -88,13 +88,10 @@ type omeReader struct {
 }
 
 // omeSeries returns nil if text is no OME-XML, or refers to no page.
-func (f *File) omeSeries(text string) ([]*Series, error) {
+func (f *File) omeSeries(text string) []*Series {
 	var document omeDocument
-	if text == "" {
-		return nil, nil
-	}
-	if err := parseXML(text, &document); err != nil {
-		return nil, damagedf("its OME-XML cannot be read: %v", err)
+	if text == "" || parseXML(text, &document) != nil {
+		return nil
 	}
 	r := omeReader{
 		pages: f.Pages, uuid: document.ownUUID(f.source.Name()),
@@ -114,7 +111,7 @@ func (f *File) omeSeries(text string) ([]*Series, error) {
 		}
 		all = append(all, s)
 	}
-	return all, nil
+	return all
 }
 
 // ownUUID returns what the document calls the file that holds it. If it does not

@@ -77,6 +77,8 @@ type Contents struct {
 	Series []*Series
 	// OMEXML is the description of an OME-TIFF.
 	OMEXML string
+	// Misdescribed is true if the series are plain although the file describes others.
+	Misdescribed bool
 	// LeftOut counts the pages that are in no series, and HasSubIFDs says whether images hang below any page.
 	LeftOut    int
 	HasSubIFDs bool
@@ -99,10 +101,14 @@ func (f *File) Contents(ctx context.Context) (*Contents, error) {
 	}
 	for _, find := range []func() ([]*Series, error){
 		func() ([]*Series, error) { return f.shapedSeries(ctx) },
-		func() ([]*Series, error) { return f.omeSeries(c.OMEXML) },
+		func() ([]*Series, error) { return f.omeSeries(c.OMEXML), nil },
 		func() ([]*Series, error) { return f.imageJSeries(ctx, d, descriptions) },
 		func() ([]*Series, error) { return f.metaMorphSeries(ctx, d), nil },
-		f.plainSeries,
+		func() ([]*Series, error) {
+			_, isShaped := parseShaped(descriptions[0])
+			c.Misdescribed = isShaped || c.OMEXML != "" || parseImageJ(descriptions) != nil
+			return f.plainSeries()
+		},
 	} {
 		c.Series, err = find()
 		if err != nil {

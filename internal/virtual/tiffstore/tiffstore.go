@@ -32,6 +32,9 @@ func Open(ctx context.Context, file *virtual.File) (virtual.Source, error) {
 	if contents.OMEXML != "" {
 		root.SetAttribute("ome_xml", contents.OMEXML)
 	}
+	if contents.Misdescribed {
+		root.Notef("the description of the stack is damaged, is in another file or does not fit the pages, so they are shown as they are stored; some may be missing")
+	}
 	if contents.LeftOut > 0 {
 		root.Notef("pages that are reduced versions of others, or belong to no series, are left out: %d of %d", contents.LeftOut, len(parsed.Pages))
 	}

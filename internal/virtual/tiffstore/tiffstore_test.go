@@ -214,6 +214,16 @@ func TestOMEPlanesGoWhereTiffDataSays(t *testing.T) {
 	}
 }
 
+func TestADescriptionThatDoesNotFitIsNoted(t *testing.T) {
+	for _, description := range []string{`{"shape": [5, 1, 1]}`, "ImageJ=1\nslices=5\n", "<OME><</OME>"} {
+		st := must(open(t, stack(2, description)))
+		shape, notes := must(zarr.Open(t.Context(), st, "0")).Shape(), must(st.Omissions(t.Context(), "", false))
+		if !slices.Equal(shape, []int{2, 1, 1}) || len(notes) != 1 {
+			t.Errorf("%q gives the shape %v and the notes %v", description, shape, notes)
+		}
+	}
+}
+
 func TestRefusalsNameTheCause(t *testing.T) {
 	const other = `<UUID FileName="b.tif">urn:uuid:2</UUID>`
 	loop := stack(2, "")
