@@ -19,6 +19,7 @@ type storeFlags struct {
 	noSync, singleWriter         bool
 	billingProject               string
 	headers                      headerFlag
+	allowed                      []string
 }
 
 // addReading declares the flags of a command that only reads.
@@ -29,6 +30,7 @@ func (s *storeFlags) addReading(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.billingProject, "billing-project", "", "`PROJECT` that pays for the requests to a Google bucket")
 	cmd.Flags().BoolVar(&s.virtualHosted, "virtual-hosted", false, "address a bucket on a custom S3 endpoint as BUCKET.HOST")
 	cmd.Flags().Var(&s.headers, "header", "send 'Name: value' to web servers, or each line of @FILE; may be repeated")
+	cmd.Flags().StringArrayVar(&s.allowed, "allow", nil, "let kerchunk references lead to the path or URL `PREFIX`; may be repeated")
 	offer(cmd, "billing-project")
 	offer(cmd, "header")
 }
@@ -58,7 +60,7 @@ func (s *storeFlags) with(ctx context.Context, text string, use func(*location.L
 		optionIf(s.virtualHosted, location.Remote(remote.VirtualHosted())),
 		optionIf(s.singleWriter, location.Remote(remote.SingleWriter())),
 		optionIf(s.noSync, location.Local(store.NoSync())))
-	opts = append(opts, location.Remote(remote.BillingProject(s.billingProject)))
+	opts = append(opts, location.Remote(remote.BillingProject(s.billingProject)), location.Allow(s.allowed...))
 	for _, line := range s.headers.lines {
 		opts = append(opts, location.Remote(remote.Header(splitHeader(line))))
 	}
