@@ -15,11 +15,11 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/sys/quota"
+	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -37,28 +37,26 @@ func Recognize(head []byte) bool {
 	return bytes.HasPrefix(bytes.TrimLeft(head, " \t\r\n"), []byte("{"))
 }
 
-// OpenJSON reads the references, of version 0 or 1, that st holds under key.
+// OpenJSON reads references of version 0 or 1, after which the file may be closed.
 // The store keeps the file's text, and 24 bytes for each reference.
-func OpenJSON(ctx context.Context, st store.Store, key string, targets Targets) (*Store, error) {
-	text, err := readText(ctx, st, key, quota.Whole())
-	if err != nil {
+func OpenJSON(ctx context.Context, file *virtual.File, targets Targets) (*Store, error) {
+	if file.Size() > int64(quota.Whole()) {
+		return nil, fmt.Errorf("%d bytes of JSON are %w of %d; store the references as Parquet", file.Size(), errs.ErrLimit, quota.Whole())
+	}
+	data := make([]byte, file.Size())
+	if err := file.ReadAt(ctx, data, 0); err != nil {
 		return nil, err
 	}
-	t, err := parseJSON(ctx, text)
+	t, err := parseJSON(ctx, asText(data))
 	if err != nil {
 		return nil, err
 	}
 	return newStore(t, targets), nil
 }
 
-func readText(ctx context.Context, st store.Store, key string, limit int) (string, error) {
-	data, err := objects.Read(ctx, st, key, limit)
-	if err != nil {
-		return "", err
-	}
-	// Nothing else holds data, and a copy would double the memory.
-	text := unsafe.String(unsafe.SliceData(data), len(data))
-	return strings.TrimPrefix(text, byteOrderMark), nil
+// asText takes over data, since a copy would double the memory.
+func asText(data []byte) string {
+	return strings.TrimPrefix(unsafe.String(unsafe.SliceData(data), len(data)), byteOrderMark)
 }
 
 // table is references in JSON. A value is parsed each time that it is needed.

@@ -34,10 +34,11 @@ const (
 )
 
 // ErrNotParquet reports a folder that holds no references in Parquet.
-var ErrNotParquet = errors.New("the folder has no .zmetadata with a record_size")
+var ErrNotParquet = errors.New("the folder holds no references in Parquet")
 
-// records is references in Parquet. A record is loaded when it is first needed.
-type records struct {
+// Parquet is references in that format. A record is loaded when it is first needed, and
+// records are kept in up to an eighth of the default memory budget, or one if that is larger.
+type Parquet struct {
 	folder    store.Store
 	size      int64
 	documents *table
@@ -60,27 +61,32 @@ type array struct {
 }
 
 // OpenParquet reads the .zmetadata at the root of folder. It gives [ErrNotParquet] unless that describes references.
-// The store keeps records in up to an eighth of the default memory budget, or one record if that is larger.
-func OpenParquet(ctx context.Context, folder store.Store, targets Targets) (*Store, error) {
-	text, err := readText(ctx, folder, metadata.ConsolidatedV2, metadata.MaxDocumentBytes)
+func OpenParquet(ctx context.Context, folder store.Store) (*Parquet, error) {
+	data, err := objects.Read(ctx, folder, metadata.ConsolidatedV2, metadata.MaxDocumentBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrNotParquet
 	}
 	if err != nil {
 		return nil, err
 	}
-	r, err := parseRecords(text)
+	r, err := parseParquet(asText(data))
 	if err != nil {
 		return nil, errs.In(metadata.ConsolidatedV2, err)
 	}
 	r.folder = folder
 	r.cacheBytes = quota.Budget() / 8
 	r.cache = lru.New[string, *record](r.cacheBytes, nil)
-	return newStore(r, targets), nil
+	return r, nil
 }
 
-func parseRecords(text string) (*records, error) {
+// Store returns the hierarchy that the references describe.
+func (r *Parquet) Store(targets Targets) *Store { return newStore(r, targets) }
+
+func parseParquet(text string) (*Parquet, error) {
 	sections, err := sectionsOf(text, "metadata", "record_size")
+	if err != nil && !strings.Contains(text, `"record_size"`) {
+		return nil, fmt.Errorf("%w, so %w", err, ErrNotParquet)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +107,7 @@ func parseRecords(text string) (*records, error) {
 	if err := documents.sort(); err != nil {
 		return nil, err
 	}
-	r := &records{size: size, documents: documents, arrays: map[string]*array{}}
+	r := &Parquet{size: size, documents: documents, arrays: map[string]*array{}}
 	for _, document := range documents.rows {
 		dir, name := path.Split(document.key)
 		switch name {
@@ -179,7 +185,7 @@ func (a *array) recordKey(number int64) string {
 }
 
 // arrayAbove returns the array in whose folder a key lies, or nil.
-func (r *records) arrayAbove(key string) *array {
+func (r *Parquet) arrayAbove(key string) *array {
 	for key != "" {
 		key = key[:max(strings.LastIndexByte(key, '/'), 0)]
 		if a := r.arrays[key]; a != nil {
@@ -189,7 +195,7 @@ func (r *records) arrayAbove(key string) *array {
 	return nil
 }
 
-func (r *records) find(ctx context.Context, key string) (reference, bool, error) {
+func (r *Parquet) find(ctx context.Context, key string) (reference, bool, error) {
 	found, present, err := r.documents.find(ctx, key)
 	a := r.arrayAbove(key)
 	if present || a == nil || metadata.IsDocument(path.Base(key)) {
@@ -211,7 +217,7 @@ func (r *records) find(ctx context.Context, key string) (reference, bool, error)
 }
 
 // load returns a record of an array. One without a file has no rows.
-func (r *records) load(ctx context.Context, a *array, number int64) (*record, error) {
+func (r *Parquet) load(ctx context.Context, a *array, number int64) (*record, error) {
 	key := a.recordKey(number)
 	if loaded, ok := r.cache.Get(key); ok {
 		return loaded, nil
@@ -240,7 +246,7 @@ func (r *records) load(ctx context.Context, a *array, number int64) (*record, er
 }
 
 // checkFolder tells a record that was never written from a folder that is gone.
-func (r *records) checkFolder(ctx context.Context) error {
+func (r *Parquet) checkFolder(ctx context.Context) error {
 	exists, err := objects.Exists(ctx, r.folder, metadata.ConsolidatedV2)
 	if err == nil && !exists {
 		return fmt.Errorf("the references' folder has %w: its %s is gone", errs.ErrChanged, metadata.ConsolidatedV2)
@@ -248,7 +254,7 @@ func (r *records) checkFolder(ctx context.Context) error {
 	return err
 }
 
-func (r *records) list(ctx context.Context, dir string, recursive bool, visit func(item) error) error {
+func (r *Parquet) list(ctx context.Context, dir string, recursive bool, visit func(item) error) error {
 	if err := r.documents.list(ctx, dir, recursive, visit); err != nil {
 		return err
 	}
@@ -281,7 +287,7 @@ func (r *records) list(ctx context.Context, dir string, recursive bool, visit fu
 	})
 }
 
-func (r *records) listChunks(ctx context.Context, a *array, visit func(item) error) error {
+func (r *Parquet) listChunks(ctx context.Context, a *array, visit func(item) error) error {
 	if a.err != nil {
 		return a.err
 	}
@@ -309,7 +315,7 @@ func (r *records) listChunks(ctx context.Context, a *array, visit func(item) err
 }
 
 // recordsOf returns the numbers of the records that an array may have.
-func (r *records) recordsOf(ctx context.Context, a *array) (numbers []int64, err error) {
+func (r *Parquet) recordsOf(ctx context.Context, a *array) (numbers []int64, err error) {
 	count := (a.total + r.size - 1) / r.size
 	for entry, err := range objects.List(ctx, r.folder, a.dir, false) {
 		if objects.CannotList(err) && count <= maxProbedRecords {

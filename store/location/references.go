@@ -1,0 +1,107 @@
+package location
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/virtual/refstore"
+	"github.com/gozarr/zarr/store"
+)
+
+const referencesFormat = "kerchunk"
+
+// openReferences opens kerchunk references in JSON.
+func openReferences(ctx context.Context, l *Location, f *file) error {
+	opened, err := f.take(ctx)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	targets, err := f.settings.targetsBeside(l.identity, l.local)
+	if err != nil {
+		return err
+	}
+	references, err := refstore.OpenJSON(ctx, opened, targets)
+	if err != nil {
+		return fmt.Errorf("%s: %w", l, err)
+	}
+	l.Store = references
+	return nil
+}
+
+// targetsBeside returns the targets of the references that have an identity.
+func (s *settings) targetsBeside(identity string, local bool) (refstore.Targets, error) {
+	if local {
+		return s.targetsFrom(address{path: path.Dir(identity)})
+	}
+	// Only the text has the password and query, and only the identity ends at the references.
+	folder, err := parseAddress(s.text, address{})
+	if err != nil {
+		return refstore.Targets{}, err
+	}
+	_, rest := splitScheme(identity)
+	_, key, _ := strings.Cut(rest, "/")
+	folder.path = path.Dir("/" + key)
+	return s.targetsFrom(folder)
+}
+
+func suggestsParquet(name string) bool {
+	return suffixOf(name) == ".parquet" || suffixOf(name) == ".parq"
+}
+
+// enterParquet makes a folder the location's store if it holds kerchunk references in Parquet.
+// inside is the way from the folder to the node.
+func (s *settings) enterParquet(ctx context.Context, l *Location, folder store.Store, identity, inside string) (entered bool, err error) {
+	references, err := refstore.OpenParquet(ctx, folder)
+	switch {
+	case err == nil:
+	case errors.Is(err, errs.ErrDamaged) && suggestsParquet(identity):
+		return false, fmt.Errorf("%s: %w", l, err)
+	case errors.Is(err, refstore.ErrNotParquet), errors.Is(err, fs.ErrPermission):
+		return false, nil
+	default:
+		return false, fmt.Errorf("%s: %w", l, err)
+	}
+	if s.writable {
+		return false, errOnlyRead(l, referencesFormat)
+	}
+	targets, err := s.targetsBeside(identity, l.local)
+	if err != nil {
+		return false, err
+	}
+	l.Store, l.Path = references.Store(targets), inside
+	l.identity = strings.TrimSuffix(identity+"/"+inside, "/")
+	return true, nil
+}
+
+// enterLocalParquet is enterParquet for the nearest folder, from existing up, that has a
+// .zmetadata and is no Zarr node. The paths have no links.
+func (s *settings) enterLocalParquet(ctx context.Context, l *Location, existing, node string) (entered bool, err error) {
+	for dir := range ancestors(existing) {
+		if _, err := os.Stat(filepath.Join(dir, metadata.ConsolidatedV2)); err != nil {
+			continue
+		}
+		if isNode(dir) {
+			break
+		}
+		return s.enterParquet(ctx, l, store.Local(dir), filepath.ToSlash(dir), below(dir, node))
+	}
+	return false, nil
+}
+
+// enterParquet tries the folder at a place in the names.
+func (r *remotePath) enterParquet(ctx context.Context, l *Location, at int) (entered bool, err error) {
+	folder, err := r.open(r.names[:at+1])
+	if err != nil {
+		return false, err
+	}
+	return r.settings.enterParquet(ctx, l, folder, r.service+"/"+strings.Join(r.names[:at+1], "/"), strings.Join(r.names[at+1:], "/"))
+}
