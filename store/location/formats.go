@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/virtual/netcdf3"
 	"github.com/gozarr/zarr/internal/virtual/npystore"
+	"github.com/gozarr/zarr/internal/virtual/refstore"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/zipstore"
 )
@@ -42,6 +43,7 @@ var formats = []*format{
 	{name: "NetCDF", recognize: netcdf3.Recognize, open: foreign(netcdf3.Open)},
 	{name: "HDF4", recognize: beginsWith("\x0e\x03\x13\x01"), open: refuse("HDF4", "convert it to HDF5 or NetCDF first")},
 	{name: "GRIB", recognize: beginsWith("GRIB"), open: refuse("GRIB", "convert it to NetCDF first")},
+	{name: referencesFormat, recognize: refstore.Recognize, open: openReferences},
 }
 
 // foreignSuffixes name files of formats that cannot be written.
@@ -73,6 +75,7 @@ func (s *settings) enterFile(ctx context.Context, l *Location, kind *format, f *
 	if s.writable {
 		f.writer, _ = f.store.(store.Writer)
 	}
+	f.settings = s
 	if err := kind.open(ctx, l, f); err != nil {
 		return err
 	}

@@ -77,6 +77,14 @@ func (s *settings) openLocal(ctx context.Context, text string) (*Location, error
 		return l, nil
 	}
 
+	isParquet, err := s.enterLocalParquet(ctx, l, resolved, resolvedNode)
+	if err != nil {
+		return nil, err
+	}
+	if isParquet {
+		return l, nil
+	}
+
 	linkTarget, _ := os.Readlink(node) // empty unless the node is a link
 	root := rootOf(node, existing)
 	if root == node && resolvedNode != node { // a link may lead into a hierarchy

@@ -45,6 +45,9 @@ type settings struct {
 	local    []store.LocalOption
 	remote   []remote.Option
 	writable bool
+	allowed  []string
+	// text is the location as it was given, with any secrets.
+	text string
 }
 
 // Writable must be given in order to create or change a zip or a .npy file, which is then
@@ -81,7 +84,7 @@ func Remote(opts ...remote.Option) Option {
 // Open makes requests only for such a name or a [Writable] bucket. For a [Writable]
 // zip, ctx must last until Close.
 func Open(ctx context.Context, text string, opts ...Option) (*Location, error) {
-	var s settings
+	s := settings{text: text}
 	for _, opt := range opts {
 		opt(&s)
 	}

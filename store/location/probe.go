@@ -73,6 +73,12 @@ func (r *remotePath) enterByName(ctx context.Context, l *Location) (bool, error)
 		return false, nil
 	}
 	for at, name := range r.names {
+		if suggestsParquet(name) {
+			entered, err := r.enterParquet(ctx, l, at)
+			if entered || err != nil {
+				return true, err
+			}
+		}
 		if !suggestsFile(name) {
 			continue
 		}
@@ -105,8 +111,8 @@ func (l *Location) FindFile(ctx context.Context) (found bool, err error) {
 		case outcome == probeUnrecognized && suggestsFile(name):
 			return false, fmt.Errorf("%s: %w", l, errUnrecognized(name))
 		case outcome == probeUnrecognized, err != nil, isRootName(name):
-			return false, ctx.Err() // it is a folder, and so is all above it
+			return r.findParquet(ctx, l) // it is a folder, and so is all above it
 		}
 	}
-	return false, nil
+	return r.findParquet(ctx, l)
 }

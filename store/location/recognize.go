@@ -32,6 +32,8 @@ type file struct {
 	folder string
 	// opened is the file from when it is recognized until it is taken.
 	opened *virtual.File
+	// settings are set once the file is entered.
+	settings *settings
 }
 
 // take returns the open file, which the caller must close.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gozarr/zarr/internal/errs"
@@ -30,6 +31,9 @@ func openReferences(ctx context.Context, l *Location, f *file) error {
 		return err
 	}
 	references, err := refstore.OpenJSON(ctx, opened, targets)
+	if errors.Is(err, refstore.ErrOtherJSON) {
+		return fmt.Errorf("%w: %s: %w", ErrInvalid, l, err)
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", l, err)
 	}
@@ -104,4 +108,21 @@ func (r *remotePath) enterParquet(ctx context.Context, l *Location, at int) (ent
 		return false, err
 	}
 	return r.settings.enterParquet(ctx, l, folder, r.service+"/"+strings.Join(r.names[:at+1], "/"), strings.Join(r.names[at+1:], "/"))
+}
+
+// findParquet is [Location.FindFile] for references in Parquet whose name does not suggest them.
+func (r *remotePath) findParquet(ctx context.Context, l *Location) (found bool, err error) {
+	for at, name := range slices.Backward(r.names) {
+		if isRootName(name) {
+			break
+		}
+		found, err := r.enterParquet(ctx, l, at)
+		if found || errors.Is(err, errs.ErrReadOnly) || errors.Is(err, ErrInvalid) {
+			return found, err
+		}
+		if err != nil {
+			break // the caller has a better error, about the node that it looked for
+		}
+	}
+	return false, ctx.Err()
 }

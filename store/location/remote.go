@@ -19,29 +19,51 @@ import (
 
 type bucketOpener func(ctx context.Context, bucket, prefix string, opts ...remote.Option) (remote.Bucket, error)
 
+// A bucketService is a cloud's object storage. scheme is its usual spelling.
+type bucketService struct {
+	scheme string
+	open   bucketOpener
+}
+
+var (
+	amazon = bucketService{"s3", s3store.Open}
+	google = bucketService{"gs", gcsstore.Open}
+	azure  = bucketService{"az", azurestore.Open}
+
+	bucketServices = map[string]bucketService{
+		"s3": amazon, "s3a": amazon, "s3n": amazon, "gs": google, "gcs": google,
+		"az": azure, "azure": azure, "abfs": azure, "abfss": azure, "wasb": azure, "wasbs": azure,
+	}
+)
+
 func (s *settings) openRemote(ctx context.Context, scheme, rest string) (*Location, error) {
-	switch scheme {
-	case "http", "https":
+	if scheme == "http" || scheme == "https" {
 		return s.openWeb(ctx, scheme, rest)
-	case "s3", "s3a", "s3n":
-		return s.openBucket(ctx, "s3", scheme, rest, s3store.Open)
-	case "gs", "gcs":
-		return s.openBucket(ctx, "gs", scheme, rest, gcsstore.Open)
-	case "az", "azure", "abfs", "abfss", "wasb", "wasbs":
-		return s.openBucket(ctx, "az", scheme, rest, azurestore.Open)
+	}
+	if service, ok := bucketServices[scheme]; ok {
+		return s.openBucket(ctx, service.scheme, scheme, rest, service.open)
 	}
 	return nil, fmt.Errorf("%w: the scheme %q is none of file, http, https, s3, gs and az", ErrInvalid, scheme)
 }
 
-// openBucket takes the path as it is written, as the vendors' own tools do.
-// service is the usual spelling of scheme.
-func (s *settings) openBucket(ctx context.Context, service, scheme, rest string, open bucketOpener) (*Location, error) {
+// splitBucket takes the path as it is written, as the vendors' own tools do. Only Azure has a host.
+func splitBucket(service, scheme, rest string) (bucket, host, path string, err error) {
 	authority, path, _ := strings.Cut(rest, "/")
 	bucket, host, hasHost := strings.Cut(authority, "@")
 	// The text is not shown, since it is then likely to hold a secret.
 	if bucket == "" || (hasHost && (service != "az" || host == "")) || strings.Contains(authority, ":") || strings.Contains(rest, "?") {
-		return nil, fmt.Errorf("%w: write %s://BUCKET/PATH, with no query, and give credentials in the environment", ErrInvalid, scheme)
+		return "", "", "", fmt.Errorf("%w: write %s://BUCKET/PATH, with no query, and give credentials in the environment", ErrInvalid, scheme)
 	}
+	return bucket, host, path, nil
+}
+
+// openBucket opens a location in a bucket. service is the usual spelling of scheme.
+func (s *settings) openBucket(ctx context.Context, service, scheme, rest string, open bucketOpener) (*Location, error) {
+	bucket, host, path, err := splitBucket(service, scheme, rest)
+	if err != nil {
+		return nil, err
+	}
+	authority, _, _ := strings.Cut(rest, "/")
 	l := &Location{name: scheme + "://" + rest, identity: service + "://" + bucket}
 	l.account, _, _ = strings.Cut(strings.ToLower(host), ".")
 	return s.enter(ctx, l, elementsOf(path), func(folder []string) (store.Store, error) {

@@ -31,6 +31,9 @@ const (
 	maxSectionBytes = 64 << 20
 )
 
+// ErrOtherJSON reports sound JSON that is something else than references.
+var ErrOtherJSON = errors.New("the JSON holds no kerchunk references, since none of its keys is Zarr metadata")
+
 // Recognize reports whether a file that begins with head may hold references in JSON.
 func Recognize(head []byte) bool {
 	head = bytes.TrimPrefix(head, []byte(byteOrderMark))
@@ -127,7 +130,7 @@ func parseJSON(ctx context.Context, text string) (*table, error) {
 		}
 	}
 	if !slices.ContainsFunc(t.rows, func(r row) bool { return metadata.IsDocument(path.Base(r.key)) }) {
-		return nil, fmt.Errorf("%w: the JSON holds no kerchunk references, since none of its keys is Zarr metadata", errors.ErrUnsupported)
+		return nil, ErrOtherJSON
 	}
 	return t, t.sort()
 }

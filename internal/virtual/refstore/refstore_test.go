@@ -142,7 +142,7 @@ func TestRefusals(t *testing.T) {
 	gen := func(entry string) string { return `{"version": 1, "refs": {".zgroup": "{}"}, "gen": [` + entry + `]}` }
 	ref := func(value string) string { return `{".zgroup": "{}", "k": ` + value + `}` }
 	for text, want := range map[string]error{
-		`{"name": "other JSON"}`:          errors.ErrUnsupported,
+		`{"name": "other JSON"}`:          ErrOtherJSON,
 		`{"version": 2, "refs": {}}`:      errors.ErrUnsupported,
 		`{".zgroup": "{}", "../k": "a"}`:  errs.ErrDamaged,
 		ref(`["gone", 0, 1]`):             errs.ErrDamaged,
