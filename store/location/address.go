@@ -40,6 +40,13 @@ func (a address) contains(other address) bool {
 	return a.origin == other.origin && strings.HasPrefix(other.path+"/", strings.TrimSuffix(a.path, "/")+"/")
 }
 
+// location returns as much of a Location as [Location.Contains] needs.
+func (a address) location() *Location {
+	bucket, host, _ := strings.Cut(a.origin, "@")
+	account, _, _ := strings.Cut(host, ".")
+	return &Location{identity: bucket + a.path, account: account, local: a.isLocal()}
+}
+
 // folderOrSelf returns the folder that holds a, unless that is the root of this machine.
 func (a address) folderOrSelf() address {
 	if !a.isLocal() || path.Dir(a.path) != "/" {

@@ -35,6 +35,8 @@ type Location struct {
 	release  func() error // nil if nothing is held
 	// unprobed is nil unless the location is remote, and may yet turn out to be a file.
 	unprobed *remotePath
+	// referencesFolder is where relative targets start, if the store is one of kerchunk references.
+	referencesFolder address
 }
 
 // Option changes how [Open] works. One that does not apply to the kind of

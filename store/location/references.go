@@ -26,7 +26,7 @@ func openReferences(ctx context.Context, l *Location, f *file) error {
 		return err
 	}
 	defer opened.Close()
-	targets, err := f.settings.targetsBeside(l.identity, l.local)
+	targets, err := f.settings.targetsBeside(l, l.identity)
 	if err != nil {
 		return err
 	}
@@ -41,20 +41,44 @@ func openReferences(ctx context.Context, l *Location, f *file) error {
 	return nil
 }
 
-// targetsBeside returns the targets of the references that have an identity.
-func (s *settings) targetsBeside(identity string, local bool) (refstore.Targets, error) {
-	if local {
-		return s.targetsFrom(address{path: path.Dir(identity)})
+// targetsBeside returns the targets of the references that have an identity, and notes their folder in l.
+func (s *settings) targetsBeside(l *Location, identity string) (refstore.Targets, error) {
+	folder := address{path: path.Dir(identity)}
+	if !l.local {
+		// Only the text has the password and query, and only the identity ends at the references.
+		given, err := parseAddress(s.text, address{})
+		if err != nil {
+			return refstore.Targets{}, err
+		}
+		_, rest := splitScheme(identity)
+		_, key, _ := strings.Cut(rest, "/")
+		folder = given
+		folder.path = path.Dir("/" + key)
 	}
-	// Only the text has the password and query, and only the identity ends at the references.
-	folder, err := parseAddress(s.text, address{})
-	if err != nil {
-		return refstore.Targets{}, err
-	}
-	_, rest := splitScheme(identity)
-	_, key, _ := strings.Cut(rest, "/")
-	folder.path = path.Dir("/" + key)
+	l.referencesFolder = address{origin: folder.origin, path: folder.path}
 	return s.targetsFrom(folder)
+}
+
+// LeadsInto reports whether l is in kerchunk references of which a target lies inside other, so
+// that replacing other would destroy their values. It reads every reference, and opens no target.
+func (l *Location) LeadsInto(ctx context.Context, other *Location) (bool, error) {
+	references, ok := l.Store.(*refstore.Store)
+	if !ok {
+		return false, nil
+	}
+	errInside := errors.New("a target lies inside")
+	err := references.EachURL(ctx, func(url string) error {
+		// A target that has no address cannot be read, and is reported by the read.
+		target, err := parseAddress(url, l.referencesFolder)
+		if err == nil && other.Contains(target.location()) {
+			return errInside
+		}
+		return nil
+	})
+	if errors.Is(err, errInside) {
+		return true, nil
+	}
+	return false, err
 }
 
 func suggestsParquet(name string) bool {
@@ -77,7 +101,7 @@ func (s *settings) enterParquet(ctx context.Context, l *Location, folder store.S
 	if s.writable {
 		return false, errOnlyRead(l, referencesFormat)
 	}
-	targets, err := s.targetsBeside(identity, l.local)
+	targets, err := s.targetsBeside(l, identity)
 	if err != nil {
 		return false, err
 	}

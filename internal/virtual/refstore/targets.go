@@ -8,6 +8,7 @@ import (
 	"io/fs"
 
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/sys/lru"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -40,6 +41,19 @@ const (
 type knownTarget struct {
 	Target
 	version store.Version
+}
+
+// EachURL calls visit at least once with the URL of each target, until it fails. It opens no target.
+func (s *Store) EachURL(ctx context.Context, visit func(url string) error) error {
+	seen := lru.New[string, bool](listedTargets, nil)
+	return s.index.list(ctx, "", true, func(found item) error {
+		_, repeated := seen.Get(found.url)
+		if repeated || found.url == "" || ctx.Err() != nil {
+			return ctx.Err()
+		}
+		seen.Put(found.url, true, 1)
+		return visit(found.url)
+	})
 }
 
 // openTarget opens the whole file that url names. Its error never matches fs.ErrNotExist.
