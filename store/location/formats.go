@@ -14,6 +14,7 @@ import (
 	"github.com/gozarr/zarr/internal/virtual/hdf5store"
 	"github.com/gozarr/zarr/internal/virtual/netcdf3"
 	"github.com/gozarr/zarr/internal/virtual/npystore"
+	"github.com/gozarr/zarr/internal/virtual/refstore"
 	"github.com/gozarr/zarr/internal/virtual/tiffstore"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/zipstore"
@@ -46,6 +47,7 @@ var formats = []*format{
 	{name: "HDF5", recognize: hdf5store.Recognize, afterUserBlock: true, open: foreign(hdf5store.Open)},
 	{name: "HDF4", recognize: beginsWith("\x0e\x03\x13\x01"), open: refuse("HDF4", "convert it to HDF5 or NetCDF first")},
 	{name: "GRIB", recognize: beginsWith("GRIB"), open: refuse("GRIB", "convert it to NetCDF first")},
+	{name: referencesFormat, recognize: refstore.Recognize, open: openReferences},
 }
 
 // foreignSuffixes name files of formats that cannot be written.
@@ -77,6 +79,7 @@ func (s *settings) enterFile(ctx context.Context, l *Location, kind *format, f *
 	if s.writable {
 		f.writer, _ = f.store.(store.Writer)
 	}
+	f.settings = s
 	if err := kind.open(ctx, l, f); err != nil {
 		return err
 	}

@@ -35,6 +35,8 @@ type Location struct {
 	release  func() error // nil if nothing is held
 	// unprobed is nil unless the location is remote, and may yet turn out to be a file.
 	unprobed *remotePath
+	// referencesFolder is where relative targets start, if the store is one of kerchunk references.
+	referencesFolder address
 }
 
 // Option changes how [Open] works. One that does not apply to the kind of
@@ -45,6 +47,9 @@ type settings struct {
 	local    []store.LocalOption
 	remote   []remote.Option
 	writable bool
+	allowed  []string
+	// text is the location as it was given, with any secrets.
+	text string
 }
 
 // Writable must be given in order to create or change a zip or a .npy file, which is then
@@ -81,7 +86,7 @@ func Remote(opts ...remote.Option) Option {
 // Open makes requests only for such a name or a [Writable] bucket. For a [Writable]
 // zip, ctx must last until Close.
 func Open(ctx context.Context, text string, opts ...Option) (*Location, error) {
-	var s settings
+	s := settings{text: text}
 	for _, opt := range opts {
 		opt(&s)
 	}

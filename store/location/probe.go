@@ -66,6 +66,12 @@ func (r *remotePath) enterByName(ctx context.Context, l *Location) (bool, error)
 		return false, nil
 	}
 	for at, name := range r.names {
+		if suggestsParquet(name) {
+			entered, err := r.enterParquet(ctx, l, at)
+			if entered || err != nil {
+				return true, err
+			}
+		}
 		if !suggestsFile(name) {
 			continue
 		}
@@ -117,5 +123,5 @@ func (l *Location) FindFile(ctx context.Context) (found bool, err error) {
 			break // all above it is a folder
 		}
 	}
-	return false, nil
+	return r.findParquet(ctx, l)
 }
