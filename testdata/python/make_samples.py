@@ -13,8 +13,8 @@ from numcodecs import Zlib
 from zarr.codecs import BytesCodec, ShardingCodec, ZstdCodec
 
 
-def weather(path: Path) -> None:
-    """Two days of hourly maps, one chunk per map, as xarray writes them."""
+def weather(folder: Path) -> None:
+    """Two days of hourly maps, one chunk per map, as xarray writes them: as Zarr, and as daily NetCDF-4 files."""
     time = pd.date_range("2024-01-01", periods=48, freq="h")
     lat, lon = np.linspace(-87.5, 87.5, 36), np.arange(0, 360, 5.0)
     hour, y, x = np.ix_(np.arange(48), np.radians(lat), np.radians(lon))
@@ -30,7 +30,11 @@ def weather(path: Path) -> None:
         },
         attrs={"title": "Synthetic weather"},
     )
-    dataset.to_zarr(path, mode="w", encoding={"t2m": {"chunks": (1, 36, 72)}})
+    dataset.to_zarr(folder / "weather.zarr", mode="w", encoding={"t2m": {"chunks": (1, 36, 72)}})
+    (folder / "daily").mkdir(exist_ok=True)
+    for day in "2024-01-01", "2024-01-02":
+        encoding = {"t2m": {"chunksizes": (1, 36, 72), "zlib": True, "shuffle": True}}
+        dataset.sel(time=day).to_netcdf(folder / "daily" / f"{day}.nc", engine="netcdf4", encoding=encoding)
 
 
 def hard_cases(folder: Path) -> None:
@@ -78,5 +82,5 @@ def hard_cases(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    weather(Path(sys.argv[1], "weather.zarr"))
+    weather(Path(sys.argv[1]))
     hard_cases(Path(sys.argv[1]))

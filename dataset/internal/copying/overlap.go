@@ -15,22 +15,43 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-// checkSourceLinks fails if the source reaches, through a symbolic link, a file
-// of the target, which an overwrite would remove. A file has one version under all its names.
-func (j *Job) checkSourceLinks(ctx context.Context) error {
-	if store.TraitsOf(j.sources[0].Store).Remote || store.TraitsOf(j.dst).Remote {
-		return nil
+// referrer is a store whose values lie in files elsewhere, such as kerchunk references.
+type referrer interface {
+	LocalTargets(ctx context.Context) (map[store.Version]string, error)
+}
+
+// sourceLinks returns the local files that the source reaches through symbolic links or references, by their versions.
+func (j *Job) sourceLinks(ctx context.Context) (map[store.Version]string, error) {
+	src := j.sources[0].Store
+	if references, ok := src.(referrer); ok {
+		return references.LocalTargets(ctx)
 	}
 	links := map[store.Version]string{}
-	for entry, err := range objects.List(ctx, j.sources[0].Store, j.sources[0].Path, true) {
+	if store.TraitsOf(src).Remote {
+		return links, nil
+	}
+	for entry, err := range objects.List(ctx, src, j.sources[0].Path, true) {
 		if objects.CannotList(err) {
-			return nil
+			break
 		} else if err != nil {
-			return err
+			return nil, err
 		}
 		if entry.Link != "" {
 			links[entry.Version] = entry.Link
 		}
+	}
+	return links, nil
+}
+
+// checkSourceLinks fails if the source reaches a file of the target, which an
+// overwrite would remove. A file has one version under all its names.
+func (j *Job) checkSourceLinks(ctx context.Context) error {
+	if store.TraitsOf(j.dst).Remote {
+		return nil
+	}
+	links, err := j.sourceLinks(ctx)
+	if err != nil {
+		return err
 	}
 	delete(links, "")
 	if len(links) == 0 {

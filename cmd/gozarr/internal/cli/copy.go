@@ -151,14 +151,8 @@ func (c *copyCommand) checkEnds(to, from *location.Location, source zarr.Node) e
 	case traits.FixedLayout && isGroup:
 		_, err := openArray(c.cmd.Context(), from)
 		return err
-	case c.overwrite:
-		overlaps, err := from.LeadsInto(c.cmd.Context(), to)
-		if overlaps {
-			return advise(fmt.Errorf("the references %s lead into the target %s", from, to), "Choose another target.")
-		}
-		return err
 	}
-	return nil
+	return target{to, c.overwrite && c.concat == ""}.checkSpares(c.cmd.Context(), from) // a join has checked its sources
 }
 
 func (c *copyCommand) copyTo(to, from *location.Location, source zarr.Node, opts []dataset.Option) error {

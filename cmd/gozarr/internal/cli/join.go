@@ -50,8 +50,26 @@ type join struct {
 	isZarr bool
 }
 
+// target is where a job writes.
+type target struct {
+	*location.Location
+	overwrite bool
+}
+
+// checkSpares fails if replacing the target would destroy files that the source's references lead to.
+func (to target) checkSpares(ctx context.Context, from *location.Location) error {
+	if !to.overwrite {
+		return nil
+	}
+	overlaps, err := from.LeadsInto(ctx, to.Location)
+	if overlaps {
+		return advise(fmt.Errorf("the references %s lead into the target %s", from, to), "Choose another target.")
+	}
+	return err
+}
+
 // withJoin checks the sources of a job whose target is to, and calls use with their join along an axis.
-func (s *storeFlags) withJoin(cmd *cobra.Command, texts []string, to *location.Location, dim string, memory int64, use func(join) error) error {
+func (s *storeFlags) withJoin(cmd *cobra.Command, texts []string, to target, dim string, memory int64, use func(join) error) error {
 	var first *location.Location
 	var anyForeign atomic.Bool
 	names := make([]string, len(texts))
@@ -65,10 +83,13 @@ func (s *storeFlags) withJoin(cmd *cobra.Command, texts []string, to *location.L
 				return nil, "", nil, err
 			case names[i] != "":
 				return from.Store, from.Path, from, nil
-			case from.Contains(to) || to.Contains(from):
+			case from.Contains(to.Location) || to.Contains(from):
 				return nil, "", nil, errors.Join(fmt.Errorf("%w: the target is %s", dataset.ErrOverlap, to), from.Discard())
 			case i == 0:
 				first = from
+			}
+			if err := to.checkSpares(ctx, from); err != nil {
+				return nil, "", nil, errors.Join(err, from.Discard())
 			}
 			if _, isForeign := from.Store.(virtual.Foreign); isForeign {
 				anyForeign.Store(true)
@@ -127,7 +148,7 @@ func (c *copyCommand) copyJoined(patterns []string, dst string, opts []dataset.O
 		return err
 	}
 	return c.stores.write(ctx, dst, func(to *location.Location) error {
-		return c.stores.withJoin(c.cmd, texts, to, c.concat, c.memory, func(j join) error {
+		return c.stores.withJoin(c.cmd, texts, target{to, c.overwrite}, c.concat, c.memory, func(j join) error {
 			c.joinName = j.name
 			c.layout.keepJoined = j.isZarr || c.layout.keepCodecs
 			return adviseOnBudget(c.copyTo(to, j.first, j.node, opts))
@@ -148,7 +169,7 @@ func (a *appendCommand) appendAll(cmd *cobra.Command, patterns []string, dst str
 		})
 	}
 	return a.stores.write(ctx, dst, func(to *location.Location) error {
-		return a.stores.withJoin(cmd, texts, to, a.dim, a.memory, func(j join) error {
+		return a.stores.withJoin(cmd, texts, target{Location: to}, a.dim, a.memory, func(j join) error {
 			return a.appendNode(cmd, j.node, fmt.Sprintf("the join of %d sources", len(texts)), to)
 		})
 	})
