@@ -18,6 +18,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -131,7 +132,7 @@ type side struct {
 }
 
 func loadSide(ctx context.Context, root zarr.Node) (*side, error) {
-	tree, err := job.LoadTree(ctx, root.Store(), root.Path())
+	tree, err := nodetree.Load(ctx, root.Store(), root.Path())
 	if err != nil {
 		return nil, err
 	}

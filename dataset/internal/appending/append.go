@@ -20,6 +20,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
@@ -84,7 +85,7 @@ type appendJob struct {
 	store     store.Writer
 	root, dim string
 
-	sourceTree, targetTree job.Tree
+	sourceTree, targetTree nodetree.Tree
 	sources, targets       map[string]*handle.Node
 	surveys                map[string]*job.Survey
 	pairs                  []*pairing
@@ -106,10 +107,10 @@ func (j *appendJob) load(ctx context.Context, src store.Store, srcPath string) e
 	if found {
 		j.stopped = stopped
 	}
-	if err := job.LoadSource(ctx, src, srcPath, func(sources job.Tree) error { return j.survey(ctx, sources) }); err != nil {
+	if err := nodetree.LoadSource(ctx, src, srcPath, func(sources nodetree.Tree) error { return j.survey(ctx, sources) }); err != nil {
 		return err
 	}
-	if j.targetTree, err = job.LoadTree(ctx, j.store, j.root); err != nil {
+	if j.targetTree, err = nodetree.Load(ctx, j.store, j.root); err != nil {
 		return err
 	}
 	if (j.sourceTree[0].Array == nil) != (j.targetTree[0].Array == nil) {
@@ -123,7 +124,7 @@ func (j *appendJob) load(ctx context.Context, src store.Store, srcPath string) e
 }
 
 // survey looks at the source's objects, and begins the record.
-func (j *appendJob) survey(ctx context.Context, sources job.Tree) error {
+func (j *appendJob) survey(ctx context.Context, sources nodetree.Tree) error {
 	j.sourceTree = sources
 	j.sources = sources.Arrays()
 	paths := slices.Sorted(maps.Keys(j.sources))

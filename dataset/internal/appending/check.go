@@ -166,7 +166,7 @@ func (c *checker) checkAxis(ctx context.Context) error {
 
 // askConventions finds what else must change with the lengths, and what keeps them from changing.
 func (c *checker) askConventions(ctx context.Context) (err error) {
-	if c.growth, err = c.targetTree.PlanGrowth(ctx, c.record.Lengths, c.dim); err != nil {
+	if c.growth, err = job.PlanGrowth(ctx, c.targetTree, c.record.Lengths, c.dim); err != nil {
 		return err
 	}
 	for _, warning := range c.growth.Warnings {

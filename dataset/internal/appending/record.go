@@ -160,7 +160,7 @@ func (j *appendJob) discardStopped(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	growth, err := j.targetTree.PlanGrowth(ctx, j.stopped.Lengths, j.stopped.Dim)
+	growth, err := job.PlanGrowth(ctx, j.targetTree, j.stopped.Lengths, j.stopped.Dim)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -43,7 +44,7 @@ type Array struct {
 }
 
 // planArray works out the target of one array. What does not change is kept word for word.
-func (j *Job) planArray(ctx context.Context, source job.Member) (*Array, error) {
+func (j *Job) planArray(ctx context.Context, source nodetree.Member) (*Array, error) {
 	a := &Array{Rel: source.Rel, source: source.Node, tallies: newTallyingStore(j.dst), AsStored: true}
 	old := j.sourceSpec(source)
 	spec, err := j.targetSpec(ctx, source)
@@ -82,7 +83,7 @@ func (j *Job) sameSpec(a, b metadata.Spec) bool {
 }
 
 // rebuild returns the metadata of an array whose spec changes from old, and whether its objects can keep their bytes.
-func (j *Job) rebuild(source job.Member, spec, old metadata.Spec) (target *metadata.Node, asStored bool, err error) {
+func (j *Job) rebuild(source nodetree.Member, spec, old metadata.Spec) (target *metadata.Node, asStored bool, err error) {
 	if target, err = describeTarget(spec); err != nil {
 		return nil, false, err
 	}
@@ -105,7 +106,7 @@ func describeTarget(spec metadata.Spec) (*metadata.Node, error) {
 	return target, errs.In("the target's layout", metadata.WithoutDocument(err))
 }
 
-func (j *Job) sourceSpec(source job.Member) metadata.Spec {
+func (j *Job) sourceSpec(source nodetree.Member) metadata.Spec {
 	if j.verbatim {
 		return source.SpecWithoutNCZarr()
 	}
@@ -113,7 +114,7 @@ func (j *Job) sourceSpec(source job.Member) metadata.Spec {
 }
 
 // targetSpec returns an array's spec in the target's format and layout.
-func (j *Job) targetSpec(ctx context.Context, source job.Member) (metadata.Spec, error) {
+func (j *Job) targetSpec(ctx context.Context, source nodetree.Member) (metadata.Spec, error) {
 	spec := j.sourceSpec(source)
 	if spec.Format != j.Format {
 		switch {

@@ -12,16 +12,17 @@ import (
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/nodetree"
 )
 
 // confirm succeeds if a target that has no record has the metadata, the values and the side files that this copy would give it.
 func (j *Job) confirm(ctx context.Context) error {
 	other := fmt.Errorf("the target is not an unfinished copy, nor a finished one of this source in this layout: %w", fs.ErrExist)
-	stored, err := job.LoadTree(ctx, j.dst, j.root)
+	stored, err := nodetree.Load(ctx, j.dst, j.root)
 	if err != nil {
 		return err
 	}
-	same := slices.EqualFunc(stored, j.tree, func(a job.Member, b metadata.Member) bool {
+	same := slices.EqualFunc(stored, j.tree, func(a nodetree.Member, b metadata.Member) bool {
 		return a.Rel == b.Path && jsondoc.Equal(a.Docs[a.Name()], b.Docs[b.Name()]) && jsondoc.Equal(a.Attrs, b.Attrs)
 	})
 	if !same {

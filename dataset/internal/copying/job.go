@@ -22,6 +22,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -38,7 +39,7 @@ type Job struct {
 	// by xarray's convention alone. A record holds only a hash of the target's metadata, which may be of that form.
 	verbatim bool
 
-	sources job.Tree
+	sources nodetree.Tree
 	picked  picking
 	// meaning answers for the conventions that the source follows, and gathers the warnings.
 	meaning *convention.Dataset
@@ -79,7 +80,7 @@ func New(ctx context.Context, dst store.Store, path string, src store.Store, src
 	}
 	j.inherited = inherited
 	unplanned := *j
-	err = job.LoadSource(ctx, src, srcPath, func(sources job.Tree) error {
+	err = nodetree.LoadSource(ctx, src, srcPath, func(sources nodetree.Tree) error {
 		*j = unplanned
 		j.sources = sources
 		j.Format = cmp.Or(j.Format, inherited, sources[0].Format)

@@ -10,6 +10,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/store"
@@ -101,7 +102,7 @@ func (j *Job) planNodes(ctx context.Context) error {
 }
 
 // kept returns a node's metadata word for word, but for the spellings that only lenient readers take.
-func (j *Job) kept(source job.Member) (*metadata.Node, error) {
+func (j *Job) kept(source nodetree.Member) (*metadata.Node, error) {
 	kept := new(*source.Node.Node)
 	kept.Docs = maps.Clone(kept.Docs)
 	if j.verbatim {
@@ -110,7 +111,7 @@ func (j *Job) kept(source job.Member) (*metadata.Node, error) {
 	return metadata.Standardize(source.Path, kept)
 }
 
-func (j *Job) planGroup(source job.Member) (*metadata.Node, error) {
+func (j *Job) planGroup(source nodetree.Member) (*metadata.Node, error) {
 	if source.Format == j.Format && source.Docs != nil {
 		return j.kept(source)
 	}

@@ -7,11 +7,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -39,7 +39,7 @@ func (j *Job) renewIndexes(ctx context.Context, arrays map[string]*Array) error 
 		}
 		renewed, err := holdIndex(ctx, old, rows)
 		if err == nil {
-			arrays[stale.Path], err = j.planArray(ctx, job.Member{Rel: stale.Path, Node: renewed})
+			arrays[stale.Path], err = j.planArray(ctx, nodetree.Member{Rel: stale.Path, Node: renewed})
 		}
 		if err != nil {
 			return errs.In(stale.Path, err)

@@ -17,6 +17,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -195,7 +196,7 @@ func (j *Job) nameOtherFiles(ctx context.Context) error {
 	}
 	var others []string
 	for _, key := range keys {
-		if rel := keypath.Relative(j.root, key); !isCopied[rel] && job.IsSideFile(rel, isNode) && !isChunk(rel) {
+		if rel := keypath.Relative(j.root, key); !isCopied[rel] && nodetree.IsSideFile(rel, isNode) && !isChunk(rel) {
 			others = append(others, rel)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -20,12 +21,12 @@ type picking struct {
 	// Part is zero if that is all of it.
 	convention.Part
 	// nodes describe the part as if it were stored so. A target is planned from them, but values are never read through them.
-	nodes   job.Tree
+	nodes   nodetree.Tree
 	meaning *convention.Dataset
 }
 
 // pick returns the part of a tree that the settings ask for. d is the tree's dataset.
-func pick(ctx context.Context, sources job.Tree, d *convention.Dataset, s job.Settings) (picking, error) {
+func pick(ctx context.Context, sources nodetree.Tree, d *convention.Dataset, s job.Settings) (picking, error) {
 	if s.Subset.IsZero() {
 		return picking{nodes: sources, meaning: d}, nil
 	}
@@ -49,7 +50,7 @@ func pick(ctx context.Context, sources job.Tree, d *convention.Dataset, s job.Se
 		if err != nil {
 			return picking{}, err
 		}
-		p.nodes = append(p.nodes, job.Member{Rel: m.Path, Node: n})
+		p.nodes = append(p.nodes, nodetree.Member{Rel: m.Path, Node: n})
 	}
 	return p, nil
 }
@@ -97,11 +98,11 @@ func (j *Job) leavesOut(rel string, isNode map[string]bool) bool {
 }
 
 // takenSources returns the source's nodes that the copy takes, whole or in part.
-func (j *Job) takenSources() job.Tree {
+func (j *Job) takenSources() nodetree.Tree {
 	if j.picked.Kept == nil {
 		return j.sources
 	}
-	return slices.DeleteFunc(slices.Clone(j.sources), func(m job.Member) bool { return !j.picked.Kept[m.Rel] })
+	return slices.DeleteFunc(slices.Clone(j.sources), func(m nodetree.Member) bool { return !j.picked.Kept[m.Rel] })
 }
 
 // pickSideFiles removes the files of the nodes that are left out, and names the others, which tell of the whole source.
@@ -118,7 +119,7 @@ func (j *Job) pickSideFiles(files []store.Entry) []store.Entry {
 }
 
 // values returns what the copy takes of n, which is the array's source on some store.
-func (a *Array) values(n *handle.Node) blocks.Source { return job.PartValues(n, a.part, a.Rel) }
+func (a *Array) values(n *handle.Node) blocks.Source { return nodetree.PartValues(n, a.part, a.Rel) }
 
 // isCut reports whether the copy takes only part of the array, or changes its labels.
 func (a *Array) isCut() bool { return a.part.Cuts[a.Rel] != nil }
@@ -159,10 +160,10 @@ func PickArray(ctx context.Context, src *handle.Node, s job.Settings) (*handle.N
 	if src.Array == nil || src.Unreadable != nil {
 		return src, nil, src.Unreadable
 	}
-	tree := job.Tree{{Node: src}}
+	tree := nodetree.Tree{{Node: src}}
 	p, err := pick(ctx, tree, convention.New(tree.Metadata()), s)
 	if err != nil {
 		return nil, nil, err
 	}
-	return p.nodes[0].Node, job.PartValues(src, p.Part, ""), nil
+	return p.nodes[0].Node, nodetree.PartValues(src, p.Part, ""), nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -69,7 +70,7 @@ type ArrayFile interface {
 
 // NameSideFiles warns of the files in the folder of an array, for which an [ArrayFile] has no room.
 func NameSideFiles(ctx context.Context, src *handle.Node, s job.Settings) error {
-	tree := job.Tree{{Node: src}}
+	tree := nodetree.Tree{{Node: src}}
 	files, err := tree.SideFiles(ctx, convention.New(tree.Metadata()), nil)
 	var paths []string
 	for _, file := range files {

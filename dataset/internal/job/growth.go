@@ -11,6 +11,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -30,8 +31,8 @@ type Growth struct {
 
 // PlanGrowth asks the conventions about making arrays longer along the axis dim. lengths has
 // their lengths before and after, by their paths below the tree's root. It also reads the groups above, and changes nothing.
-func (t Tree) PlanGrowth(ctx context.Context, lengths map[string][2]int, dim string) (*Growth, error) {
-	whole, err := t.withGoverning(ctx)
+func PlanGrowth(ctx context.Context, t nodetree.Tree, lengths map[string][2]int, dim string) (*Growth, error) {
+	whole, err := withGoverning(ctx, t)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +49,7 @@ func (t Tree) PlanGrowth(ctx context.Context, lengths map[string][2]int, dim str
 }
 
 // withGoverning returns the tree of the outermost group above t that has a say in its shapes, or else t.
-func (t Tree) withGoverning(ctx context.Context) (Tree, error) {
+func withGoverning(ctx context.Context, t nodetree.Tree) (nodetree.Tree, error) {
 	for _, dir := range keypath.Ancestors(t[0].Path) {
 		group, err := hierarchy.Load(ctx, t[0].Store, dir)
 		switch {
@@ -56,7 +57,7 @@ func (t Tree) withGoverning(ctx context.Context) (Tree, error) {
 		case err != nil:
 			return nil, err
 		case convention.Governs(group):
-			return LoadTree(ctx, t[0].Store, dir)
+			return nodetree.Load(ctx, t[0].Store, dir)
 		}
 	}
 	return t, nil

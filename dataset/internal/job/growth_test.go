@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -22,7 +23,7 @@ func planGrowth(t *testing.T, files map[string]string, root, dim string, paths .
 			t.Fatal(err)
 		}
 	}
-	tree, err := LoadTree(t.Context(), st, root)
+	tree, err := nodetree.Load(t.Context(), st, root)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,7 +31,7 @@ func planGrowth(t *testing.T, files map[string]string, root, dim string, paths .
 	for _, path := range paths {
 		lengths[path] = [2]int{2, 7}
 	}
-	g, err := tree.PlanGrowth(t.Context(), lengths, dim)
+	g, err := PlanGrowth(t.Context(), tree, lengths, dim)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -52,6 +52,10 @@ type Settings struct {
 	Temp       store.Writer
 	SourceName string
 	Subset     subset.Request
+	Conversion Conversion
+	Feed       Feed
+	Tolerance  Tolerance
+	Pyramid    Pyramid
 
 	Overwrite, Resume, DryRun, StoredOnly bool
 	// Parts is 0 unless the job is shared.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/metadata"
 )
@@ -21,4 +22,16 @@ func Fingerprint(tree []metadata.Member, more ...any) (string, error) {
 	text, err := jsondoc.Format(more, "")
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:]), err
+}
+
+// FingerprintPart returns a hash that differs between any two parts of a dataset.
+func FingerprintPart(part convention.Part) (string, error) {
+	var facts []any
+	for _, at := range slices.Sorted(maps.Keys(part.Kept)) {
+		facts = append(facts, at, part.Shifts[at].Degrees)
+		for _, cut := range part.Cuts[at] {
+			facts = append(facts, cut.Start, cut.Step, cut.Count, cut.List, cut.Dropped)
+		}
+	}
+	return Fingerprint(nil, facts...)
 }

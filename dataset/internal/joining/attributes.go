@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/dataset/internal/matching"
 	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/nodetree"
 )
 
 // meaning is what the attributes of a source say that its values are. Both maps are by the node's path.
@@ -149,7 +149,7 @@ func (j *joiner) advance(starts map[string]int, in *input) {
 }
 
 // joinedAttrs returns the attributes of a node of the first source that the join keeps. a is nil for a group.
-func (j *joiner) joinedAttrs(m job.Member, a *array) metadata.Doc {
+func (j *joiner) joinedAttrs(m nodetree.Member, a *array) metadata.Doc {
 	attrs := maps.Clone(m.Attrs)
 	if a != nil {
 		attrs = maps.Clone(a.spec.Attrs)

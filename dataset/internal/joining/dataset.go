@@ -12,6 +12,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/internal/virtual"
 )
 
@@ -21,7 +22,7 @@ const abovePrefix = "../"
 // dataset is all the metadata of one source.
 type dataset struct {
 	*input
-	tree   job.Tree
+	tree   nodetree.Tree
 	around *matching.Surroundings
 	// variables has the arrays by their paths below the root. Bounds have the units that they inherit.
 	variables map[string]variable
@@ -37,19 +38,19 @@ type variable struct {
 // load reads the metadata of an open source.
 func load(ctx context.Context, in *input, o *opened) (*dataset, error) {
 	d := &dataset{input: in}
-	fill := func(tree job.Tree) error { return d.fill(ctx, tree) }
+	fill := func(tree nodetree.Tree) error { return d.fill(ctx, tree) }
 	if _, isForeign := o.store.(virtual.Foreign); !isForeign {
-		return d, job.LoadSource(ctx, o.store, o.path, fill)
+		return d, nodetree.LoadSource(ctx, o.store, o.path, fill)
 	}
 	// No job is half way through such a file.
-	tree, err := job.LoadTree(ctx, o.store, o.path)
+	tree, err := nodetree.Load(ctx, o.store, o.path)
 	if err != nil {
 		return nil, err
 	}
 	return d, fill(tree)
 }
 
-func (d *dataset) fill(ctx context.Context, tree job.Tree) error {
+func (d *dataset) fill(ctx context.Context, tree nodetree.Tree) error {
 	root := tree[0]
 	d.tree = tree
 	d.around = matching.NewSurroundings(root.Store, root.Path)

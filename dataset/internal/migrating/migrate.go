@@ -16,6 +16,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
@@ -88,7 +89,7 @@ func (m *migration) checkUnchanged(ctx context.Context) error {
 			return nil
 		}
 		now, err := hierarchy.Load(ctx, withoutV3{m.store, dir}, dir)
-		if err != nil || job.SameDocs(now, before) {
+		if err != nil || nodetree.SameDocs(now, before) {
 			return err
 		}
 		changed[i] = fmt.Errorf("%s has %w: another writer was at it during the migration", hierarchy.DescribePath(dir), errs.ErrChanged)

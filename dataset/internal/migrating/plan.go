@@ -18,6 +18,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
@@ -32,7 +33,7 @@ func (m *migration) plan(ctx context.Context) error {
 			return fmt.Errorf("%w: the node lies in a v2 group, whose readers would lose it; migrate that group", fs.ErrInvalid)
 		}
 	}
-	stored, err := job.LoadTree(ctx, m.store, m.root)
+	stored, err := nodetree.Load(ctx, m.store, m.root)
 	if err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func (m *migration) plan(ctx context.Context) error {
 }
 
 // hasBegun reports whether a node that is to be converted has v3 metadata already.
-func (m *migration) hasBegun(stored job.Tree) bool {
+func (m *migration) hasBegun(stored nodetree.Tree) bool {
 	for i, member := range stored {
 		if m.converted[i] && member.Docs[metadata.NodeV3] != nil {
 			return true
@@ -73,7 +74,7 @@ func (m *migration) hasBegun(stored job.Tree) bool {
 var errOtherVersion = errors.New("a migration cannot be undone, so make a copy instead")
 
 // planNodes converts the nodes. With a nil meaning it goes by xarray's convention alone, as the first release did.
-func (m *migration) planNodes(ctx context.Context, stored job.Tree, meaning *convention.Dataset) error {
+func (m *migration) planNodes(ctx context.Context, stored nodetree.Tree, meaning *convention.Dataset) error {
 	m.tree = stored.Metadata()
 	m.converted = make([]bool, len(stored))
 	consolidated := make([]bool, len(stored))

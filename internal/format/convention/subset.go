@@ -10,13 +10,16 @@ import (
 	"github.com/gozarr/zarr/nd"
 )
 
+// Above goes before the name of an array that lies in a group above a dataset's root, to make its path.
+const Above = "../"
+
 // Part is what a subset keeps of a dataset.
 type Part struct {
 	// Kept has the paths of the nodes, with the groups above each.
 	Kept map[string]bool
 	// Cuts has the positions on each axis of the kept arrays that are not whole.
 	Cuts map[string][]nd.Axis
-	// Shifts has the arrays whose longitudes get other labels.
+	// Shifts has the arrays whose longitudes get other labels, even those [Above] the root.
 	Shifts map[string]Shift
 }
 

@@ -41,15 +41,19 @@ func (r *resolver) where(c Condition) error {
 		if found.warning != "" {
 			r.Meaning.Notef(l.path, "%s: %s", c, found.warning)
 		}
-		if found.degrees != nil && l.path != "" {
-			r.shift(l, found.degrees)
+		if found.degrees != nil {
+			r.shift(c.Name, l, found.degrees)
 		}
 	}
 	return nil
 }
 
 // shift gives longitudes and their bounds other labels.
-func (r *resolver) shift(l labelling, degrees []float64) {
+func (r *resolver) shift(name string, l labelling, degrees []float64) {
+	if l.path == "" {
+		r.part.Shifts[convention.Above+name] = convention.Shift{Degrees: degrees}
+		return
+	}
 	paths := append(r.Meaning.Bounds(l.path), l.path)
 	for _, p := range r.places[l.axis] {
 		if slices.Contains(paths, p.path) {

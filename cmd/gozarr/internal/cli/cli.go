@@ -109,8 +109,9 @@ Exit status: 0 done, 1 failed, 2 wrong usage.`,
 	}
 	root.AddCommand(
 		newAppendCommand(), newAttrsCommand(), newCatCommand(), newConsolidateCommand(), newCopyCommand(),
-		newCreateCommand(), newDiffCommand(), newInfoCommand(), newMigrateCommand(), newPlotCommand(),
-		newPutCommand(), newResizeCommand(), newSweep(), newTreeCommand(), newVerifyCommand(),
+		newCreateCommand(), newDiffCommand(), newInfoCommand(), newMigrateCommand(), newMvCommand(), newPlotCommand(),
+		newPutCommand(), newPyramidCommand(), newResizeCommand(), newRmCommand(), newServeCommand(), newStatsCommand(),
+		newSweep(), newTreeCommand(), newVerifyCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	visit(root, func(cmd *cobra.Command) {

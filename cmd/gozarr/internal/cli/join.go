@@ -155,22 +155,3 @@ func (c *copyCommand) copyJoined(patterns []string, dst string, opts []dataset.O
 		})
 	})
 }
-
-// appendAll appends one source as it is, and several as their join.
-func (a *appendCommand) appendAll(cmd *cobra.Command, patterns []string, dst string) error {
-	ctx := cmd.Context()
-	texts, err := a.stores.expand(ctx, patterns)
-	if err != nil {
-		return err
-	}
-	if len(texts) == 1 {
-		return a.stores.read(ctx, texts[0], func(from *location.Location) error {
-			return a.stores.write(ctx, dst, func(to *location.Location) error { return a.run(cmd, from, to) })
-		})
-	}
-	return a.stores.write(ctx, dst, func(to *location.Location) error {
-		return a.stores.withJoin(cmd, texts, target{Location: to}, a.dim, a.memory, func(j join) error {
-			return a.appendNode(cmd, j.node, fmt.Sprintf("the join of %d sources", len(texts)), to)
-		})
-	})
-}

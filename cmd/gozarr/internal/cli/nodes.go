@@ -123,7 +123,12 @@ func resolveSelection(a *zarr.Array, sel nd.Selection) (nd.Region, error) {
 }
 
 // handleOf returns the handle on which the block engine works.
-func handleOf(a *zarr.Array) *handle.Node { return (*handle.Ref)(a).Current() }
+func handleOf(node zarr.Node) *handle.Node {
+	if a, isArray := node.(*zarr.Array); isArray {
+		return (*handle.Ref)(a).Current()
+	}
+	return (*handle.Ref)(node.(*zarr.Group)).Current()
+}
 
 // streaming returns how the values of an array are moved in small blocks.
 func streaming(a *zarr.Array) blocks.Options {

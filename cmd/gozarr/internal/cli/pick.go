@@ -11,6 +11,7 @@ import (
 	"github.com/gozarr/zarr/cmd/gozarr/internal/layout"
 	"github.com/gozarr/zarr/dataset"
 	"github.com/gozarr/zarr/internal/format/subset"
+	"github.com/gozarr/zarr/internal/variables"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -61,6 +62,26 @@ func (p *pickFlags) options() []dataset.Option {
 		opts = append(opts, dataset.Where(conditions))
 	}
 	return opts
+}
+
+func (p *pickFlags) request() subset.Request {
+	return subset.Request{Select: p.selection, Where: p.where, Vars: splitNames(p.vars), Drop: splitNames(p.drop)}
+}
+
+// open returns the part of a node that the flags pick, and passes on the warnings about it.
+func (p *pickFlags) open(cmd *cobra.Command, node zarr.Node) (*variables.Dataset, error) {
+	whole, err := variables.Open(cmd.Context(), handleOf(node))
+	if err != nil {
+		return nil, err
+	}
+	part, err := whole.Pick(cmd.Context(), p.request())
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range part.Warnings {
+		notef(cmd, "warning: %s", warning)
+	}
+	return part, nil
 }
 
 // rankedArrays returns the arrays of the subset if a layout goes by their ranks, which

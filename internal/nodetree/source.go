@@ -1,4 +1,4 @@
-package job
+package nodetree
 
 import (
 	"cmp"
@@ -24,7 +24,7 @@ var errUnsettled = errors.New("the source's arrays keep changing while they are 
 func LoadSource(ctx context.Context, st store.Store, dir string, survey func(Tree) error) error {
 	const strictTries, tries = 2, 6
 	for try := range tries {
-		tree, err := LoadTree(ctx, st, dir)
+		tree, err := Load(ctx, st, dir)
 		if err != nil {
 			return err
 		}

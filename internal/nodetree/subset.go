@@ -1,10 +1,9 @@
-package job
+package nodetree
 
 import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"slices"
 
 	"github.com/gozarr/zarr/internal/blocks"
@@ -24,7 +23,13 @@ func (t Tree) Pick(ctx context.Context, d *convention.Dataset, request subset.Re
 		Members: t.Metadata(),
 		Meaning: d,
 		Read:    func(path string) (nd.View, error) { return readWhole(ctx, arrays[path]) },
-		Outside: func(name string) (*subset.Variable, error) { return findAbove(ctx, t[0].Node, name) },
+		Outside: func(name string) (*subset.Variable, error) {
+			found, err := FindAbove(ctx, t[0].Node, name)
+			if found == nil {
+				return nil, err
+			}
+			return &subset.Variable{Node: found.Node, Read: func() (nd.View, error) { return readWhole(ctx, found) }}, nil
+		},
 	}, request)
 }
 
@@ -40,8 +45,8 @@ func readWhole(ctx context.Context, n *handle.Node) (nd.View, error) {
 	return values, n.Read(ctx, region, values)
 }
 
-// findAbove returns the array of some name in the nearest group above a node that has one, or nil.
-func findAbove(ctx context.Context, n *handle.Node, name string) (*subset.Variable, error) {
+// FindAbove returns the array of some name in the nearest group above a node that has one, or nil.
+func FindAbove(ctx context.Context, n *handle.Node, name string) (*handle.Node, error) {
 	if clean, err := hierarchy.CleanPath(name); err != nil || clean != name {
 		return nil, nil
 	}
@@ -52,22 +57,10 @@ func findAbove(ctx context.Context, n *handle.Node, name string) (*subset.Variab
 		case err != nil:
 			return nil, errs.In(name, err)
 		case found.Array != nil:
-			return &subset.Variable{Node: found.Node, Read: func() (nd.View, error) { return readWhole(ctx, found) }}, nil
+			return found, nil
 		}
 	}
 	return nil, nil
-}
-
-// FingerprintPart returns a hash that differs between any two parts of a dataset.
-func FingerprintPart(part convention.Part) (string, error) {
-	var facts []any
-	for _, at := range slices.Sorted(maps.Keys(part.Kept)) {
-		facts = append(facts, at, part.Shifts[at].Degrees)
-		for _, cut := range part.Cuts[at] {
-			facts = append(facts, cut.Start, cut.Step, cut.Count, cut.List, cut.Dropped)
-		}
-	}
-	return Fingerprint(nil, facts...)
 }
 
 // PartValues returns what a part keeps of n, the array at a path, with longitudes labelled as the part says.
@@ -75,12 +68,16 @@ func PartValues(n *handle.Node, part convention.Part, at string) blocks.Source {
 	if part.Cuts[at] == nil {
 		return blocks.Whole(n)
 	}
-	values := blocks.NewSubset(n, part.Cuts[at])
-	shift, isShifted := part.Shifts[at]
-	if !isShifted {
+	return CutValues(n, part.Cuts[at], part.Shifts[at])
+}
+
+// CutValues returns some positions on each axis of an array, with a shift added unless that is zero.
+func CutValues(n *handle.Node, cuts []nd.Axis, shift convention.Shift) blocks.Source {
+	values := blocks.NewSubset(n, cuts)
+	if shift.Degrees == nil {
 		return values
 	}
-	kept := nd.Region{Axes: part.Cuts[at][:shift.Axis]}
+	kept := nd.Region{Axes: cuts[:shift.Axis]}
 	return relabelled{Subset: values, node: n, shift: shift, axis: len(kept.Shape())}
 }
 

@@ -1,14 +1,15 @@
-package job
+// Package nodetree opens a node and all below it, as the jobs and the readers of datasets need them.
+//
+// It imports the block engine and what lies below it.
+package nodetree
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/gozarr/zarr/internal/blocks"
-	"github.com/gozarr/zarr/internal/engine/pipeline"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
@@ -34,12 +35,18 @@ type listing struct{ files []store.Entry }
 // Tree is a node and all below it, each group before its members.
 type Tree []Member
 
-// LoadTree opens the nodes by their own metadata. It trusts consolidated metadata only where it cannot list.
-func LoadTree(ctx context.Context, st store.Store, dir string) (Tree, error) {
+// Load opens the nodes by their own metadata. It trusts consolidated metadata only where it cannot list.
+func Load(ctx context.Context, st store.Store, dir string) (Tree, error) {
 	root, err := handle.Open(ctx, st, dir, handle.Defaults())
 	if err != nil {
 		return nil, err
 	}
+	return LoadBelow(ctx, root)
+}
+
+// LoadBelow is [Load] for a root that is open. The other nodes get its options.
+func LoadBelow(ctx context.Context, root *handle.Node) (Tree, error) {
+	st, dir := root.Store, root.Path
 	tree := Tree{{Node: root}}
 	if root.Array != nil {
 		return tree, nil
@@ -154,53 +161,4 @@ func (t Tree) CheckStillThere(ctx context.Context) error {
 		}
 		return t[i].CheckWhole(ctx)
 	})
-}
-
-// Consolidate adds consolidated metadata to the documents of each group tree[i] for which chosen[i] is true. It stores nothing.
-func Consolidate(tree []metadata.Member, chosen []bool) error {
-	for i, group := range tree {
-		if !chosen[i] {
-			continue
-		}
-		var members []metadata.Member
-		for _, m := range tree[i+1:] {
-			if !keypath.IsWithin(m.Path, group.Path) {
-				break
-			}
-			members = append(members, metadata.Member{Path: keypath.Relative(group.Path, m.Path), Node: m.Node})
-		}
-		doc, err := metadata.Consolidate(group.Format, group.Docs, members)
-		if err != nil {
-			return err
-		}
-		group.Docs[metadata.ConsolidatedName(group.Format)] = doc
-	}
-	return nil
-}
-
-// Publish stores the metadata of a tree in the folder root, each group after its members,
-// and enters it in the consolidated metadata above. beforeEach may be nil.
-func Publish(ctx context.Context, owner *hierarchy.Owner, root string, tree []metadata.Member, beforeEach func(dir string) error) error {
-	if err := owner.Confirm(ctx); err != nil {
-		return err
-	}
-	defer pipeline.ChangedAll()
-	dirs := make([]string, len(tree))
-	for i, m := range tree {
-		dirs[i] = keypath.Join(root, m.Path)
-	}
-	for _, level := range slices.Backward(keypath.Levels(dirs)) {
-		err := sched.Each(ctx, store.TraitsOf(owner.Store).Writes, len(level), func(i int) error {
-			if beforeEach != nil {
-				if err := beforeEach(dirs[level[i]]); err != nil {
-					return err
-				}
-			}
-			return hierarchy.PutDocs(ctx, owner.Store, dirs[level[i]], tree[level[i]].Docs)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return hierarchy.RefreshAbove(ctx, owner.Store, tree[0].Format, root, dirs)
 }

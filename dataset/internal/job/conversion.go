@@ -1,0 +1,4 @@
+package job
+
+// Conversion says how a copy changes the values of data variables.
+type Conversion struct{}

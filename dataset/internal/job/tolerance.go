@@ -1,0 +1,4 @@
+package job
+
+// Tolerance says how far values may differ.
+type Tolerance struct{}

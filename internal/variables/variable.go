@@ -1,0 +1,95 @@
+package variables
+
+import (
+	"context"
+	"path"
+
+	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/format/cf"
+	"github.com/gozarr/zarr/internal/format/convention"
+	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/nodetree"
+	"github.com/gozarr/zarr/nd"
+)
+
+// Variable is an array, or the part of it that was picked.
+type Variable struct {
+	// Path is relative to the dataset's root.
+	Path string
+	// Node is the whole array.
+	Node *handle.Node
+	Role convention.Role
+	// Axes has every axis of the array, those that were dropped too.
+	Axes     []Axis
+	Encoding cf.Encoding
+
+	// badEncoding says why the values cannot be decoded, if the attributes are at fault.
+	badEncoding error
+	shift       convention.Shift
+}
+
+// Axis is one axis of a variable. Its name is empty if it has none.
+type Axis struct {
+	convention.Axis
+	// Length is that of the whole axis, and Positions are those that were picked.
+	Length    int
+	Positions nd.Axis
+	// Coordinate labels those positions. It is nil if the axis has none.
+	Coordinate *Variable
+}
+
+func newVariable(n *handle.Node, at string, meaning *convention.Dataset, part convention.Part) *Variable {
+	v := &Variable{Path: at, Node: n, shift: part.Shifts[at]}
+	named := meaning.Axes(at)
+	for i, length := range n.Array.Shape {
+		axis := Axis{Length: length, Positions: nd.Axis{Step: 1, Count: length}}
+		if named != nil {
+			axis.Axis = named[i]
+		}
+		if cuts := part.Cuts[at]; cuts != nil {
+			axis.Positions = cuts[i]
+		}
+		v.Axes = append(v.Axes, axis)
+	}
+	return v
+}
+
+// Name returns the array's own name. It is empty for the root of a store.
+func (v *Variable) Name() string {
+	_, name := path.Split(v.Node.Path)
+	return name
+}
+
+// Region returns the positions that were picked. Its shape is the variable's.
+func (v *Variable) Region() nd.Region {
+	axes := make([]nd.Axis, len(v.Axes))
+	for i, axis := range v.Axes {
+		axes[i] = axis.Positions
+	}
+	return nd.Region{Axes: axes}
+}
+
+// Stored returns the picked values as they are stored, without the axes that were dropped.
+func (v *Variable) Stored() blocks.Source {
+	return nodetree.CutValues(v.Node, v.Region().Axes, v.shift)
+}
+
+// Decoder returns what turns the stored values into those that are meant. It fails with [nd.ErrType] unless they are numbers or times.
+func (v *Variable) Decoder() (*cf.Decoder, error) {
+	if v.badEncoding != nil {
+		return nil, v.badEncoding
+	}
+	return cf.NewDecoder(v.Encoding)
+}
+
+// Read returns all of [Variable.Stored] in memory, in C order.
+func (v *Variable) Read(ctx context.Context) (nd.View, error) {
+	source := v.Stored()
+	shape := source.Geometry().Shape
+	values, err := nd.New(v.Node.Array.DType, shape...)
+	if err != nil {
+		return values, err
+	}
+	whole := blocks.Box{Start: make([]int, len(shape)), Shape: shape}
+	return values, source.Read(ctx, whole, values, v.Node.Options.Memory)
+}
