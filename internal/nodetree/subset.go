@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"path"
 	"slices"
 
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/format/subset"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
@@ -18,19 +21,50 @@ import (
 
 // Pick returns the part of the tree that a request asks for. d is the tree's dataset.
 func (t Tree) Pick(ctx context.Context, d *convention.Dataset, request subset.Request) (convention.Part, error) {
+	above := func(name string) (*handle.Node, error) { return FindAbove(ctx, t[0].Node, name) }
+	return subset.Resolve(t.Source(ctx, d, above), request)
+}
+
+// Source returns the tree as package subset reads it. above is [FindAbove] for its root.
+func (t Tree) Source(ctx context.Context, d *convention.Dataset, above func(name string) (*handle.Node, error)) subset.Source {
 	arrays := t.Arrays()
-	return subset.Resolve(subset.Source{
+	_, name := path.Split(t[0].Path)
+	return subset.Source{
 		Members: t.Metadata(),
+		Name:    name,
 		Meaning: d,
-		Read:    func(path string) (nd.View, error) { return readWhole(ctx, arrays[path]) },
+		Read:    func(at string) (nd.View, error) { return readWhole(ctx, arrays[at]) },
 		Outside: func(name string) (*subset.Variable, error) {
-			found, err := FindAbove(ctx, t[0].Node, name)
+			found, err := above(name)
 			if found == nil {
 				return nil, err
 			}
-			return &subset.Variable{Node: found.Node, Read: func() (nd.View, error) { return readWhole(ctx, found) }}, nil
+			return &subset.Variable{
+				Node: found.Node,
+				Read: func() (nd.View, error) { return readWhole(ctx, found) },
+				Encoding: func() (cf.Encoding, error) {
+					group, err := GroupAttrs(ctx, found)
+					if err != nil {
+						return cf.Encoding{}, err
+					}
+					return convention.EncodingAlone(found.Node, group, nil)
+				},
+			}, nil
 		},
-	}, request)
+	}
+}
+
+// GroupAttrs returns the attributes of an array's group if they may change its encoding, and may be read.
+func GroupAttrs(ctx context.Context, n *handle.Node) (metadata.Doc, error) {
+	groups := keypath.Ancestors(n.Path)
+	if groups == nil || !convention.GroupMatters(n.Node) {
+		return nil, nil
+	}
+	attrs, err := hierarchy.LoadDoc(ctx, n.Store, keypath.Join(groups[len(groups)-1], metadata.AttrsV2))
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, nil
+	}
+	return attrs, err
 }
 
 func readWhole(ctx context.Context, n *handle.Node) (nd.View, error) {
@@ -51,7 +85,11 @@ func FindAbove(ctx context.Context, n *handle.Node, name string) (*handle.Node, 
 		return nil, nil
 	}
 	for _, group := range slices.Backward(keypath.Ancestors(n.Path)) {
-		found, err := handle.Open(ctx, n.Store, keypath.Join(group, name), n.Options)
+		at := keypath.Join(group, name)
+		if at == n.Path && n.Array != nil {
+			return n, nil
+		}
+		found, err := handle.Open(ctx, n.Store, at, n.Options)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:

@@ -6,12 +6,9 @@ package variables
 
 import (
 	"context"
-	"path"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/internal/format/convention"
-	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/format/subset"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/nodetree"
@@ -21,18 +18,19 @@ import (
 type Dataset struct {
 	// Variables are the arrays, in the order of the tree. A lone array has the path "".
 	Variables []*Variable
-	// Warnings say what [Dataset.Pick] found doubtful in its request.
+	// Warnings name the neighbours of the root that could not be read, and what [Dataset.Pick] found doubtful in its request.
 	Warnings []string
 
-	Tree    nodetree.Tree
-	meaning *convention.Dataset
-	// above has, by name, the coordinates that lie in groups above the root.
-	above map[string]*handle.Node
+	Tree  nodetree.Tree
+	whole *catalog
 }
 
 // Open reads the metadata at and below a node, and of the coordinates above it. Values are read with the node's options.
+// On a remote store it uses consolidated metadata; see [nodetree.LoadToRead].
+//
+// A coordinate above the root that is forbidden counts as absent. So does one that is broken, with a warning.
 func Open(ctx context.Context, root *handle.Node) (*Dataset, error) {
-	tree, err := nodetree.LoadBelow(ctx, root)
+	tree, err := nodetree.LoadToRead(ctx, root)
 	if err != nil {
 		return nil, err
 	}
@@ -41,35 +39,26 @@ func Open(ctx context.Context, root *handle.Node) (*Dataset, error) {
 
 // Of is [Open] for a tree that has been loaded.
 func Of(ctx context.Context, tree nodetree.Tree) (*Dataset, error) {
-	d := &Dataset{Tree: tree, meaning: convention.New(tree.Metadata()), above: map[string]*handle.Node{}}
-	for at := range tree.Arrays() {
-		for _, axis := range d.meaning.Axes(at) {
-			_, isInside := d.meaning.CoordinateOf(axis)
-			if _, tried := d.above[axis.Name]; tried || isInside || axis.Name == "" {
-				continue
-			}
-			found, err := nodetree.FindAbove(ctx, tree[0].Node, axis.Name)
-			if err != nil {
-				return nil, err
-			}
-			d.above[axis.Name] = found
-		}
+	whole, err := newCatalog(ctx, tree)
+	if err != nil {
+		return nil, err
 	}
-	return d.narrowed(convention.Part{}), nil
+	return whole.narrowed(convention.Part{}), nil
 }
 
 // Pick returns the part that a request asks for. The request is about the whole dataset, even if d is a part.
 func (d *Dataset) Pick(ctx context.Context, request subset.Request) (*Dataset, error) {
 	if request.IsZero() {
-		return d.narrowed(convention.Part{}), nil
+		return d.whole.narrowed(convention.Part{}), nil
 	}
 	notes := convention.New(d.Tree.Metadata())
-	part, err := d.Tree.Pick(ctx, notes, request)
+	above := func(name string) (*handle.Node, error) { return d.whole.findAbove(ctx, name) }
+	part, err := subset.Resolve(d.Tree.Source(ctx, notes, above), request)
 	if err != nil {
 		return nil, err
 	}
-	picked := d.narrowed(part)
-	picked.Warnings = notes.Warnings()
+	picked := d.whole.narrowed(part)
+	picked.Warnings = append(picked.Warnings, notes.Warnings()...)
 	return picked, nil
 }
 
@@ -79,54 +68,29 @@ func (d *Dataset) Data() []*Variable {
 }
 
 // narrowed returns the variables of a part. The zero part is the whole.
-func (d *Dataset) narrowed(part convention.Part) *Dataset {
-	picked := &Dataset{Tree: d.Tree, meaning: d.meaning, above: d.above}
-	arrays, roles := d.Tree.Arrays(), d.meaning.Roles()
-	owners := map[string]metadata.Doc{}
-	for at, n := range arrays {
-		for _, bounds := range d.meaning.Bounds(at) {
-			owners[bounds] = n.Attrs
-		}
+func (c *catalog) narrowed(part convention.Part) *Dataset {
+	picked := &Dataset{Tree: c.tree, whole: c}
+	for _, err := range c.unread {
+		picked.Warnings = append(picked.Warnings, err.Error())
 	}
-	for _, m := range d.Tree {
+	for _, m := range c.tree {
 		if m.Array == nil || part.Kept != nil && !part.Kept[m.Rel] {
 			continue
 		}
-		v := newVariable(m.Node, m.Rel, d.meaning, part)
-		v.Role = roles[m.Rel]
-		for i := range v.Axes {
-			coordinate := d.coordinateOf(v.Axes[i], arrays, part)
-			v.Axes[i].Coordinate = coordinate
-			if coordinate != nil && slices.Contains(cf.References(coordinate.Node.Attrs, "bounds"), v.Name()) {
-				owners[m.Rel] = coordinate.Node.Attrs
-			}
+		v := c.inside[m.Rel].clone(part)
+		for i, cut := range part.Cuts[m.Rel] {
+			v.Axes[i].Positions = cut
 		}
-		v.Encoding, v.badEncoding = d.meaning.Encoding(m.Rel, owners[m.Rel])
+		for i, axis := range v.Axes {
+			if axis.Coordinate == nil {
+				continue
+			}
+			coordinate := axis.Coordinate.clone(part)
+			coordinate.Axes[0].Positions = axis.Positions
+			coordinate.Axes[0].Coordinate = nil
+			v.Axes[i].Coordinate = coordinate
+		}
 		picked.Variables = append(picked.Variables, v)
 	}
 	return picked
-}
-
-// coordinateOf returns the labels of the positions that an axis keeps, or nil.
-func (d *Dataset) coordinateOf(axis Axis, arrays map[string]*handle.Node, part convention.Part) *Variable {
-	at, isInside := d.meaning.CoordinateOf(axis.Axis)
-	n := arrays[at]
-	if !isInside {
-		at = convention.Above + axis.Name
-		n = d.above[axis.Name]
-	}
-	if n == nil || !convention.IsLabels(n.Array.DType, n.Array.Shape) || n.Array.Shape[0] != axis.Length {
-		return nil
-	}
-	if !isInside && (n.Array.Dims == nil || n.Array.Dims[0] != path.Base(at)) {
-		return nil
-	}
-	alone := convention.New([]metadata.Member{{Node: n.Node}})
-	c := newVariable(n, "", alone, convention.Part{})
-	c.Path = at
-	c.Role = convention.Coordinate
-	c.Axes[0].Positions = axis.Positions
-	c.shift = part.Shifts[at]
-	c.Encoding, c.badEncoding = alone.Encoding("", nil)
-	return c
 }

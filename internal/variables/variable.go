@@ -3,6 +3,7 @@ package variables
 import (
 	"context"
 	"path"
+	"slices"
 
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/format/cf"
@@ -20,7 +21,8 @@ type Variable struct {
 	Node *handle.Node
 	Role convention.Role
 	// Axes has every axis of the array, those that were dropped too.
-	Axes     []Axis
+	Axes []Axis
+	// Encoding has no valid range in coordinates and bounds.
 	Encoding cf.Encoding
 
 	// badEncoding says why the values cannot be decoded, if the attributes are at fault.
@@ -38,20 +40,40 @@ type Axis struct {
 	Coordinate *Variable
 }
 
-func newVariable(n *handle.Node, at string, meaning *convention.Dataset, part convention.Part) *Variable {
-	v := &Variable{Path: at, Node: n, shift: part.Shifts[at]}
-	named := meaning.Axes(at)
+// newVariable returns a whole array. named is nil if its axes have no names.
+func newVariable(n *handle.Node, at string, named []convention.Axis) *Variable {
+	v := &Variable{Path: at, Node: n}
 	for i, length := range n.Array.Shape {
 		axis := Axis{Length: length, Positions: nd.Axis{Step: 1, Count: length}}
 		if named != nil {
 			axis.Axis = named[i]
 		}
-		if cuts := part.Cuts[at]; cuts != nil {
-			axis.Positions = cuts[i]
-		}
 		v.Axes = append(v.Axes, axis)
 	}
 	return v
+}
+
+// setEncoding takes the results of [convention.Dataset.Encoding], once the role is known.
+func (v *Variable) setEncoding(e cf.Encoding, err error) {
+	if v.Role == convention.Coordinate || v.Role == convention.Bounds {
+		e = e.AsLabels()
+	}
+	v.Encoding = e
+	v.badEncoding = err
+}
+
+// labels reports whether v has a label for each position of an axis.
+func (v *Variable) labels(axis Axis) bool {
+	a := v.Node.Array
+	return convention.IsLabels(a.DType, a.Shape) && v.Axes[0].Name == axis.Name && v.Axes[0].Length == axis.Length
+}
+
+// clone returns the variable with axes of its own, and with the longitudes of a part.
+func (v *Variable) clone(part convention.Part) *Variable {
+	c := *v
+	c.Axes = slices.Clone(v.Axes)
+	c.shift = part.Shifts[v.Path]
+	return &c
 }
 
 // Name returns the array's own name. It is empty for the root of a store.
@@ -84,6 +106,9 @@ func (v *Variable) Decoder() (*cf.Decoder, error) {
 
 // Read returns all of [Variable.Stored] in memory, in C order.
 func (v *Variable) Read(ctx context.Context) (nd.View, error) {
+	if v.Node.Unreadable != nil {
+		return nd.View{}, v.Node.Unreadable
+	}
 	source := v.Stored()
 	shape := source.Geometry().Shape
 	values, err := nd.New(v.Node.Array.DType, shape...)

@@ -28,9 +28,7 @@ type Coordinate struct {
 
 // NewCoordinate decodes the stored elements in data. It fails with [nd.ErrType] unless they are real numbers or times.
 func NewCoordinate(e Encoding, data []byte) (*Coordinate, error) {
-	if e.zeroInDoubt {
-		e = e.Unmasked()
-	}
+	e = e.AsLabels()
 	decoder, err := NewDecoder(e)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/gozarr/zarr/nd"
@@ -47,6 +48,14 @@ func TestDecoder(t *testing.T) {
 		{`int64 "units":"days since 2000-01-01"`, []any{math.MinInt64, 1}, "[NaN 1]"},
 		{`int64 "units":"m"`, []any{math.MinInt64}, "[-9.223372036854776e+18]"},
 		{`datetime64[s]`, []any{math.MinInt64, 1}, "[NaN 1]"},
+		{`float32 "units":"m"`, []any{math.Copysign(0, -1)}, "[-0]"},
+		// These are netCDF4's values, since xarray heeds no valid range.
+		{`int16 "valid_range":[1,3],"scale_factor":2`, []any{0, 1, 3, 4}, "[NaN 2 6 NaN]"},
+		{`float32 "valid_max":0.1`, []any{float32(0.1), 1, math.Inf(-1)}, "[0.10000000149011612 NaN -Inf]"},
+		{`int8 "_Unsigned":"true","valid_range":[1,-6]`, []any{0, -6, -5}, "[NaN 250 NaN]"},
+		// NCEP states the range of packed integers in unpacked floats, and nobody means an empty range.
+		{`int16 "valid_range":[100.5,101.5],"scale_factor":0.5,"add_offset":100`, []any{0, 1, 3, 4}, "[NaN 100.5 101.5 NaN]"},
+		{`int16 "valid_range":[3,1]`, []any{0, 2}, "[0 2]"},
 	} {
 		if got := decoded(t, encoding(t, c.encoding), c.stored...); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.encoding, got, c.want)
@@ -79,5 +88,38 @@ func TestUnixTime(t *testing.T) {
 		if got := fmt.Sprint(encoding(t, text).UnixTime()); got != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
+	}
+}
+
+func TestLabelsKeepADefaultFillAndHaveNoRange(t *testing.T) {
+	zero, _ := nd.NewFill(nd.Int8, 0)
+	e, _ := Of(nd.Int8, zero, map[string]any{"missing_value": 2, "valid_max": 2})
+	if got := decoded(t, e, 0, 1, 2, 3) + decoded(t, e.AsLabels(), 0, 1, 2, 3); got != "[NaN 1 NaN NaN][0 1 NaN 3]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func BenchmarkDecoder(b *testing.B) {
+	const count = 1 << 14
+	for name, t := range map[string]nd.DType{"packed": nd.Int16, "float": nd.Float32} {
+		attrs := map[string]any{FillAttribute: 0}
+		if t == nd.Int16 {
+			attrs["scale_factor"] = 0.01
+		}
+		e, _ := Of(t, nd.Fill{}, attrs)
+		d, _ := NewDecoder(e)
+		random := rand.New(rand.NewPCG(1, 2))
+		var data []byte
+		for range count {
+			element, _ := nd.NewFill(t, random.IntN(10))
+			data = append(data, element.Bits()...)
+		}
+		values := make([]float64, 0, count)
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(data)))
+			for b.Loop() {
+				d.Append(values, data)
+			}
+		})
 	}
 }

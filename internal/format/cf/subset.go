@@ -23,6 +23,11 @@ func References(attrs map[string]any, attribute string) (names []string) {
 	return slices.DeleteFunc(strings.Fields(list), func(word string) bool { return strings.HasSuffix(word, ":") })
 }
 
+// BoundsOf returns the names of the variables that hold the edges of a coordinate's cells.
+func BoundsOf(attrs map[string]any) []string {
+	return append(References(attrs, "bounds"), References(attrs, "climatology")...)
+}
+
 // Numbers returns the numbers of an attribute that is a list or text, or nil unless all its items are numbers.
 func Numbers(attribute any) []float64 { return numbers(attribute) }
 

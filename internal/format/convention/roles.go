@@ -2,6 +2,7 @@ package convention
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/internal/format/metadata"
@@ -30,9 +31,11 @@ func (d *Dataset) Roles() map[string]Role {
 			roles[at] = max(roles[at], role)
 		}
 	}
+	for at := range d.nodes {
+		// Some writers list a variable among its own coordinates.
+		give(Coordinate, slices.DeleteFunc(d.referredTo(at, coordinatesAttribute), func(other string) bool { return other == at })...)
+	}
 	for _, at := range d.arrays {
-		give(Coordinate, d.referredTo(at, coordinatesAttribute)...)
-		give(Coordinate, d.referredTo(d.groupOf(at), coordinatesAttribute)...)
 		for _, axis := range d.Axes(at) {
 			if coordinate, ok := d.CoordinateOf(axis); ok {
 				give(Coordinate, coordinate)
@@ -68,4 +71,17 @@ func (d *Dataset) Encoding(at string, owner metadata.Doc) (cf.Encoding, error) {
 		missing = a.Fill
 	}
 	return cf.Of(a.DType, missing, attrs)
+}
+
+// EncodingAlone is [Dataset.Encoding] for an array whose group is not among a dataset's nodes.
+// group has that group's attributes, or is nil.
+func EncodingAlone(n *metadata.Node, group, owner metadata.Doc) (cf.Encoding, error) {
+	d := &Dataset{nodes: map[string]*metadata.Node{"": {Attrs: group}, "array": n}}
+	return d.Encoding("array", owner)
+}
+
+// GroupMatters reports whether the attributes of an array's group may change its encoding.
+func GroupMatters(n *metadata.Node) bool {
+	a := n.Array
+	return a.Format == 2 && isVariable(a.Dims, a.Shape, true) && !a.Fill.IsNull() && !isNaN(a.Fill)
 }

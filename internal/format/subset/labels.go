@@ -11,7 +11,6 @@ import (
 
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/cf"
-	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 )
@@ -53,7 +52,7 @@ func match(v *Variable, c Condition, isAxis bool) (matches, error) {
 	if err != nil {
 		return matches{}, err
 	}
-	encoding, err := encodingOf(v.Node)
+	encoding, err := v.Encoding()
 	if err != nil {
 		return matches{}, err
 	}
@@ -71,14 +70,6 @@ func match(v *Variable, c Condition, isAxis bool) (matches, error) {
 		return n.matchLongitudes(c, isAxis)
 	}
 	return n.match(c)
-}
-
-func encodingOf(n *metadata.Node) (cf.Encoding, error) {
-	var missing nd.Fill
-	if cf.FillIsMissing(n.Format, n.Attrs, nil) {
-		missing = n.Array.Fill
-	}
-	return cf.Of(n.Array.DType, missing, n.Attrs)
 }
 
 func isPresent(x float64) bool { return !math.IsNaN(x) }

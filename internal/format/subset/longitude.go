@@ -143,7 +143,7 @@ func (n numbers) nearestLongitude(asked *big.Rat) (matches, error) {
 // Relabel adds a shift to some of the values of the array n, which lie in C order. Their axis
 // number axis is the shift's, and begins at its position start. It fails if n's type cannot hold the sums.
 func Relabel(n *metadata.Node, shift convention.Shift, values nd.View, axis, start int) error {
-	encoding, err := encodingOf(n)
+	encoding, err := convention.EncodingAlone(n, nil, nil)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
@@ -24,6 +25,8 @@ import (
 type Source struct {
 	// Members has the root first, under the path "".
 	Members []metadata.Member
+	// Name is the root's own name, or empty.
+	Name string
 	// Meaning is their dataset, and takes the warnings.
 	Meaning *convention.Dataset
 	// Read returns all the values of one of the members, in C order.
@@ -38,6 +41,8 @@ type Variable struct {
 	*metadata.Node
 	// Read returns all its values, in C order.
 	Read func() (nd.View, error)
+	// Encoding returns what they mean.
+	Encoding func() (cf.Encoding, error)
 }
 
 // resolver is one call of Resolve.

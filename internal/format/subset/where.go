@@ -3,6 +3,7 @@ package subset
 import (
 	"slices"
 
+	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/nd"
 )
@@ -50,11 +51,16 @@ func (r *resolver) where(c Condition) error {
 
 // shift gives longitudes and their bounds other labels.
 func (r *resolver) shift(name string, l labelling, degrees []float64) {
-	if l.path == "" {
+	var paths []string
+	if l.path != "" {
+		paths = append(r.Meaning.Bounds(l.path), l.path)
+	} else {
 		r.part.Shifts[convention.Above+name] = convention.Shift{Degrees: degrees}
-		return
+		// An array alone may be the longitudes themselves, or their bounds.
+		if r.Name == name || slices.Contains(cf.BoundsOf(l.Attrs), r.Name) {
+			paths = []string{""}
+		}
 	}
-	paths := append(r.Meaning.Bounds(l.path), l.path)
 	for _, p := range r.places[l.axis] {
 		if slices.Contains(paths, p.path) {
 			r.cuts(p.path)
@@ -121,7 +127,11 @@ func isLabels(v *Variable) bool {
 }
 
 func (r *resolver) variable(at string) *Variable {
-	return &Variable{r.nodes[at], func() (nd.View, error) { return r.Read(at) }}
+	return &Variable{
+		Node:     r.nodes[at],
+		Read:     func() (nd.View, error) { return r.Read(at) },
+		Encoding: func() (cf.Encoding, error) { return r.Meaning.Encoding(at, nil) },
+	}
 }
 
 func (r *resolver) outside(name string) (*Variable, error) {
