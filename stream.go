@@ -20,8 +20,8 @@ import (
 // however deep the shards are. It is not safe for concurrent use.
 //
 // Planes become visible as each row of stored objects is completed, and the rest
-// at Close. A stream fails with [ErrChanged] if the array is deleted or replaced, or
-// shrunk under it.
+// at Flush or Close. A stream fails with [ErrChanged] if the array is deleted or
+// replaced, or shrunk under it.
 type StreamWriter struct {
 	ctx context.Context
 	// pipe says where slabs end.
@@ -118,7 +118,7 @@ func (a *Array) newStream(ctx context.Context, node *handle.Node, start int) *St
 func (w *StreamWriter) Start() int { return w.first }
 
 // Write copies one plane, or a stack of them, and may return before they are
-// stored. Once storing has failed, Write and Close return that error.
+// stored. Once storing has failed, Write, Flush and Close return that error.
 func (w *StreamWriter) Write(planes nd.View) (err error) {
 	if w.err != nil {
 		return w.err
@@ -140,7 +140,7 @@ func (w *StreamWriter) Write(planes nd.View) (err error) {
 	}
 	for done := 0; done < shape[0] && w.err == nil; {
 		end, endsRow := w.slabEnd()
-		// A full slab inside a row waits for the next plane, so that Close always has one to end the row with.
+		// A full slab inside a row waits for the next plane, so that Flush always has one to end the row with.
 		if w.next == end {
 			w.err = w.storeSlab(false)
 			continue
@@ -228,18 +228,28 @@ func (w *StreamWriter) wait() error {
 	return err
 }
 
-// Close stores the planes that are left, and reports whether all were stored.
-func (w *StreamWriter) Close() error {
-	if errors.Is(w.err, errStreamClosed) {
-		return nil
-	}
-	defer w.target.close(w.ctx)
+// Flush stores all the planes written so far, and the stream goes on. When it returns,
+// readers see them, and they are as durable as any write to the store.
+//
+// The objects of an unfinished row are stored again with their later planes, so a
+// Flush inside a row costs up to one more write of that row's chunks or shards.
+func (w *StreamWriter) Flush() error {
 	if w.err == nil && w.next > w.start {
 		w.err = w.storeSlab(true)
 	}
 	if err := w.wait(); w.err == nil {
 		w.err = err
 	}
+	return w.err
+}
+
+// Close stores the planes that are left, and reports whether all were stored.
+func (w *StreamWriter) Close() error {
+	if errors.Is(w.err, errStreamClosed) {
+		return nil
+	}
+	defer w.target.close(w.ctx)
+	w.err = w.Flush()
 	w.filling, w.spare = nd.View{}, nd.View{}
 	if w.place != nil {
 		w.target.row.Close()

@@ -1,0 +1,81 @@
+package zarr_test
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
+)
+
+func TestFlushShowsEveryPlaneSoFar(t *testing.T) {
+	const planes, width = 30, 5
+	values := counting[int32](planes * width)
+	for name, spec := range map[string]zarr.Spec{
+		"chunks":      {Chunks: []int{4, 2}},
+		"v2":          {Chunks: []int{4, 2}, Format: 2},
+		"shards":      {Chunks: []int{3, 2}, Shards: []int{12, 4}},
+		"transposed":  {Chunks: []int{3, 2}, Shards: []int{12, 4}, Codecs: []codec.Spec{codec.Transpose()}},
+		"rectilinear": {Edges: [][]int{{2, 4}, {2, 3}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for seed := range uint64(12) {
+				random, st := rand.New(rand.NewPCG(seed, 0)), store.Memory()
+				spec.Shape, spec.DType = []int{0, width}, nd.Int32
+				a := must(zarr.Create(t.Context(), st, "", spec))
+				var w *zarr.StreamWriter
+				switch seed % 3 {
+				case 0:
+					w = must(a.Stream(t.Context(), 0))
+				case 1:
+					w = must(a.AppendStream(t.Context(), planes))
+				case 2:
+					check(a.Resize(t.Context(), []int{planes / 2, width}))
+					w = must(a.Stream(t.Context(), 0))
+				}
+				for done := 0; done < planes; {
+					n := min(random.IntN(7), planes-done)
+					check(w.Write(must(nd.ViewOf(values[done*width:(done+n)*width], n, width))))
+					done += n
+					check(w.Flush())
+					reader := must(zarr.Open(t.Context(), st, ""))
+					wantEqual(t, must(zarr.Read[int32](t.Context(), reader, nd.Select(nd.Span(0, done)))).Data, values[:done*width])
+				}
+				check(w.Close())
+				wantEqual(t, must(zarr.Read[int32](t.Context(), a, all)).Data, values)
+				wantError(t, w.Flush(), fs.ErrClosed)
+			}
+		})
+	}
+}
+
+func TestFlushedPlanesOutliveAFailedStream(t *testing.T) {
+	for _, reserves := range []bool{false, true} {
+		st := &spyStore{fullStore: store.Memory()}
+		a := must(zarr.Create(t.Context(), st, "", zarr.Spec{Shape: []int{0}, DType: nd.Int32, Chunks: []int{4}, Shards: []int{16}}))
+		ctx, cancel := context.WithCancel(t.Context())
+		w := must(a.Stream(ctx, 0))
+		if reserves {
+			w = must(a.AppendStream(ctx, 32))
+		}
+		check(w.Write(must(nd.ViewOf(counting[int32](6), 6))))
+		check(w.Flush())
+		st.take("")
+		check(w.Flush())
+		if requests, _ := st.take(""); len(requests) != 0 {
+			t.Errorf("a flush of nothing made the requests %v", requests)
+		}
+		check(w.Write(must(nd.ViewOf(counting[int32](7), 7))))
+		cancel()
+		wantError(t, w.Flush(), context.Canceled)
+		if err := w.Close(); !errors.Is(err, context.Canceled) {
+			t.Errorf("Close gave %v", err)
+		}
+		wantEqual(t, must(zarr.Read[int32](t.Context(), must(zarr.Open(t.Context(), st, "")), all)).Data, counting[int32](6))
+	}
+}
