@@ -1,0 +1,129 @@
+package ome
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gozarr/zarr/internal/format/metadata"
+)
+
+// Describe returns an image of one level that says what is known of an array, in the array's own order of axes.
+// name is the array's path below a group with the attributes group, which may be nil.
+//
+// A level of that group has all that the group says. A series of a TIFF has its pixel sizes and channels: its samples
+// are called c, and pages that stand for nothing else z. Any other array has only the names of its axes, which
+// may be empty, and the types that go with them. The result need not pass [Image.Check].
+func Describe(array *metadata.Node, name string, group metadata.Doc) (*Image, error) {
+	if array.Array == nil {
+		return nil, invalidf("%q is a group, and no level of an image", name)
+	}
+	for i, outline := range Outlines(group) {
+		if slices.Contains(outline.Paths, name) {
+			return describeLevel(array.Array, name, group, i)
+		}
+	}
+	rank := len(array.Array.Shape)
+	p := identity(rank)
+	im := &Image{Axes: make([]Axis, rank), Levels: []Level{{name, p.scale, p.translation}}, Unscaled: true, DType: array.Array.DType}
+	for i, dim := range array.Array.Dims {
+		im.Axes[i] = Axis{Name: dim, Type: TypeOf(dim)}
+	}
+	if array.Attrs["photometric"] != nil || array.Attrs["pixel_size"] != nil {
+		im.Name = textOf(array.Attrs["name"])
+		im.nameTIFFAxes()
+		im.setPixelSizes(array.Attrs)
+		im.setChannels(array)
+	}
+	return im, nil
+}
+
+func describeLevel(array *metadata.Array, name string, group metadata.Doc, multiscale int) (*Image, error) {
+	im, err := parseOneOf(group, objectsAt(group, multiscalesKey), multiscale)
+	if err != nil {
+		return nil, err
+	}
+	if len(im.Axes) != len(array.Shape) {
+		return nil, invalidf("the image has %d axes, and its level %q has %d", len(im.Axes), name, len(array.Shape))
+	}
+	im.Levels = slices.DeleteFunc(im.Levels, func(level Level) bool { return level.Path != name })[:1]
+	im.DType = array.DType
+	return im, nil
+}
+
+// nameTIFFAxes translates the letters s, for samples, and i and q, for pages of unknown meaning.
+func (im *Image) nameTIFFAxes() {
+	names := Names(im.Axes)
+	if at := slices.Index(names, "s"); at >= 0 {
+		im.Axes[at].Type = ChannelType
+		if !slices.Contains(names, "c") {
+			im.Axes[at].Name = "c"
+		}
+	}
+	hasI, hasQ := slices.Contains(names, "i"), slices.Contains(names, "q")
+	if hasI != hasQ && !slices.Contains(names, "z") {
+		im.Axes[max(slices.Index(names, "i"), slices.Index(names, "q"))] = Axis{Name: "z", Type: Space}
+	}
+}
+
+// coarsestResolution is the largest pixel, in micrometres, that a TIFF's resolution is believed to measure.
+// It is 1200 dots to the inch. Up to there, programs write what suits a screen or a printer.
+const coarsestResolution = 25400.0 / 1200
+
+func (im *Image) setPixelSizes(attrs metadata.Doc) {
+	sizes, _ := attrs["pixel_size"].(metadata.Doc)
+	units, _ := attrs["pixel_unit"].(metadata.Doc)
+	resolution, hasResolution := numbersOf(attrs["resolution"], 2)
+	for i, axis := range im.Axes {
+		size, _ := numberOf(sizes[axis.Name])
+		unit := textOf(units[axis.Name])
+		if at := slices.Index([]string{"x", "y"}, axis.Name); at >= 0 && hasResolution && sizes["x"] == nil && sizes["y"] == nil {
+			unit = "micrometer"
+			size, _ = ConvertUnit(1/resolution[at], textOf(attrs["resolution_unit"]), unit)
+			if size >= coarsestResolution*0.999 {
+				continue
+			}
+		}
+		if size > 0 {
+			im.Levels[0].Scale[i] = size
+			im.Axes[i].Unit = unit
+			im.Unscaled = false
+		}
+	}
+}
+
+func (im *Image) setChannels(array *metadata.Node) {
+	count := 1
+	if at := im.ChannelAxis(); at >= 0 {
+		count = array.Array.Shape[at]
+	}
+	names, _ := array.Attrs["channel_names"].([]any)
+	colors, _ := array.Attrs["channel_colors"].([]any)
+	hasOnlySamples := slices.Contains(array.Array.Dims, "s") && !slices.Contains(array.Array.Dims, "c")
+	isRGB := array.Attrs["photometric"] == "rgb" && hasOnlySamples && (count == 3 || count == 4)
+	isInverted := array.Attrs["photometric"] == "miniswhite" && count == 1
+	if !isRGB && !isInverted && (count == 0 || len(names) != count && len(colors) != count) {
+		return
+	}
+	im.Channels = make([]Channel, count)
+	for i := range im.Channels {
+		c := &im.Channels[i]
+		c.Inverted = isInverted
+		if isRGB {
+			c.Label = []string{"Red", "Green", "Blue", "Alpha"}[i]
+			c.Color = []string{"FF0000", "00FF00", "0000FF", "FFFFFF"}[i]
+			c.Hidden = i == 3
+			whole := WindowOf(im.DType)
+			c.Window = &whole
+		}
+		if len(names) == count {
+			c.Label = textOf(names[i])
+		}
+		if len(colors) == count && hexColor.MatchString(textOf(colors[i])) {
+			c.Color = textOf(colors[i])
+		}
+		if bits := indexOf(array.Attrs["bits_per_sample"]); bits > 0 && bits < 64 && WindowOf(im.DType).Min == 0 {
+			top := math.Ldexp(1, bits) - 1
+			c.Window = &Window{0, top, 0, top}
+		}
+	}
+}
