@@ -5,6 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path"
+	"sync"
 
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/engine/objects"
@@ -15,60 +18,58 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-// referrer is a store whose values lie in files elsewhere, such as kerchunk references.
-type referrer interface {
-	LocalTargets(ctx context.Context) (map[store.Version]string, error)
+// holdings are the objects that a target holds itself, and not behind a link.
+type holdings struct {
+	keys map[store.Version]string
+	// names has the last element of each key.
+	names map[string]bool
 }
 
-// sourceLinks returns the local files that the source reaches through symbolic links or references, by their versions.
-func (j *Job) sourceLinks(ctx context.Context) (map[store.Version]string, error) {
-	src := j.sources[0].Store
-	if references, ok := src.(referrer); ok {
-		return references.LocalTargets(ctx)
-	}
-	links := map[store.Version]string{}
-	if store.TraitsOf(src).Remote {
-		return links, nil
-	}
-	for entry, err := range objects.List(ctx, src, j.sources[0].Path, true) {
-		if objects.CannotList(err) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-		if entry.Link != "" {
-			links[entry.Version] = entry.Link
-		}
-	}
-	return links, nil
-}
-
-// checkSourceLinks fails if the source reaches a file of the target, which an
-// overwrite would remove. A file has one version under all its names.
-func (j *Job) checkSourceLinks(ctx context.Context) error {
-	if store.TraitsOf(j.dst).Remote {
-		return nil
-	}
-	links, err := j.sourceLinks(ctx)
-	if err != nil {
-		return err
-	}
-	delete(links, "")
-	if len(links) == 0 {
-		return nil
-	}
+func (j *Job) listHoldings(ctx context.Context) (holdings, error) {
+	held := holdings{map[store.Version]string{}, map[string]bool{}}
 	for entry, err := range objects.List(ctx, j.dst, j.root, true) {
 		if entry.Link != "" {
 			continue
 		}
 		if err != nil {
+			return held, err
+		}
+		held.keys[entry.Version] = entry.Key
+		held.names[path.Base(entry.Key)] = true
+	}
+	delete(held.keys, "")
+	return held, nil
+}
+
+// checkSourceLinks fails if the source reaches an object of the target, which an
+// overwrite would remove. An object has one version under all its names.
+func (j *Job) checkSourceLinks(ctx context.Context) error {
+	isRemote := store.TraitsOf(j.dst).Remote
+	list := sync.OnceValues(func() (holdings, error) { return j.listHoldings(ctx) }) // most sources have no link
+	return job.EachLink(ctx, j.sources[0].Store, j.sources[0].Path, func(st store.Store, link store.Entry) error {
+		if store.TraitsOf(st).Remote != isRemote {
+			return nil
+		}
+		held, err := list()
+		// A bucket has no links, so an object keeps its name there. That spares most requests.
+		if err != nil || isRemote && !held.names[path.Base(link.Key)] {
 			return err
 		}
-		if link, shared := links[entry.Version]; shared {
-			return fmt.Errorf("%w: the source's link %q leads to the target's %q", job.ErrOverlap, link, entry.Key)
+		if link.Version == "" {
+			object, err := st.Open(ctx, link.Key, store.Range{Length: 1})
+			if errors.Is(err, fs.ErrNotExist) {
+				return nil // the read that needs it reports that
+			} else if err != nil {
+				return err
+			}
+			defer object.Close()
+			link.Version = object.Version()
 		}
-	}
-	return nil
+		if key, isShared := held.keys[link.Version]; isShared {
+			return fmt.Errorf("%w: the source's link %q leads to the target's %q", job.ErrOverlap, link.Link, key)
+		}
+		return nil
+	})
 }
 
 // checkApart fails if one of these folders of the target is a folder of the source.

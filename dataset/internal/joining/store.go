@@ -66,6 +66,22 @@ func (*Store) Omissions(context.Context, string, bool) ([]virtual.Omission, erro
 // CheckUnchanged implements [virtual.Foreign]. A source reports as it is closed that it has changed while it was open.
 func (s *Store) CheckUnchanged(context.Context) error { return s.sources.flush() }
 
+// EachLink is [job.EachLink] for every source.
+func (s *Store) EachLink(ctx context.Context, visit func(store.Store, store.Entry) error) error {
+	for _, in := range s.inputs {
+		o, err := s.sources.acquire(ctx, in)
+		if err != nil {
+			return inSource(in, err)
+		}
+		err = job.EachLink(ctx, o.store, o.path, visit)
+		s.sources.release(o)
+		if err != nil {
+			return inSource(in, err)
+		}
+	}
+	return nil
+}
+
 // arrayOf returns the array that a key is or lies in, or nil.
 func (s *Store) arrayOf(key string) *array {
 	for _, dir := range keypath.Ancestors(key) {

@@ -139,18 +139,13 @@ func (o *rangeObject) ReadAt(ctx context.Context, p []byte, off int64) error {
 	return o.Object.ReadAt(ctx, p, o.offset+off)
 }
 
-// LocalTargets returns the name of each local file that the references lead to, by its version.
-func (s *Store) LocalTargets(ctx context.Context) (map[store.Version]string, error) {
-	names := map[store.Version]string{}
-	err := s.EachURL(ctx, func(url string) error {
-		// A target that cannot be opened is reported by the read that needs it.
-		if target, err := s.targets.Resolve(ctx, url); err == nil && !store.TraitsOf(target.Store).Remote {
-			if object, err := target.Store.Open(ctx, target.Key, store.Range{}); err == nil {
-				names[object.Version()] = target.Name
-				return object.Close()
-			}
+// EachLink visits the files that the references lead to, and opens none. The entry's Link is the file's name.
+func (s *Store) EachLink(ctx context.Context, visit func(store.Store, store.Entry) error) error {
+	return s.EachURL(ctx, func(url string) error {
+		target, err := s.targets.Resolve(ctx, url)
+		if err != nil {
+			return nil // the read that needs it reports that
 		}
-		return nil
+		return visit(target.Store, store.Entry{Key: target.Key, Link: target.Name})
 	})
-	return names, err
 }
