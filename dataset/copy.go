@@ -6,14 +6,14 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/dataset/internal/copying"
 	"github.com/gozarr/zarr/dataset/internal/job"
-	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/store"
 )
 
 // Copy copies an array, or a group and all below it, to a path in a store.
 // Layouts, fill values, names of axes, attributes, side files and consolidation carry over,
-// unless [Format] or [Layout] changes them. [Select], [Where], [Vars] and [Drop] make it copy only a part.
+// unless [Format] or [Layout] changes them. [Select], [Where], [Vars] and [Drop] make it copy only a part,
+// and [Decode], [DType] and [KeepBits] change the values of its data variables.
 //
 // Chunks whose layout stays keep their bytes, once they are found to decode.
 // Otherwise values move in blocks within [MaxMemory], through a temporary store
@@ -34,14 +34,14 @@ func Copy(ctx context.Context, dst store.Store, path string, src zarr.Node, opts
 		return err
 	}
 	if file, ok := dst.(copying.ArrayFile); ok {
-		source, target, err := planFile(ctx, file, src, s)
+		picked, target, err := planFile(ctx, file, src, s)
 		if err != nil {
 			return err
 		}
 		if err := file.Begin(ctx); err != nil {
 			return err
 		}
-		return copying.ValuesFrom(ctx, target, source, s, file.Folder())
+		return copying.ValuesFrom(ctx, target, picked.Source, picked.Step, s, file.Folder())
 	}
 	j, err := copying.New(ctx, dst, path, src.Store(), src.Path(), s)
 	if err != nil {
@@ -52,22 +52,21 @@ func Copy(ctx context.Context, dst store.Store, path string, src zarr.Node, opts
 
 var copyOptions = []string{
 	"MaxMemory", "Progress", "Warn", "Format", "Layout", "Temp", "Overwrite", "Resume", "SourceName", "Part", "Only",
-	"Select", "Where", "Vars", "Drop",
+	"Select", "Where", "Vars", "Drop", "Decode", "DType", "KeepBits",
 }
 
-func planFile(ctx context.Context, file copying.ArrayFile, src zarr.Node, s job.Settings) (values blocks.Source, target *handle.Node, err error) {
+func planFile(ctx context.Context, file copying.ArrayFile, src zarr.Node, s job.Settings) (picked copying.Picked, target *handle.Node, err error) {
 	source, err := handle.Open(ctx, src.Store(), src.Path(), handle.Defaults())
 	if err != nil {
-		return nil, nil, err
+		return picked, nil, err
 	}
-	part, values, err := copying.PickArray(ctx, source, s)
-	if err != nil {
-		return nil, nil, err
+	if picked, err = copying.PickArray(ctx, source, s); err != nil {
+		return picked, nil, err
 	}
-	if target, err = copying.DescribeFile(file, part, s); err != nil {
-		return nil, nil, err
+	if target, err = copying.DescribeFile(file, picked.Node, s); err != nil {
+		return picked, nil, err
 	}
-	return values, target, copying.NameSideFiles(ctx, source, s)
+	return picked, target, copying.NameSideFiles(ctx, source, s)
 }
 
 // CopyValues sets every element of dst from src, which has the same shape and

@@ -53,11 +53,11 @@ func PlanCopy(ctx context.Context, dst store.Store, path string, src zarr.Node, 
 		return nil, err
 	}
 	if file, ok := dst.(copying.ArrayFile); ok {
-		source, target, err := planFile(ctx, file, src, s)
+		picked, target, err := planFile(ctx, file, src, s)
 		if err != nil {
 			return nil, err
 		}
-		a := &copying.Array{Target: target, Transfer: blocks.New(source, nil, blocks.Whole(target))}
+		a := &copying.Array{Target: target, Transfer: blocks.New(picked.Source, picked.Step, blocks.Whole(target))}
 		memory, err := blocks.Budget(s.Memory, a.Transfer)
 		if err != nil {
 			return nil, err
@@ -65,6 +65,7 @@ func PlanCopy(ctx context.Context, dst store.Store, path string, src zarr.Node, 
 		a.Adopt(a.Solve(memory, 1, blocks.SpreadMoves))
 		return describePlan(memory, a), nil
 	}
+	s.DryRun = true
 	j, err := copying.New(ctx, dst, path, src.Store(), src.Path(), s)
 	if err != nil {
 		return nil, err

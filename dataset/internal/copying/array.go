@@ -37,6 +37,8 @@ type Array struct {
 	// part says which of the source's values the copy takes.
 	part   convention.Part
 	survey *job.Survey
+	// conversion is nil unless the values change.
+	conversion *conversion
 	// storesAbsent is true if the target gets the chunks that the source lacks, though they would read the same.
 	storesAbsent bool
 	// tallies is the store of Target.
@@ -46,6 +48,7 @@ type Array struct {
 // planArray works out the target of one array. What does not change is kept word for word.
 func (j *Job) planArray(ctx context.Context, source nodetree.Member) (*Array, error) {
 	a := &Array{Rel: source.Rel, source: source.Node, tallies: newTallyingStore(j.dst), AsStored: true}
+	a.conversion = j.picked.conversions[source.Node]
 	old := j.sourceSpec(source)
 	spec, err := j.targetSpec(ctx, source)
 	if err != nil {
@@ -53,7 +56,7 @@ func (j *Job) planArray(ctx context.Context, source nodetree.Member) (*Array, er
 	}
 	var target *metadata.Node
 	switch {
-	case j.picked.Cuts[source.Rel] != nil:
+	case j.picked.changes(source):
 		target, a.AsStored, err = j.rebuild(source, spec, old)
 	case j.sameSpec(spec, old):
 		target, err = j.kept(source)
@@ -88,7 +91,7 @@ func (j *Job) rebuild(source nodetree.Member, spec, old metadata.Spec) (target *
 		return nil, false, err
 	}
 	spec = inTermsOf(target, spec, old)
-	asStored = j.picked.Cuts[source.Rel] == nil && storesAlike(spec, old) && job.ReadAlike(source.Array.Fill, target.Array.Fill, old.DType)
+	asStored = !j.picked.changes(source) && storesAlike(spec, old) && job.ReadAlike(source.Array.Fill, target.Array.Fill, old.DType)
 	if lossless, changed := withoutLossyCodecs(spec, old); changed && !asStored {
 		if target, err = describeTarget(lossless); err != nil {
 			return nil, false, err
@@ -147,12 +150,13 @@ func (j *Job) targetSpec(ctx context.Context, source nodetree.Member) (metadata.
 		if err := j.Layout(source.Rel, &spec); err != nil {
 			return spec, err
 		}
+		spec.Codecs = j.picked.conversions[source.Node].refit(spec.Codecs) // a layout may bring back the source's
 	}
 	switch {
 	case !slices.Equal(spec.Shape, source.Array.Shape):
 		return spec, fmt.Errorf("%w: a copy keeps the shape %v", nd.ErrShape, source.Array.Shape)
 	case spec.DType != source.Array.DType:
-		return spec, fmt.Errorf("%w: a copy keeps the type %v", nd.ErrType, source.Array.DType)
+		return spec, fmt.Errorf("%w: the type stays %v, unless the option DType sets it", nd.ErrType, source.Array.DType)
 	case spec.Format != j.Format:
 		return spec, fmt.Errorf("%w: the format of a copy is set by the option Format", fs.ErrInvalid)
 	}
@@ -193,9 +197,19 @@ func storesAlike(a, b metadata.Spec) bool {
 
 // makeTransfer looks at the source's objects, and decides how they reach the target.
 func (j *Job) makeTransfer(ctx context.Context, a *Array) (err error) {
-	if a.isCut() {
-		return j.makePartTransfer(ctx, a)
+	if a.part.Cuts[a.Rel] != nil {
+		err = j.makePartTransfer(ctx, a)
+	} else {
+		err = j.makeWholeTransfer(ctx, a)
 	}
+	if err != nil || a.conversion == nil {
+		return err
+	}
+	return j.adoptConversion(ctx, a)
+}
+
+// makeWholeTransfer is makeTransfer for an array that is not cut.
+func (j *Job) makeWholeTransfer(ctx context.Context, a *Array) (err error) {
 	if a.survey, err = job.TakeSurvey(ctx, a.source); err != nil {
 		return err
 	}
@@ -218,9 +232,9 @@ func (j *Job) makeTransfer(ctx context.Context, a *Array) (err error) {
 	if err := cmp.Or(source.Unreadable, a.Target.CheckEncode()); err != nil {
 		return err
 	}
-	a.Transfer = blocks.New(blocks.Whole(source), nil, blocks.Whole(a.Target))
+	a.Transfer = blocks.New(blocks.Whole(source), a.conversion.step(), blocks.Whole(a.Target))
 	a.Name = a.Rel
-	if sparse != nil && !a.storesAbsent && job.ReadAlike(source.Array.Fill, a.Target.Array.Fill, source.Array.DType) {
+	if sparse != nil && !a.storesAbsent && a.absentReadsAlike() {
 		a.Occupied = sparse.Boxes()
 	}
 	return a.Measure(ctx, a.survey.Sample)

@@ -41,7 +41,7 @@ func (j *Job) confirm(ctx context.Context) error {
 		differ := func(blocks.Box, int, []byte, []byte) error { return other }
 		var t *blocks.Transfer
 		if a.isCut() {
-			t = blocks.New(a.values(a.source), nil, blocks.Comparing(blocks.Whole(targets[a.Rel]), differ))
+			t = blocks.New(a.values(a.source), a.conversion.step(), blocks.Comparing(blocks.Whole(targets[a.Rel]), differ))
 		} else {
 			t = job.Compare(ctx, a.source, targets[a.Rel], differ)
 		}

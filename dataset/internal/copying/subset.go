@@ -23,10 +23,25 @@ type picking struct {
 	// nodes describe the part as if it were stored so. A target is planned from them, but values are never read through them.
 	nodes   nodetree.Tree
 	meaning *convention.Dataset
+	// conversions has those of the nodes whose values change.
+	conversions map[*handle.Node]*conversion
 }
 
-// pick returns the part of a tree that the settings ask for. d is the tree's dataset.
+// changes reports whether one of the nodes describes other values than its source stores.
+func (p *picking) changes(m nodetree.Member) bool {
+	return p.Cuts[m.Rel] != nil || p.conversions[m.Node] != nil
+}
+
+// pick returns the part of a tree that the settings ask for, converted as they ask. d is the tree's dataset.
 func pick(ctx context.Context, sources nodetree.Tree, d *convention.Dataset, s job.Settings) (picking, error) {
+	p, err := pickPart(ctx, sources, d, s)
+	if err == nil && !s.Conversion.IsZero() {
+		err = p.convert(d.Roles(), s.Conversion)
+	}
+	return p, err
+}
+
+func pickPart(ctx context.Context, sources nodetree.Tree, d *convention.Dataset, s job.Settings) (picking, error) {
 	if s.Subset.IsZero() {
 		return picking{nodes: sources, meaning: d}, nil
 	}
@@ -121,8 +136,8 @@ func (j *Job) pickSideFiles(files []store.Entry) []store.Entry {
 // values returns what the copy takes of n, which is the array's source on some store.
 func (a *Array) values(n *handle.Node) blocks.Source { return nodetree.PartValues(n, a.part, a.Rel) }
 
-// isCut reports whether the copy takes only part of the array, or changes its labels.
-func (a *Array) isCut() bool { return a.part.Cuts[a.Rel] != nil }
+// isCut reports whether the copy takes only part of the array, or changes its labels or its values.
+func (a *Array) isCut() bool { return a.part.Cuts[a.Rel] != nil || a.conversion != nil }
 
 // makePartTransfer is makeTransfer for an array that is cut.
 func (j *Job) makePartTransfer(ctx context.Context, a *Array) (err error) {
@@ -134,7 +149,7 @@ func (j *Job) makePartTransfer(ctx context.Context, a *Array) (err error) {
 		return err
 	}
 	values := a.values(a.survey.Source)
-	a.Transfer = blocks.New(values, nil, blocks.Whole(a.Target))
+	a.Transfer = blocks.New(values, a.conversion.step(), blocks.Whole(a.Target))
 	a.Name = a.Rel
 	a.storesAbsent = j.mustStoreAbsent(a)
 	_, isShifted := a.part.Shifts[a.Rel]
@@ -142,28 +157,48 @@ func (j *Job) makePartTransfer(ctx context.Context, a *Array) (err error) {
 	case isShifted:
 		// A label that the type cannot hold must show before the target changes.
 		return blocks.Run(ctx, j.Streaming(a.source.Store), blocks.CheckValues(values))
-	case sparse != nil && !a.storesAbsent && job.ReadAlike(a.source.Array.Fill, a.Target.Array.Fill, a.source.Array.DType):
+	case sparse != nil && !a.storesAbsent && a.absentReadsAlike():
 		a.Occupied = blocks.NewSubset(a.source, cuts).Occupied(sparse)
 	}
 	return a.Measure(ctx, a.Whole())
 }
 
-// checkPart returns a transfer that decodes what the copy takes of an array that is cut.
+// checkPart returns a transfer that decodes and converts what the copy takes of an array.
 func (a *Array) checkPart(ctx context.Context) (*blocks.Transfer, error) {
-	t := blocks.CheckValues(a.values(a.survey.Source))
+	t := a.conversion.check(a.values(a.survey.Source))
 	t.Occupied = a.Occupied
 	return t, t.Measure(ctx, t.Whole())
 }
 
-// PickArray returns the values that the settings ask for of one array, and a node that describes them but must not be read.
-func PickArray(ctx context.Context, src *handle.Node, s job.Settings) (*handle.Node, blocks.Source, error) {
+// Picked is the values that the settings ask for of one array.
+type Picked struct {
+	// Node describes them, but must not be read.
+	Node *handle.Node
+	// Step, unless nil, makes them of those of Source.
+	Source blocks.Source
+	Step   blocks.Step
+}
+
+// PickArray returns what a target that holds only values takes of a node. It warns of a conversion that is left undone.
+func PickArray(ctx context.Context, src *handle.Node, s job.Settings) (Picked, error) {
 	if src.Array == nil || src.Unreadable != nil {
-		return src, nil, src.Unreadable
+		return Picked{Node: src}, src.Unreadable
 	}
+	s.Conversion.ValuesOnly = true
 	tree := nodetree.Tree{{Node: src}}
-	p, err := pick(ctx, tree, convention.New(tree.Metadata()), s)
+	p, err := pickPart(ctx, tree, convention.New(tree.Metadata()), s)
 	if err != nil {
-		return nil, nil, err
+		return Picked{}, err
 	}
-	return p.nodes[0].Node, nodetree.PartValues(src, p.Part, ""), nil
+	if !s.Conversion.IsZero() {
+		p.meaning = convention.New(p.nodes.Metadata()) // the notes so far are about attributes
+		if err := p.convert(nil, s.Conversion); err != nil {
+			return Picked{}, err
+		}
+		for _, warning := range p.meaning.Warnings() {
+			s.Warn(warning)
+		}
+	}
+	n := p.nodes[0].Node
+	return Picked{Node: n, Source: nodetree.PartValues(src, p.Part, ""), Step: p.conversions[n].step()}, nil
 }

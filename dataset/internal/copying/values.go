@@ -34,12 +34,12 @@ func Values(ctx context.Context, dst, src *handle.Node, s job.Settings, tempDir 
 	if err := errors.Join(src.Unreadable, dst.CheckWritable()); err != nil {
 		return err
 	}
-	return ValuesFrom(ctx, dst, blocks.Whole(src), s, tempDir)
+	return ValuesFrom(ctx, dst, blocks.Whole(src), nil, s, tempDir)
 }
 
-// ValuesFrom is Values for any source, whose shape and type the caller has checked.
-func ValuesFrom(ctx context.Context, dst *handle.Node, src blocks.Source, s job.Settings, tempDir string) error {
-	t := blocks.New(src, nil, blocks.Whole(dst))
+// ValuesFrom is Values for any source, whose shape and type the caller has checked. step may be nil.
+func ValuesFrom(ctx context.Context, dst *handle.Node, src blocks.Source, step blocks.Step, s job.Settings, tempDir string) error {
+	t := blocks.New(src, step, blocks.Whole(dst))
 	if err := t.Measure(ctx, t.Whole()); err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/cmd/gozarr/internal/slurm"
 	"github.com/gozarr/zarr/dataset"
+	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
 )
@@ -28,6 +29,7 @@ type copyCommand struct {
 	stores storeFlags
 	layout layoutFlags
 	pick   pickFlags
+	values convertFlags
 	jobs   jobFlags
 	memory int64
 
@@ -54,6 +56,14 @@ plain ones apply to every array of that rank. Files that are no nodes are copied
 With --concat, the sources are checked and joined in the order of that axis's
 coordinate. A quoted pattern such as 'daily/*.nc' is expanded, in buckets too.
 
+--decode, --dtype and --keepbits change data variables only, and leave dates and
+durations as they are. What is missing stays missing, no other value becomes so, and
+attributes are made true of DST. --decode makes packed values float64, keeps those
+outside a valid range, and restates that range. Without it, --dtype converts the stored
+numbers and their packing stays. A float is rounded to the nearest of a float type. Any
+other value must fit exactly, unless --keepbits asks for rounding. --keepbits rounds to
+the nearest, ties to even, but leaves a value that would become missing or invalid.
+
 DST gets its metadata last, so that nobody opens an unfinished copy. One that was
 stopped is taken up by the same command with --resume.`,
 		Example: `  gozarr copy maps.zarr series.zarr --chunks time=-1,lat=16,lon=16 --max-memory 256MiB
@@ -61,6 +71,7 @@ stopped is taken up by the same command with --resume.`,
   gozarr copy old.zarr s3://bucket/new.zarr --zarr-format 3 --shards time=240
   gozarr copy maps.zarr series.zarr --chunks time=-1,lat=16,lon=16 --slurm 32 --slurm-option=--time=2:00:00
   gozarr copy world.zarr europe.zarr --vars t2m --where time=2020-03,lat=35..60,lon=-10..30
+  gozarr copy packed.nc small.zarr --decode --dtype float32 --keepbits 9
   gozarr copy run.zarr/t2m t2m.npy`,
 		Args: needSources,
 		RunE: func(_ *cobra.Command, args []string) error { return c.run(args[:len(args)-1], args[len(args)-1]) },
@@ -77,6 +88,7 @@ stopped is taken up by the same command with --resume.`,
 	flags.BoolVar(&c.dryRun, "dry-run", false, "check everything, print the plan and its cost, and change nothing")
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "once the target is finished, print a line for each array and the time taken")
 	c.pick.add(c.cmd)
+	c.values.add(c.cmd)
 	c.jobs.add(c.cmd)
 	addChoice(c.cmd, &c.stage, "stage", "do one stage; all parts of each must end before the next begins",
 		string(dataset.StagePrepare), string(dataset.StageSpread), string(dataset.StageWrite), string(dataset.StageFinish))
@@ -98,7 +110,7 @@ func (c *copyCommand) run(sources []string, dst string) error {
 	case c.overwrite && c.isShared() && c.jobs.slurm == 0 && c.stage != string(dataset.StagePrepare):
 		return usagef("a part with --overwrite could erase the work of the others; run --stage prepare --overwrite first")
 	}
-	if err := cmp.Or(c.jobs.check(), c.pick.check()); err != nil {
+	if err := cmp.Or(c.jobs.check(), c.pick.check(), c.values.check()); err != nil {
 		return err
 	}
 	began := time.Now()
@@ -171,7 +183,7 @@ func (c *copyCommand) copyTo(to, from *location.Location, source zarr.Node, opts
 	if err != nil {
 		return err
 	}
-	opts = append(opts, c.pick.options()...)
+	opts = slices.Concat(opts, c.pick.options(), c.values.options())
 	err = c.copyWith(to, from, source, relayout, opts)
 	if errors.Is(err, dataset.ErrMismatch) && literal != nil {
 		// The first release took named extents literally, and may have begun this copy.
@@ -302,6 +314,10 @@ func (c *copyCommand) explain(err error, to *location.Location, resumable bool) 
 		return advise(named, "Take it up with --resume, or start again with --overwrite.")
 	case errors.Is(err, fs.ErrExist) && !c.overwrite:
 		return advise(named, "Choose another target, or replace an array, a group or a .npy file with --overwrite.")
+	case errors.Is(err, nd.ErrType) && !c.values.IsZero() && resumable:
+		return advise(err, "Choose another --dtype, or --drop that variable. Add --overwrite to replace the unfinished copy.")
+	case errors.Is(err, nd.ErrType) && !c.values.IsZero():
+		return advise(err, "Choose another --dtype, or --drop that variable.")
 	case resumable:
 		return advise(err, "What is done is kept: add --resume to the same command to do the rest.")
 	}
