@@ -5,20 +5,21 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
-	"sort"
 	"strconv"
 	"strings"
 
-	"github.com/gozarr/zarr/internal/numeric/number"
 	"github.com/gozarr/zarr/nd"
 )
 
 // Dates turns the decoded values of a time variable into dates of its own calendar, and back.
 type Dates struct {
+	encoding Encoding
 	clock    clock
 	calendar string
-	// slack is how far, in seconds, a value may lie from the instant that it stands for.
-	slack *big.Rat
+	// firstKnown and lastKnown number the days between which dates are given.
+	firstKnown, lastKnown int64
+	// slack is how far, in seconds, a value may lie from the instant that it stands for, and secondSlack from a whole second.
+	slack, secondSlack *big.Rat
 }
 
 // IsDate reports whether the values are meant as dates, even if [Encoding.Dates] cannot read them.
@@ -26,13 +27,17 @@ func (e Encoding) IsDate() bool {
 	return e.dtype.Kind() == nd.KindDatetime || strings.Contains(e.units, " since ")
 }
 
+// unitDays has, by calendar and name, the units that have a fixed length in one calendar alone.
+var unitDays = map[[2]string]float64{{"360_day", "month"}: 30, {"noleap", "common_year"}: 365}
+
 // Dates fails unless the values are dates whose unit and calendar are known.
 func (e Encoding) Dates() (*Dates, error) {
+	d := &Dates{encoding: e, calendar: e.calendar, slack: new(big.Rat)}
 	e.scale, e.offset = 1, 0 // a decoder has applied them
-	// A month has a fixed length in this calendar alone.
-	if unit, epoch, _ := strings.Cut(e.units, " since "); e.calendar == "360_day" && strings.TrimSuffix(strings.ToLower(unit), "s") == "month" {
+	unit, epoch, _ := strings.Cut(e.units, " since ")
+	if days, found := unitDays[[2]string{e.calendar, strings.TrimSuffix(strings.ToLower(unit), "s")}]; found {
 		e.units = "days since " + epoch
-		e.scale = 30
+		e.scale = days
 	}
 	c, err := e.clock()
 	if err != nil {
@@ -41,13 +46,24 @@ func (e Encoding) Dates() (*Dates, error) {
 	if c.calendar == "" {
 		return nil, fmt.Errorf("the units %q name no date to count from", e.units)
 	}
-	d := &Dates{clock: c, calendar: e.calendar, slack: new(big.Rat)}
+	d.clock = c
 	if e.dtype.Kind() == nd.KindDatetime {
-		d.calendar = "proleptic_gregorian"
+		d.calendar = proleptic
 	}
-	// cftime takes a float that is within a microsecond of a whole second for that second.
-	if e.dtype.Kind() == nd.KindFloat && c.step.Cmp(big.NewRat(1, 1)) >= 0 {
-		d.slack.SetFrac64(1, 1e6)
+	const lastYear = 999999
+	d.firstKnown = d.firstDay(-lastYear, 1)
+	if d.calendar == "" || d.calendar == "julian" {
+		d.firstKnown = firstJulianDay
+	}
+	d.lastKnown = d.firstDay(lastYear+1, 1) - 1
+	// cftime rounds a float to the microsecond. In units of a second or more, what is within one of a whole second is that second.
+	isFloat := e.dtype.Kind() == nd.KindFloat
+	if isFloat {
+		d.slack = big.NewRat(1, 2e6)
+	}
+	d.secondSlack = d.slack
+	if isFloat && c.step.Cmp(big.NewRat(1, 1)) >= 0 {
+		d.secondSlack = big.NewRat(1, 1e6)
 	}
 	return d, nil
 }
@@ -75,7 +91,7 @@ func (d *Dates) Period(text string) (Period, error) {
 	hour, minute, second := part(4, "0"), part(5, "0"), part(6, "0")
 	days, _, err := dayNumber(d.calendar, year, month, part(3, "1"))
 	if err != nil {
-		return Period{}, fmt.Errorf("%s is no date of the calendar %s: %w", text, cmp.Or(d.calendar, gregorian), err)
+		return Period{}, fmt.Errorf("%s is no date of the calendar %s: %w", text, d.name(), err)
 	}
 	if hour > 23 || minute > 59 || second > 59 {
 		return Period{}, fmt.Errorf("%s: there is no such time of day", text)
@@ -98,9 +114,9 @@ func (d *Dates) Period(text string) (Period, error) {
 	default:
 		length.SetString("1e-" + strconv.Itoa(len(field[7])))
 	}
-	slack := d.slack
+	slack := d.secondSlack
 	if strings.Trim(field[7], "0") != "" {
-		slack = new(big.Rat).Quo(slack, big.NewRat(2, 1)) // other floats are rounded to the nearest microsecond
+		slack = d.slack
 	}
 	earliest := new(big.Rat).Sub(start, slack)
 	p := Period{Start: d.value(earliest), End: d.value(length.Add(length, earliest))}
@@ -120,39 +136,3 @@ func (d *Dates) firstDay(year, month int64) int64 {
 	days, _, _ := dayNumber(d.calendar, year, month, 1)
 	return days
 }
-
-// Format returns the ISO date of a decoded value, to the microsecond.
-// It reports false if the value lies outside the years that the calendar has.
-func (d *Dates) Format(x float64) (string, bool) {
-	const lastYear, microsPerDay = 999999, secondsPerDay * 1_000_000
-	if !number.Finite(x) {
-		return "", false
-	}
-	exact := new(big.Rat).SetFloat64(x)
-	exact.Add(exact.Mul(exact, d.clock.step), d.clock.origin)
-	exact.Add(exact.Mul(exact, big.NewRat(1e6, 1)), big.NewRat(1, 2))
-	whole, rest := new(big.Int).DivMod(floor(exact), big.NewInt(microsPerDay), new(big.Int))
-	days, micros := whole.Int64(), rest.Int64()
-
-	year := int64(-lastYear)
-	if d.calendar == "" || d.calendar == "julian" {
-		year = 1
-	}
-	if !whole.IsInt64() || days < d.firstDay(year, 1) || days >= d.firstDay(lastYear+1, 1) {
-		return "", false
-	}
-	year += int64(sort.Search(int(lastYear-year), func(n int) bool { return d.firstDay(year+int64(n)+1, 1) > days }))
-	month := 1 + int64(sort.Search(11, func(n int) bool { return d.firstDay(year, int64(n)+2) > days }))
-	day := 1 + days - d.firstDay(year, month)
-	if d.calendar == "" && year == 1582 && month == 10 && day > 4 {
-		day += 10 // the days that the Gregorian reform left out
-	}
-	seconds := micros / 1e6
-	text := fmt.Sprintf("%.4d-%02d-%02dT%02d:%02d:%02d", year, month, day, seconds/3600, seconds/60%60, seconds%60)
-	if micros%1e6 != 0 {
-		text += fmt.Sprintf(".%06d", micros%1e6)
-	}
-	return text, true
-}
-
-func floor(r *big.Rat) *big.Int { return new(big.Int).Div(r.Num(), r.Denom()) }

@@ -73,11 +73,12 @@ type unpacker[T native] struct {
 	missing       []T
 	valid         validRange
 	packed        bool
+	inFloat32     bool
 	scale, offset float64
 }
 
 func newUnpacker[T native](e Encoding, read func(bits []byte) T) *unpacker[T] {
-	u := &unpacker[T]{valid: e.valid, packed: e.packed(), scale: e.scale, offset: e.offset}
+	u := &unpacker[T]{valid: e.valid, packed: e.packed(), inFloat32: e.inFloat32, scale: e.scale, offset: e.offset}
 	if u.valid.least > u.valid.greatest {
 		u.valid = anyNumber
 	}
@@ -113,12 +114,18 @@ const nanBits = 0x7ff8 << 48
 // bits, which compiles to no branch, since gaps may lie anywhere.
 func (u *unpacker[T]) unpack(out []float64, in []T) {
 	out = out[:len(in)]
-	if u.packed {
+	switch {
+	case u.inFloat32:
+		scale, offset := float32(u.scale), float32(u.offset)
+		for i, x := range in {
+			out[i] = float64(float32(float32(x)*scale) + offset)
+		}
+	case u.packed:
 		scale, offset := u.scale, u.offset
 		for i, x := range in {
 			out[i] = float64(float64(x)*scale) + offset // rounded twice on every processor, as in NumPy
 		}
-	} else {
+	default:
 		for i, x := range in {
 			out[i] = float64(x)
 		}
@@ -144,6 +151,15 @@ func (u *unpacker[T]) unpack(out []float64, in []T) {
 			out[i] = math.Float64frombits(bits)
 		}
 	}
+}
+
+// ForFloat32 returns the encoding for a [Decoder] whose values will be made float32. If the factors
+// are float32 too, it unpacks in that type, as CF says and as readers of NetCDF do.
+func (e Encoding) ForFloat32() Encoding {
+	isFloat32 := func(x float64) bool { return float64(float32(x)) == x }
+	isNarrow := e.dtype.Size() <= 2 || e.dtype == nd.Float32
+	e.inFloat32 = e.packed() && isNarrow && isFloat32(e.scale) && isFloat32(e.offset)
+	return e
 }
 
 // AsLabels returns the encoding as it applies to a coordinate or its bounds. They have

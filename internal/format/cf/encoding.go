@@ -107,6 +107,8 @@ type Encoding struct {
 	// missing lists the values that stand for none, the preferred one first.
 	missing       []nd.Fill
 	scale, offset float64
+	// inFloat32 says that a decoder unpacks in that type.
+	inFloat32 bool
 	// badPacking spells out a scale and an offset that cannot be used.
 	badPacking      string
 	units, calendar string
@@ -129,7 +131,7 @@ func Of(t nd.DType, fill nd.Fill, attrs map[string]any) (Encoding, error) {
 	e := Encoding{
 		dtype:    t,
 		meant:    withSign(t, attrs["_Unsigned"]),
-		units:    words(attrs["units"]),
+		units:    readUnits(attrs),
 		calendar: readCalendar(attrs),
 		boolean:  t.Kind() == nd.KindBool || attrs["dtype"] == "bool",
 	}

@@ -1,6 +1,7 @@
 package cf
 
 import (
+	"errors"
 	"fmt"
 	"math/big"
 	"regexp"
@@ -38,12 +39,19 @@ type clock struct {
 }
 
 // epochPattern takes a zone without a sign only if it is zero, since udunits, cftime and pandas each read another in their own way.
-var epochPattern = regexp.MustCompile(`^(\d{1,6})-(\d\d?)-(\d\d?)` +
-	`(?:[T ]+(\d\d?)(?::(\d\d?)(?::(\d\d?(?:\.\d{1,18})?))?)?)?` +
+var epochPattern = regexp.MustCompile(`^([+-]?\d{1,6})-(\d\d?)-(\d\d?)` +
+	`(?:[T_ ]+(\d\d?)(?::(\d\d?)(?::(\d\d?(?:\.\d{1,18})?))?)?)?` +
 	`(?: *(?i:Z|UTC|GMT)| *([+-])(\d\d?):?(\d\d)?| +00?(?::?00)?)?$`)
 
 // CalendarAttributes say, with the units, what date a number is.
 var CalendarAttributes = []string{"calendar", "month_lengths", "leap_year", "leap_month"}
+
+var sinceInAnyCase = regexp.MustCompile(`(?i) since `)
+
+// readUnits gives one spelling to the spaces in units, and to the word "since".
+func readUnits(attrs map[string]any) string {
+	return sinceInAnyCase.ReplaceAllLiteralString(words(attrs["units"]), " since ")
+}
 
 // readCalendar gives one name to each calendar, and "" to the default. One that attributes define gets a name that no clock knows.
 func readCalendar(attrs map[string]any) string {
@@ -82,7 +90,7 @@ func parseClock(units, calendar string) (clock, error) {
 		return c, fmt.Errorf("%q is not a date", epoch)
 	}
 	number := func(i int) int64 {
-		n, _ := strconv.ParseInt(field[i], 10, 64) // digits, or empty for 0
+		n, _ := strconv.ParseInt(field[i], 10, 64) // an integer, or empty for 0
 		return n
 	}
 	days, family, err := dayNumber(calendar, number(1), number(2), number(3))
@@ -105,6 +113,19 @@ func parseClock(units, calendar string) (clock, error) {
 // gregorian is the family of the calendars whose days are counted from 1970-01-01.
 const gregorian = "standard"
 
+const proleptic = "proleptic_gregorian"
+
+// The numbers of the Julian 0001-01-01, which is the Gregorian 0000-12-30, and of the Gregorian 1582-10-15.
+const firstJulianDay, reformDay = -719164, -141427
+
+// yearLike returns a Gregorian year of 366 or 365 days.
+func yearLike(leap bool) int64 {
+	if leap {
+		return 2000
+	}
+	return 2001
+}
+
 // dayNumber counts a date's days from the zero of its calendar's family.
 func dayNumber(calendar string, year, month, day int64) (days int64, family string, err error) {
 	if !hasDate(calendar, year, month, day) {
@@ -115,17 +136,15 @@ func dayNumber(calendar string, year, month, day int64) (days int64, family stri
 		return time.Date(int(year), time.Month(month), int(day), 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay
 	}
 	inYear := func(leap bool) int64 {
-		like := int64(2001)
-		if leap {
-			like = 2000
-		}
+		like := yearLike(leap)
 		return since(like, month, day) - since(like, 1, 1)
 	}
-	// The Julian 0001-01-01 is the Gregorian 0000-12-30.
-	julian := since(0, 12, 30) + (year-1)*365 + (year-1)/4 + inYear(year%4 == 0)
+	julian := firstJulianDay + (year-1)*365 + (year-1)/4 + inYear(year%4 == 0)
 	switch calendar {
-	case "proleptic_gregorian":
+	case proleptic:
 		return since(year, month, day), gregorian, nil
+	case "tai":
+		return since(year, month, day), calendar, nil
 	case "noleap":
 		return year*365 + inYear(false), "noleap", nil
 	case "all_leap":
@@ -133,6 +152,10 @@ func dayNumber(calendar string, year, month, day int64) (days int64, family stri
 	case "360_day":
 		return year*360 + (month-1)*30 + day - 1, calendar, nil
 	case "", "julian":
+	case "none":
+		return 0, "", errors.New(`the calendar "none" has no dates`)
+	case "utc":
+		return 0, "", errors.New(`the calendar "utc" counts leap seconds, which are not known`)
 	default:
 		return 0, "", fmt.Errorf("the calendar %q is not known", calendar)
 	}
@@ -141,7 +164,7 @@ func dayNumber(calendar string, year, month, day int64) (days int64, family stri
 		return 0, "", fmt.Errorf("the calendar has no year %d", year)
 	case calendar == "julian":
 		return julian, calendar, nil
-	case since(year, month, day) < since(1582, 10, 15):
+	case since(year, month, day) < reformDay:
 		return julian, gregorian, nil
 	}
 	return since(year, month, day), gregorian, nil
