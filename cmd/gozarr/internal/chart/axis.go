@@ -5,18 +5,16 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"path"
 	"slices"
 	"strings"
-	"time"
+	"unicode/utf8"
 
 	"gonum.org/v1/plot"
 
-	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/cmd/gozarr/internal/label"
 	"github.com/gozarr/zarr/internal/blocks"
-	"github.com/gozarr/zarr/internal/format/cf"
-	"github.com/gozarr/zarr/internal/format/keypath"
-	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/format/display"
+	"github.com/gozarr/zarr/internal/variables"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -26,49 +24,111 @@ type axis struct {
 	// at is the middle of each bin, in ascending order. reversed says that the first is that of the last bin.
 	at       []float64
 	reversed bool
-	// isIndex is true without coordinates, and isDate for seconds since 1970.
-	isIndex, isDate bool
-	// binSize is how many positions share a bin.
-	binSize int
+	// edges, unless nil, has the outer ends of the first and the last bin.
+	edges []float64
+	// isIndex is true where the places count positions. downwards says that rows run so, as those of an image do.
+	isIndex, downwards bool
+	// isUnordered is true if the positions run both ways, so that the places only count them.
+	isUnordered bool
+	// calendar is nil unless the places are dates.
+	calendar *calendar
+	// names, unless nil, has the text at each place.
+	names   []string
+	binning binning
 }
 
-func nameOf(a *zarr.Array, i int) string {
-	if dims := a.Dims(); dims != nil && dims[i] != "" {
-		return dims[i]
-	}
-	return fmt.Sprintf("axis %d", i)
+func nameOf(v *variables.Variable, i int) string {
+	return cmp.Or(v.Axes[i].Name, fmt.Sprintf("axis %d", i))
 }
 
-func labelOf(name string, attrs zarr.Attrs, withUnits bool) string {
-	long, _ := attrs["long_name"].(string)
-	name = cmp.Or(long, name)
-	if units, _ := attrs["units"].(string); units != "" && withUnits {
-		return strings.TrimSpace(name + " [" + units + "]")
+func withUnits(name, units string) string {
+	if units == "" {
+		return name
 	}
-	return name
+	return strings.TrimSpace(name + " [" + units + "]")
 }
 
-// newAxis cuts the positions on an array's i-th axis into at most the given number of bins.
-func newAxis(ctx context.Context, a *zarr.Array, i int, positions nd.Axis, bins int) axis {
-	x := axis{binSize: (positions.Count-1)/bins + 1}
-	var middles []int
-	for first := 0; first < positions.Count; first += x.binSize {
-		middles = append(middles, first+(min(x.binSize, positions.Count-first)-1)/2)
-	}
-	if x.readCoordinates(ctx, a, i, positions, middles) && x.sort() {
-		return x
-	}
-	x = axis{label: nameOf(a, i), binSize: x.binSize, isIndex: true}
+func labelOf(name string, v *variables.Variable) string {
+	return withUnits(cmp.Or(label.Attribute(v, "long_name"), name), label.Attribute(v, "units"))
+}
+
+// indexAxis places bins by their positions in the array.
+func indexAxis(name string, positions nd.Axis, bins binning) *axis {
+	middles := bins.middles()
+	x := &axis{label: name, binning: bins, isIndex: true, downwards: true}
 	for _, middle := range middles {
 		x.at = append(x.at, float64(blocks.Position(positions, middle)))
 	}
 	if !x.sort() {
 		x.label += ", in the order selected"
+		x.isUnordered = true
 		for n, middle := range middles {
 			x.at[n] = float64(middle)
 		}
 	}
 	return x
+}
+
+// newAxis cuts the positions on a variable's i-th axis into at most the given number of bins.
+// They are placed by its coordinate if that is readable and runs one way.
+func (c *Chart) newAxis(ctx context.Context, v *variables.Variable, i, bins int) *axis {
+	name, positions := nameOf(v, i), v.Axes[i].Positions
+	byIndex := indexAxis(name, positions, equalBins(positions.Count, bins))
+	labels := c.readLabels(ctx, v, i, byIndex.binning.middles())
+	if labels == nil {
+		return byIndex
+	}
+	if labels.Numbers == nil {
+		byIndex.nameBins(func(n int) string { return labels.Text(byIndex.bin(n)) })
+		return byIndex
+	}
+	coordinate := v.Axes[i].Coordinate
+	x := &axis{label: labelOf(name, coordinate), at: slices.Clone(labels.Numbers), binning: byIndex.binning}
+	if !x.sort() {
+		byIndex.label += " (positions, since its values do not run one way)"
+		return byIndex
+	}
+	x.calendar = newCalendar(labels.Dates, x.at[0], x.at[len(x.at)-1])
+	if x.calendar != nil {
+		x.label = cmp.Or(label.Attribute(coordinate, "long_name"), name) + x.calendar.note(label.Calendar(coordinate))
+	}
+	return x
+}
+
+// nameBins has ticks show text. name returns that of the bin that is n-th from the low end.
+func (x *axis) nameBins(name func(n int) string) {
+	x.names = make([]string, len(x.at))
+	for n := range x.names {
+		x.names[n] = display.Brief(display.Text(name(n)), 16)
+	}
+}
+
+// readLabels returns nil if a variable's i-th axis has no coordinate, or with a warning if that is unreadable.
+func (c *Chart) readLabels(ctx context.Context, v *variables.Variable, i int, picks []int) *label.Labels {
+	coordinate := v.Axes[i].Coordinate
+	// The values of a coordinate itself are drawn against their positions.
+	if coordinate == nil || coordinate.Node.Path == v.Node.Path {
+		return nil
+	}
+	labels, err := label.Read(ctx, coordinate, picks)
+	if err != nil {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("the axis %q shows positions, since its coordinate cannot be read: %v", nameOf(v, i), err))
+		return nil
+	}
+	return labels
+}
+
+// describePick says where the one selected position of a variable's i-th axis lies.
+func (c *Chart) describePick(ctx context.Context, v *variables.Variable, i int) string {
+	labels := c.readLabels(ctx, v, i, []int{0})
+	if labels == nil || labels.Numbers != nil && math.IsNaN(labels.Numbers[0]) {
+		return fmt.Sprintf("%s[%d]", nameOf(v, i), blocks.Position(v.Axes[i].Positions, 0))
+	}
+	text := labels.Brief(0)
+	if labels.IsDate(0) {
+		text = strings.Replace(text, "T", " ", 1)
+	}
+	return nameOf(v, i) + " = " + text
 }
 
 // sort makes the places ascend, and reports whether they run one way.
@@ -89,55 +149,13 @@ func (x *axis) sort() bool {
 	return x.reversed
 }
 
-// readCoordinates reads from the array beside a that is named as its i-th axis, if there is one that suits.
-func (x *axis) readCoordinates(ctx context.Context, a *zarr.Array, i int, positions nd.Axis, picks []int) bool {
-	parent, name := path.Split(a.Path())
-	dim := nameOf(a, i)
-	if name == "" || name == dim || a.Dims() == nil {
-		return false
-	}
-	c, err := zarr.Open(ctx, a.Store(), keypath.Join(strings.TrimSuffix(parent, "/"), dim))
-	if err != nil || !slices.Equal(c.Shape(), a.Shape()[i:i+1]) {
-		return false
-	}
-	encoding, err := cf.Of(c.DType(), nd.Fill{}, c.Attrs())
-	if err != nil {
-		return false
-	}
-	d, err := cf.NewDecoder(encoding.Unmasked())
-	if err != nil {
-		return false
-	}
-	positions.Dropped = false
-	view, err := blocks.Pick(ctx, (*handle.Ref)(c).Current(), nd.Region{Axes: []nd.Axis{positions}}, [][]int{picks})
-	if err != nil {
-		return false
-	}
-	data, err := view.Bytes()
-	x.at = d.Append(nil, data)
-	x.isDate = toSeconds(encoding, x.at)
-	x.label = labelOf(dim, c.Attrs(), !x.isDate)
-	return err == nil
-}
-
-// toSeconds turns an array's decoded times into seconds since 1970, if they are dates of the usual calendar.
-func toSeconds(e cf.Encoding, times []float64) bool {
-	const farthest = 1e13 // 300,000 years
-	origin, step, isDate := e.UnixTime()
-	tooFar := func(x float64) bool { return !(math.Abs(origin+x*step) < farthest) }
-	if !isDate || slices.ContainsFunc(times, tooFar) {
-		return false
-	}
-	for i, x := range times {
-		times[i] = origin + x*step
-	}
-	return true
-}
-
 // bounds returns the outer edges of the first and the last bin.
 func (x *axis) bounds() (lo, hi float64) {
 	n := len(x.at)
-	if n == 1 {
+	switch {
+	case x.edges != nil:
+		return widen(x.edges[0], x.edges[1])
+	case n == 1:
 		return widen(x.at[0]-0.5, x.at[0]+0.5)
 	}
 	return widen(x.at[0]-(x.at[1]-x.at[0])/2, x.at[n-1]+(x.at[n-1]-x.at[n-2])/2)
@@ -168,22 +186,36 @@ func (x *axis) sample(n int) []int {
 // ticks returns about as many ticks as fit in the given number of characters.
 func (x *axis) ticks(lo, hi float64, characters int) []plot.Tick {
 	switch {
-	case x.isDate && hi-lo > 2:
-		return dateTicks(lo, hi, max(2, characters/12))
+	case x.calendar != nil:
+		return x.calendar.ticks(lo, hi, max(2, characters/12))
+	case x.names != nil:
+		return x.nameTicks(characters)
 	case x.isIndex:
 		return numberTicks(lo, hi, max(2, characters/9), 1)
 	}
 	return numberTicks(lo, hi, max(2, characters/9), 0)
 }
 
-// describePick says where the one selected position of an array's i-th axis lies.
-func describePick(ctx context.Context, a *zarr.Array, i int, positions nd.Axis) string {
-	x := newAxis(ctx, a, i, positions, 1)
-	switch {
-	case x.isDate:
-		return nameOf(a, i) + " = " + strings.TrimSuffix(time.Unix(int64(x.at[0]), 0).UTC().Format(time.DateTime), " 00:00:00")
-	case x.isIndex:
-		return fmt.Sprintf("%s[%d]", nameOf(a, i), blocks.Position(positions, 0))
+// nameWidth is the room that a name takes across.
+func (x *axis) nameWidth() (characters int) {
+	for _, name := range x.names {
+		characters = max(characters, utf8.RuneCountInString(name))
 	}
-	return fmt.Sprintf("%s = %.7g", nameOf(a, i), x.at[0])
+	return characters + 2
+}
+
+// room returns the characters that give an upright axis its ticks. Names get one for each of some lines.
+func (x *axis) room(characters, lines int) int {
+	if x.names != nil {
+		return lines * x.nameWidth()
+	}
+	return characters
+}
+
+func (x *axis) nameTicks(characters int) (ticks []plot.Tick) {
+	most := max(1, characters/x.nameWidth())
+	for n := 0; n < len(x.at); n += (len(x.at)-1)/most + 1 {
+		ticks = append(ticks, plot.Tick{Value: x.at[n], Label: x.names[n]})
+	}
+	return ticks
 }

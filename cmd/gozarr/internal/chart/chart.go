@@ -1,238 +1,193 @@
-// Package chart draws a series or a 2-D slice of an array, as a picture or as text.
+// Package chart draws a series or a 2-D slice of a variable, or a plane of an image, as a picture or as text.
 //
-// It may import the library, and no other package of the command.
+// It may import the library, and of the command's packages only label and images.
 package chart
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"image/color"
-	"math"
 	"slices"
 	"strings"
 
-	"gonum.org/v1/plot/palette/moreland"
 	"gonum.org/v1/plot/plotter"
 
-	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/internal/blocks"
-	"github.com/gozarr/zarr/internal/format/cf"
+	"github.com/gozarr/zarr/cmd/gozarr/internal/label"
 	"github.com/gozarr/zarr/internal/format/display"
-	"github.com/gozarr/zarr/internal/handle"
-	"github.com/gozarr/zarr/internal/numeric/number"
+	"github.com/gozarr/zarr/internal/variables"
 	"github.com/gozarr/zarr/nd"
-	"github.com/gozarr/zarr/store"
 )
 
 // ErrRank reports a selection that is neither a series nor a slice.
 var ErrRank = errors.New("a plot needs one or two axes with more than one position")
 
+// Progress is told the type and the shape of what will be read, and returns the function that follows the reading.
+type Progress func(t nd.DType, shape []int) func(done, total int64)
+
+// Options say how finely a chart is loaded.
+type Options struct {
+	// Columns and Rows are the most bins across and down.
+	Columns, Rows int
+	// Progress may be nil.
+	Progress Progress
+}
+
 // Chart is a selection, reduced to the resolution that it will be drawn in.
 type Chart struct {
+	// Warnings say what could not be shown.
+	Warnings []string
+
 	title, label string
 	// y is nil for a series.
 	x, y *axis
-	// bins has a row for each bin of y.
-	bins []bin
-	// lo and hi are the ends of the scale of values, which are not equal.
-	lo, hi float64
+	// layers has one, unless channels are blended. A label image has none, and segments instead.
+	layers   []*layer
+	segments *segments
+	// aspect is the width of a slice over its height, or 0 if it may be stretched.
+	aspect float64
 }
 
-// A bin sums up the values of neighbouring elements that are not missing.
-type bin struct {
-	mean, least, most float64
-	count             int
-	// visited also counts those that are missing.
-	visited int
-}
-
-// add enters a value so many times.
-func (b *bin) add(x float64, times int) {
-	if b.count == 0 {
-		b.least, b.most = x, x
+// Load reads the decoded values of a variable.
+func Load(ctx context.Context, v *variables.Variable, o Options) (*Chart, error) {
+	long := longAxes(v.Region())
+	if err := checkRank(v.Region(), long); err != nil {
+		return nil, err
 	}
-	b.count += times
-	b.mean += (x - b.mean) * (float64(times) / float64(b.count))
-	b.least, b.most = min(b.least, x), max(b.most, x)
-}
-
-// Load reads a selection into at most the given columns and rows of bins, with
-// its scale, offset and missing values applied. report is given its progress, and may be nil.
-func Load(ctx context.Context, a *zarr.Array, sel nd.Selection, columns, rows int, report func(done, total int64)) (*Chart, error) {
-	d, err := newDecoder(a)
+	v = label.WithStandIns(ctx, v)
+	c := &Chart{label: labelOf(v.Name(), v)}
+	var picks []string
+	for i := range v.Axes {
+		if !slices.Contains(long, i) {
+			picks = append(picks, c.describePick(ctx, v, i))
+		}
+	}
+	c.title = titleOf(v.Name(), picks)
+	c.x = c.newAxis(ctx, v, long[len(long)-1], o.Columns)
+	if len(long) == 2 {
+		c.y = c.newAxis(ctx, v, long[0], o.Rows)
+	}
+	bins, err := readBins(ctx, v, c.cuts(long), o.Progress)
 	if err != nil {
 		return nil, err
 	}
-	region, err := sel.Resolve(a.Shape(), a.Dims())
-	if err != nil {
-		return nil, err
-	}
-	var long []int
+	c.layers = []*layer{{bins: bins}}
+	return c, c.fitScales()
+}
+
+// longAxes lists the axes that have more than one position.
+func longAxes(region nd.Region) (long []int) {
 	for i, positions := range region.Axes {
 		if positions.Count > 1 {
 			long = append(long, i)
 		}
 	}
-	if shape := region.Shape(); len(long) < 1 || len(long) > 2 || slices.Contains(shape, 0) {
-		return nil, fmt.Errorf("%w, and the selection has shape %s", ErrRank, display.Shape(shape))
+	return long
+}
+
+func checkRank(region nd.Region, drawn []int) error {
+	if shape := region.Shape(); len(drawn) < 1 || len(drawn) > 2 || slices.Contains(shape, 0) {
+		return fmt.Errorf("%w, and the selection has shape %s", ErrRank, display.Shape(shape))
 	}
-	name := a.Path()[strings.LastIndexByte(a.Path(), '/')+1:]
-	c, across := &Chart{label: labelOf(name, a.Attrs(), true)}, long[len(long)-1]
-	var picks []string
-	for i, positions := range region.Axes {
-		if positions.Count == 1 {
-			picks = append(picks, describePick(ctx, a, i, positions))
+	return nil
+}
+
+func titleOf(name string, picks []string) string {
+	if name == "" || len(picks) == 0 {
+		return name + strings.Join(picks, ", ")
+	}
+	return name + ": " + strings.Join(picks, ", ")
+}
+
+// cuts returns the binning of the array's axes that are drawn, of which the last runs across.
+func (c *Chart) cuts(drawn []int) []cut {
+	across := cut{axis: drawn[len(drawn)-1], binning: c.x.binning}
+	if c.y == nil {
+		return []cut{across}
+	}
+	return []cut{{axis: drawn[0], binning: c.y.binning}, across}
+}
+
+// fitScales gives each layer that has no window the scale of its values.
+func (c *Chart) fitScales() error {
+	isEmpty := true
+	for _, l := range c.layers {
+		all := l.extremes(c.y == nil)
+		isEmpty = isEmpty && all.count == 0
+		if l.hasWindow {
+			continue
 		}
-	}
-	c.title = strings.Trim(name+": "+strings.Join(picks, ", "), ": ")
-	c.x = new(newAxis(ctx, a, across, region.Axes[across], columns))
-	height := 1
-	if len(long) == 2 {
-		c.y = new(newAxis(ctx, a, long[0], region.Axes[long[0]], rows))
-		height = len(c.y.at)
-	}
-	c.bins = make([]bin, height*len(c.x.at))
-	if err := c.read(ctx, a, sel, d, long, report); err != nil {
-		return nil, err
-	}
-	return c, c.fitScale()
-}
-
-func newDecoder(a *zarr.Array) (*cf.Decoder, error) {
-	// Only xarray's v2 variables, which name their axes, mean "missing" by their fill value.
-	var missing nd.Fill
-	if a.Format() == 2 && a.Dims() != nil {
-		missing = a.Fill()
-	}
-	encoding, err := cf.Of(a.DType(), missing, a.Attrs())
-	if err != nil {
-		return nil, err
-	}
-	d, err := cf.NewDecoder(encoding)
-	if err != nil {
-		return nil, fmt.Errorf("only real numbers can be plotted: %w", err)
-	}
-	return d, nil
-}
-
-// read adds the selection to the bins. long lists the array's axes that the chart has.
-func (c *Chart) read(ctx context.Context, a *zarr.Array, sel nd.Selection, d *cf.Decoder, long []int, report func(done, total int64)) error {
-	size := a.DType().Size()
-	source, err := blocks.Select((*handle.Ref)(a).Current(), sel)
-	if err != nil {
-		return err
-	}
-	options := blocks.Streaming(0, store.TraitsOf(a.Store()).Remote)
-	options.Progress = report
-	var values []float64
-	across := long[len(long)-1]
-	err = blocks.Visit(ctx, source, source.Occupied(ctx), options, func(box blocks.Box, view nd.View) error {
-		data, err := view.Bytes()
-		if err != nil {
+		// A channel that is all zero stays dark.
+		if l.tint.A != 0 && all.least == all.most {
+			all.least, all.most = min(all.least, 0), max(all.most, 1)
+		}
+		if err := l.setScale(all.least, all.most); err != nil {
 			return err
 		}
-		width := box.Shape[across]
-		for row := range view.Len() / width {
-			bins := c.bins
-			if c.y != nil {
-				bins = bins[(box.Start[long[0]]+row)/c.y.binSize*len(c.x.at):]
-			}
-			column := box.Start[across]
-			for part := range slices.Chunk(data[row*width*size:][:width*size], 4096*size) {
-				values = d.Append(values[:0], part)
-				for _, x := range values {
-					b := &bins[column/c.x.binSize]
-					b.visited++
-					if number.Finite(x) {
-						b.add(x, 1)
-					}
-					column++
-				}
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return err
 	}
-	fill := make([]byte, size)
-	copy(fill, a.Fill().Bits())
-	if x := d.Append(nil, fill)[0]; number.Finite(x) {
-		shape := source.Geometry().Shape
-		c.addUnvisited(x, shape[long[0]], shape[across])
-	}
-	return nil
-}
-
-// addUnvisited enters x for each element of a selection of the given height and width that was not read.
-func (c *Chart) addUnvisited(x float64, height, width int) {
-	for i := range c.bins {
-		row, column := i/len(c.x.at), i%len(c.x.at)
-		elements := min(c.x.binSize, width-column*c.x.binSize)
-		if c.y != nil {
-			elements *= min(c.y.binSize, height-row*c.y.binSize)
-		}
-		if left := elements - c.bins[i].visited; left > 0 {
-			c.bins[i].add(x, left)
-		}
-	}
-}
-
-func (c *Chart) fitScale() error {
-	var all bin
-	for _, b := range c.bins {
-		if b.count > 0 && c.y != nil {
-			all.add(b.mean, 1)
-		} else if b.count > 0 {
-			all.add(b.least, 1)
-			all.add(b.most, 1)
-		}
-	}
-	if all.count == 0 {
+	if isEmpty {
 		return errors.New("every selected value is missing, so there is nothing to plot")
 	}
-	return c.SetScale(all.least, all.most)
-}
-
-// SetScale sets the ends of the scale of values.
-func (c *Chart) SetScale(lo, hi float64) error {
-	if !(lo > -1e300 && hi < 1e300) {
-		return fmt.Errorf("values from %g to %g are too large to plot", lo, hi)
-	}
-	c.lo, c.hi = widen(lo, hi)
 	return nil
 }
 
-// share returns how far up the scale a value lies, from 0 to 1.
-func (c *Chart) share(x float64) float64 { return min(1, max(0, (x-c.lo)/(c.hi-c.lo))) }
+// SetScale sets the ends of the scale of values, in every channel.
+func (c *Chart) SetScale(lo, hi float64) error {
+	if c.segments != nil {
+		return errors.New("the values of this image name objects or colours, so they have no scale to set")
+	}
+	for _, l := range c.layers {
+		if err := l.setScale(lo, hi); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
-// raster returns how far up the scale each pixel of a slice is, or NaN, top row first.
-// Rows that have no coordinates run downwards, as those of an image do.
-func (c *Chart) raster(width, height int) [][]float64 {
+// raster returns the pixels of a slice, top row first.
+func (c *Chart) raster(width, height int) [][]pixel {
 	columns, rows := c.x.sample(width), c.y.sample(height)
-	if !c.y.isIndex {
+	if !c.y.downwards {
 		slices.Reverse(rows)
 	}
-	pixels := make([][]float64, height)
+	pixels := make([][]pixel, height)
 	for y, row := range rows {
-		pixels[y] = make([]float64, width)
+		pixels[y] = make([]pixel, width)
 		for x, column := range columns {
-			if b := c.bins[row*len(c.x.at)+column]; b.count > 0 {
-				pixels[y][x] = c.share(b.mean)
-			} else {
-				pixels[y][x] = math.NaN()
-			}
+			pixels[y][x] = c.pixel(row*len(c.x.at) + column)
 		}
 	}
 	return pixels
+}
+
+// pixel returns the look of one bin.
+func (c *Chart) pixel(i int) pixel {
+	switch {
+	case c.segments != nil:
+		return c.segments.look(c.segments.ids[i])
+	case len(c.layers) > 1:
+		return blend(c.layers, i)
+	}
+	l := c.layers[0]
+	if l.bins[i].count == 0 {
+		return pixel{}
+	}
+	return l.shade(l.share(l.bins[i].mean))
+}
+
+// fit returns the largest size of a slice within a width and a height.
+// However long and thin an image is, it gets least of each.
+func (c *Chart) fit(width, height, least float64) (float64, float64) {
+	if c.aspect == 0 {
+		return width, height
+	}
+	return min(width, max(least, height*c.aspect)), min(height, max(least, width/c.aspect))
 }
 
 // lines returns the unbroken runs of a series. They pass through both extremes of each bin.
 func (c *Chart) lines() (lines []plotter.XYs) {
 	var line plotter.XYs
 	for n, at := range c.x.at {
-		b := c.bins[c.x.bin(n)]
+		b := c.layers[0].bins[c.x.bin(n)]
 		if b.count == 0 {
 			lines, line = append(lines, line), nil
 			continue
@@ -247,24 +202,4 @@ func (c *Chart) lines() (lines []plotter.XYs) {
 		}
 	}
 	return slices.DeleteFunc(append(lines, line), func(line plotter.XYs) bool { return line == nil })
-}
-
-// shades is a scale of colours whose lightness rises evenly.
-type shades []color.Color
-
-func newShades() (shades, error) {
-	scale, err := moreland.NewLuminance([]color.Color{
-		color.RGBA{68, 1, 84, 255}, color.RGBA{59, 82, 139, 255}, color.RGBA{33, 145, 140, 255},
-		color.RGBA{94, 201, 98, 255}, color.RGBA{253, 231, 37, 255},
-	})
-	if err != nil {
-		return nil, err
-	}
-	scale.SetMin(0)
-	scale.SetMax(1)
-	return scale.Palette(256).Colors(), nil
-}
-
-func (s shades) at(share float64) color.RGBA {
-	return color.RGBAModel.Convert(s[int(share*float64(len(s)-1)+0.5)]).(color.RGBA)
 }

@@ -3,7 +3,6 @@ package chart
 import (
 	"math"
 	"strconv"
-	"time"
 
 	"gonum.org/v1/plot"
 )
@@ -45,49 +44,6 @@ func numberTicks(lo, hi float64, n int, finest float64) (ticks []plot.Tick) {
 			label = "0"
 		}
 		ticks = append(ticks, plot.Tick{Value: x, Label: label})
-	}
-	return ticks
-}
-
-const (
-	day   = 86400.0
-	month = 30.436875 * day
-)
-
-// dateTicks is numberTicks for seconds since 1970.
-func dateTicks(lo, hi float64, n int) (ticks []plot.Tick) {
-	least := (hi - lo) / float64(n)
-	add := func(at time.Time, layout string) {
-		if x := float64(at.Unix()); x >= lo && x <= hi {
-			ticks = append(ticks, plot.Tick{Value: x, Label: at.UTC().Format(layout)})
-		}
-	}
-	for _, step := range []float64{1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 10800, 21600, day / 2, day, 2 * day, 4 * day, 7 * day, 14 * day} {
-		if step < least {
-			continue
-		}
-		layout := time.DateOnly
-		if step < 60 {
-			layout = time.TimeOnly
-		} else if step < day {
-			layout = "01-02 15:04"
-		}
-		for x := math.Ceil(lo/step) * step; x <= hi; x += step {
-			add(time.Unix(int64(x), 0), layout)
-		}
-		return ticks
-	}
-	first := time.Unix(int64(lo), 0).UTC().Year()
-	for _, months := range []int{1, 2, 3, 6} {
-		if float64(months)*month >= least {
-			for i := range n + 13 {
-				add(time.Date(first, time.Month(1+i*months), 1, 0, 0, 0, 0, time.UTC), "2006-01")
-			}
-			return ticks
-		}
-	}
-	for _, year := range numberTicks(1970+lo/(12*month), 1970+hi/(12*month), n, 1) {
-		add(time.Date(int(year.Value), 1, 1, 0, 0, 0, 0, time.UTC), "2006")
 	}
 	return ticks
 }
