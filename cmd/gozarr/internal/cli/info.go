@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math/big"
 	"slices"
@@ -28,25 +29,41 @@ func newInfoCommand() *cobra.Command {
 	var stores storeFlags
 	var asJSON, noSize bool
 	cmd := &cobra.Command{
-		Use:     "info LOCATION",
-		Short:   "Describe an array or a group",
-		Long:    "Describe an array or a group: shape, type, layout, codecs, attributes, stored size and chunks present.",
-		Example: "  gozarr info weather.zarr/t2m\n  gozarr info s3://bucket/weather.zarr/t2m --anonymous --json",
+		Use:   "info LOCATION",
+		Short: "Describe an array, a dataset or an image",
+		Long: `Describe an array, a dataset or an image.
+
+An array has its shape, type, layout, codecs, attributes, stored size and chunks
+present, and its pixel size if it is a level of an image or a series of a TIFF.
+A group has its axes with their first and last labels, its coordinates and its
+data variables. An OME-Zarr image has its axes, levels, channels and labels, a
+plate its wells, and a well its fields.
+
+What cannot be read is named beside the rest. The status is then 1 if the
+metadata of a member is damaged.
+
+In JSON, a group has the lists "axes" (name, length, first, last, units, calendar),
+"coordinates" and "variables" (name, dimension_names, shape, dtype, packed, units,
+long_name) and "groups". Where they apply, it has the objects "image", "plate",
+"well" and "unreadable_members", and an array has "pixel_size" and "pixel_unit".`,
+		Example: "  gozarr info weather.zarr\n  gozarr info s3://bucket/weather.zarr/t2m --anonymous --json",
 		Args:    needArgs("LOCATION"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return stores.read(cmd.Context(), args[0], withNode(cmd.Context(), func(at *location.Location, node zarr.Node) error {
-				r := &infoReport{}
+				r := &infoReport{asJSON: asJSON}
 				if err := r.describe(cmd.Context(), node, !noSize); err != nil {
 					return err
 				}
 				if err := warnOfOmissions(cmd, node, false); err != nil {
 					return err
 				}
-				if asJSON {
-					return printJSON(cmd.OutOrStdout(), printer.StrictJSON(r.fields))
+				for _, warning := range r.warnings {
+					notef(cmd, "warning: %s", warning)
 				}
-				_, err := fmt.Fprint(cmd.OutOrStdout(), r.text.String())
-				return err
+				if err := r.print(cmd.OutOrStdout()); err != nil || r.damage == nil {
+					return err
+				}
+				return fmt.Errorf("%s: %w", at, r.damage)
 			}, allowOpaque))
 		},
 	}
@@ -58,8 +75,31 @@ func newInfoCommand() *cobra.Command {
 
 // infoReport describes a node both for people and for programs.
 type infoReport struct {
-	text   strings.Builder
-	fields map[string]any
+	asJSON   bool
+	text     strings.Builder
+	fields   map[string]any
+	warnings []string
+	// faults says, by name, why members cannot be read. damage fails the command once the rest is printed.
+	faults map[string]any
+	damage error
+	// summarised has the attributes that the text shows in other words.
+	summarised []string
+}
+
+func (r *infoReport) print(w io.Writer) error {
+	if r.asJSON {
+		return printJSON(w, printer.StrictJSON(r.fields))
+	}
+	_, err := io.WriteString(w, r.text.String())
+	return err
+}
+
+// unreadable notes why a member cannot be read.
+func (r *infoReport) unreadable(name string, err error) {
+	if r.faults == nil {
+		r.faults = map[string]any{}
+	}
+	r.faults[name] = err.Error()
 }
 
 func (r *infoReport) line(label, format string, args ...any) {
@@ -72,12 +112,12 @@ func (r *infoReport) describe(ctx context.Context, node zarr.Node, withSize bool
 		if found, err := measure(ctx, node); err == nil {
 			stored = &found
 		} else if !errors.Is(err, zarr.ErrCannotList) {
-			return advise(err, "The stored size needs a listing; --no-size leaves it out.")
+			r.damage = advise(err, "The stored size needs a listing; --no-size leaves it out.")
 		}
 	}
 	switch node := node.(type) {
 	case *zarr.Array:
-		r.describeArray(node, stored)
+		r.describeArray(ctx, node, stored)
 	case *zarr.Group:
 		if err := r.describeGroup(ctx, node, stored); err != nil {
 			return err
@@ -85,48 +125,34 @@ func (r *infoReport) describe(ctx context.Context, node zarr.Node, withSize bool
 	}
 	if r.fields["stored_bytes"] = nil; stored != nil {
 		r.fields["stored_bytes"] = stored.Bytes
-	} else if withSize {
+	} else if r.damage == nil && withSize {
 		r.line("Stored", "unknown, since this store has no listing")
+	}
+	if r.faults != nil {
+		var rows [][]string
+		for _, name := range slices.Sorted(maps.Keys(r.faults)) {
+			rows = append(rows, []string{fmt.Sprintf("%s: %s", name, r.faults[name])})
+		}
+		r.table("Unreadable", rows)
+		r.fields["unreadable_members"] = r.faults
 	}
 	attrs, label := node.Attrs(), "Attributes"
 	for _, key := range slices.Sorted(maps.Keys(attrs)) {
+		if slices.Contains(r.summarised, key) {
+			continue
+		}
 		r.line(label, "%s: %s", key, display.Brief(display.Attribute(attrs[key]), 200))
 		label = ""
 	}
 	return nil
 }
 
-func (r *infoReport) describeGroup(ctx context.Context, g *zarr.Group, stored *storedSize) error {
-	r.fields = nodeFields(zarr.Member{Format: g.Format(), Attrs: g.Attrs()})
-	consolidated, err := g.Consolidated(ctx)
-	if err != nil {
-		return err
-	}
-	r.fields["consolidated"], r.fields["members"] = consolidated, nil
-	r.line("Node", "group, Zarr format %d%s", g.Format(), map[bool]string{true: ", consolidated"}[consolidated])
-	if members, err := g.Members(ctx); err == nil {
-		names := []string{}
-		for _, member := range members {
-			names = append(names, member.Path)
-		}
-		r.fields["members"] = names
-		r.line("Members", "%s", strings.TrimSuffix(fmt.Sprintf("%d: %s", len(names), display.Brief(strings.Join(names, ", "), 200)), ": "))
-	} else if errors.Is(err, zarr.ErrCannotList) {
-		r.line("Members", "unknown, since this store has no listing")
-	} else {
-		return err
-	}
-	if stored != nil {
-		r.line("Stored", "%s", display.Size(stored.Bytes))
-	}
-	return nil
-}
-
-func (r *infoReport) describeArray(a *zarr.Array, stored *storedSize) {
+func (r *infoReport) describeArray(ctx context.Context, a *zarr.Array, stored *storedSize) {
 	spec, noun := a.Spec(), "chunks"
 	r.fields = nodeFields(zarr.Member{Format: a.Format(), Attrs: spec.Attrs, Array: &spec})
 	r.line("Node", "array, Zarr format %d", a.Format())
 	r.line("Shape", "%s", display.NamedShape(spec.Shape, spec.Dims))
+	r.describePixels(ctx, handleOf(a))
 	r.line("Type", "%s", typeName(spec.DType))
 	if spec.DType.Kind() != nd.KindInvalid {
 		r.line("Fill", "%s", display.Fill(spec.DType, a.Fill()))
