@@ -6,7 +6,6 @@ import (
 	"github.com/gozarr/zarr/internal/engine/lease"
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/engine/pipeline"
-	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/store"
 )
@@ -16,6 +15,7 @@ import (
 //
 // The metadata goes first. If Delete is cut short, nothing opens that has lost a
 // chunk, and calling it again removes the rest. It fails with [ErrBusy] while a job runs there.
+// dataset.Remove also looks at what the node holds, and at what refers to it.
 func Delete(ctx context.Context, st store.Store, path string) error {
 	path, err := hierarchy.CleanPath(path)
 	if err != nil {
@@ -25,12 +25,8 @@ func Delete(ctx context.Context, st store.Store, path string) error {
 	if err != nil {
 		return err
 	}
-	occupied, err := isOccupied(ctx, st, path)
-	if err != nil {
+	if err := hierarchy.CheckOccupied(ctx, st, path); err != nil {
 		return err
-	}
-	if !occupied {
-		return &hierarchy.NotFoundError{Dir: path}
 	}
 	return own(ctx, writer, path, lease.Deleting, func(owned store.Writer) error {
 		defer pipeline.ChangedAll()
@@ -40,11 +36,7 @@ func Delete(ctx context.Context, st store.Store, path string) error {
 
 // isOccupied reports whether a folder holds a node, or an unfinished copy or removal.
 func isOccupied(ctx context.Context, st store.Store, path string) (bool, error) {
-	exists, err := hierarchy.Exists(ctx, st, path)
-	if exists || err != nil {
-		return exists, err
-	}
-	return objects.Exists(ctx, st, keypath.Join(path, hierarchy.CopyRecordName))
+	return hierarchy.IsOccupied(ctx, st, path)
 }
 
 // own calls work while no job runs at, above or below a path.

@@ -102,7 +102,7 @@ func Refresh(ctx context.Context, st store.Writer, format int, dirs ...string) e
 		}
 	}
 	for _, group := range slices.Backward(slices.Sorted(maps.Keys(covered))) {
-		if err := refreshGroup(ctx, st, format, group, covered[group]); err != nil {
+		if err := refreshGroup(ctx, st, format, group, covered[group], loadDocs); err != nil {
 			return errs.In(outOfDate, err)
 		}
 	}
@@ -112,8 +112,21 @@ func Refresh(ctx context.Context, st store.Writer, format int, dirs ...string) e
 // RefreshAbove is Refresh for the groups above root alone, given the nodes at and below it.
 func RefreshAbove(ctx context.Context, st store.Writer, format int, root string, dirs []string) error {
 	for _, group := range slices.Backward(keypath.Ancestors(root)) {
-		if err := refreshGroup(ctx, st, format, group, dirs); err != nil {
+		if err := refreshGroup(ctx, st, format, group, dirs, loadDocs); err != nil {
 			return errs.In(outOfDate, err)
+		}
+	}
+	return nil
+}
+
+// Unlist takes the node in the folder dir, with all below it, out of the consolidated metadata above it. The node stays.
+func Unlist(ctx context.Context, st store.Writer, dir string) error {
+	absent := func(context.Context, store.Store, string) (metadata.Docs, error) { return nil, fs.ErrNotExist }
+	for _, group := range keypath.Ancestors(dir) {
+		for _, format := range []int{2, 3} {
+			if err := refreshGroup(ctx, st, format, group, []string{dir}, absent); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -121,7 +134,9 @@ func RefreshAbove(ctx context.Context, st store.Writer, format int, root string,
 
 const outOfDate = "the change is stored, but the consolidated metadata is now out of date"
 
-func refreshGroup(ctx context.Context, st store.Writer, format int, group string, dirs []string) error {
+func refreshGroup(ctx context.Context, st store.Writer, format int, group string, dirs []string,
+	load func(context.Context, store.Store, string) (metadata.Docs, error),
+) error {
 	found := false
 	change := func(doc metadata.Doc) (metadata.Doc, error) {
 		consolidated, ok := metadata.ConsolidatedIn(doc, format)
@@ -132,7 +147,7 @@ func refreshGroup(ctx context.Context, st store.Writer, format int, group string
 		// Reading the nodes only now lets the last of several writers win.
 		docs := make([]metadata.Docs, len(dirs))
 		err := sched.Each(ctx, store.TraitsOf(st).Reads, len(dirs), func(i int) (err error) {
-			docs[i], err = loadDocs(ctx, st, dirs[i])
+			docs[i], err = load(ctx, st, dirs[i])
 			if errors.Is(err, fs.ErrNotExist) {
 				return nil
 			}

@@ -17,7 +17,7 @@ import (
 
 // What jobs keep in their targets until they have ended. Package dataset knows the rest of each record.
 const (
-	// WorkFolder is that of a copy or a removal. Its record comes before anything else is changed, and goes last.
+	// WorkFolder is that of a copy, a move or a removal. Its record comes before anything else is changed, and goes last.
 	WorkFolder       = ".gozarr-copy"
 	CopyRecordName   = WorkFolder + "/record.json"
 	AppendRecordName = ".gozarr-append.json"
@@ -71,10 +71,13 @@ func isUnintelligible(err error) bool {
 	return errors.Is(err, errs.ErrDamaged) || errors.Is(err, errors.ErrUnsupported)
 }
 
-// CheckFinished fails with errs.ErrUnfinished if one of some folders is the target of a copy or a removal that has not ended.
+// CheckFinished fails with errs.ErrUnfinished if one of some folders is the target of a copy, a move or a removal that has not ended.
 func CheckFinished(ctx context.Context, st store.Store, dirs ...string) error {
 	return sched.Each(ctx, store.TraitsOf(st).Reads, len(dirs), func(i int) error {
-		var record struct{ State, Source string }
+		var record struct {
+			State, Source string
+			MovedTo       string `json:"moved_to"`
+		}
 		key := keypath.Join(dirs[i], CopyRecordName)
 		found, err := LoadRecord(ctx, st, key, &record)
 		switch {
@@ -82,6 +85,8 @@ func CheckFinished(ctx context.Context, st store.Store, dirs ...string) error {
 			return err
 		case found && err == nil && record.Source == "":
 			return fmt.Errorf("a removal of %s is %w (%s); delete or overwrite it again", DescribePath(dirs[i]), errs.ErrUnfinished, key)
+		case found && record.State != StatePublished && record.MovedTo != "":
+			return fmt.Errorf("a move of %q to %s is %w (%s); run it again, or delete its target", record.Source, DescribePath(dirs[i]), errs.ErrUnfinished, key)
 		case found && record.State != StatePublished:
 			return fmt.Errorf("a copy to %s is %w (%s); resume or overwrite it", DescribePath(dirs[i]), errs.ErrUnfinished, key)
 		}

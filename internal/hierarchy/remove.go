@@ -206,6 +206,24 @@ func (r Removal) dooms(rel string) bool {
 	})
 }
 
+// IsOccupied reports whether the folder dir holds a node, or an unfinished copy or removal.
+func IsOccupied(ctx context.Context, st store.Store, dir string) (bool, error) {
+	exists, err := Exists(ctx, st, dir)
+	if exists || err != nil {
+		return exists, err
+	}
+	return objects.Exists(ctx, st, keypath.Join(dir, CopyRecordName))
+}
+
+// CheckOccupied fails with a [NotFoundError] unless the folder dir holds something to remove.
+func CheckOccupied(ctx context.Context, st store.Store, dir string) error {
+	occupied, err := IsOccupied(ctx, st, dir)
+	if err == nil && !occupied {
+		return &NotFoundError{Dir: dir}
+	}
+	return err
+}
+
 // CheckRemovable fails if removing the folder dir would harm another dataset, or an unfinished append to a group above it.
 func CheckRemovable(ctx context.Context, st store.Store, dir string) error {
 	if err := RefuseLink(ctx, st, dir); err != nil {

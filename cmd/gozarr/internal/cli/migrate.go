@@ -25,7 +25,8 @@ func newMigrateCommand() *cobra.Command {
 Names of axes, missing values and consolidated metadata move to where xarray looks
 for them in v3, and OME-Zarr 0.4 becomes 0.5. Nothing changes unless every node can
 be converted. If it is stopped, the hierarchy stays readable, and the same command
-finishes the work.`,
+finishes the work. A codec that the v3 specification lacks is named, since some
+programs then no longer read the array; look with --dry-run first.`,
 		Example: `  gozarr migrate weather.zarr --dry-run
   gozarr migrate weather.zarr`,
 		Args: needArgs("LOCATION"),

@@ -1,0 +1,17 @@
+package location
+
+import "strings"
+
+// PathOf returns the path of other in the store of l, and reports whether other lies there at all.
+func (l *Location) PathOf(other *Location) (string, bool) {
+	if l.account != "" && other.account != "" && l.account != other.account {
+		return "", false
+	}
+	root, isPlain := strings.CutSuffix(strings.TrimSuffix(l.identity, "/")+"/", "/"+strings.TrimPrefix(l.Path+"/", "/"))
+	path, isInside := strings.CutPrefix(strings.TrimSuffix(other.identity, "/")+"/", root+"/")
+	// If l was named through a link, its identity does not tell where its store is.
+	if !isPlain || !isInside {
+		return "", false
+	}
+	return strings.TrimSuffix(path, "/"), true
+}
