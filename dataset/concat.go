@@ -20,8 +20,9 @@ type Source struct {
 	Open func(ctx context.Context) (st store.Store, path string, closer io.Closer, err error)
 }
 
-// Concat checks some datasets, and returns their join along the axis named dim as a
+// Concat checks some datasets, and returns their join along an axis as a
 // read-only node, for [Copy], [Append] or reading. Close the closer when done with it.
+// dim is the name of the axis, or its number as for [Append].
 //
 // The sources are put in the order of the axis's coordinate. It fails with [ErrMismatch], naming
 // the source, unless all have the same members, the arrays without that axis are equal, no

@@ -9,12 +9,15 @@ import (
 
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/dataset/internal/matching"
+	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/cf"
+	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/nd"
 )
 
 // xarray opens a hierarchy as a DataTree only if each group agrees with those above it on the
@@ -26,7 +29,7 @@ func (c *checker) checkAlignment(ctx context.Context) error {
 	if len(c.record.Lengths) == 0 {
 		return nil
 	}
-	if c.sourceTree[0].Array != nil {
+	if c.source.tree[0].Array != nil {
 		return c.noteLeftBehind(ctx, c.firstGrowing)
 	}
 	outside, err := c.axisAbove(ctx)
@@ -49,7 +52,7 @@ func (c *checker) checkAlignment(ctx context.Context) error {
 		}
 		if parts {
 			c.Add(keypath.Relative(c.root, group), cf.Difference{Weight: cf.Mislabelled, Text: fmt.Sprintf(
-				"the group shares the axis %q with %q, and would no longer be aligned with it; append to both alike", c.dim, "/"+above.group)})
+				"the group shares the axis %q with %q, and would no longer be aligned with it; append to both alike", c.axis.Name, "/"+above.group)})
 		}
 	}
 	return nil
@@ -83,12 +86,12 @@ func (c *checker) findAxis(ctx context.Context, group string, deep bool, except 
 		if n.Array == nil || path == c.root {
 			return -1
 		}
-		if axis := slices.Index(n.Array.Dims, c.dim); axis >= 0 && n.Array.Shape[axis] != except {
+		if axis := slices.Index(n.Array.Dims, c.axis.Name); axis >= 0 && n.Array.Shape[axis] != except {
 			return n.Array.Shape[axis]
 		}
 		return -1
 	}
-	coordinate, err := c.to.At(ctx, keypath.Join(group, c.dim))
+	coordinate, err := c.to.At(ctx, keypath.Join(group, c.axis.Name))
 	if err != nil {
 		return "", -1, err
 	}
@@ -97,7 +100,7 @@ func (c *checker) findAxis(ctx context.Context, group string, deep bool, except 
 	}
 	members, err := hierarchy.Walk(ctx, c.store, group, c.firstGrowing.target.Format, deep)
 	if err != nil && !errors.Is(err, errs.ErrCannotList) {
-		c.Add("", cf.Difference{Text: fmt.Sprintf("whether other arrays of %q have the axis %q is not known: %v", "/"+group, c.dim, err)})
+		c.Add("", cf.Difference{Text: fmt.Sprintf("whether other arrays of %q have the axis %q is not known: %v", "/"+group, c.axis.Name, err)})
 	}
 	for _, m := range members {
 		path := keypath.Join(group, m.Path)
@@ -113,7 +116,7 @@ func (c *checker) wouldPart(ctx context.Context, own, above groupAxis) (bool, er
 	if own.lengths[0] != above.lengths[0] {
 		return false, nil
 	}
-	coordinate := c.to.Nodes[keypath.Join(own.group, c.dim)]
+	coordinate := c.to.Nodes[keypath.Join(own.group, c.axis.Name)]
 	// An empty axis with a coordinate of its own shows no tie to another.
 	if coordinate != nil && own.lengths[0] == 0 {
 		return false, nil
@@ -135,14 +138,23 @@ func (c *checker) wouldPart(ctx context.Context, own, above groupAxis) (bool, er
 
 // sameCoordinate reports false if two groups of one side each have a coordinate for the axis, and those differ.
 func (c *checker) sameCoordinate(ctx context.Context, s *matching.Surroundings, group, other string) (bool, error) {
-	a, errA := s.At(ctx, keypath.Join(group, c.dim))
-	b, errB := s.At(ctx, keypath.Join(other, c.dim))
-	if err := errors.Join(errA, errB); err != nil || !matching.IsCoordinate(a, c.dim) || !matching.IsCoordinate(b, c.dim) {
+	a, errA := s.At(ctx, keypath.Join(group, c.axis.Name))
+	b, errB := s.At(ctx, keypath.Join(other, c.axis.Name))
+	if err := errors.Join(errA, errB); err != nil || !matching.IsCoordinate(a, c.axis.Name) || !matching.IsCoordinate(b, c.axis.Name) {
 		return true, err
 	}
-	p, err := newPairing(a.Path, s.Variable(a), s.Variable(b), "")
-	if err == nil {
+	first, second := origin{stored: a}, origin{stored: b}
+	if s == c.from {
+		first, second = c.source.originOf(a), c.source.originOf(b)
+	}
+	p, err := newPairing(a.Path, s.Variable(a), s.Variable(b), second, matching.Axis{})
+	switch {
+	case err != nil:
+	case first.cuts == nil:
 		err = checkValues(ctx, job.Settings{Memory: c.Memory}, []*pairing{p})
+	default:
+		comparison := blocks.New(second.values(), p.convert, blocks.Comparing(first.values(), p.kept().Differ))
+		err = blocks.Run(ctx, blocks.Streaming(c.Memory, false), comparison)
 	}
 	if errors.Is(err, job.ErrMismatch) {
 		return false, nil
@@ -158,13 +170,13 @@ func (c *checker) noteLeftBehind(ctx context.Context, p *pairing) error {
 	}
 	for i, group := range groups {
 		// The groups below the array's own inherit its axis.
-		path, length, err := c.findAxis(ctx, group, i == 0, p.start+p.count)
+		path, length, err := c.findAxis(ctx, group, i == 0, p.lengths()[1])
 		if err != nil {
 			return err
 		}
 		if length >= 0 {
 			c.Add("", cf.Difference{Text: fmt.Sprintf("the array grows to %d along %q, where %q has %d; they are not aligned until their lengths agree",
-				p.start+p.count, c.dim, "/"+path, length)})
+				p.lengths()[1], c.axis.Name, "/"+path, length)})
 			break
 		}
 	}
@@ -173,31 +185,52 @@ func (c *checker) noteLeftBehind(ctx context.Context, p *pairing) error {
 
 // pairInherited pairs the coordinates of the other axes, where both sides have them outside the appended node.
 func (c *checker) pairInherited(ctx context.Context) (pairs []*pairing, err error) {
-	seen := map[[2]*handle.Node]bool{}
+	seen := map[[2]string]bool{}
 	for _, p := range c.pairs {
 		for axis, dim := range p.target.Array.Dims {
 			if p.axis < 0 || axis == p.axis || dim == "" {
 				continue
 			}
-			source, sourceErr := c.from.Resolve(ctx, p.source, dim)
-			target, targetErr := c.to.Resolve(ctx, p.target, dim)
-			if err := errors.Join(sourceErr, targetErr); err != nil {
+			inherited, err := c.pairOutside(ctx, p, axis, dim)
+			if err != nil {
 				return nil, err
 			}
-			fits := func(n *handle.Node) bool {
-				return matching.IsCoordinate(n, dim) && n.Array.Shape[0] == p.target.Array.Shape[axis]
-			}
-			if !fits(source) || !fits(target) || keypath.IsWithin(source.Path, c.from.Root) || seen[[2]*handle.Node{source, target}] {
+			if inherited == nil {
 				continue
 			}
-			seen[[2]*handle.Node{source, target}] = true
-			name := "/" + target.Path
-			inherited, err := newPairing(name, c.to.Variable(target), c.from.Variable(source), c.dim)
-			if err != nil {
-				return nil, errs.In(name, err)
+			if both := [2]string{inherited.source.Path, inherited.target.Path}; !seen[both] {
+				seen[both] = true
+				pairs = append(pairs, inherited)
 			}
-			pairs = append(pairs, inherited)
 		}
 	}
 	return pairs, nil
+}
+
+// pairOutside pairs the coordinates of one axis of p, which is named dim. It returns nil
+// unless each side has one of the axis's length, and the source's lies outside the appended node.
+func (c *checker) pairOutside(ctx context.Context, p *pairing, axis int, dim string) (*pairing, error) {
+	source, sourceErr := c.from.Resolve(ctx, p.source, dim)
+	target, targetErr := c.to.Resolve(ctx, p.target, dim)
+	if err := errors.Join(sourceErr, targetErr); err != nil {
+		return nil, err
+	}
+	stored := p.origin.inStored(axis)
+	fits := func(n *handle.Node, length int) bool {
+		return matching.IsCoordinate(n, dim) && n.Array.Shape[0] == length
+	}
+	if !fits(source, p.origin.stored.Array.Shape[stored]) || !fits(target, p.target.Array.Shape[axis]) || keypath.IsWithin(source.Path, c.from.Root) {
+		return nil, nil
+	}
+	name, from, described := "/"+target.Path, origin{stored: source}, c.from.Variable(source)
+	var err error
+	if p.origin.cuts != nil {
+		from.cuts = []nd.Axis{p.origin.cuts[stored]}
+		from.shift = c.source.part.Shifts[convention.Above+dim]
+		if described.Node, err = resized(source, 0, from.cuts[0].Count); err != nil {
+			return nil, errs.In(name, err)
+		}
+	}
+	paired, err := newPairing(name, c.to.Variable(target), described, from, matching.Axis{Name: c.axis.Name})
+	return paired, errs.In(name, err)
 }

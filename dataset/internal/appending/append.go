@@ -1,19 +1,20 @@
 // Package appending checks a dataset against another, and adds it along one axis.
 //
-// check.go decides whether that is sound, values.go moves the values, and record.go
-// is what an unfinished append keeps in its target.
+// check.go decides whether that is sound, axis.go and steps.go find where the source's steps go, and values.go
+// moves the values. record.go and replace.go are what an unfinished append keeps in its target, and
+// stopped.go finishes or undoes one. create.go makes a target that is absent.
 //
-// The package imports packages job and matching, the block engine and what lies below them.
+// The package imports packages job, matching and copying, the block engine and what lies below them.
 package appending
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/gozarr/zarr/dataset/internal/job"
+	"github.com/gozarr/zarr/dataset/internal/matching"
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
@@ -25,23 +26,73 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-// Run appends the node at srcPath in src to the node at path in dst, along the axis named dim.
+// Run appends the node at srcPath in src to the node at path in dst, along the axis that dim names or numbers.
 func Run(ctx context.Context, dst store.Store, path string, src store.Store, srcPath, dim string, s job.Settings) error {
-	j := &appendJob{Settings: s, root: path, dim: dim}
+	j := &appendJob{Settings: s, root: path}
 	writer, err := objects.Writer(dst)
 	if err != nil {
 		return err
 	}
 	j.owner = hierarchy.NewOwner(writer, path)
 	j.store = j.owner.Store
-	return j.HoldExisting(ctx, j.owner, "append", func(below *hierarchy.Scan) error { return j.runOwned(ctx, below, src, srcPath) })
+	return j.HoldExisting(ctx, j.owner, "append", func(below *hierarchy.Scan) error {
+		if err := j.checkNeighbours(ctx, below); err != nil {
+			return err
+		}
+		if err := j.load(ctx, src, srcPath, dim); err != nil {
+			return err
+		}
+		return j.runOwned(ctx)
+	})
 }
 
-func (j *appendJob) runOwned(ctx context.Context, below *hierarchy.Scan, src store.Store, srcPath string) error {
-	if err := j.checkNeighbours(ctx, below); err != nil {
+type appendJob struct {
+	job.Settings
+	owner *hierarchy.Owner
+	store store.Writer
+	root  string
+	axis  matching.Axis
+
+	source     *source
+	targetTree nodetree.Tree
+	// sources and targets have the arrays by their paths below the roots. The former only describe their values.
+	sources, targets map[string]*handle.Node
+	pairs            []*pairing
+	record           appendRecord
+	growth           *job.Growth
+
+	// stopped is the record that the target had, or nil.
+	stopped *appendRecord
+	// overtaken says that the target has changed since that append.
+	overtaken bool
+	// toUndo has the lengths that discarding it leaves, and those up to which it may have stored chunks.
+	toUndo map[string][2]int
+}
+
+// load reads both sides.
+func (j *appendJob) load(ctx context.Context, src store.Store, srcPath, dim string) (err error) {
+	if j.stopped, err = j.loadRecord(ctx); err != nil {
 		return err
 	}
-	if err := j.load(ctx, src, srcPath); err != nil {
+	if j.source, err = loadSource(ctx, src, srcPath, dim, j.Settings); err != nil {
+		return err
+	}
+	if j.targetTree, err = nodetree.Load(ctx, j.store, j.root); err != nil {
+		return err
+	}
+	if (j.source.tree[0].Array == nil) != (j.targetTree[0].Array == nil) {
+		return fmt.Errorf("%w: one side is an array and the other a group", errs.ErrNodeType)
+	}
+	if j.axis, err = matching.FindAxis(dim, j.targetTree, j.source.tree); err != nil {
+		return err
+	}
+	j.sources = j.source.tree.Arrays()
+	j.targets = j.targetTree.Arrays()
+	return checkOneFormat(ctx, j.targets)
+}
+
+func (j *appendJob) runOwned(ctx context.Context) error {
+	if isDone, err := j.meetStopped(ctx); isDone || err != nil {
 		return err
 	}
 	if err := j.check(ctx); err != nil {
@@ -50,108 +101,49 @@ func (j *appendJob) runOwned(ctx context.Context, below *hierarchy.Scan, src sto
 		}
 		return err
 	}
-	if j.DryRun || len(j.record.Lengths) == 0 && j.stopped == nil {
+	switch {
+	case j.DryRun:
+		return nil
+	case len(j.record.Lengths) > 0:
+		return j.write(ctx)
+	case j.stopped == nil:
 		return nil
 	}
-	if len(j.record.Lengths) == 0 {
-		if err := j.discardStopped(ctx); err != nil {
-			return err
-		}
-		return objects.DeleteAll(ctx, j.store, []string{j.recordKey()})
+	if err := j.discardStopped(ctx); err != nil {
+		return err
 	}
+	return objects.DeleteAll(ctx, j.store, []string{j.recordKey()})
+}
+
+// write does an append that has been checked.
+func (j *appendJob) write(ctx context.Context) error {
 	if err := j.claim(ctx); err != nil {
 		return err
 	}
-	if err := j.run(ctx, (*pairing).writing); err != nil {
+	if err := j.saveReplaced(ctx); err != nil {
 		return err
 	}
-	if err := j.sourceTree.CheckStillThere(ctx); err != nil {
+	if err := move(ctx, j.Settings, j.pairs, (*pairing).writing); err != nil {
+		return err
+	}
+	if err := j.source.taken().CheckStillThere(ctx); err != nil {
 		return err
 	}
 	err := j.publish(ctx)
 	if err == nil {
-		return j.release(ctx)
+		return j.cleanUp(ctx, &j.record)
 	}
-	data, _ := objects.Read(ctx, j.store, j.recordKey(), metadata.MaxDocumentBytes) // only for the message
-	if errors.Is(err, job.ErrMismatch) && j.owns(data) {
+	stored, _ := j.loadRecord(ctx) // only for the message
+	if errors.Is(err, job.ErrMismatch) && j.record.isOfSameAppend(stored) {
 		return fmt.Errorf("%w, which stays %w", err, job.ErrUnfinished)
 	}
 	return err
 }
 
-type appendJob struct {
-	job.Settings
-	owner     *hierarchy.Owner
-	store     store.Writer
-	root, dim string
-
-	sourceTree, targetTree nodetree.Tree
-	sources, targets       map[string]*handle.Node
-	surveys                map[string]*job.Survey
-	pairs                  []*pairing
-	record                 appendRecord
-	growth                 *job.Growth
-	// stopped is the record that the target had, or nil.
-	stopped *appendRecord
-	// overtaken says that the target has changed since that append.
-	overtaken bool
-}
-
-// load reads both sides, the target as it was before any append that is unfinished.
-func (j *appendJob) load(ctx context.Context, src store.Store, srcPath string) error {
-	stopped := new(appendRecord)
-	found, err := hierarchy.LoadRecord(ctx, j.store, j.recordKey(), stopped)
-	if err != nil {
-		return err
-	}
-	if found {
-		j.stopped = stopped
-	}
-	if err := nodetree.LoadSource(ctx, src, srcPath, func(sources nodetree.Tree) error { return j.survey(ctx, sources) }); err != nil {
-		return err
-	}
-	if j.targetTree, err = nodetree.Load(ctx, j.store, j.root); err != nil {
-		return err
-	}
-	if (j.sourceTree[0].Array == nil) != (j.targetTree[0].Array == nil) {
-		return fmt.Errorf("%w: one side is an array and the other a group", errs.ErrNodeType)
-	}
-	j.targets = j.targetTree.Arrays()
-	if err := checkOneFormat(ctx, j.targets); err != nil || j.stopped == nil {
-		return err
-	}
-	return j.rewind(ctx)
-}
-
-// survey looks at the source's objects, and begins the record.
-func (j *appendJob) survey(ctx context.Context, sources nodetree.Tree) error {
-	j.sourceTree = sources
-	j.sources = sources.Arrays()
-	paths := slices.Sorted(maps.Keys(j.sources))
-	surveys := make([]*job.Survey, len(paths))
-	err := sched.Each(ctx, store.TraitsOf(sources[0].Store).Reads, len(paths), func(i int) (err error) {
-		surveys[i], err = job.TakeSurvey(ctx, j.sources[paths[i]])
-		return errs.In(paths[i], err)
-	})
-	if err != nil {
-		return err
-	}
-	var digests []any
-	j.surveys = map[string]*job.Survey{}
-	for i, path := range paths {
-		j.sources[path] = surveys[i].Source
-		j.surveys[path] = surveys[i]
-		digests = append(digests, surveys[i].Digest)
-	}
-	j.record = appendRecord{Version: hierarchy.RecordVersion, Dim: j.dim, Lengths: map[string][2]int{}, Writing: true}
-	j.record.Source, err = job.Fingerprint(sources.Metadata(), digests...)
-	return err
-}
-
 // resized returns an array with another length along one axis. It stores nothing.
-func resized(n *handle.Node, dim string, length int) (*handle.Node, error) {
+func resized(n *handle.Node, axis, length int) (*handle.Node, error) {
 	shape := slices.Clone(n.Array.Shape)
-	shape[slices.Index(n.Array.Dims, dim)] = length
+	shape[axis] = length
 	m, err := n.Resized(n.Path, shape)
 	if err != nil {
 		return nil, err
@@ -161,12 +153,11 @@ func resized(n *handle.Node, dim string, length int) (*handle.Node, error) {
 
 // setLength changes the shape in an array's own document, and nothing else.
 // It fails unless the axis has one of the expected lengths.
-func setLength(ctx context.Context, p *handle.Node, dim string, length int, expected ...int) error {
+func setLength(ctx context.Context, p *handle.Node, axis, length int, expected ...int) error {
 	choose := func(stored *metadata.Node) ([]int, error) {
 		shape := slices.Clone(stored.Array.Shape)
-		axis := slices.Index(stored.Array.Dims, dim)
-		if axis < 0 {
-			return nil, fmt.Errorf("%w: the array has lost its axis %q", job.ErrMismatch, dim)
+		if len(shape) != len(p.Array.Shape) || !slices.Equal(stored.Array.Dims, p.Array.Dims) {
+			return nil, fmt.Errorf("%w: another writer has changed the axes of %q during the append", job.ErrMismatch, "/"+p.Path)
 		}
 		if !slices.Contains(expected, shape[axis]) {
 			return nil, changedMeanwhile(p)
@@ -212,9 +203,9 @@ func (j *appendJob) publish(ctx context.Context) error {
 		grown[i] = p.target
 		expected := []int{p.start}
 		if mayHaveGrown {
-			expected = append(expected, p.start+p.count)
+			expected = append(expected, p.lengths()[1])
 		}
-		return setLength(ctx, p.target, j.dim, p.start+p.count, expected...)
+		return setLength(ctx, p.target, p.axis, p.lengths()[1], expected...)
 	})
 	if err != nil {
 		return err

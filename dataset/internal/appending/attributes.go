@@ -12,7 +12,7 @@ import (
 
 // compareAttrs finds what the attributes of the groups and arrays say differently.
 func (c *checker) compareAttrs(ctx context.Context) error {
-	for _, m := range c.sourceTree {
+	for _, m := range c.source.tree {
 		if m.Array != nil {
 			continue
 		}
@@ -29,7 +29,7 @@ func (c *checker) compareAttrs(ctx context.Context) error {
 	for _, p := range c.pairs {
 		c.Add(p.path, cf.CompareAttrs(p.source.Attrs, p.target.Attrs)...)
 		if len(c.record.Lengths) > 0 {
-			c.Add(p.path, cf.Outdated(p.source.Attrs, p.target.Attrs, c.dim, p.axis >= 0)...)
+			c.Add(p.path, cf.Outdated(p.source.Attrs, p.target.Attrs, c.axis.Name, p.axis >= 0)...)
 		}
 		if err := c.compareCRS(ctx, p); err != nil {
 			return err
@@ -54,5 +54,5 @@ func (c *checker) compareCRS(ctx context.Context, p *pairing) error {
 
 // seamIn returns where the source joins a group of the target. A group in which nothing grows goes by any that does.
 func (c *checker) seamIn(group string) cf.Seam {
-	return cf.Seam{Dim: c.dim, Start: cmp.Or(c.axes[group], c.firstGrowing).start}
+	return cf.Seam{Dim: c.axis.Name, Start: cmp.Or(c.axes[group], c.firstGrowing).start}
 }

@@ -1,7 +1,6 @@
 package appending
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -29,15 +28,21 @@ type checker struct {
 	// axes has the first growing array of each group, by the group's path in the target's store.
 	axes         map[string]*pairing
 	firstGrowing *pairing
+	// indexes has the paths of the region indexes that stay true, and indexPairs those that are renewed for that.
+	indexes    []string
+	indexPairs []*pairing
 	matching.Findings
 }
+
+func newChecker(j *appendJob) *checker { return &checker{appendJob: j, axes: map[string]*pairing{}} }
 
 // check pairs the arrays and finds every reason why the append would not be sound.
 // If there is none, it names what the append cannot keep.
 func (j *appendJob) check(ctx context.Context) error {
-	c := &checker{appendJob: j, axes: map[string]*pairing{}}
+	c := newChecker(j)
 	steps := []func(context.Context) error{
-		c.lookAround, c.pair, c.checkAxis, c.askConventions, c.checkLinks, c.nameSideFiles, c.compareAttrs, c.checkAlignment, c.checkDroppedNaNs,
+		c.lookAround, c.pair, c.checkAxis, c.renewIndexes, c.makeRecord,
+		c.askConventions, c.checkLinks, c.nameSideFiles, c.compareAttrs, c.checkAlignment, c.checkDroppedNaNs,
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
@@ -57,14 +62,17 @@ func (j *appendJob) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := checkValues(ctx, j.Settings, slices.Concat(j.pairs, inherited)); err != nil {
+	c.allowRounding(inherited)
+	j.pairs = append(j.pairs, c.indexPairs...)
+	compared := slices.Concat(j.pairs, inherited)
+	if err := checkValues(ctx, j.Settings, compared); err != nil {
 		return err
 	}
 	omitted := convention.New(nil)
-	if err := virtual.NameOmissions(ctx, j.sourceTree[0].Store, j.sourceTree[0].Path, true, omitted.Notef); err != nil {
+	if err := virtual.NameOmissions(ctx, j.source.tree[0].Store, j.source.tree[0].Path, true, omitted.Notef); err != nil {
 		return err
 	}
-	for _, warning := range slices.Concat(warnings, omitted.Warnings()) {
+	for _, warning := range slices.Concat(j.source.warnings, warnings, omitted.Warnings(), roundingErrors(compared)) {
 		j.Warn(warning)
 	}
 	return nil
@@ -72,10 +80,10 @@ func (j *appendJob) check(ctx context.Context) error {
 
 // lookAround loads the groups of both sides. For an array that is appended on its own, that is its parent.
 func (c *checker) lookAround(ctx context.Context) error {
-	c.from = matching.NewSurroundings(c.sourceTree[0].Store, c.sourceTree[0].Path)
+	c.from = matching.NewSurroundings(c.source.tree[0].Store, c.source.tree[0].Path)
 	c.to = matching.NewSurroundings(c.store, c.root)
 	var groups []string
-	for _, m := range c.sourceTree {
+	for _, m := range c.source.tree {
 		c.from.Nodes[m.Path] = m.Node
 		if m.Array == nil {
 			groups = append(groups, keypath.Join(c.root, m.Rel))
@@ -102,6 +110,7 @@ func (c *checker) lookAround(ctx context.Context) error {
 
 // pair finds each array's namesake, and how its values get there.
 func (c *checker) pair(ctx context.Context) error {
+	c.leaveOutIndexes()
 	problems := c.checkMembers()
 	if err := errors.Join(c.from.InheritUnits(ctx, c.sources), c.to.InheritUnits(ctx, c.targets)); err != nil {
 		return err
@@ -119,54 +128,28 @@ func (c *checker) pair(ctx context.Context) error {
 		if c.isRerun() {
 			from, to = from.WithoutRange(), to.WithoutRange()
 		}
-		p, err := newPairing(name, matching.Variable{Node: target, Encoding: to}, matching.Variable{Node: source, Encoding: from}, c.dim)
+		p, err := newPairing(name, matching.Variable{Node: target, Encoding: to}, matching.Variable{Node: source, Encoding: from}, c.source.origins[source.Path], c.axis)
 		problems = append(problems, errs.In(name, err))
 		if err == nil {
-			p.survey = c.surveys[name]
 			c.pairs = append(c.pairs, p)
 		}
 	}
+	c.allowRounding(c.pairs)
 	return errors.Join(problems...)
 }
 
-// checkAxis makes sure that the arrays of each group grow alike, and that their coordinate goes on. It records the lengths.
-func (c *checker) checkAxis(ctx context.Context) error {
-	for _, p := range c.pairs {
-		if p.axis < 0 {
-			continue
-		}
-		c.firstGrowing = cmp.Or(c.firstGrowing, p)
-		group := matching.ParentOf(p.target.Path)
-		if c.axes[group] == nil {
-			c.axes[group] = p
-		}
-		if first := c.axes[group]; p.lengths() != first.lengths() {
-			return job.Mismatchf("%q and %q differ in length along %q: %d and %d in the target, %d and %d in the source",
-				first.path, p.path, c.dim, first.start, p.start, first.count, p.count)
-		}
-		if p.count > 0 {
-			c.record.Lengths[p.path] = p.lengths()
-		}
-		if !matching.IsCoordinate(p.target, c.dim) {
-			continue
-		}
-		forwards := p.encoding.Forwards(c.dim, p.target.Attrs)
-		if c.isRerun() {
-			forwards = 0
-		}
-		if err := p.checkDirection(ctx, blocks.Streaming(c.Memory, false), forwards); err != nil {
-			return errs.In(p.path, err)
-		}
-	}
-	if len(c.axes) == 0 {
-		return job.Mismatchf("no array has an axis named %q", c.dim)
-	}
+func (c *checker) makeRecord(context.Context) error {
+	c.record = newRecord(c.source.fingerprint, c.axis.Name, slices.Concat(c.pairs, c.indexPairs))
 	return nil
 }
 
 // askConventions finds what else must change with the lengths, and what keeps them from changing.
 func (c *checker) askConventions(ctx context.Context) (err error) {
-	if c.growth, err = job.PlanGrowth(ctx, c.targetTree, c.record.Lengths, c.dim); err != nil {
+	lengths := maps.Clone(c.record.Lengths)
+	for _, index := range c.indexes {
+		lengths[index] = c.record.Lengths[index] // it counts as growing even if its rows stay
+	}
+	if c.growth, err = job.PlanGrowth(ctx, c.targetTree, lengths, c.axis.Name); err != nil {
 		return err
 	}
 	for _, warning := range c.growth.Warnings {
@@ -180,7 +163,7 @@ func (c *checker) askConventions(ctx context.Context) (err error) {
 
 // checkLinks finds the arrays that would grow in another dataset.
 func (c *checker) checkLinks(ctx context.Context) error {
-	for _, p := range c.pairs {
+	for _, p := range slices.Concat(c.pairs, c.indexPairs) {
 		if p.axis < 0 {
 			continue
 		}
@@ -194,11 +177,11 @@ func (c *checker) checkLinks(ctx context.Context) error {
 // nameSideFiles names those of the source that the target lacks, or has with other bytes.
 func (c *checker) nameSideFiles(ctx context.Context) error {
 	listed := map[string]*blocks.Inventory{}
-	for name, survey := range c.surveys {
-		listed[name] = survey.Stored
+	for name, n := range c.sources {
+		listed[name] = c.source.origins[n.Path].survey.Stored
 	}
-	source, target := c.sourceTree[0].Node, c.targetTree[0].Node
-	files, err := c.sourceTree.SideFiles(ctx, convention.New(c.sourceTree.Metadata()), listed)
+	source, target := c.source.tree[0].Node, c.targetTree[0].Node
+	files, err := c.source.sideFiles(ctx, listed)
 	if err != nil {
 		return err
 	}
@@ -219,7 +202,7 @@ func (c *checker) nameSideFiles(ctx context.Context) error {
 
 // checkMembers returns a problem for each array that one side lacks and needs.
 func (j *appendJob) checkMembers() (problems []error) {
-	used := map[string]bool{}
+	used, whole := map[string]bool{}, j.source.whole.Arrays()
 	for _, name := range slices.Sorted(maps.Keys(j.sources)) {
 		if _, found := j.targets[name]; !found {
 			problems = append(problems, job.Mismatchf("the target has no array %q", name))
@@ -232,8 +215,10 @@ func (j *appendJob) checkMembers() (problems []error) {
 		target := j.targets[name]
 		switch _, found := j.sources[name]; {
 		case found:
-		case slices.Contains(target.Array.Dims, j.dim):
-			problems = append(problems, job.Mismatchf("the source has no array %q, which would fall behind along %q", name, j.dim))
+		case j.axis.Numbered && j.source.leavesOut(name) && whole[name] != nil:
+			// Without names, only the user can tell that an array is not meant to grow.
+		case j.axis.In(target.Array) >= 0:
+			problems = append(problems, job.Mismatchf("the source has no array %q, which would fall behind along %q", name, j.axis.Name))
 		case used[path.Base(name)] && matching.IsCoordinate(target, path.Base(name)):
 			problems = append(problems, job.Mismatchf("the source has no coordinate %q to compare with the target's", name))
 		}

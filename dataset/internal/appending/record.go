@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 
@@ -13,60 +14,106 @@ import (
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
-	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
+
+// extendedVersion is that of a record with Axes or Replaced, which a program that knows only version 1 would undo
+// wrongly. Whoever reads records through package hierarchy takes such a one to be about every array, and past writing.
+const extendedVersion = 2
 
 // appendRecord keeps other changes of shape out, and tells a rerun where this one began.
 type appendRecord struct {
 	Version int    `json:"version"`
 	Source  string `json:"source"`
 	Dim     string `json:"dim"`
-	// Lengths holds each array's length along Dim before and after.
+	// Lengths holds each changing array's length along Dim before and after.
 	Lengths map[string][2]int `json:"lengths"`
 	// Writing says that no shape has been changed yet, so that an array that has
 	// grown holds the values of somebody else.
 	Writing bool `json:"writing,omitempty"`
+
+	// Axes has the number of the axis in the arrays that do not call it Dim.
+	Axes map[string]int `json:"axes,omitempty"`
+	// Replaced has the arrays in which old values change. replace.go explains the stages of Replacing.
+	Replaced  map[string]replacement `json:"replaced,omitempty"`
+	Replacing string                 `json:"replacing,omitempty"`
+}
+
+// newRecord returns the record of an append that is about to begin.
+func newRecord(source, dim string, pairs []*pairing) appendRecord {
+	r := appendRecord{
+		Version: hierarchy.RecordVersion, Source: source, Dim: dim, Writing: true,
+		Lengths: map[string][2]int{}, Axes: map[string]int{}, Replaced: map[string]replacement{},
+	}
+	for _, p := range pairs {
+		if !p.changes() {
+			continue
+		}
+		r.Lengths[p.path] = p.lengths()
+		if r.axisOf(p.path, p.target.Array) != p.axis {
+			r.Axes[p.path] = p.axis
+			r.Version = extendedVersion
+		}
+		if len(p.steps.to) > 0 {
+			r.Replaced[p.path] = replacement{Steps: runsOf(p.steps.to), Shape: p.target.Array.Shape}
+			r.Replacing = stageSaving
+			r.Version = extendedVersion
+		}
+	}
+	return r
+}
+
+// axisOf returns the number of the axis along which the array at a path grows, or -1 if it has no such axis.
+func (r *appendRecord) axisOf(path string, a *metadata.Array) int {
+	axis, isNumbered := r.Axes[path]
+	switch {
+	case !isNumbered:
+		return slices.Index(a.Dims, r.Dim)
+	case axis >= len(a.Shape):
+		return -1
+	}
+	return max(axis, -1)
+}
+
+// parseRecord reads a record of either version.
+func parseRecord(data []byte) (*appendRecord, error) {
+	r := new(appendRecord)
+	var head struct{ Version int }
+	err := json.Unmarshal(data, &head)
+	if err == nil && head.Version != hierarchy.RecordVersion && head.Version != extendedVersion {
+		return nil, fmt.Errorf("has version %d, and this program knows only up to %d: %w", head.Version, extendedVersion, errors.ErrUnsupported)
+	}
+	if err := errors.Join(err, json.Unmarshal(data, r)); err != nil {
+		return nil, fmt.Errorf("is %w: %w", errs.ErrDamaged, err)
+	}
+	isSound := slices.Contains([]string{"", stageSaving, stageSaved, stageDone}, r.Replacing) && (r.Replacing == "") == (len(r.Replaced) == 0)
+	for path, replaced := range r.Replaced {
+		isSound = isSound && len(replaced.Steps) > 0 && replaced.isSound(r.Lengths[path][0])
+	}
+	if !isSound {
+		return nil, fmt.Errorf("is %w: what it says of replaced steps cannot be true", errs.ErrDamaged)
+	}
+	return r, nil
 }
 
 func (j *appendJob) recordKey() string { return keypath.Join(j.root, hierarchy.AppendRecordName) }
 
-// isRerun reports whether the job finishes an append that was stopped.
-func (j *appendJob) isRerun() bool {
-	return j.stopped != nil && !j.overtaken && j.stopped.Source == j.record.Source && j.stopped.Dim == j.dim
-}
-
-// rewind makes the targets what they were before the stopped append. It stores nothing.
-func (j *appendJob) rewind(ctx context.Context) (err error) {
-	stopped, now := j.stopped, map[string][2]int{}
-	for _, path := range slices.Sorted(maps.Keys(stopped.Lengths)) {
-		lengths, length := stopped.Lengths[path], -1
-		if target, found := j.targets[path]; found && slices.Contains(target.Array.Dims, stopped.Dim) {
-			length = target.Array.Shape[slices.Index(target.Array.Dims, stopped.Dim)]
-			now[path] = [2]int{length, max(length, lengths[1])}
-		}
-		if length == lengths[0] || length == lengths[1] && !stopped.Writing {
-			continue
-		}
-		j.overtaken = true
-		if !j.Overwrite {
-			return fmt.Errorf("%w: %q has changed since the %w append that %s records", job.ErrMismatch, "/"+path, job.ErrUnfinished, j.recordKey())
-		}
+// loadRecord returns the target's record, or nil.
+func (j *appendJob) loadRecord(ctx context.Context) (*appendRecord, error) {
+	data, err := objects.Read(ctx, j.store, j.recordKey(), metadata.MaxDocumentBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	if j.overtaken {
-		stopped.Lengths = now // only what lies beyond the present shapes is left to undo
+	if err != nil {
+		return nil, errs.In(j.recordKey(), err)
 	}
-	if !j.isRerun() && !j.Overwrite {
-		return fmt.Errorf("an append of another source is %w (%s)", job.ErrUnfinished, j.recordKey())
+	r, err := parseRecord(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", j.recordKey(), err)
 	}
-	for path, lengths := range stopped.Lengths {
-		if j.targets[path], err = resized(j.targets[path], stopped.Dim, lengths[0]); err != nil {
-			return errs.In(path, err)
-		}
-	}
-	return nil
+	return r, nil
 }
 
 // checkNeighbours fails if an append to a node above or below is unfinished, since it may write to the same arrays.
@@ -86,8 +133,7 @@ func (j *appendJob) checkNeighbours(ctx context.Context, below *hierarchy.Scan) 
 // claim stores the record, and makes sure that the target is still what was checked.
 func (j *appendJob) claim(ctx context.Context) error {
 	if j.isRerun() {
-		j.record.Writing = j.stopped.Writing
-		return nil
+		return j.takeUp(ctx)
 	}
 	if j.stopped != nil {
 		if err := j.discardStopped(ctx); err != nil {
@@ -101,7 +147,7 @@ func (j *appendJob) claim(ctx context.Context) error {
 		return err
 	}
 	if err := j.checkShapes(ctx); err != nil {
-		return errors.Join(err, j.release(context.WithoutCancel(ctx)))
+		return errors.Join(err, j.release(context.WithoutCancel(ctx), &j.record))
 	}
 	return nil
 }
@@ -113,31 +159,43 @@ func (j *appendJob) endWriting(ctx context.Context) error {
 			return err
 		}
 	}
+	j.record.Writing = false
+	return j.update(ctx)
+}
+
+// update stores the job's record as it now is.
+func (j *appendJob) update(ctx context.Context) error {
+	return j.rewrite(ctx, &j.record, func(stored *appendRecord) { *stored = j.record })
+}
+
+// rewrite changes the stored record, if that is still of the same append as r.
+func (j *appendJob) rewrite(ctx context.Context, r *appendRecord, change func(stored *appendRecord)) error {
 	return objects.Update(ctx, j.store, j.recordKey(), metadata.MaxDocumentBytes, func(old []byte) ([]byte, error) {
-		if !j.owns(old) {
+		stored, err := parseRecord(old)
+		if err != nil || !r.isOfSameAppend(stored) {
 			return nil, fmt.Errorf("%w: another run has finished or discarded this append", job.ErrMismatch)
 		}
-		j.record.Writing = false
-		data, err := json.Marshal(j.record)
+		change(stored)
+		data, err := json.Marshal(stored)
 		return append(data, '\n'), err
 	})
 }
 
-// owns reports whether a stored record is that of this append.
-func (j *appendJob) owns(data []byte) bool {
-	var stored appendRecord
-	return json.Unmarshal(data, &stored) == nil && stored.Source == j.record.Source && maps.Equal(stored.Lengths, j.record.Lengths)
+// isOfSameAppend reports false for a nil record.
+func (r *appendRecord) isOfSameAppend(other *appendRecord) bool {
+	return other != nil && other.Source == r.Source && maps.Equal(other.Lengths, r.Lengths)
 }
 
-// release removes the record, unless by now it is that of another append.
-func (j *appendJob) release(ctx context.Context) error {
+// release removes the record, unless by now it is that of another append than r.
+func (j *appendJob) release(ctx context.Context, r *appendRecord) error {
 	return objects.Retry(ctx, func() error {
 		object, cond, err := objects.OpenForUpdate(ctx, j.store, j.recordKey(), store.Range{})
 		if object == nil {
 			return err
 		}
 		defer object.Close()
-		if data, err := objects.ReadAll(ctx, object, metadata.MaxDocumentBytes); err != nil || !j.owns(data) {
+		data, err := objects.ReadAll(ctx, object, metadata.MaxDocumentBytes)
+		if stored, _ := parseRecord(data); err != nil || !r.isOfSameAppend(stored) {
 			return err
 		}
 		if err := j.store.Delete(ctx, j.recordKey(), cond); !errors.Is(err, errors.ErrUnsupported) {
@@ -148,33 +206,16 @@ func (j *appendJob) release(ctx context.Context) error {
 	})
 }
 
-// discardStopped undoes an unfinished append: its shapes first, and then its chunks.
-func (j *appendJob) discardStopped(ctx context.Context) error {
-	paths := slices.Sorted(maps.Keys(j.stopped.Lengths))
-	targets := make([]*handle.Node, len(paths))
-	err := sched.Each(ctx, store.TraitsOf(j.store).Writes, len(paths), func(i int) error {
-		targets[i] = j.targets[paths[i]]
-		lengths := j.stopped.Lengths[paths[i]]
-		return setLength(ctx, targets[i], j.stopped.Dim, lengths[0], lengths[:]...)
-	})
-	if err != nil {
+// cleanUp removes what an append that is whole has kept in its target, the record last.
+func (j *appendJob) cleanUp(ctx context.Context, r *appendRecord) error {
+	if r.Replacing == "" {
+		return j.release(ctx, r)
+	}
+	if err := j.rewrite(ctx, r, func(stored *appendRecord) { stored.Replacing = stageDone }); err != nil {
 		return err
 	}
-	growth, err := job.PlanGrowth(ctx, j.targetTree, j.stopped.Lengths, j.stopped.Dim)
-	if err != nil {
+	if err := j.removeSaved(ctx); err != nil {
 		return err
 	}
-	if err := errors.Join(growth.Undo(ctx, j.store), j.refresh(ctx, targets)); err != nil {
-		return err
-	}
-	for i, target := range targets {
-		grown, err := resized(target, j.stopped.Dim, j.stopped.Lengths[paths[i]][1])
-		if err != nil {
-			return err
-		}
-		if err := grown.Pipeline.Shrink(ctx, target.Array.Shape); err != nil {
-			return err
-		}
-	}
-	return nil
+	return j.release(ctx, r)
 }

@@ -21,18 +21,20 @@ const listedPerVisit = 256
 // occupied returns the boxes of the source outside which both sides read as their fill values and
 // those agree, or nil if all must be visited. They include what the target stores in the source's
 // place, so that what a killed job or another program left beyond the edge is overwritten.
+// It is only for a source that is taken whole, and replaces nothing.
 func (p *pairing) occupied(ctx context.Context) (iter.Seq[blocks.Box], error) {
-	if p.survey == nil || p.survey.Stored == nil {
+	stored := p.origin.survey.Stored
+	if stored == nil {
 		return nil, nil
 	}
 	cells := blocks.CellsOf(p.source).Len()
-	if len(p.survey.Stored.Cells) >= cells-cells/2 || !p.absentReadsAlike() {
+	if len(stored.Cells) >= cells-cells/2 || !p.absentReadsAlike() {
 		return nil, nil
 	}
 	target := cmp.Or(p.grown, p.target)
 	// A visit costs a chunk of the target, or what lies in one of the source.
 	visits := max(cells, blocks.Product(p.source.Array.Shape)/blocks.Product(target.Array.Grid.Largest()))
-	boxes, listed := slices.Collect(p.survey.Stored.Boxes()), 0
+	boxes, listed := slices.Collect(stored.Boxes()), 0
 	for object, err := range target.Pipeline.Objects(ctx) {
 		listed++
 		switch {
@@ -82,10 +84,10 @@ func (p *pairing) absentReadsAlike() bool {
 func (c *checker) checkDroppedNaNs(ctx context.Context) error {
 	for _, p := range c.pairs {
 		from, to := p.source.Array, p.target.Array
-		if p.axis < 0 || !cf.IsNaN(from.Fill) || from.Fill == to.Fill || to.DType.Kind() != nd.KindFloat || slices.Contains(to.Shape, 0) {
+		if !p.changes() || !cf.IsNaN(from.Fill) || from.Fill == to.Fill || to.DType.Kind() != nd.KindFloat || slices.Contains(to.Shape, 0) {
 			continue
 		}
-		if p.survey.Stored == nil || len(p.survey.Stored.Cells) == blocks.CellsOf(p.source).Len() {
+		if stored := p.origin.survey.Stored; stored == nil || len(stored.Cells) == blocks.CellsOf(p.origin.stored).Len() {
 			continue
 		}
 		last := blocks.Box{Start: make([]int, len(to.Shape)), Shape: slices.Clone(to.Shape)}

@@ -20,61 +20,80 @@ import (
 
 // pairing is an array of the source and its namesake in the target.
 type pairing struct {
-	path           string
+	path string
+	// source only describes the values, which come from origin.
 	source, target *handle.Node
+	origin         origin
 	// axis is -1 for an array that does not grow, and must be equal on both sides.
 	axis int
-	// The source's count positions along the axis go to the target's from start.
-	start, count int
+	// start is the target's length along the axis.
+	start int
+	// steps has those that are added, and as shared ones those that are replaced.
+	steps placement
 	// grown is the target at its new shape, or nil if it does not grow.
 	grown *handle.Node
-	// convert is nil if both sides store values alike.
-	convert blocks.Step
+	// converter and convert are nil if both sides store values alike.
+	converter *cf.Converter
+	convert   blocks.Step
 	// encoding is the target's.
 	encoding cf.Encoding
-	// survey is the source's. It is nil for an array outside the appended node.
-	survey *job.Survey
 }
 
-func (p *pairing) lengths() [2]int { return [2]int{p.start, p.start + p.count} }
+func (p *pairing) lengths() [2]int { return [2]int{p.start, p.start + p.steps.added.Count} }
 
-func newPairing(path string, target, source matching.Variable, dim string) (*pairing, error) {
-	from, to := source.Array, target.Array
-	p := &pairing{path: path, source: source.Node, target: target.Node, encoding: target.Encoding, axis: slices.Index(to.Dims, dim)}
-	if err := matching.CheckAxes(from, to, dim); err != nil {
+// changes reports whether anything is written to the target.
+func (p *pairing) changes() bool { return p.steps.added.Count > 0 || len(p.steps.to) > 0 }
+
+// newPairing returns a pairing whose steps are yet to be placed.
+func newPairing(path string, target, source matching.Variable, from origin, axis matching.Axis) (*pairing, error) {
+	if err := matching.CheckAxes(source.Array, target.Array, axis); err != nil {
 		return nil, err
+	}
+	p := &pairing{path: path, source: source.Node, target: target.Node, origin: from, encoding: target.Encoding, axis: axis.In(target.Array)}
+	given, kept := source.Encoding, target.Encoding
+	if p.axis < 0 {
+		// Such an array gains no value that a valid range could hide.
+		given, kept = given.WithoutRange(), kept.WithoutRange()
 	}
 	var err error
+	if p.converter, err = cf.NewConverter(given, kept); err != nil {
+		return nil, matching.AsMismatch(err)
+	}
+	p.convert = matching.StepOf(p.converter)
 	if p.axis < 0 {
-		p.convert, err = matching.ConversionToCompare(source.Encoding, target.Encoding)
-		return p, err
+		return p, nil
 	}
-	if p.convert, err = matching.Conversion(source.Encoding, target.Encoding); err != nil {
-		return p, err
-	}
-	if err := p.unreadable(); err != nil {
-		return nil, err
-	}
-	p.start = to.Shape[p.axis]
-	p.count = from.Shape[p.axis]
-	if p.grown, err = resized(target.Node, dim, p.start+p.count); err != nil {
-		return nil, err
-	}
-	p.grown.Watch = target.Watch // the stored shape stays the old one while the values are written
-	return p, cmp.Or(p.grown.CheckEncode(), p.checkEdgeKeepsValues())
+	p.start = target.Array.Shape[p.axis]
+	return p, p.unreadable()
 }
 
-func (p *pairing) unreadable() error { return cmp.Or(p.source.Unreadable, p.target.Unreadable) }
+// place makes an array that grows take some steps. Without replace it leaves those that it has.
+func (p *pairing) place(steps placement, replace bool) (err error) {
+	p.steps = steps
+	if !replace {
+		p.steps = placement{added: steps.added}
+	}
+	if p.grown, err = resized(p.target, p.axis, p.lengths()[1]); err != nil {
+		return err
+	}
+	p.grown.Watch = p.target.Watch // the stored shape stays the old one while the values are written
+	return cmp.Or(p.grown.CheckEncode(), p.checkOldValuesStay())
+}
+
+func (p *pairing) unreadable() error { return cmp.Or(p.origin.stored.Unreadable, p.target.Unreadable) }
 
 // kept returns the target with its encoding.
 func (p *pairing) kept() matching.Variable {
 	return matching.Variable{Node: p.target, Encoding: p.encoding}
 }
 
-// checkEdgeKeepsValues refuses to append into a chunk whose old values a lossy codec would round again.
-func (p *pairing) checkEdgeKeepsValues() error {
-	if p.count == 0 || !slices.ContainsFunc(p.target.Array.Codecs, metadata.IsLossy) {
+// checkOldValuesStay refuses to write into a chunk whose old values a lossy codec would round again.
+func (p *pairing) checkOldValuesStay() error {
+	if !p.changes() || !slices.ContainsFunc(p.target.Array.Codecs, metadata.IsLossy) {
 		return nil
+	}
+	if len(p.steps.to) > 0 {
+		return job.Mismatchf("no step can be replaced under a lossy codec, which would round old values again; copy the target with a lossless compressor first")
 	}
 	chunks := blocks.Whole(p.grown).Geometry().Chunks
 	if _, start, _ := chunks[p.axis].Locate(p.start); start < p.start {
@@ -83,21 +102,25 @@ func (p *pairing) checkEdgeKeepsValues() error {
 	return nil
 }
 
-// inTarget returns where a box of the source lies in the grown target.
-func (p *pairing) inTarget(box blocks.Box) blocks.Box {
-	box.Start = slices.Clone(box.Start)
-	box.Start[p.axis] += p.start
-	return box
+// written returns the positions along the axis of the grown target that get values, in ascending order.
+func (p *pairing) written() nd.Axis {
+	return followedBy(p.steps.to, span(p.start, p.steps.added.Count))
 }
 
-// writing returns the sink that stores the source's values, or nil if the array does not grow.
-func (p *pairing) writing() (blocks.Sink, error) {
+// taken returns the values that are written, or for an array that does not grow, compared.
+func (p *pairing) taken() origin {
 	if p.axis < 0 {
+		return p.origin
+	}
+	return p.origin.narrowed(p.axis, followedBy(p.steps.from, p.steps.added))
+}
+
+// writing returns the sink that stores the source's values, or nil if there are none to store.
+func (p *pairing) writing() (blocks.Sink, error) {
+	if !p.changes() {
 		return nil, nil
 	}
-	start := make([]int, len(p.source.Array.Shape))
-	start[p.axis] = p.start
-	return blocks.Select(p.grown, nd.Box(start, p.source.Array.Shape))
+	return along(p.grown, p.axis, p.written())
 }
 
 // checking returns the sink that must take the source's values before anything is written, or nil.
@@ -107,7 +130,7 @@ func (p *pairing) checking() (blocks.Sink, error) {
 	}
 	place, err := p.writing()
 	switch {
-	case err != nil:
+	case err != nil || place == nil:
 		return nil, err
 	case slices.ContainsFunc(p.target.Array.Codecs, metadata.MayRefuse):
 		return p.rehearsing(place.Geometry())
@@ -119,7 +142,10 @@ func (p *pairing) checking() (blocks.Sink, error) {
 }
 
 func (p *pairing) compareStored(ctx context.Context, s job.Settings) error {
-	return matching.CompareStored(ctx, s, p.source, p.target, p.convert)
+	if p.origin.cuts != nil {
+		return job.Mismatchf("only a part of the array is picked")
+	}
+	return matching.CompareStored(ctx, s, p.origin.stored, p.target, p.convert)
 }
 
 // checkValues makes sure that the arrays that do not grow are equal, and that the others can be stored.
@@ -141,12 +167,7 @@ func checkValues(ctx context.Context, s job.Settings, pairs []*pairing) error {
 	return move(ctx, s, decodable, (*pairing).checking)
 }
 
-// run moves the source's values of each array to the sink that choose returns for it, if any.
-func (j *appendJob) run(ctx context.Context, choose func(*pairing) (blocks.Sink, error)) error {
-	return move(ctx, j.Settings, j.pairs, choose)
-}
-
-// move is run for some pairs.
+// move takes the source's values of each array to the sink that choose returns for it, if any.
 func move(ctx context.Context, s job.Settings, pairs []*pairing, choose func(*pairing) (blocks.Sink, error)) error {
 	var transfers []*blocks.Transfer
 	for _, p := range pairs {
@@ -163,6 +184,11 @@ func move(ctx context.Context, s job.Settings, pairs []*pairing, choose func(*pa
 		}
 		transfers = append(transfers, t)
 	}
+	return runAll(ctx, s, transfers)
+}
+
+// runAll runs some transfers within the job's budget.
+func runAll(ctx context.Context, s job.Settings, transfers []*blocks.Transfer) error {
 	budget, err := blocks.Budget(s.Memory, transfers...)
 	if err != nil {
 		return err
@@ -171,29 +197,14 @@ func move(ctx context.Context, s job.Settings, pairs []*pairing, choose func(*pa
 }
 
 func (p *pairing) transferTo(ctx context.Context, sink blocks.Sink) (t *blocks.Transfer, err error) {
-	t = blocks.New(blocks.Whole(p.source), p.convert, sink)
+	from := p.taken()
+	t = blocks.New(from.values(), p.convert, sink)
 	t.Name = p.path
+	if from.cuts != nil || from.survey == nil || len(p.steps.to) > 0 {
+		return t, t.Measure(ctx, t.Whole())
+	}
 	if t.Occupied, err = p.occupied(ctx); err != nil {
 		return nil, err
 	}
-	sample := t.Whole()
-	if p.survey != nil {
-		sample = p.survey.Sample
-	}
-	return t, t.Measure(ctx, sample)
-}
-
-// checkDirection makes sure that a coordinate goes on as it was going, and that labels do not repeat.
-// Where the target shows no direction, forwards gives the sign of each step, unless it is 0.
-func (p *pairing) checkDirection(ctx context.Context, o blocks.Options, forwards int) error {
-	course := matching.NewCourse(p.encoding)
-	if err := blocks.Stream(ctx, blocks.Whole(p.target), o, course.Follow); err != nil {
-		return err
-	}
-	course.BeginSource(forwards)
-	sink := blocks.Visitor{
-		Like:  blocks.Geometry{Shape: p.source.Array.Shape, DType: p.target.Array.DType, Ordered: true},
-		Visit: func(_ context.Context, _ blocks.Box, values nd.View, _ int) error { return course.Follow(values) },
-	}
-	return blocks.Run(ctx, o, blocks.New(blocks.Whole(p.source), p.convert, sink))
+	return t, t.Measure(ctx, from.survey.Sample)
 }

@@ -113,7 +113,7 @@ func (j *joiner) differences(source, target *input, path string, start int) []cf
 	given, kept := source.meaning, target.meaning
 	return slices.Concat(
 		cf.CompareAttrs(given.attrs[path], kept.attrs[path]),
-		matching.CompareSystems(given.systems[path], kept.systems[path], cf.Seam{Dim: j.dim, Start: start}))
+		matching.CompareSystems(given.systems[path], kept.systems[path], cf.Seam{Dim: j.axis.Name, Start: start}))
 }
 
 func (j *joiner) compareWithEach(in *input, others []*input) error {

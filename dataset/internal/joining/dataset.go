@@ -26,6 +26,8 @@ type dataset struct {
 	around *matching.Surroundings
 	// variables has the arrays by their paths below the root. Bounds have the units that they inherit.
 	variables map[string]variable
+	// indexes has the paths of the region indexes that are left out of the tree.
+	indexes []string
 }
 
 // variable is an array of a source, ready to be read while that is open.
@@ -35,10 +37,13 @@ type variable struct {
 	stamp  uint64
 }
 
-// load reads the metadata of an open source.
-func load(ctx context.Context, in *input, o *opened) (*dataset, error) {
+// load reads the metadata of an open source that is joined along the axis dim.
+func load(ctx context.Context, in *input, o *opened, dim string) (*dataset, error) {
 	d := &dataset{input: in}
-	fill := func(tree nodetree.Tree) error { return d.fill(ctx, tree) }
+	fill := func(tree nodetree.Tree) error {
+		d.indexes = convention.New(tree.Metadata()).IndexesAlong(dim)
+		return d.fill(ctx, slices.DeleteFunc(slices.Clone(tree), func(m nodetree.Member) bool { return slices.Contains(d.indexes, m.Rel) }))
+	}
 	if _, isForeign := o.store.(virtual.Foreign); !isForeign {
 		return d, nodetree.LoadSource(ctx, o.store, o.path, fill)
 	}
@@ -122,7 +127,7 @@ func (j *joiner) reload(ctx context.Context, in *input) (*dataset, error) {
 		return nil, inSource(in, err)
 	}
 	defer j.sources.release(o)
-	d, err := load(ctx, in, o)
+	d, err := load(ctx, in, o, j.axis.Name)
 	if err != nil {
 		return nil, inSource(in, err)
 	}

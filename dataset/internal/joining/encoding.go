@@ -209,8 +209,8 @@ func (j *joiner) adopt(ctx context.Context, first *dataset, family []*array, rec
 		*r = *a
 		r.spec.Attrs = maps.Clone(a.spec.Attrs)
 		recode(&r.spec)
-		layout := metadata.Layout{DType: r.spec.DType, Fill: fillOf(r.spec)}
-		node := &metadata.Node{Format: r.spec.Format, Attrs: r.spec.Attrs, Array: &metadata.Array{Layout: layout}}
+		layout := metadata.Layout{Shape: r.spec.Shape, DType: r.spec.DType, Fill: fillOf(r.spec)}
+		node := &metadata.Node{Format: r.spec.Format, Attrs: r.spec.Attrs, Array: &metadata.Array{Layout: layout, Dims: r.spec.Dims}}
 		r.encoding = first.around.EncodingOf(&handle.Node{Node: node, Path: first.variables[a.path].Path})
 		r.isRecoded = !r.all(r.encoding.Equal)
 		if err := j.try(ctx, a, r.encoding, r.spec.DType); err != nil {

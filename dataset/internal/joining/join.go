@@ -61,7 +61,8 @@ type piece struct {
 // joiner holds what is needed only to make a join.
 type joiner struct {
 	job.Settings
-	dim     string
+	// axis is known once the reference is loaded.
+	axis    matching.Axis
 	sources *cache
 	// inputs are in the order given, until they are sorted.
 	inputs []*input
@@ -81,12 +82,12 @@ type joiner struct {
 	findings  matching.Findings
 }
 
-// Join checks the sources, and returns the store whose root is their join along the axis dim.
+// Join checks the sources, and returns the store whose root is their join along the axis that dim names or numbers.
 func Join(ctx context.Context, sources []Source, dim string, s job.Settings) (*Store, error) {
 	if len(sources) == 0 || dim == "" {
 		return nil, fmt.Errorf("%w: a join needs a source and the name of an axis", fs.ErrInvalid)
 	}
-	j := &joiner{Settings: s, dim: dim, sources: newCache(), differing: map[string]map[string]bool{}}
+	j := &joiner{Settings: s, axis: matching.Axis{Name: dim}, sources: newCache(), differing: map[string]map[string]bool{}}
 	for _, source := range sources {
 		j.inputs = append(j.inputs, &input{Source: source})
 	}

@@ -97,13 +97,13 @@ func (j *joiner) askConventions(first *dataset, tree []metadata.Member, arrays m
 		return nil
 	}
 	d := convention.New(first.tree.Metadata())
-	if err := d.CheckGrowth(growing, j.dim); err != nil {
+	if err := d.CheckGrowth(growing, j.axis.Name); err != nil {
 		return errs.In(first.Name, matching.AsMismatch(err))
 	}
 	for _, warning := range d.Warnings() {
 		j.note("", "%s", warning)
 	}
-	for _, declared := range d.Declarations(growing, j.dim) {
+	for _, declared := range d.Declarations(growing, j.axis.Name) {
 		a := arrays[declared.Array]
 		owner := &tree[slices.IndexFunc(tree, func(m metadata.Member) bool { return m.Path == declared.Owner })]
 		doc := declared.WithLength(owner.Docs[declared.Document], a.spec.Shape[a.axis])

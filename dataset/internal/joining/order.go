@@ -20,7 +20,7 @@ import (
 func (j *joiner) sort() {
 	coordinate := j.outermostCoordinate()
 	if coordinate == nil && len(j.inputs) > 1 {
-		j.note("", "the axis %q has no coordinate, so the sources are joined in the order given, and none is checked for overlap", j.dim)
+		j.note("", "the axis %q has no coordinate, so the sources are joined in the order given, and none is checked for overlap", j.axis.Name)
 	}
 	starts := make(map[*input]*big.Rat, len(j.inputs))
 	direction := 0

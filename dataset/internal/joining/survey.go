@@ -65,19 +65,22 @@ func (j *joiner) survey(ctx context.Context) error {
 
 // takeReference finds the join's arrays in the first source.
 func (j *joiner) takeReference(ctx context.Context, in *input, o *opened) (err error) {
-	if j.reference, err = load(ctx, in, o); err != nil {
+	if j.reference, err = load(ctx, in, o, j.axis.Name); err != nil {
+		return err
+	}
+	if j.axis, err = matching.FindAxis(j.axis.Name, j.reference.tree); err != nil {
 		return err
 	}
 	byPlace := map[string]*array{}
 	for i, path := range slices.Sorted(maps.Keys(j.reference.variables)) {
 		v := j.reference.variables[path]
-		a := &array{path: path, index: i, axis: slices.Index(v.Array.Dims, j.dim), isCoordinate: matching.IsCoordinate(v.Node, j.dim)}
+		a := &array{path: path, index: i, axis: j.axis.In(v.Array), isCoordinate: matching.IsCoordinate(v.Node, j.axis.Name)}
 		a.isHeld = a.isCoordinate
 		j.arrays = append(j.arrays, a)
 		byPlace[v.Path] = a
 	}
 	if !slices.ContainsFunc(j.arrays, func(a *array) bool { return a.grows() && a.isShown() }) {
-		return job.Mismatchf("no array has an axis named %q", j.dim)
+		return j.axis.Absent()
 	}
 	for _, a := range j.arrays {
 		for _, place := range matching.BoundsOf(j.reference.variables[a.path].Node) {
@@ -96,7 +99,7 @@ func (j *joiner) surveyOther(ctx context.Context, in *input) error {
 		return err
 	}
 	defer j.sources.release(o)
-	d, err := load(ctx, in, o)
+	d, err := load(ctx, in, o, j.axis.Name)
 	if err != nil {
 		return err
 	}
@@ -152,8 +155,11 @@ func (j *joiner) record(ctx context.Context, d *dataset, o *opened) error {
 		first := cmp.Or(firstInGroup[group], a)
 		firstInGroup[group] = first
 		if own, other := a.in(d.input).length, first.in(d.input).length; own != other {
-			return job.Mismatchf("%q and %q differ in length along %q: %d and %d", first.path, a.path, j.dim, other, own)
+			return job.Mismatchf("%q and %q differ in length along %q: %d and %d", first.path, a.path, j.axis.Name, other, own)
 		}
+	}
+	for _, index := range d.indexes {
+		j.note(index, "the join has no region index, since those of its sources count other chunks; an append renews that of its target")
 	}
 	if err := j.recordAttrs(ctx, d); err != nil {
 		return err
@@ -171,7 +177,7 @@ func (j *joiner) record(ctx context.Context, d *dataset, o *opened) error {
 
 func (j *joiner) recordArray(ctx context.Context, d *dataset, a *array) error {
 	v, reference := d.variables[a.path], j.reference.variables[a.path]
-	if err := matching.CheckAxes(v.Array, reference.Array, j.dim); err != nil {
+	if err := matching.CheckAxes(v.Array, reference.Array, j.axis); err != nil {
 		return err
 	}
 	p := a.in(d.input)

@@ -12,6 +12,9 @@ import (
 
 // Course follows a coordinate through the target, and then through each source.
 type Course struct {
+	// NoGaps makes the sources keep the target's rhythm too.
+	NoGaps bool
+
 	encoding cf.Encoding
 	inSource bool
 	// position is that of the next value on the current side.
@@ -21,6 +24,9 @@ type Course struct {
 	last, least, greatest *big.Rat
 	// direction is the sign of the last step that was not zero.
 	direction int
+	// recent has the target's last values, and rhythm is nil until a source must keep theirs.
+	recent []*big.Rat
+	rhythm *cf.Rhythm
 }
 
 // NewCourse begins in the target. All values are given in one encoding.
@@ -34,17 +40,32 @@ func (c *Course) BeginSource(forwards int) {
 	c.inSource = true
 	c.position = 0
 	c.direction = cmp.Or(c.direction, forwards)
+	if c.NoGaps && c.rhythm == nil {
+		c.rhythm = c.encoding.Rhythm(c.recent)
+	}
 }
 
 // Follow takes the next values, in the target's encoding.
 func (c *Course) Follow(values nd.View) error {
+	return c.FollowExcept(values, func(int) bool { return false })
+}
+
+// FollowExcept is Follow, but passes over the values of some positions, counted from the start of their side. None may be missing.
+func (c *Course) FollowExcept(values nd.View, isLeftOut func(position int) bool) error {
 	numbers, ordered := c.encoding.Ordinals(values)
+	if c.NoGaps && !ordered {
+		return job.Mismatchf("the coordinate holds labels, among which no gap can show")
+	}
 	for i := range values.Len() {
 		var err error
-		if ordered {
-			err = c.addNumber(numbers[i])
-		} else {
+		switch {
+		case ordered && numbers[i] == nil && c.inSource:
+			err = job.Mismatchf("position %d of the source's axis has no value", c.position)
+		case isLeftOut(c.position):
+		case !ordered:
 			err = c.addLabel(values, i)
+		case numbers[i] != nil:
+			err = c.addNumber(numbers[i])
 		}
 		if err != nil {
 			return err
@@ -67,28 +88,20 @@ func (c *Course) addLabel(values nd.View, i int) error {
 	return nil
 }
 
-// addNumber takes nil for a missing value.
 func (c *Course) addNumber(x *big.Rat) error {
-	switch {
-	case x == nil && c.inSource:
-		return job.Mismatchf("position %d of the source's axis has no value", c.position)
-	case x == nil:
-		return nil
-	case c.last == nil:
+	if c.NoGaps && !c.inSource {
+		c.recent = append(c.recent[max(len(c.recent)+1-cf.RhythmSteps, 0):], x)
+	}
+	if c.last == nil {
 		c.last, c.least, c.greatest = x, x, x
 		return nil
 	}
-	step := x.Cmp(c.last)
-	if c.inSource && (step == 0 || step == -c.direction) {
-		return job.Mismatchf("the axis would overlap or turn back at position %d of the source: in the target's units, %s would follow %s",
-			c.position, formatRat(x), formatRat(c.last))
+	if c.inSource {
+		if err := c.checkNext(x); err != nil {
+			return err
+		}
 	}
-	// A target that is not in order says little by its last step.
-	if c.inSource && x.Cmp(c.least) >= 0 && x.Cmp(c.greatest) <= 0 {
-		return job.Mismatchf("the axis would overlap at position %d of the source: in the target's units, %s lies between %s and %s",
-			c.position, formatRat(x), formatRat(c.least), formatRat(c.greatest))
-	}
-	c.direction = cmp.Or(step, c.direction)
+	c.direction = cmp.Or(x.Cmp(c.last), c.direction)
 	c.last = x
 	if x.Cmp(c.least) < 0 {
 		c.least = x
@@ -99,10 +112,23 @@ func (c *Course) addNumber(x *big.Rat) error {
 	return nil
 }
 
-func formatRat(r *big.Rat) string {
-	if r.IsInt() {
-		return r.RatString()
+// checkNext fails unless a value of a source may follow the last.
+func (c *Course) checkNext(x *big.Rat) error {
+	label := c.encoding.Label
+	if step := x.Cmp(c.last); step == 0 || step == -c.direction {
+		return job.Mismatchf("the axis would overlap or turn back at position %d of the source: %s would follow %s",
+			c.position, label(x), label(c.last))
 	}
-	x, _ := r.Float64()
-	return fmt.Sprint(x)
+	// A target that is not in order says little by its last step.
+	if x.Cmp(c.least) >= 0 && x.Cmp(c.greatest) <= 0 {
+		return job.Mismatchf("the axis would overlap at position %d of the source: %s lies between %s and %s",
+			c.position, label(x), label(c.least), label(c.greatest))
+	}
+	if c.rhythm == nil {
+		return nil
+	}
+	if err := c.rhythm.Check(c.last, x); err != nil {
+		return job.Mismatchf("the axis would have a gap, or lose its rhythm, at position %d of the source: %w", c.position, err)
+	}
+	return nil
 }

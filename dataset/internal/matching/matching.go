@@ -7,12 +7,10 @@ package matching
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/format/cf"
-	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/nd"
 )
@@ -23,27 +21,18 @@ type Variable struct {
 	Encoding cf.Encoding
 }
 
-// CheckAxes fails unless two arrays have the same axes, of the same lengths but for the one named dim.
-func CheckAxes(from, to *metadata.Array, dim string) error {
-	if !slices.Equal(from.Dims, to.Dims) || len(from.Shape) != len(to.Shape) {
-		return job.Mismatchf("the axes are %q in the source, and %q in the target", from.Dims, to.Dims)
-	}
-	along := slices.Index(to.Dims, dim)
-	for axis := range to.Shape {
-		if axis != along && (from.Shape[axis] != to.Shape[axis] || to.Dims != nil && to.Dims[axis] == dim) {
-			return job.Mismatchf("the source's shape %v does not go on the target's %v along %q", from.Shape, to.Shape, dim)
-		}
-	}
-	return nil
-}
-
 // Conversion returns the step that stores values under another encoding, or nil if the two are the same.
 func Conversion(from, to cf.Encoding) (blocks.Step, error) {
 	converter, err := cf.NewConverter(from, to)
+	return StepOf(converter), AsMismatch(err)
+}
+
+// StepOf returns a converter as a step, or nil for nil.
+func StepOf(converter *cf.Converter) blocks.Step {
 	if converter == nil {
-		return nil, AsMismatch(err)
+		return nil
 	}
-	return func(dst, src nd.View) error { return AsMismatch(converter.Convert(dst, src)) }, nil
+	return func(dst, src nd.View) error { return AsMismatch(converter.Convert(dst, src)) }
 }
 
 // ConversionToCompare is Conversion for an array that does not grow, and so gains no value that a valid range could hide.

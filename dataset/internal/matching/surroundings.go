@@ -111,7 +111,9 @@ func (s *Surroundings) groupAttrs(n *handle.Node) metadata.Doc {
 // EncodingOf returns what an array's stored values mean.
 func (s *Surroundings) EncodingOf(n *handle.Node) cf.Encoding {
 	var missing nd.Fill
-	if cf.FillIsMissing(n.Format, n.Attrs, s.groupAttrs(n)) {
+	// An array whose axes have no names was not written for xarray, and its fill value is a value like any other.
+	isRead := !isUnnamed(n.Array) || cf.FillIsNodata(n.Attrs)
+	if isRead && cf.FillIsMissing(n.Format, n.Attrs, s.groupAttrs(n)) {
 		missing = n.Array.Fill
 	}
 	encoding, _ := cf.Of(n.Array.DType, missing, n.Attrs) // a fault matters only if values must be converted

@@ -20,6 +20,8 @@ type Converter struct {
 	reflags, checksRange bool
 	// unpack, unless nil, is a shortcut that converts the bytes of many numbers.
 	unpack func(out, in []byte)
+	// rounding is nil if every value must be exact.
+	rounding *rounding
 }
 
 // NewConverter returns nil if the encodings are the same, and an error if no value could be converted.
@@ -179,12 +181,19 @@ func (c *Converter) convertNumber(bits uint64) (converted uint64, err error) {
 	return 0, fmt.Errorf("the value %s lies outside the source's valid range of %v, and would be valid in the target", c.from.show(bits), c.from.valid)
 }
 
-// exactly converts a number that is not missing.
+// exactly converts a number that is not missing. It rounds only where that has been allowed.
 func (c *Converter) exactly(bits uint64) (uint64, error) {
 	if c.from.boolean && c.from.toFloat(bits) != 0 {
 		bits, _ = c.from.fromFloat(1)
 	}
 	converted, exact := c.number(bits)
+	if !exact && c.rounding != nil {
+		rounded, fits := c.round(bits)
+		if !fits {
+			return 0, fmt.Errorf("the value %s, stored as %s, lies beyond the range of %s", c.from.show(bits), c.from.describe(), c.to.describe())
+		}
+		return rounded, nil
+	}
 	if !exact || c.to.boolean && c.to.toFloat(converted) != 0 && c.to.toFloat(converted) != 1 {
 		return 0, c.errInexact(c.from.show(bits))
 	}

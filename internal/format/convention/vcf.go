@@ -27,11 +27,12 @@ func indexBeside(d *Dataset, group string) (string, bool) {
 	return at, d.array(at) != nil && d.array(keypath.Join(group, "variant_position")) != nil
 }
 
+// checkGrowth lets the variants grow only together with their index.
 func (vcf) checkGrowth(d *Dataset, growing map[string]bool, dim string) error {
 	for _, at := range d.arrays {
 		group, _ := split(at)
-		if index, ok := indexBeside(d, group); ok && growing[at] && dim == vcfAxis {
-			return fmt.Errorf("%q would not list the new variants, and queries would miss them; remove it, append, and make it anew", "/"+index)
+		if index, ok := indexBeside(d, group); ok && growing[at] && !growing[index] && dim == vcfAxis {
+			return fmt.Errorf("%q would not list the new variants, and queries would miss them; it is renewed only by an append to its whole group, whose arrays are cut alike", "/"+index)
 		}
 	}
 	return nil
@@ -56,13 +57,71 @@ func (vcf) subset(d *Dataset, s *subsetting) error {
 	return nil
 }
 
-// StaleIndex is a region index whose chunk numbers a copy makes wrong.
+// StaleIndex is a region index that a copy or an append makes wrong.
 type StaleIndex struct {
 	Path string
 	// Contig, Position and Length are the paths of the arrays that it is made from. They may be absent.
 	Contig, Position, Length string
 	// Chunk is the new number of variants in a chunk.
 	Chunk int
+}
+
+func indexIn(group string, chunk int) StaleIndex {
+	in := func(name string) string { return keypath.Join(group, name) }
+	return StaleIndex{in(vcfIndex), in("variant_contig"), in("variant_position"), in("variant_length"), chunk}
+}
+
+// IndexPaths returns those of the region indexes.
+func (d *Dataset) IndexPaths() (paths []string) {
+	for _, at := range d.arrays {
+		group, _ := split(at)
+		if index, ok := indexBeside(d, group); ok && index == at {
+			paths = append(paths, at)
+		}
+	}
+	return paths
+}
+
+// IndexesAlong returns the paths of the region indexes that are wrong once the axis dim has grown.
+func (d *Dataset) IndexesAlong(dim string) []string {
+	if dim != vcfAxis {
+		return nil
+	}
+	return d.IndexPaths()
+}
+
+// RegionIndexes returns those of [Dataset.IndexesAlong] that can be made anew, since their groups are cut alike along the variants.
+func (d *Dataset) RegionIndexes(dim string) (indexes []StaleIndex) {
+	for _, index := range d.IndexesAlong(dim) {
+		group, _ := split(index)
+		var lengths []int
+		for _, at := range d.arrays {
+			in, _ := split(at)
+			axis := slices.Index(d.array(at).Dims, vcfAxis)
+			if in != group || axis < 0 {
+				continue
+			}
+			length := 0
+			if chunks := d.nodes[at].Spec().Chunks; chunks != nil {
+				length = chunks[axis]
+			}
+			lengths = append(lengths, length)
+		}
+		if lengths = slices.Compact(lengths); len(lengths) == 1 && lengths[0] > 0 {
+			indexes = append(indexes, indexIn(group, lengths[0]))
+		}
+	}
+	return indexes
+}
+
+// CutsAlike reports whether readers expect the chunks of all arrays to have one length along the axis dim.
+func (d *Dataset) CutsAlike(dim string) bool {
+	for _, n := range d.nodes {
+		if dim == vcfAxis && (vcf{}).governs(n) {
+			return true
+		}
+	}
+	return d.IndexesAlong(dim) != nil
 }
 
 // Recut returns the indexes that must be made anew when the arrays get the chunks that
@@ -90,8 +149,7 @@ func (d *Dataset) Recut(chunksOf func(at string) []int) (stale []StaleIndex) {
 		switch {
 		case !changed[group]:
 		case indexed && even:
-			in := func(name string) string { return keypath.Join(group, name) }
-			stale = append(stale, StaleIndex{index, in("variant_contig"), in("variant_position"), in("variant_length"), all[0]})
+			stale = append(stale, indexIn(group, all[0]))
 		case indexed:
 			d.Notef(index, "the chunk numbers in it no longer hold, since the arrays are now cut unalike along %q; queries may miss variants", vcfAxis)
 		case !even && d.attrs(group)["vcf_zarr_version"] != nil:
