@@ -3,14 +3,15 @@
 //	go run ./examples/pointserver testdata/weather.zarr
 //	curl 'http://127.0.0.1:8080/t2m?lat=52.4&lon=4.9'
 //
-// The dataset may be a path or a URL. Its variables are float32, and its
-// coordinates lat and lon are float64.
+// The dataset may be a path or a URL, of Zarr or NetCDF. The answer is the unpacked values
+// at the nearest grid point, with null for those that are missing.
 package main
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log"
 	"math"
@@ -21,15 +22,21 @@ import (
 	"sync"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/cf"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store/location"
 )
 
 type server struct {
-	dataset     *location.Location
-	coordinates map[string][]float64
-	cache       *zarr.Cache
-	arrays      sync.Map
+	dataset *location.Location
+	cache   *zarr.Cache
+	fields  sync.Map
+}
+
+// field is a variable, with the names that its latitudes and longitudes have.
+type field struct {
+	*cf.Variable
+	lat, lon string
 }
 
 func newServer(ctx context.Context, where string) (*server, error) {
@@ -37,49 +44,57 @@ func newServer(ctx context.Context, where string) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &server{dataset: dataset, coordinates: map[string][]float64{}, cache: zarr.NewCache(256 << 20)}
-	for _, name := range []string{"lat", "lon"} {
-		a, err := s.array(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		values, err := zarr.Read[float64](ctx, a, nd.Select())
-		if err != nil {
-			return nil, err
-		}
-		s.coordinates[name] = values.Data
+	if _, err := zarr.OpenGroup(ctx, dataset.Store, dataset.Path); err != nil {
+		return nil, err
 	}
-	return s, nil
+	return &server{dataset: dataset, cache: zarr.NewCache(256 << 20)}, nil
 }
 
-// array opens each variable once: an Array serves any number of requests at a time.
-func (s *server) array(ctx context.Context, name string) (*zarr.Array, error) {
+// field opens each variable once: it serves any number of requests at a time, and keeps its coordinates.
+func (s *server) field(ctx context.Context, name string) (*field, error) {
 	name = path.Clean("/" + name)
-	if a, ok := s.arrays.Load(name); ok {
-		return a.(*zarr.Array), nil
+	if f, ok := s.fields.Load(name); ok {
+		return f.(*field), nil
 	}
-	a, err := zarr.Open(ctx, s.dataset.Store, path.Join(s.dataset.Path, name), zarr.Cached(s.cache))
-	if err == nil {
-		s.arrays.Store(name, a)
+	v, err := cf.OpenVariable(ctx, s.dataset.Store, path.Join(s.dataset.Path, name), zarr.Cached(s.cache))
+	if err != nil {
+		return nil, err
 	}
-	return a, err
+	f := &field{Variable: v, lat: "lat", lon: "lon"}
+	for _, c := range v.Coordinates() {
+		switch {
+		case len(c.Shape()) != 1:
+		case c.IsLatitude():
+			f.lat = c.Name()
+		case c.IsLongitude():
+			f.lon = c.Name()
+		}
+	}
+	s.fields.Store(name, f)
+	return f, nil
+}
+
+func (s *server) series(ctx context.Context, name string, lat, lon float64) ([]float32, error) {
+	f, err := s.field(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	point, err := f.Select(ctx, cf.Nearest(f.lat, lat), cf.Nearest(f.lon, lon))
+	if err != nil {
+		return nil, err
+	}
+	values, err := point.ReadFloat32(ctx)
+	return values.Data, err
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var point []nd.Index
-	for name, axis := range s.coordinates {
-		x, err := strconv.ParseFloat(r.FormValue(name), 64)
-		if err != nil || math.IsNaN(x) {
-			http.Error(w, name+" must be a number", http.StatusBadRequest)
-			return
-		}
-		point = append(point, nd.At(nearest(axis, x)).On(name))
+	lat, latErr := number(r, "lat")
+	lon, lonErr := number(r, "lon")
+	if err := errors.Join(latErr, lonErr); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
 	}
-	var series zarr.Values[float32]
-	a, err := s.array(r.Context(), r.URL.Path)
-	if err == nil {
-		series, err = zarr.Read[float32](r.Context(), a, nd.Select(point...))
-	}
+	series, err := s.series(r.Context(), r.URL.Path, lat, lon)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, zarr.ErrNodeType):
 		http.NotFound(w, r)
@@ -89,19 +104,18 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 	default:
 		w.Header().Set("Content-Type", "application/json")
-		if err := json.NewEncoder(w).Encode(withNulls(series.Data)); err != nil {
+		if err := json.NewEncoder(w).Encode(withNulls(series)); err != nil {
 			log.Print(err)
 		}
 	}
 }
 
-func nearest(axis []float64, x float64) (best int) {
-	for i := range axis {
-		if math.Abs(axis[i]-x) < math.Abs(axis[best]-x) {
-			best = i
-		}
+func number(r *http.Request, name string) (float64, error) {
+	x, err := strconv.ParseFloat(r.FormValue(name), 64)
+	if err != nil || math.IsNaN(x) {
+		return 0, fmt.Errorf("%s must be a number", name)
 	}
-	return best
+	return x, nil
 }
 
 // withNulls leaves out the missing values, which JSON has no number for.

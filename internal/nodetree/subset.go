@@ -116,7 +116,7 @@ func CutValues(n *handle.Node, cuts []nd.Axis, shift convention.Shift) blocks.So
 		return values
 	}
 	kept := nd.Region{Axes: cuts[:shift.Axis]}
-	return relabelled{Subset: values, node: n, shift: shift, axis: len(kept.Shape())}
+	return relabelled{Subset: values, node: n, shift: shift, axis: len(kept.Shape()), isDropped: cuts[shift.Axis].Dropped}
 }
 
 // relabelled is longitudes, or their bounds, with whole turns added. It fills only contiguous views.
@@ -124,13 +124,21 @@ type relabelled struct {
 	*blocks.Subset
 	node  *handle.Node
 	shift convention.Shift
-	// axis is the shift's axis among those of the subset.
-	axis int
+	// axis is the shift's axis among those of the subset, unless it is dropped.
+	axis      int
+	isDropped bool
 }
 
 func (r relabelled) Read(ctx context.Context, box blocks.Box, dst nd.View, scratch int) error {
 	if err := r.Subset.Read(ctx, box, dst, scratch); err != nil {
 		return err
 	}
-	return subset.Relabel(r.node.Node, r.shift, dst, r.axis, box.Start[r.axis])
+	if !r.isDropped {
+		return subset.Relabel(r.node.Node, r.shift, dst, r.axis, box.Start[r.axis])
+	}
+	row, err := dst.Reshape(1, dst.Len())
+	if err != nil {
+		return err
+	}
+	return subset.Relabel(r.node.Node, r.shift, row, 0, 0)
 }

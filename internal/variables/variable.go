@@ -2,6 +2,7 @@ package variables
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"slices"
 
@@ -28,6 +29,9 @@ type Variable struct {
 	// badEncoding says why the values cannot be decoded, if the attributes are at fault.
 	badEncoding error
 	shift       convention.Shift
+	whole       *catalog
+	// labelledAs is the path of the coordinate whose shift the values follow: their own, or that of which they are the bounds.
+	labelledAs string
 }
 
 // Axis is one axis of a variable. Its name is empty if it has none.
@@ -38,11 +42,14 @@ type Axis struct {
 	Positions nd.Axis
 	// Coordinate labels those positions. It is nil if the axis has none.
 	Coordinate *Variable
+
+	// degrees has, by their path, what is added to the longitudes along the axis at each of those positions.
+	degrees map[string][]float64
 }
 
 // newVariable returns a whole array. named is nil if its axes have no names.
-func newVariable(n *handle.Node, at string, named []convention.Axis) *Variable {
-	v := &Variable{Path: at, Node: n}
+func (c *catalog) newVariable(n *handle.Node, at string, named []convention.Axis) *Variable {
+	v := &Variable{Path: at, Node: n, whole: c, labelledAs: at}
 	for i, length := range n.Array.Shape {
 		axis := Axis{Length: length, Positions: nd.Axis{Step: 1, Count: length}}
 		if named != nil {
@@ -68,12 +75,30 @@ func (v *Variable) labels(axis Axis) bool {
 	return convention.IsLabels(a.DType, a.Shape) && v.Axes[0].Name == axis.Name && v.Axes[0].Length == axis.Length
 }
 
-// clone returns the variable with axes of its own, and with the longitudes of a part.
-func (v *Variable) clone(part convention.Part) *Variable {
+// clone returns the variable with axes of its own.
+func (v *Variable) clone() *Variable {
 	c := *v
 	c.Axes = slices.Clone(v.Axes)
-	c.shift = part.Shifts[v.Path]
 	return &c
+}
+
+// follow makes the shift and the coordinates of a new clone agree with the positions and degrees of its axes.
+func (v *Variable) follow() {
+	v.shift = convention.Shift{}
+	for i, axis := range v.Axes {
+		if degrees := axis.degrees[v.labelledAs]; degrees != nil {
+			v.shift = convention.Shift{Axis: i, Degrees: degrees}
+		}
+		if axis.Coordinate == nil {
+			continue
+		}
+		coordinate := axis.Coordinate.clone()
+		coordinate.Axes[0].Positions = axis.Positions
+		coordinate.Axes[0].degrees = axis.degrees
+		coordinate.Axes[0].Coordinate = nil
+		coordinate.shift = convention.Shift{Degrees: axis.degrees[coordinate.Path]}
+		v.Axes[i].Coordinate = coordinate
+	}
 }
 
 // Name returns the array's own name. It is empty for the root of a store.
@@ -102,6 +127,21 @@ func (v *Variable) Decoder() (*cf.Decoder, error) {
 		return nil, v.badEncoding
 	}
 	return cf.NewDecoder(v.Encoding)
+}
+
+// Dates returns what turns the stored values into dates. It fails with [nd.ErrType] unless they are dates that can be read.
+func (v *Variable) Dates() (*cf.Dates, error) {
+	if _, err := v.Decoder(); err != nil {
+		return nil, err
+	}
+	if !v.Encoding.IsDate() {
+		return nil, fmt.Errorf("%w: the values are no dates, since their units have no \"since\"", nd.ErrType)
+	}
+	dates, err := v.Encoding.Dates()
+	if err != nil {
+		return nil, fmt.Errorf("%w: the dates cannot be read: %w", nd.ErrType, err)
+	}
+	return dates, nil
 }
 
 // Read returns all of [Variable.Stored] in memory, in C order.

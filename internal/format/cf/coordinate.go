@@ -109,12 +109,20 @@ func (c *Coordinate) Format(position int) string {
 	return strconv.FormatInt(c.ints[position], 10)
 }
 
-var degreesEast = regexp.MustCompile(`(?i)^degrees?[_ ]?e(ast)?$`)
+var (
+	degreesEast  = regexp.MustCompile(`(?i)^degrees?[_ ]?e(ast)?$`)
+	degreesNorth = regexp.MustCompile(`(?i)^degrees?[_ ]?n(orth)?$`)
+)
 
 // IsLongitude reports whether a variable with these attributes is in degrees east.
-func IsLongitude(attrs map[string]any) bool {
+func IsLongitude(attrs map[string]any) bool { return isAngle(attrs, degreesEast, "longitude") }
+
+// IsLatitude reports whether a variable with these attributes is in degrees north.
+func IsLatitude(attrs map[string]any) bool { return isAngle(attrs, degreesNorth, "latitude") }
+
+func isAngle(attrs map[string]any, ownUnits *regexp.Regexp, standardName string) bool {
 	units := words(attrs["units"])
-	return degreesEast.MatchString(units) || attrs["standard_name"] == "longitude" && slices.Contains([]string{"", "degree", "degrees"}, units)
+	return ownUnits.MatchString(units) || attrs["standard_name"] == standardName && slices.Contains([]string{"", "degree", "degrees"}, units)
 }
 
 // Shift adds x to what one stored element means, unless that is missing. It reports whether the encoding holds the sum.

@@ -25,7 +25,7 @@ func (d Date) String() string {
 	if d == (Date{}) {
 		return ""
 	}
-	text := fmt.Sprintf("%.4d-%02d-%02dT%02d:%02d:%02d", d.Year, d.Month, d.Day, d.Hour, d.Minute, d.Second)
+	text := d.toTheSecond()
 	switch {
 	case d.Nanosecond%1e3 != 0:
 		text += fmt.Sprintf(".%09d", d.Nanosecond)
@@ -33,6 +33,18 @@ func (d Date) String() string {
 		text += fmt.Sprintf(".%06d", d.Nanosecond/1e3)
 	}
 	return text
+}
+
+// Instant returns the text that [Dates.Period] reads as this date and no later one, or refuses if it is no date.
+func (d Date) Instant() string {
+	if d.Nanosecond >= 1e9 {
+		return fmt.Sprintf("%s and %d ns", d.toTheSecond(), d.Nanosecond)
+	}
+	return fmt.Sprintf("%s.%09d", d.toTheSecond(), d.Nanosecond)
+}
+
+func (d Date) toTheSecond() string {
+	return fmt.Sprintf("%.4d-%02d-%02dT%02d:%02d:%02d", d.Year, d.Month, d.Day, d.Hour, d.Minute, d.Second)
 }
 
 // Time reports false unless a [time.Time] is both the same date and the same instant.
@@ -61,7 +73,7 @@ func (d *Dates) Format(x float64) (string, bool) {
 // Append appends the dates of the stored elements in data, with the zero Date for those that are missing. Integers
 // give exact dates, even where a float64 could not hold them. It fails with [nd.ErrType] for a date that the calendar lacks.
 func (d *Dates) Append(dates []Date, data []byte) ([]Date, error) {
-	decoder, err := NewDecoder(d.encoding)
+	decoder, err := d.decoder()
 	if err != nil {
 		return dates, err
 	}

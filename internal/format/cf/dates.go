@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/gozarr/zarr/nd"
 )
@@ -14,6 +15,7 @@ import (
 // Dates turns the decoded values of a time variable into dates of its own calendar, and back.
 type Dates struct {
 	encoding Encoding
+	decoder  func() (*Decoder, error)
 	clock    clock
 	calendar string
 	// firstKnown and lastKnown number the days between which dates are given.
@@ -33,6 +35,7 @@ var unitDays = map[[2]string]float64{{"360_day", "month"}: 30, {"noleap", "commo
 // Dates fails unless the values are dates whose unit and calendar are known.
 func (e Encoding) Dates() (*Dates, error) {
 	d := &Dates{encoding: e, calendar: e.calendar, slack: new(big.Rat)}
+	d.decoder = sync.OnceValues(func() (*Decoder, error) { return NewDecoder(d.encoding) })
 	e.scale, e.offset = 1, 0 // a decoder has applied them
 	unit, epoch, _ := strings.Cut(e.units, " since ")
 	if days, found := unitDays[[2]string{e.calendar, strings.TrimSuffix(strings.ToLower(unit), "s")}]; found {

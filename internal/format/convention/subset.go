@@ -19,7 +19,7 @@ type Part struct {
 	Kept map[string]bool
 	// Cuts has the positions on each axis of the kept arrays that are not whole.
 	Cuts map[string][]nd.Axis
-	// Shifts has the arrays whose longitudes get other labels, even those [Above] the root.
+	// Shifts has the arrays whose longitudes get other labels, even coordinates that are not kept, or lie [Above] the root.
 	Shifts map[string]Shift
 }
 

@@ -133,7 +133,7 @@ func (xarray) subset(d *Dataset, s *subsetting) error {
 	noteSummaries(d, s)
 	for at := range s.Shifts {
 		for _, name := range []string{"valid_range", "valid_min", "valid_max"} {
-			if d.attrs(at)[name] != nil {
+			if s.Kept[at] && d.attrs(at)[name] != nil {
 				delete(s.editAttrs(d, at), name)
 				d.Notef(at, "the attribute %s is removed, since it is for the longitudes' old labels", name)
 			}

@@ -25,7 +25,7 @@ func (n numbers) matchLongitudes(c Condition, isAxis bool) (matches, error) {
 	case err != nil:
 		return matches{}, err
 	case !isRange:
-		return n.nearestLongitude(west)
+		return n.oneLongitude(west, c.Test)
 	case west == nil || east == nil:
 		return n.match(c) // one end alone bounds nothing on a circle
 	}
@@ -108,21 +108,42 @@ func join(found []longitude) (joined []longitude) {
 	return joined
 }
 
-// nearestLongitude cuts the circle in the axis's widest gap, whose sides are then its ends.
-func (n numbers) nearestLongitude(asked *big.Rat) (matches, error) {
+// oneLongitude returns the position at a meridian, or unless the test is [Equal], the nearest.
+func (n numbers) oneLongitude(asked *big.Rat, test Test) (matches, error) {
 	x, _ := asked.Float64()
 	if math.Abs(x) > maxTurns*circle {
 		return matches{}, n.nothing("that is no longitude")
 	}
-	from := func(origin, x float64) float64 { return x - circle*math.Floor((x-origin)/circle) }
+	equal := n.find(asked, asked, true)
+	if equal == nil && test == Equal {
+		if found := n.longitudesBetween(asked, asked); found != nil {
+			label := turned(asked, -found[0].turns)
+			equal = n.find(label, label, true)
+		}
+	}
+	if equal != nil || test == Equal {
+		return n.one(equal)
+	}
+	p := n.circle()
+	if len(p.sorted) == 0 {
+		return matches{}, n.nothing("no value is finite")
+	}
+	return n.nearest(p, eastOf(p.origin, x))
+}
+
+// eastOf returns the label of a meridian that lies less than one turn east of an origin.
+func eastOf(origin, x float64) float64 { return x - circle*math.Floor((x-origin)/circle) }
+
+// placesOnCircle cuts the circle in the axis's widest gap, whose sides are then its ends.
+func placesOnCircle(longitudes []float64) places {
 	var sorted []float64
-	for _, value := range n.Values {
-		if place := from(0, value); isPresent(place) {
+	for _, x := range longitudes {
+		if place := eastOf(0, x); isPresent(place) {
 			sorted = append(sorted, place)
 		}
 	}
 	if sorted == nil {
-		return matches{}, n.nothing("no value is finite")
+		return places{}
 	}
 	slices.Sort(sorted)
 	sorted = append(sorted, sorted[0]+circle)
@@ -133,11 +154,13 @@ func (n numbers) nearestLongitude(asked *big.Rat) (matches, error) {
 			origin = place - gap/2
 		}
 	}
-	places := make([]float64, len(n.Values))
-	for i, value := range n.Values {
-		places[i] = from(origin, value)
+	of := make([]float64, len(longitudes))
+	for i, x := range longitudes {
+		of[i] = eastOf(origin, x)
 	}
-	return n.nearest(asked, places, from(origin, x))
+	p := placesOf(of)
+	p.origin = origin
+	return p
 }
 
 // Relabel adds a shift to some of the values of the array n, which lie in C order. Their axis

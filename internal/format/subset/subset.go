@@ -2,13 +2,12 @@
 // and positions by number, by the values of coordinates, by date or by text.
 //
 // [Resolve] turns a [Request] into a [convention.Part]. request.go reads conditions, labels.go
-// matches one against a coordinate, and longitude.go does so on a circle.
+// matches one against a coordinate, numbers.go and dates.go do so for those kinds, and longitude.go on a circle.
 //
 // The package does no I/O but through a [Source]. It imports packages cf and convention.
 package subset
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,6 +33,8 @@ type Source struct {
 	// Outside returns the array of some name in the nearest group above the root that has one, or nil.
 	// That is where the coordinates of a lone array lie.
 	Outside func(name string) (*Variable, error)
+	// Labels, unless nil, is called in place of [ReadLabels], and may keep its results.
+	Labels func(v *Variable) (*Labels, error)
 }
 
 // Variable is an array whose values may label an axis.
@@ -75,6 +76,9 @@ func Resolve(source Source, request Request) (convention.Part, error) {
 		known:  map[string]bool{},
 		picked: map[place]bool{},
 	}
+	if r.Labels == nil {
+		r.Labels = ReadLabels
+	}
 	for _, m := range source.Members {
 		r.nodes[m.Path] = m.Node
 	}
@@ -85,15 +89,13 @@ func Resolve(source Source, request Request) (convention.Part, error) {
 	if err := r.selectPositions(request.Select); err != nil {
 		return convention.Part{}, err
 	}
-	for _, text := range request.Where {
-		conditions, err := ParseWhere(text)
-		if err != nil {
-			return convention.Part{}, err
-		}
-		for _, c := range conditions {
-			if err := r.where(c); err != nil {
-				return convention.Part{}, fmt.Errorf("%s: %w", c, err)
-			}
+	conditions, err := request.conditions()
+	if err != nil {
+		return convention.Part{}, err
+	}
+	for _, c := range conditions {
+		if err := r.where(c); err != nil {
+			return convention.Part{}, fmt.Errorf("%s: %w", c, err)
 		}
 	}
 	return r.part, nil
@@ -237,78 +239,4 @@ func (r *resolver) apply(name string, places []place, cut nd.Axis) error {
 		r.picked[p] = true
 	}
 	return nil
-}
-
-func (r *resolver) selectPositions(sel nd.Selection) error {
-	if root := r.Members[0]; root.Array != nil {
-		return r.selectInArray(sel, root.Array.Shape)
-	}
-	indices, allNamed := sel.ByName()
-	if !allNamed {
-		return badf("in a group each index names its axis, and no axis twice, as in time=0:24,lat=5")
-	}
-	for _, name := range slices.Sorted(maps.Keys(indices)) {
-		axes, err := r.named(name)
-		if err != nil {
-			return err
-		}
-		for _, axis := range axes {
-			length, err := r.length(axis)
-			if err != nil {
-				return err
-			}
-			region, err := nd.Select(indices[name]).Resolve([]int{length}, []string{name})
-			if outside, ok := errors.AsType[*nd.IndexError](err); ok {
-				return badf("the axis %q has the length %d, and so no position %d", name, length, outside.Index)
-			}
-			if err != nil {
-				return fmt.Errorf("%s: %w", name, err)
-			}
-			if err := r.apply(name, r.places[axis], simplest(region.Axes[0])); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (r *resolver) selectInArray(sel nd.Selection, shape []int) error {
-	dims := r.Meaning.Dims("")
-	region, err := sel.Resolve(shape, dims)
-	if err != nil {
-		return err
-	}
-	if region.Points {
-		return badf("points make no subset; pick along each axis")
-	}
-	for i, cut := range region.Axes {
-		if convention.IsWhole(cut, shape[i]) {
-			continue
-		}
-		name := fmt.Sprint(i)
-		if dims != nil && dims[i] != "" {
-			name = dims[i]
-		}
-		if err := r.apply(name, []place{{"", i}}, simplest(cut)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// simplest turns a list of evenly spaced positions into a span, which is read faster.
-func simplest(cut nd.Axis) nd.Axis {
-	if len(cut.List) == 0 {
-		return cut
-	}
-	span := nd.Axis{Start: cut.List[0], Step: 1, Count: len(cut.List)}
-	if span.Count > 1 {
-		span.Step = cut.List[1] - cut.List[0]
-	}
-	for i, position := range cut.List {
-		if span.Step == 0 || position != span.Start+i*span.Step {
-			return cut
-		}
-	}
-	return span
 }

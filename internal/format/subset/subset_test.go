@@ -37,10 +37,14 @@ type picked struct {
 
 // where applies a condition to a group whose one array is the coordinate x.
 func where(values nd.View, attrs metadata.Doc, condition string) (picked, error) {
+	return resolve(values, attrs, subset.Request{Where: []string{"x=" + condition}})
+}
+
+func resolve(values nd.View, attrs metadata.Doc, request subset.Request) (picked, error) {
 	spec := metadata.Spec{Shape: values.Shape(), DType: values.DType(), Dims: []string{"x", "letters"}[:values.Rank()], Attrs: attrs, Format: 3}
 	members := []metadata.Member{{Node: &metadata.Node{Format: 3}}, {Path: "x", Node: must(spec.Node("x"))}}
 	source := subset.Source{Members: members, Meaning: convention.New(members), Read: func(string) (nd.View, error) { return values, nil }}
-	part, err := subset.Resolve(source, subset.Request{Where: []string{"x=" + condition}})
+	part, err := subset.Resolve(source, request)
 	cut := nd.Axis{Step: 1, Count: values.Shape()[0]}
 	if cuts := part.Cuts["x"]; cuts != nil {
 		cut = cuts[0]
@@ -58,7 +62,7 @@ func TestAgreesWithXarrayAndCftime(t *testing.T) {
 		Type, Data, Where string
 		Attrs             metadata.Doc
 		Positions         []int
-		Drops             bool
+		Drops, Nearest    bool
 		Labels            []float64
 		Dates             []string
 	}
@@ -68,7 +72,11 @@ func TestAgreesWithXarrayAndCftime(t *testing.T) {
 	}
 	for i, c := range cases {
 		dtype, data := must(nd.ParseDType(c.Type)), must(hex.DecodeString(c.Data))
-		got, err := where(must(nd.HostBuffer(data).View(dtype, len(data)/dtype.Size())), c.Attrs, c.Where)
+		request := subset.Request{Where: []string{"x=" + c.Where}}
+		if c.Nearest {
+			request = subset.Request{Typed: []subset.Condition{{Name: "x", Value: c.Where, Kind: subset.Dates, Test: subset.Nearest}}}
+		}
+		got, err := resolve(must(nd.HostBuffer(data).View(dtype, len(data)/dtype.Size())), c.Attrs, request)
 		if len(c.Positions) == 0 && errors.Is(err, nd.ErrSelection) {
 			continue
 		}

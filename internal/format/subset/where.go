@@ -30,11 +30,15 @@ func (r *resolver) where(c Condition) error {
 		if l.Array.Shape[0] != length {
 			return badf("the coordinate has %d values, and its axis %d positions", l.Array.Shape[0], length)
 		}
-		found, err := match(l.Variable, c, l.axis.Name == c.Name)
+		labels, err := r.Labels(l.Variable)
 		if err != nil {
 			return err
 		}
-		cut := simplest(nd.Axis{Step: 1, Count: len(found.positions), List: found.positions})
+		found, err := labels.match(c, l.axis.Name == c.Name)
+		if err != nil {
+			return err
+		}
+		cut := Simplest(nd.Axis{Step: 1, Count: len(found.positions), List: found.positions})
 		cut.Dropped = found.dropsAxis
 		if err := r.apply(l.axis.Name, r.places[l.axis], cut); err != nil {
 			return err
@@ -53,6 +57,7 @@ func (r *resolver) where(c Condition) error {
 func (r *resolver) shift(name string, l labelling, degrees []float64) {
 	var paths []string
 	if l.path != "" {
+		r.part.Shifts[l.path] = convention.Shift{Degrees: degrees}
 		paths = append(r.Meaning.Bounds(l.path), l.path)
 	} else {
 		r.part.Shifts[convention.Above+name] = convention.Shift{Degrees: degrees}

@@ -44,6 +44,13 @@ def numbers(rng: np.random.Generator) -> Iterator[Case]:
     yield case(stored, {}, f"{low}..{high}", positions(decimals.astype(float), slice(*ends)))
     near = rng.uniform(decimals.min(), decimals.max())
     yield case(stored, {}, f"{near:.17g}", positions(stored.astype(float), near, method="nearest"), drops=True)
+    # xarray needs sorted labels for both, so the positions are traced back through the shuffle.
+    order = rng.permutation(len(stored))
+    place = np.argsort(order)
+    inside = place[positions(decimals.astype(float), slice(*ends))]
+    yield case(stored[order], {}, f"{low}..{high}", sorted(inside.tolist()))
+    nearest = place[positions(stored.astype(float), near, method="nearest")]
+    yield case(stored[order], {}, f"{near:.17g}", nearest.tolist(), drops=True)
 
 
 def longitudes(rng: np.random.Generator) -> Iterator[Case]:
@@ -72,13 +79,18 @@ def dates(rng: np.random.Generator) -> Iterator[Case]:
     first, last = (times[i].isoformat()[: rng.choice([4, 7, 10, 13, 16, 19])] for i in sorted(rng.integers(40, size=2)))
     yield case(stored, attrs, f"{first}..{last}", positions(times, slice(first, last)))
     yield case(stored, attrs, first[:10], positions(times, slice(first[:10], first[:10])))
+    backwards = [39 - position for position in reversed(positions(times, slice(first, last)))]
+    yield case(stored[::-1], attrs, f"{first}..{last}", backwards)
+    # Half a second keeps it off the middle between two steps.
+    near = cftime.num2date(rng.integers(seconds[0], seconds[-1]) + 0.5, units.replace(unit, "seconds"), calendar)
+    yield case(stored, attrs, near.isoformat(), positions(times, near, method="nearest"), drops=True, nearest=True)
     step = int(rng.integers(40))
     yield case(stored, attrs, times[step].isoformat(), [step], drops=True, dates=[time.isoformat() for time in times])
 
 
 def main() -> None:
     rng = np.random.default_rng(int(sys.argv[1]))
-    json.dump([found for _ in range(200) for kind in (numbers, longitudes, dates) for found in kind(rng)], sys.stdout)
+    json.dump([found for _ in range(120) for kind in (numbers, longitudes, dates) for found in kind(rng)], sys.stdout)
 
 
 if __name__ == "__main__":
