@@ -28,7 +28,8 @@ type Problem string
 
 // The problems. Only the first two keep values from being read.
 const (
-	// ProblemDamaged is a chunk or a document that does not decode, or consolidated metadata that is out of date.
+	// ProblemDamaged is a chunk or a document that does not decode, consolidated metadata that is out of date,
+	// or OME-Zarr metadata that cannot be read or lists what is not there.
 	ProblemDamaged Problem = "damaged"
 	// ProblemUnreadable is an object that the store would not give, or a node that uses a codec or an extension that is not supported.
 	ProblemUnreadable Problem = "unreadable"
@@ -37,7 +38,7 @@ const (
 	// ProblemStray is an object that is neither metadata nor a chunk inside an array.
 	ProblemStray Problem = "stray"
 	// ProblemInconsistent is an array that has another length along an axis than the others that share it,
-	// or the record of a job that has not ended.
+	// the record of a job that has not ended, or OME-Zarr metadata that breaks any other rule.
 	ProblemInconsistent Problem = "inconsistent"
 )
 
@@ -82,7 +83,7 @@ func Verify(ctx context.Context, node zarr.Node, report func(Finding), opts ...O
 	if err != nil {
 		return nil, err
 	}
-	v := &verifier{Settings: s, st: node.Store(), root: node.Path(), report: report, counts: map[Problem]int64{}}
+	v := &verifier{Settings: s, st: node.Store(), root: node.Path(), report: report, counts: map[Problem]int64{}, lost: map[string]bool{}}
 	root, err := handle.Open(ctx, v.st, v.root, handle.Defaults())
 	if err != nil {
 		return nil, err
@@ -92,12 +93,13 @@ func Verify(ctx context.Context, node zarr.Node, report func(Finding), opts ...O
 	}
 	slices.SortFunc(v.arrays, func(a, b *handle.Node) int { return strings.Compare(a.Path, b.Path) })
 	v.checkConventions()
+	v.checkImages()
 	result := &Verification{Counts: v.counts}
 	if result.Arrays, err = v.verifyArrays(ctx); err != nil {
 		return nil, err
 	}
 	lines := sha256.New()
-	complete := !v.lost && !v.StoredOnly
+	complete := len(v.lost) == 0 && !v.StoredOnly
 	for _, verified := range result.Arrays {
 		complete = complete && verified.Digest != ""
 		fmt.Fprintf(lines, "%s  %s\n", verified.Digest, verified.Path)
@@ -121,8 +123,8 @@ type verifier struct {
 	nodes []metadata.Member
 	// files are the keys of what lies outside the arrays and is no document.
 	files []string
-	// lost is true once a node could not be opened.
-	lost bool
+	// lost has the folders of the nodes that could not be opened.
+	lost map[string]bool
 	// doneBytes counts the batches that are finished.
 	doneBytes, totalBytes float64
 }
@@ -236,7 +238,7 @@ func (v *verifier) openEach(ctx context.Context, folders []string, visit func(fo
 			err = visit(folders[i], nodes[i])
 			continue
 		}
-		v.lost = true
+		v.lost[folders[i]] = true
 		problem := ProblemDamaged
 		if metadata.IsUnknown(wrong) {
 			problem = ProblemUnreadable

@@ -2,26 +2,16 @@ package convention
 
 import (
 	"fmt"
-	"maps"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	ngff "github.com/gozarr/zarr/internal/format/ome"
 )
 
-// ome is OME-Zarr. Version 0.4 is for Zarr v2, and has its keys among a group's
-// attributes, each with its version. Version 0.5 is for v3, and has the same keys in the one attribute "ome".
+// ome is OME-Zarr. Version 0.4 is for Zarr v2, and 0.5 for v3.
 type ome struct{ silent }
-
-const (
-	omeKey    = "ome"
-	omeLayout = "bioformats2raw.layout"
-)
-
-// omeVersioned are the keys whose objects state their version in 0.4.
-var omeVersioned = []string{"multiscales", "plate", "well", "image-label"}
 
 // omeIndex is what the groups of a dataset say of its arrays.
 type omeIndex struct {
@@ -33,48 +23,8 @@ type omeIndex struct {
 // omeLevel is an array that an image lists.
 type omeLevel struct {
 	image string
-	// axes is nil if the image does not name them.
-	axes []string
+	ngff.Outline
 }
-
-// omeContent returns the object that holds a group's OME keys, in either version.
-func omeContent(attrs metadata.Doc) metadata.Doc {
-	if content, ok := attrs[omeKey].(metadata.Doc); ok && content["version"] != nil {
-		return content
-	}
-	return attrs
-}
-
-// objectsIn returns the objects of a list, or a value that is an object itself.
-func objectsIn(value any) (objects []metadata.Doc) {
-	list, ok := value.([]any)
-	if !ok {
-		list = []any{value}
-	}
-	for _, item := range list {
-		if object, ok := item.(metadata.Doc); ok {
-			objects = append(objects, object)
-		}
-	}
-	return objects
-}
-
-// omeObjects returns the objects under one of the keys omeVersioned, if they have OME's form. Others use these words too.
-func omeObjects(content metadata.Doc, key string) []metadata.Doc {
-	return slices.DeleteFunc(objectsIn(content[key]), func(object metadata.Doc) bool {
-		switch key {
-		case "multiscales":
-			return object["datasets"] == nil || object["axes"] == nil && object["version"] == nil
-		case "plate":
-			return object["wells"] == nil
-		case "well":
-			return object["images"] == nil
-		}
-		return false
-	})
-}
-
-func isImage(attrs metadata.Doc) bool { return len(omeObjects(omeContent(attrs), "multiscales")) > 0 }
 
 func indexImages(members []metadata.Member) omeIndex {
 	index := omeIndex{levels: map[string]omeLevel{}}
@@ -82,49 +32,22 @@ func indexImages(members []metadata.Member) omeIndex {
 		if m.Array != nil {
 			continue
 		}
-		if version := otherVersion(m.Attrs); version != "" {
+		if version := ngff.OtherVersion(m.Attrs); version != "" {
 			index.otherVersion = version
 		}
-		for _, scales := range omeObjects(omeContent(m.Attrs), "multiscales") {
-			level := omeLevel{m.Path, axisNames(scales["axes"])}
-			for _, dataset := range objectsIn(scales["datasets"]) {
-				if name, ok := dataset["path"].(string); ok {
-					index.levels[path.Join(m.Path, name)] = level
-				}
+		for _, outline := range ngff.Outlines(m.Attrs) {
+			for _, name := range outline.Paths {
+				index.levels[keypath.Join(m.Path, name)] = omeLevel{m.Path, outline}
 			}
 		}
 	}
 	return index
 }
 
-// otherVersion returns the version of a group's OME metadata, unless that is 0.4 or 0.5 in its own form.
-func otherVersion(attrs metadata.Doc) string {
-	if content, _ := attrs[omeKey].(metadata.Doc); content["version"] != nil && content["version"] != "0.5" {
-		return fmt.Sprint(content["version"])
-	}
-	for _, key := range omeVersioned {
-		for _, object := range omeObjects(attrs, key) {
-			if version := object["version"]; version != nil && version != "0.4" {
-				return fmt.Sprint(version)
-			}
-			if axes, _ := object["axes"].([]any); len(objectsIn(axes)) != len(axes) {
-				return "0.3" // which lists bare names
-			}
-		}
-	}
-	return ""
-}
-
-func axisNames(axes any) (names []string) {
-	list, _ := axes.([]any)
-	for _, axis := range list {
-		if object, ok := axis.(metadata.Doc); ok {
-			axis = object["name"]
-		}
-		name, _ := axis.(string)
-		names = append(names, name)
-	}
-	return names
+// IsLevel reports whether an OME-Zarr image lists the array at a path.
+func (d *Dataset) IsLevel(at string) bool {
+	_, isLevel := d.images.levels[at]
+	return isLevel
 }
 
 // axes gives each level axes of its own, since levels share only the names.
@@ -133,9 +56,9 @@ func (ome) axes(d *Dataset, at string) (axes []Axis) {
 	if !ok {
 		return nil
 	}
-	names := level.axes
-	if len(names) != len(d.array(at).Shape) {
-		names = d.array(at).Dims
+	names := d.array(at).Dims
+	if len(level.Axes) == len(d.array(at).Shape) && (names == nil || !level.Implied) {
+		names = ngff.Names(level.Axes)
 	}
 	for _, name := range names {
 		axes = append(axes, Axis{name, at})
@@ -143,18 +66,15 @@ func (ome) axes(d *Dataset, at string) (axes []Axis) {
 	return axes
 }
 
-func (ome) readsFill(d *Dataset, at string) bool {
-	_, isLevel := d.images.levels[at]
-	return isLevel
-}
+func (ome) readsFill(d *Dataset, at string) bool { return d.IsLevel(at) }
 
 // IsOME reports whether the root is an OME-Zarr group that is, or can become, one of Zarr v3.
 func (d *Dataset) IsOME() bool {
 	root := d.nodes[""]
-	if content, _ := root.Attrs[omeKey].(metadata.Doc); content["version"] != nil && root.Format == 3 {
+	if ngff.IsNested(root.Attrs) && root.Format == 3 {
 		return true
 	}
-	return root.Array == nil && root.Format == 2 && d.images.otherVersion == "" && omeKeys(d, "", omeContent(root.Attrs)) != nil
+	return root.Array == nil && root.Format == 2 && d.images.otherVersion == "" && ngff.Keys("", d.attrs) != nil
 }
 
 // CheckConvertible returns why the dataset's readers would not open it in the other format, or nil.
@@ -172,119 +92,59 @@ func (ome) convert(d *Dataset, c *conversion) {
 	case c.source.Array != nil && c.Format == 2:
 		c.spec.Keys = "0/0"
 	case c.source.Array != nil:
-		if len(level.axes) == len(c.spec.Shape) {
-			c.spec.Dims = slices.Clone(level.axes)
+		if len(level.Axes) == len(c.spec.Shape) && !level.Implied {
+			c.spec.Dims = ngff.Names(level.Axes)
 		}
 	case d.images.otherVersion != "":
 		// A hierarchy has one version throughout, so all its groups stay as they are.
 		d.Notef("", "%v; its attributes stay as they are", d.CheckConvertible())
-	case c.Format == 3:
-		toOME05(d, c)
 	default:
-		toOME04(d, c)
+		convertOMEGroup(d, c)
 	}
 }
 
-// omeKeys returns those of a group's attributes that are OME-Zarr 0.4.
-func omeKeys(d *Dataset, at string, attrs metadata.Doc) (keys []string) {
-	parent, name := split(at)
-	for _, key := range omeVersioned {
-		if len(omeObjects(attrs, key)) > 0 {
-			keys = append(keys, key)
+func convertOMEGroup(d *Dataset, c *conversion) {
+	keys := ngff.Keys(c.at, func(at string) metadata.Doc {
+		if at == c.at {
+			return c.spec.Attrs
 		}
-	}
-	if attrs["omero"] != nil && keys != nil {
-		keys = append(keys, "omero")
-	}
-	if attrs[omeLayout] != nil {
-		keys = append(keys, omeLayout)
-	}
-	listsImages := func(key, dir string) bool {
-		list, _ := attrs[key].([]any)
-		return slices.ContainsFunc(list, func(item any) bool { return isImage(d.attrs(path.Join(dir, fmt.Sprint(item)))) })
-	}
-	if attrs["labels"] != nil && (listsImages("labels", at) || name == "labels" && isImage(d.attrs(parent))) {
-		keys = append(keys, "labels")
-	}
-	if attrs["series"] != nil && name == "OME" && (listsImages("series", parent) || omeContent(d.attrs(parent))[omeLayout] != nil) {
-		keys = append(keys, "series")
-	}
-	return keys
-}
-
-func toOME05(d *Dataset, c *conversion) {
-	attrs := c.spec.Attrs
-	keys := omeKeys(d, c.at, attrs)
-	if keys == nil {
+		return d.attrs(at)
+	})
+	from, to := ngff.VersionFor(c.source.Format), ngff.VersionFor(c.Format)
+	attrs, err := ngff.Convert(c.spec.Attrs, keys, to)
+	if err != nil {
+		d.Notef(c.at, "%v, so the OME-Zarr %s metadata stays where readers of %s do not look", err, from, to)
 		return
 	}
-	if _, taken := attrs[omeKey]; taken {
-		d.Notef(c.at, "the attribute %q is in use, so the OME-Zarr 0.4 metadata stays where readers of 0.5 do not look", omeKey)
-		return
-	}
-	content := metadata.Doc{"version": "0.5"}
-	for _, key := range keys {
-		for _, object := range objectsIn(attrs[key]) {
-			if object["version"] == "0.4" {
-				delete(object, "version")
-			}
-		}
-		content[key] = attrs[key]
-		delete(attrs, key)
-	}
-	attrs[omeKey] = content
+	c.spec.Attrs = attrs
 }
 
-func toOME04(d *Dataset, c *conversion) {
-	content, _ := c.spec.Attrs[omeKey].(metadata.Doc)
-	if content["version"] != "0.5" {
-		return
-	}
-	content = metadata.CloneDoc(content)
-	delete(content, "version")
-	for _, key := range omeVersioned {
-		for _, object := range objectsIn(content[key]) {
-			object["version"] = "0.4"
-		}
-	}
-	if omero, _ := content["omero"].(metadata.Doc); omero["version"] != nil {
-		omero["version"] = "0.4"
-	}
-	for _, key := range slices.Sorted(maps.Keys(content)) {
-		if other, taken := c.spec.Attrs[key]; taken && !jsondoc.Equal(other, content[key]) {
-			d.Notef(c.at, "the attribute %q is in use, so the OME-Zarr 0.5 metadata stays where readers of 0.4 do not look", key)
-			return
-		}
-	}
-	delete(c.spec.Attrs, omeKey)
-	maps.Copy(c.spec.Attrs, content)
-}
-
-func (ome) governs(group *metadata.Node) bool { return isImage(group.Attrs) }
+func (ome) governs(group *metadata.Node) bool { return ngff.IsImage(group.Attrs) }
 
 // checkGrowth lets the levels of an image grow only together. Its labels may lag, but are then named.
 func (ome) checkGrowth(d *Dataset, growing map[string]bool, dim string) error {
-	grown := map[string]bool{}
+	grown := map[string][]ngff.Axis{}
 	for at := range growing {
 		if level, ok := d.images.levels[at]; ok {
-			grown[level.image] = true
+			grown[level.image] = level.Axes
 		}
 	}
 	for _, at := range d.arrays {
 		level, isLevel := d.images.levels[at]
 		labelled, _, isLabel := strings.Cut("/"+level.image, "/labels/")
+		_, imageGrows := grown[level.image]
+		_, labelledGrows := grown[strings.TrimPrefix(labelled, "/")]
 		switch {
 		case !isLevel || growing[at]:
-		case grown[level.image]:
+		case imageGrows:
 			return fmt.Errorf("%q is another level of the OME-Zarr image, and would not grow; append to the image's group", "/"+at)
-		case isLabel && grown[strings.TrimPrefix(labelled, "/")]:
+		case isLabel && labelledGrows:
 			d.Notef(level.image, "these labels do not grow with their image")
 		}
 	}
-	for image := range grown {
-		content := omeContent(d.attrs(image))
-		isChannel := func(axis metadata.Doc) bool { return axis["name"] == dim && axis["type"] == "channel" }
-		if content["omero"] != nil && slices.ContainsFunc(objectsIn(omeObjects(content, "multiscales")[0]["axes"]), isChannel) {
+	isChannel := func(axis ngff.Axis) bool { return axis.Name == dim && axis.Type == ngff.ChannelType }
+	for image, axes := range grown {
+		if ngff.HasChannels(d.attrs(image)) && slices.ContainsFunc(axes, isChannel) {
 			d.Notef(image, `the attribute "omero" does not describe the new channels`)
 		}
 	}
@@ -295,8 +155,8 @@ func (ome) checkGrowth(d *Dataset, growing map[string]bool, dim string) error {
 func (ome) files(d *Dataset, at string) []File {
 	attrs := d.attrs(at)
 	switch {
-	case omeContent(attrs)[omeLayout] != nil:
-		return []File{{"OME/METADATA.ome.xml", true}}
+	case ngff.IsCollection(attrs):
+		return []File{{ngff.XMLFile, true}}
 	case attrs["encoding-type"] == "ngff:shapes":
 		return []File{{"shapes.parquet", true}}
 	case attrs["encoding-type"] == "ngff:points":
@@ -304,3 +164,18 @@ func (ome) files(d *Dataset, at string) []File {
 	}
 	return nil
 }
+
+// objectsIn returns the objects of a list, or a value that is an object itself.
+func objectsIn(value any) (objects []metadata.Doc) {
+	list, ok := value.([]any)
+	if !ok {
+		list = []any{value}
+	}
+	for _, item := range list {
+		if object, ok := item.(metadata.Doc); ok {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}
+

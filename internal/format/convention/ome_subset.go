@@ -1,14 +1,11 @@
 package convention
 
 import (
-	"encoding/json"
 	"fmt"
-	"path"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/internal/format/keypath"
-	"github.com/gozarr/zarr/internal/format/metadata"
+	ngff "github.com/gozarr/zarr/internal/format/ome"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -25,14 +22,13 @@ func (ome) subset(d *Dataset, s *subsetting) error {
 		}
 	}
 	for _, at := range s.paths() {
-		content := omeContent(d.attrs(at))
 		switch {
 		case d.array(at) != nil || !changed[at]:
-		case isImage(d.attrs(at)):
+		case ngff.IsImage(d.attrs(at)):
 			subsetImage(d, s, at)
-		case content["multiscales"] != nil:
+		case ngff.HasMultiscales(d.attrs(at)):
 			d.Notef(at, "the attribute multiscales stays as it is, and may not be true of the subset")
-		case thinned[at] && (content["plate"] != nil || content["well"] != nil || content["labels"] != nil || content[omeLayout] != nil):
+		case thinned[at] && ngff.ListsImages(d.attrs(at)):
 			d.Notef(at, "the OME-Zarr metadata stays as it is, and may list images that are left out")
 		}
 	}
@@ -52,7 +48,7 @@ func checkLevelsAlike(d *Dataset, s *subsetting) error {
 		for i, name := range d.Dims(at) {
 			_, isCut := s.along(d, at, name)
 			for _, above := range keypath.Ancestors(at) {
-				if !isImage(d.attrs(above)) {
+				if !ngff.IsImage(d.attrs(above)) {
 					continue
 				}
 				axis := Axis{name, above}
@@ -73,83 +69,20 @@ func checkLevelsAlike(d *Dataset, s *subsetting) error {
 }
 
 func subsetImage(d *Dataset, s *subsetting, at string) {
-	content := omeContent(s.editAttrs(d, at))
-	omero, _ := content["omero"].(metadata.Doc)
-	channels, _ := omero["channels"].([]any)
-	for _, scales := range omeObjects(content, "multiscales") {
-		kept := []any{}
-		for _, dataset := range objectsIn(scales["datasets"]) {
-			level := path.Join(at, fmt.Sprint(dataset["path"]))
-			if s.leavesOut(d, level) {
-				continue
-			}
-			kept = append(kept, dataset)
-			dims, axes := []string(nil), objectsIn(scales["axes"])
-			if s.Cuts[level] != nil {
-				dims = d.Dims(level)
-			}
-			for i, name := range dims {
-				cut, isCut := s.along(d, level, name)
-				switch {
-				case !isCut:
-				case name == "c" || len(axes) == len(dims) && axes[i]["type"] == "channel":
-					if len(channels) == d.array(level).Shape[i] {
-						omero["channels"] = itemsAt(channels, cut)
-					} else if omero != nil {
-						d.Notef(at, `the attribute "omero" does not describe the channels that are kept`)
-					}
-				default:
-					if !moveLevel(dataset, len(dims), i, cut) {
-						d.Notef(at, "the scale and the translation along %q stay as they are, and do not place the subset", name)
-					}
-					resetDefaultPlane(omero, name)
-				}
+	notes := ngff.Subset(s.editAttrs(d, at), func(name string) (cuts []ngff.Cut, isKept bool) {
+		level := keypath.Join(at, name)
+		if s.Cuts[level] == nil {
+			return nil, !s.leavesOut(d, level)
+		}
+		dims := d.Dims(level)
+		for i, dim := range dims {
+			if positions, isCut := s.along(d, level, dim); isCut {
+				cuts = append(cuts, ngff.Cut{Name: dim, Axis: i, Rank: len(dims), Length: d.array(level).Shape[i], Kept: positions})
 			}
 		}
-		scales["datasets"] = kept
-		if len(kept) == 0 {
-			d.Notef(at, "no level of this OME-Zarr image is kept")
-		}
+		return cuts, !s.leavesOut(d, level)
+	})
+	for _, note := range notes {
+		d.Notef(at, "%s", note)
 	}
-}
-
-func itemsAt(list []any, cut nd.Axis) []any {
-	items := make([]any, cut.Count)
-	for i := range items {
-		position := cut.Start + i*cut.Step
-		if cut.List != nil {
-			position = cut.List[i]
-		}
-		items[i] = list[position]
-	}
-	return items
-}
-
-// resetDefaultPlane has a viewer open the first plane along t or z, since the one that was named has moved or gone.
-func resetDefaultPlane(omero metadata.Doc, axis string) {
-	defaults, _ := omero["rdefs"].(metadata.Doc)
-	if key := map[string]string{"t": "defaultT", "z": "defaultZ"}[axis]; defaults[key] != nil {
-		defaults[key] = json.Number("0")
-	}
-}
-
-// moveLevel makes a level's scale and translation place the positions that are kept of one axis, and reports whether they can.
-func moveLevel(dataset metadata.Doc, rank, axis int, cut nd.Axis) bool {
-	steps := objectsIn(dataset["coordinateTransformations"])
-	if cut.List != nil || cut.Step < 0 || len(steps) == 0 || len(steps) > 2 {
-		return false
-	}
-	if len(steps) == 1 {
-		steps = append(steps, metadata.Doc{"type": "translation", "translation": jsonNumbers(make([]float64, rank))})
-	}
-	scale, translation := cf.Numbers(steps[0]["scale"]), cf.Numbers(steps[1]["translation"])
-	if len(scale) != rank || len(translation) != rank {
-		return false
-	}
-	translation[axis] += float64(cut.Start) * scale[axis]
-	scale[axis] *= float64(cut.Step)
-	steps[0]["scale"] = jsonNumbers(scale)
-	steps[1]["translation"] = jsonNumbers(translation)
-	dataset["coordinateTransformations"] = []any{steps[0], steps[1]}
-	return true
 }

@@ -33,6 +33,9 @@ func omeroOf(attrs metadata.Doc) metadata.Doc {
 	return omero
 }
 
+// HasChannels reports whether a group says how its channels are shown.
+func HasChannels(attrs metadata.Doc) bool { return omeroOf(attrs) != nil }
+
 func parseChannels(attrs metadata.Doc) (channels []Channel) {
 	list, _ := omeroOf(attrs)["channels"].([]any)
 	for _, item := range list {

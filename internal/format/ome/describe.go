@@ -42,6 +42,7 @@ func describeLevel(array *metadata.Array, name string, group metadata.Doc, multi
 	if err != nil {
 		return nil, err
 	}
+	im.FitAxes(len(array.Shape), array.Dims)
 	if len(im.Axes) != len(array.Shape) {
 		return nil, invalidf("the image has %d axes, and its level %q has %d", len(im.Axes), name, len(array.Shape))
 	}

@@ -1,11 +1,11 @@
 package ome
 
 import (
-	"errors"
-	"fmt"
-	"regexp"
+	"encoding/json"
+	"image/color"
+	"maps"
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/metadata"
@@ -23,6 +23,14 @@ const (
 
 // IsCollection reports whether a group has bioformats2raw's layout. It may be a plate too.
 func IsCollection(attrs metadata.Doc) bool { return contentOf(attrs)[layoutKey] != nil }
+
+// ListsImages reports whether a group may be a plate, a well, a list of labels or a collection.
+func ListsImages(attrs metadata.Doc) bool {
+	return slices.ContainsFunc([]string{plateKey, wellKey, labelsKey, layoutKey}, func(key string) bool { return contentOf(attrs)[key] != nil })
+}
+
+// HasMultiscales reports whether a group has the key of an image, in OME's form or in another's.
+func HasMultiscales(attrs metadata.Doc) bool { return contentOf(attrs)[multiscalesKey] != nil }
 
 // ParseLabels returns the paths of the images that a [LabelsGroup] lists, or nil if it has no such list.
 func ParseLabels(attrs metadata.Doc) ([]string, error) { return parsePaths(attrs, labelsKey) }
@@ -67,218 +75,59 @@ func LabelsAttrs(old metadata.Doc, paths []string, version string) (metadata.Doc
 	return joinAttrs(content, others, version)
 }
 
-// Plate is a plate of wells.
-type Plate struct {
-	Version, Name string
-	// Rows and Columns have the names of all, with wells or not.
-	Rows, Columns []string
-	Wells         []WellPlace
-	Acquisitions  []Acquisition
-	// FieldCount is the most fields that a well has, or 0 if that is not stated.
-	FieldCount int
-}
-
-// WellPlace says where a well is: its group, and its positions in the plate's Rows and Columns, or -1 for those that are unknown.
-type WellPlace struct {
-	Path        string
-	Row, Column int
-}
-
-// Acquisition is one run of imaging a plate.
-type Acquisition struct {
-	ID   int
-	Name string
-}
-
-// ParsePlate returns nil if the group is no plate.
-func ParsePlate(attrs metadata.Doc) (*Plate, error) {
-	objects := objectsAt(attrs, plateKey)
-	if len(objects) == 0 {
-		return nil, nil
-	}
-	object := objects[0]
-	p := &Plate{Version: versionOf(attrs, object), Name: textOf(object["name"]), FieldCount: max(indexOf(object["field_count"]), 0)}
-	for _, row := range objectsIn(object["rows"]) {
-		p.Rows = append(p.Rows, nameOf(row))
-	}
-	for _, column := range objectsIn(object["columns"]) {
-		p.Columns = append(p.Columns, nameOf(column))
-	}
-	for _, acquisition := range objectsIn(object["acquisitions"]) {
-		p.Acquisitions = append(p.Acquisitions, Acquisition{indexOf(acquisition["id"]), textOf(acquisition["name"])})
-	}
-	wells, ok := object["wells"].([]any)
-	if !ok {
-		return nil, invalidf("the plate has no list of wells")
-	}
-	rows, columns := positions(p.Rows), positions(p.Columns)
-	for i, item := range wells {
-		well, _ := item.(metadata.Doc)
-		path, err := pathOf(well["path"], fmt.Sprint("well ", i))
-		if err != nil {
-			return nil, err
+// LabelColors returns the colours that a label image gives its values, or nil.
+func LabelColors(attrs metadata.Doc) map[int64]color.NRGBA {
+	legend, _ := contentOf(attrs)[labelKey].(metadata.Doc)
+	var colors map[int64]color.NRGBA
+	for _, entry := range objectsIn(legend["colors"]) {
+		value, c, ok := parseColor(entry)
+		if !ok {
+			continue
 		}
-		place := WellPlace{path, indexOf(well["rowIndex"]), indexOf(well["columnIndex"])}
-		if well["rowIndex"] == nil && well["columnIndex"] == nil { // as before 0.4
-			row, column, _ := strings.Cut(path, "/")
-			place = WellPlace{path, rows[row] - 1, columns[column] - 1}
+		if colors == nil {
+			colors = map[int64]color.NRGBA{}
 		}
-		p.Wells = append(p.Wells, place)
+		colors[value] = c
 	}
-	return p, nil
+	return colors
 }
 
-// nameOf returns the name of a row or a column. Some writers give a number.
-func nameOf(object metadata.Doc) string {
-	if n := indexOf(object["name"]); n >= 0 && textOf(object["name"]) == "" {
-		return fmt.Sprint(n)
+func parseColor(entry metadata.Doc) (value int64, c color.NRGBA, ok bool) {
+	n, isWhole := jsondoc.Integer(entry["label-value"])
+	rgba, err := jsondoc.Ints(entry["rgba"])
+	if !isWhole || !n.IsInt64() || err != nil || len(rgba) != 4 || slices.Min(rgba) < 0 || slices.Max(rgba) > 255 {
+		return 0, c, false
 	}
-	return textOf(object["name"])
+	return n.Int64(), color.NRGBA{R: uint8(rgba[0]), G: uint8(rgba[1]), B: uint8(rgba[2]), A: uint8(rgba[3])}, true
 }
 
-// indexOf returns -1 for a value that is no whole number, or a negative one.
-func indexOf(value any) int {
-	n, err := jsondoc.Int(value)
-	if err != nil {
-		return -1
-	}
-	return max(n, -1)
-}
-
-// positions counts from 1, so that an absent name has 0.
-func positions(names []string) map[string]int {
-	index := map[string]int{}
-	for i, name := range names {
-		index[name] = i + 1
-	}
-	return index
-}
-
-var alphanumeric = regexp.MustCompile(`^[A-Za-z0-9]+$`)
-
-// Check returns all the ways in which the plate by itself breaks the specification, or nil.
-func (p *Plate) Check() error {
-	var problems []error
-	for _, names := range [][]string{p.Rows, p.Columns} {
-		isOdd := func(name string) bool { return !alphanumeric.MatchString(name) }
-		if len(names) == 0 || len(positions(names)) != len(names) || slices.ContainsFunc(names, isOdd) {
-			problems = append(problems, invalidf("the rows and the columns need names of letters and digits that differ, and have %s", jsondoc.Brief(names)))
+// withColors returns the object "image-label" with other colours. Entries that [LabelColors] does not see stay.
+func withColors(old any, colors map[int64]color.NRGBA) metadata.Doc {
+	legend, _ := old.(metadata.Doc)
+	legend = cloneOrNew(legend)
+	var list []any
+	known := map[int64]metadata.Doc{}
+	for _, entry := range objectsIn(legend["colors"]) {
+		value, isWhole := jsondoc.Integer(entry["label-value"])
+		_, _, isSeen := parseColor(entry)
+		isSet := false
+		if isWhole && value.IsInt64() {
+			known[value.Int64()] = entry
+			_, isSet = colors[value.Int64()]
+		}
+		if !isSeen && !isSet {
+			list = append(list, entry)
 		}
 	}
-	if len(p.Wells) == 0 {
-		problems = append(problems, invalidf("the plate has no wells"))
+	for _, value := range slices.Sorted(maps.Keys(colors)) {
+		c, entry := colors[value], cloneOrNew(known[value])
+		entry["label-value"] = json.Number(strconv.FormatInt(value, 10))
+		entry["rgba"] = []any{jsonInt(int(c.R)), jsonInt(int(c.G)), jsonInt(int(c.B)), jsonInt(int(c.A))}
+		list = append(list, entry)
 	}
-	seen := map[string]bool{}
-	for _, well := range p.Wells {
-		switch {
-		case well.Row < 0 || well.Row >= len(p.Rows) || well.Column < 0 || well.Column >= len(p.Columns):
-			problems = append(problems, invalidf("the well %q is in no row and column of the plate", well.Path))
-		case well.Path != p.Rows[well.Row]+"/"+p.Columns[well.Column]:
-			problems = append(problems, invalidf("the well %q has the indices of row %.40q and column %.40q", well.Path, p.Rows[well.Row], p.Columns[well.Column]))
-		case seen[well.Path]:
-			problems = append(problems, invalidf("the well %q is listed twice", well.Path))
-		}
-		seen[well.Path] = true
+	delete(legend, "colors")
+	if list != nil {
+		legend["colors"] = list
 	}
-	ids := map[int]bool{}
-	for _, acquisition := range p.Acquisitions {
-		if acquisition.ID < 0 || ids[acquisition.ID] {
-			problems = append(problems, invalidf("the acquisition %.40q needs an id of its own, from 0 up", acquisition.Name))
-		}
-		ids[acquisition.ID] = true
-	}
-	return errors.Join(problems...)
-}
-
-// Attrs returns the attributes of a new plate in 0.4 or 0.5. It fails if [Plate.Check] does.
-func (p *Plate) Attrs(version string) (metadata.Doc, error) {
-	if err := p.Check(); err != nil {
-		return nil, err
-	}
-	var wells, acquisitions []any
-	for _, well := range p.Wells {
-		wells = append(wells, metadata.Doc{"path": well.Path, "rowIndex": jsonInt(well.Row), "columnIndex": jsonInt(well.Column)})
-	}
-	for _, acquisition := range p.Acquisitions {
-		entry := metadata.Doc{"id": jsonInt(acquisition.ID)}
-		setText(entry, "name", acquisition.Name)
-		acquisitions = append(acquisitions, entry)
-	}
-	object := metadata.Doc{"rows": namedObjects(p.Rows), "columns": namedObjects(p.Columns), "wells": wells}
-	setText(object, "name", p.Name)
-	if acquisitions != nil {
-		object["acquisitions"] = acquisitions
-	}
-	if p.FieldCount > 0 {
-		object["field_count"] = jsonInt(p.FieldCount)
-	}
-	return joinAttrs(metadata.Doc{plateKey: object}, nil, version)
-}
-
-func namedObjects(names []string) (list []any) {
-	for _, name := range names {
-		list = append(list, metadata.Doc{"name": name})
-	}
-	return list
-}
-
-// Well is a well of a plate.
-type Well struct {
-	Version string
-	Fields  []Field
-}
-
-// Field is a field of view: an image in a well.
-type Field struct {
-	Path string
-	// Acquisition is the ID of one of the plate's, or nil.
-	Acquisition *int
-}
-
-// ParseWell returns nil if the group is no well.
-func ParseWell(attrs metadata.Doc) (*Well, error) {
-	objects := objectsAt(attrs, wellKey)
-	if len(objects) == 0 {
-		return nil, nil
-	}
-	images, ok := objects[0]["images"].([]any)
-	if !ok {
-		return nil, invalidf("the well has no list of images")
-	}
-	w := &Well{Version: versionOf(attrs, objects[0])}
-	for i, item := range images {
-		image, _ := item.(metadata.Doc)
-		path, err := pathOf(image["path"], fmt.Sprint("field ", i))
-		if err != nil {
-			return nil, err
-		}
-		field := Field{Path: path}
-		if image["acquisition"] != nil {
-			id := indexOf(image["acquisition"])
-			field.Acquisition = &id
-		}
-		w.Fields = append(w.Fields, field)
-	}
-	return w, nil
-}
-
-// Attrs returns the attributes of a new well in 0.4 or 0.5.
-func (w *Well) Attrs(version string) (metadata.Doc, error) {
-	var images []any
-	seen := map[string]bool{}
-	for _, field := range w.Fields {
-		if !alphanumeric.MatchString(field.Path) || seen[field.Path] {
-			return nil, invalidf("the field %.40q needs a name of its own, of letters and digits", field.Path)
-		}
-		seen[field.Path] = true
-		entry := metadata.Doc{"path": field.Path}
-		if field.Acquisition != nil {
-			entry["acquisition"] = jsonInt(*field.Acquisition)
-		}
-		images = append(images, entry)
-	}
-	if images == nil {
-		return nil, invalidf("the well has no fields")
-	}
-	return joinAttrs(metadata.Doc{wellKey: metadata.Doc{"images": images}}, nil, version)
+	return legend
 }

@@ -1,12 +1,11 @@
 package ome
 
 import (
-	"errors"
 	"fmt"
+	"image/color"
 	"math"
 	"slices"
 
-	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/nd"
 )
@@ -31,6 +30,8 @@ type Image struct {
 	// Channels is nil if the image does not describe them.
 	Channels []Channel
 	IsLabel  bool
+	// Colors, unless nil, replaces the colours of a label image when it is written. See [LabelColors].
+	Colors map[int64]color.NRGBA
 	// Method says how the levels were made, such as "mean". It may be empty.
 	Method string
 	// Unscaled is true if no scale is stated, as before 0.4. Each is then 1, until [Image.InferScales].
@@ -59,31 +60,25 @@ func ParseImage(attrs metadata.Doc) (*Image, error) {
 	return parseOneOf(attrs, all, 0)
 }
 
-// ParseImages returns all the images of a group, which seldom has more than one.
-func ParseImages(attrs metadata.Doc) ([]*Image, error) {
-	var images []*Image
-	channels := parseChannels(attrs)
-	for _, multiscale := range objectsAt(attrs, multiscalesKey) {
-		im, err := parseMultiscale(attrs, multiscale)
-		if err != nil {
-			return nil, err
-		}
-		im.Channels = channels
-		images = append(images, im)
-	}
-	return images, nil
-}
-
 func parseOneOf(attrs metadata.Doc, all []metadata.Doc, i int) (*Image, error) {
 	im, err := parseMultiscale(attrs, all[i])
 	if err != nil {
 		return nil, err
 	}
 	im.Channels = parseChannels(attrs)
-	if len(all) > 1 {
-		im.Omitted = append(im.Omitted, fmt.Sprintf("the other entries of multiscales (%d)", len(all)-1))
-	}
+	im.Omitted = omitted(all, i)
 	return im, nil
+}
+
+// omitted returns [Image.Omitted] for one of the entries of multiscales.
+func omitted(all []metadata.Doc, i int) (names []string) {
+	if all[i][systemsKey] != nil {
+		names = furtherTransformations(all[i])
+	}
+	if len(all) > 1 {
+		names = append(names, fmt.Sprintf("the other entries of multiscales (%d)", len(all)-1))
+	}
+	return names
 }
 
 func parseMultiscale(attrs, multiscale metadata.Doc) (*Image, error) {
@@ -100,10 +95,10 @@ func parseMultiscale(attrs, multiscale metadata.Doc) (*Image, error) {
 		return nil, invalidf("the image lists %d levels, and must have 1 to %d", len(datasets), maxLevels)
 	}
 	shared := identity(len(im.Axes))
-	if multiscale[systemsKey] != nil {
-		im.Omitted = furtherTransformations(multiscale)
-	} else if err := shared.apply(multiscale[transformsKey], "the image"); err != nil {
-		return nil, err
+	if multiscale[systemsKey] == nil {
+		if err := shared.apply(multiscale[transformsKey], "the image"); err != nil {
+			return nil, err
+		}
 	}
 	for i, item := range datasets {
 		dataset, _ := item.(metadata.Doc)
@@ -170,12 +165,14 @@ type Outline struct {
 	Axes []Axis
 	// Paths has those of the levels that lead below the group.
 	Paths []string
+	// Implied is true if the axes are not stated, but follow from the version.
+	Implied bool
 }
 
 // Outlines returns one for each image of a group.
 func Outlines(attrs metadata.Doc) (all []Outline) {
 	for _, multiscale := range objectsAt(attrs, multiscalesKey) {
-		outline := Outline{Axes: axesOf(attrs, multiscale)}
+		outline := Outline{Axes: axesOf(attrs, multiscale), Implied: axisList(multiscale) == nil}
 		for _, dataset := range objectsIn(multiscale["datasets"]) {
 			if path, err := pathOf(dataset["path"], ""); err == nil {
 				outline.Paths = append(outline.Paths, path)
@@ -197,6 +194,25 @@ func Names(axes []Axis) (names []string) {
 // ChannelAxis returns the position of the first axis of channels, or -1.
 func (im *Image) ChannelAxis() int {
 	return slices.IndexFunc(im.Axes, func(axis Axis) bool { return axis.Type == ChannelType })
+}
+
+// FitAxes gives an image that states neither axes nor scales those of its first level. Version 0.1 implies five,
+// but many programs write it for arrays of any rank. dims may be nil.
+func (im *Image) FitAxes(rank int, dims []string) {
+	if im.multiscale == nil || axisList(im.multiscale) != nil || !im.Unscaled || rank == len(im.Axes) || rank == 0 {
+		return
+	}
+	if dims == nil {
+		dims = append(make([]string, max(rank-len(im.Axes), 0)), Names(im.Axes[max(len(im.Axes)-rank, 0):])...)
+	}
+	im.Axes = nil
+	for _, name := range dims {
+		im.Axes = append(im.Axes, Axis{Name: name, Type: TypeOf(name)})
+	}
+	for i, level := range im.Levels {
+		p := identity(rank)
+		im.Levels[i] = Level{level.Path, p.scale, p.translation}
+	}
 }
 
 // InferScales gives each level of an unscaled image the factors by which it is smaller than the first.
@@ -226,44 +242,3 @@ func reduction(from, to int) float64 {
 	return ratio
 }
 
-// Check returns all the ways in which the image by itself breaks the rules of 0.4 and later, or nil.
-func (im *Image) Check() error {
-	problems := []error{checkAxes(im.Axes)}
-	if len(im.Levels) == 0 || len(im.Levels) > maxLevels {
-		problems = append(problems, invalidf("the image has %d levels, and must have 1 to %d", len(im.Levels), maxLevels))
-	}
-	seen := map[string]bool{}
-	for i, level := range im.Levels {
-		path, err := pathOf(level.Path, fmt.Sprint("level ", i))
-		switch {
-		case err != nil:
-		case seen[path]:
-			err = invalidf("two levels have the path %q", path)
-		case len(level.Scale) != len(im.Axes) || !allFinite(level.Scale...) || slices.Contains(level.Scale, 0):
-			err = invalidf("level %q has the scale %v, and needs a number other than 0 for each of %d axes", path, level.Scale, len(im.Axes))
-		case level.Translation != nil && len(level.Translation) != len(im.Axes) || !allFinite(level.Translation...):
-			err = invalidf("level %q has the translation %v, and needs a number for each of %d axes", path, level.Translation, len(im.Axes))
-		}
-		seen[path] = true
-		problems = append(problems, err)
-	}
-	return errors.Join(problems...)
-}
-
-func checkAxes(axes []Axis) error {
-	names := Names(axes)
-	if slices.Contains(names, "") || len(slices.Compact(slices.Sorted(slices.Values(names)))) != len(names) {
-		return invalidf("the axes %s need names that differ", jsondoc.Brief(names))
-	}
-	rest := axes
-	if len(rest) > 0 && rest[0].Type == Time {
-		rest = rest[1:]
-	}
-	if len(rest) > 0 && rest[0].Type != Time && rest[0].Type != Space {
-		rest = rest[1:]
-	}
-	if len(rest) < 2 || len(rest) > 3 || slices.ContainsFunc(rest, func(axis Axis) bool { return axis.Type != Space }) {
-		return invalidf("the axes %s must be at most one of time, then at most one of channels, then two or three of space", jsondoc.Brief(names))
-	}
-	return nil
-}

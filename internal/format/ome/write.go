@@ -1,6 +1,7 @@
 package ome
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,6 +28,9 @@ func (im *Image) Attrs(version string) (metadata.Doc, error) {
 	} else if content[labelKey] == nil {
 		content[labelKey] = metadata.Doc{}
 	}
+	if im.IsLabel && im.Colors != nil {
+		content[labelKey] = withColors(content[labelKey], im.Colors)
+	}
 	var channels []any
 	for i, c := range im.Channels {
 		object, err := c.object(DefaultColor(i, len(im.Channels)), WindowOf(im.DType))
@@ -38,11 +42,76 @@ func (im *Image) Attrs(version string) (metadata.Doc, error) {
 	if channels != nil {
 		omero := cloneOrNew(omeroOf(im.attrs))
 		omero["channels"] = channels
+		if omero["version"] != nil {
+			omero["version"] = V04 // which 0.5 leaves out
+		}
 		content[omeroKey] = omero
 	} else if parseChannels(im.attrs) != nil {
 		delete(content, omeroKey)
 	}
 	return joinAttrs(content, others, version)
+}
+
+// Check returns all the ways in which the image by itself breaks the rules of 0.4 and later, or nil.
+func (im *Image) Check() error {
+	problems := []error{checkAxes(im.Axes)}
+	if len(im.Levels) == 0 || len(im.Levels) > maxLevels {
+		problems = append(problems, invalidf("the image has %d levels, and must have 1 to %d", len(im.Levels), maxLevels))
+	}
+	seen := map[string]bool{}
+	for i, level := range im.Levels {
+		path, err := pathOf(level.Path, fmt.Sprint("level ", i))
+		switch {
+		case err != nil:
+		case seen[path]:
+			err = invalidf("two levels have the path %q", path)
+		case len(level.Scale) != len(im.Axes) || !allFinite(level.Scale...) || slices.Contains(level.Scale, 0):
+			err = invalidf("level %q has the scale %v, and needs a number other than 0 for each of %d axes", path, level.Scale, len(im.Axes))
+		case level.Translation != nil && len(level.Translation) != len(im.Axes) || !allFinite(level.Translation...):
+			err = invalidf("level %q has the translation %v, and needs a number for each of %d axes", path, level.Translation, len(im.Axes))
+		}
+		seen[path] = true
+		problems = append(problems, err)
+	}
+	return errors.Join(problems...)
+}
+
+func checkAxes(axes []Axis) error {
+	names := Names(axes)
+	if slices.Contains(names, "") || len(slices.Compact(slices.Sorted(slices.Values(names)))) != len(names) {
+		return invalidf("the axes %s need names that differ", jsondoc.Brief(names))
+	}
+	rest := axes
+	if len(rest) > 0 && rest[0].Type == Time {
+		rest = rest[1:]
+	}
+	if len(rest) > 0 && rest[0].Type != Time && rest[0].Type != Space {
+		rest = rest[1:]
+	}
+	if len(rest) < 2 || len(rest) > 3 || slices.ContainsFunc(rest, func(axis Axis) bool { return axis.Type != Space }) {
+		return invalidf("the axes %s must be at most one of time, then at most one of channels, then two or three of space", jsondoc.Brief(names))
+	}
+	return nil
+}
+
+// Replacing returns a copy of a new image that takes the place of whatever a group with some attributes says,
+// and so keeps what the model does not know of them.
+func (im *Image) Replacing(attrs metadata.Doc) *Image {
+	next := *im
+	next.attrs = attrs
+	all := objectsAt(attrs, multiscalesKey)
+	if len(all) > 0 {
+		next.multiscale = all[0]
+		next.Omitted = omitted(all, 0)
+		next.Method = cmp.Or(im.Method, textOf(all[0]["type"]))
+	}
+	if old := parseChannels(attrs); len(old) == len(im.Channels) {
+		next.Channels = slices.Clone(im.Channels)
+		for i := range old {
+			next.Channels[i].source = old[i].source
+		}
+	}
+	return &next
 }
 
 func (im *Image) multiscaleObject() metadata.Doc {
@@ -83,11 +152,11 @@ func (im *Image) multiscaleObject() metadata.Doc {
 	return object
 }
 
-// byKey indexes the objects of a list by the text under a key.
+// byKey indexes the objects of a list by the text or the number under a key.
 func byKey(list any, key string) map[string]metadata.Doc {
 	index := map[string]metadata.Doc{}
 	for _, object := range objectsIn(list) {
-		index[textOf(object[key])] = object
+		index[fmt.Sprint(object[key])] = object
 	}
 	return index
 }
@@ -138,11 +207,11 @@ func joinAttrs(content, others metadata.Doc, version string) (metadata.Doc, erro
 			}
 		}
 	}
-	if omero, _ := content[omeroKey].(metadata.Doc); omero["version"] != nil {
+	switch omero, _ := content[omeroKey].(metadata.Doc); {
+	case version == V04 && omero["version"] != nil:
+		omero["version"] = V04
+	case omero["version"] == V04:
 		delete(omero, "version")
-		if version == V04 {
-			omero["version"] = V04
-		}
 	}
 	if version == V05 {
 		content["version"] = V05

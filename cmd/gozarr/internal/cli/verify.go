@@ -31,6 +31,11 @@ damaged, unreadable, absent or stray, and each array that is inconsistent with
 others on the length of an axis. The exit status is 1 if any is damaged or
 unreadable. An absent chunk is no fault in itself: it reads as the fill value.
 
+OME-Zarr metadata is held to the arrays. It is damaged if it cannot be read, or if
+a level, label image, well or field that it lists is absent or has another rank.
+It is inconsistent if the levels are out of order or disagree with their scales,
+or if types, names of axes, numbers of channels or versions disagree.
+
 An array's digest is the SHA-256 of what 'gozarr cat --format raw' prints, so it
 does not depend on format, chunks or codecs.`,
 		Example: "  gozarr verify weather.zarr\n  gozarr verify weather.zarr/t2m --strict --json",
@@ -42,7 +47,7 @@ does not depend on format, chunks or codecs.`,
 		},
 	}
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print JSON")
-	cmd.Flags().BoolVar(&f.strict, "strict", false, "fail on absent and stray objects and on inconsistent axes too")
+	cmd.Flags().BoolVar(&f.strict, "strict", false, "fail on absent and stray objects and on inconsistencies too")
 	cmd.Flags().BoolVar(&f.storedOnly, "stored-only", false, "for a vast, sparse array: print no digest, and only count absent objects")
 	f.stores.addReading(cmd)
 	return cmd
