@@ -36,6 +36,8 @@ const (
 // Changes wait in a temporary file, and nobody else sees them until
 // [Writer.Commit] replaces the archive in one step. New entries are stored
 // without compression, so that shards can be read by ranges.
+//
+// An archive named ".ozx" follows OME-Zarr's RFC-9: it is ZIP64, and its comment names the version of OME-Zarr.
 type Writer struct {
 	contents
 	base   store.Writer
@@ -204,8 +206,23 @@ func (w *Writer) publish(ctx context.Context) error {
 }
 
 func (w *Writer) writeArchive(ctx context.Context, out io.Writer) error {
+	if !isOZX(w.key) {
+		return w.writeEntries(ctx, out, w.dir.comment)
+	}
+	comment, err := w.ozxComment(ctx)
+	if err != nil {
+		return err
+	}
+	ender := newZip64Ender(out, comment)
+	if err := w.writeEntries(ctx, ender, comment); err != nil {
+		return err
+	}
+	return ender.finish()
+}
+
+func (w *Writer) writeEntries(ctx context.Context, out io.Writer, comment string) error {
 	archive := zip.NewWriter(out)
-	if err := archive.SetComment(w.dir.comment); err != nil {
+	if err := archive.SetComment(comment); err != nil {
 		return err
 	}
 	entries := slices.AppendSeq(slices.Clone(w.dir.others), maps.Values(w.dir.entries))
