@@ -20,6 +20,9 @@ import (
 // where that moves less, and a lossy codec gives way to zstd so that they are not
 // rounded again. The options that src was opened with do not apply.
 //
+// The store of a writable location that is named as a TIFF takes one array, or the first level of an image,
+// and becomes an OME-TIFF with its axes, pixel sizes and channels. What that cannot hold is given to [Warn].
+//
 // The target gets its metadata last, so until the copy has ended no reader opens
 // it. A target that exists is refused with [io/fs.ErrExist], and [Overwrite]
 // never removes any of the source. The copy fails if a chunk of the source changes meanwhile, other than by an append.
@@ -60,13 +63,17 @@ func planFile(ctx context.Context, file copying.ArrayFile, src zarr.Node, s job.
 	if err != nil {
 		return picked, nil, err
 	}
-	if picked, err = copying.PickArray(ctx, source, s); err != nil {
+	pick := copying.PickArray
+	if file.HoldsImage() {
+		pick = copying.PickImage
+	}
+	if picked, err = pick(ctx, source, s); err != nil {
 		return picked, nil, err
 	}
-	if target, err = copying.DescribeFile(file, picked.Node, s); err != nil {
+	if target, err = copying.DescribeFile(file, picked, s); err != nil {
 		return picked, nil, err
 	}
-	return picked, target, copying.NameSideFiles(ctx, source, s)
+	return picked, target, copying.NameSideFiles(ctx, picked.Array, s)
 }
 
 // CopyValues sets every element of dst from src, which has the same shape and

@@ -11,11 +11,11 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/virtual/arrayfile"
 	"github.com/gozarr/zarr/internal/virtual/hdf5store"
 	"github.com/gozarr/zarr/internal/virtual/netcdf3"
 	"github.com/gozarr/zarr/internal/virtual/npystore"
 	"github.com/gozarr/zarr/internal/virtual/refstore"
-	"github.com/gozarr/zarr/internal/virtual/tiffstore"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/zipstore"
 )
@@ -43,14 +43,14 @@ var formats = []*format{
 	{name: "zip", recognize: beginsWith("PK\x03\x04"), suffixes: []string{".zip", ".ozx"}, open: openZip}, // .ozx is a zipped OME-Zarr
 	{name: ".npy", recognize: beginsWith("\x93NUMPY"), suffixes: []string{".npy"}, localOnly: true, open: openNPY},
 	{name: "NetCDF", recognize: netcdf3.Recognize, open: foreign(netcdf3.Open)},
-	{name: "TIFF", recognize: tiffstore.Recognize, open: foreign(tiffstore.Open)},
+	tiffFormat,
 	{name: "HDF5", recognize: hdf5store.Recognize, afterUserBlock: true, open: foreign(hdf5store.Open)},
 	{name: "HDF4", recognize: beginsWith("\x0e\x03\x13\x01"), open: refuse("HDF4", "convert it to HDF5 or NetCDF first")},
 	{name: "GRIB", recognize: beginsWith("GRIB"), open: refuse("GRIB", "convert it to NetCDF first")},
 	{name: referencesFormat, recognize: refstore.Recognize, open: openReferences},
 }
 
-// foreignSuffixes name files of formats that cannot be written.
+// foreignSuffixes name files, and so no folder.
 var foreignSuffixes = []string{
 	".tif", ".tiff", ".btf", ".png", ".jpg", ".jpeg", ".jp2", ".nc", ".nc4", ".cdf", ".h5", ".hdf", ".hdf5", ".he5", ".h5ad", ".nwb", ".mat",
 	".grb", ".grb2", ".grib", ".grib2", ".fits", ".nii", ".mrc", ".dcm", ".n5", ".npz", ".csv", ".tsv", ".json", ".parquet", ".tar", ".gz", ".tgz", ".7z",
@@ -66,8 +66,8 @@ func checkNewName(ctx context.Context, l *Location) error {
 	if l.Path != "" || l.commit != nil || !slices.Contains(foreignSuffixes, suffix) || !canList || !isEmpty(ctx, folder, "") {
 		return nil
 	}
-	return fmt.Errorf("%s: a %s file cannot be written: %w; name a folder, a .zip or a .npy file, or end this name in a slash to make a Zarr folder of it",
-		l, suffix, errors.ErrUnsupported)
+	return fmt.Errorf("%s: a %s file cannot be written here: %w; name a folder, a .zip, a local .npy or .tif file, "+
+		"or end this name in a slash to make a Zarr folder of it", l, suffix, errors.ErrUnsupported)
 }
 
 // enterFile makes a file the location's store. On entry, l.identity names the file.
@@ -164,10 +164,7 @@ func openNPY(ctx context.Context, l *Location, f *file) error {
 	}
 	// A damaged file can still be replaced.
 	if f.writer != nil && (exists || errors.Is(err, fs.ErrNotExist)) {
-		w := npystore.NewWriter(f.writer, f.key, f.folder, l.Store, exists)
-		l.Store = w
-		l.commit = func() error { return w.Commit(ctx) }
-		l.release = func() error { return errors.Join(w.Close(), release()) }
+		l.holdWriter(ctx, arrayfile.NewWriter(npystore.Target, f.writer, f.key, f.folder, l.Store, exists), release)
 		return nil
 	}
 	if err != nil {

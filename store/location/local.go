@@ -70,6 +70,12 @@ func (s *settings) openLocal(ctx context.Context, text string) (*Location, error
 	if !info.IsDir() {
 		path, folder = resolved, filepath.Dir(resolved)
 	}
+	isFile := existing == node && info.Mode().IsRegular()
+	isNew := existing != node && info.IsDir() && kind == nil
+	if s.writable && namesTIFF(text) && (isFile || isNew && rootOf(node, existing) == node) {
+		s.enterTIFFTarget(ctx, l, resolvedNode, folder, isFile)
+		return l, nil
+	}
 	if kind != nil || !info.IsDir() {
 		l.Path, l.identity = below(path, resolvedNode), filepath.ToSlash(path)
 		dir, name := filepath.Split(path)

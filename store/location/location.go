@@ -52,8 +52,8 @@ type settings struct {
 	text string
 }
 
-// Writable must be given in order to create or change a zip or a .npy file, which is then
-// written by [Location.Close]. In a bucket it makes [Open] look for the groups
+// Writable must be given in order to create or change a zip, or to copy to a local .npy file or TIFF,
+// which is then written by [Location.Close]. In a bucket it makes [Open] look for the groups
 // above the node, so that a change reaches their consolidated metadata.
 func Writable() Option { return func(s *settings) { s.writable = true } }
 
@@ -81,7 +81,7 @@ func Remote(opts ...remote.Option) Option {
 // bucket; or the nearest element that ends in ".zarr"; or else the node itself.
 //
 // A zip is named ".zip" or ".ozx". A [Writable] root that does not exist and is named as a file
-// of another format, such as "x.tif", gives [errors.ErrUnsupported] unless the text ends in a slash.
+// of another format, such as "x.nc", gives [errors.ErrUnsupported] unless the text ends in a slash.
 //
 // Open makes requests only for such a name or a [Writable] bucket. For a [Writable]
 // zip, ctx must last until Close.

@@ -10,6 +10,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/format/ome"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/nd"
@@ -177,6 +178,12 @@ type Picked struct {
 	// Step, unless nil, makes them of those of Source.
 	Source blocks.Source
 	Step   blocks.Step
+	// Array is what they are taken from, and cuts their positions in it, or nil for all.
+	Array *handle.Node
+	cuts  []nd.Axis
+	// Image is what [PickImage] knows of them, and Notes names what that leaves out of the source.
+	Image *ome.Image
+	Notes []string
 }
 
 // PickArray returns what a target that holds only values takes of a node. It warns of a conversion that is left undone.
@@ -200,5 +207,5 @@ func PickArray(ctx context.Context, src *handle.Node, s job.Settings) (Picked, e
 		}
 	}
 	n := p.nodes[0].Node
-	return Picked{Node: n, Source: nodetree.PartValues(src, p.Part, ""), Step: p.conversions[n].step()}, nil
+	return Picked{Node: n, Source: nodetree.PartValues(src, p.Part, ""), Step: p.conversions[n].step(), Array: src, cuts: p.Cuts[""]}, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/format/ome"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/internal/nodetree"
@@ -60,8 +61,10 @@ func ValuesFrom(ctx context.Context, dst *handle.Node, src blocks.Source, step b
 // that holds the values of one array, and has no room for a job's records.
 type ArrayFile interface {
 	store.Writer
-	// Describe returns the array that the file would hold, or why it cannot. It changes nothing.
-	Describe(t nd.DType, shape []int, overwrite bool) (*metadata.Node, error)
+	// HoldsImage reports whether the file also says what its axes and channels are.
+	HoldsImage() bool
+	// Describe returns the array that the file would hold and what it would leave out of an image, or why it cannot. It changes nothing.
+	Describe(t nd.DType, shape []int, image *ome.Image, overwrite bool) (array *metadata.Node, notes []string, err error)
 	// Begin starts the file that Describe has described. Each of its chunks must then be stored once.
 	Begin(ctx context.Context) error
 	// Folder is where the file lies, and so has room for its values.
@@ -82,8 +85,9 @@ func NameSideFiles(ctx context.Context, src *handle.Node, s job.Settings) error 
 	return err
 }
 
-// DescribeFile returns the target of a copy of src to a file. It changes nothing.
-func DescribeFile(file ArrayFile, src *handle.Node, s job.Settings) (*handle.Node, error) {
+// DescribeFile returns the target of a copy to a file, and warns of what that leaves out. It changes nothing.
+func DescribeFile(file ArrayFile, picked Picked, s job.Settings) (*handle.Node, error) {
+	src := picked.Node
 	switch {
 	case src.Array == nil:
 		return nil, fmt.Errorf("%w: the source is a group, and the target holds one array", errs.ErrNodeType)
@@ -92,9 +96,12 @@ func DescribeFile(file ArrayFile, src *handle.Node, s job.Settings) (*handle.Nod
 	case src.Unreadable != nil:
 		return nil, src.Unreadable
 	}
-	array, err := file.Describe(src.Array.DType, src.Array.Shape, s.Overwrite)
+	array, notes, err := file.Describe(src.Array.DType, src.Array.Shape, picked.Image, s.Overwrite)
 	if err != nil {
 		return nil, err
+	}
+	for _, note := range slices.Concat(picked.Notes, notes) {
+		s.Warn(note)
 	}
 	options := handle.Defaults()
 	options.KeepFill = true

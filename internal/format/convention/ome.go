@@ -178,4 +178,3 @@ func objectsIn(value any) (objects []metadata.Doc) {
 	}
 	return objects
 }
-

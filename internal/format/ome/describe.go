@@ -1,6 +1,7 @@
 package ome
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -28,13 +29,39 @@ func Describe(array *metadata.Node, name string, group metadata.Doc) (*Image, er
 	for i, dim := range array.Array.Dims {
 		im.Axes[i] = Axis{Name: dim, Type: TypeOf(dim)}
 	}
-	if array.Attrs["photometric"] != nil || array.Attrs["pixel_size"] != nil {
+	if IsTIFFSeries(array.Attrs) {
 		im.Name = textOf(array.Attrs["name"])
 		im.nameTIFFAxes()
 		im.setPixelSizes(array.Attrs)
 		im.setChannels(array)
 	}
 	return im, nil
+}
+
+// IsTIFFSeries reports whether an array has the attributes of a TIFF's series, which a copy keeps.
+func IsTIFFSeries(attrs metadata.Doc) bool {
+	return attrs["photometric"] != nil || attrs["pixel_size"] != nil || attrs["channel_names"] != nil
+}
+
+// UndescribedKeys returns, in order, the attributes of an array that [Describe] does not carry over.
+func UndescribedKeys(attrs metadata.Doc) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(attrs)), func(key string) bool {
+		if key == "photometric" {
+			return slices.Contains([]string{"minisblack", "miniswhite", "rgb"}, textOf(attrs[key]))
+		}
+		described := []string{"name", "pixel_size", "pixel_unit", "channel_names", "channel_colors"}
+		return key == "_ARRAY_DIMENSIONS" || IsTIFFSeries(attrs) && slices.Contains(described, key)
+	})
+}
+
+// Beyond returns what a group's attributes say beyond its images and their channels.
+func Beyond(attrs metadata.Doc) metadata.Doc {
+	content, others := splitAttrs(attrs)
+	for _, key := range []string{multiscalesKey, omeroKey, layoutKey} {
+		delete(content, key)
+	}
+	maps.Copy(others, content)
+	return others
 }
 
 func describeLevel(array *metadata.Array, name string, group metadata.Doc, multiscale int) (*Image, error) {

@@ -241,4 +241,3 @@ func reduction(from, to int) float64 {
 	}
 	return ratio
 }
-

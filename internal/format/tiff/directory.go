@@ -1,5 +1,5 @@
 // Package tiff reads the metadata of classic TIFF and BigTIFF files: their pages, the image
-// series that the pages form, and their georeferencing. It reads no pixels.
+// series that the pages form, and their georeferencing. It also writes the head of an OME-TIFF. It touches no pixels.
 //
 // It is written from TIFF 6.0, the BigTIFF, GeoTIFF and OME-TIFF specifications, since the
 // Go libraries decode whole images and give no offsets. Series are those that tifffile finds.

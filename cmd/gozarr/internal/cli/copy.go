@@ -53,6 +53,10 @@ and chunks whose layout stays are checked and keep their bytes. In a hierarchy, 
 extents apply to every array that has such an axis, but leave coordinates whole, and
 plain ones apply to every array of that rank. Files that are no nodes are copied too.
 
+A local DST named .tif is an OME-TIFF of an array, or of an image's first level,
+with its axes, pixel sizes and channel names. One named .ozx is a zipped OME-Zarr.
+The chunks and shards of an image's level are clipped to its size.
+
 With --concat, the sources are checked and joined in the order of that axis's
 coordinate. A quoted pattern such as 'daily/*.nc' is expanded, in buckets too.
 
@@ -72,6 +76,7 @@ stopped is taken up by the same command with --resume.`,
   gozarr copy maps.zarr series.zarr --chunks time=-1,lat=16,lon=16 --slurm 32 --slurm-option=--time=2:00:00
   gozarr copy world.zarr europe.zarr --vars t2m --where time=2020-03,lat=35..60,lon=-10..30
   gozarr copy packed.nc small.zarr --decode --dtype float32 --keepbits 9
+  gozarr copy cells.zarr/1 cells.ome.tif --select t=0
   gozarr copy run.zarr/t2m t2m.npy`,
 		Args: needSources,
 		RunE: func(_ *cobra.Command, args []string) error { return c.run(args[:len(args)-1], args[len(args)-1]) },
@@ -83,7 +88,7 @@ stopped is taken up by the same command with --resume.`,
 	flags.StringVar(&c.concat, "concat", "", "join the sources along the axis with this `NAME`")
 	offer(c.cmd, "concat")
 	flags.StringVar(&c.temp, "temp", "", "`LOCATION` for values on their way between very different layouts (default: inside DST)")
-	flags.BoolVar(&c.overwrite, "overwrite", false, "replace an array, a group, an unfinished copy or a .npy file")
+	flags.BoolVar(&c.overwrite, "overwrite", false, "replace an array, a group, an unfinished copy, a .npy file or a TIFF")
 	flags.BoolVar(&c.resume, "resume", false, "take up a copy that was stopped, or begin one")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "check everything, print the plan and its cost, and change nothing")
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "once the target is finished, print a line for each array and the time taken")
@@ -160,7 +165,7 @@ func (c *copyCommand) checkEnds(to, from *location.Location, source zarr.Node) e
 		return usagef("%s is written in one piece, so its copy cannot be resumed or shared among parts", to)
 	case traits.FixedLayout && c.layout.isGiven():
 		return usagef("%s has no chunks, shards, compressor or Zarr format", to)
-	case traits.FixedLayout && isGroup:
+	case traits.FixedLayout && isGroup && !holdsImage(to):
 		_, err := openArray(c.cmd.Context(), from)
 		return err
 	}
@@ -179,15 +184,15 @@ func (c *copyCommand) copyTo(to, from *location.Location, source zarr.Node, opts
 	if err != nil {
 		return err
 	}
-	relayout, literal, err := c.layout.forCopy(ctx, source, picked)
+	relayout, earlier, err := c.layout.forCopy(ctx, source, picked)
 	if err != nil {
 		return err
 	}
 	opts = slices.Concat(opts, c.pick.options(), c.values.options())
 	err = c.copyWith(to, from, source, relayout, opts)
-	if errors.Is(err, dataset.ErrMismatch) && literal != nil {
-		// The first release took named extents literally, and may have begun this copy.
-		if again := c.copyWith(to, from, source, literal, opts); !errors.Is(again, dataset.ErrMismatch) {
+	// An earlier release may have begun this copy.
+	for i := 0; errors.Is(err, dataset.ErrMismatch) && i < len(earlier); i++ {
+		if again := c.copyWith(to, from, source, earlier[i], opts); !errors.Is(again, dataset.ErrMismatch) {
 			return again
 		}
 	}
@@ -313,7 +318,7 @@ func (c *copyCommand) explain(err error, to *location.Location, resumable bool) 
 	case errors.Is(err, dataset.ErrUnfinished) && errors.Is(err, fs.ErrExist):
 		return advise(named, "Take it up with --resume, or start again with --overwrite.")
 	case errors.Is(err, fs.ErrExist) && !c.overwrite:
-		return advise(named, "Choose another target, or replace an array, a group or a .npy file with --overwrite.")
+		return advise(named, "Choose another target, or replace an array, a group, a .npy file or a TIFF with --overwrite.")
 	case errors.Is(err, nd.ErrType) && !c.values.IsZero() && resumable:
 		return advise(err, "Choose another --dtype, or --drop that variable. Add --overwrite to replace the unfinished copy.")
 	case errors.Is(err, nd.ErrType) && !c.values.IsZero():

@@ -3,12 +3,14 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/cmd/gozarr/internal/layout"
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/location"
 )
 
 func (l *layoutFlags) isGiven() bool {
@@ -54,10 +56,10 @@ func meaningOf(members []zarr.Member) *convention.Dataset {
 // relayout edits the spec of the array at a path.
 type relayout func(path string, spec *zarr.Spec) error
 
-// forCopy returns what the flags do to each array of a source. literal, unless nil, takes
-// named extents without regard to coordinates, and to the names that only a convention gives.
+// forCopy returns what the flags do to each array of a source. earlier has what they did in earlier releases,
+// where that differs: levels were not clipped, and before that named extents paid no regard to coordinates or conventions.
 // picked, unless nil, has the arrays that the extents must suit in place of the source's.
-func (l *layoutFlags) forCopy(ctx context.Context, source zarr.Node, picked []zarr.Spec) (change, literal relayout, err error) {
+func (l *layoutFlags) forCopy(ctx context.Context, source zarr.Node, picked []zarr.Spec) (change relayout, earlier []relayout, err error) {
 	sharded := len(l.shards.Values) > 0
 	if sharded && l.format == 2 {
 		return nil, nil, usagef("--shards: Zarr v2 has no shards")
@@ -108,21 +110,33 @@ func (l *layoutFlags) forCopy(ctx context.Context, source zarr.Node, picked []za
 		return nil, nil, &usageError{err}
 	}
 	coordinates := meaning.Coordinates()
-	change = func(path string, spec *zarr.Spec) error {
+	recut := func(path string, spec *zarr.Spec, clip bool) error {
 		if own := spec.Dims; own == nil && len(dims[path]) == len(spec.Shape) {
 			spec.Dims = dims[path]
 			defer func() { spec.Dims = own }()
 		}
-		if coordinates[path] {
+		switch {
+		case coordinates[path]:
 			chunks, shards := layout.ForCoordinate(*spec, l.chunks, l.shards)
 			return apply(path, spec, chunks, shards)
+		case clip && meaning.IsLevel(path):
+			return layout.ChangeLevel(spec, l.chunks, l.shards, func(shards layout.Extents) error { return apply(path, spec, l.chunks, shards) })
 		}
 		return plain(path, spec)
 	}
-	if l.chunks.Names == nil && l.shards.Names == nil {
-		return change, nil, nil
+	if slices.ContainsFunc(members, func(m zarr.Member) bool { return meaning.IsLevel(m.Path) }) {
+		earlier = append(earlier, func(path string, spec *zarr.Spec) error { return recut(path, spec, false) })
 	}
-	return change, plain, nil
+	if l.chunks.Names != nil || l.shards.Names != nil {
+		earlier = append(earlier, plain)
+	}
+	return func(path string, spec *zarr.Spec) error { return recut(path, spec, true) }, earlier, nil
+}
+
+// holdsImage reports whether a target is a file that takes an image, and not only an array.
+func holdsImage(to *location.Location) bool {
+	file, ok := to.Store.(interface{ HoldsImage() bool })
+	return ok && file.HoldsImage()
 }
 
 func (l *layoutFlags) apply(source zarr.Node, spec *zarr.Spec, chunks, shards layout.Extents) (err error) {

@@ -6,9 +6,25 @@ import (
 	"github.com/gozarr/zarr"
 )
 
-// ForLevel returns the shards for a level of an image, which gets the same extents as levels of other sizes.
-// One that reaches beyond the level becomes the whole axis, which any chunk divides.
-func ForLevel(spec zarr.Spec, shards Extents) Extents {
+// ChangeLevel recuts a level of an image, which gets the same extents as levels of other sizes, and makes its
+// chunks and shards no larger than it needs. change applies the chunks, along with the shards that it is given.
+func ChangeLevel(spec *zarr.Spec, chunks, shards Extents, change func(shards Extents) error) error {
+	if !chunks.forArray(*spec).Given() && !shards.forArray(*spec).Given() {
+		return change(shards)
+	}
+	var former []int
+	if !shards.Given() {
+		former = spec.Shards
+	}
+	if err := change(wholeBeyond(*spec, shards)); err != nil {
+		return err
+	}
+	clip(spec, former)
+	return nil
+}
+
+// wholeBeyond makes a shard that reaches beyond the array the whole axis, which any chunk divides.
+func wholeBeyond(spec zarr.Spec, shards Extents) Extents {
 	own := shards.forArray(spec)
 	if !own.Given() {
 		return shards
@@ -26,9 +42,8 @@ func ForLevel(spec zarr.Spec, shards Extents) Extents {
 	return own
 }
 
-// Clip makes the chunks and shards of a level no larger than it needs. If the spec has lost its shards to new chunks,
-// it gets back former, unless that is nil: along an axis that they covered, they suit any chunk.
-func Clip(spec *zarr.Spec, former []int) {
+// clip gives back the former shards, unless nil, if new chunks have ended them only along axes that they cover.
+func clip(spec *zarr.Spec, former []int) {
 	if spec.Chunks == nil {
 		return
 	}
