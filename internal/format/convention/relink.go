@@ -10,6 +10,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	ngff "github.com/gozarr/zarr/internal/format/ome"
 )
 
 // This file says what else must change when a node is moved or removed.
@@ -200,29 +201,7 @@ func (r *relinking) relinkImage(at string) {
 		}
 		return listed
 	}
-	content := omeContent(r.editAttrs(r.before, at))
-	var listings []metadata.Doc
-	for _, scales := range omeObjects(content, "multiscales") {
-		listings = append(listings, objectsIn(scales["datasets"])...)
-	}
-	for _, well := range omeObjects(content, "well") {
-		listings = append(listings, objectsIn(well["images"])...)
-	}
-	for _, listing := range listings {
-		if listed, ok := listing["path"]; ok {
-			listing["path"] = relisted(listed, true)
-		}
-	}
-	for _, plate := range omeObjects(content, "plate") {
-		for _, well := range objectsIn(plate["wells"]) {
-			relisted(well["path"], false) // it must spell the well's row and column
-		}
-	}
-	if labels, ok := content["labels"].([]any); ok && path.Base(at) == "labels" {
-		for i, listed := range labels {
-			labels[i] = relisted(listed, true)
-		}
-	}
+	ngff.Relist(r.editAttrs(r.before, at), path.Base(at), relisted)
 }
 
 // relinkNCZarr corrects the members that a group lists, and the paths of an array's dimensions.

@@ -75,6 +75,41 @@ func LabelsAttrs(old metadata.Doc, paths []string, version string) (metadata.Doc
 	return joinAttrs(content, others, version)
 }
 
+// Relist gives change each path by which the group of some name lists a node, and puts the result in its place.
+// mayChange is false where the path means more than a place, and the result is then ignored.
+func Relist(attrs metadata.Doc, name string, change func(listed any, mayChange bool) any) {
+	var listings []metadata.Doc
+	for _, multiscale := range objectsAt(attrs, multiscalesKey) {
+		listings = append(listings, objectsIn(multiscale["datasets"])...)
+	}
+	for _, well := range objectsAt(attrs, wellKey) {
+		listings = append(listings, objectsIn(well["images"])...)
+	}
+	for _, listing := range listings {
+		old, ok := listing["path"]
+		if !ok {
+			continue
+		}
+		listing["path"] = change(old, true)
+		// From 0.6 on, a level's transformation names it again.
+		for _, step := range objectsIn(listing[transformsKey]) {
+			if input, _ := step["input"].(metadata.Doc); textOf(input["path"]) != "" && input["path"] == textOf(old) {
+				input["path"] = listing["path"]
+			}
+		}
+	}
+	for _, plate := range objectsAt(attrs, plateKey) {
+		for _, well := range objectsIn(plate["wells"]) {
+			change(well["path"], false) // it must spell the well's row and column
+		}
+	}
+	if labels, ok := contentOf(attrs)[labelsKey].([]any); ok && name == LabelsGroup {
+		for i, listed := range labels {
+			labels[i] = change(listed, true)
+		}
+	}
+}
+
 // LabelColors returns the colours that a label image gives its values, or nil.
 func LabelColors(attrs metadata.Doc) map[int64]color.NRGBA {
 	legend, _ := contentOf(attrs)[labelKey].(metadata.Doc)
