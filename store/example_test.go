@@ -29,3 +29,13 @@ func Example() {
 	// <nil> true
 	// a/b 3 <nil>
 }
+
+func ExampleWrap() {
+	st := store.Wrap(store.Memory(), func(ctx context.Context, r store.Request, next func(context.Context) error) error {
+		err := next(ctx)
+		fmt.Println(r.Op, r.Key, r.Bytes, err)
+		return err
+	})
+	_ = st.(store.Writer).Put(context.Background(), "a/b", []byte("one"), store.Condition{})
+	// Output: put a/b 3 <nil>
+}

@@ -2,8 +2,8 @@
 // folders and for memory.
 //
 // A readable store is one method, [Store.Open]. Writing, listing, staging and
-// copying are optional abilities that a store gains by having the methods. The
-// package imports nothing else of the project.
+// copying are optional abilities that a store gains by having the methods. [Wrap]
+// puts a hook around the requests of any store.
 //
 // Keys are slash-separated relative paths with no empty, "." or ".." element.
 // Every store is safe for concurrent use.

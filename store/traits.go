@@ -27,9 +27,9 @@ type Traits struct {
 	Folder string
 }
 
-// TraitsOf returns the traits that s states, or the zero Traits.
+// TraitsOf returns the traits that s states, or else a store that it wraps, or the zero Traits.
 func TraitsOf(s Store) Traits {
-	if t, ok := s.(interface{ Traits() Traits }); ok {
+	if t, ok := As[interface{ Traits() Traits }](s); ok {
 		return t.Traits()
 	}
 	return Traits{}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -38,6 +39,9 @@ func Open(_ context.Context, containerName, prefix string, opts ...remote.Option
 		return nil, err
 	}
 	settings := objectstore.Apply(opts)
+	if err := objectstore.CheckBucketHeader(settings.BucketHeader); err != nil {
+		return nil, fmt.Errorf("configure Azure: %w", err)
+	}
 	client, err := newClient(name, host, &settings)
 	if err != nil {
 		return nil, fmt.Errorf("configure Azure: %w", objectstore.Opaque(err))
@@ -54,6 +58,7 @@ func newClient(name, host string, settings *objectstore.Settings) (*container.Cl
 		Transport: settings.Client(),
 		Retry:     policy.RetryOptions{MaxRetries: -1}, // the store must see each attempt
 	}}
+	options.PerCallPolicies = []policy.Policy{headerPolicy(settings.BucketHeader)}
 	a, err := findAccount(host, settings)
 	if err != nil {
 		return nil, err
@@ -85,6 +90,18 @@ func newClient(name, host string, settings *objectstore.Settings) (*container.Cl
 		return nil, objectstore.NoCredentials(err)
 	}
 	return container.NewClient(address, explainedCredential{credential}, options)
+}
+
+// headerPolicy adds the user's headers to each request, before it is signed.
+type headerPolicy http.Header
+
+func (h headerPolicy) Do(req *policy.Request) (*http.Response, error) {
+	for name, values := range h {
+		// The SDK keeps some names in lower case.
+		delete(req.Raw().Header, strings.ToLower(name))
+		req.Raw().Header.Set(name, strings.Join(values, ","))
+	}
+	return req.Next()
 }
 
 type explainedCredential struct{ azcore.TokenCredential }

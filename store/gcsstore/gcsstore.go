@@ -9,6 +9,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"net/http"
 	"net/url"
 	"os"
 	"strings"
@@ -40,6 +43,9 @@ func Open(ctx context.Context, bucket, prefix string, opts ...remote.Option) (re
 		return nil, err
 	}
 	settings := objectstore.Apply(opts)
+	if err := objectstore.CheckBucketHeader(settings.BucketHeader); err != nil {
+		return nil, fmt.Errorf("configure Google Cloud Storage: %w", err)
+	}
 	emulator := os.Getenv("STORAGE_EMULATOR_HOST")
 	if emulator != "" && !strings.Contains(emulator, "://") {
 		emulator = "http://" + emulator
@@ -49,7 +55,7 @@ func Open(ctx context.Context, bucket, prefix string, opts ...remote.Option) (re
 		return nil, errors.New("configure Google Cloud Storage: the endpoint is not a valid URL")
 	}
 	s := &service{
-		client: settings.Client(), bucket: bucket, endpoint: endpoint.Scheme + "://" + endpoint.Host,
+		client: withHeader{settings.Client(), settings.BucketHeader}, bucket: bucket, endpoint: endpoint.Scheme + "://" + endpoint.Host,
 		emulated: endpoint.Scheme == "http" || (settings.Endpoint == "" && emulator != ""),
 	}
 	if !settings.Anonymous && !s.emulated {
@@ -71,6 +77,17 @@ func Open(ctx context.Context, bucket, prefix string, opts ...remote.Option) (re
 	}
 	quirks := objectstore.Quirks{PartsInOrder: true, MayIgnoreConditions: s.emulated, FalseVersion: "1"}
 	return objectstore.NewBucket(s, prefix, quirks, settings), nil
+}
+
+// withHeader adds the user's headers to each request.
+type withHeader struct {
+	client objectstore.Doer
+	header http.Header
+}
+
+func (c withHeader) Do(req *http.Request) (*http.Response, error) {
+	maps.Copy(req.Header, c.header)
+	return c.client.Do(req)
 }
 
 func findCredentials(context.Context) (*auth.Credentials, error) {

@@ -14,7 +14,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/gozarr/zarr/internal/format/httpheader"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/internal/objectstore"
 	"github.com/gozarr/zarr/store/remote"
@@ -32,10 +31,8 @@ func Open(_ context.Context, baseURL string, opts ...remote.Option) (store.Store
 		return nil, errors.New("not a valid http or https URL") // its text may hold a secret
 	}
 	settings := objectstore.Apply(opts)
-	for name, values := range settings.Header {
-		if err := httpheader.Check(name, strings.Join(values, ", ")); err != nil {
-			return nil, fmt.Errorf("configure HTTP: %w", err)
-		}
+	if err := objectstore.CheckHeader(settings.Header); err != nil {
+		return nil, fmt.Errorf("configure HTTP: %w", err)
 	}
 	s := &server{
 		client: settings.WebClient(base.Query()), user: base.User, header: settings.Header,

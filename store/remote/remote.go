@@ -76,7 +76,8 @@ func BillingProject(id string) Option { return func(s *objectstore.Settings) { s
 func VirtualHosted() Option { return func(s *objectstore.Settings) { s.VirtualHosted = true } }
 
 // Header adds a header to every request to a web server. It does not follow a
-// redirect to another scheme, host or port, and goes into no message.
+// redirect to another scheme, host or port, and goes into no message. Buckets
+// do not get it, so that one set of options can serve a copy from the web to a bucket.
 func Header(name, value string) Option {
 	return func(s *objectstore.Settings) {
 		if s.Header == nil {
@@ -84,4 +85,26 @@ func Header(name, value string) Option {
 		}
 		s.Header.Add(name, value)
 	}
+}
+
+// BucketHeader is [Header] for every request to S3, Google or Azure. It is added
+// before the request is signed. Credentials and conditions cannot be given this way.
+func BucketHeader(name, value string) Option {
+	return func(s *objectstore.Settings) {
+		if s.BucketHeader == nil {
+			s.BucketHeader = http.Header{}
+		}
+		s.BucketHeader.Add(name, value)
+	}
+}
+
+// Client sends a store's requests with your client's transport, timeout and cookies.
+// Requests for credentials do not use it. The store still retries, and the client's
+// CheckRedirect can only refuse more redirects than the store does.
+//
+// A transport that is not an [*http.Transport] may add credentials of its own, so with
+// such a one a redirect to another scheme, host or port is an error. Let the transport
+// keep 64 idle connections for each host, since so many requests may be in flight.
+func Client(client *http.Client) Option {
+	return func(s *objectstore.Settings) { s.HTTPClient = client }
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -36,6 +37,9 @@ func Open(ctx context.Context, bucket, prefix string, opts ...remote.Option) (re
 		return nil, err
 	}
 	settings := objectstore.Apply(opts)
+	if err := objectstore.CheckBucketHeader(settings.BucketHeader); err != nil {
+		return nil, fmt.Errorf("configure S3: %w", err)
+	}
 	clients, err := objectstore.NewRenewable(ctx, func(ctx context.Context) (*s3.Client, error) { return newClient(ctx, &settings) })
 	if err != nil {
 		return nil, fmt.Errorf("configure S3: %w", objectstore.Opaque(err))
@@ -78,6 +82,9 @@ func newClient(ctx context.Context, settings *objectstore.Settings) (*s3.Client,
 		o.UsePathStyle = o.BaseEndpoint != nil && !settings.VirtualHosted && !profileIsVirtualHosted()
 		if settings.RequesterPays {
 			o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue("X-Amz-Request-Payer", "requester"))
+		}
+		for name, values := range settings.BucketHeader {
+			o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue(name, strings.Join(values, ",")))
 		}
 		// The SDK's transport knows AWS_CA_BUNDLE, but its client's rule for redirects is too lax.
 		if configured, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {

@@ -77,7 +77,7 @@ func announce(ctx context.Context, st store.Writer, dir, job string) (c *claim, 
 	c = &claim{store: st, renewing: make(chan struct{}, 1), endHeartbeat: func() {}}
 	stem := keypath.Join(dir, Folder+"/"+job+"."+rand.Text())
 	c.key = stem + leasedSuffix
-	if locks, ok := st.(locker); ok {
+	if locks, ok := store.As[locker](st); ok {
 		c.key = stem + lockedSuffix
 		if c.unlock, err = locks.TryLock(ctx, c.key+lockSuffix); err != nil {
 			return nil, err

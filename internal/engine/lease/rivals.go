@@ -80,7 +80,7 @@ func busy(key string) error {
 // outlast returns once the claims with some keys have ended, or have been removed
 // as those of dead owners. It fails with errs.ErrBusy as soon as an owner shows life.
 func outlast(ctx context.Context, st store.Writer, keys []string, waiting func(message string)) error {
-	locks, canLock := st.(locker)
+	locks, canLock := store.As[locker](st)
 	var leased []string
 	for _, key := range keys {
 		if !canLock || !strings.HasSuffix(key, lockedSuffix) {

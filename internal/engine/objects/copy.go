@@ -20,7 +20,7 @@ type CopyForwarder interface {
 	ForwardCopy(ctx context.Context, key string, from Original) error
 }
 
-// Copy is store.Copier.Copy for any two stores, and sees through a Wrapper around the source.
+// Copy is store.Copier.Copy for any two stores, and sees through wrappers around the source.
 func Copy(ctx context.Context, to store.Store, key string, from Original) error {
 	from.Store = Unwrap(from.Store)
 	switch to := to.(type) {
@@ -32,12 +32,10 @@ func Copy(ctx context.Context, to store.Store, key string, from Original) error 
 	return errors.ErrUnsupported
 }
 
-// Unwrap returns the store within any number of [Wrapper]s.
+// Unwrap returns the innermost store of those that st wraps, as store.As follows them.
 func Unwrap(st store.Store) store.Store {
-	if wrapper, ok := st.(interface{ unwrap() store.Store }); ok {
-		return Unwrap(wrapper.unwrap())
+	if wrapper, ok := st.(interface{ Unwrap() store.Store }); ok {
+		return Unwrap(wrapper.Unwrap())
 	}
 	return st
 }
-
-func (w Wrapper) unwrap() store.Store { return w.Store }

@@ -56,6 +56,9 @@ func (r readerAt) ReadAt(p []byte, off int64) (int, error) {
 // Wrapper passes on a store's listing and traits. Embed it to change how a store opens or stores objects.
 type Wrapper struct{ store.Store }
 
+// Unwrap lets store.As find the abilities of the store within.
+func (w Wrapper) Unwrap() store.Store { return w.Store }
+
 // Traits are those of the store within.
 func (w Wrapper) Traits() store.Traits { return store.TraitsOf(w.Store) }
 

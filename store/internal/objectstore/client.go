@@ -47,23 +47,26 @@ var sharedTransport = sync.OnceValue(func() *http.Transport {
 	return transport
 })
 
-// Client returns the client for a service's requests. It gives up on one that
+// Client returns the client for a bucket's requests. It gives up on one that
 // stalls, and takes no credentials to another origin. Its failures are marked as
 // worth a retry, and show no URL, whose query may be a secret.
-func (s *Settings) Client() Doer { return s.client(sharedTransport(), redirects{}) }
+func (s *Settings) Client() Doer { return s.client(sharedTransport(), redirects{header: s.BucketHeader}) }
 
 // ClientOver is [Settings.Client] with a transport of the service's own, which it takes over.
 func (s *Settings) ClientOver(transport *http.Transport) Doer {
 	processConnections().bound(transport)
-	return s.client(transport, redirects{})
+	return s.client(transport, redirects{header: s.BucketHeader})
 }
 
 // WebClient is [Settings.Client] for requests that carry s.Header and a query of the user's.
 func (s *Settings) WebClient(query url.Values) Doer {
-	return s.client(sharedTransport(), redirects{s.Header, query})
+	return s.client(sharedTransport(), redirects{header: s.Header, query: query})
 }
 
 func (s *Settings) client(transport *http.Transport, rule redirects) Doer {
+	if s.HTTPClient != nil {
+		return watcher{adopt(s.HTTPClient, transport, rule), s.Stall, processConnections()}
+	}
 	return watcher{&http.Client{Transport: transport, CheckRedirect: rule.check}, s.Stall, processConnections()}
 }
 

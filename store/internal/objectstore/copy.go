@@ -31,7 +31,7 @@ func (b *Bucket) Copy(ctx context.Context, key string, from store.Store, fromKey
 		return err
 	}
 	service, copies := b.service.(CopyingService)
-	source, isBucket := from.(*Bucket)
+	source, isBucket := store.As[*Bucket](from)
 	if !copies || !isBucket || !service.Reaches(source.service) || source.settings.KeyName != b.settings.KeyName ||
 		version == "" || b.copyFailures.Load() >= copyFailureLimit {
 		return errors.ErrUnsupported

@@ -25,6 +25,8 @@ type redirects struct {
 	// header and query are the user's, and stay with the origin that they were given for.
 	header http.Header
 	query  url.Values
+	// own is the user's client, or nil.
+	own *http.Client
 }
 
 // check is an [http.Client]'s CheckRedirect.
@@ -47,6 +49,9 @@ func (p redirects) check(req *http.Request, via []*http.Request) error {
 		return http.ErrUseLastResponse // a write would lose its conditions
 	case p.passesQueryOn(first.URL, req.URL):
 		return fmt.Errorf("%w: it would take the URL's query to %s; if that server may have it, use its address", errRedirect, originOf(req.URL))
+	case away(req) && p.addsCredentials(first.URL, req.URL):
+		return fmt.Errorf("%w: the HTTP client's own transport or cookies could take credentials to %s; "+
+			"use that address, or a client with a plain http.Transport and no cookie jar", errRedirect, originOf(req.URL))
 	}
 	for name := range req.Header {
 		canonical := http.CanonicalHeaderKey(name) // the SDKs keep some names in lower case
@@ -55,6 +60,13 @@ func (p redirects) check(req *http.Request, via []*http.Request) error {
 		}
 	}
 	return nil
+}
+
+// addsCredentials reports whether the user's client may add credentials to a
+// request for another origin, once its headers have been checked.
+func (p redirects) addsCredentials(from, to *url.URL) bool {
+	// A jar keeps hosts apart, but not their ports.
+	return HasOwnRoundTripper(p.own) || p.own != nil && p.own.Jar != nil && strings.EqualFold(from.Hostname(), to.Hostname())
 }
 
 // passesQueryOn reports whether a redirect repeats the user's query, or the

@@ -27,6 +27,9 @@ type Settings struct {
 	BillingProject    string
 	VirtualHosted     bool
 	Header            http.Header
+	BucketHeader      http.Header
+	// HTTPClient is the user's own, or nil.
+	HTTPClient *http.Client
 
 	// Tests lower these.
 	FirstPause, Stall time.Duration
