@@ -80,6 +80,7 @@ var (
 	Uint32     = number(KindUint, "uint32", 32)
 	Uint64     = number(KindUint, "uint64", 64)
 	Float16    = number(KindFloat, "float16", 16)
+	BFloat16   = number(KindFloat, "bfloat16", 16)
 	Float32    = number(KindFloat, "float32", 32)
 	Float64    = number(KindFloat, "float64", 64)
 	Complex64  = complexOf("complex64", Float32)

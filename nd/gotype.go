@@ -14,8 +14,8 @@ import (
 // TypeOf returns the element type of the Go type T.
 //
 // Numbers and bool map to their namesakes, int and uint by their width,
-// [float16.Float16] to [Float16], string to [String], []byte to [Bytes], [N]byte
-// to [Raw], and other arrays to subarrays. A struct keeps Go's padding. Its
+// [float16.Float16] to [Float16], [BF16] to [BFloat16], string to [String], []byte to [Bytes],
+// [N]byte to [Raw], and other arrays to subarrays. A struct keeps Go's padding. Its
 // exported fields are named by their `zarr:"name"` tag or else by themselves. An
 // embedded struct is such a field if it is exported or tagged, and otherwise its
 // fields count as the outer struct's own. The tag "-" or the name _ leaves a field
@@ -27,6 +27,8 @@ func typeOf(g reflect.Type) (DType, error) {
 	switch kind := g.Kind(); {
 	case g == reflect.TypeFor[float16.Float16]():
 		return Float16, nil
+	case g == reflect.TypeFor[BF16]():
+		return BFloat16, nil
 	case kind == reflect.Bool:
 		return Bool, nil
 	case kind >= reflect.Int && kind <= reflect.Int64:

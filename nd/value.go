@@ -132,6 +132,9 @@ func setValue(t DType, b []byte, v reflect.Value) error {
 	if half, ok := reflect.TypeAssert[float16.Float16](v); ok {
 		v = reflect.ValueOf(half.Float32())
 	}
+	if short, ok := reflect.TypeAssert[BF16](v); ok {
+		v = reflect.ValueOf(short.Float32())
+	}
 	var fits bool
 	switch i := t.info(); i.kind {
 	case KindBool, KindInt, KindUint:
