@@ -22,7 +22,7 @@ func Open(ctx context.Context, st store.Store, path string, opts ...Option) (*Ar
 // With returns another handle on the array, with the same metadata and with more options.
 func (a *Array) With(opts ...Option) (*Array, error) {
 	old := a.current()
-	n, err := handle.New(old.Store, old.Path, old.Node, applyOptions(old.Options, opts))
+	n, err := old.WithOptions(applyOptions(old.Options, opts))
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,8 @@ func (a *Array) StoredOrder() []int {
 
 // Read fills dst with the selected elements. dst may have any strides and lie in
 // any memory. It has the array's type and the selection's shape, give or take
-// axes of length 1. After an error its contents are undefined.
+// axes of length 1. In host memory it may have only some of a struct's fields, or with
+// [Convert] another type of number. After an error its contents are undefined.
 //
 // Absent chunks read as the fill value, unless they went with the array or were
 // cut off it: that gives [ErrChanged].
@@ -94,7 +95,7 @@ func (a *Array) Read(ctx context.Context, sel nd.Selection, dst nd.View) error {
 	return node.Read(ctx, region, dst)
 }
 
-// Write stores src, which is as for [Array.Read], in the selected elements.
+// Write stores src, which is as for [Array.Read] but has just the array's type, in the selected elements.
 // A src of rank 0 is stored in all of them. After an error, each stored object is
 // wholly old or wholly new. It fails with [ErrChanged] if the array has been
 // deleted or replaced, or shrunk so that it lacks a selected element.

@@ -126,7 +126,7 @@ func (c *creation) save(ctx context.Context, st store.Writer) error {
 	case err != nil:
 		return err
 	case occupied && c.options.Overwrite:
-		defer pipeline.ChangedAll()
+		defer pipeline.ChangedBelow(c.store, c.path)
 		return hierarchy.Remove(ctx, st, c.path, c.checkNoChunk, func() error { return c.publish(ctx, st) })
 	case occupied:
 		if err := hierarchy.CheckFinished(ctx, st, c.path); err != nil {

@@ -29,6 +29,7 @@ type Node interface {
 	// stores the result. If another writer gets in between, change is called again.
 	UpdateAttrs(ctx context.Context, change func(Attrs) error) error
 	// Reload reads the stored metadata again, so that the handle shows what others have changed.
+	// It also drops an array's chunks from its [Cache].
 	Reload(ctx context.Context) error
 
 	ref() *handle.Ref

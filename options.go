@@ -45,14 +45,42 @@ func Overwrite() Option { return func(o *handle.Options) { o.Overwrite = true } 
 // metadata, which is slower than consolidated metadata but never out of date.
 func IgnoreConsolidated() Option { return func(o *handle.Options) { o.IgnoreConsolidated = true } }
 
-// Cache holds decoded chunks for any number of arrays, dropping the least
-// recently used. It never serves values from before a write that this process
-// made through package zarr, by whichever handle. It sees the writes of other
-// processes only after [Node.Reload].
+// Convert lets a read in host memory give numbers as another type: any bool, integer or
+// float as any other, and complex as complex. A float gets the nearest value. Otherwise a
+// value that does not fit, such as a fraction or NaN for an integer, or a finite number
+// beyond a type's range, fails the read with [nd.ErrType]. Writes never convert.
+func Convert() Option { return func(o *handle.Options) { o.Convert = true } }
+
+// Cache holds decoded chunks for any number of arrays, dropping the least recently
+// used. A chunk is fetched once however many reads ask for it together, and no read
+// sees the error or the cancellation of another.
+//
+// Handles share chunks if they were opened on the same metadata, in one store value or
+// in one local folder. [Array.With] keeps that sharing.
+//
+// It never serves values from before a write that this process made, by whichever
+// handle or store. Writes to other arrays drop nothing, unless nothing tells the two apart:
+// their types and chunk shapes are equal, and their stores are different values that are
+// not both folders, both buckets or both memory.
+// It sees the writes of other processes only after [Node.Reload].
 type Cache struct{ chunks *pipeline.Cache }
 
 // NewCache returns a cache that holds at most the given bytes.
 func NewCache(bytes int) *Cache { return &Cache{pipeline.NewCache(bytes)} }
+
+// CacheStats count chunks, from the making of a cache on.
+type CacheStats struct {
+	// Hits were served from memory, or by another read's fetch. Misses were fetched.
+	Hits, Misses int64
+	// Bytes is what the cache holds now.
+	Bytes int
+}
+
+// Stats returns the cache's counts.
+func (c *Cache) Stats() CacheStats {
+	hits, misses, bytes := c.chunks.Stats()
+	return CacheStats{hits, misses, bytes}
+}
 
 // Cached makes an array read through a cache, unless one chunk is larger than the cache.
 func Cached(cache *Cache) Option {

@@ -20,6 +20,9 @@ import (
 
 const height, width = 256, 256
 
+// flushEvery is how many frames a viewer may lag behind, and a power cut may cost.
+const flushEvery = 32
+
 // expose fills the sensor's buffer with frame n.
 func expose(pixels []uint16, n int) {
 	for i := range pixels {
@@ -50,6 +53,9 @@ func record(stop context.Context, folder string, frames int) (*zarr.Array, error
 	for n := 0; n < frames && err == nil && stop.Err() == nil; n++ {
 		expose(pixels, n)
 		err = w.Write(frame)
+		if err == nil && (n+1)%flushEvery == 0 {
+			err = w.Flush()
+		}
 	}
 	return movie, errors.Join(err, w.Close())
 }

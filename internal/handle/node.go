@@ -47,21 +47,29 @@ type Node struct {
 	Unreadable error
 	// Watch is nil for a group, and for an array whose metadata is not stored.
 	Watch *hierarchy.Watch
+
+	// origin says where the metadata comes from: see stamp.go.
+	origin string
 }
 
 // Open reads the node at a path.
 func Open(ctx context.Context, st store.Store, path string, o Options) (*Node, error) {
-	m, err := hierarchy.Load(ctx, st, path)
+	seen := &versionNoter{Store: st}
+	m, err := hierarchy.Load(ctx, seen, path)
 	if err != nil {
 		return nil, err
 	}
-	return New(st, path, m, o)
+	return newNode(st, path, m, o, "version "+string(seen.version))
 }
 
 // New binds metadata that is stored at a path. An array that is opaque, or whose
 // codecs are not supported, is no error, but Unreadable.
 func New(st store.Store, path string, m *metadata.Node, o Options) (*Node, error) {
-	n := &Node{Node: m, Store: st, Path: path, Options: o}
+	return newNode(st, path, m, o, newOrigin())
+}
+
+func newNode(st store.Store, path string, m *metadata.Node, o Options, origin string) (*Node, error) {
+	n := &Node{Node: m, Store: st, Path: path, Options: o, origin: origin}
 	if m.Array != nil {
 		n.Watch = hierarchy.NewWatch(st, path, m)
 	}
@@ -76,6 +84,11 @@ func Unpublished(st store.Store, path string, m *metadata.Node, o Options) (*Nod
 
 // With returns the node with other metadata that is stored in its place.
 func (n *Node) With(m *metadata.Node) (*Node, error) { return New(n.Store, n.Path, m, n.Options) }
+
+// WithOptions returns another handle on the node, which may share its cached chunks.
+func (n *Node) WithOptions(o Options) (*Node, error) {
+	return newNode(n.Store, n.Path, n.Node, o, n.origin)
+}
 
 // Through returns the node on a store that wraps its own.
 func (n *Node) Through(wrapper store.Store) (*Node, error) {
@@ -97,6 +110,9 @@ func (n *Node) bind() (*Node, error) {
 	settings := n.Options.Settings
 	if n.Watch != nil {
 		settings.Watch = n.Watch
+	}
+	if settings.Cache != nil {
+		settings.Stamp = n.stamp()
 	}
 	if n.Array.Opaque != nil {
 		n.Unreadable = n.Array.Opaque

@@ -70,12 +70,15 @@ func (r *Ref) UpdateAttrs(ctx context.Context, change func(metadata.Doc) error) 
 	})
 }
 
-// Reload reads the stored metadata again.
+// Reload reads the stored metadata again, and drops an array's cached chunks.
 func (r *Ref) Reload(ctx context.Context) error {
 	_, err := r.replace(ctx, func(old *Node) (*Node, error) {
 		loaded, err := Open(ctx, old.Store, old.Path, old.Options)
 		if err == nil && (loaded.Array == nil) != (old.Array == nil) {
 			return nil, fmt.Errorf("%w: %s has been replaced by a node of the other kind", errs.ErrNodeType, hierarchy.DescribePath(old.Path))
+		}
+		if err == nil && loaded.Array != nil {
+			loaded.Pipeline.Uncache()
 		}
 		return loaded, err
 	})

@@ -1,7 +1,10 @@
 package pipeline
 
 import (
+	"reflect"
+	"sync"
 	"sync/atomic"
+	"unique"
 
 	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/numeric/strided"
@@ -10,47 +13,26 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-// generations count the changes that this process has made to stored objects.
-// An object's counter depends only on its coordinates, since two handles on one
-// array may share nothing else. Objects that share a counter merely cost each
-// other a read.
-var generations [1 << generationBits]atomic.Uint64
-
-const generationBits = 12
-
-func generationOf(coords []int) *atomic.Uint64 {
-	hash := uint64(len(coords))
-	for _, n := range coords {
-		hash = (hash + uint64(n)) * 0x9e3779b97f4a7c15
-	}
-	return &generations[hash>>(64-generationBits)]
-}
-
-// changed must follow every attempt to change an object. A reader notes the
-// generation before it reads, so what it read before the change is then stale.
-func (p *Pipeline) changed(coords []int, key string) {
-	generationOf(coords).Add(1)
-	if p.traits.VersionsRecur && p.chain != nil && p.chain.isPlainShard() {
-		indexCache.Delete(p.indexKey(key))
-	}
-}
-
-// ChangedAll makes every cached chunk stale, and closes the shards that are kept open.
-func ChangedAll() {
-	closePinned(func(string) bool { return true })
-	for i := range generations {
-		generations[i].Add(1)
-	}
-}
-
-// Cache holds decoded chunks.
+// Cache holds decoded chunks. place.go explains how it hears of writes.
 type Cache struct {
 	chunks *lru.Cache[chunkKey, *cachedChunk]
 	bytes  int
+
+	hits, misses atomic.Int64
+
+	mu      sync.Mutex
+	fetches map[chunkKey]*fetch
 }
 
 // NewCache returns a cache that holds at most the given bytes.
-func NewCache(bytes int) *Cache { return &Cache{lru.New[chunkKey, *cachedChunk](bytes, nil), bytes} }
+func NewCache(bytes int) *Cache {
+	return &Cache{chunks: lru.New[chunkKey, *cachedChunk](bytes, nil), bytes: bytes, fetches: map[chunkKey]*fetch{}}
+}
+
+// Stats returns how many chunks were served without a fetch and with one, and the bytes that are held.
+func (c *Cache) Stats() (hits, misses int64, bytes int) {
+	return c.hits.Load(), c.misses.Load(), c.chunks.Cost()
+}
 
 // holdsChunksOf reports whether the largest chunk of an array would fit in the cache.
 func (c *Cache) holdsChunksOf(p *Pipeline) bool {
@@ -62,10 +44,48 @@ func (c *Cache) holdsChunksOf(p *Pipeline) bool {
 	return err == nil && f.bytes <= c.bytes
 }
 
+// audience is what the pipelines that share their cached chunks have in common.
+type audience struct {
+	place *place
+	// store is the outermost, since a wrapper may refuse what the store within would give. It is nil for a bare folder.
+	store  store.Store
+	stamp  string
+	strict bool
+	// own is not 0 for a pipeline that shares with no other.
+	own uint64
+}
+
+// joinAudience decides whose cached chunks the pipeline uses.
+func (p *Pipeline) joinAudience() {
+	a := audience{place: p.place, stamp: p.Stamp, strict: p.Strict}
+	_, isLocal := p.store.(*store.LocalStore)
+	switch {
+	case p.Stamp == "" || !reflect.ValueOf(p.store).Comparable():
+		a.own = lastID.Add(1)
+	case !isLocal:
+		a.store = p.store
+	}
+	p.audience = unique.Make(a)
+}
+
+// Uncache makes the array's cached chunks stale, for every pipeline that shares them.
+func (p *Pipeline) Uncache() {
+	if p.place != nil {
+		p.place.epoch.Add(1)
+	}
+}
+
 type chunkKey struct {
-	pipeline uint64
-	// number is the chunk's place in the C order of a grid as large as the array.
-	number int
+	audience unique.Handle[audience]
+	number   int
+}
+
+// chunkNumber returns a chunk's place in the C order of a grid as large as the array.
+func (p *Pipeline) chunkNumber(coords []int) (number int) {
+	for axis, at := range coords {
+		number = number*p.Shape[axis] + at
+	}
+	return number
 }
 
 // cachedChunk is the part of an innermost chunk that lies inside the array.
@@ -81,27 +101,41 @@ type cachedChunk struct {
 	confirmed *atomic.Bool
 }
 
-func (c *cachedChunk) isCurrent() bool {
-	return c.counter.Load() == c.generation && (c.confirmed == nil || c.confirmed.Load())
+// current returns the chunk that is held under a key, or nil if there is none or it is stale.
+func (p *Pipeline) current(key chunkKey) *cachedChunk {
+	c, ok := p.Cache.chunks.Get(key)
+	if !ok || p.place.generation(c.counter) != c.generation || c.confirmed != nil && !c.confirmed.Load() {
+		return nil
+	}
+	return c
 }
 
 // readCached is Read with a cache. If another process has replaced a shard, of
 // which the cache holds only some chunks, it reads past the cache.
 func (c *call) readCached(region nd.Region) error {
 	err := c.readThroughCache()
-	if seen := c.findings.versions; err == nil && seen != nil && seen.mixed.Load() {
-		c.p.uncache(seen)
-		c.findings.versions = nil
+	if err == nil && c.dropMixed() {
 		err = c.readObjects()
 	}
 	return c.p.confirm(c.ctx, region, c.findings, err)
+}
+
+// dropMixed reports whether the read has met two versions of an object, and if so uncaches all that it has met.
+func (j *job) dropMixed() bool {
+	seen := j.findings.versions
+	if seen == nil || !seen.mixed.Load() {
+		return false
+	}
+	j.p.uncache(seen)
+	j.findings.versions = nil
+	return true
 }
 
 // uncache drops the chunks of the objects that a read has seen.
 func (p *Pipeline) uncache(seen *versions) {
 	p.Cache.chunks.DeleteFunc(func(k chunkKey, chunk *cachedChunk) bool {
 		_, met := seen.byKey[chunk.key]
-		return met && k.pipeline == p.id
+		return met && k.audience == p.audience
 	})
 }
 
@@ -110,25 +144,30 @@ func (c *call) readThroughCache() error {
 	if c.findings.versions == nil && c.p.chain.shard != nil && c.plan.Len() > 1 {
 		c.findings.versions = new(versions)
 	}
-	return c.eachPlanned(func(c *call, w *worker, _ int) (err error) {
-		key := chunkKey{pipeline: c.p.id}
-		for axis, at := range w.piece.Coords {
-			key.number = key.number*c.p.Shape[axis] + at
+	return c.eachPlanned(func(c *call, w *worker, _ int) error {
+		chunk, err := c.cached(w.piece.Coords)
+		if err == nil {
+			c.deliver(w, &chunk.form, w.piece.Part, chunk.values, 0, false)
 		}
-		chunk, ok := c.p.Cache.chunks.Get(key)
-		if !ok || !chunk.isCurrent() {
-			if chunk, err = c.decodeForCache(w.piece.Coords); err != nil {
-				return err
-			}
-			c.p.Cache.chunks.Put(key, chunk, chunk.cost())
-		}
-		c.findings.versions.note(chunk.key, chunk.version)
-		c.deliver(w, &chunk.form, w.piece.Part, chunk.values, 0, false)
-		return nil
+		return err
 	})
 }
 
-func (j *job) decodeForCache(coords []int) (*cachedChunk, error) {
+// cached returns the chunk at coords of the inner grid, and notes where it comes from.
+func (j *job) cached(coords []int) (chunk *cachedChunk, err error) {
+	key := chunkKey{j.p.audience, j.p.chunkNumber(coords)}
+	if chunk = j.p.current(key); chunk != nil {
+		j.p.Cache.hits.Add(1)
+	} else if chunk, err = j.fetchOnce(key, coords); err != nil {
+		return nil, err
+	}
+	j.findings.versions.note(chunk.key, chunk.version)
+	return chunk, nil
+}
+
+// decodeForCache reads the chunk at coords of the inner grid, and caches it.
+func (j *job) decodeForCache(key chunkKey, coords []int) (*cachedChunk, error) {
+	j.p.Cache.misses.Add(1)
 	start, extents := j.p.innerGrid.Box(coords, j.p.Shape)
 	view, err := nd.New(j.p.DType, extents...)
 	if err != nil {
@@ -150,8 +189,9 @@ func (j *job) decodeForCache(coords []int) (*cachedChunk, error) {
 	w := getWorker()
 	defer w.release()
 	plan.Piece(0, &w.piece)
-	chunk.counter = generationOf(w.piece.Coords)
-	chunk.generation = chunk.counter.Load()
+	j.p.place.locate()
+	chunk.counter = j.p.place.counter(w.piece.Coords)
+	chunk.generation = j.p.place.generation(chunk.counter)
 	chunk.key = j.p.Key(w.piece.Coords)
 	reader := j.on(chunk.values)
 	reader.findings = &findings{version: &chunk.version}
@@ -159,7 +199,11 @@ func (j *job) decodeForCache(coords []int) (*cachedChunk, error) {
 	if reader.findings.absent.Load() != nil {
 		chunk.confirmed = j.findings.noteAbsent()
 	}
-	return chunk, err
+	if err != nil {
+		return nil, err
+	}
+	j.p.Cache.chunks.Put(key, chunk, chunk.cost())
+	return chunk, nil
 }
 
 func (c *cachedChunk) cost() int {

@@ -19,6 +19,9 @@ import (
 // If it decodes a whole chunk, it also gives w.recipients their parts.
 func (c *chain) read(j *job, w *worker, src source, part grid.Part) error {
 	defer w.free()
+	if j.gathering != nil && (!src.present || !c.splits()) {
+		return j.gathering.read(c, w, src, part)
+	}
 	if !src.present {
 		return j.deliverFill(w, c, part)
 	}

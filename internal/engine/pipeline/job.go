@@ -35,6 +35,10 @@ type job struct {
 	stream bool
 	// toCaller and fromCaller map a padded struct to a stored one. They are nil for other types.
 	toCaller, fromCaller []strided.Span
+	// conversion is nil unless the caller's memory holds another type of number.
+	conversion *conversion
+	// gathering is nil unless the job's points stand for the chunks that several regions need.
+	gathering *gathering
 }
 
 const streamBytes = 64 << 20
@@ -56,21 +60,14 @@ type call struct {
 
 var calls = sync.Pool{New: func() any { return new(call) }}
 
-// begin checks that v suits the region, and pairs the two. The call must be ended.
-func (p *Pipeline) begin(ctx context.Context, region nd.Region, v nd.View, limits sched.Limits) (*call, error) {
+// begin checks that v suits the region, and pairs the two. writer is nil for a read. The call must be ended.
+func (p *Pipeline) begin(ctx context.Context, region nd.Region, v nd.View, writer store.Writer) (*call, error) {
 	strides, err := Strides(make([]int, 0, usualRank), region, v)
 	if err != nil {
 		return nil, err
 	}
-	j := job{ctx: ctx, p: p, offset: v.Offset(), stream: v.Len() >= streamBytes/max(p.DType.Size(), 1)}
-	if v.DType() != p.DType {
-		if err := p.CheckType(v.DType()); err != nil {
-			return nil, err
-		}
-		j.toCaller = strided.Spans(v.DType(), p.DType)
-		j.fromCaller = strided.Spans(p.DType, v.DType())
-	}
-	if j.data, err = elementsOf(v); err != nil {
+	j := job{ctx: ctx, p: p, writer: writer}
+	if err := j.setMemory(v); err != nil {
 		return nil, err
 	}
 	if err := ctx.Err(); err != nil {
@@ -80,8 +77,25 @@ func (p *Pipeline) begin(ctx context.Context, region nd.Region, v nd.View, limit
 	c.job, c.group = j, &c.workers
 	c.part = grid.NewPart(c.spans[:0], region, p.Shape, strides)
 	c.spans = c.part.Spans
-	c.workers.Start(ctx, limits)
+	if writer == nil {
+		c.workers.Start(ctx, p.limits(p.traits.Reads, false))
+	} else {
+		c.workers.Start(ctx, p.limits(p.traits.Writes, true))
+	}
 	return c, nil
+}
+
+// setMemory makes v the caller's memory, if its type suits the job.
+func (j *job) setMemory(v nd.View) (err error) {
+	j.offset = v.Offset()
+	j.stream = v.Len() >= streamBytes/max(j.p.DType.Size(), 1)
+	if v.DType() != j.p.DType {
+		if err := j.adapt(v.DType()); err != nil {
+			return err
+		}
+	}
+	j.data, err = elementsOf(v)
+	return err
 }
 
 func (c *call) end() {
@@ -167,7 +181,7 @@ func (j *job) inObject(key string, err error) error {
 // in a chunk of form f, so that it needs no copy.
 func (j *job) run(f *form, part grid.Part) (e strided.Elements, length int) {
 	lo, length, ok := part.Run(f.strides, f.unit)
-	if !ok || j.toCaller != nil || j.p.GeneralPath {
+	if !ok || j.toCaller != nil || j.conversion != nil || j.p.GeneralPath {
 		return e, 0
 	}
 	lo += j.offset
@@ -216,6 +230,10 @@ func (j *job) pair(w *worker, part grid.Part, strides []int) (callerOff, chunkOf
 // The caller may keep the chunk's blobs if they are fresh.
 func (j *job) deliver(w *worker, f *form, part grid.Part, chunk strided.Elements, skipped int, fresh bool) {
 	callerOff, chunkOff := j.pair(w, part, f.strides)
+	if j.conversion != nil {
+		j.conversion.run(w, j.data, callerOff, chunk, chunkOff-skipped)
+		return
+	}
 	w.run(strided.Job{
 		Dst: j.data, DstOff: callerOff, Src: chunk, SrcOff: chunkOff - skipped,
 		Spans: j.toCaller, Stream: j.stream, ShareBlobs: fresh && chunk.Blobs != nil && !part.HasLists(),
@@ -228,6 +246,10 @@ func (j *job) deliverFill(w *worker, c *chain, part grid.Part) error {
 		return errs.ErrAbsent
 	}
 	callerOff, _ := j.pair(w, part, nil)
+	if j.conversion != nil {
+		j.conversion.run(w, j.data, callerOff, c.fill, 0)
+		return nil
+	}
 	w.run(strided.Job{Dst: j.data, DstOff: callerOff, Src: c.fill, Spans: j.toCaller, Stream: j.stream}, c.dtype.Size())
 	return nil
 }

@@ -4,7 +4,8 @@
 // hands each to the bound codec chain (chain.go). A chain that ends in sharding
 // cuts its piece again and calls the chain inside it (shard_read.go,
 // shard_write.go). Every other chain handles one chunk (decode.go, encode.go).
-// Reads that run at the same time decode a chunk once between them (overlap.go).
+// Reads that run at the same time decode a chunk once between them (overlap.go), and so
+// do the regions of one call of ReadMany (gather.go).
 //
 // It imports the codecs, the grid, the metadata model and the interfaces of the
 // stores. It reads and writes no metadata.
@@ -17,6 +18,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"unique"
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/errs"
@@ -45,6 +47,11 @@ type Settings struct {
 	// KeepFill stores chunks that hold only the fill value.
 	KeepFill bool
 	Cache    *Cache
+	// Stamp stands for the array's stored metadata. Pipelines with one stamp and one
+	// place share their cached chunks. One without a stamp shares them with no other.
+	Stamp string
+	// Convert lets a read give its numbers as another type.
+	Convert bool
 	// Watch is nil for an array that has no stored metadata to check.
 	Watch Watch
 	// GeneralPath turns off every shortcut, so that tests can compare the two.
@@ -66,8 +73,9 @@ type Pipeline struct {
 	store  store.Store
 	traits store.Traits
 	dir    string
-	// id tells this pipeline's decoded chunks from others' in a Cache.
-	id uint64
+	// place and audience are set if there is a Cache.
+	place    *place
+	audience unique.Handle[audience]
 	// guard is nil unless the pipeline comes from Guarded.
 	guard func(context.Context) error
 	*shared
@@ -108,6 +116,10 @@ func New(st store.Store, dir string, layout metadata.Layout, settings Settings) 
 	if p.Cache != nil && !p.Cache.holdsChunksOf(p) {
 		p.Cache = nil
 	}
+	if p.Cache != nil {
+		p.place = register(p)
+		p.joinAudience()
+	}
 	return p, nil
 }
 
@@ -131,14 +143,18 @@ func (p *Pipeline) checkShardLengths() error {
 func Unbound(st store.Store, dir string, layout metadata.Layout, settings Settings) *Pipeline {
 	return &Pipeline{
 		Layout: layout, Settings: settings, store: st, traits: store.TraitsOf(st), dir: dir,
-		id: lastID.Add(1), shared: &shared{regular: layout.Grid.IsRegular()},
+		shared: &shared{regular: layout.Grid.IsRegular()},
 	}
 }
 
 // WithShape returns the pipeline of the same array at another shape.
 func (p *Pipeline) WithShape(shape []int) *Pipeline {
 	resized := *p
-	resized.Shape, resized.id = shape, lastID.Add(1)
+	resized.Shape = shape
+	if p.place != nil {
+		resized.Stamp = ""
+		resized.joinAudience()
+	}
 	return &resized
 }
 

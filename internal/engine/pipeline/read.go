@@ -12,9 +12,9 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-// Read fills dst, which is in host memory, with a region of the array.
+// Read fills dst, which is in host memory, with a region of the array. convert.go says which types dst may have.
 func (p *Pipeline) Read(ctx context.Context, region nd.Region, dst nd.View) error {
-	c, err := p.begin(ctx, region, dst, p.limits(p.traits.Reads, false))
+	c, err := p.begin(ctx, region, dst, nil)
 	if err != nil {
 		return err
 	}
@@ -22,9 +22,9 @@ func (p *Pipeline) Read(ctx context.Context, region nd.Region, dst nd.View) erro
 	c.found = findings{}
 	c.findings = &c.found
 	if p.Cache != nil {
-		return c.readCached(region)
+		return c.conversion.outcome(c.readCached(region))
 	}
-	return p.confirm(ctx, region, c.findings, c.readSharing())
+	return c.conversion.outcome(p.confirm(ctx, region, c.findings, c.readSharing()))
 }
 
 func (c *call) readObjects() error { return c.eachPiece(c.p.Grid, (*call).readPiece) }
@@ -80,7 +80,9 @@ func (j *job) readObject(w *worker, coords []int, part grid.Part) error {
 		}
 		j.active.refuseShard(coords)
 		var first store.Range
-		if j.p.traits.Remote {
+		if j.p.traits.Remote && j.gathering != nil && !c.splits() {
+			first = j.gathering.firstRange(c, w, part)
+		} else if j.p.traits.Remote {
 			first = c.firstRange(w, part)
 		}
 		object, err := j.p.open(j.ctx, coords, &key, first)

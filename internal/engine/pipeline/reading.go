@@ -88,16 +88,16 @@ func (p *Pipeline) ReadInPieces(ctx context.Context, region nd.Region, pieces fu
 	err := objects.Retry(ctx, func() error {
 		f = &findings{versions: new(versions)}
 		err := pieces(func(ctx context.Context, piece nd.Region, dst nd.View) error {
-			c, err := p.begin(ctx, piece, dst, p.limits(p.traits.Reads, false))
+			c, err := p.begin(ctx, piece, dst, nil)
 			if err != nil {
 				return err
 			}
 			defer c.end()
 			c.findings = f
 			if cache != nil {
-				return c.readThroughCache()
+				return c.conversion.outcome(c.readThroughCache())
 			}
-			return c.readObjects()
+			return c.conversion.outcome(c.readObjects())
 		})
 		if err == nil && f.versions.mixed.Load() {
 			if cache != nil {

@@ -35,11 +35,10 @@ func (p *Pipeline) beginWriting(ctx context.Context, region nd.Region, src nd.Vi
 	if err != nil {
 		return nil, err
 	}
-	c, err := p.begin(ctx, region, src, p.limits(p.traits.Writes, true))
+	c, err := p.begin(ctx, region, src, writer)
 	if err != nil {
 		return nil, err
 	}
-	c.writer = writer
 	c.keepBeyond = keepBeyond
 	return c, nil
 }

@@ -62,6 +62,13 @@ func (c *Cache[K, V]) Put(key K, value V, cost int) {
 	c.pushFront(e)
 }
 
+// Cost returns what the values that are held cost together.
+func (c *Cache[K, V]) Cost() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.limit - c.room
+}
+
 // Delete drops the value of key, if it has one.
 func (c *Cache[K, V]) Delete(key K) {
 	c.mu.Lock()

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 
 	"github.com/gozarr/zarr/internal/sys/keylock"
@@ -48,6 +49,10 @@ func (b *Bucket) Sub(folder string) (*Bucket, error) {
 	}
 	return NewBucket(b.service, b.prefix+prefix, b.quirks, b.settings), nil
 }
+
+// ObjectName returns the name in the bucket of a key or a folder. By it a cache
+// tells whether two stores with different roots mean the same array.
+func (b *Bucket) ObjectName(key string) string { return strings.TrimSuffix(b.prefix+key, "/") }
 
 // Put implements [store.Writer].
 func (b *Bucket) Put(ctx context.Context, key string, value []byte, cond store.Condition) error {

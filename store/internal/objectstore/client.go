@@ -50,7 +50,9 @@ var sharedTransport = sync.OnceValue(func() *http.Transport {
 // Client returns the client for a bucket's requests. It gives up on one that
 // stalls, and takes no credentials to another origin. Its failures are marked as
 // worth a retry, and show no URL, whose query may be a secret.
-func (s *Settings) Client() Doer { return s.client(sharedTransport(), redirects{header: s.BucketHeader}) }
+func (s *Settings) Client() Doer {
+	return s.client(sharedTransport(), redirects{header: s.BucketHeader})
+}
 
 // ClientOver is [Settings.Client] with a transport of the service's own, which it takes over.
 func (s *Settings) ClientOver(transport *http.Transport) Doer {

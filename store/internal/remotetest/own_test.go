@@ -3,6 +3,7 @@ package remotetest
 import (
 	"compress/gzip"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,6 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/remote"
 )
@@ -139,4 +142,30 @@ func TestObjectOutlivesTheContextThatAHookOpenedItIn(t *testing.T) {
 		return next(ctx)
 	})
 	wantValue(t, wrapped, "k", string(value))
+}
+
+func TestCacheTellsArraysApartAcrossTheRootsOfABucket(t *testing.T) {
+	eachService(t, func(t *testing.T, s service) {
+		endpoint, root := s.endpoint(t), rand.Text()
+		spec := zarr.Spec{Shape: []int{1}, DType: nd.Int32}
+		cache := zarr.NewCache(1 << 20)
+		reader, err := zarr.Create(t.Context(), s.at(t, endpoint, root), "a", spec, zarr.Cached(cache))
+		must(t, err)
+		same, err := zarr.Open(t.Context(), s.at(t, endpoint, root+"/a"), "")
+		must(t, err)
+		other, err := zarr.Create(t.Context(), s.at(t, endpoint, root+"/b"), "", spec)
+		must(t, err)
+		for i, step := range []struct {
+			writer *zarr.Array
+			value  int32
+			misses int64
+		}{{same, 1, 1}, {other, 1, 1}, {same, 3, 2}} {
+			must(t, zarr.Write(t.Context(), step.writer, nd.Select(), []int32{int32(i + 1)}))
+			got, err := zarr.Read[int32](t.Context(), reader, nd.Select())
+			must(t, err)
+			if got.Data[0] != step.value || cache.Stats().Misses != step.misses {
+				t.Errorf("step %d: read %v, with %+v", i, got.Data, cache.Stats())
+			}
+		}
+	})
 }
