@@ -127,7 +127,7 @@ func (c *checker) checkImages(at string) {
 		if i == 0 && channels > 0 && channels != count {
 			c.notef(at, "omero describes %d channels, and the image has %d", channels, count)
 		}
-		if contentOf(attrs)[labelKey] != nil || c.isBelowLabels(at) {
+		if IsLabel(attrs) || c.isBelowLabels(at) {
 			c.checkLabelType(at, arrays[0].DType)
 		}
 	}

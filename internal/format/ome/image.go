@@ -49,6 +49,9 @@ type Image struct {
 // IsImage reports whether a group with some attributes claims to be an image.
 func IsImage(attrs metadata.Doc) bool { return len(objectsAt(attrs, multiscalesKey)) > 0 }
 
+// IsLabel reports whether a group with some attributes says that it is a label image.
+func IsLabel(attrs metadata.Doc) bool { return contentOf(attrs)[labelKey] != nil }
+
 // ParseImage returns the first image of a group, or nil if it has none. It is lenient where the meaning is clear:
 // [Image.Check] holds the result to the specification. If a level is placed by more than scales and
 // translations, the error names the transformation, and wraps [errors.ErrUnsupported].
@@ -84,7 +87,7 @@ func omitted(all []metadata.Doc, i int) (names []string) {
 func parseMultiscale(attrs, multiscale metadata.Doc) (*Image, error) {
 	im := &Image{
 		Version: versionOf(attrs, multiscale), Name: textOf(multiscale["name"]), Method: textOf(multiscale["type"]),
-		Axes: axesOf(attrs, multiscale), IsLabel: contentOf(attrs)[labelKey] != nil, Unscaled: true,
+		Axes: axesOf(attrs, multiscale), IsLabel: IsLabel(attrs), Unscaled: true,
 		attrs: attrs, multiscale: multiscale,
 	}
 	if len(im.Axes) == 0 || len(im.Axes) > metadata.MaxRank {
