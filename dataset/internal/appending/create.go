@@ -44,19 +44,20 @@ func RunOrCreate(ctx context.Context, dst store.Store, path string, src store.St
 	if err != nil {
 		return err
 	}
-	create := func() error { return runCopy(ctx, dst, path, src, srcPath, copied) }
-	err = create()
+	err = runCopy(ctx, dst, path, src, srcPath, copied)
 	isOther := errors.Is(err, job.ErrMismatch) || errors.Is(err, fs.ErrExist)
 	if !isOther {
 		return err
 	}
 	exists, existsErr := hierarchy.Exists(ctx, dst, path)
 	unfinished := hierarchy.CheckFinished(ctx, dst, path)
+	isWhole := exists && unfinished == nil
 	switch {
 	case existsErr != nil:
 		return existsErr
-	case unfinished == nil && exists:
+	case isWhole && s.DryRun:
 		return Run(ctx, dst, path, src, srcPath, dim, s)
+	case isWhole:
 	case !errors.Is(unfinished, job.ErrUnfinished):
 		return errors.Join(err, unfinished)
 	case !s.Overwrite:
@@ -64,11 +65,14 @@ func RunOrCreate(ctx context.Context, dst store.Store, path string, src store.St
 	case s.DryRun:
 		return nil
 	}
-	if err := discardCopy(ctx, dst, path, s); err != nil {
+	if err := clearCopy(ctx, dst, path, !isWhole, s); err != nil {
 		return err
 	}
-	s.Overwrite = false
 	s.Warn = copied.Warn
+	if isWhole {
+		return Run(ctx, dst, path, src, srcPath, dim, s)
+	}
+	s.Overwrite = false
 	return RunOrCreate(ctx, dst, path, src, srcPath, dim, s)
 }
 
@@ -170,9 +174,9 @@ func runCopy(ctx context.Context, dst store.Store, path string, src store.Store,
 	return j.Run(ctx)
 }
 
-// discardCopy removes an unfinished copy, or finishes such a removal. It spares
-// what a copy has yet to overwrite, and a target that has been finished meanwhile.
-func discardCopy(ctx context.Context, dst store.Store, path string, s job.Settings) error {
+// clearCopy removes the records of a copy that was stopped when it was whole. With discard it also
+// removes a copy that is not, or finishes such a removal. It spares what a copy has yet to overwrite.
+func clearCopy(ctx context.Context, dst store.Store, path string, discard bool, s job.Settings) error {
 	writer, err := objects.Writer(dst)
 	if err != nil {
 		return err
@@ -180,11 +184,27 @@ func discardCopy(ctx context.Context, dst store.Store, path string, s job.Settin
 	owner := hierarchy.NewOwner(writer, path)
 	return s.Hold(ctx, owner, "append", func(*hierarchy.Scan) error {
 		switch stopped, err := loadCopyRecord(ctx, owner.Store, path); {
-		case err != nil || stopped == nil || stopped.State == hierarchy.StatePublished:
+		case err != nil || stopped == nil:
 			return err
-		case stopped.State != hierarchy.StateCopying && stopped.Source != "":
+		case stopped.State == hierarchy.StatePublished:
+			return removeCopyRecords(ctx, owner.Store, path)
+		case !discard || stopped.State != hierarchy.StateCopying && stopped.Source != "":
 			return hierarchy.CheckFinished(ctx, owner.Store, path)
 		}
 		return hierarchy.Remove(ctx, owner.Store, path, nil, nil)
 	})
+}
+
+// removeCopyRecords empties the work folder of all but what an append has saved there. The record goes last.
+func removeCopyRecords(ctx context.Context, st store.Writer, path string) error {
+	folder, record := keypath.Join(path, hierarchy.WorkFolder), keypath.Join(path, hierarchy.CopyRecordName)
+	keys, _, err := hierarchy.ListOwn(ctx, st, folder)
+	if err != nil {
+		return err
+	}
+	keys = slices.DeleteFunc(keys, func(key string) bool { return key == record || keypath.IsWithin(key, savedFolder(path)) })
+	if err := objects.DeleteAll(ctx, st, keys); err != nil {
+		return err
+	}
+	return errors.Join(objects.DeleteAll(ctx, st, []string{record}), hierarchy.RemoveAbandoned(ctx, st, folder, true))
 }

@@ -132,10 +132,12 @@ func (j *appendJob) checkNeighbours(ctx context.Context, below *hierarchy.Scan) 
 
 // claim stores the record, and makes sure that the target is still what was checked.
 func (j *appendJob) claim(ctx context.Context) error {
-	if j.isRerun() {
+	switch {
+	case j.canTakeUp():
 		return j.takeUp(ctx)
-	}
-	if j.stopped != nil {
+	case j.stopped != nil && !j.Overwrite:
+		return job.Mismatchf("other steps differ than those that the %w append was replacing (%s)", job.ErrUnfinished, j.recordKey())
+	case j.stopped != nil:
 		if err := j.discardStopped(ctx); err != nil {
 			return err
 		}

@@ -93,9 +93,6 @@ func (c *checker) findChanged(ctx context.Context, pairs []*pairing) error {
 				differs[p][i].Store(true)
 			}
 		}
-		if c.resumesReplacing() {
-			continue // only those steps have been saved
-		}
 		t, err := p.comparingShared(ctx, differs[p])
 		if err != nil {
 			return errs.In(p.path, err)
@@ -141,12 +138,7 @@ func (p *pairing) comparingShared(ctx context.Context, differs []atomic.Bool) (*
 	return t, t.Measure(ctx, t.Whole())
 }
 
-// resumesReplacing reports whether the job finishes a stopped append that has saved old values.
-func (j *appendJob) resumesReplacing() bool { return j.isRerun() && j.stopped.Replacing == stageSaved }
-
-func (j *appendJob) savedFolder() string {
-	return keypath.Join(j.root, hierarchy.WorkFolder+"/replaced")
-}
+func savedFolder(root string) string { return keypath.Join(root, hierarchy.WorkFolder+"/replaced") }
 
 // savedArray returns the array that holds the saved steps of the target at a path, at their own positions.
 // It lies in a folder named by the path's place among those of the record. Only the record describes it.
@@ -162,7 +154,7 @@ func (j *appendJob) savedArray(r *appendRecord, path string, place int) (*handle
 	if err != nil {
 		return nil, err
 	}
-	return handle.Unpublished(j.store, keypath.Join(j.savedFolder(), strconv.Itoa(place)), described, handle.Defaults())
+	return handle.Unpublished(j.store, keypath.Join(savedFolder(j.root), strconv.Itoa(place)), described, handle.Defaults())
 }
 
 // moveReplaced moves the steps that a record replaces between the targets and their saved arrays. direction is given
@@ -280,7 +272,7 @@ func (j *appendJob) restoreReplaced(ctx context.Context) error {
 }
 
 func (j *appendJob) removeSaved(ctx context.Context) error {
-	keys, _, err := hierarchy.ListOwn(ctx, j.store, j.savedFolder())
+	keys, _, err := hierarchy.ListOwn(ctx, j.store, savedFolder(j.root))
 	if err != nil {
 		return err
 	}

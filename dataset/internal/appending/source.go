@@ -177,7 +177,7 @@ func axisOf(positions []int) nd.Axis {
 	}
 	for i, position := range positions {
 		if position != positions[0]+i {
-			return nd.Axis{List: positions, Count: len(positions)}
+			return nd.Axis{List: positions, Step: 1, Count: len(positions)}
 		}
 	}
 	return span(positions[0], len(positions))

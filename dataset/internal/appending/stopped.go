@@ -88,17 +88,19 @@ func (j *appendJob) rewind() (err error) {
 	return nil
 }
 
+// canTakeUp reports whether the job is a rerun that replaces no other steps than those whose old values have been saved.
+func (j *appendJob) canTakeUp() bool {
+	sameSteps := func(a, b replacement) bool { return slices.Equal(a.Steps, b.Steps) }
+	return j.isRerun() && (j.stopped.Replacing != stageSaved || maps.EqualFunc(j.record.Replaced, j.stopped.Replaced, sameSteps))
+}
+
 // takeUp makes the record of the stopped append the job's own.
 func (j *appendJob) takeUp(ctx context.Context) error {
-	j.record.Writing = j.stopped.Writing
-	if j.resumesReplacing() {
-		sameSteps := func(a, b replacement) bool { return slices.Equal(a.Steps, b.Steps) }
-		if !maps.EqualFunc(j.record.Replaced, j.stopped.Replaced, sameSteps) {
-			return fmt.Errorf("%w: the steps to replace are not those of the %w append that %s records", job.ErrMismatch, job.ErrUnfinished, j.recordKey())
-		}
+	if j.stopped.Replacing == stageSaved {
 		j.record = *j.stopped
 		return nil
 	}
+	j.record.Writing = j.stopped.Writing
 	if j.record.Replacing == "" {
 		return nil
 	}

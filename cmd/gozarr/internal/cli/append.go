@@ -213,7 +213,7 @@ func (a *appendCommand) explain(err error, to *location.Location) error {
 	case overBudget:
 		return adviseOnBudget(err)
 	case errors.Is(err, dataset.ErrMismatch) && errors.Is(err, dataset.ErrUnfinished):
-		return advise(err, "That append can no longer be finished. Add --discard-unfinished to drop it; the target keeps the steps that it has now.")
+		return advise(err, "If this is the command that began that append, it can no longer be finished: add --discard-unfinished to drop it.")
 	case errors.Is(err, dataset.ErrMismatch):
 		return advise(err, "Nothing was appended.")
 	case errors.Is(err, dataset.ErrUnfinished):
