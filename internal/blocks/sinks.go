@@ -56,9 +56,26 @@ func Visit(ctx context.Context, source Source, occupied iter.Seq[Box], o Options
 	return Run(ctx, o, t)
 }
 
+// Visiting returns a transfer that gives use the values of a source, in blocks that suit its chunks and several at a time.
+func Visiting(source Source, use func(ctx context.Context, values nd.View) error) *Transfer {
+	like := source.Geometry()
+	like.Objects = like.Chunks
+	like.Encoding = 0
+	visit := func(ctx context.Context, _ Box, values nd.View, _ int) error { return use(ctx, values) }
+	return New(source, nil, Visitor{Like: like, Visit: visit})
+}
+
 // Comparing returns a sink that holds each block against the same box of another
 // source. For each element whose bits differ it calls differ, which must be safe for concurrent use.
 func Comparing(other Source, differ func(box Box, i int, given, found []byte) error) Sink {
+	return Beside(other, func(box Box, given, found nd.View) error {
+		return eachDifference(given, found, func(i int, x, y []byte) error { return differ(box, i, x, y) })
+	})
+}
+
+// Beside returns a sink that gives use each block with the same box of another source, several at
+// a time. The budget holds only if the elements of that source are no larger than the block's.
+func Beside(other Source, use func(box Box, given, found nd.View) error) Sink {
 	like := other.Geometry()
 	like.Objects = like.Chunks
 	like.Traits.Writes = like.Traits.Reads
@@ -74,7 +91,7 @@ func Comparing(other Source, differ func(box Box, i int, given, found []byte) er
 		if err := other.Read(ctx, box, otherValues, scratch); err != nil {
 			return err
 		}
-		return eachDifference(values, otherValues, func(i int, given, found []byte) error { return differ(box, i, given, found) })
+		return use(box, values, otherValues)
 	}}
 }
 

@@ -133,10 +133,68 @@ func (s *Subset) Occupied(stored *Inventory) iter.Seq[Box] {
 	}
 }
 
+// Sparse returns boxes outside which the subset holds only the fill value. It is nil
+// unless the subset is large, and a listing shows that the array stores few objects for that size.
+func (s *Subset) Sparse(ctx context.Context) iter.Seq[Box] {
+	const manyObjects, manyBytes, sparseness, onePage = 4096, 1 << 30, 16, 1000
+	g := s.geometry
+	objects := Product(g.Objects.Counts(g.Shape))
+	if objects < manyObjects && bytesOf(g.DType.Size(), g.Shape) < manyBytes {
+		return nil
+	}
+	// Whatever is wrong with a listing, reading every value is right.
+	stored, err := TakeInventory(ctx, s.region.node, max(objects/sparseness, onePage))
+	if err != nil {
+		return nil
+	}
+	return func(yield func(Box) bool) {
+		for object := range stored.Boxes() {
+			if box, overlaps := s.within(object); overlaps && !yield(box) {
+				return
+			}
+		}
+	}
+}
+
+// within returns a box of the subset that holds all its positions inside a box of the array.
+func (s *Subset) within(inArray Box) (box Box, overlaps bool) {
+	for i, axis := range s.region.axes {
+		start, end := reachInto(axis, inArray.Start[i], inArray.Start[i]+inArray.Shape[i])
+		if start == end {
+			return box, false
+		}
+		if !axis.Dropped {
+			box.Start = append(box.Start, start)
+			box.Shape = append(box.Shape, end-start)
+		}
+	}
+	return box, true
+}
+
+// reachInto returns the shortest run of an axis that has all its positions from lo up to hi.
+func reachInto(axis nd.Axis, lo, hi int) (start, end int) {
+	if axis.List != nil {
+		for i, position := range axis.List {
+			if position < lo || position >= hi {
+				continue
+			}
+			if end == 0 {
+				start = i
+			}
+			end = i + 1
+		}
+		return start, end
+	}
+	stepsTo := func(distance int) int {
+		return min(divideUp(max(distance, 0), max(axis.Step, -axis.Step, 1)), axis.Count)
+	}
+	if axis.Step < 0 {
+		return stepsTo(axis.Start - (hi - 1)), stepsTo(axis.Start - (lo - 1))
+	}
+	return stepsTo(lo - axis.Start), stepsTo(hi - axis.Start)
+}
+
 // CheckValues returns a transfer that decodes all of a source, and keeps nothing.
 func CheckValues(source Source) *Transfer {
-	like := source.Geometry()
-	like.Objects = like.Chunks
-	like.Encoding = 0
-	return New(source, nil, Visitor{Like: like, Visit: func(context.Context, Box, nd.View, int) error { return nil }})
+	return Visiting(source, func(context.Context, nd.View) error { return nil })
 }

@@ -89,18 +89,18 @@ func word(b []byte) uint64 {
 func floatFormatter(t nd.DType, s Style) Formatter {
 	switch t {
 	case nd.Float64:
-		return func(out, b []byte) []byte { return appendFloat(out, math.Float64frombits(word(b)), 64, s) }
+		return func(out, b []byte) []byte { return AppendFloat(out, math.Float64frombits(word(b)), 64, s) }
 	case nd.Float32:
 		return func(out, b []byte) []byte {
-			return appendFloat(out, float64(math.Float32frombits(uint32(word(b)))), 32, s)
+			return AppendFloat(out, float64(math.Float32frombits(uint32(word(b)))), 32, s)
 		}
 	}
 	format, _ := minifloat.Named(t.String())
-	return func(out, b []byte) []byte { return appendFloat(out, format.Decode(uint16(word(b))), 32, s) }
+	return func(out, b []byte) []byte { return AppendFloat(out, format.Decode(uint16(word(b))), 32, s) }
 }
 
-// appendFloat writes the fewest digits that read back as x, as Python does.
-func appendFloat(out []byte, x float64, bits int, s Style) []byte {
+// AppendFloat writes the fewest digits that read back as x, a float of 32 or 64 bits, as Python does.
+func AppendFloat(out []byte, x float64, bits int, s Style) []byte {
 	if math.IsNaN(x) || math.IsInf(x, 0) {
 		names := [3]string{"nan", "inf", "-inf"}
 		if s == InJSON {

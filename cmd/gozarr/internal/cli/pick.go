@@ -84,6 +84,19 @@ func (p *pickFlags) open(cmd *cobra.Command, node zarr.Node) (*variables.Dataset
 	return part, nil
 }
 
+// asked returns the variables that the flags ask about, and the part of the node in which they lie.
+// Unless variables are named, it warns of those that a file of another format has and Zarr cannot express.
+func (p *pickFlags) asked(cmd *cobra.Command, node zarr.Node) ([]*variables.Variable, *variables.Dataset, error) {
+	part, err := p.open(cmd, node)
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, isGroup := node.(*zarr.Group); isGroup && p.vars == nil {
+		err = warnOfOmissions(cmd, node, true)
+	}
+	return part.Asked(splitNames(p.vars)), part, err
+}
+
 // rankedArrays returns the arrays of the subset if a layout goes by their ranks, which
 // picking may lower. It returns nil if the source's own arrays will do.
 func (p *pickFlags) rankedArrays(ctx context.Context, source zarr.Node, l *layoutFlags) (specs []zarr.Spec, err error) {
