@@ -3,14 +3,14 @@ package dataset
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"maps"
+	"math"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/dataset/internal/job"
-	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/display"
@@ -19,9 +19,8 @@ import (
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/nodetree"
-	"github.com/gozarr/zarr/internal/sys/sched"
+	"github.com/gozarr/zarr/internal/variables"
 	"github.com/gozarr/zarr/nd"
-	"github.com/gozarr/zarr/store"
 )
 
 // Aspect is a respect in which two nodes may differ.
@@ -82,30 +81,35 @@ func (d Difference) String() string {
 // format. Values are compared bit for bit, so a NaN equals the same NaN, and -0
 // differs from 0. Numbers in attributes are compared by value.
 //
-// It takes [MaxMemory] and [Progress].
+// It takes [Tolerance], [MaxMemory] and [Progress].
 func Diff(ctx context.Context, a, b zarr.Node, opts ...Option) ([]Difference, error) {
-	s, err := settingsOf("Diff", opts, "MaxMemory", "Progress")
+	s, err := settingsOf("Diff", opts, "Tolerance", "MaxMemory", "Progress")
 	if err != nil {
 		return nil, err
 	}
-	first, err := loadSide(ctx, a)
+	if t := s.Tolerance; !(t.Absolute >= 0 && t.Relative >= 0) || math.IsInf(max(t.Absolute, t.Relative), 1) {
+		return nil, fmt.Errorf("%w: a tolerance must be finite and not negative", fs.ErrInvalid)
+	}
+	first, err := loadSide(ctx, a, s.Tolerance.Given)
 	if err != nil {
 		return nil, fmt.Errorf("first side: %w", err)
 	}
-	second, err := loadSide(ctx, b)
+	second, err := loadSide(ctx, b, s.Tolerance.Given)
 	if err != nil {
 		return nil, fmt.Errorf("second side: %w", err)
 	}
 	var found []Difference
 	var arrays []string
+	pairs := map[string]*job.Pair{}
 	for _, path := range keysOfBoth(first.nodes, second.nodes) {
-		differences, canCompare := compareNodes(path, first, second)
+		pairs[path] = s.Tolerance.Pair(first.variables[path], second.variables[path])
+		differences, canCompare := compareNodes(path, first, second, pairs[path])
 		found = append(found, differences...)
 		if canCompare {
 			arrays = append(arrays, path)
 		}
 	}
-	inValues, err := diffValues(ctx, s, arrays, first, second)
+	inValues, err := diffValues(ctx, s, arrays, first, second, pairs)
 	if err != nil {
 		return nil, err
 	}
@@ -129,9 +133,11 @@ type side struct {
 	nodes   map[string]*handle.Node
 	files   map[string]bool
 	meaning *convention.Dataset
+	// variables is empty unless values are to be decoded.
+	variables map[string]*variables.Variable
 }
 
-func loadSide(ctx context.Context, root zarr.Node) (*side, error) {
+func loadSide(ctx context.Context, root zarr.Node, decodes bool) (*side, error) {
 	tree, err := nodetree.Load(ctx, root.Store(), root.Path())
 	if err != nil {
 		return nil, err
@@ -139,6 +145,16 @@ func loadSide(ctx context.Context, root zarr.Node) (*side, error) {
 	s := &side{nodes: map[string]*handle.Node{}, files: map[string]bool{}, meaning: convention.New(tree.Metadata())}
 	for _, m := range tree {
 		s.nodes[m.Rel] = m.Node
+	}
+	if decodes {
+		d, err := variables.Of(ctx, tree)
+		if err != nil {
+			return nil, err
+		}
+		s.variables = map[string]*variables.Variable{}
+		for _, v := range d.Variables {
+			s.variables[v.Path] = v
+		}
 	}
 	files, err := tree.SideFiles(ctx, s.meaning, nil)
 	for _, file := range files {
@@ -172,101 +188,9 @@ func diffFiles(ctx context.Context, s job.Settings, a, b *side) ([]Difference, e
 	return slices.Concat(found...), err
 }
 
-// diffValues compares the arrays at some paths in one run of the block engine.
-func diffValues(ctx context.Context, s job.Settings, paths []string, a, b *side) (found []Difference, err error) {
-	var compared []*valueDiffer
-	for _, path := range paths {
-		x, y := a.nodes[path], b.nodes[path]
-		if x.Unreadable == nil && y.Unreadable == nil {
-			compared = append(compared, &valueDiffer{dtype: x.Array.DType, found: Difference{Path: path, Aspect: AspectValues}})
-			continue
-		}
-		same, err := s.SameStored(ctx, x, y)
-		if err != nil {
-			return nil, err
-		}
-		if !same {
-			found = append(found, Difference{Path: path, Aspect: AspectUnreadable, A: describeReadable(x), B: describeReadable(y)})
-		}
-	}
-	first, second := a.nodes[""].Store, b.nodes[""].Store
-	transfers := make([]*blocks.Transfer, len(compared))
-	err = sched.Each(ctx, max(store.TraitsOf(first).Reads, store.TraitsOf(second).Reads), len(compared), func(i int) error {
-		path := compared[i].found.Path
-		x, y := a.nodes[path], b.nodes[path]
-		transfers[i] = job.Compare(ctx, x, y, compared[i].note)
-		if x.Array.DType.Size() > 0 && !job.ReadAlike(x.Array.Fill, y.Array.Fill, x.Array.DType) {
-			transfers[i].Occupied = job.StoredInEither(ctx, x, y)
-			compared[i].fills = []nd.Fill{x.Array.Fill, y.Array.Fill}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := blocks.Run(ctx, s.Streaming(first, second), transfers...); err != nil {
-		return nil, err
-	}
-	for i, values := range compared {
-		values.noteSkipped(transfers[i])
-		if values.found.Count > 0 {
-			found = append(found, values.found)
-		}
-	}
-	return found, nil
-}
-
-func describeReadable(n *handle.Node) string {
-	if n.Unreadable == nil {
-		return "readable"
-	}
-	return n.Unreadable.Error()
-}
-
-// valueDiffer counts the elements of one array that differ, and keeps the first in C order.
-type valueDiffer struct {
-	dtype nd.DType
-	mu    sync.Mutex
-	found Difference
-	// box is that of the last element, after which the rest of that box cannot be the first.
-	box blocks.Box
-	// fills has those of both sides if they differ, and so does every element that neither side stores.
-	fills []nd.Fill
-}
-
-// noteSkipped counts the elements that a transfer has not visited.
-func (d *valueDiffer) noteSkipped(t *blocks.Transfer) {
-	if d.fills == nil {
-		return
-	}
-	count, first := t.Skipped()
-	if count == 0 {
-		return
-	}
-	a, b := make([]byte, d.dtype.Size()), make([]byte, d.dtype.Size())
-	copy(a, d.fills[0].Bits())
-	copy(b, d.fills[1].Bits())
-	_ = d.note(first, 0, a, b) // it never fails
-	d.found.Count += int64(count - 1)
-}
-
-func (d *valueDiffer) note(box blocks.Box, i int, a, b []byte) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.found.Count++
-	if d.found.Count > 1 && slices.Equal(box.Start, d.box.Start) {
-		return nil
-	}
-	d.box = box
-	if index := box.Index(i); d.found.Count == 1 || slices.Compare(index, d.found.Index) < 0 {
-		d.found.Index = index
-		d.found.A, d.found.B = display.Contrast(d.dtype, a, b)
-	}
-	return nil
-}
-
-// compareNodes returns how the metadata of two nodes differs, and whether they are arrays whose values can be compared.
-func compareNodes(path string, first, second *side) (found []Difference, _ bool) {
+// compareNodes returns how the metadata of two nodes differs, and whether they are arrays whose values
+// can be compared. pair is nil unless those are decoded.
+func compareNodes(path string, first, second *side, pair *job.Pair) (found []Difference, _ bool) {
 	a, b := first.nodes[path], second.nodes[path]
 	note := func(aspect Aspect, a, b string) bool {
 		if a != b {
@@ -287,25 +211,30 @@ func compareNodes(path string, first, second *side) (found []Difference, _ bool)
 		return found, false
 	}
 	if a.Array == nil {
-		return diffMeaning(path, first, second), false
+		return diffMeaning(path, first, second, nil), false
 	}
 	sameShape := note(AspectShape, display.Shape(a.Array.Shape), display.Shape(b.Array.Shape))
-	sameType := note(AspectType, a.Array.DType.String(), b.Array.DType.String())
-	return append(found, diffMeaning(path, first, second)...), sameShape && sameType
+	sameType := pair != nil || note(AspectType, a.Array.DType.String(), b.Array.DType.String())
+	return append(found, diffMeaning(path, first, second, pair)...), sameShape && sameType
 }
 
 // diffMeaning compares the names of axes, the fill values and the attributes at a path. Conventions say
 // these otherwise in each format, so the sides are taken as whichever conversion leaves them most alike.
-func diffMeaning(path string, first, second *side) []Difference {
+func diffMeaning(path string, first, second *side, pair *job.Pair) []Difference {
+	compare := func(x, y metadata.Spec) []Difference {
+		return slices.DeleteFunc(diffSpecs(path, x, y), func(d Difference) bool {
+			return pair != nil && (d.Aspect == AspectFill || d.Aspect == AspectAttribute && pair.Covers(d.Attribute, x.Attrs[d.Attribute], y.Attrs[d.Attribute]))
+		})
+	}
 	a, b := first.nodes[path].Node, second.nodes[path].Node
 	x := first.meaning.Convert(path, a, convention.Target{Format: a.Format})
 	y := second.meaning.Convert(path, b, convention.Target{Format: b.Format})
-	fewest := diffSpecs(path, x, y)
-	if fewest == nil || a.Format == b.Format {
+	fewest := compare(x, y)
+	if len(fewest) == 0 || a.Format == b.Format {
 		return fewest
 	}
 	try := func(x, y metadata.Spec) {
-		if found := diffSpecs(path, x, y); len(found) < len(fewest) {
+		if found := compare(x, y); len(found) < len(fewest) {
 			fewest = found
 		}
 	}
