@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/format/registry"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -22,6 +24,8 @@ type objectCodec struct {
 	marshal   func([]any) ([]byte, error)
 	// unmarshal gives strings, lists, nil, and float64 for numbers.
 	unmarshal func([]byte) (any, error)
+	// showsObjects is the setting of [registry.ShowObjects].
+	showsObjects bool
 }
 
 func newObjectCodec(in Input) (*objectCodec, error) {
@@ -38,6 +42,7 @@ func newObjectCodec(in Input) (*objectCodec, error) {
 // jsonSettings are the arguments of Python's json module. Only the encoding matters for strings.
 var jsonSettings = []string{
 	"encoding", "skipkeys", "ensure_ascii", "check_circular", "allow_nan", "sort_keys", "indent", "separators", "strict",
+	registry.ObjectsSetting,
 }
 
 func newJSON(config Config, in Input) (any, error) {
@@ -52,6 +57,14 @@ func newJSON(config Config, in Input) (any, error) {
 		c.note(badSetting("encoding", encoding, "utf-8"))
 	default:
 		return nil, badSetting("encoding", encoding, "utf-8")
+	}
+	switch config[registry.ObjectsSetting].(type) {
+	case nil:
+	case registry.ShowObjects:
+		c.showsObjects = true
+		c.note(fmt.Errorf("%w: objects that are shown as text are not stored again", ErrUnsupported))
+	default:
+		return nil, fmt.Errorf("%w setting %q", ErrUnsupported, registry.ObjectsSetting)
 	}
 	c.marshal = func(items []any) ([]byte, error) {
 		var out bytes.Buffer
@@ -112,7 +125,32 @@ func nest(items []string, shape []int) []any {
 }
 
 func (c *objectCodec) DecodeElements(dst nd.Elements, src []byte) error {
-	document, err := c.unmarshal(src)
+	err := decodeObjects(dst, src, c.unmarshal, c.asString)
+	if err != nil && c.showsObjects {
+		// This parser keeps the digits of numbers, and takes Python's NaN. Beside other objects, 0 and null are values.
+		return decodeObjects(dst, src, jsondoc.Parse, asJSONText)
+	}
+	return err
+}
+
+func (c *objectCodec) asString(item any) (string, error) {
+	text, ok := item.(string)
+	if unwritten := c.blankFill && (item == nil || item == 0.0); !ok && !unwritten {
+		return "", notAString(item)
+	}
+	return text, nil
+}
+
+func asJSONText(item any) (string, error) {
+	if text, ok := item.(string); ok {
+		return text, nil
+	}
+	text, err := jsondoc.Format(item, "")
+	return string(bytes.TrimSpace(text)), err
+}
+
+func decodeObjects(dst nd.Elements, src []byte, unmarshal func([]byte) (any, error), asText func(item any) (string, error)) error {
+	document, err := unmarshal(src)
 	if err != nil {
 		return err
 	}
@@ -127,17 +165,13 @@ func (c *objectCodec) DecodeElements(dst nd.Elements, src []byte) error {
 	if !ok || (Input{Shape: shape}).count() != len(dst.Strings) {
 		return fmt.Errorf("the stored shape does not hold %d items", len(dst.Strings))
 	}
-	return c.flatten(dst.Strings, list[:len(list)-2], shape)
+	return flatten(dst.Strings, list[:len(list)-2], shape, asText)
 }
 
-func (c *objectCodec) flatten(dst []string, value any, shape []int) error {
+func flatten(dst []string, value any, shape []int, asText func(item any) (string, error)) (err error) {
 	if len(shape) == 0 {
-		text, ok := value.(string)
-		if unwritten := c.blankFill && (value == nil || value == 0.0); !ok && !unwritten {
-			return notAString(value)
-		}
-		dst[0] = text
-		return nil
+		dst[0], err = asText(value)
+		return err
 	}
 	list, ok := value.([]any)
 	if !ok || len(list) != shape[0] {
@@ -145,7 +179,7 @@ func (c *objectCodec) flatten(dst []string, value any, shape []int) error {
 	}
 	for i, item := range list {
 		step := len(dst) / len(list)
-		if err := c.flatten(dst[i*step:][:step], item, shape[1:]); err != nil {
+		if err := flatten(dst[i*step:][:step], item, shape[1:], asText); err != nil {
 			return err
 		}
 	}
