@@ -1,5 +1,5 @@
-// Package printer writes an array's values as a table, CSV or JSON, and its metadata for reports.
-// It imports only nd, codec and display, which formats the single values.
+// Package printer writes the values of an array or a group as a table, CSV or JSON, and
+// metadata and statistics for reports. Package display formats the single values.
 package printer
 
 import (
@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"unicode"
 
+	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/nd"
 )
@@ -19,6 +20,19 @@ type Printer interface {
 	Print(element []byte) error
 	// Close ends the text after the last element.
 	Close() error
+}
+
+// PrintAll gives a printer the elements of a block.
+func PrintAll(p Printer, block nd.View) error { return blocks.Each(block, p.Print) }
+
+// verbatim stands for the type of elements that are given as the text to print.
+var verbatim nd.DType
+
+func formatterOf(t nd.DType, s display.Style) display.Formatter {
+	if t == verbatim {
+		return func(out, text []byte) []byte { return append(out, text...) }
+	}
+	return display.FormatterOf(t, s)
 }
 
 // output gathers text into large writes.
@@ -51,7 +65,7 @@ type jsonPrinter struct {
 
 // NewJSON returns a printer of nested lists in strict JSON, with a line for each innermost list.
 func NewJSON(w io.Writer, t nd.DType, shape []int) Printer {
-	p := &jsonPrinter{output: output{w: w}, format: display.FormatterOf(t, display.InJSON), shape: shape}
+	p := &jsonPrinter{output: output{w: w}, format: formatterOf(t, display.InJSON), shape: shape}
 	if axis := slices.Index(shape, 0); axis >= 0 {
 		p.shape, p.empty = shape[:axis], true
 		p.format = func(out, _ []byte) []byte { return append(out, "[]"...) }
@@ -114,30 +128,61 @@ func columnsOf(t nd.DType, name string, offset int) (columns []column) {
 			columns = append(columns, columnsOf(item, name+"["+strconv.Itoa(i)+"]", offset+i*item.Size())...)
 		}
 	default:
-		isText := slices.Contains([]nd.Kind{nd.KindString, nd.KindFixedString, nd.KindBytes, nd.KindFixedBytes}, t.Kind())
-		columns = []column{{name, offset, t.Size(), display.FormatterOf(t, display.InCSV), isText}}
+		columns = []column{{name, offset, t.Size(), formatterOf(t, display.InCSV), isText(t)}}
 	}
 	return columns
 }
 
+func isText(t nd.DType) bool {
+	return slices.Contains([]nd.Kind{nd.KindString, nd.KindFixedString, nd.KindBytes, nd.KindFixedBytes}, t.Kind())
+}
+
+// appendHeader appends the names of some columns, joined by commas.
+func appendHeader(out []byte, columns []column, terminal bool) []byte {
+	for _, c := range columns {
+		out = append(csvCell(out, []byte(c.name), terminal), ',')
+	}
+	return out[:len(out)-1]
+}
+
+// cellsOf returns the formatter that writes the cells of an element, joined by commas.
+func cellsOf(t nd.DType, terminal bool) display.Formatter {
+	columns := columnsOf(t, "", 0)
+	if len(columns) == 1 && !columns[0].isText && columns[0].size == t.Size() {
+		return columns[0].format
+	}
+	var cell []byte
+	return func(out, element []byte) []byte {
+		for i := range columns {
+			c, part := &columns[i], element
+			if c.size > 0 {
+				part = element[c.offset:][:c.size]
+			}
+			if c.isText {
+				cell = c.format(cell[:0], part)
+				out = csvCell(out, cell, terminal)
+			} else {
+				out = c.format(out, part)
+			}
+			out = append(out, ',')
+		}
+		return out[:len(out)-1]
+	}
+}
+
 type csvPrinter struct {
 	output
-	columns        []column
+	format         display.Formatter
 	perLine, count int
-	terminal       bool
-	cell           []byte
 }
 
 // NewCSV returns a printer of comma-separated values. With two axes or more the
 // last runs along the line; otherwise, and for a struct, each element has a line.
 // A struct's fields are named in a first line. For a terminal, control characters are escaped.
 func NewCSV(w io.Writer, t nd.DType, shape []int, terminal bool) Printer {
-	p := &csvPrinter{output: output{w: w}, columns: columnsOf(t, "", 0), perLine: 1, terminal: terminal}
+	p := &csvPrinter{output: output{w: w}, format: cellsOf(t, terminal), perLine: 1}
 	if t.Kind() == nd.KindStruct {
-		for _, c := range p.columns {
-			p.text = append(csvCell(p.text, []byte(c.name), terminal), ',')
-		}
-		p.text[len(p.text)-1] = '\n'
+		p.text = append(appendHeader(p.text, columnsOf(t, "", 0), terminal), '\n')
 	} else if len(shape) > 1 {
 		p.perLine = shape[len(shape)-1]
 	}
@@ -145,19 +190,7 @@ func NewCSV(w io.Writer, t nd.DType, shape []int, terminal bool) Printer {
 }
 
 func (p *csvPrinter) Print(element []byte) error {
-	for i := range p.columns {
-		c, part := &p.columns[i], element
-		if c.size > 0 {
-			part = element[c.offset:][:c.size]
-		}
-		if c.isText {
-			p.cell = c.format(p.cell[:0], part)
-			p.text = csvCell(p.text, p.cell, p.terminal)
-		} else {
-			p.text = c.format(p.text, part)
-		}
-		p.text = append(p.text, ',')
-	}
+	p.text = append(p.format(p.text, element), ',')
 	p.count++
 	if p.count == p.perLine {
 		p.text[len(p.text)-1], p.count = '\n', 0

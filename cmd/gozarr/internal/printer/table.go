@@ -63,7 +63,7 @@ type tablePrinter struct {
 // NewTable returns a printer in NumPy's manner, with lines of at most width
 // where cells allow. It must be given only the elements that [Shown] names.
 func NewTable(w io.Writer, t nd.DType, shape []int, width int) Printer {
-	return &tablePrinter{w: w, format: display.FormatterOf(t, display.Rounded), shape: shape, shown: Shown(shape), width: width}
+	return &tablePrinter{w: w, format: formatterOf(t, display.Rounded), shape: shape, shown: Shown(shape), width: width}
 }
 
 func (p *tablePrinter) Print(element []byte) error {
