@@ -33,7 +33,7 @@ func LoadImage(ctx context.Context, im *images.Image, region nd.Region, o Option
 	for len(c.layers)*o.Columns*o.Rows > maxBins {
 		o.Columns, o.Rows = o.Columns*3/4, o.Rows*3/4
 	}
-	across, down := c.fit(float64(o.Columns), float64(o.Rows), 2)
+	across, down := c.fit(float64(o.Columns), float64(o.Rows), float64(max(2, o.Rows/32)))
 	columns, rows := int(across), int(down)
 	level, positions := p.pickLevel(columns, rows)
 	for i, fault := range im.Faults {

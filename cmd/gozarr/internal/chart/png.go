@@ -206,7 +206,7 @@ func drawLegend(canvas draw.Canvas, keys []key, top vg.Length, width int) {
 		canvas.FillPolygon(k.look.color, square)
 		canvas.StrokeLines(draw.LineStyle{Color: color.Gray{128}, Width: 0.5}, append(square, square[0]))
 		for i, line := range keyLines(k, width)[:lines] {
-			canvas.FillText(style, vg.Point{X: x + swatchRoom, Y: top - vg.Length(i*keyLineHeight)}, line)
+			canvas.FillText(style, vg.Point{X: x + swatchRoom, Y: top + 3 - vg.Length(i*keyLineHeight)}, line)
 		}
 		top -= step
 	}

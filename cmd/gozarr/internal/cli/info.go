@@ -22,6 +22,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
 )
 
@@ -37,7 +38,8 @@ An array has its shape, type, layout, codecs, attributes, stored size and chunks
 present, and its pixel size if it is a level of an image or a series of a TIFF.
 A group has its axes with their first and last labels, its coordinates and its
 data variables. An OME-Zarr image has its axes, levels, channels and labels, a
-plate its wells, and a well its fields.
+plate its wells, and a well its fields. Of a remote group, only JSON counts the
+stored size beyond the first 10000 objects.
 
 What cannot be read is named beside the rest. The status is then 1 if the
 metadata of a member is damaged.
@@ -109,7 +111,7 @@ func (r *infoReport) line(label, format string, args ...any) {
 func (r *infoReport) describe(ctx context.Context, node zarr.Node, withSize bool) error {
 	var stored *storedSize
 	if withSize {
-		if found, err := measure(ctx, node); err == nil {
+		if found, err := measure(ctx, node, !r.asJSON); err == nil {
 			stored = &found
 		} else if !errors.Is(err, zarr.ErrCannotList) {
 			r.damage = advise(err, "The stored size needs a listing; --no-size leaves it out.")
@@ -235,16 +237,28 @@ type storedSize struct {
 	Bytes int64
 	// Chunks counts an array's chunks, or its shards if it has any.
 	Chunks int64
+	// IsPartial is true if the listing was cut short.
+	IsPartial bool
 }
 
+// maxQuickListing is how many objects a few requests list.
+const maxQuickListing = 10000
+
 // measure lists a node. The error wraps [zarr.ErrCannotList] if its store has no listing.
-func measure(ctx context.Context, node zarr.Node) (s storedSize, err error) {
+// If it is to be quick, it lists only the first objects of a remote group.
+func measure(ctx context.Context, node zarr.Node, quick bool) (s storedSize, err error) {
 	a, ok := node.(*zarr.Array)
 	if !ok {
+		isBounded, count := quick && store.TraitsOf(node.Store()).Remote, 0
 		for entry, err := range objects.List(ctx, node.Store(), node.Path(), true) {
 			if err != nil {
 				return s, err
 			}
+			if isBounded && count == maxQuickListing {
+				s.IsPartial = true
+				break
+			}
+			count++
 			s.Bytes += entry.Size
 		}
 		return s, nil

@@ -34,7 +34,9 @@ func (r *infoReport) describeGroup(ctx context.Context, group *zarr.Group, store
 		r.fields["members"] = g.Members
 		r.line("Members", "%s", countedNames(g.Members))
 	}
-	if stored != nil {
+	if stored != nil && stored.IsPartial {
+		r.line("Stored", "more than %s, which is the first %d objects; --json counts all", display.Size(stored.Bytes), maxQuickListing)
+	} else if stored != nil {
 		r.line("Stored", "%s", display.Size(stored.Bytes))
 	}
 	isImage, err := r.describeOME(ctx, handleOf(group))
