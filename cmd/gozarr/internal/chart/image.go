@@ -82,7 +82,7 @@ func labelColors(im *images.Image) map[int64]color.RGBA {
 	for id, given := range im.Palette() {
 		colors[int64(id)] = given
 	}
-	for id, given := range ome.ObjectColors(im.Group) {
+	for id, given := range ome.LabelColors(im.Group) {
 		if given.A == 0 {
 			given = color.NRGBA{}
 		}
