@@ -1,7 +1,6 @@
 package cf
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -68,16 +67,13 @@ type Stored struct {
 // values. The recoder is nil if nothing changes. note is told what is left undone, and why.
 func Recode(source Stored, e Encoding, c Change, note func(text string)) (Stored, *Recoder, error) {
 	if reason := e.whyLeft(source.Attrs); reason != "" {
-		if c.hasType() && c.DType != e.dtype || c.Round && e.mayBeFloat() || c.Decode && e.packed() {
+		if c.hasType() && c.DType != e.dtype || c.Round && e.mayBeFloat() || c.Decode && (e.packed() || e.signInDoubt) {
 			note("its values are left as they are stored, since " + reason)
 		}
 		return source, nil, nil
 	}
-	switch {
-	case e.badPacking != "":
+	if e.badPacking != "" {
 		return source, nil, fmt.Errorf("the %s cannot be used", e.badPacking)
-	case e.signInDoubt:
-		return source, nil, errors.New(`the attribute _Unsigned is neither "true" nor "false"`)
 	}
 	e.missing = slices.Clone(e.missing)
 	e.addMissing(e.readMissing(source.Attrs[nodataAttribute]))
@@ -124,6 +120,8 @@ func (e Encoding) whyLeft(attrs map[string]any) string {
 		return "they are durations"
 	case !isNumber, e.boolean:
 		return "they are not real numbers"
+	case e.signInDoubt:
+		return `readers disagree on their sign: the attribute _Unsigned is not spelled "true" or "false"`
 	case e.packed() && (attrs["flag_values"] != nil || attrs["flag_masks"] != nil):
 		return "they are both packed and flags"
 	}
