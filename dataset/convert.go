@@ -28,7 +28,7 @@ func DType(t nd.DType) Option {
 
 // KeepBits makes a copy round the floats of its data variables to some bits of mantissa, from 0 to 52, so that
 // they compress better. It rounds to the nearest with ties to even, as numcodecs' BitRound does, but never
-// to infinity. It leaves NaNs, missing values and flags as they are, and so too a value that
+// to infinity. It leaves NaNs, missing values, the fill value and flags as they are, and so too a value that
 // would become missing or cross the edge of a valid range. Readers of the target need no filter.
 func KeepBits(bits int) Option {
 	return Option{"KeepBits", func(s *job.Settings) { s.Conversion.Round, s.Conversion.KeepBits = true, bits }}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/engine/lease"
@@ -96,7 +97,9 @@ func unlink(ctx context.Context, st store.Writer, dir string, s job.Settings) er
 		return err
 	}
 	whole, err := hierarchy.ScanBelow(ctx, st, top)
-	if err != nil {
+	if errors.Is(err, fs.ErrPermission) {
+		s.Warn(fmt.Sprintf("not all that may refer to the node can be looked at: %v", err))
+	} else if err != nil {
 		return err
 	}
 	d := meaningOf(whole, top)

@@ -266,6 +266,9 @@ func (r *resizing) eraseCutOff(ctx context.Context, a *reshaped) error {
 		return nil
 	}
 	reach, err := a.now.Pipeline.StoredReach(ctx)
+	if objects.CannotList(err) {
+		return nil // growing erases it in any case
+	}
 	if err != nil {
 		return err
 	}

@@ -24,6 +24,10 @@ type job struct {
 	apply func(w world) (next world, possible bool)
 	// removes says that the job begins by removing its target.
 	removes bool
+	// midway, unless nil, returns the worlds that the job passes through.
+	midway func(w world) []world
+	// resizes says that the job changes shapes, and keeps no record that would tell if it has not ended.
+	resizes bool
 	// source is nil unless the job is a copy from another store.
 	source *source
 	runs   int
@@ -126,7 +130,8 @@ func (s *simulation) change(src *source) {
 var quiet = dataset.Warn(func(string) {})
 
 func (s *simulation) newJob() *job {
-	return pick(s, s.newCopy, s.newCopy, s.newCopy, s.newAppend, s.newAppend, s.newAppend, s.newMigration, s.newCreation, s.newDeletion)()
+	return pick(s, s.newCopy, s.newCopy, s.newCopy, s.newAppend, s.newAppend, s.newAppend, s.newMigration, s.newCreation, s.newDeletion,
+		s.newMove, s.newResize)()
 }
 
 func (s *simulation) newCopy() *job {
@@ -235,6 +240,7 @@ func (s *simulation) newCreation() *job {
 	target := pick(s, "g/v", "g/time")
 	spec, perStep := specOf(target, 3)
 	spec.Fill = fill
+	s.fills = append(s.fills, fill)
 	return &job{name: fmt.Sprintf("create %q, overwrite", target), target: target, parts: 1, removes: true,
 		apply: func(w world) (world, bool) {
 			return w.with(target, world{"": slices.Repeat([]int32{fill}, 3*perStep)}), true
@@ -251,8 +257,14 @@ func (s *simulation) newCreation() *job {
 
 func (s *simulation) newDeletion() *job {
 	target := pick(s, "g", "g/v", "k")
-	return &job{name: fmt.Sprintf("delete %q", target), target: target, parts: 1, removes: true,
+	looks := pick(s, true, false)
+	return &job{name: fmt.Sprintf("delete %q, with a look: %v", target, looks), target: target, parts: 1, removes: true,
 		apply: func(w world) (world, bool) { return w.with(target, nil), true },
-		run:   func(ctx context.Context, st store.Store, _ int, _ bool) error { return zarr.Delete(ctx, st, target) },
+		run: func(ctx context.Context, st store.Store, _ int, _ bool) error {
+			if looks {
+				return dataset.Remove(ctx, st, target, dataset.Recursive(), quiet)
+			}
+			return zarr.Delete(ctx, st, target)
+		},
 	}
 }

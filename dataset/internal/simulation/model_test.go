@@ -64,6 +64,9 @@ func (o outcome) effects(w world) (next []world) {
 	if o.removes && o.wrote {
 		next = append(next, w.with(o.target, nil))
 	}
+	if o.midway != nil && o.wrote {
+		next = append(next, o.midway(w)...)
+	}
 	return append(next, w)
 }
 

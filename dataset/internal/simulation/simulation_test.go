@@ -36,11 +36,15 @@ type simulation struct {
 	locks   map[string]*process
 	// serial makes each array's values differ from all others.
 	serial int
+	// fills are the fill values other than zero. An array that has one begins with it.
+	fills []int32
 
 	// worlds are the states that the store may stand for. There are several while a job is unfinished.
 	worlds []world
 	// unlisted are the arrays whose creation has failed, perhaps before they reached the consolidated metadata.
 	unlisted []string
+	// resizing says that a resize has failed, perhaps before the consolidated metadata had its shapes.
+	resizing bool
 	// succeeded and struck count jobs and faults, to show that a run has tested something.
 	succeeded, struck int
 }
@@ -156,6 +160,13 @@ func (s *simulation) round(withFaults bool, jobs ...*job) ([]outcome, error) {
 	for i, j := range jobs {
 		outcomes[i] = s.outcomeOf(j, processes[:j.parts], found)
 		processes = processes[j.parts:]
+	}
+	if len(jobs) == 1 && jobs[0].resizes && outcomes[0].succeeded {
+		s.resizing = false
+	}
+	s.resizing = s.resizing || slices.ContainsFunc(outcomes, func(o outcome) bool { return o.resizes && o.wrote && !o.succeeded })
+	if s.resizing {
+		found.listed = nil
 	}
 	var worlds []world
 	for _, w := range s.worlds {

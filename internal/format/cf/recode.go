@@ -75,6 +75,9 @@ func Recode(source Stored, e Encoding, c Change, note func(text string)) (Stored
 	if e.badPacking != "" {
 		return source, nil, fmt.Errorf("the %s cannot be used", e.badPacking)
 	}
+	if e.valid.least > e.valid.greatest {
+		e = e.WithoutRange() // as a Decoder has it
+	}
 	e.missing = slices.Clone(e.missing)
 	e.addMissing(e.readMissing(source.Attrs[nodataAttribute]))
 	r := &Recoder{from: e, unpacks: c.Decode && e.packed()}
@@ -101,10 +104,15 @@ func Recode(source Stored, e Encoding, c Change, note func(text string)) (Stored
 	if !isRestated && !rounds {
 		return source, nil, nil
 	}
-	if err := r.bind(rounds, c.KeepBits); err != nil {
+	if err := r.bind(); err != nil {
 		return source, nil, err
 	}
 	target := Stored{Format: source.Format, DType: r.out.DType, Fill: r.chooseFill(source.Fill), Attrs: maps.Clone(source.Attrs)}
+	if rounds {
+		if err := r.bindRounding(c.KeepBits, target.Fill); err != nil {
+			return source, nil, err
+		}
+	}
 	return target, r, r.restate(target, c, note)
 }
 
@@ -222,7 +230,7 @@ func (r *Recoder) changesNumbers() bool {
 func (r *Recoder) chooseRange() validRange {
 	least, greatest := r.from.valid.least, r.from.valid.greatest
 	if r.unpacks && r.from.valid != anyNumber {
-		x, y := least*r.from.scale+r.from.offset, greatest*r.from.scale+r.from.offset
+		x, y := float64(least*r.from.scale)+r.from.offset, float64(greatest*r.from.scale)+r.from.offset // as a Decoder rounds
 		least, greatest = min(x, y), max(x, y)
 	}
 	if r.out.Float {

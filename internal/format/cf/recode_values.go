@@ -34,26 +34,15 @@ type Recoder struct {
 }
 
 // bind chooses how the values are converted.
-func (r *Recoder) bind(rounds bool, keepBits int) error {
+func (r *Recoder) bind() error {
 	for _, value := range r.to.missing {
 		if !IsNaN(value) {
 			r.gaps = append(r.gaps, floatOf(&r.out, value.Bits()))
 		}
 	}
-	if rounds {
-		spec := codec.Spec{Name: "bitround", Config: codec.Config{"keepbits": keepBits}}
-		if keepBits == 0 {
-			spec.Name = "numcodecs.bitround" // it rounds alike, and also to powers of two, but not bfloat16
-		}
-		bound, err := codec.Bind(spec, codec.Input{Format: 3, Shape: []int{1}, DType: r.out.DType})
-		if err != nil {
-			return err
-		}
-		r.bitRound = bound.(codec.ArrayToArray)
-	}
-	// A Converter is exact, and knows every integer but no small float.
+	// A Converter keeps every bit of an integer and of a NaN, and sees through the rounding of unpacking. A caster is faster.
 	isSameFloat := r.in.Float && r.in.DType == r.out.DType && !r.unpacks
-	needsAllBits := !r.out.Float || r.exact && !r.in.Float && r.in.Size == 8
+	needsAllBits := r.exact && (r.unpacks || !r.in.Float && r.in.Size == 8)
 	switch {
 	case !r.changesNumbers():
 		return nil
@@ -61,6 +50,26 @@ func (r *Recoder) bind(rounds bool, keepBits int) error {
 		return r.bindConverter()
 	}
 	return r.bindCast()
+}
+
+// bindRounding spares the fill value, which some readers take for missing though no attribute says so.
+func (r *Recoder) bindRounding(keepBits int, fill nd.Fill) error {
+	spec := codec.Spec{Name: "bitround", Config: codec.Config{"keepbits": keepBits}}
+	if keepBits == 0 {
+		spec.Name = "numcodecs.bitround" // it rounds alike, and also to powers of two, but not bfloat16
+	}
+	if slices.Contains(r.to.missing, fill) {
+		fill = nd.Fill{} // round spares it sooner
+	}
+	bound, err := codec.Bind(spec, codec.Input{Format: 3, Shape: []int{1}, DType: r.out.DType, Fill: fill})
+	if err != nil {
+		return err
+	}
+	r.bitRound = bound.(codec.ArrayToArray)
+	if checker, ok := bound.(interface{ CheckEncode() error }); ok {
+		return checker.CheckEncode()
+	}
+	return nil
 }
 
 func (r *Recoder) bindConverter() error {
@@ -102,7 +111,7 @@ func (r *Recoder) bindCast() (err error) {
 	decoded.missing = decoded.declaredMissing()
 	decoded.zeroInDoubt = false
 	if !r.unpacks {
-		decoded.scale, decoded.offset = 1, math.Copysign(0, -1) // adding this zero keeps the sign of another
+		decoded.scale, decoded.offset = 1, 0
 	}
 	if c.decoder, err = NewDecoder(decoded); err != nil {
 		return err
@@ -156,11 +165,15 @@ func (c *caster) run(out, in []byte) error {
 // missing, or taken it across the edge of the valid range, it takes the next float instead.
 func (c *caster) check(dst []byte, stored, values, rounded []float64) error {
 	valid := c.to.valid
+	hasRange := valid != anyNumber
 	for i, x := range values {
 		y := rounded[i]
+		if !hasRange && (x == y && math.Abs(x) < 1<<53 || !c.exact) && !slices.Contains(c.gaps, y) {
+			continue
+		}
 		isGap := slices.Contains(c.gaps, y) && (x != 0 || !c.to.zeroInDoubt)
 		wasValid := c.from.valid.holds(stored[i])
-		isInexact := c.exact && (x != y || !c.in.Float && math.Abs(x) > 1<<53)
+		isInexact := c.exact && (x != y || !c.in.Float && math.Abs(x) >= 1<<53)
 		if math.IsNaN(x) || !isGap && !isInexact && wasValid == valid.holds(y) {
 			continue
 		}
@@ -223,13 +236,14 @@ func (r *Recoder) round(out, in []byte) error {
 		return err
 	}
 	var before, after [number.Block]float64
-	size := r.out.Size
+	size, valid := r.out.Size, r.to.valid
+	hasRange := valid != anyNumber
 	for at := 0; at*size < len(in); at += number.Block {
 		src, dst := r.out.Part(in, at), r.out.Part(out, at)
 		rounded := r.out.Floats(&after, dst)
 		for i, x := range r.out.Floats(&before, src) {
 			y := rounded[i]
-			if slices.Contains(r.gaps, x) || slices.Contains(r.gaps, y) || r.to.valid.holds(x) != r.to.valid.holds(y) {
+			if slices.Contains(r.gaps, x) || slices.Contains(r.gaps, y) || hasRange && valid.holds(x) != valid.holds(y) {
 				copy(dst[i*size:][:size], src[i*size:])
 			}
 		}
