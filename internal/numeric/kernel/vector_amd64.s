@@ -1103,3 +1103,215 @@ line:
 	SFENCE
 	VZEROUPPER
 	RET
+
+// func meanBytes(dst *byte, rows *[4]*byte, n int, flip uint64)
+// Requires: AVX, AVX2
+TEXT ·meanBytes(SB), NOSPLIT, $0-32
+	MOVQ         flip+24(FP), AX
+	VMOVQ        AX, X7
+	VPBROADCASTQ X7, Y7
+	VMOVDQU      meanBytesOnes<>+0(SB), Y6
+	VMOVDQU      meanBytesOne<>+0(SB), Y5
+	VMOVDQU      meanBytesThree<>+0(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         rows+8(FP), CX
+	MOVQ         n+16(FP), DX
+	XORQ         BX, BX
+	MOVQ         (CX), SI
+	MOVQ         8(CX), DI
+	MOVQ         16(CX), R8
+	MOVQ         24(CX), CX
+
+loop:
+	VPXOR      (SI)(BX*2), Y7, Y0
+	VPMADDUBSW Y6, Y0, Y0
+	VPXOR      (DI)(BX*2), Y7, Y3
+	VPMADDUBSW Y6, Y3, Y3
+	VPADDW     Y3, Y0, Y0
+	VPXOR      (R8)(BX*2), Y7, Y3
+	VPMADDUBSW Y6, Y3, Y3
+	VPADDW     Y3, Y0, Y0
+	VPXOR      (CX)(BX*2), Y7, Y3
+	VPMADDUBSW Y6, Y3, Y3
+	VPADDW     Y3, Y0, Y0
+	VPSRLW     $0x03, Y0, Y3
+	VPAND      Y5, Y3, Y3
+	VPADDW     Y4, Y0, Y0
+	VPADDW     Y3, Y0, Y0
+	VPSRLW     $0x03, Y0, Y0
+	VPXOR      32(SI)(BX*2), Y7, Y1
+	VPMADDUBSW Y6, Y1, Y1
+	VPXOR      32(DI)(BX*2), Y7, Y3
+	VPMADDUBSW Y6, Y3, Y3
+	VPADDW     Y3, Y1, Y1
+	VPXOR      32(R8)(BX*2), Y7, Y3
+	VPMADDUBSW Y6, Y3, Y3
+	VPADDW     Y3, Y1, Y1
+	VPXOR      32(CX)(BX*2), Y7, Y3
+	VPMADDUBSW Y6, Y3, Y3
+	VPADDW     Y3, Y1, Y1
+	VPSRLW     $0x03, Y1, Y3
+	VPAND      Y5, Y3, Y3
+	VPADDW     Y4, Y1, Y1
+	VPADDW     Y3, Y1, Y1
+	VPSRLW     $0x03, Y1, Y1
+	VPACKUSWB  Y1, Y0, Y0
+	VPERMQ     $0xd8, Y0, Y0
+	VPXOR      Y7, Y0, Y0
+	VMOVDQU    Y0, (AX)(BX*1)
+	ADDQ       $0x20, BX
+	CMPQ       BX, DX
+	JLT        loop
+	VZEROUPPER
+	RET
+
+DATA meanBytesOnes<>+0(SB)/8, $0x0101010101010101
+DATA meanBytesOnes<>+8(SB)/8, $0x0101010101010101
+DATA meanBytesOnes<>+16(SB)/8, $0x0101010101010101
+DATA meanBytesOnes<>+24(SB)/8, $0x0101010101010101
+GLOBL meanBytesOnes<>(SB), RODATA|NOPTR, $32
+
+DATA meanBytesOne<>+0(SB)/8, $0x0001000100010001
+DATA meanBytesOne<>+8(SB)/8, $0x0001000100010001
+DATA meanBytesOne<>+16(SB)/8, $0x0001000100010001
+DATA meanBytesOne<>+24(SB)/8, $0x0001000100010001
+GLOBL meanBytesOne<>(SB), RODATA|NOPTR, $32
+
+DATA meanBytesThree<>+0(SB)/8, $0x0003000300030003
+DATA meanBytesThree<>+8(SB)/8, $0x0003000300030003
+DATA meanBytesThree<>+16(SB)/8, $0x0003000300030003
+DATA meanBytesThree<>+24(SB)/8, $0x0003000300030003
+GLOBL meanBytesThree<>(SB), RODATA|NOPTR, $32
+
+// func meanWords(dst *byte, rows *[4]*byte, n int, flip uint64)
+// Requires: AVX, AVX2
+TEXT ·meanWords(SB), NOSPLIT, $0-32
+	MOVQ         flip+24(FP), AX
+	VMOVQ        AX, X7
+	VPBROADCASTQ X7, Y7
+	VMOVDQU      meanWordsOnes<>+0(SB), Y6
+	VMOVDQU      meanWordsOne<>+0(SB), Y5
+	VMOVDQU      meanWordsThree<>+0(SB), Y4
+	MOVQ         dst+0(FP), AX
+	MOVQ         rows+8(FP), CX
+	MOVQ         n+16(FP), DX
+	XORQ         BX, BX
+	MOVQ         (CX), SI
+	MOVQ         8(CX), DI
+	MOVQ         16(CX), R8
+	MOVQ         24(CX), CX
+
+loop:
+	VPXOR     (SI)(BX*2), Y7, Y0
+	VPMADDWD  Y6, Y0, Y0
+	VPXOR     (DI)(BX*2), Y7, Y3
+	VPMADDWD  Y6, Y3, Y3
+	VPADDD    Y3, Y0, Y0
+	VPXOR     (R8)(BX*2), Y7, Y3
+	VPMADDWD  Y6, Y3, Y3
+	VPADDD    Y3, Y0, Y0
+	VPXOR     (CX)(BX*2), Y7, Y3
+	VPMADDWD  Y6, Y3, Y3
+	VPADDD    Y3, Y0, Y0
+	VPSRAD    $0x03, Y0, Y3
+	VPAND     Y5, Y3, Y3
+	VPADDD    Y4, Y0, Y0
+	VPADDD    Y3, Y0, Y0
+	VPSRAD    $0x03, Y0, Y0
+	VPXOR     32(SI)(BX*2), Y7, Y1
+	VPMADDWD  Y6, Y1, Y1
+	VPXOR     32(DI)(BX*2), Y7, Y3
+	VPMADDWD  Y6, Y3, Y3
+	VPADDD    Y3, Y1, Y1
+	VPXOR     32(R8)(BX*2), Y7, Y3
+	VPMADDWD  Y6, Y3, Y3
+	VPADDD    Y3, Y1, Y1
+	VPXOR     32(CX)(BX*2), Y7, Y3
+	VPMADDWD  Y6, Y3, Y3
+	VPADDD    Y3, Y1, Y1
+	VPSRAD    $0x03, Y1, Y3
+	VPAND     Y5, Y3, Y3
+	VPADDD    Y4, Y1, Y1
+	VPADDD    Y3, Y1, Y1
+	VPSRAD    $0x03, Y1, Y1
+	VPACKSSDW Y1, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VPXOR     Y7, Y0, Y0
+	VMOVDQU   Y0, (AX)(BX*1)
+	ADDQ      $0x20, BX
+	CMPQ      BX, DX
+	JLT       loop
+	VZEROUPPER
+	RET
+
+DATA meanWordsOnes<>+0(SB)/8, $0x0001000100010001
+DATA meanWordsOnes<>+8(SB)/8, $0x0001000100010001
+DATA meanWordsOnes<>+16(SB)/8, $0x0001000100010001
+DATA meanWordsOnes<>+24(SB)/8, $0x0001000100010001
+GLOBL meanWordsOnes<>(SB), RODATA|NOPTR, $32
+
+DATA meanWordsOne<>+0(SB)/8, $0x0000000100000001
+DATA meanWordsOne<>+8(SB)/8, $0x0000000100000001
+DATA meanWordsOne<>+16(SB)/8, $0x0000000100000001
+DATA meanWordsOne<>+24(SB)/8, $0x0000000100000001
+GLOBL meanWordsOne<>(SB), RODATA|NOPTR, $32
+
+DATA meanWordsThree<>+0(SB)/8, $0x0000000300000003
+DATA meanWordsThree<>+8(SB)/8, $0x0000000300000003
+DATA meanWordsThree<>+16(SB)/8, $0x0000000300000003
+DATA meanWordsThree<>+24(SB)/8, $0x0000000300000003
+GLOBL meanWordsThree<>(SB), RODATA|NOPTR, $32
+
+// func meanFloats(dst *byte, rows *[4]*byte, n int)
+// Requires: AVX, AVX2
+TEXT ·meanFloats(SB), NOSPLIT, $0-24
+	VMOVDQU eighth<>+0(SB), Y7
+	VMOVDQU nan<>+0(SB), Y6
+	MOVQ    dst+0(FP), AX
+	MOVQ    rows+8(FP), CX
+	MOVQ    n+16(FP), DX
+	XORQ    BX, BX
+	MOVQ    (CX), SI
+	MOVQ    8(CX), DI
+	MOVQ    16(CX), R8
+	MOVQ    24(CX), CX
+
+loop:
+	VCVTPS2PD  (SI)(BX*2), Y0
+	VCVTPS2PD  (DI)(BX*2), Y2
+	VCVTPS2PD  (R8)(BX*2), Y3
+	VCVTPS2PD  (CX)(BX*2), Y4
+	VADDPD     Y2, Y0, Y0
+	VADDPD     Y4, Y3, Y3
+	VADDPD     Y3, Y0, Y0
+	VCVTPS2PD  16(SI)(BX*2), Y1
+	VCVTPS2PD  16(DI)(BX*2), Y2
+	VCVTPS2PD  16(R8)(BX*2), Y3
+	VCVTPS2PD  16(CX)(BX*2), Y4
+	VADDPD     Y2, Y1, Y1
+	VADDPD     Y4, Y3, Y3
+	VADDPD     Y3, Y1, Y1
+	VHADDPD    Y1, Y0, Y0
+	VPERMPD    $0xd8, Y0, Y0
+	VMULPD     Y7, Y0, Y0
+	VCVTPD2PSY Y0, X0
+	VCMPPS     $0x03, X0, X0, X1
+	VBLENDVPS  X1, X6, X0, X0
+	VMOVDQU    X0, (AX)(BX*1)
+	ADDQ       $0x10, BX
+	CMPQ       BX, DX
+	JLT        loop
+	VZEROUPPER
+	RET
+
+DATA eighth<>+0(SB)/8, $0x3fc0000000000000
+DATA eighth<>+8(SB)/8, $0x3fc0000000000000
+DATA eighth<>+16(SB)/8, $0x3fc0000000000000
+DATA eighth<>+24(SB)/8, $0x3fc0000000000000
+GLOBL eighth<>(SB), RODATA|NOPTR, $32
+
+DATA nan<>+0(SB)/8, $0x7fc000007fc00000
+DATA nan<>+8(SB)/8, $0x7fc000007fc00000
+DATA nan<>+16(SB)/8, $0x7fc000007fc00000
+DATA nan<>+24(SB)/8, $0x7fc000007fc00000
+GLOBL nan<>(SB), RODATA|NOPTR, $32

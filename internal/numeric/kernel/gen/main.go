@@ -26,6 +26,9 @@ func main() {
 	permute()
 	copyRows()
 	streamRows()
+	meanInts("meanBytes", 1)
+	meanInts("meanWords", 2)
+	meanFloats()
 	Generate()
 }
 
