@@ -119,7 +119,7 @@ func (t *Transfer) least() int {
 	case t.objects != nil:
 		return t.scratch()
 	}
-	return max(t.unitBytes(t.from.Chunks), t.unitBytes(t.to.Objects)) + t.scratch()
+	return max(t.unitBytes(t.from.Chunks), t.unitBytes(t.units())) + t.scratch()
 }
 
 // Solve plans blocks within a budget, and enough of them for the given number of
@@ -144,12 +144,12 @@ func (t *Transfer) Solve(budget, parts int, maxMoves float64) Plan {
 	if fits := (budget-beyondSpare(2*t.spillingCodecs()))/2 - t.spillingScratch() - spillBytes; fits >= p.BlockBytes/3 {
 		p.SpilledBlockBytes = min(p.SpilledBlockBytes, fits)
 	}
-	return p.Solve()
+	return t.solveInUnits(p)
 }
 
 func (t *Transfer) problem(blockBytes int, maxMoves float64) problem {
 	return problem{
-		Shape: t.from.Shape, ElementBytes: t.elementBytes, Source: t.from.Chunks, Target: t.to.Objects,
+		Shape: t.from.Shape, ElementBytes: t.elementBytes, Source: t.from.Chunks, Target: t.units(),
 		BlockBytes: blockBytes, SpilledBlockBytes: blockBytes, MaxMoves: maxMoves, Sparse: t.Occupied != nil,
 	}
 }

@@ -8,7 +8,8 @@
 // blocks at a time, and reuses their memory. [Run] does all three. A job that
 // records its progress calls them itself.
 //
-// A subset, a concatenation or a pyramid level is a new Source, and needs no change here.
+// A subset or a concatenation is a new Source, and needs no change here. The levels
+// of a pyramid are transfers that feed each other (levels.go).
 //
 // The package imports package handle and what lies below it.
 package blocks
@@ -20,6 +21,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gozarr/zarr/internal/blocks/downsample"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/sys/sched"
@@ -82,6 +84,10 @@ type Transfer struct {
 	spread, write Tasks
 	spill         spill
 	turns         turns
+
+	// finer and coarser are the levels before and after, if any, and halving leads to coarser.
+	finer, coarser *Transfer
+	halving        downsample.Halving
 }
 
 // New returns a transfer between a source and a sink of one shape. step may be nil.
@@ -196,7 +202,7 @@ func (t *Transfer) Suits(plan Plan) bool {
 	suits := func(per []int) bool {
 		return len(per) == len(t.from.Shape) && !slices.ContainsFunc(per, func(n int) bool { return n < 1 })
 	}
-	return suits(plan.Write) && (plan.Spread == nil || t.objects == nil && suits(plan.Spread))
+	return suits(plan.Write) && (plan.Spread == nil || t.objects == nil && suits(plan.Spread)) && t.suitsLevels(plan)
 }
 
 // Adopt cuts the transfer by a plan. One plan always gives the same tasks, which unfinished copies rely on.
@@ -206,12 +212,14 @@ func (t *Transfer) Adopt(plan Plan) {
 	t.spread = Tasks{}
 	if plan.Spread != nil {
 		t.spread = tasksTouching(Cut(t.from.Chunks, t.from.Shape, plan.Spread), t.Occupied)
+	} else if t.finer != nil {
+		t.spread = t.finer.halvedTasks()
 	}
 	t.spill.From, t.spill.To = t.spread.Blocks, t.write.Blocks
 }
 
 // Spills reports whether the adopted plan goes through a temporary store.
-func (t *Transfer) Spills() bool { return t.plan.Spread != nil }
+func (t *Transfer) Spills() bool { return t.plan.Spread != nil || t.finer != nil }
 
 // SpillTo names the folder of the temporary store. Each spread task stores one object there, named by its block.
 func (t *Transfer) SpillTo(st store.Writer, dir string) { t.spill.Store, t.spill.Dir = st, dir }
@@ -275,7 +283,10 @@ func (t *Transfer) writeBlock(ctx context.Context, w *Worker, task int) error {
 	if err := load(); err != nil {
 		return err
 	}
-	return deliver()
+	if err := deliver(); err != nil {
+		return err
+	}
+	return t.passOn(ctx, block, values)
 }
 
 // load returns the values of one block of the sink.

@@ -2,7 +2,8 @@
 //
 // job.go plans a copy, target.go begins it, and run.go does it. record.go and
 // journal.go are what an unfinished copy keeps in its target. recheck.go and source.go
-// decide how much of the journal can still be believed. subset.go is for a copy of only a part.
+// decide how much of the journal can still be believed. subset.go is for a copy of only a part,
+// and pyramid.go and levels.go are for one whose images get new levels.
 //
 // The package imports package job, the block engine and what lies below them.
 package copying
@@ -30,9 +31,9 @@ import (
 type Job struct {
 	job.Settings
 	owner *hierarchy.Owner
-	// dst and Temp can be changed only while the job owns its target.
-	dst  store.Writer
-	root string
+	// dst and Temp can be changed only while the job owns its target. unguarded is dst without that check.
+	dst, unguarded store.Writer
+	root           string
 	// inherited is the format of the group above the target when the job was planned, or 0.
 	inherited int
 	// verbatim plans the target as the first release did: in the source's own spellings, and
@@ -48,6 +49,8 @@ type Job struct {
 	// tree is the target's metadata, each group before its members.
 	tree   []metadata.Member
 	arrays []*Array
+	// images is nil unless the copy is a pyramid.
+	images []*image
 	record record
 }
 
@@ -70,7 +73,7 @@ func New(ctx context.Context, dst store.Store, path string, src store.Store, src
 		return nil, err
 	}
 	j.owner = hierarchy.NewOwner(writer, j.root)
-	j.dst = j.owner.Store
+	j.dst, j.unguarded = j.owner.Store, writer
 	if j.Temp != nil {
 		j.Temp = j.owner.Guard(j.Temp)
 	}
@@ -79,6 +82,9 @@ func New(ctx context.Context, dst store.Store, path string, src store.Store, src
 		return nil, err
 	}
 	j.inherited = inherited
+	if j.Pyramid.Wanted {
+		j.Format = cmp.Or(j.Format, inherited, 3)
+	}
 	unplanned := *j
 	err = nodetree.LoadSource(ctx, src, srcPath, func(sources nodetree.Tree) error {
 		*j = unplanned
@@ -116,7 +122,7 @@ func (j *Job) checkSettings() error {
 func (j *Job) orVerbatim(ctx context.Context) *Job {
 	var old record
 	found := false
-	if j.Resume && j.Subset.IsZero() {
+	if j.Resume && !j.Pyramid.Wanted && j.Subset.IsZero() {
 		found, _ = hierarchy.LoadRecord(ctx, j.dst, j.recordKey(), &old) // beginning the job reports any failure
 	}
 	if found && old.Target != j.record.Target {
@@ -152,13 +158,16 @@ func (j *Job) makeRecord() (err error) {
 	if j.record.Source, err = job.Fingerprint(j.sources.Metadata(), source...); err != nil {
 		return err
 	}
-	if j.record.Target, err = job.Fingerprint(j.tree); err != nil {
-		return err
-	}
-	if j.record.Memory, err = blocks.Budget(j.Memory, j.transfers()...); err != nil {
+	if j.record.Target, err = job.Fingerprint(j.tree, j.imageFacts()...); err != nil {
 		return err
 	}
 	maxMoves := float64(blocks.SpreadMoves)
+	if j.Pyramid.Wanted {
+		maxMoves = pyramidMoves
+	}
+	if j.record.Memory, err = j.budget(); err != nil {
+		return err
+	}
 	if j.Stage == "" && j.Parts > 1 {
 		maxMoves += float64(j.Parts - 1) // each part would read the source for itself
 	}
@@ -167,6 +176,13 @@ func (j *Job) makeRecord() (err error) {
 		j.record.Arrays = append(j.record.Arrays, recordedArray{Path: a.Rel, Plan: plan})
 	}
 	return nil
+}
+
+func (j *Job) budget() (int, error) {
+	if j.Pyramid.Wanted && j.Memory == 0 {
+		return pyramidBudget(j.transfers())
+	}
+	return blocks.Budget(j.Memory, j.transfers()...)
 }
 
 // Preview makes every check that Run begins with, and returns the budget and the arrays as they would be cut.

@@ -56,6 +56,9 @@ func (j *Job) beginReplacing(ctx context.Context, old *record) error {
 func (j *Job) verifySource(ctx context.Context) error {
 	var transfers []*blocks.Transfer
 	for _, a := range j.arrays {
+		if a.isDerived() {
+			continue
+		}
 		if a.isCut() {
 			t, err := a.checkPart(ctx)
 			if err != nil {

@@ -28,11 +28,20 @@ func (j *Job) plan(ctx context.Context) error {
 		return err
 	}
 	j.meaning = j.picked.meaning
-	if err := j.planNodes(ctx); err != nil {
+	planTarget := j.planNodes
+	if j.Pyramid.Wanted {
+		planTarget = j.planImages
+	}
+	if err := planTarget(ctx); err != nil {
 		return err
 	}
-	err = sched.Each(ctx, store.TraitsOf(j.sources[0].Store).Reads, len(j.arrays), func(i int) error {
-		return errs.In(j.arrays[i].Rel, j.makeTransfer(ctx, j.arrays[i]))
+	plain := j.plainArrays()
+	err = sched.Each(ctx, store.TraitsOf(j.sources[0].Store).Reads, len(plain)+len(j.images), func(i int) error {
+		if i < len(plain) {
+			return errs.In(plain[i].Rel, j.makeTransfer(ctx, plain[i]))
+		}
+		im := j.images[i-len(plain)]
+		return errs.In(im.dir, im.makeTransfers(ctx))
 	})
 	if err != nil {
 		return err
@@ -45,7 +54,7 @@ func (j *Job) plan(ctx context.Context) error {
 	}
 	// A copy that was begun with the same metadata but leaves out absent chunks has other tasks.
 	if slices.ContainsFunc(j.arrays, func(a *Array) bool { return a.storesAbsent }) {
-		j.record.Target, err = job.Fingerprint(j.tree, "absent chunks are stored")
+		j.record.Target, err = job.Fingerprint(j.tree, append(j.imageFacts(), "absent chunks are stored")...)
 	}
 	return err
 }

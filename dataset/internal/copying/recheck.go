@@ -58,7 +58,7 @@ func (j *Job) takeUp(ctx context.Context, log *journal) error {
 	return j.dropStale(ctx, log, listings)
 }
 
-// recheck makes the journal forget the tasks whose chunks the target has lost.
+// recheck makes the journal forget the tasks whose chunks the target has lost, or whose values for the next level are lost.
 // It lists an array only if some of its wanted tasks count as done. It stores nothing,
 // and returns the listings.
 func (j *Job) recheck(ctx context.Context, log *journal, wanted func(array int) blocks.Span) ([]map[int]blockListing, error) {
@@ -81,7 +81,7 @@ func (j *Job) recheck(ctx context.Context, log *journal, wanted func(array int) 
 		}
 	}
 	log.merge()
-	return listings, nil
+	return listings, j.forgetUnpassed(ctx, log)
 }
 
 // dropForeign removes the chunks of a sparse array that lie in no task, where no tally would show them.

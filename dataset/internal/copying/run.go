@@ -52,7 +52,7 @@ func (j *Job) runOwned(ctx context.Context) error {
 	case err != nil:
 		return err
 	case finished:
-		if err := j.confirm(ctx); err != nil {
+		if err := j.confirmAll(ctx); err != nil {
 			return err
 		}
 		// A kill while the record was being removed leaves its lock file.
@@ -62,14 +62,17 @@ func (j *Job) runOwned(ctx context.Context) error {
 		if err := j.cleanUp(ctx); err != nil {
 			return err
 		}
-		return j.confirm(ctx)
+		return j.confirmAll(ctx)
 	case j.Stage == job.StagePrepare:
 		return nil
 	case j.Stage == job.StageFinish:
-		return j.finish(ctx)
+		return j.finishLevels(ctx)
 	}
 	if err := j.work(ctx); err != nil || j.Stage != "" {
 		return err
+	}
+	if j.isLonePart() {
+		return j.finishLevels(ctx)
 	}
 	return j.finish(ctx)
 }
@@ -78,7 +81,7 @@ func (j *Job) runOwned(ctx context.Context) error {
 func step(stage string, array int) string { return stage + "/" + strconv.Itoa(array) }
 
 // share returns the job's part of an array's tasks. Shares turn from array to
-// array, so that small arrays do not all fall to one part.
+// array, so that small arrays do not all fall to one part. The levels of an image turn together.
 func (j *Job) share(array int, tasks blocks.Tasks) blocks.Span {
 	parts := max(j.Parts, 1)
 	bound := func(k int) int {
@@ -86,7 +89,8 @@ func (j *Job) share(array int, tasks blocks.Tasks) blocks.Span {
 		quotient, _ := bits.Div64(hi, lo, uint64(parts))
 		return int(quotient)
 	}
-	k := (j.Part + array%parts) % parts
+	turn := array - j.arrays[array].Level()
+	k := (j.Part + turn%parts) % parts
 	return blocks.Span{bound(k), bound(k + 1)}
 }
 
@@ -106,6 +110,9 @@ func (j *Job) work(ctx context.Context) error {
 	defer runner.Close()
 	var spreading, writing []blocks.Batch
 	for i, a := range j.arrays {
+		if a.isDerived() {
+			continue
+		}
 		name := step(job.StageWrite, i)
 		if a.Spills() && (!writes || log.missing(name, j.writeShare(i)) != nil) {
 			name, batch, err := j.placeSpill(ctx, log, i)
@@ -118,11 +125,22 @@ func (j *Job) work(ctx context.Context) error {
 			writing = append(writing, log.journaled(runner, name, a.Writing(j.writeShare(i)), a)...)
 		}
 	}
-	err = runner.Run(ctx, spreading...)
+	levels := j.levelBatches(runner, log, j.ownWrites(log))
+	err = runInTurn(ctx, runner, append([][]blocks.Batch{spreading, writing}, levels...)...)
 	if err == nil {
-		err = runner.Run(ctx, writing...)
+		err = j.noteEnded(ctx, log)
 	}
 	return cmp.Or(err, log.flush(context.WithoutCancel(ctx)))
+}
+
+// runInTurn ends each list of batches before it begins the next.
+func runInTurn(ctx context.Context, runner *blocks.Runner, lists ...[]blocks.Batch) error {
+	for _, batches := range lists {
+		if err := runner.Run(ctx, batches...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // placeSpill decides where an array's temporary objects lie. It returns their
@@ -152,12 +170,9 @@ func (j *Job) placeSpill(ctx context.Context, log *journal, array int) (name str
 		return name, batch, nil
 	}
 	// A temporary store may not have outlived the run that filled it.
-	stored := map[string]bool{}
-	for entry, err := range objects.List(ctx, temp, dir, false) {
-		if err != nil {
-			return name, batch, err
-		}
-		stored[keypath.Relative(dir, entry.Key)] = true
+	stored, err := listTemporary(ctx, temp, dir)
+	if err != nil {
+		return name, batch, err
 	}
 	for task := tasks[0]; task < tasks[1]; task++ {
 		if !stored[strconv.Itoa(a.SpreadTasks().Block(task))] {
@@ -165,6 +180,18 @@ func (j *Job) placeSpill(ctx context.Context, log *journal, array int) (name str
 		}
 	}
 	return name, batch, nil
+}
+
+// listTemporary returns the names of the temporary objects in a folder.
+func listTemporary(ctx context.Context, temp store.Store, dir string) (map[string]bool, error) {
+	stored := map[string]bool{}
+	for entry, err := range objects.List(ctx, temp, dir, false) {
+		if err != nil {
+			return nil, err
+		}
+		stored[keypath.Relative(dir, entry.Key)] = true
+	}
+	return stored, nil
 }
 
 // spillFolder returns where the copy with this id keeps temporary objects.
@@ -175,6 +202,11 @@ func (j *Job) spillFolder(id string) (store.Writer, string) {
 	return j.dst, j.workKey("temp")
 }
 
+var (
+	errUnwritten = fmt.Errorf("stage %q is %w; run all its parts first", job.StageWrite, job.ErrUnfinished)
+	errLost      = fmt.Errorf("chunks that the copy had stored are lost or changed, so stage %q is %w; run it again", job.StageWrite, job.ErrUnfinished)
+)
+
 // finish publishes the target if every part has done its share.
 func (j *Job) finish(ctx context.Context) error {
 	log, err := j.openJournal(ctx)
@@ -182,10 +214,10 @@ func (j *Job) finish(ctx context.Context) error {
 		return err
 	}
 	if a := j.firstUnwritten(log); a != nil {
-		if j.Parts > 1 && j.Stage == "" {
+		if j.isLonePart() {
 			return nil
 		}
-		return errs.In(a.Rel, fmt.Errorf("stage %q is %w; run all its parts first", job.StageWrite, job.ErrUnfinished))
+		return errs.In(a.Rel, errUnwritten)
 	}
 	if _, err := j.recheck(ctx, log, j.allTasks); err != nil {
 		return err
@@ -194,7 +226,7 @@ func (j *Job) finish(ctx context.Context) error {
 		return err
 	}
 	if a := j.firstUnwritten(log); a != nil {
-		return errs.In(a.Rel, fmt.Errorf("chunks that the copy had stored are lost or changed, so stage %q is %w; run it again", job.StageWrite, job.ErrUnfinished))
+		return errs.In(a.Rel, errLost)
 	}
 	if err := j.takenSources().CheckStillThere(ctx); err != nil {
 		return err

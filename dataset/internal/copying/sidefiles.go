@@ -25,8 +25,8 @@ import (
 func (j *Job) findSideFiles(ctx context.Context) error {
 	listed, sources := map[string]*blocks.Inventory{}, j.sources.Arrays()
 	for _, a := range j.arrays {
-		if a.source == sources[a.Rel] {
-			listed[a.Rel] = a.survey.Stored
+		if rel := keypath.Relative(j.sources[0].Path, a.source.Path); a.source == sources[rel] {
+			listed[rel] = a.survey.Stored
 		}
 		if a.survey.Unlisted {
 			listed[a.Rel] = new(blocks.Inventory)
@@ -49,11 +49,13 @@ func (j *Job) findSideFiles(ctx context.Context) error {
 			return err
 		})
 	}
-	isChunk := j.chunkTest()
+	isChunk, isNode := j.chunkTest(), j.picked.nodes.Folders()
 	for i, file := range files {
 		switch rel := j.inSource(file); {
 		case isChunk(rel):
 			j.meaning.Notef(rel, "this file is left out, since in the target its name is that of a chunk")
+		case isNode[rel] || !nodetree.IsSideFile(rel, isNode):
+			j.meaning.Notef(rel, "this file is left out, since in the target its name is that of a level or of its metadata")
 		case refusals[i] != nil:
 			j.meaning.Notef(rel, "this file is left out: %v", refusals[i])
 		default:
@@ -89,8 +91,8 @@ func (j *Job) inSource(file store.Entry) string { return keypath.Relative(j.sour
 // chunkTest returns a test of whether a key below the target names a chunk, inside an array or beyond its edge.
 func (j *Job) chunkTest() func(rel string) bool {
 	arrays := map[string]*metadata.Array{}
-	for _, a := range j.arrays {
-		arrays[a.Rel] = a.Target.Array
+	for _, m := range j.tree {
+		arrays[m.Path] = m.Array
 	}
 	return func(rel string) bool {
 		for _, dir := range keypath.Ancestors(rel) {

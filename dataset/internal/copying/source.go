@@ -128,6 +128,7 @@ func (j *Job) recheckSource(ctx context.Context, log *journal) error {
 		} else if s.now.Unknown {
 			s.file.forget(s.name)
 			s.file.forget(step(job.StageWrite, s.array))
+			j.forgetLevels(log, s.array)
 			forgotten = true
 		}
 	}

@@ -58,6 +58,12 @@ func (s *Survey) Sparse() *blocks.Inventory {
 	return s.Stored
 }
 
+// Translate makes the survey's methods take the boxes of some other arrangement of the array, given where those lie in it.
+func (s *Survey) Translate(inArray func(blocks.Box) blocks.Box) {
+	touching := s.touching
+	s.touching = func(box blocks.Box) iter.Seq[int] { return touching(inArray(box)) }
+}
+
 // Unsurveyed returns the survey of an array that has not been looked at. It asks for each version that it needs.
 func Unsurveyed(n *handle.Node) *Survey {
 	return &Survey{Source: n, Sample: blocks.Box{Shape: n.Array.Shape}, touching: blocks.CellsOf(n).Touching}

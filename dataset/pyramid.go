@@ -1,0 +1,122 @@
+package dataset
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/dataset/internal/copying"
+	"github.com/gozarr/zarr/dataset/internal/job"
+	"github.com/gozarr/zarr/dataset/internal/pyramid"
+	"github.com/gozarr/zarr/internal/blocks/downsample"
+	"github.com/gozarr/zarr/store"
+)
+
+// Pyramid stores an OME-Zarr image, with levels called 0, 1 and so on, at a path in a store. src is an array,
+// a group of one array such as a TIFF, or a hierarchy of images such as a plate. Each image gets new levels from its
+// first, and its labels as many by their [Mode]. Pixel sizes, units, channels, attributes, side files and other nodes carry over.
+//
+// Axes are put in the order t, c, z, y, x. A level halves y and x of the one before, and z too if z's spacing there
+// is less than twice y's. An odd length rounds up, and the last block is reduced over the elements that it has.
+//
+// The image is OME-Zarr 0.5, or 0.4 where [Format] or the group above asks for Zarr v2. [Layout] is called for each
+// level, with chunks and shards that suit a viewer, and what it leaves is clipped to the level. Every level is made
+// from exact values, whatever its codecs do to them. The halved values wait in the temporary store, which parts must share.
+// The default of [MaxMemory] is 64 MiB for each processor, at least 128 MiB and at most that of a copy.
+//
+// In all else it is a [Copy]. Running [StageWrite] again shares out more of the levels, which are otherwise left to [StageFinish].
+//
+// It takes [Axes], [Scale], [Unit], [Levels], [Downsample], [Format], [Layout], [MaxMemory], [Temp], [Progress], [Warn],
+// [Overwrite], [Resume], [SourceName], [Part] and [Only].
+func Pyramid(ctx context.Context, dst store.Store, path string, src zarr.Node, opts ...Option) error {
+	j, err := newPyramid(ctx, "Pyramid", dst, path, src, opts)
+	if err != nil {
+		return err
+	}
+	return j.Run(ctx)
+}
+
+// MethodHalve fills a level of a pyramid from the level before, through the temporary store.
+const MethodHalve Method = "halve"
+
+// PlanPyramid makes every check that [Pyramid] begins with, and returns its plan, in which
+// paths are relative to the target. It takes the same options, and changes nothing.
+func PlanPyramid(ctx context.Context, dst store.Store, path string, src zarr.Node, opts ...Option) (*Plan, error) {
+	j, err := newPyramid(ctx, "PlanPyramid", dst, path, src, opts)
+	if err != nil {
+		return nil, err
+	}
+	memory, arrays, err := j.Preview(ctx)
+	if err != nil {
+		return nil, err
+	}
+	plan := describePlan(memory, arrays...)
+	for i, a := range arrays {
+		if a.Level() > 0 {
+			plan.Arrays[i].Method = MethodHalve
+			plan.Arrays[i].MovedBytes -= plan.Arrays[i].Bytes // nothing is read from the source
+		}
+	}
+	return plan, nil
+}
+
+var imageOptions = []string{"Axes", "Scale", "Unit", "Levels", "Downsample", "Format", "Layout", "Warn"}
+
+func newPyramid(ctx context.Context, name string, dst store.Store, path string, src zarr.Node, opts []Option) (*copying.Job, error) {
+	takes := slices.Concat(imageOptions, []string{"MaxMemory", "Temp", "Progress", "Overwrite", "Resume", "SourceName", "Part", "Only"})
+	s, err := settingsOf(name, opts, takes...)
+	if err != nil {
+		return nil, err
+	}
+	if store.TraitsOf(dst).FixedLayout {
+		return nil, fmt.Errorf("%w: the target holds one array, and a pyramid is a group", fs.ErrInvalid)
+	}
+	s.Pyramid.Wanted = true
+	return copying.New(ctx, dst, path, src.Store(), src.Path(), s)
+}
+
+// ErrAxes reports an image whose axes are not known to be t, c, z, y and x. [Axes] names them.
+var ErrAxes = pyramid.ErrAxes
+
+// Axes says which of t, c, z, y and x each axis of a pyramid's source is. The default is what
+// the source says, or y and x for two axes without names. Without names it has no effect.
+func Axes(names ...string) Option {
+	return Option{"Axes", func(s *job.Settings) { s.Pyramid.Axes = append([]string(nil), names...) }}
+}
+
+// Scale gives the spacing of each axis of a pyramid's source, in the source's order.
+// The default is what the source says, or 1. Without spacings it has no effect.
+func Scale(spacings ...float64) Option {
+	return Option{"Scale", func(s *job.Settings) { s.Pyramid.Scale = append([]float64(nil), spacings...) }}
+}
+
+// Unit gives the unit of z, y and x in a pyramid, such as "micrometer". Lengths that the source states in another are converted.
+func Unit(name string) Option {
+	return Option{"Unit", func(s *job.Settings) { s.Pyramid.Unit = name }}
+}
+
+// Levels gives the number of a pyramid's levels, the first included. With 0, the default, the last is the first whose y and x are at most 256.
+func Levels(count int) Option {
+	return Option{"Levels", func(s *job.Settings) { s.Pyramid.Levels = count }}
+}
+
+// Reduction is a way to make one element of a level from a block of the level before.
+type Reduction string
+
+// The reductions.
+const (
+	// Mean rounds integers half to even. No sum overflows.
+	Mean Reduction = downsample.Mean
+	// Mode takes the commonest value, and of several the least.
+	Mode Reduction = downsample.Mode
+	// Nearest takes the block's first element.
+	Nearest Reduction = downsample.Nearest
+)
+
+// Downsample chooses how a pyramid's levels are made. The default is [Mode] for a label image
+// or one with a palette, and otherwise [Mean]. The labels that come with an image always get their mode.
+func Downsample(r Reduction) Option {
+	return Option{"Downsample", func(s *job.Settings) { s.Pyramid.Method = string(r) }}
+}
