@@ -77,8 +77,14 @@ func newJSON(config Config, in Input) (any, error) {
 		if !utf8.Valid(src) {
 			return nil, errors.New("the text is not UTF-8")
 		}
-		err = json.Unmarshal(src, &items)
-		return items, err
+		if err = json.Unmarshal(src, &items); err == nil {
+			return items, nil
+		}
+		// Python writes NaN and Infinity bare, and such a chunk is not damaged.
+		if _, pythonErr := jsondoc.Parse(src); pythonErr == nil && !bytes.HasPrefix(src, []byte("\ufeff")) {
+			return nil, notAString("a number that is not finite")
+		}
+		return nil, err
 	}
 	return c, err
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
@@ -19,15 +20,17 @@ func diffValues(ctx context.Context, s job.Settings, paths []string, a, b *side,
 	var compared []*valueDiffer
 	for _, path := range paths {
 		x, y := a.nodes[path], b.nodes[path]
-		if x.Unreadable == nil && y.Unreadable == nil {
+		isReadable, same := x.Unreadable == nil && y.Unreadable == nil, false
+		if !isReadable || mayHoldObjects(x) {
+			if same, err = s.SameStored(ctx, x, y); err != nil {
+				return nil, err
+			}
+		}
+		switch {
+		case same:
+		case isReadable:
 			compared = append(compared, &valueDiffer{found: Difference{Path: path, Aspect: AspectValues}})
-			continue
-		}
-		same, err := s.SameStored(ctx, x, y)
-		if err != nil {
-			return nil, err
-		}
-		if !same {
+		default:
 			found = append(found, Difference{Path: path, Aspect: AspectUnreadable, A: describeReadable(x), B: describeReadable(y)})
 		}
 	}
@@ -51,6 +54,11 @@ func diffValues(ctx context.Context, s job.Settings, paths []string, a, b *side,
 		}
 	}
 	return found, nil
+}
+
+// mayHoldObjects reports whether only its chunks show if an array of strings can be read.
+func mayHoldObjects(n *handle.Node) bool {
+	return slices.ContainsFunc(n.Array.Codecs, func(c codec.Spec) bool { return c.Name == "json2" || c.Name == "msgpack2" })
 }
 
 func describeReadable(n *handle.Node) string {
