@@ -204,7 +204,6 @@ func TestCacheSeesWritesByAnyWayToTheSamePlace(t *testing.T) {
 	local := func(elements ...string) *store.LocalStore {
 		return store.Local(filepath.Join(dir, filepath.Join(elements...)), store.NoSync())
 	}
-	passOn := func(ctx context.Context, _ store.Request, next func(context.Context) error) error { return next(ctx) }
 	ways := []struct {
 		store store.Store
 		path  string
@@ -236,4 +235,39 @@ func TestCacheSeesWritesByAnyWayToTheSamePlace(t *testing.T) {
 	value++
 	check(zarr.Write(t.Context(), readers[1], all, []int32{value}))
 	wantAll()
+}
+
+// inBucket is a folder of a store, which names its objects as a bucket does.
+type inBucket struct {
+	bucket store.Writer
+	prefix string
+}
+
+func (b inBucket) ObjectName(key string) string { return strings.TrimSuffix(b.prefix+key, "/") }
+
+func (b inBucket) Open(ctx context.Context, key string, first store.Range) (store.Object, error) {
+	return b.bucket.Open(ctx, b.prefix+key, first)
+}
+
+func (b inBucket) Put(ctx context.Context, key string, value []byte, cond store.Condition) error {
+	return b.bucket.Put(ctx, b.prefix+key, value, cond)
+}
+
+func (b inBucket) Delete(ctx context.Context, key string, cond store.Condition) error {
+	return b.bucket.Delete(ctx, b.prefix+key, cond)
+}
+
+func TestCacheTellsArraysApartByTheirNamesInABucket(t *testing.T) {
+	bucket, cache := store.Memory(), zarr.NewCache(1<<20)
+	holding(t, bucket, "g/a", 1)
+	holding(t, bucket, "g/b", 1)
+	a := must(zarr.Open(t.Context(), inBucket{bucket, "g/"}, "a", zarr.Cached(cache)))
+	wantHeld(t, a, 1)
+	check(zarr.Write(t.Context(), must(zarr.Open(t.Context(), inBucket{bucket, "g/b/"}, "")), all, []int32{2}))
+	wantHeld(t, a, 1)
+	check(zarr.Write(t.Context(), must(zarr.Open(t.Context(), inBucket{bucket, "g/a/"}, "")), all, []int32{3}))
+	wantHeld(t, a, 3)
+	if stats := cache.Stats(); stats.Hits != 1 {
+		t.Errorf("got %+v", stats)
+	}
 }
