@@ -76,7 +76,8 @@ func readInto[T any](ctx context.Context, node *handle.Node, region nd.Region, s
 }
 
 // ReadMany is [Read] for each of several selections, which may overlap. They are read
-// together: each stored object is opened once, and each chunk fetched and decoded once.
+// together, so each chunk is fetched and decoded once. Without a [Cache], each shard is
+// also opened once, and nearby chunks in it share a request.
 func ReadMany[T any](ctx context.Context, a *Array, sels ...nd.Selection) ([]Values[T], error) {
 	node := a.current()
 	if node.Unreadable != nil {
