@@ -89,6 +89,24 @@ func TestCreationChecksTheAxisAndSparesOtherFiles(t *testing.T) {
 	succeed(t, feed(t, watch(store.Memory(), 0), src, dataset.DryRun()))
 }
 
+func TestOnlyBoundsShowAGapAfterTheFirstStep(t *testing.T) {
+	day := func(number int32, bounds string) *store.MemoryStore {
+		st := store.Memory()
+		attrs := zarr.Attrs{"units": "days since 2020-01-01", "bounds": bounds}
+		addVariable(t, st, "time", zarr.Spec{Dims: []string{"time"}, Attrs: attrs}, number)
+		addVariable(t, st, "edges", zarr.Spec{Shape: []int{1, 2}, Dims: []string{"time", "side"}}, number, number+1)
+		return st
+	}
+	warnings := ""
+	opts := []dataset.Option{dataset.NoGaps(), collect(&warnings)}
+	requireMention(t, feed(t, watch(day(0, "edges"), 0), day(2, "edges"), opts...), "from 2020-01-02T00:00:00 to 2020-01-03T00:00:00")
+	if succeed(t, feed(t, day(0, "edges"), day(1, "edges"), opts...)); warnings != "" {
+		t.Errorf("got %s", warnings)
+	}
+	succeed(t, feed(t, day(0, ""), day(2, ""), opts...))
+	requireWords(t, warnings, "their distance sets the rhythm")
+}
+
 func TestANewTargetHasChunksToGrowInto(t *testing.T) {
 	src, dst := timeSeries(t, 3, 1), store.Memory()
 	for name, side := range map[string]int{"small": 100, "large": 1000} {

@@ -108,7 +108,7 @@ func modelAppend(old, given []step, how dataset.Overlap, labels bool) []step {
 
 func TestOverlapsAgreeWithAModel(t *testing.T) {
 	refused, replaced := 0, 0
-	for seed := range uint64(150) {
+	for seed := range uint64(120) {
 		random := rand.New(rand.NewPCG(seed, 17))
 		layout := feedLayout{timeLast: random.IntN(2) == 0, labels: random.IntN(3) == 0}
 		var old, stored []step

@@ -3,15 +3,19 @@ package appending
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"math/big"
 	"slices"
 
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/dataset/internal/matching"
+	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/nd"
 )
 
 // checkAxis places the steps of each array that grows, and finds those that it replaces.
@@ -96,9 +100,40 @@ func (c *checker) placeBy(ctx context.Context, coordinate, p *pairing) (placemen
 	}
 	steps, err := coordinate.placeSteps(ctx, c.Settings, forwards)
 	if c.Feed.NoGaps && steps.added.Count > 0 && coordinate.start+steps.added.Count == 2 {
-		c.Add(coordinate.path, cf.Difference{Text: "no gap can show between the first two steps; their distance sets the rhythm"})
+		err = c.checkFirstCells(ctx, coordinate, steps.added)
 	}
 	return steps, errs.In(coordinate.path, err)
+}
+
+// checkFirstCells looks for a gap where the axis will have only two steps, which show no rhythm. Only their bounds can tell.
+func (c *checker) checkFirstCells(ctx context.Context, coordinate *pairing, added nd.Axis) error {
+	paths := matching.BoundsOf(coordinate.target)
+	i := slices.IndexFunc(c.pairs, func(p *pairing) bool {
+		shape := p.target.Array.Shape
+		return slices.Contains(paths, p.target.Path) && p.axis == 0 && len(shape) == 2 && shape[1] == 2 && c.checkSameLengths(coordinate, p) == nil
+	})
+	var edges []*big.Rat
+	if i >= 0 {
+		bounds, o := c.pairs[i], blocks.Streaming(c.Memory, false)
+		gather := func(values nd.View) error {
+			numbers, _ := bounds.encoding.Ordinals(values) // none, if they are no numbers
+			edges = append(edges, numbers...)
+			return nil
+		}
+		err := errors.Join(blocks.Stream(ctx, blocks.Whole(bounds.target), o, gather), bounds.stream(ctx, o, bounds.origin.narrowed(0, added), gather))
+		if err != nil {
+			return errs.In(bounds.path, err)
+		}
+	}
+	if len(edges) != 4 || slices.Contains(edges, nil) || edges[0].Cmp(edges[1]) == 0 {
+		c.Add(coordinate.path, cf.Difference{Text: "no gap can show between the first two steps; their distance sets the rhythm"})
+		return nil
+	}
+	if end, start, isGap := cf.GapBetween([2]*big.Rat(edges[:2]), [2]*big.Rat(edges[2:])); isGap {
+		label := c.pairs[i].encoding.Label
+		return job.Mismatchf("the bounds of the first two steps leave a gap from %s to %s; if that is the rhythm, allow gaps this once", label(end), label(start))
+	}
+	return nil
 }
 
 func (j *appendJob) needsCoordinate() bool { return j.Feed.AllowsOverlap() || j.Feed.NoGaps }

@@ -50,19 +50,20 @@ func (p *pairing) placeSteps(ctx context.Context, s job.Settings, forwards int) 
 		return placement{}, err
 	}
 	course.BeginSource(forwards)
-	if err := p.streamSource(ctx, o, func(values nd.View) error { return course.FollowExcept(values, shared.has) }); err != nil {
+	if err := p.stream(ctx, o, p.origin, func(values nd.View) error { return course.FollowExcept(values, shared.has) }); err != nil {
 		return placement{}, err
 	}
 	return shared.placement(p.source.Array.Shape[0]), nil
 }
 
-// streamSource gives use the source's values in order, in the target's encoding.
-func (p *pairing) streamSource(ctx context.Context, o blocks.Options, use func(values nd.View) error) error {
+// stream gives use some of the source's values in order, in the target's encoding.
+func (p *pairing) stream(ctx context.Context, o blocks.Options, from origin, use func(values nd.View) error) error {
+	values := from.values()
 	sink := blocks.Visitor{
-		Like:  blocks.Geometry{Shape: p.source.Array.Shape, DType: p.target.Array.DType, Ordered: true},
+		Like:  blocks.Geometry{Shape: values.Geometry().Shape, DType: p.target.Array.DType, Ordered: true},
 		Visit: func(_ context.Context, _ blocks.Box, values nd.View, _ int) error { return use(values) },
 	}
-	return blocks.Run(ctx, o, blocks.New(p.origin.values(), p.convert, sink))
+	return blocks.Run(ctx, o, blocks.New(values, p.convert, sink))
 }
 
 // sharedSteps finds the steps of a source that the target has too. The zero value finds none.
@@ -82,7 +83,7 @@ func (s *sharedSteps) readSource(ctx context.Context, o blocks.Options, p *pairi
 	}
 	s.inSource = make(map[string]int, count)
 	s.isFloat64 = p.target.Array.DType == nd.Float64
-	return p.streamSource(ctx, o, func(values nd.View) error {
+	return p.stream(ctx, o, p.origin, func(values nd.View) error {
 		return blocks.Each(values, func(element []byte) error {
 			if first, isRepeated := s.inSource[string(element)]; isRepeated {
 				return job.Mismatchf("the source has the same step at positions %d and %d", first, len(s.isShared))

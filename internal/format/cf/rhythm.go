@@ -124,6 +124,19 @@ func (r *Rhythm) isApart(a, b, step *big.Rat) bool {
 	return abs(miss) <= min(max(precision*max(abs(a), abs(b)), abs(step)*1e-6), abs(step)/4)
 }
 
+// GapBetween returns the inner edges of two cells, each given by its bounds, and whether at least half
+// of the first would fit between them. Less is no gap, since some writers end a day at 23:59:59.
+func GapBetween(a, b [2]*big.Rat) (end, start *big.Rat, isGap bool) {
+	slices.SortFunc(a[:], (*big.Rat).Cmp)
+	slices.SortFunc(b[:], (*big.Rat).Cmp)
+	width := new(big.Rat).Sub(a[1], a[0])
+	if b[0].Cmp(a[0]) < 0 {
+		a, b = b, a
+	}
+	gap := new(big.Rat).Sub(b[0], a[1])
+	return a[1], b[0], gap.Add(gap, gap).Cmp(width) >= 0
+}
+
 // stamp is where a date lies in its year.
 type stamp struct {
 	year, month, day int

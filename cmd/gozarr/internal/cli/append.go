@@ -50,6 +50,7 @@ nothing. A step that DST lacks must follow its last one.
 
 --no-gaps goes by the most common distance among the last 13 steps of DST: a fixed
 one, or months or years of its calendar, stamped at their start, middle or end.
+Between the first two steps, only their bounds can show a gap.
 
 --round never clips. It leaves dates, flags and the axis's coordinate exact, and takes
 other coordinates only from float64 to float32.
