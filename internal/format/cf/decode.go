@@ -179,16 +179,3 @@ func (e Encoding) Unmasked() Encoding {
 	e.missing = nil
 	return e
 }
-
-// UnixTime says what a decoded value x means as a date: origin + x*step seconds since 1970.
-// It reports false unless the values are dates of the standard or proleptic Gregorian calendar.
-func (e Encoding) UnixTime() (origin, step float64, ok bool) {
-	e.scale, e.offset = 1, 0 // a decoder has applied them
-	c, err := e.clock()
-	if err != nil || c.calendar != gregorian {
-		return 0, 0, false
-	}
-	origin, _ = c.origin.Float64()
-	step, _ = c.step.Float64()
-	return origin, step, true
-}

@@ -77,20 +77,6 @@ func TestFillValueOverridesTheAttribute(t *testing.T) {
 	}
 }
 
-func TestUnixTime(t *testing.T) {
-	for text, want := range map[string]string{
-		`int16 "units":"hours since 1970-01-02","scale_factor":2`: "86400 3600 true",
-		`datetime64[10ms]`:     "0 0.01 true",
-		`timedelta64[s]`:       "0 0 false",
-		`int16 "units":"days"`: "0 0 false",
-		`int16 "units":"days since 1970-01-01","calendar":"noleap"`: "0 0 false",
-	} {
-		if got := fmt.Sprint(encoding(t, text).UnixTime()); got != want {
-			t.Errorf("%s: got %s, want %s", text, got, want)
-		}
-	}
-}
-
 func TestLabelsKeepADefaultFillAndHaveNoRange(t *testing.T) {
 	zero, _ := nd.NewFill(nd.Int8, 0)
 	e, _ := Of(nd.Int8, zero, map[string]any{"missing_value": 2, "valid_max": 2})
