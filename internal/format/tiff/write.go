@@ -188,14 +188,18 @@ func (h *Head) entries(plane int64) []entry {
 	return all
 }
 
-// resolutionEntry states the pixels in a unit, as a fraction in which the larger term is as large as readers allow.
+// resolutionEntry states the pixels in a unit, as a fraction: the exact one for a size of few decimals, and else one of large terms.
 func resolutionEntry(tag uint16, step Step) entry {
 	const most = math.MaxInt32
 	pixels, units := 1.0, 1.0
-	if step.Size > 1 {
+	switch millionths := math.Round(step.Size * 1e6); {
+	case step.Size == 0:
+	case millionths/1e6 == step.Size && millionths <= most:
+		pixels, units = 1e6, millionths
+	case step.Size > 1:
 		pixels = max(math.Floor(most/step.Size), 1)
 		units = min(math.Round(pixels*step.Size), most)
-	} else if step.Size > 0 && step.Size < 1 {
+	default:
 		units = max(math.Floor(most*step.Size), 1)
 		pixels = min(math.Round(units/step.Size), most)
 	}

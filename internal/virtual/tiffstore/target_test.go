@@ -49,12 +49,13 @@ for path, shape, order, axes, dtype in json.loads(sys.argv[1]):
     with tifffile.TiffFile(path) as file:
         (series,) = file.series
         assert (series.kind, series.axes, file.is_bigtiff) == ("ome", axes, path.endswith(".btf")), (path, series)
-        np.testing.assert_array_equal(series.asarray().squeeze(), want, err_msg=path, strict=True)
+        values = series.asarray()
+        np.testing.assert_array_equal(values.squeeze(), want, err_msg=path, strict=True)
     with tifffile.TiffFile(path, is_ome=False) as file:
         if file.is_imagej:
             (stack,) = file.series
             order = [axes.index(letter) for letter in stack.axes]
-            np.testing.assert_array_equal(stack.asarray().squeeze(), series.asarray().transpose(order).squeeze(), err_msg=path)
+            np.testing.assert_array_equal(stack.asarray().squeeze(), values.transpose(order).squeeze(), err_msg=path)
 `
 
 func TestTifffileReadsWhatIsWritten(t *testing.T) {
