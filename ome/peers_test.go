@@ -66,6 +66,18 @@ func TestPeersAcceptWhatWeWrite(t *testing.T) {
 		check(t, dataset.Copy(ctx, store.Local(written+"-copy"), "", source, dataset.Format(other)))
 		judgePlate(other, written+"-copy")
 
+		check(t, dataset.Pyramid(ctx, store.Local(written+"-pyramid"), "", source, dataset.Format(other), dataset.Levels(3)))
+		judgePlate(other, written+"-pyramid")
+
+		bare := must(zarr.Create(ctx, store.Memory(), "", zarr.Spec{Shape: []int{3, 301, 7}, DType: nd.Uint16, Dims: []string{"z", "y", "x"}, Fill: 5}))
+		check(t, dataset.Pyramid(ctx, store.Local(written+"-bare"), "", bare, dataset.Format(format)))
+		judge("Image", format, written+"-bare")
+		must(dataset.Verify(ctx, must(zarr.OpenGroup(ctx, store.Local(written+"-bare"), "")), func(f dataset.Finding) {
+			if f.Problem != dataset.ProblemAbsent {
+				t.Errorf("the pyramid has %v", f)
+			}
+		}))
+
 		field := must(zarr.OpenGroup(ctx, store.Local(written), "B/2/0"))
 		single := must(location.Open(ctx, written+".ozx", location.Writable()))
 		check(t, dataset.Copy(ctx, single.Store, "", field, dataset.Format(3)))
