@@ -90,9 +90,10 @@ func openImage(ctx context.Context, group *zarr.Group, opts []zarr.Option) (*Ima
 		}
 	}
 	parsed.InferScales(shapes)
-	im := &Image{Metadata: metadataOf(parsed), Version: parsed.Version, IsLabel: parsed.IsLabel, Omitted: parsed.Omitted, Group: group, Arrays: arrays, opts: opts}
-	im.Colors = model.LabelColors(attrs)
-	return im, nil
+	return &Image{
+		Metadata: metadataOf(parsed, model.LabelColors(attrs)),
+		Version:  parsed.Version, IsLabel: parsed.IsLabel, Omitted: parsed.Omitted, Group: group, Arrays: arrays, opts: opts,
+	}, nil
 }
 
 func openLevels(ctx context.Context, group *zarr.Group, levels []model.Level, opts []zarr.Option) ([]*zarr.Array, error) {

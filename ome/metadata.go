@@ -53,8 +53,14 @@ type Channel struct {
 // Window has the range of a channel's values, and the part of it that goes from black to the full colour.
 type Window struct{ Min, Max, Start, End float64 }
 
-func metadataOf(im *model.Image) Metadata {
+func metadataOf(im *model.Image, colors map[int64]model.Color) Metadata {
 	m := Metadata{Name: im.Name}
+	if colors != nil {
+		m.Colors = map[int64]color.NRGBA{}
+	}
+	for value, c := range colors {
+		m.Colors[value] = c
+	}
 	for _, axis := range im.Axes {
 		m.Axes = append(m.Axes, Axis(axis))
 	}
@@ -68,7 +74,13 @@ func metadataOf(im *model.Image) Metadata {
 }
 
 func (m Metadata) model() *model.Image {
-	im := &model.Image{Name: m.Name, Colors: m.Colors}
+	im := &model.Image{Name: m.Name}
+	if m.Colors != nil {
+		im.Colors = map[int64]model.Color{}
+	}
+	for value, c := range m.Colors {
+		im.Colors[value] = c
+	}
 	for _, axis := range m.Axes {
 		axis.Type = cmp.Or(axis.Type, model.TypeOf(axis.Name))
 		im.Axes = append(im.Axes, model.Axis(axis))

@@ -39,16 +39,16 @@ def judge(argument):
 
 def write(folder):
     values = np.arange(2 * 8 * 12, dtype="u2").reshape(2, 8, 12)
-    image = ngff_zarr.to_ngff_image(
-        values, dims="cyx", scale={"y": 0.5, "x": 0.25}, translation={"y": 10, "x": -3}, axes_units={"y": "micrometer", "x": "micrometer"}
-    )
+    place = {"scale": {"y": 0.5, "x": 0.25}, "translation": {"y": 10, "x": -3}}
+    image = ngff_zarr.to_ngff_image(values, dims="cyx", axes_units=dict.fromkeys("yx", "micrometer"), **place)
     levels = ngff_zarr.to_multiscales(image, scale_factors=[2], method=ngff_zarr.Methods.DASK_BIN_SHRINK, cache=False)
     for version in "0.4", "0.5", "0.6":
         ngff_zarr.to_ngff_zarr(f"{folder}/ngff-{version}", levels, version=version)
 
     arrays = [values, values[:, ::2, ::2]]
+    stored = [zarr.create_array({}, data=array, dimension_names=list("cyx")) for array in arrays]
     model = v05.Image.new(
-        array_specs=[ArraySpec.from_zarr(zarr.create_array({}, data=array, dimension_names=list("cyx"))) for array in arrays],
+        array_specs=[ArraySpec.from_zarr(array) for array in stored],
         paths=["a", "b"],
         axes=[Axis(name="c", type="channel"), *(Axis(name=name, type="space", unit="micrometer") for name in "yx")],
         scales=[[1, 1, 1], [1, 2, 2]],

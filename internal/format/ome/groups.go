@@ -2,7 +2,6 @@ package ome
 
 import (
 	"encoding/json"
-	"image/color"
 	"maps"
 	"slices"
 	"strconv"
@@ -110,34 +109,37 @@ func Relist(attrs metadata.Doc, name string, change func(listed any, mayChange b
 	}
 }
 
+// Color can be assigned to and from a color.NRGBA, whose package the jobs do not link.
+type Color = struct{ R, G, B, A uint8 }
+
 // LabelColors returns the colours that a label image gives its values, or nil.
-func LabelColors(attrs metadata.Doc) map[int64]color.NRGBA {
+func LabelColors(attrs metadata.Doc) map[int64]Color {
 	legend, _ := contentOf(attrs)[labelKey].(metadata.Doc)
-	var colors map[int64]color.NRGBA
+	var colors map[int64]Color
 	for _, entry := range objectsIn(legend["colors"]) {
 		value, c, ok := parseColor(entry)
 		if !ok {
 			continue
 		}
 		if colors == nil {
-			colors = map[int64]color.NRGBA{}
+			colors = map[int64]Color{}
 		}
 		colors[value] = c
 	}
 	return colors
 }
 
-func parseColor(entry metadata.Doc) (value int64, c color.NRGBA, ok bool) {
+func parseColor(entry metadata.Doc) (value int64, c Color, ok bool) {
 	n, isWhole := jsondoc.Integer(entry["label-value"])
 	rgba, err := jsondoc.Ints(entry["rgba"])
 	if !isWhole || !n.IsInt64() || err != nil || len(rgba) != 4 || slices.Min(rgba) < 0 || slices.Max(rgba) > 255 {
 		return 0, c, false
 	}
-	return n.Int64(), color.NRGBA{R: uint8(rgba[0]), G: uint8(rgba[1]), B: uint8(rgba[2]), A: uint8(rgba[3])}, true
+	return n.Int64(), Color{R: uint8(rgba[0]), G: uint8(rgba[1]), B: uint8(rgba[2]), A: uint8(rgba[3])}, true
 }
 
 // withColors returns the object "image-label" with other colours. Entries that [LabelColors] does not see stay.
-func withColors(old any, colors map[int64]color.NRGBA) metadata.Doc {
+func withColors(old any, colors map[int64]Color) metadata.Doc {
 	legend, _ := old.(metadata.Doc)
 	legend = cloneOrNew(legend)
 	var list []any

@@ -2,7 +2,6 @@ package ome
 
 import (
 	"fmt"
-	"image/color"
 	"math"
 	"slices"
 
@@ -31,7 +30,7 @@ type Image struct {
 	Channels []Channel
 	IsLabel  bool
 	// Colors, unless nil, replaces the colours of a label image when it is written. See [LabelColors].
-	Colors map[int64]color.NRGBA
+	Colors map[int64]Color
 	// Method says how the levels were made, such as "mean". It may be empty.
 	Method string
 	// Unscaled is true if no scale is stated, as before 0.4. Each is then 1, until [Image.InferScales].

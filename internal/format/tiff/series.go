@@ -44,18 +44,10 @@ type Calibration struct {
 	ChannelNames, ChannelColors []string
 }
 
-// Step is a length or a time. Its unit is spelled as in OME-Zarr if it is known there, and may be empty.
+// Step is a length or a time. Its unit is spelled as in the file, and may be empty.
 type Step struct {
 	Size float64
 	Unit string
-}
-
-var unitNames = map[string]string{
-	"pixel": "", "pixels": "", "\u00c5": "angstrom", "\u212b": "angstrom", "pm": "picometer", "nm": "nanometer",
-	"µm": "micrometer", "μm": "micrometer", "um": "micrometer", "micron": "micrometer", "microns": "micrometer",
-	"mm": "millimeter", "cm": "centimeter", "dm": "decimeter", "m": "meter", "km": "kilometer", "in": "inch", "ft": "foot",
-	"ps": "picosecond", "ns": "nanosecond", "µs": "microsecond", "μs": "microsecond", "us": "microsecond",
-	"ms": "millisecond", "msec": "millisecond", "s": "second", "sec": "second", "min": "minute", "h": "hour", "hr": "hour", "d": "day",
 }
 
 // setStep ignores a size that is not positive and finite.
@@ -63,8 +55,8 @@ func (c *Calibration) setStep(axis byte, size float64, unit string) {
 	if !(size > 0) || math.IsInf(size, 0) {
 		return
 	}
-	if name, ok := unitNames[unit]; ok {
-		unit = name
+	if unit == "pixel" || unit == "pixels" {
+		unit = ""
 	}
 	if c.Steps == nil {
 		c.Steps = map[byte]Step{}

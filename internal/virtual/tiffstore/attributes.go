@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr/internal/format/cf"
+	"github.com/gozarr/zarr/internal/format/ome"
 	"github.com/gozarr/zarr/internal/format/tiff"
 	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/nd"
@@ -82,7 +83,7 @@ func (s series) describeAxes(n *virtual.Node) {
 		axis := strings.ToLower(string(letter))
 		sizes[axis] = step.Size
 		if step.Unit != "" {
-			units[axis] = step.Unit
+			units[axis] = ome.UnitName(step.Unit)
 		}
 	}
 	if len(sizes) > 0 {
