@@ -62,10 +62,10 @@ func PlanPyramid(ctx context.Context, dst store.Store, path string, src zarr.Nod
 	return plan, nil
 }
 
-var imageOptions = []string{"Axes", "Scale", "Unit", "Levels", "Downsample", "Format", "Layout", "Warn"}
+var imageOptions = []string{"Axes", "Scale", "Unit", "Levels", "Downsample", "Format", "Layout"}
 
 func newPyramid(ctx context.Context, name string, dst store.Store, path string, src zarr.Node, opts []Option) (*copying.Job, error) {
-	takes := slices.Concat(imageOptions, []string{"MaxMemory", "Temp", "Progress", "Overwrite", "Resume", "SourceName", "Part", "Only"})
+	takes := slices.Concat(imageOptions, []string{"MaxMemory", "Temp", "Progress", "Warn", "Overwrite", "Resume", "SourceName", "Part", "Only"})
 	s, err := settingsOf(name, opts, takes...)
 	if err != nil {
 		return nil, err

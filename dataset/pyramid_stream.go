@@ -49,7 +49,7 @@ type streamedLevel struct {
 // plane is the shape of one plane, and [Axes] must name the axis along which they follow each other, and then
 // theirs. That axis must be the first of them in the order t, c, z, y, x. So a "plane" of t, z, y, x is a volume.
 //
-// It takes [Axes], [Scale], [Unit], [Levels], [Downsample], [Format], [Layout] and [Warn].
+// It takes [Axes], [Scale], [Unit], [Levels], [Downsample], [Format] and [Layout].
 func CreatePyramid(ctx context.Context, st store.Store, path string, t nd.DType, plane []int, opts ...Option) (*PyramidWriter, error) {
 	s, err := settingsOf("CreatePyramid", opts, imageOptions...)
 	if err != nil {

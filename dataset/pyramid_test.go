@@ -229,6 +229,12 @@ func TestPyramidOfASparseArrayCostsWhatIsStored(t *testing.T) {
 		succeed(t, err)
 		requirePrints(t, got, want)
 	}
+	confirm := func() error {
+		return dataset.Pyramid(t.Context(), st, "", a, dataset.Levels(4), chunked(7, 7), dataset.Resume())
+	}
+	succeed(t, confirm())
+	succeed(t, nodeAt(t, st, "3").(*zarr.Array).Write(t.Context(), nd.Box([]int{0, 0}, []int{2, 2}), patch))
+	failWith(t, confirm(), fs.ErrExist)
 }
 
 func imageAt(t *testing.T, st store.Store, at string) *ome.Image {
@@ -343,6 +349,12 @@ func TestPyramidRefuses(t *testing.T) {
 	}
 	_, err := dataset.CreatePyramid(t.Context(), store.Memory(), "", nd.Uint8, []int{2, 4, 4}, dataset.Axes("z", "c", "y", "x"))
 	failWith(t, err, fs.ErrInvalid)
+}
+
+func TestLevelsAlwaysHaveAFillValue(t *testing.T) {
+	dst, src := store.Memory(), seeded(t, store.Memory(), "", zarr.Spec{Shape: []int{4, 4}, DType: nd.Uint8, Format: 2}, 1)
+	succeed(t, dataset.Pyramid(t.Context(), dst, "", src, dataset.Format(2)))
+	requireWords(t, snapshot(t, dst)["0/.zarray"], `"fill_value": 0`)
 }
 
 func TestPyramidOfAnEmptyArray(t *testing.T) {

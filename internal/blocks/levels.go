@@ -25,7 +25,7 @@ func (t *Transfer) NextLevel(h downsample.Halving, sink Sink, fill nd.Fill) *Tra
 	like := sink.Geometry()
 	like.Chunks = like.Objects
 	like.Scratch, like.Decoding = nil, 0
-	next := New(filled{like, fill}, nil, sink)
+	next := New(uniform{like, fill}, nil, sink)
 	next.finer = t
 	t.coarser = next
 	t.halving = h
@@ -54,15 +54,15 @@ func (t *Transfer) Needs(task int) iter.Seq[int] {
 	}
 }
 
-// filled is a source of one value.
-type filled struct {
+// uniform is a source of one value.
+type uniform struct {
 	like Geometry
 	fill nd.Fill
 }
 
-func (f filled) Geometry() Geometry { return f.like }
+func (f uniform) Geometry() Geometry { return f.like }
 
-func (f filled) Read(_ context.Context, _ Box, dst nd.View, _ int) error { return dst.Fill(f.fill) }
+func (f uniform) Read(_ context.Context, _ Box, dst nd.View, _ int) error { return dst.Fill(f.fill) }
 
 // halvedBox returns the elements of the next level that have a part in a box.
 func halvedBox(h downsample.Halving, box Box) Box {
@@ -125,6 +125,9 @@ func (t *Transfer) suitsLevels(plan Plan) bool {
 func (t *Transfer) solveInUnits(p problem) Plan {
 	if t.finer != nil {
 		p.MaxMoves = math.Inf(1) // any block can be gathered
+	}
+	if t.coarser != nil {
+		p.SpilledBlockBytes /= 2 // so that a source that is too wide for direct blocks takes no more memory than they do
 	}
 	plan := p.Solve()
 	for axis, perUnit := range t.objectsPerUnit() {

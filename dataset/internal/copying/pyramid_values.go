@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"iter"
 	"slices"
 
 	"github.com/gozarr/zarr/dataset/internal/job"
@@ -88,6 +89,30 @@ func (j *Job) imageFacts() (facts []any) {
 	return facts
 }
 
+// occupiedIn returns the boxes that must be compared to confirm the stored level k, or nil for all.
+// They are boxes of the level before, unless k is 0.
+func (im *image) occupiedIn(ctx context.Context, k int, stored *handle.Node) iter.Seq[blocks.Box] {
+	finer := im.levels[max(k-1, 0)]
+	if finer.Occupied == nil {
+		return nil
+	}
+	found := blocks.Whole(stored).Occupied(ctx)
+	if found == nil {
+		return nil
+	}
+	boxes := slices.Collect(finer.Occupied)
+	for box := range found {
+		for axis := range box.Start {
+			if k > 0 && im.Halvings[k-1].Halves(axis, len(box.Start)) {
+				box.Start[axis] *= 2
+				box.Shape[axis] *= 2
+			}
+		}
+		boxes = append(boxes, box.Intersect(finer.Whole()))
+	}
+	return slices.Values(boxes)
+}
+
 // confirmAll is confirm for a job that may be a pyramid.
 func (j *Job) confirmAll(ctx context.Context) error {
 	rest := *j
@@ -112,7 +137,7 @@ func (j *Job) confirmAll(ctx context.Context) error {
 			} else {
 				t = blocks.CompareHalved(finer, im.Halvings[k-1], blocks.Whole(stored), differ)
 			}
-			t.Name, t.Occupied = a.Rel, im.levels[max(k-1, 0)].Occupied
+			t.Name, t.Occupied = a.Rel, im.occupiedIn(ctx, k, stored)
 			transfers = append(transfers, t)
 			finer = blocks.Whole(stored)
 		}

@@ -40,10 +40,15 @@ func (p *Pyramid) Spec(level int, l Layout) (metadata.Spec, error) {
 		Shape: slices.Clone(shape), DType: p.source.DType, Fill: p.source.Fill,
 		Dims: ome.Names(p.Image.Axes), Attrs: p.levelAttrs(level), Format: l.Format,
 	}
-	if fill, ok := spec.Fill.(nd.Fill); ok && fill.IsNull() {
-		spec.Fill = nil // viewers need absent chunks to have a value
+	// Viewers need absent chunks to have a value.
+	if fill, ok := spec.Fill.(nd.Fill); spec.Fill == nil || ok && fill.IsNull() {
+		zero, err := nd.FillFromBits(spec.DType, make([]byte, spec.DType.Size()))
+		if err != nil {
+			return spec, err
+		}
+		spec.Fill = zero
 	}
-	spec.Chunks, spec.Shards = p.defaultExtents(l.Growing)
+	spec.Chunks, spec.Shards = p.defaultExtents()
 	if l.Format == 2 {
 		spec.Shards, spec.Keys = nil, "0/0"
 	}
@@ -80,13 +85,12 @@ func (p *Pyramid) levelAttrs(level int) metadata.Doc {
 }
 
 // defaultExtents takes an image for a volume if its z is as fine as y, and deep enough to be cut across.
-func (p *Pyramid) defaultExtents(growing bool) (chunks, shards []int) {
+func (p *Pyramid) defaultExtents() (chunks, shards []int) {
 	const leastDepth = 32
 	im, shape := p.Image, p.Shapes[0]
 	rank := len(shape)
 	last, lastShards := planeChunks, planeShards
-	// A stream holds planes as deep as a chunk, and shows them a shard at a time.
-	if halvedAxes(im.Axes, im.Levels[0].Scale) == 3 && shape[rank-3] >= leastDepth && !(growing && rank == 3) {
+	if halvedAxes(im.Axes, im.Levels[0].Scale) == 3 && shape[rank-3] >= leastDepth {
 		last, lastShards = volumeChunks, volumeShards
 	}
 	ones := slices.Repeat([]int{1}, rank)

@@ -26,6 +26,8 @@ const (
 	smallEnough = 256
 	// mostLevels leaves one element of any axis.
 	mostLevels = 64
+
+	lostChannels = "the names and colours of what are no longer its channels"
 )
 
 // Pyramid is an image that has been planned.
@@ -81,7 +83,7 @@ func checkRank(im *ome.Image, source metadata.Spec) error {
 	return nil
 }
 
-// build does not look at the settings that the edits stand for, but for taking a scale to the last digit.
+// build plans a pyramid once the edits are known. A scale in the settings is taken to its last digit.
 func build(im *ome.Image, source metadata.Spec, edits []axisEdit, o job.Pyramid) (p *Pyramid, err error) {
 	if o.Levels < 0 || o.Levels > mostLevels {
 		return nil, fmt.Errorf("%w: a pyramid has 1 to %d levels, and not %d", fs.ErrInvalid, mostLevels, o.Levels)
@@ -100,7 +102,7 @@ func build(im *ome.Image, source metadata.Spec, edits []axisEdit, o job.Pyramid)
 	copy(first.Scale, o.Scale)
 	if channelAxis != im.ChannelAxis() && len(im.Channels) > 1 {
 		im.Channels = nil
-		im.Omitted = append(im.Omitted, "the names and colours of what are no longer its channels")
+		im.Omitted = append(im.Omitted, lostChannels)
 	}
 	if p.Order, err = arrange(im, source.Shape); err != nil {
 		return nil, err
@@ -145,7 +147,7 @@ func (p *Pyramid) reorder() {
 	}
 	if im.Version == "" && im.Channels != nil && len(im.Channels) != count {
 		im.Channels = nil
-		im.Omitted = append(im.Omitted, "the names and colours of what are no longer its channels")
+		im.Omitted = append(im.Omitted, lostChannels)
 	}
 }
 
