@@ -29,7 +29,7 @@ func Delete(ctx context.Context, st store.Store, path string) error {
 		return err
 	}
 	return own(ctx, writer, path, lease.Deleting, func(owned store.Writer) error {
-		defer pipeline.ChangedAll()
+		defer pipeline.ChangedBelow(st, path)
 		return hierarchy.Remove(ctx, owned, path, nil, nil)
 	})
 }

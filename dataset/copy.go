@@ -27,16 +27,13 @@ import (
 // it. A target that exists is refused with [io/fs.ErrExist], and [Overwrite]
 // never removes any of the source. The copy fails if a chunk of the source changes meanwhile, other than by an append.
 //
-// The files that kerchunk references lead to count as the source only if they are local and src
-// is no join. Otherwise [Overwrite] can remove them, so ask the source's Location.LeadsInto first.
-//
 // It takes every option but [DryRun] and [StoredOnly].
 func Copy(ctx context.Context, dst store.Store, path string, src zarr.Node, opts ...Option) error {
 	s, err := settingsOf("Copy", opts, copyOptions...)
 	if err != nil {
 		return err
 	}
-	if file, ok := dst.(copying.ArrayFile); ok {
+	if file, ok := copying.AsArrayFile(dst); ok {
 		picked, target, err := planFile(ctx, file, src, s)
 		if err != nil {
 			return err

@@ -52,7 +52,7 @@ func PlanCopy(ctx context.Context, dst store.Store, path string, src zarr.Node, 
 	if err != nil {
 		return nil, err
 	}
-	if file, ok := dst.(copying.ArrayFile); ok {
+	if file, ok := copying.AsArrayFile(dst); ok {
 		picked, target, err := planFile(ctx, file, src, s)
 		if err != nil {
 			return nil, err

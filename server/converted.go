@@ -44,7 +44,7 @@ type convertedArray struct {
 }
 
 func isForeign(st store.Store) bool {
-	_, is := st.(virtual.Foreign)
+	_, is := store.As[virtual.Foreign](st)
 	return is || store.TraitsOf(st).FixedLayout
 }
 
@@ -110,7 +110,7 @@ func describe(ctx context.Context, m nodetree.Member, meaning *convention.Datase
 	spec.Codecs = []codec.Spec{}
 	spec.Keys = ""
 	spec.Chunks, spec.Shards, spec.Edges = m.ChunkShape(), nil, nil
-	file, isFile := m.Store.(virtual.Foreign)
+	file, isFile := store.As[virtual.Foreign](m.Store)
 	size := bytesOf(spec.DType, spec.Chunks)
 	if !isFile || file.HasArbitraryChunks(ctx, m.Path) || size < leastChunkBytes || size > mostChunkBytes {
 		spec.Chunks = nil
@@ -151,7 +151,7 @@ func (c *converted) openChunk(ctx context.Context, a convertedArray, key string,
 		return nil, err
 	}
 	data, err := a.encode(ctx, key, coords)
-	if file, isFile := c.file.(virtual.Foreign); isFile {
+	if file, isFile := store.As[virtual.Foreign](c.file); isFile {
 		err = errors.Join(err, file.CheckUnchanged(ctx))
 	}
 	if err != nil {

@@ -179,7 +179,7 @@ func (t Tree) Arrays() map[string]*handle.Node {
 // CheckStillThere fails if one of the tree's arrays has been removed, replaced or
 // shrunk. A job calls it last, since the chunks that it found absent may have gone with their array.
 func (t Tree) CheckStillThere(ctx context.Context) error {
-	if file, isForeign := t[0].Store.(virtual.Foreign); isForeign {
+	if file, isForeign := store.As[virtual.Foreign](t[0].Store); isForeign {
 		return file.CheckUnchanged(ctx)
 	}
 	return sched.Each(ctx, store.TraitsOf(t[0].Store).Reads, len(t), func(i int) error {

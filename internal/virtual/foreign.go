@@ -66,7 +66,7 @@ func (s *Store) appendOmissions(ctx context.Context, found []Omission, e *entry,
 
 // NameOmissions calls note for each omission of any store at and below dir, with its path below dir.
 func NameOmissions(ctx context.Context, st store.Store, dir string, deep bool, note func(path, format string, args ...any)) error {
-	file, ok := st.(Foreign)
+	file, ok := store.As[Foreign](st)
 	if !ok {
 		return nil
 	}

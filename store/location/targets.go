@@ -127,6 +127,11 @@ func (g *guard) optionsFor(target address) []remote.Option {
 		}
 		if target.service() != g.service {
 			s.Endpoint, s.KeyName, s.Secret = "", "", ""
+			s.BucketHeader = nil
+		}
+		isHome := target.server() != "" && target.server() == g.server || target.service() != "" && target.service() == g.service
+		if !isHome && objectstore.HasOwnRoundTripper(s.HTTPClient) {
+			s.HTTPClient = nil // it may add credentials
 		}
 		if target.server() != "" {
 			s.CacheBytes = 0 // each target has a store of its own, so caches would add up without bound

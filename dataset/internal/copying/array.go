@@ -140,7 +140,7 @@ func (j *Job) targetSpec(ctx context.Context, source nodetree.Member) (metadata.
 		}
 	}
 	// Few readers have the codecs of a file of another format, or its byte order.
-	if file, isForeign := source.Store.(virtual.Foreign); isForeign {
+	if file, isForeign := store.As[virtual.Foreign](source.Store); isForeign {
 		spec.Codecs = nil
 		if file.HasArbitraryChunks(ctx, source.Path) {
 			spec.Chunks, spec.Shards, spec.Edges = nil, nil, nil

@@ -21,6 +21,7 @@ import (
 	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/internal/virtual"
+	"github.com/gozarr/zarr/store"
 )
 
 // imageSource is an array on its way to a file that holds an image.
@@ -110,7 +111,7 @@ var errNoImage = fmt.Errorf("%w: the source is a group that is not one image, an
 
 // checkOneImage fails unless a group numbers its images, and has no second.
 func checkOneImage(ctx context.Context, group *handle.Node, rel string) error {
-	_, isForeign := group.Store.(virtual.Foreign)
+	_, isForeign := store.As[virtual.Foreign](group.Store)
 	if rel != "" || !isForeign && !ome.IsCollection(group.Attrs) {
 		return errNoImage
 	}
@@ -144,7 +145,7 @@ func (from *imageSource) leaveOthers(ctx context.Context, group *handle.Node, re
 
 // noteOmissions passes on what a file of another format does not show of the source.
 func (from *imageSource) noteOmissions(ctx context.Context, src *handle.Node) error {
-	file, isForeign := src.Store.(virtual.Foreign)
+	file, isForeign := store.As[virtual.Foreign](src.Store)
 	if !isForeign {
 		return nil
 	}

@@ -88,7 +88,7 @@ func (j *Job) clear(ctx context.Context) error {
 	if j.Parts > 0 && j.Stage != job.StagePrepare {
 		return fmt.Errorf("stage %q is %w; run it again first", job.StagePrepare, job.ErrUnfinished)
 	}
-	defer pipeline.ChangedAll()
+	defer pipeline.ChangedBelow(j.dst, j.root)
 	if err := j.record.Run(ctx, j.dst, j.root); err != nil {
 		return err
 	}

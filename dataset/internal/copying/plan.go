@@ -91,7 +91,7 @@ func (j *Job) planNodes(ctx context.Context) error {
 			return err
 		}
 	}
-	if _, isForeign := j.sources[0].Store.(virtual.Foreign); isForeign && j.sources[0].Array == nil {
+	if _, isForeign := store.As[virtual.Foreign](j.sources[0].Store); isForeign && j.sources[0].Array == nil {
 		consolidated[0] = true // as in a file, one request then shows all
 	}
 	for at, source := range j.takenSources().Arrays() {

@@ -85,7 +85,7 @@ func Move(ctx context.Context, st store.Store, from, to string, s job.Settings) 
 	m := &move{Settings: s, owner: owner, store: owner.Store, top: top, from: from, to: to}
 	m.record = moveRecord{Version: hierarchy.RecordVersion, Source: keypath.Relative(top, from), MovedTo: keypath.Relative(top, to)}
 	return hold(ctx, s, owner, "move", func(whole *hierarchy.Scan) error {
-		defer pipeline.ChangedAll()
+		defer pipeline.ChangedBelow(owner.Store, top)
 		return m.run(ctx, whole)
 	})
 }

@@ -51,7 +51,7 @@ func Remove(ctx context.Context, st store.Store, dir string, recursive bool, s j
 			}
 			return nil
 		}
-		defer pipeline.ChangedAll()
+		defer pipeline.ChangedBelow(owner.Store, dir)
 		if err := hierarchy.Remove(ctx, owner.Store, dir, mayStay, nil); err != nil {
 			return err
 		}

@@ -40,7 +40,7 @@ func Publish(ctx context.Context, owner *hierarchy.Owner, root string, tree []me
 	if err := owner.Confirm(ctx); err != nil {
 		return err
 	}
-	defer pipeline.ChangedAll()
+	defer pipeline.ChangedBelow(owner.Store, root)
 	dirs := make([]string, len(tree))
 	for i, m := range tree {
 		dirs[i] = keypath.Join(root, m.Path)

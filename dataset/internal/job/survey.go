@@ -122,7 +122,7 @@ func SurveyPart(ctx context.Context, n *handle.Node, cuts []nd.Axis) (*Survey, e
 func isWorthListing(n *handle.Node, part blocks.Geometry) bool {
 	needed, all := blocks.Product(part.Objects.Counts(part.Shape)), blocks.CellsOf(n).Len()
 	// Listing a file of another format reads all of its index, in many small pieces.
-	_, isForeign := n.Store.(virtual.Foreign)
+	_, isForeign := store.As[virtual.Foreign](n.Store)
 	return all <= leastSparse && !isForeign || needed > min(mostUnlisted, all/unlistedShare)
 }
 

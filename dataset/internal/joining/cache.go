@@ -170,7 +170,7 @@ func (o *opened) keep(a *array, survey *job.Survey) {
 // inspect returns an array ready to be read, and its stamp.
 func inspect(ctx context.Context, n *handle.Node) (_ *job.Survey, stamp uint64, err error) {
 	survey := job.Unsurveyed(n)
-	if _, isForeign := n.Store.(virtual.Foreign); isForeign {
+	if _, isForeign := store.As[virtual.Foreign](n.Store); isForeign {
 		// The version of such a document is that of the whole file.
 		document, err := n.Store.Open(ctx, keypath.Join(n.Path, n.Name()), store.Range{Length: 1})
 		if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/internal/virtual"
+	"github.com/gozarr/zarr/store"
 )
 
 // abovePrefix and the name of an axis stand for the path of a coordinate that lies above a source's node.
@@ -44,7 +45,7 @@ func load(ctx context.Context, in *input, o *opened, dim string) (*dataset, erro
 		d.indexes = convention.New(tree.Metadata()).IndexesAlong(dim)
 		return d.fill(ctx, slices.DeleteFunc(slices.Clone(tree), func(m nodetree.Member) bool { return slices.Contains(d.indexes, m.Rel) }))
 	}
-	if _, isForeign := o.store.(virtual.Foreign); !isForeign {
+	if _, isForeign := store.As[virtual.Foreign](o.store); !isForeign {
 		return d, nodetree.LoadSource(ctx, o.store, o.path, fill)
 	}
 	// No job is half way through such a file.

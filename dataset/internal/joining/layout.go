@@ -43,7 +43,7 @@ func (j *joiner) layoutOf(ctx context.Context, n *handle.Node) *layout {
 	a := n.Array
 	key := layoutKey{dtype: a.DType, fill: a.Fill, isArbitrary: store.TraitsOf(n.Store).FixedLayout}
 	key.objects = fmt.Sprint(a.Format, a.AssumeLittle, a.Grid.Largest(), a.Grid.IsRegular(), a.Opaque, a.Codecs)
-	if foreign, ok := n.Store.(virtual.Foreign); ok {
+	if foreign, ok := store.As[virtual.Foreign](n.Store); ok {
 		key.isArbitrary = foreign.HasArbitraryChunks(ctx, n.Path)
 	}
 	shared, found := j.layouts.Load(key)

@@ -140,7 +140,7 @@ func (j *joiner) checkMembers(d *dataset) error {
 
 // record checks a source that has the right members, and fills in its input.
 func (j *joiner) record(ctx context.Context, d *dataset, o *opened) error {
-	_, d.isForeign = o.store.(virtual.Foreign)
+	_, d.isForeign = store.As[virtual.Foreign](o.store)
 	d.pieces = make([]piece, len(j.arrays))
 	firstInGroup := map[string]*array{}
 	for _, a := range j.arrays {

@@ -62,7 +62,7 @@ type migration struct {
 // apply stores the root's v3 metadata last and removes its v2 metadata first, so
 // that a reader who starts from either finds every member in that format.
 func (m *migration) apply(ctx context.Context) error {
-	defer pipeline.ChangedAll()
+	defer pipeline.ChangedBelow(m.store, m.root)
 	if slices.Contains(m.converted, true) {
 		if err := job.Publish(ctx, m.owner, m.root, m.tree, nil); err != nil {
 			return err

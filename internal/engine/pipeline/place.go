@@ -250,9 +250,3 @@ func isInside(path string, folder os.FileInfo) bool {
 		}
 	}
 }
-
-// ChangedAll is [ChangedBelow] for every store.
-func ChangedAll() {
-	closePinned(func(string) bool { return true })
-	eachPlace(func(at *place) { at.epoch.Add(1) })
-}

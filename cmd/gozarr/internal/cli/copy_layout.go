@@ -135,7 +135,7 @@ func (l *layoutFlags) forCopy(ctx context.Context, source zarr.Node, picked []za
 
 // holdsImage reports whether a target is a file that takes an image, and not only an array.
 func holdsImage(to *location.Location) bool {
-	file, ok := to.Store.(interface{ HoldsImage() bool })
+	file, ok := store.As[interface{ HoldsImage() bool }](to.Store)
 	return ok && file.HoldsImage()
 }
 

@@ -91,7 +91,7 @@ func (s *storeFlags) withJoin(cmd *cobra.Command, texts []string, to target, dim
 			if err := to.checkSpares(ctx, from); err != nil {
 				return nil, "", nil, errors.Join(err, from.Discard())
 			}
-			if _, isForeign := from.Store.(virtual.Foreign); isForeign {
+			if _, isForeign := store.As[virtual.Foreign](from.Store); isForeign {
 				anyForeign.Store(true)
 			}
 			names[i] = sourceName(from)
@@ -119,7 +119,7 @@ func (s *storeFlags) openSource(ctx context.Context, text string) (*location.Loc
 	if err != nil {
 		return nil, asUsage(err)
 	}
-	if _, isForeign := at.Store.(virtual.Foreign); isForeign && at.Path == "" {
+	if _, isForeign := store.As[virtual.Foreign](at.Store); isForeign && at.Path == "" {
 		return at, nil
 	}
 	if _, err := openNode(ctx, at); err != nil {
