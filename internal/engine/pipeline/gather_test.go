@@ -66,6 +66,25 @@ func TestEveryPathReadsManyRegionsAndConvertsThem(t *testing.T) {
 	}
 }
 
+func TestAnAxisNeedsNoFieldThatItsPositionsDoNot(t *testing.T) {
+	p := create(metadata.Spec{DType: nd.Int32, Shape: []int{6}, Chunks: []int{4}}, usual)
+	write[int32](t, p, nd.Select(), 0, 1, 2, 3, 4, 5)
+	for _, c := range []struct {
+		axis nd.Axis
+		want []int32
+	}{
+		{nd.Axis{Count: 3, List: []int{3, 1, 5}}, []int32{3, 1, 5}},
+		{nd.Axis{Start: 1, Step: 2, Count: 2, List: []int{0, 1}}, []int32{0, 1}},
+		{nd.Axis{Start: 4, Count: 2}, []int32{4, 4}},
+	} {
+		got := make([]int32, c.axis.Count)
+		check(p.Read(t.Context(), nd.Region{Axes: []nd.Axis{c.axis}}, must(nd.ViewOf(got, len(got)))))
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%+v: got %v", c.axis, got)
+		}
+	}
+}
+
 // randomPoints is randomSelection for single elements.
 func randomPoints(r *rand.Rand, shape []int) (nd.Selection, []int) {
 	offsets := make([]int, 1+r.IntN(6))

@@ -59,6 +59,13 @@ func NewPart(buf []Span, region nd.Region, shape, strides []int) Part {
 	part := Part{Spans: buf, Points: region.Points}
 	for i, axis := range region.Axes {
 		s := Span{Start: axis.Start, Step: axis.Step, Count: axis.Count, Extent: shape[i]}
+		if axis.List == nil && axis.Step == 0 {
+			axis.List = slices.Repeat([]int{axis.Start}, axis.Count)
+		}
+		// A list alone says where its positions lie.
+		if axis.List != nil {
+			s.Start, s.Step = 0, 1
+		}
 		switch {
 		case region.Points:
 			s.Stride, s.At = strides[0], axis.List
