@@ -25,7 +25,8 @@ func DecodeAttrs(attrs Attrs, into any) error {
 // Keys that the struct has no field for stay, in nested structs too. So does a value that
 // already reads as its field, with all its digits. A field that omitempty or omitzero leaves
 // out removes any other value. In a list of structs, an item that has changed keeps its other
-// keys only if the list has kept its length.
+// keys only if the list has kept its length, and one that now equals another old item has moved
+// from there. If that leaves in doubt to which item some other keys belong, it is an error.
 func EncodeAttrs(attrs Attrs, from any) error {
 	if attrs == nil {
 		return errors.New("attributes: the map to write to is nil")

@@ -86,6 +86,38 @@ func TestEncodeAttrsChangesOnlyWhatHasChanged(t *testing.T) {
 	}
 }
 
+func TestOtherKeysStayWithTheirItems(t *testing.T) {
+	const refused = "cannot tell"
+	for _, c := range []struct {
+		before string
+		gains  []int
+		want   string
+	}{
+		{`[{"gain":1,"id":"a"},{"gain":2,"id":"b"}]`, []int{2, 2}, `[{"gain":2,"id":"a"},{"gain":2,"id":"b"}]`},
+		{`[{"gain":1,"id":"a"},{"gain":1,"id":"b"}]`, []int{5, 1}, `[{"gain":5,"id":"a"},{"gain":1,"id":"b"}]`},
+		{`[{"gain":1,"id":"a"},{"gain":1,"id":"b"}]`, []int{5, 1, 1}, `[{"gain":5},{"gain":1,"id":"a"},{"gain":1,"id":"b"}]`},
+		{`[{"gain":1,"id":"a"},{"gain":2,"id":"b"}]`, []int{2, 1}, `[{"gain":2,"id":"b"},{"gain":1,"id":"a"}]`},
+		{`[{"gain":1},{"gain":2}]`, []int{2, 4}, `[{"gain":2},{"gain":4}]`},
+		{`[{"gain":1,"id":"a"},{"gain":2,"id":"b"}]`, []int{2, 4}, refused},
+		{`[{"gain":1,"id":"a"},{"gain":1,"id":"b"}]`, []int{1}, refused},
+	} {
+		type item struct {
+			Gain int `json:"gain"`
+		}
+		var s struct{ List []item }
+		for _, gain := range c.gains {
+			s.List = append(s.List, item{gain})
+		}
+		attrs := parseAttrs(`{"list":` + c.before + `}`)
+		if err := zarr.EncodeAttrs(attrs, s); c.want == refused {
+			wantError(t, err, nil, refused)
+		} else {
+			check(err)
+			wantJSON(t, attrs["list"], c.want)
+		}
+	}
+}
+
 func TestAttrsThatDoNotFitAreNamed(t *testing.T) {
 	for text, word := range map[string]string{
 		`{"count":128}`: `"count": 128`, `{"count":1.5}`: "int8", `{"seed":-1}`: "uint64", `{"seed":NaN}`: "NaN", `{"seed":"5"}`: "seed",
