@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/cf"
@@ -148,6 +149,10 @@ func single(positions []int) (matches, error) {
 
 func matchText(labels []string, c Condition) (matches, error) {
 	equal := positionsWhere(len(labels), func(i int) bool { return labels[i] == c.Value })
+	if equal == nil && c.Kind == "" {
+		// A parsed condition has lost the spaces around its value, with which Fortran pads text.
+		equal = positionsWhere(len(labels), func(i int) bool { return strings.TrimSpace(labels[i]) == c.Value })
+	}
 	if equal != nil && c.Test != Between {
 		return single(equal)
 	}

@@ -145,6 +145,8 @@ func TestConditions(t *testing.T) {
 		{vector("Washington, DC", "a..b", "Washington"), nil, "Washington, DC", "{[0] true []}"},
 		{vector("b", "a..b", "c"), nil, "a..b", "{[1] true []}"},
 		{vector("b", "a", "c"), nil, "a..b", "{[0 1] false []}"},
+		{vector("Ab   ", "Abc  "), nil, "Ab", "{[0] true []}"},
+		{vector("Ab ", "Ab"), nil, "Ab", "{[1] true []}"},
 		{letters, nil, "a", "{[2] true []}"},
 	} {
 		found, err := where(c.values, c.attrs, c.condition)
