@@ -216,6 +216,17 @@ func TestTextLabelsAndHugeReads(t *testing.T) {
 	}
 }
 
+func TestCharactersAlongAnAxisOfValuesSpellNothing(t *testing.T) {
+	ctx, st := t.Context(), store.Memory()
+	create(t, st, "quality", zarr.Spec{DType: nd.FixedBytes(1), Shape: []int{3}, Dims: []string{"obs"}}, []string{"A", "B", "A"})
+	create(t, st, "flow", zarr.Spec{DType: nd.Int8, Shape: []int{3}, Dims: []string{"obs"}, Attrs: zarr.Attrs{"coordinates": "quality"}}, []int8{1, 2, 3})
+	for _, flow := range []*cf.Variable{must(cf.OpenVariable(ctx, st, "flow")), must(must(cf.Open(ctx, st, "")).Variable("flow"))} {
+		if got := labels(t, flow, "quality"); got != "[A B A]" {
+			t.Errorf("got %s", got)
+		}
+	}
+}
+
 // counting counts the requests for each key, and fails the first for one of them.
 type counting struct {
 	store.Store

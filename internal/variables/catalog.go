@@ -27,6 +27,8 @@ type catalog struct {
 	above map[string]*Variable
 	// unread says why others could not be read.
 	unread []error
+	// ofValues has the axes that do more than count the characters of texts.
+	ofValues map[convention.Axis]bool
 	// foundLater has the arrays above the root that only a condition has named.
 	foundLater sync.Map
 
@@ -56,6 +58,7 @@ func newCatalog(ctx context.Context, tree nodetree.Tree, withRelated bool) (*cat
 		c.findCoordinates(v)
 	}
 	c.describeAbove()
+	c.findAxesOfValues()
 	if lone := c.inside[""]; lone != nil {
 		c.describeLone(ctx, lone)
 	} else {
@@ -73,6 +76,17 @@ func (c *catalog) findCoordinates(v *Variable) {
 		}
 		if labels != nil && labels.labels(axis) {
 			v.Axes[i].Coordinate = labels
+		}
+	}
+}
+
+func (c *catalog) findAxesOfValues() {
+	c.ofValues = map[convention.Axis]bool{}
+	for _, v := range c.inside {
+		for i, axis := range v.Axes {
+			if i < len(v.Axes)-1 || v.Node.Array.DType != nd.FixedBytes(1) {
+				c.ofValues[axis.Axis] = true
+			}
 		}
 	}
 }

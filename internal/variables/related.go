@@ -61,13 +61,13 @@ func (v *Variable) isPlacedBy(other *Variable) bool {
 }
 
 // IsSpelled reports whether the elements are single characters that spell text along the last axis, as in NetCDF.
-// A coordinate with one axis has a character for each position instead.
+// They do not if that axis has a coordinate, or if any variable has it for another purpose.
 func (v *Variable) IsSpelled() bool {
 	if v.Node.Array.DType != nd.FixedBytes(1) || len(v.Axes) == 0 {
 		return false
 	}
 	last := v.Axes[len(v.Axes)-1]
-	return !last.Positions.Dropped && last.Name != v.Name() && last.Coordinate == nil
+	return !last.Positions.Dropped && last.Name != "" && last.Name != v.Name() && last.Coordinate == nil && !v.whole.ofValues[last.Axis]
 }
 
 // Coordinates returns those of the variable's axes, even of dropped ones, and then those that it

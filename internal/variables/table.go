@@ -11,7 +11,6 @@ import (
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/display"
-	"github.com/gozarr/zarr/nd"
 )
 
 // ErrNoTable reports variables of which none has the axes of all the others. Their table would pair values that have nothing to do with each other.
@@ -40,7 +39,6 @@ func (d *Dataset) Table(asked []*Variable) (*Table, error) {
 	if len(asked) == 0 {
 		return nil, errors.New("the group has no arrays")
 	}
-	lengths := d.lengthsOfText()
 	fields := make([]field, len(asked))
 	for i, v := range asked {
 		shown := *v
@@ -48,7 +46,10 @@ func (d *Dataset) Table(asked []*Variable) (*Table, error) {
 		if shown.Node, err = v.Node.ShowingObjects(); err != nil {
 			return nil, err
 		}
-		fields[i] = newField(&shown, lengths)
+		fields[i] = newField(&shown)
+		if fields[i].along(fields[i]) == nil {
+			return nil, fmt.Errorf("/%s has one axis twice, and so makes no table; print it alone, or leave it out", v.Path)
+		}
 	}
 	widest := slices.MaxFunc(fields, func(a, b field) int { return len(a.axes) - len(b.axes) })
 	if slices.ContainsFunc(fields, func(f field) bool { return f.along(widest) == nil }) {
@@ -71,7 +72,7 @@ func (d *Dataset) Table(asked []*Variable) (*Table, error) {
 		if v.Role != convention.Coordinate || slices.Contains(asked, v) {
 			continue
 		}
-		if f := newField(v, lengths); len(f.along(widest)) > 0 {
+		if f := newField(v); len(f.along(widest)) > 0 {
 			auxiliary = append(auxiliary, f)
 		}
 	}
@@ -107,21 +108,6 @@ func labelsOf(axis Axis, i int) Column {
 	return c
 }
 
-// lengthsOfText returns the axes that only count the characters of texts, as NetCDF stores those.
-func (d *Dataset) lengthsOfText() map[convention.Axis]bool {
-	const longest = 1 << 16
-	isLength := map[convention.Axis]bool{}
-	for _, v := range d.Variables {
-		for i, axis := range v.Axes {
-			here := i == len(v.Axes)-1 && v.Node.Array.DType == nd.FixedBytes(1) && axis.Name != "" && axis.Coordinate == nil &&
-				!axis.Positions.Dropped && axis.Positions.Count > 0 && axis.Positions.Count <= longest
-			elsewhere, isKnown := isLength[axis.Axis]
-			isLength[axis.Axis] = here && (elsewhere || !isKnown)
-		}
-	}
-	return isLength
-}
-
 // field is a variable with the axes that remain to it. They all have names.
 type field struct {
 	*Variable
@@ -129,17 +115,22 @@ type field struct {
 	values blocks.Source
 }
 
-func newField(v *Variable, lengthsOfText map[convention.Axis]bool) field {
+func newField(v *Variable) field {
+	const longestText = 1 << 16
 	f := field{Variable: v, values: v.Stored()}
 	for i, axis := range v.Axes {
 		switch {
 		case axis.Positions.Dropped:
-		case lengthsOfText[axis.Axis]:
+		case i == len(v.Axes)-1 && v.IsSpelled() && axis.Positions.Count > 0 && axis.Positions.Count <= longestText:
 			f.values = joinedCharacters{f.values}
 		case axis.Name == "":
 			// Only arrays of one shape are taken to share an axis that has no name.
 			axis.Axis = convention.Axis{Name: fmt.Sprint("dim_", i), Owner: display.Shape(v.Node.Array.Shape)}
-			fallthrough
+			f.axes = append(f.axes, axis)
+		case axis.Coordinate != nil && strings.HasPrefix(axis.Coordinate.Path, convention.Above):
+			// All the groups that inherit a coordinate from above the root share its axis.
+			axis.Owner = convention.Above
+			f.axes = append(f.axes, axis)
 		default:
 			f.axes = append(f.axes, axis)
 		}

@@ -2,7 +2,6 @@ package job
 
 import (
 	"context"
-	"math"
 
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/format/cf"
@@ -74,18 +73,6 @@ func (p *Pair) Close(a, b []byte) (isClose bool, err error) {
 func (p *Pair) Contrast(a, b []byte) (string, string) { return describe(p.a, a), describe(p.b, b) }
 
 func describe(v *variables.Variable, element []byte) string {
-	decoder, _ := v.Decoder() // it has one, since it is in a pair
-	x := decoder.Append(nil, element)[0]
-	if math.IsNaN(x) {
-		return "missing"
-	}
-	if dates, err := v.Encoding.Dates(); err == nil {
-		if found, err := dates.Append(nil, element); err == nil {
-			return found[0].String()
-		}
-	}
-	if traits := v.Encoding.Traits(); !traits.Packed {
-		return display.Value(traits.Type, element)
-	}
-	return string(display.AppendFloat(nil, x, 64, display.Exact))
+	words, _, _ := v.Words(element, display.Exact) // it can be decoded, since it is in a pair
+	return words[0]
 }

@@ -164,7 +164,7 @@ func endsText(v *summary.Variable) string {
 		text += " .. " + last
 	}
 	if !v.Ends.IsDate(0) {
-		return strings.TrimSpace(text + " " + display.Brief(label.Attribute(v.Variable, "units"), 60))
+		return strings.TrimSpace(text + " " + display.Brief(v.Units(), 60))
 	}
 	if calendar := label.Calendar(v.Variable); calendar != "" {
 		text += " (" + calendar + " calendar)"
@@ -242,7 +242,7 @@ func labelFields(v *summary.Variable) map[string]any {
 		if v.Ends.Numbers == nil || v.Ends.IsDate(i) {
 			fields[key] = v.Ends.Text(i)
 		} else if number.Finite(v.Ends.Numbers[i]) {
-			fields[key] = json.Number(v.Ends.Text(i))
+			fields[key] = json.RawMessage(v.Ends.Text(i)) // a number or a boolean
 		}
 	}
 	return fields

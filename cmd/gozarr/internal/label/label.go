@@ -2,17 +2,17 @@
 package label
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/internal/format/display"
+	"github.com/gozarr/zarr/internal/format/subset"
 	"github.com/gozarr/zarr/internal/numeric/number"
 	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/internal/variables"
@@ -29,30 +29,24 @@ type Labels struct {
 	// Dates is nil unless the numbers are dates of a known calendar.
 	Dates *cf.Dates
 
-	exact *cf.Coordinate
 	texts []string
-	// dates is nil unless the calendar has a date for each label.
-	dates []cf.Date
-}
-
-// IsText reports whether the elements of a type are text or bytes.
-func IsText(t nd.DType) bool {
-	return slices.Contains([]nd.Kind{nd.KindString, nd.KindFixedString, nd.KindBytes, nd.KindFixedBytes}, t.Kind())
+	// areDates is true if the texts are dates, and areFloats if they are numbers that need not be whole.
+	areDates, areFloats bool
 }
 
 // CanRead reports whether a type holds labels: real numbers, times or text.
 func CanRead(t nd.DType) bool {
 	_, isNumber := number.Of(t)
-	return isNumber || IsText(t)
+	return isNumber || subset.IsText(t)
 }
 
 // Read fetches only the chunks that hold some of the picked positions of a coordinate.
-// It has one axis, or two if it is an array of characters. A scalar has the one position 0.
+// It has one axis, or two if it is an array of characters. If picks is nil, it is one label: a scalar, or one text that is spelled.
 func Read(ctx context.Context, c *variables.Variable, picks []int) (*Labels, error) {
 	if c.Node.Unreadable != nil {
 		return nil, c.Node.Unreadable
 	}
-	if len(c.Axes) > 0 {
+	if picks != nil {
 		c = c.Take(picks)
 	}
 	t := c.Node.Array.DType
@@ -64,88 +58,55 @@ func Read(ctx context.Context, c *variables.Variable, picks []int) (*Labels, err
 	if err != nil {
 		return nil, err
 	}
-	if IsText(t) {
-		return textsIn(values)
-	}
-	if _, err := c.Decoder(); err != nil {
-		return nil, err
+	if subset.IsText(t) {
+		texts, err := subset.TextOf(values, values.Rank() == 2 || picks == nil && c.IsSpelled())
+		return &Labels{texts: texts}, err
 	}
 	data, err := values.Bytes()
 	if err != nil {
 		return nil, err
 	}
-	exact, err := cf.NewCoordinate(c.Encoding, data)
+	return numbersIn(*c, data)
+}
+
+func numbersIn(c variables.Variable, data []byte) (*Labels, error) {
+	c.Encoding = c.Encoding.AsLabels()
+	decoder, err := c.Decoder()
 	if err != nil {
 		return nil, err
 	}
-	l := &Labels{Numbers: exact.Values, exact: exact}
-	if dates, err := c.Encoding.Dates(); err == nil {
-		l.Dates = dates
-		if exact, err := dates.Append(nil, data); err == nil {
-			l.dates = exact
-		}
-	}
-	return l, nil
-}
-
-func textsIn(values nd.View) (*Labels, error) {
-	l := &Labels{}
-	if values.Rank() == 2 {
-		data, err := values.Bytes()
-		if err != nil {
-			return nil, err
-		}
-		width := values.Shape()[1]
-		for i := range values.Shape()[0] {
-			l.texts = append(l.texts, string(bytes.TrimRight(data[i*width:][:width], "\x00 ")))
-		}
-		return l, nil
-	}
-	// This style neither quotes nor escapes.
-	format := display.FormatterOf(values.DType(), display.InCSV)
-	err := blocks.Each(values, func(element []byte) error {
-		if values.DType().Kind() == nd.KindFixedString {
-			element = format(nil, element)
-		}
-		l.texts = append(l.texts, string(bytes.TrimRight(element, "\x00")))
-		return nil
-	})
+	traits := c.Encoding.Traits()
+	l := &Labels{Numbers: decoder.Append(nil, data), areFloats: traits.Packed || traits.Type.Kind() == nd.KindFloat}
+	l.Dates, _ = c.Dates() // it is nil unless they can be read
+	l.texts, l.areDates, err = c.Words(data, display.InCSV)
 	return l, err
 }
 
 // Len returns how many labels there are.
-func (l *Labels) Len() int { return len(l.Numbers) + len(l.texts) }
+func (l *Labels) Len() int { return len(l.texts) }
 
-// Text returns the i-th label: an ISO date, a number with the digits that its type has, or the text as it is stored.
-func (l *Labels) Text(i int) string {
-	if l.Numbers == nil {
-		return l.texts[i]
-	}
-	if math.IsNaN(l.Numbers[i]) {
-		return "missing"
-	}
-	if l.IsDate(i) {
-		return l.dates[i].String()
-	}
-	return l.exact.Format(i)
-}
+// Text returns the i-th label as a table has it.
+func (l *Labels) Text(i int) string { return l.texts[i] }
 
 // Brief is [Labels.Text] with a float rounded to 7 digits, and midnight left out of a date.
 func (l *Labels) Brief(i int) string {
-	text := l.Text(i)
-	switch {
+	switch text := l.Text(i); {
 	case l.Numbers == nil:
 		return display.Brief(text, 60)
 	case l.IsDate(i):
-		return strings.TrimSuffix(text, "T00:00:00")
-	case strings.ContainsAny(text, ".e"):
+		return needlessTime.ReplaceAllString(text, "")
+	case l.areFloats && !math.IsNaN(l.Numbers[i]):
 		return Number(l.Numbers[i])
+	default:
+		return text
 	}
-	return text
 }
 
+// needlessTime matches midnight, and a fraction of a second that is zero.
+var needlessTime = regexp.MustCompile(`(T00(:00)*)?(\.0+)?$`)
+
 // IsDate reports whether the i-th label is a date.
-func (l *Labels) IsDate(i int) bool { return l.dates != nil && l.dates[i] != cf.Date{} }
+func (l *Labels) IsDate(i int) bool { return l.areDates && !math.IsNaN(l.Numbers[i]) }
 
 // Attribute returns an attribute that is text, and otherwise "".
 func Attribute(v *variables.Variable, name string) string {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/internal/format/convention"
+	"github.com/gozarr/zarr/internal/format/subset"
 	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/internal/variables"
 )
@@ -41,7 +42,7 @@ func WithStandIns(ctx context.Context, v *variables.Variable) *variables.Variabl
 		i := slices.IndexFunc(labelled.Axes, func(axis variables.Axis) bool {
 			return axis.Coordinate == nil && axis.Name == along && axis.Length == n.Array.Shape[0]
 		})
-		if i < 0 || n.Array.Dims != nil && !IsText(n.Array.DType) {
+		if i < 0 || n.Array.Dims != nil && !subset.IsText(n.Array.DType) {
 			continue
 		}
 		if alone, err := variables.Open(ctx, n); err == nil {

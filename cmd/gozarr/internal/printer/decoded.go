@@ -55,11 +55,7 @@ func Decode(v *variables.Variable, warn func(message string)) (*Decoded, error) 
 	return d, nil
 }
 
-// isTimeType reports whether the stored type is one of NumPy's for times, which need no units.
-func (d *Decoded) isTimeType() bool {
-	kind := d.traits.Type.Kind()
-	return (kind == nd.KindDatetime || kind == nd.KindTimedelta) && !d.traits.Packed
-}
+func (d *Decoded) isTimeType() bool { return variables.HasTimeType(d.traits) }
 
 // texts is the text of some elements, one after another.
 type texts struct {
@@ -89,10 +85,10 @@ type writer struct {
 	*Decoded
 	form
 	// stored formats an element as it is stored, and missing is what stands for one that is missing.
-	stored   display.Formatter
-	missing  []byte
-	values   []float64
-	instants []cf.Date
+	stored  display.Formatter
+	missing []byte
+	// numbers is nil unless there is a decoder.
+	numbers *variables.Wording
 }
 
 func (d *Decoded) writer(f form) *writer {
@@ -105,6 +101,9 @@ func (d *Decoded) writer(f form) *writer {
 		w.missing = f.appendWord(nil, "NaT")
 	default:
 		w.missing = display.AppendFloat(nil, math.NaN(), 64, f.style)
+	}
+	if d.decoder != nil {
+		w.numbers = variables.NewWording(d.encoding, d.decoder, d.dates, f.style, string(w.missing))
 	}
 	return w
 }
@@ -154,42 +153,8 @@ func (w *writer) appendTo(out *texts, block nd.View) error {
 	if err != nil {
 		return err
 	}
-	if w.dates != nil {
-		return w.appendDatesTo(out, data)
-	}
-	size := w.traits.Type.Size()
-	w.values = w.decoder.Append(w.values[:0], data)
-	for i, x := range w.values {
-		switch {
-		case math.IsNaN(x):
-			out.text = append(out.text, w.missing...)
-		case w.traits.Packed:
-			out.text = display.AppendFloat(out.text, x, 64, w.style)
-		default:
-			// The stored element has no more digits than its type, and an integer has all of them.
-			out.text = w.stored(out.text, data[i*size:][:size])
-		}
-		out.ends = append(out.ends, len(out.text))
-	}
-	return nil
-}
-
-func (w *writer) appendDatesTo(out *texts, data []byte) (err error) {
-	if w.instants, err = w.dates.Append(w.instants[:0], data); err != nil {
-		return errs.In(w.name, err)
-	}
-	for i, date := range w.instants {
-		switch {
-		case date == cf.Date{}:
-			out.text = append(out.text, w.missing...)
-		case i > 0 && date == w.instants[i-1]:
-			out.text = append(out.text, out.at(len(out.ends)-1)...)
-		default:
-			out.text = w.appendWord(out.text, date.String())
-		}
-		out.ends = append(out.ends, len(out.text))
-	}
-	return nil
+	out.text, out.ends, err = w.numbers.Append(out.text, out.ends, data)
+	return errs.In(w.name, err)
 }
 
 // eachRun gives use the elements of a block, some at a time.

@@ -20,7 +20,7 @@ func Stats(w io.Writer, all []*variables.Statistics) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "variable\tcount\tmissing\tmin\tmax\tmean\tstd\tunits")
 	for _, s := range all {
-		figures, units := [4]string{"-", "-", "-", "-"}, unitsOf(s.Variable)
+		figures, units := [4]string{"-", "-", "-", "-"}, s.Variable.Units()
 		if s.Count > 0 {
 			figures = figuresOf(s, display.Rounded)
 			if asDates(s, &figures) {
@@ -106,16 +106,4 @@ func dateOf(v *variables.Variable, exact *big.Float) (string, bool) {
 		}
 	}
 	return dates.Format(x)
-}
-
-func unitsOf(v *variables.Variable) string {
-	switch unit, scale := v.Node.Array.DType.TimeUnit(); {
-	case unit == "":
-		units, _ := v.Node.Attrs["units"].(string)
-		return units
-	case scale == 1:
-		return unit
-	default:
-		return fmt.Sprintf("%d%s", scale, unit)
-	}
 }

@@ -144,9 +144,9 @@ func ReadEnds(ctx context.Context, coordinates []*Variable) error {
 	}
 	return sched.Each(ctx, store.TraitsOf(wanted[0].Node.Store).Reads, len(wanted), func(i int) error {
 		v := wanted[i]
-		ends := []int{0}
-		if len(v.Axes) > 0 && v.Axes[0].Length > 1 {
-			ends = append(ends, v.Axes[0].Length-1)
+		var ends []int
+		if len(v.Axes) == 2 || len(v.Axes) == 1 && !v.IsSpelled() {
+			ends = slices.Compact([]int{0, v.Axes[0].Length - 1})
 		}
 		v.Ends, v.Unreadable = label.Read(ctx, v.Variable, ends)
 		return ctx.Err()
