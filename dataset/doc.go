@@ -1,5 +1,5 @@
-// Package dataset runs jobs on whole arrays and hierarchies: it copies,
-// rechunks, converts, appends, verifies and compares them in bounded memory.
+// Package dataset runs jobs on whole arrays and hierarchies: it copies, rechunks, converts,
+// appends, moves, verifies, compares and sums them up, and makes pyramids, all in bounded memory.
 //
 // It holds the API. The jobs that change a target are in its internal packages,
 // and every job moves values through the one block engine.

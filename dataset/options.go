@@ -45,7 +45,7 @@ func Progress(report func(done, total int64)) Option {
 }
 
 // Warn has report called, one call at a time, with a sentence for each thing that
-// [Copy], [Append] or [Migrate] cannot keep, or has to wait for. Without it these go to [log/slog].
+// a job cannot keep, or has to wait for. Without it these go to [log/slog].
 func Warn(report func(message string)) Option {
 	return Option{"Warn", func(s *job.Settings) {
 		if report != nil {

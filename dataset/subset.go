@@ -5,7 +5,7 @@ import (
 	"github.com/gozarr/zarr/nd"
 )
 
-// Select makes a copy take only some positions. In a group each index must name its axis,
+// Select makes [Copy], [Append] or [Stats] take only some positions. In a group each index must name its axis,
 // and applies to every array that has it. An axis that [nd.At] drops leaves its coordinate as a scalar.
 //
 // With this, [Where], [Vars] and [Drop], a request that does not suit the source, or that picks nothing, fails with [nd.ErrSelection].
@@ -13,7 +13,7 @@ func Select(sel nd.Selection) Option {
 	return Option{"Select", func(s *job.Settings) { s.Subset.Select = sel }}
 }
 
-// Where makes a copy take only the positions whose coordinates meet some conditions, joined by commas:
+// Where makes a job take only the positions whose coordinates meet some conditions, joined by commas:
 //
 //	lat=35..60                 the values between the two, both included; either may be left out
 //	lon=-10..30                longitudes from west to east, in either convention, labelled as asked
@@ -27,13 +27,13 @@ func Where(conditions string) Option {
 	return Option{"Where", func(s *job.Settings) { s.Subset.Where = append(s.Subset.Where, conditions) }}
 }
 
-// Vars makes a copy of a group take only the nodes at some paths below it, with the
+// Vars makes a job on a group take only the nodes at some paths below it, with the
 // coordinates, bounds and grid mappings that they refer to. Without paths it has no effect.
 func Vars(paths ...string) Option {
 	return Option{"Vars", func(s *job.Settings) { s.Subset.Vars = append(s.Subset.Vars, paths...) }}
 }
 
-// Drop makes a copy of a group leave out the nodes at some paths below it, even those that [Vars] would bring.
+// Drop makes a job on a group leave out the nodes at some paths below it, even those that [Vars] would bring.
 func Drop(paths ...string) Option {
 	return Option{"Drop", func(s *job.Settings) { s.Subset.Drop = append(s.Subset.Drop, paths...) }}
 }
