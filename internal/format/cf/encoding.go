@@ -4,7 +4,7 @@
 // [Of] reads an [Encoding] from attributes. A [Decoder] gives the numbers that are meant, and
 // a [Converter] stores them under another encoding. [CompareAttrs] and [CompareCRS] weigh
 // the differences that no conversion can make up for. The package does no I/O, and
-// imports only nd and the helpers for numbers and JSON.
+// imports only nd, codec and the helpers for numbers and JSON.
 package cf
 
 import (
