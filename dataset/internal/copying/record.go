@@ -56,7 +56,7 @@ func (j *Job) continues(old *record) error {
 	case old.Source != j.record.Source:
 		return fmt.Errorf("%w: the unfinished copy has another source, or its source has changed", job.ErrMismatch)
 	case old.Target != j.record.Target:
-		return fmt.Errorf("%w: the unfinished copy has another layout", job.ErrMismatch)
+		return fmt.Errorf("%w: the unfinished copy has another layout, or another conversion of the values", job.ErrMismatch)
 	case j.Memory != 0 && old.Memory != j.Memory:
 		return fmt.Errorf("%w: the unfinished copy was planned for a memory budget of %d bytes", job.ErrMismatch, old.Memory)
 	}

@@ -149,11 +149,11 @@ func (j *Job) storeSideFile(ctx context.Context, file store.Entry) error {
 			return errInTheWay
 		}
 	}
-	return objects.Retry(ctx, func() error { return copyFile(ctx, j.dst, key, j.sources[0].Store, file.Key) })
+	return objects.Retry(ctx, func() error { return File(ctx, j.dst, key, j.sources[0].Store, file.Key) })
 }
 
-// copyFile copies one version of an object, a piece at a time.
-func copyFile(ctx context.Context, dst store.Writer, key string, src store.Store, srcKey string) error {
+// File copies one version of an object of any size as it is, a piece at a time.
+func File(ctx context.Context, dst store.Writer, key string, src store.Store, srcKey string) error {
 	object, err := src.Open(ctx, srcKey, store.Range{Length: job.FilePieceBytes})
 	if err != nil {
 		return err

@@ -2,11 +2,9 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -17,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/cmd/gozarr/internal/slurm"
 	"github.com/gozarr/zarr/dataset"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -101,21 +98,14 @@ stopped is taken up by the same command with --resume.`,
 	return c.cmd
 }
 
-// isShared reports whether other processes do some of the work.
-func (c *copyCommand) isShared() bool { return c.jobs.slurm > 0 || c.jobs.part.n > 0 || c.stage != "" }
-
 func (c *copyCommand) run(sources []string, dst string) error {
 	switch {
 	case len(sources) > 1 && c.concat == "":
 		return usagef("several sources need --concat and the axis to join them along")
-	case c.jobs.slurm > 0 && c.stage != "":
-		return usagef("--slurm submits every stage; use one of --slurm and --stage")
 	case strings.EqualFold(filepath.Ext(dst), ".npz"):
 		return advise(fmt.Errorf("%s: NumPy's .npz cannot be written: %w", dst, errors.ErrUnsupported), "Copy each array to a .npy file, or all of them to a .zip.")
-	case c.overwrite && c.isShared() && c.jobs.slurm == 0 && c.stage != string(dataset.StagePrepare):
-		return usagef("a part with --overwrite could erase the work of the others; run --stage prepare --overwrite first")
 	}
-	if err := cmp.Or(c.jobs.check(), c.pick.check(), c.values.check()); err != nil {
+	if err := cmp.Or(c.checkSharing(), c.pick.check(), c.values.check()); err != nil {
 		return err
 	}
 	began := time.Now()
@@ -189,10 +179,11 @@ func (c *copyCommand) copyTo(to, from *location.Location, source zarr.Node, opts
 		return err
 	}
 	opts = slices.Concat(opts, c.pick.options(), c.values.options())
-	err = c.copyWith(to, from, source, relayout, opts)
+	kind := copyKind{"copying", dataset.PlanCopy, dataset.Copy, copyStages, c.explain}
+	err = c.copyWith(kind, to, from, source, relayout, opts)
 	// An earlier release may have begun this copy.
 	for i := 0; errors.Is(err, dataset.ErrMismatch) && i < len(earlier); i++ {
-		if again := c.copyWith(to, from, source, earlier[i], opts); !errors.Is(again, dataset.ErrMismatch) {
+		if again := c.copyWith(kind, to, from, source, earlier[i], opts); !errors.Is(again, dataset.ErrMismatch) {
 			return again
 		}
 	}
@@ -215,64 +206,6 @@ func (c *copyCommand) checkOZX(to *location.Location, source zarr.Node) error {
 	}
 	c.layout.format = 3
 	return nil
-}
-
-func (c *copyCommand) copyWith(to, from *location.Location, source zarr.Node, relayout relayout, opts []dataset.Option) (err error) {
-	ctx := c.cmd.Context()
-	opts = append(opts, dataset.MaxMemory(int(min(c.memory, math.MaxInt))), dataset.SourceName(cmp.Or(c.joinName, sourceName(from))),
-		dataset.Format(c.layout.format), dataset.Layout(relayout), dataset.Part(c.jobs.part.k, c.jobs.part.n), dataset.Only(dataset.Stage(c.stage)))
-	opts = slices.Concat(opts, optionIf(c.overwrite, dataset.Overwrite()), optionIf(c.resume, dataset.Resume()))
-	if c.jobs.slurm > 0 {
-		opts = append(opts, dataset.Part(0, c.jobs.slurm), dataset.Only(dataset.StagePrepare))
-	}
-	var plan *dataset.Plan
-	if c.dryRun || c.jobs.slurm > 0 {
-		warn := warnings(c.cmd)
-		if !c.dryRun {
-			warn = dataset.Warn(func(string) {}) // preparing the copy gives them
-		}
-		plan, err = dataset.PlanCopy(ctx, to.Store, to.Path, source, append(opts, warn)...)
-		if err != nil {
-			return c.explain(err, to, false)
-		}
-	}
-	if c.dryRun {
-		return printPlan(c.cmd, plan)
-	}
-	if err := c.runCopy(to, source, plan, opts); err != nil {
-		return err
-	}
-	finished := isFinished(ctx, to)
-	if !finished && c.stage == "" && c.jobs.part.n > 1 {
-		notef(c.cmd, "part %d/%d is done; %s will open once the other parts are", c.jobs.part.k, c.jobs.part.n, to)
-	}
-	if finished && c.verbose {
-		c.copied, err = describeCopied(ctx, to, from, source)
-	}
-	return err
-}
-
-// runCopy does the work here, or with a plan prepares it here and has Slurm do the rest.
-func (c *copyCommand) runCopy(to *location.Location, source zarr.Node, plan *dataset.Plan, opts []dataset.Option) error {
-	ctx := c.cmd.Context()
-	bar := startProgress(c.cmd, "copying", inBytes)
-	begun := false
-	report := func(done, total int64) {
-		begun = true
-		bar.set(done, total)
-	}
-	err := dataset.Copy(ctx, to.Store, to.Path, source, append(opts, dataset.Progress(report), bar.warnings(c.cmd))...)
-	bar.stop()
-	if err != nil || plan == nil || isFinished(ctx, to) {
-		return c.explain(err, to, begun && !store.TraitsOf(to.Store).OneStep)
-	}
-	return c.explain(c.submit(plan), to, true)
-}
-
-// isFinished reports whether the target opens, which it does only once its copy is whole.
-func isFinished(ctx context.Context, to *location.Location) bool {
-	_, err := zarr.OpenNode(ctx, to.Store, to.Path, allowOpaque)
-	return err == nil
 }
 
 // sourceName is the same however the source was spelled, as far as that can be told.
@@ -327,26 +260,4 @@ func (c *copyCommand) explain(err error, to *location.Location, resumable bool) 
 		return advise(err, "What is done is kept: add --resume to the same command to do the rest.")
 	}
 	return err
-}
-
-// submit queues the stages that follow the preparation.
-func (c *copyCommand) submit(plan *dataset.Plan) error {
-	stages := []dataset.Stage{dataset.StageSpread, dataset.StageWrite, dataset.StageFinish}
-	if !slices.ContainsFunc(plan.Arrays, func(a dataset.ArrayPlan) bool { return a.Method == dataset.MethodSpread }) {
-		stages = stages[1:]
-	}
-	var steps []slurm.Step
-	for _, stage := range stages {
-		step, err := workerStep(c.cmd, "overwrite", "verbose")
-		if err != nil {
-			return err
-		}
-		step.Name += "-" + string(stage)
-		step.Head = append(step.Head, "--stage="+string(stage))
-		if stage != dataset.StageFinish {
-			step.Parts = c.jobs.slurm
-		}
-		steps = append(steps, step)
-	}
-	return c.jobs.submit(c.cmd, steps...)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/dataset"
+	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/store"
@@ -53,7 +55,16 @@ func describeCopied(ctx context.Context, to, from *location.Location, source zar
 	}
 	copied := []copiedArray{}
 	for path, spec := range made {
-		copied = append(copied, copiedArray{path, spec, chunksAt(from, old[path]), chunksAt(to, spec)})
+		was, found := old[path]
+		if !found {
+			// An image stands for its first level, which has the most elements.
+			for _, other := range slices.Sorted(maps.Keys(old)) {
+				if blocks.Product(old[other].Shape) > blocks.Product(was.Shape) {
+					was = old[other]
+				}
+			}
+		}
+		copied = append(copied, copiedArray{path, spec, chunksAt(from, was), chunksAt(to, spec)})
 	}
 	return copied, errors.Join(oldErr, err)
 }
@@ -75,7 +86,10 @@ func printCopied(cmd *cobra.Command, arrays []copiedArray, took time.Duration) e
 }
 
 func printPlan(cmd *cobra.Command, plan *dataset.Plan) error {
-	ways := map[dataset.Method]string{dataset.MethodRaw: "as stored", dataset.MethodDirect: "direct", dataset.MethodSpread: "through temporary store"}
+	ways := map[dataset.Method]string{
+		dataset.MethodRaw: "as stored", dataset.MethodDirect: "direct",
+		dataset.MethodSpread: "through temporary store", dataset.MethodHalve: "halved, through temporary store",
+	}
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "array\tchunks\tmethod\tblock\ttasks\tvalues\tmoved")
 	var sum dataset.ArrayPlan

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"math"
 	"path"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/cmd/gozarr/internal/layout"
-	"github.com/gozarr/zarr/cmd/gozarr/internal/slurm"
 	"github.com/gozarr/zarr/dataset"
 	"github.com/gozarr/zarr/internal/format/ome"
 	"github.com/gozarr/zarr/store"
@@ -123,19 +121,14 @@ func parseLengthUnit(text string) (string, error) {
 
 func (c *pyramidCommand) run(src, dst string) error {
 	format := map[string]int{ome.V04: 2, ome.V05: 3}[c.version]
-	switch {
-	case format != 0 && c.layout.format != 0 && format != c.layout.format:
+	if format != 0 && c.layout.format != 0 && format != c.layout.format {
 		return usagef("OME-Zarr %s is Zarr v%d; use one of --ome and --zarr-format", c.version, format)
-	case c.jobs.slurm > 0 && c.stage != "":
-		return usagef("--slurm submits every stage; use one of --slurm and --stage")
-	case c.overwrite && c.isShared() && c.jobs.slurm == 0 && c.stage != string(dataset.StagePrepare):
-		return usagef("a part with --overwrite could erase the work of the others; run --stage prepare --overwrite first")
 	}
 	c.layout.format = cmp.Or(format, c.layout.format)
 	if c.layout.format == 2 && strings.EqualFold(filepath.Ext(strings.TrimRight(dst, "/")), ".ozx") {
 		return usagef("%s: a .ozx file holds OME-Zarr 0.5; for 0.4, name a .zip", dst)
 	}
-	if err := c.jobs.check(); err != nil {
+	if err := c.checkSharing(); err != nil {
 		return err
 	}
 	ctx := c.cmd.Context()
@@ -148,63 +141,17 @@ func (c *pyramidCommand) run(src, dst string) error {
 	})
 }
 
-// build does the work here, or prepares it here and has Slurm do the rest.
-func (c *pyramidCommand) build(to, from *location.Location, source zarr.Node, opts []dataset.Option) (err error) {
-	ctx := c.cmd.Context()
+func (c *pyramidCommand) build(to, from *location.Location, source zarr.Node, opts []dataset.Option) error {
 	if store.TraitsOf(to.Store).FixedLayout {
 		return usagef("%s holds one array, and a pyramid is a Zarr group", to)
 	}
 	if err := c.checkEnds(to, from, source); err != nil {
 		return err
 	}
-	opts = slices.Concat(opts, c.options(), []dataset.Option{dataset.SourceName(sourceName(from))})
-	var plan *dataset.Plan
-	if c.dryRun || c.jobs.slurm > 0 {
-		warn := warnings(c.cmd)
-		if !c.dryRun {
-			warn = dataset.Warn(func(string) {}) // preparing the image gives them
-		}
-		if plan, err = dataset.PlanPyramid(ctx, to.Store, to.Path, source, append(opts, warn)...); err != nil {
-			return c.explain(err, to, false)
-		}
-	}
-	if c.dryRun {
-		for i, a := range plan.Arrays {
-			if a.Method == dataset.MethodHalve {
-				plan.Arrays[i].Method = dataset.MethodSpread // its values take the same way
-			}
-		}
-		return printPlan(c.cmd, plan)
-	}
-	bar, begun := startProgress(c.cmd, "making levels", inBytes), false
-	report := func(done, total int64) {
-		begun = true
-		bar.set(done, total)
-	}
-	err = dataset.Pyramid(ctx, to.Store, to.Path, source, append(opts, dataset.Progress(report), bar.warnings(c.cmd))...)
-	bar.stop()
-	switch {
-	case err != nil:
-		return c.explain(err, to, begun && !store.TraitsOf(to.Store).OneStep)
-	case !c.isShared() || isFinished(ctx, to):
-	case plan != nil:
-		return c.explain(c.submit(plan), to, true)
-	case c.stage == "":
-		notef(c.cmd, "part %d/%d is done; %s will open once the other parts are", c.jobs.part.k, c.jobs.part.n, to)
-	}
-	return nil
-}
-
-func (c *pyramidCommand) options() []dataset.Option {
-	opts := []dataset.Option{
-		dataset.Axes(c.axes...), dataset.Scale(c.scale...), dataset.Unit(c.unit), dataset.Levels(c.levels), dataset.Downsample(dataset.Reduction(c.method)),
-		dataset.MaxMemory(int(min(c.memory, math.MaxInt))), dataset.Format(c.layout.format), dataset.Layout(c.levelLayout()),
-		dataset.Part(c.jobs.part.k, c.jobs.part.n), dataset.Only(dataset.Stage(c.stage)),
-	}
-	if c.jobs.slurm > 0 {
-		opts = append(opts, dataset.Part(0, c.jobs.slurm), dataset.Only(dataset.StagePrepare))
-	}
-	return slices.Concat(opts, optionIf(c.overwrite, dataset.Overwrite()), optionIf(c.resume, dataset.Resume()))
+	opts = append(opts, dataset.Axes(c.axes...), dataset.Scale(c.scale...), dataset.Unit(c.unit),
+		dataset.Levels(c.levels), dataset.Downsample(dataset.Reduction(c.method)))
+	kind := copyKind{"making levels", dataset.PlanPyramid, dataset.Pyramid, c.stages, c.explain}
+	return c.copyWith(kind, to, from, source, c.levelLayout(), opts)
 }
 
 // levelLayout returns what the flags do to the default layout of each level.
@@ -240,37 +187,21 @@ func (c *pyramidCommand) explain(err error, to *location.Location, resumable boo
 	return c.copyCommand.explain(err, to, resumable)
 }
 
-// submit queues the stages that follow the preparation. Each run of the stage "write" shares out one
-// more level at least, so it is repeated while the levels are large enough to be worth another wait.
-func (c *pyramidCommand) submit(plan *dataset.Plan) error {
+// stages repeats the stage "write", each run of which shares out one more
+// level at least, while the levels are large enough to be worth another wait.
+func (c *pyramidCommand) stages(plan *dataset.Plan) []dataset.Stage {
 	const mostRounds = 4
-	var stages []dataset.Stage
 	var tasks [mostRounds]int
 	for _, a := range plan.Arrays {
-		if a.Method == dataset.MethodSpread {
-			stages = []dataset.Stage{dataset.StageSpread}
-		}
 		if level, err := strconv.Atoi(path.Base(a.Path)); err == nil && a.Method == dataset.MethodHalve && level < mostRounds {
 			tasks[level] += a.Tasks
 		}
 	}
-	for level, count := range tasks {
-		if level == 0 || count > max(c.jobs.slurm, 16) {
+	stages := copyStages(plan)
+	for _, count := range tasks {
+		if count > max(c.jobs.slurm, 16) {
 			stages = append(stages, dataset.StageWrite)
 		}
 	}
-	var steps []slurm.Step
-	for _, stage := range append(stages, dataset.StageFinish) {
-		step, err := workerStep(c.cmd, "overwrite")
-		if err != nil {
-			return err
-		}
-		step.Name += "-" + string(stage)
-		step.Head = append(step.Head, fmt.Sprint("--stage=", stage))
-		if stage != dataset.StageFinish {
-			step.Parts = c.jobs.slurm
-		}
-		steps = append(steps, step)
-	}
-	return c.jobs.submit(c.cmd, steps...)
+	return stages
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/format/ome"
 	"github.com/gozarr/zarr/internal/handle"
-	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
 )
@@ -85,7 +85,7 @@ func openArray(ctx context.Context, n *handle.Node) (*Image, error) {
 	if len(n.Array.Shape) < 2 {
 		return nil, nil
 	}
-	dir, group := groupOf(ctx, n)
+	dir, group, _ := nodetree.ImageAbove(ctx, n) // a group that cannot be read lists no level
 	if group == nil && n.Attrs["photometric"] == nil && n.Attrs["pixel_size"] == nil {
 		return nil, ctx.Err()
 	}
@@ -101,26 +101,6 @@ func openArray(ctx context.Context, n *handle.Node) (*Image, error) {
 		title = "series " + title
 	}
 	return &Image{Image: meta, Title: title, Group: group, Arrays: []*handle.Node{n}, Faults: []error{nil}}, nil
-}
-
-// groupOf returns the path and the attributes of the image that lists an array as a level, or nil.
-// A group that cannot be read lists none.
-func groupOf(ctx context.Context, n *handle.Node) (string, metadata.Doc) {
-	// Levels are named "0" or "scale0/image", and each group that is tried costs requests.
-	const deepest = 2
-	groups := keypath.Ancestors(n.Path)
-	for _, dir := range slices.Backward(groups[max(0, len(groups)-deepest):]) {
-		group, err := hierarchy.Load(ctx, n.Store, dir)
-		if err != nil {
-			continue
-		}
-		for _, outline := range ome.Outlines(group.Attrs) {
-			if slices.Contains(outline.Paths, keypath.Relative(dir, n.Path)) {
-				return dir, group.Attrs
-			}
-		}
-	}
-	return "", nil
 }
 
 // Palette returns the colours for which the values of a TIFF's series stand, or nil.

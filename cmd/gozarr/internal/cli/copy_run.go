@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/cmd/gozarr/internal/slurm"
+	"github.com/gozarr/zarr/dataset"
+	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/store/location"
+)
+
+// copyKind is what sets a copy apart from a pyramid, which runs like one.
+type copyKind struct {
+	// doing labels the progress bar.
+	doing string
+	plan  func(context.Context, store.Store, string, zarr.Node, ...dataset.Option) (*dataset.Plan, error)
+	run   func(context.Context, store.Store, string, zarr.Node, ...dataset.Option) error
+	// stages returns those that parts share, between the preparation and the finish.
+	stages  func(*dataset.Plan) []dataset.Stage
+	explain func(err error, to *location.Location, resumable bool) error
+}
+
+// isShared reports whether other processes do some of the work.
+func (c *copyCommand) isShared() bool { return c.jobs.slurm > 0 || c.jobs.part.n > 0 || c.stage != "" }
+
+// checkSharing refuses flags for sharing the work that do not go together.
+func (c *copyCommand) checkSharing() error {
+	switch {
+	case c.jobs.slurm > 0 && c.stage != "":
+		return usagef("--slurm submits every stage; use one of --slurm and --stage")
+	case c.overwrite && c.isShared() && c.jobs.slurm == 0 && c.stage != string(dataset.StagePrepare):
+		return usagef("a part with --overwrite could erase the work of the others; run --stage prepare --overwrite first")
+	}
+	return c.jobs.check()
+}
+
+// copyWith prints the plan of a job, or does it.
+func (c *copyCommand) copyWith(kind copyKind, to, from *location.Location, source zarr.Node, relayout relayout, opts []dataset.Option) (err error) {
+	ctx := c.cmd.Context()
+	opts = append(opts, dataset.MaxMemory(int(min(c.memory, math.MaxInt))), dataset.SourceName(cmp.Or(c.joinName, sourceName(from))),
+		dataset.Format(c.layout.format), dataset.Layout(relayout), dataset.Part(c.jobs.part.k, c.jobs.part.n), dataset.Only(dataset.Stage(c.stage)))
+	opts = slices.Concat(opts, optionIf(c.overwrite, dataset.Overwrite()), optionIf(c.resume, dataset.Resume()))
+	if c.jobs.slurm > 0 {
+		opts = append(opts, dataset.Part(0, c.jobs.slurm), dataset.Only(dataset.StagePrepare))
+	}
+	var plan *dataset.Plan
+	if c.dryRun || c.jobs.slurm > 0 {
+		warn := warnings(c.cmd)
+		if !c.dryRun {
+			warn = dataset.Warn(func(string) {}) // preparing the job gives them
+		}
+		plan, err = kind.plan(ctx, to.Store, to.Path, source, append(opts, warn)...)
+		if err != nil {
+			return kind.explain(err, to, false)
+		}
+	}
+	if c.dryRun {
+		return printPlan(c.cmd, plan)
+	}
+	if err := c.runCopy(kind, to, source, plan, opts); err != nil {
+		return err
+	}
+	finished := isFinished(ctx, to)
+	if !finished && c.stage == "" && c.jobs.part.n > 1 {
+		notef(c.cmd, "part %d/%d is done; %s will open once the other parts are", c.jobs.part.k, c.jobs.part.n, to)
+	}
+	if finished && c.verbose {
+		c.copied, err = describeCopied(ctx, to, from, source)
+	}
+	return err
+}
+
+// runCopy does the work here, or with a plan prepares it here and has Slurm do the rest.
+func (c *copyCommand) runCopy(kind copyKind, to *location.Location, source zarr.Node, plan *dataset.Plan, opts []dataset.Option) error {
+	ctx := c.cmd.Context()
+	bar := startProgress(c.cmd, kind.doing, inBytes)
+	begun := false
+	report := func(done, total int64) {
+		begun = true
+		bar.set(done, total)
+	}
+	err := kind.run(ctx, to.Store, to.Path, source, append(opts, dataset.Progress(report), bar.warnings(c.cmd))...)
+	bar.stop()
+	if err != nil || plan == nil || isFinished(ctx, to) {
+		return kind.explain(err, to, begun && !store.TraitsOf(to.Store).OneStep)
+	}
+	return kind.explain(c.submit(kind.stages(plan)), to, true)
+}
+
+// isFinished reports whether the target opens, which it does only once its copy is whole.
+func isFinished(ctx context.Context, to *location.Location) bool {
+	_, err := zarr.OpenNode(ctx, to.Store, to.Path, allowOpaque)
+	return err == nil
+}
+
+func copyStages(plan *dataset.Plan) []dataset.Stage {
+	if slices.ContainsFunc(plan.Arrays, func(a dataset.ArrayPlan) bool { return a.Method == dataset.MethodSpread }) {
+		return []dataset.Stage{dataset.StageSpread, dataset.StageWrite}
+	}
+	return []dataset.Stage{dataset.StageWrite}
+}
+
+// submit queues the stages that parts share, and the finish.
+func (c *copyCommand) submit(stages []dataset.Stage) error {
+	var steps []slurm.Step
+	for _, stage := range append(stages, dataset.StageFinish) {
+		step, err := workerStep(c.cmd, "overwrite", "verbose")
+		if err != nil {
+			return err
+		}
+		step.Name += "-" + string(stage)
+		step.Head = append(step.Head, "--stage="+string(stage))
+		if stage != dataset.StageFinish {
+			step.Parts = c.jobs.slurm
+		}
+		steps = append(steps, step)
+	}
+	return c.jobs.submit(c.cmd, steps...)
+}
