@@ -49,6 +49,9 @@ type streamedLevel struct {
 // plane is the shape of one plane, and [Axes] must name the axis along which they follow each other, and then
 // theirs. That axis must be the first of them in the order t, c, z, y, x. So a "plane" of t, z, y, x is a volume.
 //
+// The levels grow one by one, so a process that is killed can leave them with lengths that disagree, which [Verify] reports
+// as [ProblemInconsistent]. To mend that, give the image to [Pyramid], which makes all levels anew from the first, at another path.
+//
 // It takes [Axes], [Scale], [Unit], [Levels], [Downsample], [Format] and [Layout].
 func CreatePyramid(ctx context.Context, st store.Store, path string, t nd.DType, plane []int, opts ...Option) (*PyramidWriter, error) {
 	s, err := settingsOf("CreatePyramid", opts, imageOptions...)

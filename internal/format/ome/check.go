@@ -170,18 +170,19 @@ func (c *checker) checkLevels(at string, outline Outline, arrays []*metadata.Arr
 	}
 }
 
-// checkExtents has each level cover what the first does. Rounding may add or take up to a pixel, and the digits of a scale a little more.
+// checkExtents has each level cover what the first does.
 func (c *checker) checkExtents(at string, im *Image, arrays []*metadata.Array) {
 	for i, level := range im.Levels {
 		for axis, scale := range level.Scale {
-			extent := math.Abs(scale) * float64(arrays[i].Shape[axis])
-			first := math.Abs(im.Levels[0].Scale[axis]) * float64(arrays[0].Shape[axis])
-			slack := first / 100
-			if scale != im.Levels[0].Scale[axis] {
-				slack += 1.5 * math.Abs(scale)
+			pixel, firstPixel := math.Abs(scale), math.Abs(im.Levels[0].Scale[axis])
+			extent, first := pixel*float64(arrays[i].Shape[axis]), firstPixel*float64(arrays[0].Shape[axis])
+			// A whole factor leaves only the last block in doubt. Another may have been rounded to a few digits.
+			slack := first/100 + 1.5*pixel
+			if factor := pixel / firstPixel; math.Abs(factor-math.Round(factor)) < 1e-9 {
+				slack = pixel - firstPixel/2
 			}
 			if math.Abs(extent-first) > slack && im.Axes[axis].Type != ChannelType {
-				c.notef(at, "by its scale, level %q spans %.6g along %q, and the first level %.6g", level.Path, extent, im.Axes[axis].Name, first)
+				c.notef(at, "by its scale, level %q spans %.9g along %q, and the first level %.9g", level.Path, extent, im.Axes[axis].Name, first)
 			}
 		}
 	}
