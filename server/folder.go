@@ -64,7 +64,7 @@ func (f folder) openFile(name string) (*os.File, fs.FileInfo, error) {
 	return file, info, nil
 }
 
-// ReadDir leaves out, with a warning, the symbolic links that cannot be followed.
+// ReadDir leaves out hidden names, and with a warning the symbolic links that cannot be followed.
 func (f folder) ReadDir(name string) ([]fs.DirEntry, error) {
 	file, _, err := f.openFile(name)
 	if err != nil {
@@ -73,8 +73,11 @@ func (f folder) ReadDir(name string) ([]fs.DirEntry, error) {
 	defer file.Close()
 	entries, err := file.ReadDir(-1)
 	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
+		if isHidden(entry.Name()) && !isDocument(entry.Name()) {
+			return true
+		}
 		if entry.Type()&fs.ModeSymlink == 0 {
-			return isHidden(entry.Name()) && !isDocument(entry.Name())
+			return false
 		}
 		link := path.Join(name, entry.Name())
 		cause := f.checkLink(link)

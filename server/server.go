@@ -67,8 +67,8 @@ type source interface {
 // New returns a handler that serves a node at the path "/". Use [http.StripPrefix] to serve it elsewhere.
 // The node's store must stay open while the handler is in use. ctx bounds only this call.
 //
-// Nothing above or beside the node is served, nor a hidden file, nor what an absolute symbolic link or one that
-// leaves the node's folder leads to. The handler authenticates nobody.
+// Nothing above or beside the node is served, nor a path with a hidden name, nor what an absolute symbolic link or one
+// that leaves the node's folder leads to. Any other link is followed, to a hidden file too. The handler authenticates nobody.
 func New(ctx context.Context, node zarr.Node, opts ...Option) (http.Handler, error) {
 	h := &handler{report: func(message string) { slog.Warn("zarr: " + message) }, warned: map[string]bool{}}
 	for _, opt := range opts {

@@ -133,7 +133,7 @@ func TestNothingOutsideIsServed(t *testing.T) {
 	plain(t, st, "open/a", []byte{1, 2}, nil)
 	links := map[string]string{
 		"relative": "../private", "absolute": filepath.Join(dir, "private"), "a/c/1": "../../../private/c/0",
-		"broken": "gone", "circle": ".", "inside": "a",
+		"broken": "gone", "circle": ".", "inside": "a", ".alias": "a",
 	}
 	for name, target := range links {
 		succeed(t, os.Symlink(target, filepath.Join(dir, "open", name)))
@@ -144,6 +144,9 @@ func TestNothingOutsideIsServed(t *testing.T) {
 	s := serve(t, st, "open")
 	s.want(t, 200, "/zarr.json", "/a/c/0", "/inside/c/0")
 	s.want(t, 403, "/relative/zarr.json", "/relative/c/0", "/absolute/c/0", "/a/c/1", "/.env", "/.git/config")
+	if got := s.ask("GET", "/zarr.json").Body.String(); strings.Contains(got, ".alias") {
+		t.Errorf("a hidden link is listed: %s", got)
+	}
 	s.want(t, 400, "/../private/c/0", "/a/../../private/c/0", "//private/c/0")
 	s.want(t, 404, "/.gozarr-append.json")
 	s.want(t, 500, "/broken/c/0")
@@ -154,6 +157,20 @@ func TestNothingOutsideIsServed(t *testing.T) {
 	}
 	succeed(t, os.RemoveAll(filepath.Join(dir, "open")))
 	s.want(t, 500, "/a/c/0")
+}
+
+func TestNamesThatClientsCannotReachAreToldOf(t *testing.T) {
+	st := store.Memory()
+	for _, name := range []string{".hidden", "50%", "a b", "no#1"} {
+		plain(t, st, "g/"+name, []byte{1}, nil)
+	}
+	s := serve(t, st, "g")
+	if got := s.ask("GET", "/zarr.json").Body.String(); strings.Contains(got, "hidden") || !strings.Contains(got, "no#1") {
+		t.Errorf("the members are %s", got)
+	}
+	if len(s.warnings) != 2 || !strings.HasPrefix(s.warnings[0], ".hidden is left out") || !strings.HasPrefix(s.warnings[1], "no#1 must be escaped") {
+		t.Errorf("the warnings are %q", s.warnings)
+	}
 }
 
 // failing fails for every chunk.

@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -138,11 +140,29 @@ func (s *stored) consolidate(ctx context.Context, dir string, group *metadata.No
 	if err != nil {
 		return nil, notAbsent(err)
 	}
-	doc, err := metadata.Consolidate(group.Format, group.Docs, members)
+	doc, err := metadata.Consolidate(group.Format, group.Docs, s.reachable(dir, members))
 	if err != nil {
 		return nil, err
 	}
 	return metadata.EncodeDoc(metadata.ConsolidatedName(group.Format), doc)
+}
+
+// needsEscapes matches a name that is another in a URL.
+var needsEscapes = regexp.MustCompile(`[#?]|%[[:xdigit:]]{2}`)
+
+// reachable leaves out the members of the group in dir that are not served, and warns of those that a client may miss.
+func (s *stored) reachable(dir string, members []metadata.Member) []metadata.Member {
+	return slices.DeleteFunc(members, func(m metadata.Member) bool {
+		name := keypath.Relative(s.dir, keypath.Join(dir, m.Path))
+		isLeftOut := slices.ContainsFunc(strings.Split(m.Path, "/"), isHidden)
+		switch {
+		case isLeftOut:
+			s.warn(name + " is left out: its name is hidden")
+		case needsEscapes.MatchString(path.Base(m.Path)):
+			s.warn(name + " must be escaped in a URL; a client that does not, such as zarr-python, reads only the fill value")
+		}
+		return isLeftOut
+	})
 }
 
 // notAbsent is for a failure to make an object that exists.
