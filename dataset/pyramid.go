@@ -93,6 +93,7 @@ func Scale(spacings ...float64) Option {
 }
 
 // Unit gives the unit of z, y and x in a pyramid, such as "micrometer". Lengths that the source states in another are converted.
+// If that unit is unknown, [Scale] must replace them.
 func Unit(name string) Option {
 	return Option{"Unit", func(s *job.Settings) { s.Pyramid.Unit = name }}
 }

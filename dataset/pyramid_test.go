@@ -340,6 +340,9 @@ func TestPyramidRefuses(t *testing.T) {
 		{plain, dataset.Scale(1), fs.ErrInvalid},
 		{plain, dataset.Scale(1, math.NaN()), fs.ErrInvalid},
 		{plain, dataset.Unit("second"), fs.ErrInvalid},
+		{zarr.Spec{Shape: []int{4, 4}, DType: nd.Uint8, Dims: []string{"y", "x"}, Attrs: zarr.Attrs{
+			"pixel_size": map[string]any{"x": 2}, "pixel_unit": map[string]any{"x": "thou"},
+		}}, dataset.Unit("nm"), fs.ErrInvalid},
 		{plain, dataset.Levels(65), fs.ErrInvalid},
 		{plain, dataset.Downsample("median"), fs.ErrInvalid},
 	} {

@@ -75,6 +75,8 @@ func editsOf(im *ome.Image, o job.Pyramid) ([]axisEdit, error) {
 		if o.Unit != "" && e.to.Type == ome.Space {
 			if factor, ok := ome.ConvertUnit(1, e.to.Unit, o.Unit); ok {
 				e.scale, e.translation = factor, factor
+			} else if e.to.Unit != "" && o.Scale == nil {
+				return nil, fmt.Errorf("%w: the source's unit %.40q cannot be converted to %s; give a scale too", fs.ErrInvalid, e.to.Unit, o.Unit)
 			}
 			e.to.Unit = o.Unit
 		}

@@ -21,7 +21,7 @@ var (
 )
 
 // valueAttrs say what the values mean, and so hold for every level. The source's other attributes stay with the first.
-var valueAttrs = []string{"scale_factor", "add_offset", "_FillValue", "missing_value", "_Unsigned", "units", "colormap"}
+var valueAttrs = []string{"scale_factor", "add_offset", "_FillValue", "missing_value", "_Unsigned", "units", "photometric", "colormap"}
 
 // Layout says how the levels of a pyramid are stored.
 type Layout struct {

@@ -9,12 +9,12 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks/downsample"
+	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/format/ome"
@@ -108,10 +108,16 @@ func build(im *ome.Image, source metadata.Spec, edits []axisEdit, o job.Pyramid)
 		return nil, err
 	}
 	im.Method = cmp.Or(o.Method, downsample.Mean)
-	im.DType = source.DType
+	im.DType = meantType(source)
 	im.Unscaled = false
 	p.reorder()
 	return p, p.addLevels(o.Levels)
+}
+
+// meantType returns the type in which values are compared and averaged: the stored one, with the sign that _Unsigned gives it.
+func meantType(source metadata.Spec) nd.DType {
+	encoding, _ := cf.Of(source.DType, nd.Fill{}, map[string]any{"_Unsigned": source.Attrs["_Unsigned"]}) // only packing fails
+	return encoding.Traits().Type
 }
 
 // tidy returns a product without the digits that only rounding has made.
@@ -222,16 +228,16 @@ func (p *Pyramid) averagesMissing() bool {
 	if p.Image.Method != downsample.Mean || len(p.Halvings) == 0 {
 		return false
 	}
-	fill, _ := p.source.Fill.(nd.Fill)
-	switch x := fill.Value().(type) {
-	case float32:
-		if math.IsNaN(float64(x)) {
-			return false
-		}
-	case float64:
-		if math.IsNaN(x) {
-			return false
+	t := p.source.DType
+	isNumber := func(fill nd.Fill) bool { return !fill.IsNull() && fmt.Sprint(fill.Value()) != "NaN" }
+	for _, name := range []string{cf.FillAttribute, "missing_value"} {
+		attribute := p.source.Attrs[name]
+		if fill, isOne := cf.DecodeFill(attribute, t); isNumber(fill) || !isOne && attribute != nil {
+			return true
 		}
 	}
-	return p.source.Attrs["_FillValue"] != nil || p.source.Attrs["missing_value"] != nil
+	// In Zarr v2, xarray's missing value is the fill value. Zero is only most writers' default.
+	fill, _ := p.source.Fill.(nd.Fill)
+	zero, _ := nd.NewFill(t, nil)
+	return p.source.Format == 2 && p.source.Dims != nil && p.Image.Version == "" && fill != zero && isNumber(fill)
 }

@@ -110,7 +110,10 @@ func TestUnits(t *testing.T) {
 		x        float64
 		from, to string
 		want     float64
-	}{{500, "nanometer", "µm", 0.5}, {1, "inch", "Millimetres", 25.4}, {90, "ms", "second", 0.09}, {2, "furlong", "furlong", 2}, {1, "ms", "m", 0}, {1, "", "m", 0}} {
+	}{
+		{500, "nanometer", "µm", 0.5}, {1, "inch", "Millimetres", 25.4}, {90, "ms", "second", 0.09}, {2, "furlong", "furlong", 2}, {1, "ms", "m", 0}, {1, "", "m", 0},
+		{1, "Mm", "mm", 1e9}, {1, "yd", "ft", 3}, {5, "ps", "fs", 5000},
+	} {
 		if got, ok := ConvertUnit(c.x, c.from, c.to); got != c.want || ok != (c.want != 0) {
 			t.Errorf("%v: got %v, %v", c, got, ok)
 		}

@@ -51,13 +51,23 @@ var units = func() map[string]unit {
 	return all
 }()
 
-var unitSpellings = map[string]string{
-	"\u00c5": "angstrom", "\u212b": "angstrom", "pm": "picometer", "nm": "nanometer",
-	"µm": "micrometer", "μm": "micrometer", "um": "micrometer", "micron": "micrometer", "microns": "micrometer",
-	"mm": "millimeter", "cm": "centimeter", "dm": "decimeter", "m": "meter", "km": "kilometer", "in": "inch", "ft": "foot",
-	"ps": "picosecond", "ns": "nanosecond", "µs": "microsecond", "μs": "microsecond", "us": "microsecond",
-	"ms": "millisecond", "msec": "millisecond", "s": "second", "sec": "second", "min": "minute", "h": "hour", "hr": "hour", "d": "day",
-}
+// unitSpellings has the symbols of OME-XML, and what ImageJ writes.
+var unitSpellings = func() map[string]string {
+	all := map[string]string{
+		"\u00c5": "angstrom", "\u212b": "angstrom", "micron": "micrometer", "microns": "micrometer",
+		"in": "inch", "ft": "foot", "yd": "yard", "mi": "mile", "pc": "parsec",
+		"msec": "millisecond", "sec": "second", "min": "minute", "h": "hour", "hr": "hour", "d": "day",
+	}
+	for symbol, prefix := range map[string]string{
+		"y": "yocto", "z": "zepto", "a": "atto", "f": "femto", "p": "pico", "n": "nano", "\u00b5": "micro", "\u03bc": "micro", "u": "micro",
+		"m": "milli", "c": "centi", "d": "deci", "": "", "h": "hecto", "k": "kilo",
+		"M": "mega", "G": "giga", "T": "tera", "P": "peta", "E": "exa", "Z": "zetta", "Y": "yotta",
+	} {
+		all[symbol+"m"] = prefix + "meter"
+		all[symbol+"s"] = prefix + "second"
+	}
+	return all
+}()
 
 // UnitName returns the specification's name for a unit such as "µm", "microns" or "nanometres". An unknown one stays as it is.
 func UnitName(spelling string) string {

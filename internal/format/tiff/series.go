@@ -55,7 +55,7 @@ func (c *Calibration) setStep(axis byte, size float64, unit string) {
 	if !(size > 0) || math.IsInf(size, 0) {
 		return
 	}
-	if unit == "pixel" || unit == "pixels" {
+	if unit == "pixel" || unit == "pixels" || unit == "reference frame" {
 		unit = ""
 	}
 	if c.Steps == nil {
