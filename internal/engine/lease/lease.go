@@ -91,10 +91,14 @@ func announce(ctx context.Context, st store.Writer, dir, job string) (c *claim, 
 	c.extend(began)
 	// The job may still have to store its journal after ctx has ended.
 	beating, stop := context.WithCancel(context.WithoutCancel(ctx))
+	renewing, abort := context.WithCancel(context.WithoutCancel(ctx))
 	var heartbeat sync.WaitGroup
-	heartbeat.Go(func() { c.beat(beating) })
+	heartbeat.Go(func() { c.beat(beating, renewing) })
 	c.endHeartbeat = func() {
 		stop()
+		// A renewal that is cancelled may still arrive, after its removal. The next job would wait for it to lapse.
+		defer time.AfterFunc(renewEvery, abort).Stop()
+		defer abort()
 		heartbeat.Wait()
 	}
 	return c, nil
@@ -117,11 +121,12 @@ func (c *claim) withdraw(ctx context.Context) {
 	}
 }
 
-// beat renews the claim until ctx ends. A failure matters only once a write finds that the claim has lapsed.
-func (c *claim) beat(ctx context.Context) {
+// beat renews the claim until ctx ends, each time within the context renewing.
+// A failure matters only once a write finds that the claim has lapsed.
+func (c *claim) beat(ctx, renewing context.Context) {
 	for sleep(ctx, renewEvery) == nil {
 		c.renewing <- struct{}{}
-		_ = c.renew(ctx)
+		_ = c.renew(renewing)
 		<-c.renewing
 	}
 }

@@ -170,3 +170,31 @@ func TestAnOwnerThatCannotRenewGivesUp(t *testing.T) {
 		}
 	})
 }
+
+// slow is a store whose writes take a second to arrive, whether or not the sender waits for that.
+type slow struct{ *store.MemoryStore }
+
+func (s slow) Put(ctx context.Context, key string, value []byte, cond store.Condition) error {
+	arrived := make(chan error, 1)
+	time.AfterFunc(time.Second, func() { arrived <- s.MemoryStore.Put(context.WithoutCancel(ctx), key, value, cond) })
+	select {
+	case err := <-arrived:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func TestAJobThatEndsDuringARenewalLeavesNoHeartbeat(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		st := slow{store.Memory()}
+		err := hold(t, st, "copy", func(store.Writer) error {
+			time.Sleep(renewEvery + time.Second/2)
+			return nil
+		})
+		time.Sleep(term)
+		if left, _ := Claims(t.Context(), st, "d"); left != nil || err != nil {
+			t.Errorf("%v are left, and the job got %v", left, err)
+		}
+	})
+}
