@@ -29,7 +29,7 @@ type Problem string
 // The problems. Only the first two keep values from being read.
 const (
 	// ProblemDamaged is a chunk or a document that does not decode, consolidated metadata that is out of date,
-	// or OME-Zarr metadata that cannot be read or lists what is not there.
+	// the record of an append that has replaced only some values, or OME-Zarr metadata that cannot be read or lists what is not there.
 	ProblemDamaged Problem = "damaged"
 	// ProblemUnreadable is an object that the store would not give, or a node that uses a codec or an extension that is not supported.
 	ProblemUnreadable Problem = "unreadable"
@@ -89,6 +89,9 @@ func Verify(ctx context.Context, node zarr.Node, report func(Finding), opts ...O
 		return nil, err
 	}
 	if err := v.gather(ctx, root); err != nil {
+		return nil, err
+	}
+	if _, err := v.checkReplacing(ctx, keypath.Ancestors(v.root)...); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(v.arrays, func(a, b *handle.Node) int { return strings.Compare(a.Path, b.Path) })
@@ -192,6 +195,9 @@ func (v *verifier) checkJobFile(ctx context.Context, dir, name string) (err erro
 	case hierarchy.WorkFolder, hierarchy.CopyRecordName:
 		err = hierarchy.CheckFinished(ctx, v.st, dir)
 	case hierarchy.AppendRecordName:
+		if isMixed, err := v.checkReplacing(ctx, dir); isMixed || err != nil {
+			return err
+		}
 		err = hierarchy.CheckNoAppend(ctx, v.st, dir, dir)
 	}
 	if errors.Is(err, ErrUnfinished) || errors.Is(err, zarr.ErrAppending) {
@@ -199,6 +205,16 @@ func (v *verifier) checkJobFile(ctx context.Context, dir, name string) (err erro
 		return nil
 	}
 	return err
+}
+
+// checkReplacing reports an append to one of some folders that may have left old values beside new ones below the root.
+func (v *verifier) checkReplacing(ctx context.Context, dirs ...string) (isMixed bool, err error) {
+	record, err := hierarchy.FindReplacing(ctx, v.st, v.root, dirs...)
+	if record == nil || record.Replacing != hierarchy.ReplacingSaved {
+		return false, err
+	}
+	v.found(ProblemDamaged, record.Key(), fmt.Errorf("%w, and each value that it replaces may be old or new; finish or discard it", zarr.ErrAppending))
+	return true, nil
 }
 
 func (v *verifier) gatherUnlisted(ctx context.Context, group *handle.Node, listErr error) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"sync"
 
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/format/grid"
@@ -28,7 +29,7 @@ func (inv *Inventory) Guarded(ctx context.Context, byVersion bool) (*handle.Node
 	if err != nil {
 		return nil, err
 	}
-	return n.Through(guarded{objects.Wrapper{Store: n.Store}, inv, keys, n.Array.Grid.Counts(n.Array.Shape), byVersion})
+	return n.Through(guarded{objects.Wrapper{Store: n.Store}, inv, keys, n.Array.Grid.Counts(n.Array.Shape), byVersion, new(relisting)})
 }
 
 type guarded struct {
@@ -37,6 +38,7 @@ type guarded struct {
 	keys      grid.Keys
 	counts    []int
 	byVersion bool
+	relisting *relisting
 }
 
 func (g guarded) Open(ctx context.Context, key string, first store.Range) (store.Object, error) {
@@ -63,34 +65,90 @@ func (g guarded) Open(ctx context.Context, key string, first store.Range) (store
 	return object, nil
 }
 
-// checkAppendedTo fails unless a chunk reaches beyond the array's edge, and the same array is growing.
+// checkAppendedTo fails unless a chunk reaches beyond the array's edge, and the same array is growing there.
 func (g guarded) checkAppendedTo(ctx context.Context, coords []int) error {
-	n := g.inventory.node
-	onEdge := false
-	for axis, at := range coords {
-		start, size := n.Array.Grid[axis].Bounds(at)
-		onEdge = onEdge || size > n.Array.Shape[axis]-start
-	}
-	if !onEdge || n.Watch == nil {
+	if !g.isOnEdge(coords, nil) || g.inventory.node.Watch == nil {
 		return errReplaced
 	}
 	if err := g.checkFirstUnchanged(ctx); err != nil {
 		return err
 	}
+	grown, err := g.findGrowth(ctx)
+	if err != nil {
+		return err
+	}
+	if !g.isOnEdge(coords, grown) {
+		return errReplaced
+	}
+	return g.checkRestUnchanged(ctx, grown)
+}
+
+// isOnEdge reports whether a chunk reaches beyond the array's edge along an axis
+// that is longer in the shape grown, or along any axis if that is nil.
+func (g guarded) isOnEdge(coords, grown []int) bool {
+	a := g.inventory.node.Array
+	for axis, at := range coords {
+		start, size := a.Grid[axis].Bounds(at)
+		if size > a.Shape[axis]-start && (grown == nil || grown[axis] > a.Shape[axis]) {
+			return true
+		}
+	}
+	return false
+}
+
+// findGrowth returns the array's stored shape, or nil if a writer is at work beyond
+// its edge. It fails if an append is replacing old values.
+func (g guarded) findGrowth(ctx context.Context) ([]int, error) {
+	n := g.inventory.node
 	// An append stores its shapes before it removes its record, so the record is read first.
 	appending, err := hierarchy.FindAppend(ctx, n.Store, n.Path, append(keypath.Ancestors(n.Path), n.Path)...)
+	if appending != nil && appending.Replaces(n.Path) {
+		return nil, errReplaced
+	}
 	if appending != nil || err != nil {
-		return err
+		return nil, err
 	}
 	streaming, err := objects.Exists(ctx, n.Store, keypath.Join(n.Path, hierarchy.StreamClaimName))
 	if streaming || err != nil {
+		return nil, err
+	}
+	return n.Watch.Shape(ctx)
+}
+
+// relisting lets the readers of one array share a second listing.
+type relisting struct {
+	mu     sync.Mutex
+	passed bool
+}
+
+// checkRestUnchanged fails if a chunk away from the growing edge has changed, which tells that an append
+// that has ended replaced steps too. It passes only once, so that the cost does not grow with the chunks on the edge.
+func (g guarded) checkRestUnchanged(ctx context.Context, grown []int) error {
+	g.relisting.mu.Lock()
+	defer g.relisting.mu.Unlock()
+	if g.relisting.passed {
+		return nil
+	}
+	then := g.inventory
+	now, err := TakeInventory(ctx, then.node, 0)
+	if err != nil {
 		return err
 	}
-	shape, err := n.Watch.Shape(ctx)
-	if err == nil && slices.Equal(shape, n.Array.Shape) {
-		return errReplaced
+	for _, cell := range slices.Concat(then.Cells, now.Cells) {
+		if then.versionOf(cell) != now.versionOf(cell) && !g.isOnEdge(Unravel(cell, g.counts), grown) {
+			return errReplaced
+		}
 	}
-	return err
+	g.relisting.passed = true
+	return nil
+}
+
+// versionOf returns the hash of a cell's version, or 0 if the listing gave none.
+func (inv *Inventory) versionOf(cell int) uint64 {
+	if place, listed := slices.BinarySearch(inv.Cells, cell); listed && inv.Versions != nil {
+		return inv.Versions[place]
+	}
+	return 0
 }
 
 // checkFirstUnchanged tells an array that has grown from a larger one that has replaced it.

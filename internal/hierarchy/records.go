@@ -28,6 +28,13 @@ const (
 // RecordVersion is the version of every record and journal that a job stores.
 const RecordVersion = 1
 
+// ExtendedAppendVersion is that of an append which replaces steps or grows an axis without a name.
+// A program that knows only RecordVersion would undo it wrongly.
+const ExtendedAppendVersion = 2
+
+// ReplacingSaved is the stage of an append in which each value that it replaces may be old or new.
+const ReplacingSaved = "saved"
+
 // The states of a copy's record, in order. That of a removal has only the first.
 const (
 	// StateClearing means that the old nodes are not yet all gone.
@@ -39,6 +46,10 @@ const (
 
 // LoadRecord reads a JSON file of a job, whose field "version" must be RecordVersion.
 func LoadRecord(ctx context.Context, st store.Store, key string, value any) (found bool, err error) {
+	return loadRecord(ctx, st, key, value, RecordVersion)
+}
+
+func loadRecord(ctx context.Context, st store.Store, key string, value any, latest int) (found bool, err error) {
 	data, err := objects.Read(ctx, st, key, metadata.MaxDocumentBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
@@ -48,8 +59,8 @@ func LoadRecord(ctx context.Context, st store.Store, key string, value any) (fou
 	}
 	var head struct{ Version int }
 	err = json.Unmarshal(data, &head)
-	if err == nil && head.Version != RecordVersion {
-		return true, fmt.Errorf("%s has version %d, and this program knows only %d: %w", key, head.Version, RecordVersion, errors.ErrUnsupported)
+	if err == nil && (head.Version < RecordVersion || head.Version > latest) {
+		return true, fmt.Errorf("%s has version %d, and this program knows only %d: %w", key, head.Version, latest, errors.ErrUnsupported)
 	}
 	if err := errors.Join(err, json.Unmarshal(data, value)); err != nil {
 		return true, fmt.Errorf("%s is %w: %w", key, errs.ErrDamaged, err)
@@ -102,18 +113,36 @@ type Append struct {
 	Lengths map[string]any
 	// Writing says that no shape has been changed yet.
 	Writing bool
+	// Replaced has the paths, below Dir, of the arrays in which old values change. Replacing is the stage of that.
+	Replaced  map[string]any
+	Replacing string
+	// isLater says that the record has a version that this program does not know.
+	isLater bool
+}
+
+// Key returns that of the record.
+func (a *Append) Key() string { return keypath.Join(a.Dir, AppendRecordName) }
+
+// Replaces reports whether the append may change old values of an array at or below path.
+func (a *Append) Replaces(path string) bool {
+	for array := range a.Replaced {
+		if keypath.IsWithin(keypath.Join(a.Dir, array), path) {
+			return true
+		}
+	}
+	return a.isLater
 }
 
 // FindAppend returns an unfinished append to one of some folders that grows an array at or below path, or nil.
 func FindAppend(ctx context.Context, st store.Store, path string, dirs ...string) (*Append, error) {
 	for _, dir := range dirs {
 		record := &Append{Dir: dir}
-		found, err := LoadRecord(ctx, st, keypath.Join(dir, AppendRecordName), record)
+		found, err := loadRecord(ctx, st, record.Key(), record, ExtendedAppendVersion)
 		switch {
 		case err != nil && !isUnintelligible(err):
 			return nil, err
 		case found && (err != nil || record.Lengths == nil):
-			return record, nil // it may be about any array
+			return &Append{Dir: dir, isLater: errors.Is(err, errors.ErrUnsupported)}, nil // it may be about any array
 		}
 		for array := range record.Lengths {
 			if keypath.IsWithin(keypath.Join(dir, array), path) {
@@ -130,5 +159,36 @@ func CheckNoAppend(ctx context.Context, st store.Store, path string, dirs ...str
 	if record == nil {
 		return err
 	}
-	return fmt.Errorf("%w (%s); finish or discard it first", errs.ErrAppending, keypath.Join(record.Dir, AppendRecordName))
+	return fmt.Errorf("%w (%s); finish or discard it first", errs.ErrAppending, record.Key())
+}
+
+// FindReplacing is FindAppend for an append that changes old values. It passes over a record that may not be read.
+func FindReplacing(ctx context.Context, st store.Store, path string, dirs ...string) (*Append, error) {
+	records := make([]*Append, len(dirs))
+	err := sched.Each(ctx, store.TraitsOf(st).Reads, len(dirs), func(i int) (err error) {
+		if records[i], err = FindAppend(ctx, st, path, dirs[i]); errors.Is(err, fs.ErrPermission) {
+			return nil
+		}
+		return err
+	})
+	for _, record := range records {
+		if record != nil && record.Replaces(path) {
+			return record, nil
+		}
+	}
+	return nil, err
+}
+
+// RemoveStreamClaim removes any claim from the folder dir, and so makes its stream fail.
+func RemoveStreamClaim(ctx context.Context, st store.Store, dir string) error {
+	writer, err := objects.Writer(st)
+	if err != nil {
+		return err
+	}
+	key := keypath.Join(dir, StreamClaimName)
+	exists, err := objects.Exists(ctx, st, key)
+	if !exists {
+		return err
+	}
+	return errs.In(key, writer.Delete(ctx, key, store.Condition{}))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -20,7 +21,7 @@ var errUnsettled = errors.New("the source's arrays keep changing while they are 
 
 // LoadSource loads the source of a job, and has survey look at its objects. It does both again if
 // the nodes change meanwhile, since the objects may then be those of other arrays. It refuses
-// a group that another job has changed only in part, since what opens of that is no whole dataset.
+// what another job has changed only in part, since that is no whole dataset.
 func LoadSource(ctx context.Context, st store.Store, dir string, survey func(Tree) error) error {
 	const strictTries, tries = 2, 6
 	for try := range tries {
@@ -49,6 +50,9 @@ func LoadSource(ctx context.Context, st store.Store, dir string, survey func(Tre
 // loaded either still has its record, or has since changed one of the nodes.
 func (t Tree) checkSettled(ctx context.Context) error {
 	st, dir := t[0].Store, t[0].Path
+	if err := t.checkNotReplacing(ctx); err != nil {
+		return err
+	}
 	if t[0].Array != nil {
 		now, err := hierarchy.Load(ctx, st, dir)
 		if err == nil && !SameDocs(now, t[0].Node.Node) {
@@ -57,7 +61,7 @@ func (t Tree) checkSettled(ctx context.Context) error {
 		return err
 	}
 	if t[0].listing == nil {
-		return nil // a store without a listing shows no records
+		return nil // a store without a listing shows no other records
 	}
 	// Each record is read before the nodes that it speaks of, since it goes after they have changed.
 	if err := checkNotPublishing(ctx, st, dir, keypath.Ancestors(dir)); err != nil {
@@ -85,6 +89,23 @@ func (t Tree) checkSettled(ctx context.Context) error {
 	return nil
 }
 
+// checkNotReplacing fails if an append that has not ended changes old values of one of the tree's arrays.
+func (t Tree) checkNotReplacing(ctx context.Context) error {
+	st, dir := t[0].Store, t[0].Path
+	if _, isForeign := store.As[virtual.Foreign](st); isForeign {
+		return nil
+	}
+	targets := keypath.Ancestors(dir)
+	for _, m := range t {
+		targets = append(targets, m.Path)
+	}
+	record, err := hierarchy.FindReplacing(ctx, st, dir, targets...)
+	if record == nil {
+		return err
+	}
+	return fmt.Errorf("in the source, %w (%s), and may have replaced only some of its steps", errs.ErrAppending, record.Key())
+}
+
 // SameDocs reports whether two nodes have the same metadata.
 func SameDocs(a, b *metadata.Node) bool {
 	return maps.EqualFunc(a.Docs, b.Docs, func(x, y metadata.Doc) bool { return jsondoc.Equal(x, y) })
@@ -98,8 +119,7 @@ func checkNotPublishing(ctx context.Context, st store.Store, dir string, targets
 			return err
 		}
 		if stopped != nil && !stopped.Writing {
-			key := keypath.Join(target, hierarchy.AppendRecordName)
-			return fmt.Errorf("in the source, %w (%s), and may have grown only some arrays", errs.ErrAppending, key)
+			return fmt.Errorf("in the source, %w (%s), and may have grown only some arrays", errs.ErrAppending, stopped.Key())
 		}
 	}
 	return nil

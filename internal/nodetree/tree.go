@@ -176,11 +176,14 @@ func (t Tree) Arrays() map[string]*handle.Node {
 	return arrays
 }
 
-// CheckStillThere fails if one of the tree's arrays has been removed, replaced or
-// shrunk. A job calls it last, since the chunks that it found absent may have gone with their array.
+// CheckStillThere fails if one of the tree's arrays has been removed, replaced or shrunk, or if an append is
+// replacing its steps. A job calls it last, since the chunks that it found absent may have gone with their array.
 func (t Tree) CheckStillThere(ctx context.Context) error {
 	if file, isForeign := store.As[virtual.Foreign](t[0].Store); isForeign {
 		return file.CheckUnchanged(ctx)
+	}
+	if err := t.checkNotReplacing(ctx); err != nil {
+		return err
 	}
 	return sched.Each(ctx, store.TraitsOf(t[0].Store).Reads, len(t), func(i int) error {
 		if t[i].Array == nil {

@@ -46,6 +46,11 @@ func (c *checker) checkAlignment(ctx context.Context) error {
 		if above == nil {
 			continue
 		}
+		if c.hasSlipped(group, above.group) {
+			c.Add(keypath.Relative(c.root, group), cf.Difference{Weight: cf.Mislabelled, Text: fmt.Sprintf(
+				"the axis %q has the length %d here and %d in %q, so steps that the source has together would part; resize the group above, or finish a resize that was stopped",
+				c.axis.Name, c.axes[group].start, above.lengths[0], "/"+above.group)})
+		}
 		parts, err := c.wouldPart(ctx, groupAxis{group, c.axes[group].lengths()}, *above)
 		if err != nil {
 			return err
@@ -56,6 +61,15 @@ func (c *checker) checkAlignment(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// hasSlipped reports whether a group that has no coordinate to label its steps is as long as one above it in the source, but not in the target.
+func (c *checker) hasSlipped(group, above string) bool {
+	own, other := c.axes[group], c.axes[above]
+	if other == nil || own.start == other.start || matching.IsCoordinate(c.to.Nodes[keypath.Join(group, c.axis.Name)], c.axis.Name) {
+		return false
+	}
+	return !c.axis.Numbered && own.source.Array.Shape[own.axis] == other.source.Array.Shape[other.axis]
 }
 
 // groupAxis is the appended axis in one group of the target, with its length before and after.

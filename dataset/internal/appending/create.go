@@ -37,7 +37,8 @@ func RunOrCreate(ctx context.Context, dst store.Store, path string, src store.St
 	if err != nil {
 		return err
 	}
-	if exists && stopped == nil {
+	// A move that has arrived still needs its record to finish.
+	if exists && (stopped == nil || stopped.MovedTo != "" && stopped.State == hierarchy.StatePublished) {
 		return Run(ctx, dst, path, src, srcPath, dim, s)
 	}
 	copied, err := planCreation(ctx, src, srcPath, dim, s)
@@ -76,8 +77,11 @@ func RunOrCreate(ctx context.Context, dst store.Store, path string, src store.St
 	return RunOrCreate(ctx, dst, path, src, srcPath, dim, s)
 }
 
-// copyRecord is what an append needs of the record of a copy or a removal. The latter has no Source.
-type copyRecord struct{ State, Source string }
+// copyRecord is what an append needs of the record of a copy, a move or a removal. The last has no Source.
+type copyRecord struct {
+	State, Source string
+	MovedTo       string `json:"moved_to"`
+}
 
 // loadCopyRecord returns nil if there is none.
 func loadCopyRecord(ctx context.Context, st store.Store, path string) (*copyRecord, error) {

@@ -19,10 +19,6 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-// extendedVersion is that of a record with Axes or Replaced, which a program that knows only version 1 would undo
-// wrongly. Whoever reads records through package hierarchy takes such a one to be about every array, and past writing.
-const extendedVersion = 2
-
 // appendRecord keeps other changes of shape out, and tells a rerun where this one began.
 type appendRecord struct {
 	Version int    `json:"version"`
@@ -33,6 +29,8 @@ type appendRecord struct {
 	// Writing says that no shape has been changed yet, so that an array that has
 	// grown holds the values of somebody else.
 	Writing bool `json:"writing,omitempty"`
+
+	// A record with Axes or Replaced has the extended version.
 
 	// Axes has the number of the axis in the arrays that do not call it Dim.
 	Axes map[string]int `json:"axes,omitempty"`
@@ -54,12 +52,12 @@ func newRecord(source, dim string, pairs []*pairing) appendRecord {
 		r.Lengths[p.path] = p.lengths()
 		if r.axisOf(p.path, p.target.Array) != p.axis {
 			r.Axes[p.path] = p.axis
-			r.Version = extendedVersion
+			r.Version = hierarchy.ExtendedAppendVersion
 		}
 		if len(p.steps.to) > 0 {
 			r.Replaced[p.path] = replacement{Steps: runsOf(p.steps.to), Shape: p.target.Array.Shape}
 			r.Replacing = stageSaving
-			r.Version = extendedVersion
+			r.Version = hierarchy.ExtendedAppendVersion
 		}
 	}
 	return r
@@ -82,8 +80,8 @@ func parseRecord(data []byte) (*appendRecord, error) {
 	r := new(appendRecord)
 	var head struct{ Version int }
 	err := json.Unmarshal(data, &head)
-	if err == nil && head.Version != hierarchy.RecordVersion && head.Version != extendedVersion {
-		return nil, fmt.Errorf("has version %d, and this program knows only up to %d: %w", head.Version, extendedVersion, errors.ErrUnsupported)
+	if err == nil && head.Version != hierarchy.RecordVersion && head.Version != hierarchy.ExtendedAppendVersion {
+		return nil, fmt.Errorf("has version %d, and this program knows only up to %d: %w", head.Version, hierarchy.ExtendedAppendVersion, errors.ErrUnsupported)
 	}
 	if err := errors.Join(err, json.Unmarshal(data, r)); err != nil {
 		return nil, fmt.Errorf("is %w: %w", errs.ErrDamaged, err)

@@ -27,7 +27,7 @@ import (
 
 const (
 	stageSaving = "saving"
-	stageSaved  = "saved"
+	stageSaved  = hierarchy.ReplacingSaved
 	stageDone   = "done"
 )
 
