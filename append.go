@@ -121,7 +121,7 @@ func (a *Array) giveBack(ctx context.Context, p place) error {
 		}
 		shape := slices.Clone(stored.Array.Shape)
 		if shape[p.axis] > p.end {
-			return nil, errResized
+			return nil, handle.ErrResized
 		}
 		shape[p.axis] = min(shape[p.axis], p.start)
 		return shape, nil
@@ -134,6 +134,6 @@ func (a *Array) giveBack(ctx context.Context, p place) error {
 		return fmt.Errorf("positions %d to %d of axis %d stay in the array without their values: %w", p.start, p.end-1, p.axis, err)
 	}
 	// What this leaves lies beyond the edge, where growing erases or overwrites it.
-	_ = a.eraseCutOff(ctx, p.node)
+	_ = eraseCutOff(ctx, p.node, p.node.Pipeline.Shape)
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -143,7 +144,7 @@ func (a *Array) WriteChunk(ctx context.Context, coords []int, data []byte) error
 	if onEdge {
 		pipe = pipe.Guarded(func(ctx context.Context) error {
 			// The bytes replace whatever an append has stored beyond the edge.
-			if err := cmp.Or(removeClaim(ctx, a.Store(), a.Path()), a.checkNoAppend(ctx)); err != nil {
+			if err := cmp.Or(hierarchy.RemoveStreamClaim(ctx, a.Store(), a.Path()), a.checkNoAppend(ctx)); err != nil {
 				return err
 			}
 			return check(ctx, false)

@@ -121,7 +121,7 @@ func (c *creation) save(ctx context.Context, st store.Writer) error {
 	if err := hierarchy.CheckFinished(ctx, st, c.missing...); err != nil {
 		return err
 	}
-	occupied, err := isOccupied(ctx, st, c.path)
+	occupied, err := hierarchy.IsOccupied(ctx, st, c.path)
 	switch {
 	case err != nil:
 		return err

@@ -34,11 +34,6 @@ func Delete(ctx context.Context, st store.Store, path string) error {
 	})
 }
 
-// isOccupied reports whether a folder holds a node, or an unfinished copy or removal.
-func isOccupied(ctx context.Context, st store.Store, path string) (bool, error) {
-	return hierarchy.IsOccupied(ctx, st, path)
-}
-
 // own calls work while no job runs at, above or below a path.
 func own(ctx context.Context, st store.Writer, path, job string, work func(owned store.Writer) error) error {
 	owner := hierarchy.NewOwner(st, path)

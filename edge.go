@@ -20,7 +20,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"io/fs"
-	"slices"
 	"time"
 
 	"github.com/gozarr/zarr/internal/engine/objects"
@@ -29,7 +28,6 @@ import (
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
-	"github.com/gozarr/zarr/store"
 )
 
 // checkNoAppend fails if dataset.Append has begun to extend the array, alone or with a group above it.
@@ -73,50 +71,14 @@ func (a *Array) checkClaim(ctx context.Context, claim []byte) error {
 	return err
 }
 
-// removeClaim removes any claim from the folder dir, and so makes its stream fail.
-func removeClaim(ctx context.Context, st store.Store, dir string) error {
-	writer, err := objects.Writer(st)
-	if err != nil {
-		return err
-	}
-	key := keypath.Join(dir, hierarchy.StreamClaimName)
-	exists, err := objects.Exists(ctx, st, key)
-	if !exists {
-		return err
-	}
-	return errs.In(key, writer.Delete(ctx, key, store.Condition{}))
-}
-
-// errResized stops an erasure, since what it would erase may be inside the array.
-var errResized = errors.New("another writer has resized the array")
-
-// eraseBeyond erases what lies inside the shape of node and beyond shape, for as long as that is the stored one.
-func (a *Array) eraseBeyond(ctx context.Context, node *handle.Node, shape []int) error {
-	guard := func(ctx context.Context) error {
-		if err := removeClaim(ctx, a.Store(), a.Path()); err != nil {
-			return err
-		}
-		// An append stores its shapes before it removes its record, so the record is read first.
-		if err := a.checkNoAppend(ctx); err != nil {
-			return err
-		}
-		stored, err := node.Watch.Shape(ctx)
-		if err == nil && !slices.Equal(stored, shape) {
-			return errResized
-		}
-		return err
-	}
-	return node.Pipeline.Guarded(guard).Shrink(ctx, shape)
-}
-
-// eraseCutOff erases what lies inside the shape of node and beyond the stored one, whatever that becomes.
-func (a *Array) eraseCutOff(ctx context.Context, node *handle.Node) error {
+// eraseCutOff erases what lies inside reach and beyond the stored shape, whatever that becomes.
+func eraseCutOff(ctx context.Context, node *handle.Node, reach []int) error {
 	for {
 		shape, err := node.Watch.Shape(ctx)
 		if err == nil {
-			err = a.eraseBeyond(ctx, node, shape)
+			err = node.EraseBeyond(ctx, reach, shape)
 		}
-		if !errors.Is(err, errResized) {
+		if !errors.Is(err, handle.ErrResized) {
 			return err
 		}
 	}

@@ -53,7 +53,7 @@ func (a *Array) Resize(ctx context.Context, shape []int) error {
 	}
 	old, eraseErr := a.current().With(before)
 	if eraseErr == nil {
-		eraseErr = a.eraseCutOff(ctx, old)
+		eraseErr = eraseCutOff(ctx, old, old.Array.Shape)
 	}
 	if eraseErr != nil {
 		return errors.Join(err, fmt.Errorf("the array has its new shape, but some of what was cut off is still stored until it is resized to that shape again: %w", eraseErr))
@@ -70,9 +70,7 @@ func (a *Array) eraseLeftovers(ctx context.Context, node *handle.Node) error {
 	if err != nil {
 		return err
 	}
-	whole := *node
-	whole.Pipeline = node.Pipeline.WithShape(reach)
-	return a.eraseCutOff(ctx, &whole)
+	return eraseCutOff(ctx, node, reach)
 }
 
 // exceeds reports whether shape is longer than other on any axis.
@@ -133,8 +131,8 @@ func (a *Array) prepareResize(ctx context.Context, stored *metadata.Node, shape 
 	if err != nil {
 		return err
 	}
-	err = a.eraseBeyond(ctx, grown, stored.Array.Shape)
-	if errors.Is(err, errResized) {
+	err = grown.EraseBeyond(ctx, grown.Array.Shape, stored.Array.Shape)
+	if errors.Is(err, handle.ErrResized) {
 		return store.ErrConflict // the change starts again
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 	"github.com/gozarr/zarr/internal/engine/pipeline"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -49,7 +50,7 @@ func (t *streamTarget) store(ctx context.Context, s slab) error {
 	} else {
 		err = t.storeInside(ctx, s)
 	}
-	if errors.Is(err, errClaimLost) || errors.Is(err, errResized) {
+	if errors.Is(err, errClaimLost) || errors.Is(err, handle.ErrResized) {
 		return fmt.Errorf("%w: %w", store.ErrConflict, err)
 	}
 	return err
@@ -143,7 +144,7 @@ func (t *streamTarget) compareShape(stored []int) error {
 	case !slices.Equal(stored[1:], known[1:]):
 		return fmt.Errorf("%w: the array was resized to %v during the stream", nd.ErrShape, stored)
 	case stored[0] != known[0]:
-		return fmt.Errorf("%w from %d planes to %d, so its end is not where the stream would write", errResized, known[0], stored[0])
+		return fmt.Errorf("%w from %d planes to %d, so its end is not where the stream would write", handle.ErrResized, known[0], stored[0])
 	}
 	return nil
 }
@@ -213,9 +214,9 @@ func (t *streamTarget) close(ctx context.Context) {
 	ctx, cancel := cleanupContext(ctx)
 	defer cancel()
 	if t.array.checkClaim(ctx, t.claim) == nil {
-		_ = removeClaim(ctx, t.array.Store(), t.array.Path())
+		_ = hierarchy.RemoveStreamClaim(ctx, t.array.Store(), t.array.Path())
 		if t.reached != nil {
-			_ = t.array.eraseCutOff(ctx, t.reached)
+			_ = eraseCutOff(ctx, t.reached, t.reached.Pipeline.Shape)
 		}
 	}
 	t.claim = nil

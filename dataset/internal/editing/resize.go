@@ -214,7 +214,7 @@ func (r *resizing) apply(ctx context.Context, arrays []reshaped) error {
 		if !exceeds(a.now.Array.Shape, a.old.Array.Shape) {
 			return nil
 		}
-		return r.erase(ctx, a.now, a.now.Array.Shape, a.old.Array.Shape)
+		return a.now.EraseBeyond(ctx, a.now.Array.Shape, a.old.Array.Shape)
 	})
 	if err != nil {
 		return err
@@ -246,7 +246,7 @@ func (r *resizing) apply(ctx context.Context, arrays []reshaped) error {
 func (r *resizing) storeShape(ctx context.Context, a *reshaped) error {
 	choose := func(stored *metadata.Node) ([]int, error) {
 		if !slices.Equal(stored.Array.Shape, a.old.Array.Shape) {
-			return nil, errResized
+			return nil, fmt.Errorf("the array has %w: %w", errs.ErrChanged, handle.ErrResized)
 		}
 		return a.now.Array.Shape, a.old.CheckSame(a.old.Path, stored)
 	}
@@ -254,13 +254,11 @@ func (r *resizing) storeShape(ctx context.Context, a *reshaped) error {
 	return err
 }
 
-var errResized = fmt.Errorf("the array has %w: another writer has resized it meanwhile", errs.ErrChanged)
-
 // eraseCutOff erases what this run has cut off an array, or what a run that was stopped may have.
 func (r *resizing) eraseCutOff(ctx context.Context, a *reshaped) error {
 	old, now := a.old.Array.Shape, a.now.Array.Shape
 	if exceeds(old, now) {
-		return r.erase(ctx, a.old, old, now)
+		return a.old.EraseBeyond(ctx, old, now)
 	}
 	if exceeds(now, old) || a.now.Unreadable != nil || a.now.Pipeline.CheckEncode() != nil {
 		return nil
@@ -272,23 +270,7 @@ func (r *resizing) eraseCutOff(ctx context.Context, a *reshaped) error {
 	if err != nil {
 		return err
 	}
-	return r.erase(ctx, a.now, reach, now)
-}
-
-// erase erases what lies inside reach and beyond shape, for as long as that is the array's stored one.
-// It follows the protocol for writers at an array's edge, which package zarr explains.
-func (r *resizing) erase(ctx context.Context, n *handle.Node, reach, shape []int) error {
-	guard := func(ctx context.Context) error {
-		if err := objects.DeleteAll(ctx, r.store, []string{keypath.Join(n.Path, hierarchy.StreamClaimName)}); err != nil {
-			return err
-		}
-		stored, err := n.Watch.Shape(ctx)
-		if err == nil && !slices.Equal(stored, shape) {
-			return errResized
-		}
-		return err
-	}
-	return n.Pipeline.WithShape(reach).Guarded(guard).Shrink(ctx, shape)
+	return a.now.EraseBeyond(ctx, reach, now)
 }
 
 // parentOf returns the folder that holds a node.

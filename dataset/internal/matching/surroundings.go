@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/gozarr/zarr/internal/format/cf"
+	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
-	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -110,13 +110,7 @@ func (s *Surroundings) groupAttrs(n *handle.Node) metadata.Doc {
 
 // EncodingOf returns what an array's stored values mean.
 func (s *Surroundings) EncodingOf(n *handle.Node) cf.Encoding {
-	var missing nd.Fill
-	// An array whose axes have no names was not written for xarray, and its fill value is a value like any other.
-	isRead := !isUnnamed(n.Array) || cf.FillIsNodata(n.Attrs)
-	if isRead && cf.FillIsMissing(n.Format, n.Attrs, s.groupAttrs(n)) {
-		missing = n.Array.Fill
-	}
-	encoding, _ := cf.Of(n.Array.DType, missing, n.Attrs) // a fault matters only if values must be converted
+	encoding, _ := convention.EncodingAlone(n.Node, s.groupAttrs(n), nil) // a fault matters only if values must be converted
 	return encoding
 }
 
