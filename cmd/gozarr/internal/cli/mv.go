@@ -9,6 +9,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/dataset"
+	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
 )
 
@@ -31,6 +32,9 @@ name when its coordinate gets another.`,
   gozarr mv s3://bucket/runs.zarr/new s3://bucket/runs.zarr/2024/spring`,
 		Args: needArgs("SRC", "DST"),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := refuseDocuments(args); err != nil {
+				return err
+			}
 			return stores.write(cmd.Context(), args[0], func(from *location.Location) error {
 				path, err := pathBeside(cmd, &stores, from, args[1])
 				if err != nil {
@@ -67,7 +71,7 @@ func explainMove(err error, from *location.Location) error {
 		return nil
 	case errors.Is(err, zarr.ErrBusy), errors.Is(err, zarr.ErrReadOnly), errors.Is(err, dataset.ErrMismatch), errors.Is(err, fs.ErrInvalid):
 		return named
-	case errors.Is(err, fs.ErrExist), errors.Is(err, dataset.ErrOverlap):
+	case errors.Is(err, fs.ErrExist), errors.Is(err, dataset.ErrOverlap), errors.Is(err, zarr.ErrNodeType), errors.Is(err, store.ErrInvalidKey):
 		return advise(named, "Nothing was changed. Give a new path that is free, with the node's name at its end.")
 	case errors.Is(err, fs.ErrNotExist):
 		return advise(named, "Check the path. 'gozarr tree' lists the nodes of a hierarchy.")

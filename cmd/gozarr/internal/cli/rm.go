@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr/dataset"
+	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
 )
@@ -29,6 +33,9 @@ stopped, whatever still opens is whole, and the same command removes the rest.`,
   gozarr rm s3://bucket/runs.zarr/2019 --recursive`,
 		Args: needArgs("LOCATION"),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := refuseDocuments(args); err != nil {
+				return err
+			}
 			return stores.write(cmd.Context(), args[0], func(at *location.Location) error {
 				opts := slices.Concat(optionIf(recursive, dataset.Recursive()), optionIf(dryRun, dataset.DryRun()))
 				err := dataset.Remove(cmd.Context(), at.Store, at.Path, append(opts, warnings(cmd))...)
@@ -52,4 +59,18 @@ stopped, whatever still opens is whole, and the same command removes the rest.`,
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "check everything, name what refers to the node, and change nothing")
 	stores.addWriting(cmd)
 	return cmd
+}
+
+// refuseDocuments fails if a location names a metadata document. Other commands take
+// that for its node, but whoever removes or renames such a file does not mean all the values.
+func refuseDocuments(texts []string) error {
+	for _, text := range texts {
+		if strings.Contains(text, "://") {
+			text, _, _ = strings.Cut(text, "?")
+		}
+		if metadata.IsDocument(path.Base(filepath.ToSlash(text))) {
+			return usagef("%s is a metadata document, and not an array or a group; if the node is meant, name its folder", text)
+		}
+	}
+	return nil
 }
