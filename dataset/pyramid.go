@@ -108,7 +108,8 @@ type Reduction string
 
 // The reductions.
 const (
-	// Mean rounds integers half to even. No sum overflows.
+	// Mean rounds integers half to even. No sum overflows. It leaves out the values that the source declares missing, but
+	// takes a fill value of zero for a number unless that is GDAL's nodata. A mean that happens to be a missing value becomes the next one.
 	Mean Reduction = downsample.Mean
 	// Mode takes the commonest value, and of several the least.
 	Mode Reduction = downsample.Mode

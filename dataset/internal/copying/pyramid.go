@@ -247,6 +247,7 @@ func (p *imagePlanner) addImage(dir string, plan *pyramid.Pyramid, source *handl
 	for _, loss := range losses {
 		p.meaning.Notef(dir, "%s", loss)
 	}
+	plan.SkipMissing(source.Spec())
 	im := &image{Pyramid: plan, dir: dir, source: source}
 	for k, level := range plan.Image.Levels {
 		spec, err := plan.Spec(k, pyramid.Layout{Format: p.Format, Change: p.Layout, Dir: dir})

@@ -15,6 +15,7 @@ import (
 	"github.com/gozarr/zarr/dataset/internal/job"
 	"github.com/gozarr/zarr/internal/blocks/downsample"
 	"github.com/gozarr/zarr/internal/format/cf"
+	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/format/ome"
@@ -205,9 +206,6 @@ func (p *Pyramid) Attrs(format int, others metadata.Doc) (attrs metadata.Doc, lo
 	for _, what := range p.Image.Omitted {
 		losses = append(losses, "the pyramid leaves out "+what)
 	}
-	if p.averagesMissing() {
-		losses = append(losses, "the means take the value that marks missing data for a number; the methods mode and nearest keep it apart")
-	}
 	im := *p.Image
 	im.Omitted = nil
 	if attrs, err = im.Attrs(ome.VersionFor(format)); err != nil {
@@ -223,21 +221,28 @@ func (p *Pyramid) Attrs(format int, others metadata.Doc) (attrs metadata.Doc, lo
 	return attrs, losses, nil
 }
 
-// averagesMissing reports whether means would mix data with a number that stands for none.
-func (p *Pyramid) averagesMissing() bool {
-	if p.Image.Method != downsample.Mean || len(p.Halvings) == 0 {
-		return false
+// SkipMissing makes the means leave out what the source declares to stand for no value.
+// stored is the source in its own format, since a conversion may declare more.
+func (p *Pyramid) SkipMissing(stored metadata.Spec) {
+	if p.Image.Method != downsample.Mean {
+		return
 	}
-	t := p.source.DType
-	isNumber := func(fill nd.Fill) bool { return !fill.IsNull() && fmt.Sprint(fill.Value()) != "NaN" }
-	for _, name := range []string{cf.FillAttribute, "missing_value"} {
-		attribute := p.source.Attrs[name]
-		if fill, isOne := cf.DecodeFill(attribute, t); isNumber(fill) || !isOne && attribute != nil {
-			return true
-		}
+	// To xarray the fill value of a v2 array is missing. In an image it is the background.
+	fill, _ := stored.Fill.(nd.Fill)
+	isNodata := cf.FillIsNodata(stored.Attrs)
+	if !cf.FillIsMissing(stored.Format, stored.Attrs, nil) || !isNodata && (stored.Dims == nil || p.Image.Version != "") {
+		fill = nd.Fill{}
 	}
-	// In Zarr v2, xarray's missing value is the fill value. Zero is only most writers' default.
-	fill, _ := p.source.Fill.(nd.Fill)
-	zero, _ := nd.NewFill(t, nil)
-	return p.source.Format == 2 && p.source.Dims != nil && p.Image.Version == "" && fill != zero && isNumber(fill)
+	// A fill value of zero is only most writers' default, even once it has become an attribute.
+	attrs := maps.Clone(stored.Attrs)
+	if declared, _ := cf.DecodeFill(attrs[cf.FillAttribute], stored.DType); convention.IsZero(declared) && !isNodata {
+		delete(attrs, cf.FillAttribute)
+	}
+	if convention.IsZero(fill) && !isNodata {
+		fill = nd.Fill{}
+	}
+	encoding, _ := cf.Of(stored.DType, fill, attrs) // only packing fails
+	for k, h := range p.Halvings {
+		p.Halvings[k] = h.Skipping(p.Image.DType, encoding.StoredMissing())
+	}
 }

@@ -128,7 +128,7 @@ func isAngle(attrs map[string]any, ownUnits *regexp.Regexp, standardName string)
 // Shift adds x to what one stored element means, unless that is missing. It reports whether the encoding holds the sum.
 func (e Encoding) Shift(element []byte, x float64) bool {
 	isMissing := func(element []byte) bool {
-		return !e.zeroInDoubt && slices.ContainsFunc(e.storedMissing(), func(bits []byte) bool { return bytes.Equal(bits, element) })
+		return !e.zeroInDoubt && slices.ContainsFunc(e.StoredMissing(), func(bits []byte) bool { return bytes.Equal(bits, element) })
 	}
 	if x == 0 || isMissing(element) {
 		return true

@@ -82,7 +82,7 @@ func newUnpacker[T native](e Encoding, read func(bits []byte) T) *unpacker[T] {
 	if u.valid.least > u.valid.greatest {
 		u.valid = anyNumber
 	}
-	for _, bits := range e.storedMissing() {
+	for _, bits := range e.StoredMissing() {
 		if missing := read(bits); !math.IsNaN(float64(missing)) {
 			u.missing = append(u.missing, missing)
 		}

@@ -223,9 +223,9 @@ func (e *Encoding) addMissing(values []nd.Fill) {
 	}
 }
 
-// storedMissing returns the stored form of each missing number, the preferred one first. Beside those
+// StoredMissing returns the stored form of each missing number, the preferred one first. Beside those
 // that were declared it has NumPy's "not a time", which xarray also stores in an int64 that counts time.
-func (e Encoding) storedMissing() (values [][]byte) {
+func (e Encoding) StoredMissing() (values [][]byte) {
 	for _, fill := range e.missing {
 		values = append(values, fill.Bits())
 	}

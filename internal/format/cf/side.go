@@ -24,7 +24,7 @@ func newSide(e Encoding) (s side, numeric bool) {
 	if !numeric {
 		return s, false
 	}
-	for _, bits := range e.storedMissing() {
+	for _, bits := range e.StoredMissing() {
 		s.missingBits = append(s.missingBits, s.load(bits))
 	}
 	if s.float {

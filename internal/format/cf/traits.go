@@ -13,7 +13,7 @@ type Traits struct {
 	Type nd.DType
 	// Packed is true if there is a scale or an offset.
 	Packed bool
-	// Masked is true if some stored value other than NaN is missing, and Ranged if a valid range says so.
+	// Masked is true if some stored value is declared missing, even a NaN, and Ranged if a valid range says so.
 	Masked, Ranged bool
 	// MasksDefaultZero is true if zero is missing only because it is the array's fill value, as it is by most writers' default.
 	MasksDefaultZero bool
@@ -22,7 +22,7 @@ type Traits struct {
 // Traits returns those of the encoding.
 func (e Encoding) Traits() Traits {
 	t := Traits{Type: e.meant, Packed: e.packed(), Ranged: e.valid != anyNumber, MasksDefaultZero: e.zeroInDoubt}
-	t.Masked = t.Ranged || e.storedMissing() != nil
+	t.Masked = t.Ranged || e.StoredMissing() != nil
 	if e.boolean && (e.meant == nd.Int8 || e.meant == nd.Uint8) {
 		t.Type = nd.Bool
 	}

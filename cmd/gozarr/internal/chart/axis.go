@@ -76,6 +76,10 @@ func (c *Chart) newAxis(ctx context.Context, v *variables.Variable, i, bins int)
 	byIndex := indexAxis(name, positions, equalBins(positions.Count, bins))
 	labels := c.readLabels(ctx, v, i, byIndex.binning.middles())
 	if labels == nil {
+		// Positions along an axis such as "longitude" must not pass for its values.
+		if v.Axes[i].Name != "" && !byIndex.isUnordered {
+			byIndex.label += " (positions)"
+		}
 		return byIndex
 	}
 	if labels.Numbers == nil {
