@@ -16,13 +16,15 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/grid"
+	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
 
 // The defaults make the property tests seeded and quick; the flags still override them.
 func init() {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "600", "rapid.steps": "12", "rapid.nofailfile": "true"} {
+	testenv.SeedProperties()
+	for name, value := range map[string]string{"rapid.checks": "600", "rapid.steps": "12"} {
 		check(flag.Set(name, value))
 	}
 }

@@ -17,11 +17,14 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/internal/virtual/npystore"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/nd/npy"
 	"github.com/gozarr/zarr/store"
 )
+
+func init() { testenv.SeedProperties() }
 
 type fataler interface {
 	Helper()

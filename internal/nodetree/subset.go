@@ -33,7 +33,7 @@ func (t Tree) Source(ctx context.Context, d *convention.Dataset, above func(name
 		Members: t.Metadata(),
 		Name:    name,
 		Meaning: d,
-		Read:    func(at string) (nd.View, error) { return readWhole(ctx, arrays[at]) },
+		Read:    func(at string) (nd.View, error) { return ReadWhole(ctx, arrays[at]) },
 		Outside: func(name string) (*subset.Variable, error) {
 			found, err := above(name)
 			if found == nil {
@@ -41,7 +41,7 @@ func (t Tree) Source(ctx context.Context, d *convention.Dataset, above func(name
 			}
 			return &subset.Variable{
 				Node: found.Node,
-				Read: func() (nd.View, error) { return readWhole(ctx, found) },
+				Read: func() (nd.View, error) { return ReadWhole(ctx, found) },
 				Encoding: func() (cf.Encoding, error) {
 					group, err := GroupAttrs(ctx, found)
 					if err != nil {
@@ -67,7 +67,8 @@ func GroupAttrs(ctx context.Context, n *handle.Node) (metadata.Doc, error) {
 	return attrs, err
 }
 
-func readWhole(ctx context.Context, n *handle.Node) (nd.View, error) {
+// ReadWhole returns all the values of an array, in C order.
+func ReadWhole(ctx context.Context, n *handle.Node) (nd.View, error) {
 	region, err := n.Resolve(nd.Select())
 	if err != nil {
 		return nd.View{}, err

@@ -19,6 +19,8 @@ import (
 	"github.com/gozarr/zarr/sweep/pickle"
 )
 
+func init() { testenv.SeedProperties() }
+
 func TestPythonReadsWhatWeWrite(t *testing.T) {
 	type Base struct{ Seed int }
 	type result struct {

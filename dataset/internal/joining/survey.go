@@ -19,6 +19,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/nd"
@@ -198,7 +199,7 @@ func (j *joiner) recordArray(ctx context.Context, d *dataset, a *array) error {
 	if size > mostHeldBytes || j.heldBytes.Add(int64(size)) > mostHeldBytes {
 		return fmt.Errorf("the size of the joined coordinates is %w of %s", errs.ErrLimit, display.Size(mostHeldBytes))
 	}
-	values, err := readWhole(ctx, v.survey.Source)
+	values, err := nodetree.ReadWhole(ctx, v.survey.Source)
 	p.values = &values
 	return err
 }
@@ -248,7 +249,7 @@ func (j *joiner) scan(ctx context.Context, n *handle.Node, use func(values nd.Vi
 		defer j.streaming.Unlock()
 		return blocks.Stream(ctx, blocks.Whole(n), j.blockOptions(n.Store), use)
 	}
-	values, err := readWhole(ctx, n)
+	values, err := nodetree.ReadWhole(ctx, n)
 	if err != nil {
 		return err
 	}
@@ -257,18 +258,6 @@ func (j *joiner) scan(ctx context.Context, n *handle.Node, use func(values nd.Vi
 
 func (j *joiner) blockOptions(st store.Store) blocks.Options {
 	return blocks.Streaming(j.Memory, store.TraitsOf(st).Remote)
-}
-
-func readWhole(ctx context.Context, n *handle.Node) (nd.View, error) {
-	region, err := n.Resolve(nd.Select())
-	if err != nil {
-		return nd.View{}, err
-	}
-	values, err := nd.New(n.Array.DType, n.Array.Shape...)
-	if err != nil {
-		return values, err
-	}
-	return values, n.Read(ctx, region, values)
 }
 
 // sizeOf estimates the bytes of some values in memory.

@@ -156,7 +156,7 @@ func eachDimension(group metadata.Doc, visit func(name string, holder metadata.D
 				}
 			}
 		case []any:
-			for _, details := range objectsIn(dims) {
+			for _, details := range jsondoc.Objects(dims) {
 				name, _ := details["name"].(string)
 				visit(name, details, "size")
 			}

@@ -164,17 +164,3 @@ func (ome) files(d *Dataset, at string) []File {
 	}
 	return nil
 }
-
-// objectsIn returns the objects of a list, or a value that is an object itself.
-func objectsIn(value any) (objects []metadata.Doc) {
-	list, ok := value.([]any)
-	if !ok {
-		list = []any{value}
-	}
-	for _, item := range list {
-		if object, ok := item.(metadata.Doc); ok {
-			objects = append(objects, object)
-		}
-	}
-	return objects
-}

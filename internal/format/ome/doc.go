@@ -69,23 +69,9 @@ func contentOf(attrs metadata.Doc) metadata.Doc {
 	return attrs
 }
 
-// objectsIn returns the objects of a list, or a value that is an object itself.
-func objectsIn(value any) (objects []metadata.Doc) {
-	list, ok := value.([]any)
-	if !ok {
-		list = []any{value}
-	}
-	for _, item := range list {
-		if object, ok := item.(metadata.Doc); ok {
-			objects = append(objects, object)
-		}
-	}
-	return objects
-}
-
 // objectsAt returns the objects under one of the versioned keys, if they have OME's form. Others use these words too.
 func objectsAt(attrs metadata.Doc, key string) []metadata.Doc {
-	return slices.DeleteFunc(objectsIn(contentOf(attrs)[key]), func(object metadata.Doc) bool {
+	return slices.DeleteFunc(jsondoc.Objects(contentOf(attrs)[key]), func(object metadata.Doc) bool {
 		switch {
 		case IsNested(attrs):
 			return false
@@ -108,7 +94,7 @@ func versionOf(attrs, object metadata.Doc) string {
 		return fmt.Sprint(contentOf(attrs)["version"])
 	case object["version"] != nil:
 		return fmt.Sprint(object["version"])
-	case len(objectsIn(axes)) != len(axes):
+	case len(jsondoc.Objects(axes)) != len(axes):
 		return "0.3" // which lists bare names
 	}
 	return V04

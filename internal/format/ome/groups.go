@@ -79,10 +79,10 @@ func LabelsAttrs(old metadata.Doc, paths []string, version string) (metadata.Doc
 func Relist(attrs metadata.Doc, name string, change func(listed any, mayChange bool) any) {
 	var listings []metadata.Doc
 	for _, multiscale := range objectsAt(attrs, multiscalesKey) {
-		listings = append(listings, objectsIn(multiscale["datasets"])...)
+		listings = append(listings, jsondoc.Objects(multiscale["datasets"])...)
 	}
 	for _, well := range objectsAt(attrs, wellKey) {
-		listings = append(listings, objectsIn(well["images"])...)
+		listings = append(listings, jsondoc.Objects(well["images"])...)
 	}
 	for _, listing := range listings {
 		old, ok := listing["path"]
@@ -91,14 +91,14 @@ func Relist(attrs metadata.Doc, name string, change func(listed any, mayChange b
 		}
 		listing["path"] = change(old, true)
 		// From 0.6 on, a level's transformation names it again.
-		for _, step := range objectsIn(listing[transformsKey]) {
+		for _, step := range jsondoc.Objects(listing[transformsKey]) {
 			if input, _ := step["input"].(metadata.Doc); textOf(input["path"]) != "" && input["path"] == textOf(old) {
 				input["path"] = listing["path"]
 			}
 		}
 	}
 	for _, plate := range objectsAt(attrs, plateKey) {
-		for _, well := range objectsIn(plate["wells"]) {
+		for _, well := range jsondoc.Objects(plate["wells"]) {
 			change(well["path"], false) // it must spell the well's row and column
 		}
 	}
@@ -116,7 +116,7 @@ type Color = struct{ R, G, B, A uint8 }
 func LabelColors(attrs metadata.Doc) map[int64]Color {
 	legend, _ := contentOf(attrs)[labelKey].(metadata.Doc)
 	var colors map[int64]Color
-	for _, entry := range objectsIn(legend["colors"]) {
+	for _, entry := range jsondoc.Objects(legend["colors"]) {
 		value, c, ok := parseColor(entry)
 		if !ok {
 			continue
@@ -144,7 +144,7 @@ func withColors(old any, colors map[int64]Color) metadata.Doc {
 	legend = cloneOrNew(legend)
 	var list []any
 	known := map[int64]metadata.Doc{}
-	for _, entry := range objectsIn(legend["colors"]) {
+	for _, entry := range jsondoc.Objects(legend["colors"]) {
 		value, isWhole := jsondoc.Integer(entry["label-value"])
 		_, _, isSeen := parseColor(entry)
 		isSet := false

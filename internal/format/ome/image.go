@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/nd"
 )
@@ -175,7 +176,7 @@ type Outline struct {
 func Outlines(attrs metadata.Doc) (all []Outline) {
 	for _, multiscale := range objectsAt(attrs, multiscalesKey) {
 		outline := Outline{Axes: axesOf(attrs, multiscale), Implied: axisList(multiscale) == nil}
-		for _, dataset := range objectsIn(multiscale["datasets"]) {
+		for _, dataset := range jsondoc.Objects(multiscale["datasets"]) {
 			if path, err := pathOf(dataset["path"], ""); err == nil {
 				outline.Paths = append(outline.Paths, path)
 			}

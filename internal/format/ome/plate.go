@@ -42,13 +42,13 @@ func ParsePlate(attrs metadata.Doc) (*Plate, error) {
 	}
 	object := objects[0]
 	p := &Plate{Version: versionOf(attrs, object), Name: textOf(object["name"]), FieldCount: max(indexOf(object["field_count"]), 0)}
-	for _, row := range objectsIn(object["rows"]) {
+	for _, row := range jsondoc.Objects(object["rows"]) {
 		p.Rows = append(p.Rows, nameOf(row))
 	}
-	for _, column := range objectsIn(object["columns"]) {
+	for _, column := range jsondoc.Objects(object["columns"]) {
 		p.Columns = append(p.Columns, nameOf(column))
 	}
-	for _, acquisition := range objectsIn(object["acquisitions"]) {
+	for _, acquisition := range jsondoc.Objects(object["acquisitions"]) {
 		p.Acquisitions = append(p.Acquisitions, Acquisition{indexOf(acquisition["id"]), textOf(acquisition["name"])})
 	}
 	wells, ok := object["wells"].([]any)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/nd"
 )
@@ -23,7 +24,7 @@ func Subset(attrs metadata.Doc, partOf func(path string) (cuts []Cut, isKept boo
 	channels, _ := omero["channels"].([]any)
 	for _, multiscale := range objectsAt(attrs, multiscalesKey) {
 		kept, axes := []any{}, axesOf(attrs, multiscale)
-		for _, dataset := range objectsIn(multiscale["datasets"]) {
+		for _, dataset := range jsondoc.Objects(multiscale["datasets"]) {
 			path, _ := pathOf(dataset["path"], "")
 			cuts, isKept := partOf(path)
 			if !isKept {
@@ -85,7 +86,7 @@ func (p placement) keep(axis int, kept nd.Axis) bool {
 
 // moveLevel makes a level's transformations place a cut, and reports whether they can. From 0.6 on they form one sequence.
 func moveLevel(dataset metadata.Doc, cut Cut, asSequence bool) bool {
-	p, old := identity(cut.Rank), objectsIn(dataset[transformsKey])
+	p, old := identity(cut.Rank), jsondoc.Objects(dataset[transformsKey])
 	if len(old) == 0 || p.apply(dataset[transformsKey], "") != nil || !p.keep(cut.Axis, cut.Kept) {
 		return false
 	}

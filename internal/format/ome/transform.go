@@ -84,7 +84,7 @@ func systemName(end any) string {
 
 // outputOf returns the name of the coordinate system in which a level lies, or "".
 func outputOf(dataset metadata.Doc) string {
-	steps := objectsIn(dataset[transformsKey])
+	steps := jsondoc.Objects(dataset[transformsKey])
 	if len(steps) == 0 {
 		return ""
 	}
@@ -103,7 +103,7 @@ func intrinsicName(multiscale metadata.Doc) string {
 
 // intrinsicSystem returns the coordinate system in which the levels lie, or nil. An only one need not be named.
 func intrinsicSystem(multiscale metadata.Doc) metadata.Doc {
-	name, systems := intrinsicName(multiscale), objectsIn(multiscale[systemsKey])
+	name, systems := intrinsicName(multiscale), jsondoc.Objects(multiscale[systemsKey])
 	for _, system := range systems {
 		if textOf(system["name"]) == name || name == "" && len(systems) == 1 {
 			return system
@@ -115,7 +115,7 @@ func intrinsicSystem(multiscale metadata.Doc) metadata.Doc {
 // furtherTransformations names those of a 0.6 image that link its own coordinate system to others.
 // Unlike an earlier image's they are alternatives, and no part of the levels' places.
 func furtherTransformations(multiscale metadata.Doc) (names []string) {
-	for _, step := range objectsIn(multiscale[transformsKey]) {
+	for _, step := range jsondoc.Objects(multiscale[transformsKey]) {
 		names = append(names, fmt.Sprintf("the transformation of type %.40q from the coordinate system %.40q to %.40q",
 			textOf(step["type"]), systemName(step["input"]), systemName(step["output"])))
 	}

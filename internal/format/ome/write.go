@@ -155,7 +155,7 @@ func (im *Image) multiscaleObject() metadata.Doc {
 // byKey indexes the objects of a list by the text or the number under a key.
 func byKey(list any, key string) map[string]metadata.Doc {
 	index := map[string]metadata.Doc{}
-	for _, object := range objectsIn(list) {
+	for _, object := range jsondoc.Objects(list) {
 		index[fmt.Sprint(object[key])] = object
 	}
 	return index
@@ -200,7 +200,7 @@ func joinAttrs(content, others metadata.Doc, version string) (metadata.Doc, erro
 		return nil, fmt.Errorf("%w: OME-Zarr %.40q cannot be written; choose %s or %s", errors.ErrUnsupported, version, V05, V04)
 	}
 	for _, key := range versioned {
-		for _, object := range objectsIn(content[key]) {
+		for _, object := range jsondoc.Objects(content[key]) {
 			delete(object, "version")
 			if version == V04 {
 				object["version"] = V04

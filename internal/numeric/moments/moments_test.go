@@ -7,7 +7,11 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/gozarr/zarr/internal/testing/testenv"
 )
+
+func init() { testenv.SeedProperties() }
 
 // byDefinition returns the mean and the standard deviation, from fractions.
 func byDefinition(values []*big.Rat) (mean, std float64) {
@@ -21,7 +25,7 @@ func byDefinition(values []*big.Rat) (mean, std float64) {
 		deviation := new(big.Rat).Sub(x, centre)
 		variance.Add(variance, deviation.Mul(deviation, deviation))
 	}
-	root := new(big.Float).SetPrec(300).SetRat(variance.Quo(variance, count))
+	root := new(big.Float).SetPrec(6000).SetRat(variance.Quo(variance, count))
 	mean, _ = centre.Float64()
 	std, _ = root.Sqrt(root).Float64()
 	return mean, std

@@ -73,8 +73,8 @@ func (s *Sums) Std() float64 {
 
 func (s *Sums) hasInfinity() bool { return s.Min.IsInf() || s.Max.IsInf() }
 
-// precision is that of the last steps, in bits.
-const precision = 256
+// precision is that of the last steps, in bits. It holds any sum of squares, so that no near tie is rounded twice.
+const precision = 4608
 
 // inUnitsEach divides a number of units by the count.
 func (s *Sums) inUnitsEach(units *big.Float) float64 {

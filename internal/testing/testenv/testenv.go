@@ -6,11 +6,20 @@ package testenv
 
 import (
 	"bytes"
+	"errors"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 )
+
+// SeedProperties makes the property tests of package rapid repeat themselves, unless a flag gives another seed. Call it from init.
+func SeedProperties() {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+}
 
 // Missing ends a test that lacks what it needs.
 func Missing(t testing.TB, what string) {

@@ -12,10 +12,13 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/blocks"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/internal/variables"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
+
+func init() { testenv.SeedProperties() }
 
 func tableIn(t testing.TB, st store.Store) *variables.Table {
 	t.Helper()
