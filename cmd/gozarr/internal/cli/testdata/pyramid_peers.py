@@ -13,7 +13,8 @@ from ome_zarr_models import v04, v05
 os.chdir(sys.argv[1])
 values = np.random.default_rng(0).integers(0, 4096, (3, 2, 300, 40), "u2")
 sizes = {"PhysicalSizeZ": 2.0, "PhysicalSizeY": 0.5, "PhysicalSizeX": 0.5}
-tifffile.imwrite("in.ome.tif", values, photometric="minisblack", metadata={"axes": "ZCYX", "Channel": {"Name": ["a", "b"]}, **sizes})
+described = {"axes": "ZCYX", "Channel": {"Name": ["a", "b"]}, **sizes}
+tifffile.imwrite("in.ome.tif", values, photometric="minisblack", metadata=described)
 first = values.swapaxes(0, 1)
 second = np.rint(first.reshape(2, 3, 150, 2, 20, 2).mean(axis=(3, 5)))
 
