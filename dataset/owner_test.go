@@ -149,13 +149,24 @@ func TestResumeNoticesAChangeThatNoSampleShows(t *testing.T) {
 		resume := func(st store.Store) error {
 			return dataset.Copy(t.Context(), st, "", nodeAt(t, from, ""), dataset.MaxMemory(64), dataset.Resume())
 		}
-		failWith(t, resume(watch(target, 100)), errDied)
+		// A copy that is interrupted journals all that it has done. One that dies may have journaled nothing yet.
+		ctx, interrupt := context.WithCancel(t.Context())
+		atHalf := dataset.Progress(func(done, total int64) {
+			if done > total/2 {
+				interrupt()
+			}
+		})
+		failWith(t, dataset.Copy(ctx, target, "", nodeAt(t, from, ""), dataset.MaxMemory(64), atHalf), context.Canceled)
+		interrupt()
 		untouched := restored(t, snapshot(t, target))
 		// What has not been copied yet may change.
 		succeed(t, zarr.Write(t.Context(), src, nd.Box([]int{390}, []int{1}), []int32{7}))
 		succeed(t, resume(untouched))
 		requireValues(t, untouched, st, "")
-		succeed(t, zarr.Write(t.Context(), src, nd.Box([]int{3}, []int{1}), []int32{7}))
+		// Any one early chunk may have been in the hands of a worker that stalled.
+		for _, position := range []int{3, 13, 23, 33} {
+			succeed(t, zarr.Write(t.Context(), src, nd.Box([]int{position}, []int{1}), []int32{7}))
+		}
 		failWith(t, resume(target), dataset.ErrMismatch)
 	}
 }
