@@ -184,3 +184,5 @@ func (a convertedArray) encode(ctx context.Context, key string, coords []int) ([
 	}
 	return objects.Read(ctx, memory, key, options.MaxChunkBytes)
 }
+
+func (c *converted) isGarbled(key string) bool { return c.documents.isGarbled(key) }

@@ -62,6 +62,8 @@ type handler struct {
 type source interface {
 	// open fails with [fs.ErrNotExist] only if there is no such object. first is as for [store.Store].
 	open(ctx context.Context, key string, first store.Range) (*content, error)
+	// isGarbled reports whether a key that has no object stands for one whose name lacks its escapes.
+	isGarbled(key string) bool
 }
 
 // New returns a handler that serves a node at the path "/". Use [http.StripPrefix] to serve it elsewhere.
@@ -119,7 +121,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (h *handler) get(w http.ResponseWriter, r *http.Request) {
 	key := strings.TrimPrefix(r.URL.Path, "/")
 	if status := statusOfKey(key); status != http.StatusOK {
-		refuse(w, status)
+		h.refuseKey(w, key, status)
 		return
 	}
 	// No Zarr reader asks for several ranges at once, and each would cost a request to the store. They get the whole object.
@@ -137,7 +139,7 @@ func (h *handler) get(w http.ResponseWriter, r *http.Request) {
 		if status != http.StatusNotFound && r.Context().Err() == nil {
 			h.warn(fmt.Sprintf("%s: %v", key, err))
 		}
-		refuse(w, status)
+		h.refuseKey(w, key, status)
 		return
 	}
 	defer c.close()
@@ -158,6 +160,13 @@ func (h *handler) get(w http.ResponseWriter, r *http.Request) {
 		header.Set("ETag", c.etag)
 	}
 	http.ServeContent(w, r, "", time.Time{}, c.body)
+}
+
+func (h *handler) refuseKey(w http.ResponseWriter, key string, status int) {
+	if status == http.StatusNotFound && h.source.isGarbled(key) {
+		status = http.StatusBadRequest
+	}
+	refuse(w, status)
 }
 
 func refuse(w http.ResponseWriter, status int) {

@@ -173,6 +173,34 @@ func TestNamesThatClientsCannotReachAreToldOf(t *testing.T) {
 	}
 }
 
+const readOddNames = `
+import sys, zarr
+group = zarr.open_group(sys.argv[1], mode="r")
+for name in sys.argv[2:]:
+    try:
+        print(group[name][:].tolist())
+    except Exception as error:
+        print(getattr(error, "status", error))
+`
+
+func TestANameWithoutItsEscapesIsNoAbsence(t *testing.T) {
+	st, names := store.Memory(), []string{"a", "a#1", "g/#2", "why?", "b%41"}
+	for _, name := range names {
+		plain(t, st, "top/"+name, []byte{7}, nil)
+	}
+	s := serve(t, st, "top")
+	s.want(t, 200, "/a#1/c/0", "/b%41/c/0")
+	s.want(t, 404, "/a/c/1", "/a#1/c/1")
+	s.want(t, 400, "/a", "/g/", "/why", "/bA/c/0")
+
+	web := httptest.NewServer(s)
+	defer web.Close()
+	got := testenv.RunPython(t, "formats", append([]string{"-c", readOddNames, web.URL}, names...)...)
+	if string(got) != "[7, 0]\n400\n400\n400\n400\n" {
+		t.Errorf("zarr-python read %q", got)
+	}
+}
+
 // failing fails for every chunk.
 type failing struct{ store.Store }
 

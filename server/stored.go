@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -37,6 +36,8 @@ type stored struct {
 	dir   string
 	// folder is nil unless the objects are local files. The store is then the same files.
 	folder *folder
+
+	garbled garbled
 
 	objects, walks, answers *semaphore.Weighted
 	warn                    func(message string)
@@ -147,22 +148,18 @@ func (s *stored) consolidate(ctx context.Context, dir string, group *metadata.No
 	return metadata.EncodeDoc(metadata.ConsolidatedName(group.Format), doc)
 }
 
-// needsEscapes matches a name that is another in a URL.
-var needsEscapes = regexp.MustCompile(`[#?]|%[[:xdigit:]]{2}`)
-
-// reachable leaves out the members of the group in dir that are not served, and warns of those that a client may miss.
+// reachable leaves out the members of the group in dir that are not served, and notes those whose names need escapes.
 func (s *stored) reachable(dir string, members []metadata.Member) []metadata.Member {
-	return slices.DeleteFunc(members, func(m metadata.Member) bool {
+	members = slices.DeleteFunc(members, func(m metadata.Member) bool {
 		name := keypath.Relative(s.dir, keypath.Join(dir, m.Path))
 		isLeftOut := slices.ContainsFunc(strings.Split(m.Path, "/"), isHidden)
-		switch {
-		case isLeftOut:
+		if isLeftOut {
 			s.warn(name + " is left out: its name is hidden")
-		case needsEscapes.MatchString(path.Base(m.Path)):
-			s.warn(name + " must be escaped in a URL; a client that does not, such as zarr-python, reads only the fill value")
 		}
 		return isLeftOut
 	})
+	s.garbled.note(keypath.Relative(s.dir, dir), members, s.warn)
+	return members
 }
 
 // notAbsent is for a failure to make an object that exists.
@@ -172,3 +169,5 @@ func notAbsent(err error) error {
 	}
 	return err
 }
+
+func (s *stored) isGarbled(key string) bool { return s.garbled.has(key) }
