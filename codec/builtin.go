@@ -14,6 +14,7 @@ import (
 func init() {
 	type entry = registry.Entry
 	const prefixed, sharesID, onlyV3 = registry.PrefixedInV3, registry.SharesID, registry.OnlyV3
+	const inV2 = registry.WrittenInV2
 
 	compressor := func(name string, factory Factory, formats registry.Formats, normalize func(*Spec, int)) {
 		registry.Add(name, entry{
@@ -35,9 +36,9 @@ func init() {
 		e.Settings = append([]string{}, settings...)
 		registry.Add(name, e)
 	}
-	add(registry.Compressor, "base64", newBase64, entry{NeverRefuses: true})
-	add(registry.Compressor, "hdf5_lz4", newHDF5LZ4, entry{})
-	add(registry.Compressor, "hdf5_bitshuffle", newHDF5Bitshuffle, entry{}, "elementsize", "blocksize", "compressor")
+	add(registry.Compressor, "base64", newBase64, entry{Writing: inV2, NeverRefuses: true})
+	add(registry.Compressor, "hdf5_lz4", newHDF5LZ4, entry{Writing: registry.NotWritten})
+	add(registry.Compressor, "hdf5_bitshuffle", newHDF5Bitshuffle, entry{Writing: registry.NotWritten}, "elementsize", "blocksize", "compressor")
 	add(registry.Shuffle, "shuffle", newShuffle, entry{Formats: prefixed, NeverRefuses: true}, "elementsize")
 
 	add(registry.Checksum, "crc32c", checksum("crc32c", "end", crc32c), entry{NeverRefuses: true}, "location")
@@ -48,10 +49,10 @@ func init() {
 
 	add(registry.Serializer, "vlen-utf8", newVlenUTF8, entry{})
 	add(registry.Serializer, "vlen-bytes", newVlenBytes, entry{NeverRefuses: true})
-	add(registry.Serializer, "vlen-array", newVlenArray, entry{}, "dtype")
-	add(registry.Serializer, "json2", newJSON, entry{}, jsonSettings...)
-	add(registry.Serializer, "msgpack2", newMsgpack, entry{}, "raw", "use_bin_type", "use_single_float")
-	add(registry.Serializer, "categorize", newCategorize, entry{}, "labels", "dtype", "astype")
+	add(registry.Serializer, "vlen-array", newVlenArray, entry{Writing: inV2}, "dtype")
+	add(registry.Serializer, "json2", newJSON, entry{Writing: inV2}, jsonSettings...)
+	add(registry.Serializer, "msgpack2", newMsgpack, entry{Writing: inV2}, "raw", "use_bin_type", "use_single_float")
+	add(registry.Serializer, "categorize", newCategorize, entry{Writing: inV2}, "labels", "dtype", "astype")
 	add(registry.Serializer, "packbits", newPackBits, entry{Formats: onlyV3}, "first_bit", "last_bit", "padding_encoding")
 
 	add(registry.Filter, "delta", newDelta, entry{Formats: prefixed, Lossy: deltaIsLossy}, "dtype", "astype")

@@ -102,7 +102,8 @@ func eachSample(t *testing.T, test func(t *testing.T, s sample, b *bound, chunk,
 
 func TestSamplesCoverEveryCodec(t *testing.T) {
 	for _, name := range registry.Names() {
-		if name != "imagecodecs_jpeg" && !strings.HasPrefix(name, "example.") && !strings.HasPrefix(name, "hdf5_") &&
+		isWritten := registry.Lookup(name, 3).Writing != registry.NotWritten
+		if isWritten && name != "imagecodecs_jpeg" && !strings.HasPrefix(name, "example.") &&
 			!slices.ContainsFunc(samples(), func(s sample) bool { return s.Name == name || s.Name == "numcodecs."+name }) {
 			t.Errorf("%s has no sample", name)
 		}

@@ -38,7 +38,12 @@ func Bind(spec Spec, in Input) (any, error) {
 	e := registry.Lookup(spec.Name, in.Format)
 	factory, ok := e.Factory.(Factory)
 	if !ok {
-		return nil, fmt.Errorf("%w %q", ErrUnsupported, spec.Name)
+		return nil, errAbsent(spec.Name)
+	}
+	if e.Load != nil {
+		if err := e.Load(); err != nil {
+			return nil, fmt.Errorf("%w %q: %w", ErrUnsupported, spec.Name, err)
+		}
 	}
 	if e.Settings != nil {
 		if err := spec.Config.only(e.Settings...); err != nil {
@@ -50,4 +55,12 @@ func Bind(spec Spec, in Input) (any, error) {
 		return nil, fmt.Errorf("codec %q: %w", spec.Name, err)
 	}
 	return bound, nil
+}
+
+// errAbsent refuses a codec that is not registered, with the reason if it is a known one.
+func errAbsent(name string) error {
+	if reason := registry.WhyAbsent(name); reason != "" {
+		return fmt.Errorf("%w %q: %s", ErrUnsupported, name, reason)
+	}
+	return fmt.Errorf("%w %q", ErrUnsupported, name)
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync"
 	"unsafe"
+
+	"github.com/gozarr/zarr/internal/sys/dylib"
 )
 
 // ErrNoDriver reports that NVIDIA's driver library could not be loaded.
@@ -114,7 +116,8 @@ func (d *driver) symbols() map[string]any {
 
 var loadDriver = sync.OnceValues(func() (*driver, error) {
 	d := new(driver)
-	if err := bind(d.symbols()); err != nil {
+	library := dylib.Library{Linux: []string{"libcuda.so.1"}, Install: "install NVIDIA's driver for CUDA 11 or later"}
+	if err := library.Bind(d.symbols()); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNoDriver, err)
 	}
 	return d, d.check("cuInit", d.init(0))

@@ -14,17 +14,18 @@ import (
 	lz4frame "github.com/pierrec/lz4/v4"
 
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/codec/internal/adapter"
 	"github.com/gozarr/zarr/internal/compress/deflate"
 	"github.com/gozarr/zarr/internal/compress/lz4"
 	"github.com/gozarr/zarr/internal/compress/whole"
 )
 
 // builtin returns a codec of package codec that has the same format.
-func (o *options) builtin(name string, config codec.Config) any {
-	bound, err := codec.Bind(codec.Spec{Name: name, Config: config}, o.in)
-	o.fail(err)
-	if c, ok := bound.(codec.BytesToBytes); ok && o.encodeErr != nil {
-		return &transform{options: o, decode: c.Decode, bound: func(n int) int {
+func builtin(o *adapter.Options, name string, config codec.Config) any {
+	bound, err := codec.Bind(codec.Spec{Name: name, Config: config}, o.In)
+	o.Fail(err)
+	if c, ok := bound.(codec.BytesToBytes); ok && o.EncodeErr != nil {
+		return &adapter.Transform{Options: o, Decoder: c.Decode, Bound: func(n int) int {
 			n, _ = c.EncodedBound(n)
 			return n
 		}}
@@ -32,48 +33,48 @@ func (o *options) builtin(name string, config codec.Config) any {
 	return bound
 }
 
-func newZlib(o *options) any {
-	return o.builtin("zlib", codec.Config{"level": o.level("level", 6, -1, 9)})
+func newZlib(o *adapter.Options) any {
+	return builtin(o, "zlib", codec.Config{"level": o.Level("level", 6, -1, 9)})
 }
 
-func newBZ2(o *options) any {
-	return o.builtin("bz2", codec.Config{"level": o.level("level", 9, 1, 9)})
+func newBZ2(o *adapter.Options) any {
+	return builtin(o, "bz2", codec.Config{"level": o.Level("level", 9, 1, 9)})
 }
 
-func newZstd(o *options) any {
-	return o.builtin("zstd", codec.Config{"level": o.level("level", 0, -1<<17, 22), "checksum": true})
+func newZstd(o *adapter.Options) any {
+	return builtin(o, "zstd", codec.Config{"level": o.Level("level", 0, -1<<17, 22), "checksum": true})
 }
 
-func newLZMA(o *options) any {
-	check := o.enum("check", 4, map[string]int{"none": 0, "crc32": 1, "crc64": 4, "sha256": 10})
-	return o.builtin("lzma", codec.Config{"preset": o.level("level", 6, 0, 9), "check": check})
+func newLZMA(o *adapter.Options) any {
+	check := o.Enum("check", 4, map[string]int{"none": 0, "crc32": 1, "crc64": 4, "sha256": 10})
+	return builtin(o, "lzma", codec.Config{"preset": o.Level("level", 6, 0, 9), "check": check})
 }
 
-func newBlosc(o *options) any {
-	o.value("numthreads")
+func newBlosc(o *adapter.Options) any {
+	o.Value("numthreads")
 	names, numbers := []string{"blosclz", "lz4", "lz4hc", "snappy", "zlib", "zstd"}, map[string]int{}
 	for i, name := range names {
 		numbers[name] = i
 	}
-	return o.builtin("blosc", codec.Config{
-		"cname":     names[o.enum("compressor", 0, numbers)],
-		"clevel":    o.level("level", 9, 0, 9),
-		"shuffle":   o.enum("shuffle", 1, map[string]int{"noshuffle": 0, "shuffle": 1, "bitshuffle": 2}),
-		"typesize":  o.value("typesize"),
-		"blocksize": o.value("blocksize"),
+	return builtin(o, "blosc", codec.Config{
+		"cname":     names[o.Enum("compressor", 0, numbers)],
+		"clevel":    o.Level("level", 9, 0, 9),
+		"shuffle":   o.Enum("shuffle", 1, map[string]int{"noshuffle": 0, "shuffle": 1, "bitshuffle": 2}),
+		"typesize":  o.Value("typesize"),
+		"blocksize": o.Value("blocksize"),
 	})
 }
 
-func newDeflate(o *options) any {
-	if !o.bool("raw", false) {
+func newDeflate(o *adapter.Options) any {
+	if !o.Bool("raw", false) {
 		return newZlib(o)
 	}
-	o.value("level")
-	o.pythonMisreads("a raw stream")
-	return &transform{
-		options: o,
-		bound:   deflate.Bound,
-		decode: func(dst, src []byte) ([]byte, error) {
+	o.Value("level")
+	o.PythonMisreads("a raw stream")
+	return &adapter.Transform{
+		Options: o,
+		Bound:   deflate.Bound,
+		Decoder: func(dst, src []byte) ([]byte, error) {
 			n, err := deflate.Decode(dst, src, deflate.Raw)
 			return whole.First(dst, n, err)
 		},
@@ -84,14 +85,14 @@ func newDeflate(o *options) any {
 func roomyBound(n int) int { return n + n/8 + 1024 }
 
 // streamed returns the transform of a streaming format.
-func streamed[W io.WriteCloser](o *options, writer func(w io.Writer, size int) (W, error), reader func(io.Reader) io.Reader) *transform {
-	return &transform{
-		options: o,
-		bound:   roomyBound,
-		encode: func(dst, src []byte) ([]byte, error) {
+func streamed[W io.WriteCloser](o *adapter.Options, writer func(w io.Writer, size int) (W, error), reader func(io.Reader) io.Reader) *adapter.Transform {
+	return &adapter.Transform{
+		Options: o,
+		Bound:   roomyBound,
+		Encoder: func(dst, src []byte) ([]byte, error) {
 			return whole.Append(dst, src, func(w io.Writer) (W, error) { return writer(w, len(src)) })
 		},
-		decode: func(dst, src []byte) ([]byte, error) {
+		Decoder: func(dst, src []byte) ([]byte, error) {
 			if len(src) == 0 {
 				return nil, io.ErrUnexpectedEOF
 			}
@@ -103,7 +104,7 @@ func streamed[W io.WriteCloser](o *options, writer func(w io.Writer, size int) (
 
 // hungry is a transform that needs more memory than most, and states how much.
 type hungry struct {
-	*transform
+	*adapter.Transform
 	// allocated estimates what one call allocates, for a chunk of size bytes.
 	allocated func(size int, encoding bool) int
 }
@@ -111,9 +112,9 @@ type hungry struct {
 // WorkingMemory counts as much again as is allocated, which the collector lets lie as garbage.
 func (h hungry) WorkingMemory(size int, encoding bool) int { return 2 * h.allocated(size, encoding) }
 
-func newBrotli(o *options) any {
-	settings := brotli.WriterOptions{Quality: o.level("level", 4, 0, 11), LGWin: o.level("lgwin", 22, 10, 24)}
-	o.enum("mode", 0, map[string]int{"generic": 0})
+func newBrotli(o *adapter.Options) any {
+	settings := brotli.WriterOptions{Quality: o.Level("level", 4, 0, 11), LGWin: o.Level("lgwin", 22, 10, 24)}
+	o.Enum("mode", 0, map[string]int{"generic": 0})
 	t := streamed(o,
 		func(w io.Writer, _ int) (*brotli.Writer, error) { return brotli.NewWriterOptions(w, settings), nil },
 		func(r io.Reader) io.Reader { return brotli.NewReader(r) })
@@ -129,13 +130,13 @@ func newBrotli(o *options) any {
 	}}
 }
 
-func newLZ4Frame(o *options) any {
+func newLZ4Frame(o *adapter.Options) any {
 	level := lz4frame.Fast
-	if n := o.level("level", 0, 0, 9); n > 2 {
+	if n := o.Level("level", 0, 0, 9); n > 2 {
 		level = lz4frame.Level1 << (n - 1)
 	}
-	blockSize := lz4frame.Block64Kb << (2 * (o.level("blocksizeid", 4, 4, 7) - 4))
-	contentChecksum, blockChecksum := o.flag("contentchecksum", false), o.flag("blockchecksum", false)
+	blockSize := lz4frame.Block64Kb << (2 * (o.Level("blocksizeid", 4, 4, 7) - 4))
+	contentChecksum, blockChecksum := o.Flag("contentchecksum", false), o.Flag("blockchecksum", false)
 	t := streamed(o,
 		func(w io.Writer, size int) (*lz4frame.Writer, error) {
 			frame := lz4frame.NewWriter(w)
@@ -146,32 +147,32 @@ func newLZ4Frame(o *options) any {
 	return hungry{t, func(int, bool) int { return 2*int(blockSize) + 512<<10 }}
 }
 
-func newLZ4(o *options) any {
-	encode, level := lz4.Encode, o.level("level", 1, 1, 65537)
-	if o.flag("hc", false) {
-		encode, level = lz4.EncodeHigh, o.level("level", 9, 3, 12)
+func newLZ4(o *adapter.Options) any {
+	encode, level := lz4.Encode, o.Level("level", 1, 1, 65537)
+	if o.Flag("hc", false) {
+		encode, level = lz4.EncodeHigh, o.Level("level", 9, 3, 12)
 	}
-	return block(o, o.bool("header", false), lz4.MaxInput, lz4.Bound, func(dst, src []byte) []byte {
+	return block(o, o.Bool("header", false), lz4.MaxInput, lz4.Bound, func(dst, src []byte) []byte {
 		room := slices.Grow(dst, lz4.Bound(len(src)))
 		return room[:len(dst)+encode(room[len(dst):cap(room)], src, level)]
 	}, lz4.Decode)
 }
 
-func newLZF(o *options) any {
-	header := o.bool("header", true)
+func newLZF(o *adapter.Options) any {
+	header := o.Bool("header", true)
 	if !header {
-		o.pythonMisreads("a block without a header, if it compresses well")
+		o.PythonMisreads("a block without a header, if it compresses well")
 	}
 	return block(o, header, math.MaxInt32, roomyBound, appendLZF, decodeLZF)
 }
 
 // block returns the transform of a format that may follow its decoded size, as a little-endian uint32.
-func block(o *options, header bool, limit int, bound func(int) int, appendTo func(dst, src []byte) []byte, decode func(dst, src []byte) (int, error)) *transform {
+func block(o *adapter.Options, header bool, limit int, bound func(int) int, appendTo func(dst, src []byte) []byte, decode func(dst, src []byte) (int, error)) *adapter.Transform {
 	const headerSize = 4
-	return &transform{
-		options: o,
-		bound:   func(n int) int { return headerSize + bound(n) },
-		encode: func(dst, src []byte) ([]byte, error) {
+	return &adapter.Transform{
+		Options: o,
+		Bound:   func(n int) int { return headerSize + bound(n) },
+		Encoder: func(dst, src []byte) ([]byte, error) {
 			if len(src) > limit {
 				return nil, tooLarge(len(src))
 			}
@@ -180,7 +181,7 @@ func block(o *options, header bool, limit int, bound func(int) int, appendTo fun
 			}
 			return appendTo(dst, src), nil
 		},
-		decode: func(dst, src []byte) ([]byte, error) {
+		Decoder: func(dst, src []byte) ([]byte, error) {
 			if !header {
 				n, err := decode(dst, src)
 				return whole.First(dst, n, err)
@@ -201,18 +202,18 @@ func tooLarge(n int) error {
 	return fmt.Errorf("%w size: the format cannot hold %d bytes", codec.ErrUnsupported, n)
 }
 
-func newSnappy(o *options) any {
+func newSnappy(o *adapter.Options) any {
 	const maxRatio = 22 // 3 bytes copy 64
-	return &transform{
-		options: o,
-		bound:   func(n int) int { return 32 + n + n/6 },
-		encode: func(dst, src []byte) ([]byte, error) {
+	return &adapter.Transform{
+		Options: o,
+		Bound:   func(n int) int { return 32 + n + n/6 },
+		Encoder: func(dst, src []byte) ([]byte, error) {
 			if snappy.MaxEncodedLen(len(src)) < 0 {
 				return nil, tooLarge(len(src))
 			}
 			return snappy.Encode(dst[:cap(dst)], src), nil
 		},
-		decode: func(dst, src []byte) ([]byte, error) {
+		Decoder: func(dst, src []byte) ([]byte, error) {
 			n, err := snappy.DecodedLen(src)
 			if err != nil || n/maxRatio > len(src) {
 				return nil, errors.New("snappy: bad header")

@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"image"
 	"io"
-	"reflect"
 	"slices"
 
-	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/codec/internal/adapter"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -39,24 +38,24 @@ type imageFormat struct {
 
 // bind returns the codec. Like imagecodecs, it reads any image that has as
 // many samples as the chunk.
-func (f imageFormat) bind(o *options) any {
-	size, sampleSize := o.chunkSize(), o.in.DType.Size()
+func (f imageFormat) bind(o *adapter.Options) any {
+	size, sampleSize := o.ChunkSize(), o.In.DType.Size()
 	if sampleSize > f.maxSampleSize {
-		o.fail(o.wrongChunk(f.takes))
+		o.Fail(o.WrongChunk(f.takes))
 	}
-	layout := o.raster()
-	if o.in.DType.Kind() != nd.KindUint || o.in.DType.Bits() < 8 ||
+	layout := rasterOf(o)
+	if o.In.DType.Kind() != nd.KindUint || o.In.DType.Bits() < 8 ||
 		!slices.Contains(f.channels, layout.channels) || max(layout.height, layout.width) > f.maxExtent {
-		o.failEncode(o.wrongChunk(f.takes))
+		o.FailEncode(o.WrongChunk(f.takes))
 	}
-	t := &transform{options: o, bound: func(n int) int { return 4*n + 1<<16 }}
-	t.encode = func(dst, src []byte) ([]byte, error) {
+	t := &adapter.Transform{Options: o, Bound: func(n int) int { return 4*n + 1<<16 }}
+	t.Encoder = func(dst, src []byte) ([]byte, error) {
 		if len(src) != size {
-			return nil, o.wrongChunk("the elements themselves")
+			return nil, o.WrongChunk("the elements themselves")
 		}
 		return f.encode(dst, src, layout)
 	}
-	t.decode = func(dst, src []byte) ([]byte, error) {
+	t.Decoder = func(dst, src []byte) ([]byte, error) {
 		header, err := f.measure(src)
 		if err != nil {
 			return nil, err
@@ -66,38 +65,19 @@ func (f imageFormat) bind(o *options) any {
 			r.channels = size / sampleSize / r.height / r.width
 		}
 		if r.channels < 1 || r.channels > 4 || r.height*r.rowSize() != size {
-			return nil, fmt.Errorf("an image of %d by %d pixels is no chunk of shape %v", r.height, r.width, o.in.Shape)
+			return nil, fmt.Errorf("an image of %d by %d pixels is no chunk of shape %v", r.height, r.width, o.In.Shape)
 		}
 		if len(dst) < size {
 			return nil, io.ErrShortBuffer
 		}
 		return dst[:size], f.decode(dst[:size], src, r)
 	}
-	return t.asArrayToBytes()
+	return t.AsArrayToBytes()
 }
 
-// raster drops the axes of extent 1, or those that "squeeze" marks. It has no
-// channels if the rest are no image.
-func (o *options) raster() raster {
-	shape := slices.Clone(o.in.Shape)
-	switch marks := o.value("squeeze").(type) {
-	case nil:
-		shape = slices.DeleteFunc(shape, func(n int) bool { return n == 1 })
-	default:
-		list := reflect.ValueOf(marks)
-		if list.Kind() != reflect.Slice || list.Len() != len(shape) && list.Len() > 0 {
-			o.encoderLacks("squeeze")
-			break
-		}
-		for axis := list.Len() - 1; axis >= 0; axis-- {
-			drop, err := codec.Config{"squeeze": list.Index(axis).Interface()}.Bool("squeeze", false)
-			if err != nil || drop && shape[axis] != 1 {
-				o.failEncode(o.unsupported("squeeze"))
-			} else if drop {
-				shape = slices.Delete(shape, axis, axis+1)
-			}
-		}
-	}
+// rasterOf returns the layout of the chunk, which has no channels if it is no image.
+func rasterOf(o *adapter.Options) raster {
+	shape := o.Squeezed()
 	for len(shape) < 2 {
 		shape = slices.Insert(shape, 0, 1)
 	}
@@ -105,7 +85,7 @@ func (o *options) raster() raster {
 		return raster{}
 	}
 	shape = append(shape, 1)
-	return raster{shape[0], shape[1], shape[2], o.in.DType.Size()}
+	return raster{shape[0], shape[1], shape[2], o.In.DType.Size()}
 }
 
 func (r raster) mismatch(found string) error {

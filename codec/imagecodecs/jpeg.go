@@ -10,6 +10,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/gozarr/zarr/codec/internal/adapter"
 )
 
 const (
@@ -32,28 +34,28 @@ type jpegDecoder struct {
 	stored, wanted colorSpace
 }
 
-func newJPEG(o *options) any {
+func newJPEG(o *adapter.Options) any {
 	d := &jpegDecoder{
-		tables: o.base64("tables"), header: o.base64("header"),
-		stored: o.colorSpace("colorspace_jpeg"), wanted: o.colorSpace("colorspace_data"),
+		tables: base64Setting(o, "tables"), header: base64Setting(o, "header"),
+		stored: colorSpaceSetting(o, "colorspace_jpeg"), wanted: colorSpaceSetting(o, "colorspace_data"),
 	}
-	o.value("fancyupsampling") // imagecodecs interpolates whatever it says
-	o.int("bitspersample", 8, 8, 8)
-	o.encoderLacks("tables", "header", "optimize", "smoothing", "lossless", "predictor")
+	o.Value("fancyupsampling") // imagecodecs interpolates whatever it says
+	o.Int("bitspersample", 8, 8, 8)
+	o.EncoderLacks("tables", "header", "optimize", "smoothing", "lossless", "predictor")
 	// The standard library's encoder turns RGB into YCbCr at 4:2:0, and nothing else.
-	if o.raster().channels != 1 {
-		if s := fmt.Sprint(o.value("subsampling")); s != "<nil>" && s != "420" && s != "[2 2]" {
-			o.failEncode(o.unsupported("subsampling"))
+	if rasterOf(o).channels != 1 {
+		if s := fmt.Sprint(o.Value("subsampling")); s != "<nil>" && s != "420" && s != "[2 2]" {
+			o.FailEncode(o.Unsupported("subsampling"))
 		}
 		if d.stored != unstated && (d.stored != yCbCr || d.wanted != rgb) {
-			o.failEncode(o.unsupported("colorspace_jpeg"))
+			o.FailEncode(o.Unsupported("colorspace_jpeg"))
 		}
 		if d.wanted != unstated && d.wanted != rgb {
-			o.failEncode(o.unsupported("colorspace_data"))
+			o.FailEncode(o.Unsupported("colorspace_data"))
 		}
 	}
-	o.value("subsampling")
-	quality := &jpeg.Options{Quality: o.level("level", 95, 1, 100)}
+	o.Value("subsampling")
+	quality := &jpeg.Options{Quality: o.Level("level", 95, 1, 100)}
 	return imageFormat{
 		takes:    "uint8 in up to 65,500 rows and columns of 1 or 3 channels",
 		channels: []int{1, 3}, maxSampleSize: 1, maxExtent: 65500,
@@ -79,19 +81,19 @@ func withAlpha(rgb []byte) []byte {
 	return pix
 }
 
-func (o *options) base64(key string) []byte {
-	o.value(key)
-	text, err := o.config.String(key, "")
+func base64Setting(o *adapter.Options, key string) []byte {
+	o.Value(key)
+	text, err := o.Config.String(key, "")
 	b, decodeErr := base64.StdEncoding.DecodeString(text)
 	if err != nil || decodeErr != nil {
-		o.fail(o.unsupported(key))
+		o.Fail(o.Unsupported(key))
 	}
 	return b
 }
 
-// colorSpace reads one of imagecodecs' names or libjpeg's numbers.
-func (o *options) colorSpace(key string) colorSpace {
-	switch strings.ToUpper(fmt.Sprint(o.value(key))) {
+// colorSpaceSetting reads one of imagecodecs' names or libjpeg's numbers.
+func colorSpaceSetting(o *adapter.Options, key string) colorSpace {
+	switch strings.ToUpper(fmt.Sprint(o.Value(key))) {
 	case "<NIL>", "UNKNOWN", "0":
 	case "GRAY", "GRAYSCALE", "MINISBLACK", "MINISWHITE", "1":
 		return gray
@@ -100,7 +102,7 @@ func (o *options) colorSpace(key string) colorSpace {
 	case "YCBCR", "3":
 		return yCbCr
 	default:
-		o.fail(o.unsupported(key))
+		o.Fail(o.Unsupported(key))
 	}
 	return unstated
 }

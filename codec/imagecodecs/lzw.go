@@ -7,6 +7,7 @@ import (
 
 	lzwwriter "github.com/hhrutter/lzw"
 
+	"github.com/gozarr/zarr/codec/internal/adapter"
 	"github.com/gozarr/zarr/internal/compress/whole"
 )
 
@@ -21,14 +22,14 @@ const (
 var errLZWCode = errors.New("lzw: a code is not in the table")
 
 // newLZW is TIFF's variant, whose codes grow one step early.
-func newLZW(o *options) any {
-	return &transform{
-		options: o,
-		bound:   func(n int) int { return roomyBound(n + n/2) },
-		encode: func(dst, src []byte) ([]byte, error) {
+func newLZW(o *adapter.Options) any {
+	return &adapter.Transform{
+		Options: o,
+		Bound:   func(n int) int { return roomyBound(n + n/2) },
+		Encoder: func(dst, src []byte) ([]byte, error) {
 			return whole.Append(dst, src, func(w io.Writer) (io.WriteCloser, error) { return lzwwriter.NewWriter(w, true), nil })
 		},
-		decode: func(dst, src []byte) ([]byte, error) {
+		Decoder: func(dst, src []byte) ([]byte, error) {
 			n, err := decodeLZW(dst, src)
 			return whole.First(dst, n, err)
 		},

@@ -4,6 +4,7 @@ import (
 	"io"
 	"math"
 
+	"github.com/gozarr/zarr/codec/internal/adapter"
 	"github.com/gozarr/zarr/internal/compress/lz4"
 )
 
@@ -11,11 +12,11 @@ import (
 // less one. One above 128 repeats the next byte 257 less itself times.
 const packBitsMaxRun = 128
 
-func newPackBits(o *options) any {
-	o.encoderLacks("axis")
+func newPackBits(o *adapter.Options) any {
+	o.EncoderLacks("axis")
 	t := block(o, false, math.MaxInt, nil, appendPackBits, decodePackBits)
 	// imagecodecs starts afresh in each row, which may have one byte.
-	t.bound = func(n int) int { return 2*n + 2 }
+	t.Bound = func(n int) int { return 2*n + 2 }
 	return t
 }
 

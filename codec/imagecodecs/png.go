@@ -10,6 +10,7 @@ import (
 	"image/png"
 	"slices"
 
+	"github.com/gozarr/zarr/codec/internal/adapter"
 	"github.com/gozarr/zarr/internal/compress/deflate"
 	"github.com/gozarr/zarr/internal/numeric/kernel"
 	"github.com/gozarr/zarr/internal/sys/mem"
@@ -28,13 +29,13 @@ const (
 
 // The standard library decodes. Its encoder cannot write gray with alpha, and
 // drops an alpha channel that is opaque.
-func newPNG(o *options) any {
-	level := o.level("level", -1, -1, 9)
-	filters := o.enum("filter", pngAllFilters, map[string]int{
+func newPNG(o *adapter.Options) any {
+	level := o.Level("level", -1, -1, 9)
+	filters := o.Enum("filter", pngAllFilters, map[string]int{
 		"no": 0, "none": pngFilterNone, "sub": 0x10, "up": 0x20, "avg": 0x40, "paeth": 0x80, "fast": 0x38, "all": pngAllFilters,
 	})
-	o.enum("strategy", 0, map[string]int{"default": 0})
-	o.encoderLacks("primaries", "transfer", "matrix")
+	o.Enum("strategy", 0, map[string]int{"default": 0})
+	o.EncoderLacks("primaries", "transfer", "matrix")
 	return imageFormat{
 		takes:    "uint8 or uint16 in up to 1,000,000 rows and columns of 1 to 4 channels",
 		channels: []int{1, 2, 3, 4}, maxSampleSize: 2, maxExtent: 1_000_000,

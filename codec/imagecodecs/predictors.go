@@ -7,33 +7,34 @@ import (
 	"math/bits"
 
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/codec/internal/adapter"
 	"github.com/gozarr/zarr/internal/numeric/kernel"
 	"github.com/gozarr/zarr/internal/numeric/number"
 	"github.com/gozarr/zarr/internal/sys/mem"
 )
 
-func newBitOrder(o *options) any {
+func newBitOrder(o *adapter.Options) any {
 	reverse := func(dst, src []byte) error {
 		for i, b := range src {
 			dst[i] = bits.Reverse8(b)
 		}
 		return nil
 	}
-	return o.sameSize(reverse, reverse).asArrayToArray()
+	return o.SameSize(reverse, reverse).AsArrayToArray()
 }
 
 // newBitShuffle shuffles block by block. The last block is cut to a multiple
 // of 8 elements, and the rest are copied.
-func newBitShuffle(o *options) any {
-	size := max(o.in.DType.Size(), 1)
-	if o.in.Encoded {
-		size = o.int("itemsize", 1, 1, 1<<20)
+func newBitShuffle(o *adapter.Options) any {
+	size := max(o.In.DType.Size(), 1)
+	if o.In.Encoded {
+		size = o.Int("itemsize", 1, 1, 1<<20)
 	} else if size > 1 {
-		o.pythonMisreads("elements of several bytes in Zarr v3")
+		o.PythonMisreads("elements of several bytes in Zarr v3")
 	}
-	count := o.int("blocksize", 0, 0, math.MaxInt/size)
+	count := o.Int("blocksize", 0, 0, math.MaxInt/size)
 	if count%8 != 0 {
-		o.fail(o.unsupported("blocksize"))
+		o.Fail(o.Unsupported("blocksize"))
 	}
 	if count == 0 {
 		count = max(8192/size&^7, 128)
@@ -52,7 +53,7 @@ func newBitShuffle(o *options) any {
 			return nil
 		}
 	}
-	return o.sameSize(inBlocks(kernel.BitShuffle), inBlocks(kernel.BitUnshuffle)).asArrayToBytes()
+	return o.SameSize(inBlocks(kernel.BitShuffle), inBlocks(kernel.BitUnshuffle)).AsArrayToBytes()
 }
 
 // lines describes a chunk as a run of slabs, in each of which a predictor
@@ -63,35 +64,35 @@ type lines struct {
 	total, slab, step int
 }
 
-// lines reads "axis", and "shape" and "dtype", which v2 has in place of the chunk's own.
-func (o *options) lines() lines {
-	in := o.in
-	if in.Format == 2 && (o.config["shape"] == nil || o.config["dtype"] == nil) && (len(in.Shape) > 1 || in.DType.Size() > 1) {
-		o.fail(fmt.Errorf(`%w settings: without "shape" and "dtype", imagecodecs does not decode what it encodes`, codec.ErrUnsupported))
+// linesOf reads "axis", and "shape" and "dtype", which v2 has in place of the chunk's own.
+func linesOf(o *adapter.Options) lines {
+	in := o.In
+	if in.Format == 2 && (o.Config["shape"] == nil || o.Config["dtype"] == nil) && (len(in.Shape) > 1 || in.DType.Size() > 1) {
+		o.Fail(fmt.Errorf(`%w settings: without "shape" and "dtype", imagecodecs does not decode what it encodes`, codec.ErrUnsupported))
 	}
 	var err error
-	if o.value("shape") != nil {
-		in.Shape, err = o.config.Ints("shape", nil)
-		o.fail(err)
+	if o.Value("shape") != nil {
+		in.Shape, err = o.Config.Ints("shape", nil)
+		o.Fail(err)
 	}
-	if name := o.value("dtype"); name != nil {
+	if name := o.Value("dtype"); name != nil {
 		in.DType, in.BigEndian, err = number.ParseDType(fmt.Sprint(name))
-		o.fail(err)
+		o.Fail(err)
 	}
 	t, isNumber := number.Of(in.DType)
 	total, ok := mem.Product(t.Size, in.Shape...)
 	if !isNumber || !ok || len(in.Shape) == 0 {
-		o.in = in
-		o.fail(o.wrongChunk("real numbers on one axis or more"))
+		o.In = in
+		o.Fail(o.WrongChunk("real numbers on one axis or more"))
 		return lines{}
 	}
 	rank := len(in.Shape)
-	axis := (o.int("axis", -1, -rank, rank-1) + rank) % rank
+	axis := (o.Int("axis", -1, -rank, rank-1) + rank) % rank
 	slab, _ := mem.Product(t.Size, in.Shape[axis:]...)
 	step, _ := mem.Product(t.Size, in.Shape[axis+1:]...)
 	l := lines{number.Order{Size: t.Size, BigEndian: in.Encoded && in.BigEndian}, total, slab, step}
-	if o.in.Encoded && o.in.Size >= 0 {
-		o.fail(l.check(o.in.Size))
+	if o.In.Encoded && o.In.Size >= 0 {
+		o.Fail(l.check(o.In.Size))
 	}
 	return l
 }
@@ -140,9 +141,9 @@ func accumulate[T word](dst, src []byte, step int) {
 }
 
 // newDelta is TIFF's horizontal predictor. It takes floats as integers of their bits.
-func newDelta(o *options) any {
-	l := o.lines()
-	o.int("dist", 1, 1, 1)
+func newDelta(o *adapter.Options) any {
+	l := linesOf(o)
+	o.Int("dist", 1, 1, 1)
 	encode, decode := subtract[uint8], accumulate[uint8]
 	switch l.item.Size {
 	case 2:
@@ -161,11 +162,11 @@ func newDelta(o *options) any {
 			return number.Native(each, dst, l.item, src, l.item)
 		}
 	}
-	return o.sameSize(native(encode), native(decode)).asArrayToArray()
+	return o.SameSize(native(encode), native(decode)).AsArrayToArray()
 }
 
-func newXor(o *options) any {
-	l := o.lines()
+func newXor(o *adapter.Options) any {
+	l := linesOf(o)
 	encode := func(dst, src []byte) {
 		subtle.XORBytes(dst[copy(dst, src[:l.step]):], src[l.step:], src)
 	}
@@ -174,22 +175,22 @@ func newXor(o *options) any {
 			dst[i] = src[i] ^ dst[i-l.step]
 		}
 	}
-	return o.sameSize(l.each(encode), l.each(decode)).asArrayToArray()
+	return o.SameSize(l.each(encode), l.each(decode)).AsArrayToArray()
 }
 
-func newByteShuffle(o *options) any {
-	return byteShuffle(o, o.bool("delta", false), o.bool("reorder", false))
+func newByteShuffle(o *adapter.Options) any {
+	return byteShuffle(o, o.Bool("delta", false), o.Bool("reorder", false))
 }
 
 // newFloatPred is the predictor of TIFF Technical Note 3.
-func newFloatPred(o *options) any { return byteShuffle(o, true, true) }
+func newFloatPred(o *adapter.Options) any { return byteShuffle(o, true, true) }
 
 // byteShuffle gathers the bytes of each slab into planes, the most significant
 // first if reorder, and then, if delta, stores the differences of the bytes.
-func byteShuffle(o *options, delta, reorder bool) any {
-	l := o.lines()
-	dist := o.int("dist", 1, 1, 4)
-	if o.err != nil {
+func byteShuffle(o *adapter.Options, delta, reorder bool) any {
+	l := linesOf(o)
+	dist := o.Int("dist", 1, 1, 4)
+	if o.Err != nil {
 		return nil
 	}
 	size := l.item.Size
@@ -219,5 +220,5 @@ func byteShuffle(o *options, delta, reorder bool) any {
 			kernel.Swap(dst, dst, size)
 		}
 	}
-	return o.sameSize(l.each(encode), l.each(decode)).asArrayToBytes()
+	return o.SameSize(l.each(encode), l.each(decode)).AsArrayToBytes()
 }

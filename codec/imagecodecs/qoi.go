@@ -7,6 +7,8 @@ import (
 	"image"
 	"io"
 	"math"
+
+	"github.com/gozarr/zarr/codec/internal/adapter"
 )
 
 // QOI codes each pixel against the last one and a table of those seen. It is
@@ -31,7 +33,7 @@ type qoiPixel [4]byte
 
 func (p qoiPixel) slot() byte { return (3*p[0] + 5*p[1] + 7*p[2] + 11*p[3]) % 64 }
 
-func newQOI(o *options) any {
+func newQOI(o *adapter.Options) any {
 	return imageFormat{
 		takes:    "uint8 in rows and columns of 3 or 4 channels",
 		channels: []int{3, 4}, maxSampleSize: 1, maxExtent: math.MaxInt32,

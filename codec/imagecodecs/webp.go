@@ -7,19 +7,20 @@ import (
 	"golang.org/x/image/webp"
 
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/codec/internal/adapter"
 )
 
-func newWebP(o *options) any {
-	o.int("index", 0, -1, 0)
-	o.value("numthreads")
-	o.value("delay") // between frames, of which there is one
+func newWebP(o *adapter.Options) any {
+	o.Int("index", 0, -1, 0)
+	o.Value("numthreads")
+	o.Value("delay") // between frames, of which there is one
 	// The encoder is lossless, and has one level of effort.
-	o.encoderLacks("level", "method")
-	if !o.flag("lossless", true) {
-		o.failEncode(o.unsupported("lossless"))
+	o.EncoderLacks("level", "method")
+	if !o.Flag("lossless", true) {
+		o.FailEncode(o.Unsupported("lossless"))
 	}
-	if alpha := o.raster().channels == 4; o.flag("hasalpha", alpha) != alpha {
-		o.failEncode(o.unsupported("hasalpha"))
+	if alpha := rasterOf(o).channels == 4; o.Flag("hasalpha", alpha) != alpha {
+		o.FailEncode(o.Unsupported("hasalpha"))
 	}
 	return imageFormat{
 		takes:    "uint8 in up to 16,383 rows and columns of 3 or 4 channels",

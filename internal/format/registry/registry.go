@@ -40,12 +40,25 @@ const (
 	OnlyV3
 )
 
+// Writing says in which formats a codec is written. Some of its settings may not be.
+type Writing int
+
+// The extents to which a codec is written.
+const (
+	Written     Writing = iota
+	WrittenInV2         // zarr-python has no v3 name for it
+	NotWritten
+)
+
 // Entry describes a codec. The zero value of each fact is the safe answer for an unknown codec.
 type Entry struct {
 	// Factory is a codec.Factory, or nil if the codec is not registered.
 	Factory any
 	Kind    Kind
 	Formats Formats
+	Writing Writing
+	// Load loads the C library that the codec needs, or says what to install. It is nil if there is none.
+	Load func() error
 	// NeverRefuses is true if the codec can encode any values of its type.
 	NeverRefuses bool
 	// Lossy reports whether decoded values may change when they are encoded

@@ -1,0 +1,5 @@
+//go:build native
+
+package main
+
+import _ "github.com/gozarr/zarr/codec/native"
