@@ -32,13 +32,13 @@ func (b *bound) view(t *testing.T, chunk []byte) nd.View {
 // layouts returns arrays of the sample's shape that use its codec.
 func (s sample) layouts(dtype nd.DType) (specs []zarr.Spec) {
 	for _, format := range []int{2, 3} {
-		spec := zarr.Spec{Format: format, Shape: s.Shape, DType: dtype, Chunks: []int{4, 6, 3}, Codecs: []codec.Spec{{Name: s.Name, Config: s.Config}}}
+		spec := zarr.Spec{Format: format, Shape: s.Shape, DType: dtype, Chunks: []int{4, 6, 3}[:len(s.Shape)], Codecs: []codec.Spec{{Name: s.Name, Config: s.Config}}}
 		// Python decodes the chunk of these without zarr-python, or the settings hold its shape.
 		if slices.Contains([]string{"json2", "msgpack2", "categorize", "vlen-array", "imagecodecs_bitshuffle", "imagecodecs_delta"}, s.Name) {
 			spec.Chunks = s.Shape
 		} else if format == 3 {
 			sharded := spec
-			sharded.Shards = []int{8, 12, 3}
+			sharded.Shards = []int{8, 12, 3}[:len(s.Shape)]
 			specs = append(specs, sharded)
 		}
 		specs = append(specs, spec)
@@ -52,7 +52,7 @@ func TestPythonReadsArraysThatWeCreate(t *testing.T) {
 	testenv.Python(t, "zarr")
 	root, ctx := t.TempDir(), t.Context()
 	var cases []map[string]any
-	for i, s := range samples() {
+	for i, s := range samples {
 		b := s.bind(t)
 		values := sampleChunk(t, b)
 		for j, spec := range s.layouts(b.in.DType) {
@@ -82,5 +82,5 @@ func TestPythonReadsArraysThatWeCreate(t *testing.T) {
 	}
 	list, _ := json.Marshal(cases)
 	writeFile(t, list, root, "cases.json")
-	checkPythonReads(t, root)
+	checkPythonReads(t, "codecs", root)
 }

@@ -24,13 +24,19 @@ type sample struct {
 	endless bool
 }
 
-func samples() (list []sample) {
-	add := func(format int, dtype string, specs ...string) {
-		for _, spec := range specs {
-			spec, endless := strings.CutSuffix(spec, " ...")
-			list = append(list, sample{describe(format, spec, dtype, 9, 11, 3), endless})
-		}
+// samples are what the tests of every codec run on. Each file of tests adds its own in init.
+var samples []sample
+
+// addSamples takes specs like `delta {"dtype":"<i4"}`. That of an endless sample ends in " ...".
+func addSamples(format int, dtype string, shape []int, specs ...string) {
+	for _, spec := range specs {
+		spec, endless := strings.CutSuffix(spec, " ...")
+		samples = append(samples, sample{describe(format, spec, dtype, shape...), endless})
 	}
+}
+
+func init() {
+	add := func(format int, dtype string, specs ...string) { addSamples(format, dtype, []int{9, 11, 3}, specs...) }
 	add(2, "<i2", "zstd", "gzip", "zlib", "lz4", "blosc", "bz2", `lzma {"preset":0}`, `lzma {"format":2}`,
 		`lzma {"format":3,"filters":[{"id":3,"dist":2},{"id":33}]}`,
 		"crc32c", "crc32", "adler32", "fletcher32", "jenkins_lookup3", "base64", `shuffle {"elementsize":2}`,
@@ -49,7 +55,6 @@ func samples() (list []sample) {
 	add(3, "bool", "numcodecs.packbits", "packbits")
 	add(2, "string", "vlen-utf8", "json2", "msgpack2", `categorize {"dtype":"|O","labels":["é","éé","ééé"]}`)
 	add(2, "bytes", "vlen-bytes", `vlen-array {"dtype":">u2"}`)
-	return list
 }
 
 // sampleChunk holds numbers below 60, with runs, or short text.
@@ -90,7 +95,7 @@ func mustEncode(t testing.TB, b *bound, chunk []byte) []byte {
 }
 
 func eachSample(t *testing.T, test func(t *testing.T, s sample, b *bound, chunk, encoded []byte)) {
-	for _, s := range samples() {
+	for _, s := range samples {
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
 			b := s.bind(t)
@@ -104,7 +109,7 @@ func TestSamplesCoverEveryCodec(t *testing.T) {
 	for _, name := range registry.Names() {
 		isWritten := registry.Lookup(name, 3).Writing != registry.NotWritten
 		if isWritten && name != "imagecodecs_jpeg" && !strings.HasPrefix(name, "example.") &&
-			!slices.ContainsFunc(samples(), func(s sample) bool { return s.Name == name || s.Name == "numcodecs."+name }) {
+			!slices.ContainsFunc(samples, func(s sample) bool { return s.Name == name || s.Name == "numcodecs."+name }) {
 			t.Errorf("%s has no sample", name)
 		}
 	}
@@ -307,7 +312,7 @@ func TestSettingsChooseTheFrame(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	var codecs []*bound
-	for i, s := range append(samples(), sample{setup: describe(2, "imagecodecs_jpeg", "u1", 9, 11, 3)}) {
+	for i, s := range append(slices.Clone(samples), sample{setup: describe(2, "imagecodecs_jpeg", "u1", 9, 11, 3)}) {
 		b := s.bind(f)
 		codecs = append(codecs, b)
 		f.Add(uint8(i), mustEncode(f, b, sampleChunk(f, b)))
@@ -317,7 +322,7 @@ func FuzzDecode(f *testing.F) {
 }
 
 func FuzzSettings(f *testing.F) {
-	for _, s := range samples() {
+	for _, s := range samples {
 		config, _ := json.Marshal(s.Config)
 		f.Add(s.Format == 2, s.Name, config, s.DType)
 	}

@@ -44,10 +44,13 @@ func largestDifference(a, b []byte) (largest int) {
 	return largest
 }
 
-func TestPythonAndGoReadEachOther(t *testing.T) {
+func TestPythonAndGoReadEachOther(t *testing.T) { swapWithPython(t, "zarr", "peer") }
+
+// swapWithPython runs the cases that all_cases yields in a module of testdata.
+func swapWithPython(t *testing.T, peer, module string) {
 	t.Parallel()
 	root := t.TempDir()
-	testenv.RunPython(t, "zarr", "testdata/peer.py", "write", root)
+	testenv.RunPython(t, peer, "testdata/peer.py", "write", root, module)
 	var cases []peerCase
 	if err := unmarshal(readFile(t, root, "cases.json"), &cases); err != nil || len(cases) == 0 {
 		t.Fatalf("%d cases: %v", len(cases), err)
@@ -55,11 +58,11 @@ func TestPythonAndGoReadEachOther(t *testing.T) {
 	for _, c := range cases {
 		t.Run(c.Name+"/"+c.Folder, func(t *testing.T) { c.swapChunks(t, filepath.Join(root, c.Folder)) })
 	}
-	checkPythonReads(t, root)
+	checkPythonReads(t, peer, root)
 }
 
-func checkPythonReads(t *testing.T, root string) {
-	if faults := testenv.RunPython(t, "zarr", "testdata/peer.py", "read", root); len(faults) > 0 {
+func checkPythonReads(t *testing.T, peer, root string) {
+	if faults := testenv.RunPython(t, peer, "testdata/peer.py", "read", root); len(faults) > 0 {
 		t.Errorf("Python misreads our chunks:\n%s", faults)
 	}
 }

@@ -1,11 +1,12 @@
 """Writes one-chunk arrays with zarr-python, and later reads them back.
 
-`peer.py write DIR` makes the arrays and lists them in DIR/cases.json. The Go
+`peer.py write DIR MODULE` makes the arrays of `MODULE.all_cases()`, and lists them in DIR/cases.json. The Go
 test decodes each chunk and replaces it with its own. `peer.py read DIR` then
 prints a line for each array that reads differently.
 """
 
 import base64
+import importlib
 import json
 import struct
 import sys
@@ -335,9 +336,9 @@ def read_back(folder: Path, key: str) -> bytes:
     return canonical(np.asarray(zarr.open_array(folder, mode="r")[...]))
 
 
-def write(root: Path) -> None:
+def write(root: Path, module: str) -> None:
     listed = []
-    for number, (name, zarr_format, case) in enumerate(all_cases()):
+    for number, (name, zarr_format, case) in enumerate(importlib.import_module(module).all_cases()):
         folder, key = root / str(number), ".".join("0" * case.values.ndim)
         folder.mkdir()
         meta = metadata(name, zarr_format, case)
@@ -387,4 +388,4 @@ def read(root: Path) -> None:
 
 
 if __name__ == "__main__":
-    {"write": write, "read": read}[sys.argv[1]](Path(sys.argv[2]))
+    {"write": write, "read": read}[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:])
