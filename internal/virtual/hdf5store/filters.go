@@ -23,7 +23,9 @@ const (
 	filterBlosc      = 32001
 	filterLZ4        = 32004
 	filterBitshuffle = 32008
+	filterZFP        = 32013
 	filterZstd       = 32015
+	filterBlosc2     = 32026
 )
 
 // otherFilters names those that are not supported and that files do not always name.
@@ -72,6 +74,10 @@ func filterOf(f hdf5.Filter, elementSize int) (filter, error) {
 		spec = codec.Spec{Name: "hdf5_bitshuffle", Config: config}
 	case filterZstd:
 		spec = codec.Spec{Name: "zstd", Config: codec.Config{"level": tuning(0, 3, -1<<17, 22), "checksum": false}}
+	case filterZFP:
+		spec = codec.Spec{Name: "hdf5_zfp", Config: codec.Config{"values": f.Values}}
+	case filterBlosc2:
+		spec = codec.Spec{Name: "hdf5_blosc2"}
 	default:
 		if name := cmp.Or(otherFilters[f.ID], f.Name); name != "" {
 			return filter{}, unsupported("the HDF5 filter %d, %.40q", f.ID, name)
