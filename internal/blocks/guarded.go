@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"iter"
 	"slices"
 	"sync"
 
@@ -23,6 +24,7 @@ var (
 
 // Guarded returns the array on a store in which a listed chunk cannot turn out absent.
 // With byVersion, no chunk can be other than it was listed either, unless an append explains that.
+// An append that has ended may also have replaced values there: see [Inventory.MetGrowth].
 func (inv *Inventory) Guarded(ctx context.Context, byVersion bool) (*handle.Node, error) {
 	n := inv.node
 	keys, err := n.Pipeline.StoredKeys(ctx)
@@ -62,12 +64,52 @@ func (g guarded) Open(ctx context.Context, key string, first store.Range) (store
 		object.Close()
 		return nil, err
 	}
+	g.inventory.metGrowth.Store(true)
 	return object, nil
+}
+
+// MetGrowth reports whether a guarded array has served a chunk on its edge in another version than the listed one.
+// The job must then show, with [Transfer.Recheck], that what it took of the changed chunks of all its arrays is still there.
+func (inv *Inventory) MetGrowth() bool { return inv != nil && inv.metGrowth.Load() }
+
+// RefuseGrowth makes a guarded array fail at any changed chunk. It is for a job that cannot recheck, and is called before any read.
+func (inv *Inventory) RefuseGrowth() { inv.refusesGrowth = true }
+
+// Changed lists the array again, and returns the cells whose versions differ from the listed ones.
+func (inv *Inventory) Changed(ctx context.Context) (map[int]bool, error) {
+	now, err := TakeInventory(ctx, inv.node, 0)
+	if err != nil {
+		return nil, err
+	}
+	changed := map[int]bool{}
+	for _, cell := range slices.Concat(inv.Cells, now.Cells) {
+		if inv.versionOf(cell) != now.versionOf(cell) {
+			changed[cell] = true
+		}
+	}
+	return changed, nil
+}
+
+// Unchanged returns a sink that fails unless it is given the values that a job has stored.
+func Unchanged(stored Source) Sink {
+	return Comparing(stored, func(Box, int, []byte, []byte) error { return errReplaced })
+}
+
+// Recheck returns a transfer that takes the values in some boxes again, and fails unless they are the stored ones.
+func (t *Transfer) Recheck(stored Source, boxes iter.Seq[Box]) *Transfer {
+	source := t.source
+	if t.objects != nil {
+		source = Whole(t.objects.source)
+	}
+	again := New(source, t.step, Unchanged(stored))
+	again.Name = t.Name
+	again.Occupied = boxes
+	return again
 }
 
 // checkAppendedTo fails unless a chunk reaches beyond the array's edge, and the same array is growing there.
 func (g guarded) checkAppendedTo(ctx context.Context, coords []int) error {
-	if !g.isOnEdge(coords, nil) || g.inventory.node.Watch == nil {
+	if g.inventory.refusesGrowth || !g.isOnEdge(coords, nil) || g.inventory.node.Watch == nil {
 		return errReplaced
 	}
 	if err := g.checkFirstUnchanged(ctx); err != nil {
@@ -129,13 +171,12 @@ func (g guarded) checkRestUnchanged(ctx context.Context, grown []int) error {
 	if g.relisting.passed {
 		return nil
 	}
-	then := g.inventory
-	now, err := TakeInventory(ctx, then.node, 0)
+	changed, err := g.inventory.Changed(ctx)
 	if err != nil {
 		return err
 	}
-	for _, cell := range slices.Concat(then.Cells, now.Cells) {
-		if then.versionOf(cell) != now.versionOf(cell) && !g.isOnEdge(Unravel(cell, g.counts), grown) {
+	for cell := range changed {
+		if !g.isOnEdge(Unravel(cell, g.counts), grown) {
 			return errReplaced
 		}
 	}

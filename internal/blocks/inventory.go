@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -31,6 +32,9 @@ type Inventory struct {
 	Others []store.Entry
 
 	node *handle.Node
+	// These belong to guarded.go.
+	refusesGrowth bool
+	metGrowth     atomic.Bool
 }
 
 // CellsOf cuts an array into its stored objects.

@@ -126,6 +126,11 @@ func (j *appendJob) write(ctx context.Context) error {
 	if err := move(ctx, j.Settings, j.pairs, (*pairing).writing); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(j.pairs, (*pairing).metGrowth) {
+		if err := move(ctx, j.Settings, j.pairs, (*pairing).rechecking); err != nil {
+			return err
+		}
+	}
 	if err := j.source.taken().CheckStillThere(ctx); err != nil {
 		return err
 	}

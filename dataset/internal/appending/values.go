@@ -123,6 +123,23 @@ func (p *pairing) writing() (blocks.Sink, error) {
 	return along(p.grown, p.axis, p.written())
 }
 
+// metGrowth reports whether the source has grown while it was read, so that old values on its edge may have been replaced.
+func (p *pairing) metGrowth() bool {
+	return p.origin.survey != nil && p.origin.survey.Stored.MetGrowth()
+}
+
+// rechecking returns the sink that fails unless the source still has the values that were written, or nil if none were.
+func (p *pairing) rechecking() (blocks.Sink, error) {
+	if !p.changes() {
+		return nil, nil
+	}
+	written, err := along(p.grown, p.axis, p.written())
+	if err != nil {
+		return nil, err
+	}
+	return blocks.Unchanged(written), nil
+}
+
 // checking returns the sink that must take the source's values before anything is written, or nil.
 func (p *pairing) checking() (blocks.Sink, error) {
 	if p.axis < 0 {

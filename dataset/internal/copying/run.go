@@ -228,6 +228,9 @@ func (j *Job) finish(ctx context.Context) error {
 	if a := j.firstUnwritten(log); a != nil {
 		return errs.In(a.Rel, errLost)
 	}
+	if err := j.recheckGrown(ctx); err != nil {
+		return err
+	}
 	if err := j.takenSources().CheckStillThere(ctx); err != nil {
 		return err
 	}

@@ -109,6 +109,38 @@ func (j *Job) checkOthersSources(ctx context.Context, log *journal) error {
 	return err
 }
 
+// recheckGrown makes sure that a source which grew during the copy had none of its old values replaced.
+// A part cannot tell what the others have met, so it always looks.
+func (j *Job) recheckGrown(ctx context.Context) error {
+	metGrowth := func(a *Array) bool { return a.survey.Stored.MetGrowth() }
+	if !j.isLonePart() && !slices.ContainsFunc(j.arrays, metGrowth) {
+		return nil
+	}
+	var transfers []*blocks.Transfer
+	for i, a := range j.arrays {
+		if a.isDerived() {
+			continue
+		}
+		// The blocks that were written may be far larger than the source's edge.
+		reads := step(job.StageWrite, i)
+		if a.Spills() {
+			reads = step(job.StageSpread, i)
+		}
+		tasks, _ := a.reading(reads)
+		boxes, err := a.survey.ChangedAmong(ctx, a.boxesOf(reads, []blocks.Span{tasks.All()}))
+		if err != nil {
+			return errs.In(a.Rel, err)
+		}
+		if boxes != nil {
+			transfers = append(transfers, a.Recheck(blocks.Whole(a.Target), slices.Values(boxes)))
+		}
+	}
+	if transfers == nil {
+		return nil
+	}
+	return blocks.Run(ctx, blocks.Options{Memory: j.record.Memory}, transfers...)
+}
+
 // recheckSource checks the work that this run takes up. Where the source has no
 // versions to tell by, it makes the journal forget that work.
 func (j *Job) recheckSource(ctx context.Context, log *journal) error {

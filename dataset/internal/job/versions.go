@@ -88,6 +88,26 @@ func (s *Survey) VersionsIn(ctx context.Context, boxes iter.Seq[blocks.Box]) (su
 	return sum, err
 }
 
+// ChangedAmong lists the source again, and returns those of some boxes that need an object which has changed since the survey.
+func (s *Survey) ChangedAmong(ctx context.Context, boxes iter.Seq[blocks.Box]) (found []blocks.Box, err error) {
+	if !s.ListsVersions() {
+		return nil, nil
+	}
+	changed, err := s.Stored.Changed(ctx)
+	if len(changed) == 0 {
+		return nil, err
+	}
+	for box := range boxes {
+		for cell := range s.touching(box) {
+			if changed[cell] {
+				found = append(found, box)
+				break
+			}
+		}
+	}
+	return found, nil
+}
+
 // versionOf asks for an object, unless a witness has seen it. One that is absent adds nothing.
 func (s *Survey) versionOf(ctx context.Context, cells *blocks.Blocks, cell int) (Versions, error) {
 	coords, _ := cells.Chunks(cell)

@@ -184,6 +184,7 @@ func inspect(ctx context.Context, n *handle.Node) (_ *job.Survey, stamp uint64, 
 		return nil, 0, err
 	}
 	if survey.ListsVersions() {
+		survey.Stored.RefuseGrowth()
 		for i, cell := range survey.Stored.Cells {
 			stamp += job.Tally(cell, survey.Stored.Versions[i])
 		}
