@@ -39,6 +39,7 @@ func init() {
 	add(registry.Compressor, "base64", newBase64, entry{Writing: inV2, NeverRefuses: true})
 	add(registry.Compressor, "hdf5_lz4", newHDF5LZ4, entry{Writing: registry.NotWritten})
 	add(registry.Compressor, "hdf5_bitshuffle", newHDF5Bitshuffle, entry{Writing: registry.NotWritten}, "elementsize", "blocksize", "compressor")
+	add(registry.Compressor, "conditional", newConditional, entry{Formats: onlyV3, Lossy: nestedIsLossy}, "codecs", "header_bits")
 	add(registry.Shuffle, "shuffle", newShuffle, entry{Formats: prefixed, NeverRefuses: true}, "elementsize")
 
 	add(registry.Checksum, "crc32c", checksum("crc32c", "end", crc32c), entry{NeverRefuses: true}, "location")
@@ -54,6 +55,7 @@ func init() {
 	add(registry.Serializer, "msgpack2", newMsgpack, entry{Writing: inV2}, "raw", "use_bin_type", "use_single_float")
 	add(registry.Serializer, "categorize", newCategorize, entry{Writing: inV2}, "labels", "dtype", "astype")
 	add(registry.Serializer, "packbits", newPackBits, entry{Formats: onlyV3}, "first_bit", "last_bit", "padding_encoding")
+	add(registry.ArrayCompressor, "n5_default", newN5, entry{Formats: onlyV3, Lossy: nestedIsLossy}, "codecs")
 
 	add(registry.Filter, "delta", newDelta, entry{Formats: prefixed, Lossy: deltaIsLossy}, "dtype", "astype")
 	add(registry.Filter, "astype", newAsType, entry{Formats: prefixed}, "encode_dtype", "decode_dtype")

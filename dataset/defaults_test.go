@@ -178,6 +178,20 @@ func TestLossyCodecDoesNotRoundAgain(t *testing.T) {
 	requireObjects(t, source, before)
 }
 
+func TestACodecThatCannotTakeTheNewChunksGivesWay(t *testing.T) {
+	source, target := store.Memory(), store.Memory()
+	png := zarr.Spec{Shape: []int{4, 6, 8}, DType: nd.Uint8, Chunks: []int{1, 6, 8}, Codecs: []codec.Spec{{Name: "imagecodecs_png"}}}
+	succeed(t, dataset.Copy(t.Context(), target, "", seeded(t, source, "", png, 0), chunked(4, 6, 8), unheard))
+	requireValues(t, target, source, "")
+
+	// One that the caller chose does not.
+	chosen := dataset.Layout(func(_ string, spec *zarr.Spec) error {
+		spec.Codecs = png.Codecs
+		return nil
+	})
+	failWith(t, dataset.Copy(t.Context(), store.Memory(), "", nodeAt(t, target, ""), chosen), codec.ErrUnsupported)
+}
+
 // forbidding refuses to list one folder.
 type forbidding struct {
 	*store.MemoryStore

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"reflect"
@@ -87,7 +88,14 @@ func (j *Job) sameSpec(a, b metadata.Spec) bool {
 
 // rebuild returns the metadata of an array whose spec changes from old, and whether its objects can keep their bytes.
 func (j *Job) rebuild(source nodetree.Member, spec, old metadata.Spec) (target *metadata.Node, asStored bool, err error) {
-	if target, err = describeTarget(spec); err != nil {
+	target, err = describeTarget(spec)
+	// The source's codec may have no encoder, or none for chunks of the new shape.
+	if errors.Is(err, codec.ErrUnsupported) && source.Unreadable == nil && reflect.DeepEqual(spec.Codecs, old.Codecs) {
+		j.meaning.Notef(source.Rel, "it gets the default compressor, since its own codecs do not suit %v", err)
+		spec.Codecs = nil
+		target, err = describeTarget(spec)
+	}
+	if err != nil {
 		return nil, false, err
 	}
 	spec = inTermsOf(target, spec, old)

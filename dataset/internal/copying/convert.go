@@ -101,7 +101,7 @@ func (c *conversion) refit(chain []codec.Spec) []codec.Spec {
 		case !isInherited, metadata.IsEngineCodec(spec.Name):
 		case kind == registry.Filter:
 			continue
-		case kind == registry.Serializer, kind == registry.Unknown, metadata.IsLossy(spec):
+		case kind == registry.Serializer, kind == registry.ArrayCompressor, kind == registry.Unknown, metadata.IsLossy(spec):
 			return nil // the default
 		default:
 			spec.Config = maps.Clone(spec.Config)

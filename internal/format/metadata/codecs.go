@@ -3,7 +3,6 @@ package metadata
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/gozarr/zarr/codec"
@@ -22,35 +21,6 @@ const (
 
 // MaxShardDepth bounds how deep shards may be nested.
 const MaxShardDepth = 8
-
-// ParseNamed reads a v3 extension point: a name, or an object with a name and
-// perhaps a configuration. A setting that stands beside the name counts as part of that.
-func ParseNamed(value any) (name string, config map[string]any, err error) {
-	if name, ok := value.(string); ok {
-		return name, nil, nil
-	}
-	object, _ := value.(map[string]any)
-	name, ok := object["name"].(string)
-	if !ok {
-		return "", nil, fmt.Errorf("%s has no name", jsondoc.Brief(value))
-	}
-	config, ok = object["configuration"].(map[string]any)
-	if !ok && object["configuration"] != nil {
-		return "", nil, fmt.Errorf("the configuration of %q is not an object", name)
-	}
-	for key, setting := range object {
-		if key == "name" || key == "configuration" || key == "must_understand" || setting == nil {
-			continue
-		}
-		if config[key] != nil {
-			return "", nil, fmt.Errorf("%q has the setting %q both in and beside its configuration", name, key)
-		}
-		merged := map[string]any{key: setting}
-		maps.Copy(merged, config)
-		config = merged
-	}
-	return name, config, nil
-}
 
 // CheckSettings refuses a configuration that has other settings than the known
 // ones, since any of them might change what the stored bytes mean.
@@ -89,7 +59,7 @@ func ParseSpecs(value any) ([]codec.Spec, error) {
 	}
 	specs := make([]codec.Spec, 0, len(list))
 	for _, item := range list {
-		name, config, err := ParseNamed(item)
+		name, config, err := jsondoc.ParseNamed(item)
 		if err != nil {
 			return nil, err
 		}

@@ -22,7 +22,7 @@ var typeSettings = map[string][]string{
 }
 
 func parseTypeV3(value any, depth int) (t nd.DType, err error) {
-	name, config, err := ParseNamed(value)
+	name, config, err := jsondoc.ParseNamed(value)
 	if err != nil {
 		return t, err
 	}

@@ -51,7 +51,7 @@ func parseArrayV3(doc Doc) (a *Array, err error) {
 	if err := a.tolerate("storage_transformers", checkTransformers(doc["storage_transformers"]), true); err != nil {
 		return nil, err
 	}
-	typeName, _, _ := ParseNamed(doc["data_type"])
+	typeName, _, _ := jsondoc.ParseNamed(doc["data_type"])
 	a.DType, err = parseTypeV3(doc["data_type"], 0)
 	if err != nil && typeName != "" {
 		a.DType = nd.DType{}
@@ -110,7 +110,7 @@ func checkTransformers(value any) error {
 		return fmt.Errorf("%s is not a list", jsondoc.Brief(value))
 	}
 	for _, item := range list {
-		name, _, err := ParseNamed(item)
+		name, _, err := jsondoc.ParseNamed(item)
 		if err != nil {
 			return err
 		}
@@ -142,7 +142,7 @@ func parseKeys(value any) (keys grid.Keys, err error) {
 	if value == nil {
 		value = "default"
 	}
-	name, config, err := ParseNamed(value)
+	name, config, err := jsondoc.ParseNamed(value)
 	switch {
 	case err != nil:
 	case name == "default":
@@ -160,7 +160,7 @@ func parseKeys(value any) (keys grid.Keys, err error) {
 const maxEdges = 1 << 24
 
 func parseGrid(value any, shape []int) (grid.Grid, error) {
-	name, config, err := ParseNamed(value)
+	name, config, err := jsondoc.ParseNamed(value)
 	switch {
 	case err != nil:
 		return nil, err

@@ -21,12 +21,13 @@ type Kind int
 
 // The kinds of codec.
 const (
-	Unknown    Kind = iota // not registered, or registered from outside package codec
-	Filter                 // changes the values, their type or their shape
-	Serializer             // turns elements into bytes
-	Shuffle                // reorders bytes for the compressor that follows
-	Compressor             // recodes any bytes
-	Checksum               // adds a checksum to any bytes
+	Unknown         Kind = iota // not registered, or registered from outside package codec
+	Filter                      // changes the values, their type or their shape
+	Serializer                  // turns elements into bytes
+	ArrayCompressor             // compresses elements to bytes
+	Shuffle                     // reorders bytes for the compressor that follows
+	Compressor                  // recodes any bytes
+	Checksum                    // adds a checksum to any bytes
 )
 
 // Formats says which versions of Zarr have a codec, and under what name.
@@ -129,7 +130,7 @@ func Memory(name string, bound any, size int, encoding bool) int {
 	switch Lookup(name, 3).Kind {
 	case Shuffle, Checksum:
 		return 0
-	case Filter, Serializer:
+	case Filter, Serializer, ArrayCompressor:
 		return size
 	}
 	// An image codec, for example, holds a picture of its own and some tables.

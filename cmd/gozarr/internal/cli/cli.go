@@ -108,7 +108,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage.`,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-		newAppendCommand(), newAttrsCommand(), newCatCommand(), newConsolidateCommand(), newCopyCommand(),
+		newAppendCommand(), newAttrsCommand(), newCatCommand(), newCodecsCommand(), newConsolidateCommand(), newCopyCommand(),
 		newCreateCommand(), newDiffCommand(), newInfoCommand(), newMigrateCommand(), newMvCommand(), newPlotCommand(),
 		newPutCommand(), newPyramidCommand(), newResizeCommand(), newRmCommand(), newServeCommand(), newStatsCommand(),
 		newSweep(), newTreeCommand(), newVerifyCommand(),
