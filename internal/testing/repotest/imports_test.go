@@ -59,7 +59,7 @@ var layers = [][]string{
 	{"internal/handle"},
 	{"internal/hierarchy"},
 	{"internal/engine/..."},
-	{"store/...", "transfer", "cuda", "shm"},
+	{"store/...", "transfer/...", "cuda", "shm"},
 	{"internal/format/metadata", "internal/format/cf", "internal/format/convention", "internal/format/subset", "internal/format/ome", "internal/format/display"},
 	{"codec/..."},
 	{"nd/npy", "internal/format/grid", "internal/format/numpy", "internal/format/npyfile", "internal/numeric/number", "internal/numeric/pieces", "internal/sys/shmem"},
@@ -123,6 +123,15 @@ func assignsElsewhere(body *ast.BlockStmt, imports []string) (found bool) {
 		found = found || qualified && slices.ContainsFunc(imports, func(imported string) bool { return path.Base(imported) == owner })
 	}
 	return found
+}
+
+// Package purego would link the system's loader, and the command would no longer run in an empty container.
+func TestTheDefaultCommandLoadsNoLibrary(t *testing.T) {
+	all := packages(t)
+	command := all[slices.IndexFunc(all, func(p goPackage) bool { return p.relative() == "cmd/gozarr" })]
+	if slices.Contains(command.Deps, "github.com/ebitengine/purego") {
+		t.Error("the default command links purego")
+	}
 }
 
 func TestTheCoreLinksNoNetworkOrImageCode(t *testing.T) {
