@@ -10,6 +10,7 @@ import (
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/format/registry"
 	"github.com/gozarr/zarr/internal/sys/mem"
 )
 
@@ -23,14 +24,14 @@ type Options struct {
 }
 
 // bind runs a factory, and refuses the settings that it did not ask for.
-func bind(factory func(*Options) any, config codec.Config, in codec.Input) (any, error) {
+func bind(name string, factory func(*Options) any, config codec.Config, in codec.Input) (any, error) {
 	o := &Options{Config: config, In: in, known: []string{"id"}}
 	bound := factory(o)
 	if key, found := jsondoc.UnknownKey(config, o.known...); found {
 		o.Fail(o.Unsupported(key))
 	}
 	for _, key := range slices.Sorted(maps.Keys(config)) {
-		if in.Format != 2 && slices.Contains([]string{"shape", "dtype", "itemsize", "squeeze"}, key) {
+		if in.Format != 2 && registry.LearntInV3(name, key) {
 			o.PythonMisreads(fmt.Sprintf("the setting %q in Zarr v3", key))
 		}
 	}

@@ -47,9 +47,8 @@ func translateCodec(spec codec.Spec, format int, t nd.DType) (_ codec.Spec, err 
 		config = unquoteNumbers(config)
 	}
 	if format == 3 && strings.HasPrefix(id, "imagecodecs_") {
-		// Python's v3 classes learn these from the array, and refuse them as settings.
 		maps.DeleteFunc(config, func(key string, value any) bool {
-			return value == nil || key == "shape" || key == "dtype" || key == "itemsize" || key == "squeeze"
+			return value == nil || registry.LearntInV3(id, key)
 		})
 	}
 	if format == 2 {

@@ -68,6 +68,8 @@ type Entry struct {
 	Lossy func(config map[string]any) bool
 	// Settings lists the keys that the codec has. It is nil if the factory judges them.
 	Settings []string
+	// KeptInV3 lists the settings of the codec that are an exception to [LearntInV3].
+	KeptInV3 []string
 	// Normalize rewrites the settings of other writers, such as GDAL and the Java
 	// libraries, as zarr-python writes them in a format, and returns the codec's name.
 	// It removes unknown settings that can only have tuned a compressor. The same
@@ -118,6 +120,12 @@ func NameInV3(name string) string {
 		return Prefix + strings.TrimPrefix(name, Prefix)
 	}
 	return name
+}
+
+// LearntInV3 reports whether the v3 class of a codec of imagecodecs learns from the
+// array what a setting says in v2. It then refuses the setting.
+func LearntInV3(name, key string) bool {
+	return slices.Contains([]string{"shape", "dtype", "itemsize", "squeeze"}, key) && !slices.Contains(Lookup(name, 3).KeptInV3, key)
 }
 
 // Memory estimates the bytes that one call of a codec needs beside its source and
