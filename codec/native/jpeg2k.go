@@ -146,13 +146,13 @@ func (c *jpeg2K) store(dst []byte, planes []opjComponent, header *jpeg2k.Image, 
 				row = planes[i].samples()[y*width:][:width]
 			}
 			first, step := layout.channel(i)
-			narrowSamples(dst[(first+y*width*step)*size:], row, size, step*size)
+			storeRow(dst[(first+y*width*step)*size:], row, size, step*size)
 		}
 	}
 }
 
-// narrowSamples stores samples in size bytes each, stride bytes apart.
-func narrowSamples(dst []byte, samples []int32, size, stride int) {
+// storeRow stores samples in size bytes each, stride bytes apart.
+func storeRow(dst []byte, samples []int32, size, stride int) {
 	switch size {
 	case 1:
 		for i, v := range samples {

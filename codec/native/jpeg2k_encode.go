@@ -199,7 +199,7 @@ func (c *jpeg2K) load(planes []opjComponent, src []byte) error {
 		for i := range planes {
 			row := planes[i].samples()[y*e.layout.width:][:e.layout.width]
 			first, step := e.layout.channel(i)
-			widenSamples(row, src[(first+y*len(row)*step)*size:], size, step*size, signed)
+			loadRow(row, src[(first+y*len(row)*step)*size:], size, step*size, signed)
 			if e.bits == 8*size {
 				continue
 			}
@@ -217,8 +217,8 @@ func errTooDeep(dtype nd.DType, bits int) error {
 	return fmt.Errorf("%w: a value of %v does not fit the %d bits of the image's samples", nd.ErrType, dtype, bits)
 }
 
-// widenSamples loads samples of size bytes each, stride bytes apart.
-func widenSamples(samples []int32, src []byte, size, stride int, signed bool) {
+// loadRow loads samples of size bytes each, stride bytes apart.
+func loadRow(samples []int32, src []byte, size, stride int, signed bool) {
 	// Flipping the sign bit and subtracting it extends the sign.
 	sign := int32Of(signed) << (8*size - 1)
 	switch size {
