@@ -56,13 +56,13 @@ func TestACodecThatCannotBeBoundNamesItsField(t *testing.T) {
 }
 
 func TestAnUnknownCodecStopsOnlyTheValues(t *testing.T) {
-	st := withFiles(t, "zarr.json", strings.Replace(sampleV3, `}}],`, `}}, {"name": "zfp"}],`, 1), "c/0", "data")
+	st := withFiles(t, "zarr.json", strings.Replace(sampleV3, `}}],`, `}}, {"name": "nonesuch"}],`, 1), "c/0", "data")
 	a := must(zarr.Open(t.Context(), st, ""))
 	wantEqual(t, a.ChunkShape(), []int{2})
 	wantEqual(t, must(a.ReadChunk(t.Context(), []int{0})), []byte("data"))
 	_, err := zarr.Read[int16](t.Context(), a, all)
-	wantError(t, err, codec.ErrUnsupported, "zfp")
-	wantError(t, zarr.Write(t.Context(), a, all, counting[int16](4)), codec.ErrUnsupported, "zfp")
+	wantError(t, err, codec.ErrUnsupported, "nonesuch")
+	wantError(t, zarr.Write(t.Context(), a, all, counting[int16](4)), codec.ErrUnsupported, "nonesuch")
 }
 
 func TestARewriteKeepsWhatItDoesNotUnderstand(t *testing.T) {

@@ -75,7 +75,7 @@ func TestPythonReadsArraysThatWeCreate(t *testing.T) {
 			}
 			writeFile(t, values, root, folder, "read")
 			// The peer lacks these registered extensions.
-			if spec.Format == 2 || !slices.Contains([]string{"packbits", "bitround", "reshape", "cast_value", "conditional", "n5_default"}, s.Name) {
+			if spec.Format == 2 || !slices.Contains([]string{"packbits", "bitround", "reshape", "cast_value", "conditional", "n5_default", "zfp"}, s.Name) {
 				cases = append(cases, map[string]any{"folder": folder, "key": "0.0.0", "write": "readable", "tolerance": 0})
 			}
 		}

@@ -206,7 +206,7 @@ func TestHeadersThatClaimGigabytesAllocateLittle(t *testing.T) {
 func TestBindRefuses(t *testing.T) {
 	for _, c := range []struct{ spec, dtype, mention string }{
 		{"pickle", "string", "pickle"},
-		{"numcodecs.zfpy", "f4", "zfpy"},
+		{"numcodecs.zfpy", "c8", "zfpy"},
 		{"imagecodecs_jpegxl", "u1", "jpegxl"},
 		{"vlen-utf8", "f4", "float32"},
 		{`crc32c {"location":"middle"}`, "u1", "location"},
