@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,10 @@ const (
 	Files        = "zarr_file_array"
 	Memory       = "zarr_memory"
 	SharedMemory = "zarr_shared_memory"
+	// FileArray is pipefunc's default, and not Zarr: a folder with a pickle for each
+	// cell that is done. A file that a killed pipefunc left cut short counts as
+	// missing. One that cannot be read, such as Parquet, is done and never overwritten.
+	FileArray = "file_array"
 )
 
 // Storage says where [OpenOrCreateIn] keeps a sweep.
@@ -58,6 +63,7 @@ var backends = struct {
 	byID map[string]Backend
 }{byID: map[string]Backend{
 	Files:        {Open: openFiles},
+	FileArray:    {Open: openFiles},
 	Memory:       {Open: openMemory, Volatile: true},
 	SharedMemory: {Open: openSharedMemory, Volatile: true},
 }}
@@ -84,7 +90,7 @@ func backendOf(id string) (Backend, error) {
 
 func openFiles(_ context.Context, where Storage) (store.Writer, error) {
 	if where.Folder == "" {
-		return nil, fmt.Errorf("%w: backend %s needs a Folder", ErrSpec, Files)
+		return nil, fmt.Errorf("%w: backend %s needs a Folder", ErrSpec, cmp.Or(where.Backend, Files))
 	}
 	return where.folder(), nil
 }
@@ -106,7 +112,7 @@ func openSharedMemory(_ context.Context, where Storage) (store.Writer, error) {
 }
 
 // OpenOrCreateIn is [OpenOrCreate] in the store of a backend. A volatile one
-// starts with the cells that its folder has.
+// starts with the cells that its folder has. A folder that holds a sweep keeps its layout.
 func OpenOrCreateIn[T any](ctx context.Context, where Storage, spec Spec) (*Array[T], error) {
 	backend, err := backendOf(where.Backend)
 	if err != nil {
@@ -118,6 +124,9 @@ func OpenOrCreateIn[T any](ctx context.Context, where Storage, spec Spec) (*Arra
 		if err != nil {
 			return nil, err
 		}
+		if folder.elements.whole != nil {
+			return nil, fmt.Errorf("%w: the folder has one pickle for each block, which backend %s cannot load; use %s", ErrMismatch, where.Backend, Files)
+		}
 		saved, spec = &savedCopy{table: folder.table, copied: map[int]uint64{}}, folder.spec
 	}
 	st, err := backend.Open(ctx, where)
@@ -125,7 +134,7 @@ func OpenOrCreateIn[T any](ctx context.Context, where Storage, spec Spec) (*Arra
 		return nil, err
 	}
 	owned, _ := st.(io.Closer)
-	a, err := OpenOrCreate[T](ctx, st, "", spec)
+	a, err := openOrCreate[T](ctx, st, "", spec, where.Backend)
 	if err == nil && saved != nil {
 		err = saved.copy(ctx, a.table, saved.table, keepDone)
 	}

@@ -35,14 +35,20 @@ type pickleCodec struct{ limits []pickle.Option }
 func (pickleCodec) ID() string             { return "cloudpickle" }
 func (pickleCodec) Config() map[string]any { return map[string]any{"protocol": 5} }
 
-func (pickleCodec) Encode(value any) ([]byte, error) {
+func (pickleCodec) Encode(value any) ([]byte, error) { return pickle.Marshal(scalarOf(value)) }
+
+// scalarOf turns a view without axes into a scalar, and leaves any other value alone.
+func scalarOf(value any) any {
 	if v, ok := value.(nd.View); ok && v.Rank() == 0 && v.DType().Size() > 0 {
-		value = pickle.Scalar{View: v}
+		return pickle.Scalar{View: v}
 	}
-	return pickle.Marshal(value)
+	return value
 }
 
 func (c pickleCodec) Decode(data []byte, into any) error {
+	if bytes.HasPrefix(data, []byte(parquetMagic)) {
+		return fmt.Errorf("%w: it is a DataFrame that pipefunc stored as Parquet; read the file with polars", pickle.ErrFormat)
+	}
 	if err := c.checkSnapshot(data, into); err != nil {
 		return err
 	}

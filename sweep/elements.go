@@ -16,10 +16,12 @@ type elements[T any] struct {
 	dtype nd.DType
 	// dynamic is true if plain numbers are given and taken as any.
 	dynamic bool
+	// whole is set if one blob holds all the objects of a cell.
+	whole *wholeBlock
 }
 
 func elementsOf[T any](s Spec) (elements[T], error) {
-	e := elements[T]{s.Codec, s.DType, reflect.TypeFor[T]() == reflect.TypeFor[any]()}
+	e := elements[T]{codec: s.Codec, dtype: s.DType, dynamic: reflect.TypeFor[T]() == reflect.TypeFor[any]()}
 	if !s.isTyped() || e.dynamic {
 		return e, nil
 	}
@@ -29,6 +31,8 @@ func elementsOf[T any](s Spec) (elements[T], error) {
 
 func (e *elements[T]) encode(values []T) (blobs [][]byte, err error) {
 	switch {
+	case e.whole != nil:
+		return e.encodeWhole(values)
 	case e.codec != nil:
 		blobs = make([][]byte, len(values))
 		for i := 0; i < len(values) && err == nil; i++ {
@@ -52,7 +56,7 @@ func (e *elements[T]) encode(values []T) (blobs [][]byte, err error) {
 	return [][]byte{block}, nil
 }
 
-// decode stores value i of a cell in into[0].
+// decode stores value i of a cell in into[0]. It takes a blob for one object, even if e.whole is set.
 func (e *elements[T]) decode(into []T, blobs [][]byte, i int) error {
 	if e.codec != nil {
 		err := e.codec.Decode(blobs[i], &into[0])

@@ -41,13 +41,24 @@ func (a *Array[T]) Get(ctx context.Context, sel nd.Selection) (Masked[T], error)
 		return Masked[T]{}, err
 	}
 	m := Masked[T]{region.Shape(), make([]T, len(cellOf)), make([]bool, len(cellOf))}
+	blocks := map[int][]T{} // of the cells that can only be decoded whole
 	for i, cell := range cellOf {
 		at, isDone := slices.BinarySearch(done, cell)
-		m.Missing[i] = !isDone
-		if isDone {
-			if err := a.elements.decode(m.Data[i:], a.cellBlobs(blobs, at), placeOf[i]); err != nil {
-				return Masked[T]{}, a.inCell(cell, err)
+		switch {
+		case !isDone:
+			m.Missing[i] = true
+		case a.elements.whole == nil:
+			err = a.elements.decode(m.Data[i:], a.cellBlobs(blobs, at), placeOf[i])
+		default:
+			if blocks[cell] == nil {
+				blocks[cell], err = a.decodeCell(a.cellBlobs(blobs, at))
 			}
+			if err == nil {
+				m.Data[i] = blocks[cell][placeOf[i]]
+			}
+		}
+		if err != nil {
+			return Masked[T]{}, a.inCell(cell, err)
 		}
 	}
 	return m, nil
@@ -75,6 +86,12 @@ func (a *Array[T]) GetIndex(ctx context.Context, n int) ([]T, error) {
 
 func (a *Array[T]) decodeCell(blobs [][]byte) ([]T, error) {
 	values := make([]T, a.block)
+	if a.elements.whole != nil {
+		if err := a.elements.decodeWhole(values, blobs); err != nil {
+			return nil, err
+		}
+		return values, nil
+	}
 	for i := range values {
 		if err := a.elements.decode(values[i:], blobs, i); err != nil {
 			return nil, err

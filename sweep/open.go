@@ -26,6 +26,11 @@ const valuesName, maskName = "array", "mask"
 // error is [ErrMismatch]. pipefunc's folders record neither a codec nor a shape
 // mask, so want supplies them: the codec if it is not [Pickle], and the mask if
 // the shapes leave it in doubt.
+//
+// A folder of pipefunc's storage file_array records no shape either. In a run, at
+// RUN/outputs/NAME, that is read from RUN/run_info.json, even if RUN is a local
+// folder above the root of st; wanted axes are compared with the run's inputs.
+// Anywhere else want supplies the shapes.
 func Open[T any](ctx context.Context, st store.Store, path string, want Spec) (*Array[T], error) {
 	want, err := want.normalized()
 	if err != nil {
@@ -33,6 +38,12 @@ func Open[T any](ctx context.Context, st store.Store, path string, want Spec) (*
 	}
 	path = strings.Trim(path, "/")
 	values, err := zarr.Open(ctx, st, keypath.Join(path, valuesName))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if a, err := openFileArray[T](ctx, st, path, values, want); a != nil || err != nil {
+		return a, err
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -43,9 +54,26 @@ func Open[T any](ctx context.Context, st store.Store, path string, want Spec) (*
 	return arrayOf[T](values, mask, want)
 }
 
+// openFileArray returns nil if the sweep at path is no file_array. values is the Zarr array there, or nil.
+func openFileArray[T any](ctx context.Context, st store.Store, path string, values *zarr.Array, want Spec) (*Array[T], error) {
+	if values != nil && values.Attrs()[recordKey] != nil {
+		return nil, nil
+	}
+	t, err := findFileArray(ctx, st, path, want, values != nil)
+	if t == nil {
+		return nil, err
+	}
+	return arrayOver[T](t)
+}
+
 // OpenOrCreate is [Open], but makes the sweep if there is none. Any number of
 // processes may call it at once, and it completes what a killed one began.
 func OpenOrCreate[T any](ctx context.Context, st store.Store, path string, spec Spec) (*Array[T], error) {
+	return openOrCreate[T](ctx, st, path, spec, Files)
+}
+
+// openOrCreate gives a new sweep the layout of the backend with an id.
+func openOrCreate[T any](ctx context.Context, st store.Store, path string, spec Spec, backend string) (*Array[T], error) {
 	spec, err := spec.normalized()
 	if err == nil {
 		spec, err = spec.completed()
@@ -63,7 +91,19 @@ func OpenOrCreate[T any](ctx context.Context, st store.Store, path string, spec 
 		return nil, err
 	}
 	values, err := zarr.Open(ctx, st, keypath.Join(path, valuesName))
-	if errors.Is(err, fs.ErrNotExist) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if a, err := openFileArray[T](ctx, st, path, values, spec); a != nil || err != nil {
+		return a, err
+	}
+	if values == nil && mask == nil && backend == FileArray {
+		if err := createFileArray(ctx, st, path, spec); err != nil {
+			return nil, err
+		}
+		return Open[T](ctx, st, path, spec)
+	}
+	if values == nil {
 		if mask != nil {
 			return nil, fmt.Errorf("%w: %q is there without %q; remove it to begin again", ErrFormat, mask.Path(), keypath.Join(path, valuesName))
 		}
@@ -92,7 +132,7 @@ func checkAdoptable(ctx context.Context, st store.Store, values *zarr.Array, has
 	if _, ours := values.Attrs()[recordKey]; ours {
 		return nil
 	}
-	if values.DType() != nd.Bytes && !want.isTyped() {
+	if values.DType() != nd.Bytes && !want.isTyped() && !hasPickledChunks(values) {
 		return fmt.Errorf("%w: %q is an array of %v that no sweep made", ErrFormat, values.Path(), values.DType())
 	}
 	if hasMask {
@@ -124,10 +164,22 @@ func arrayOf[T any](values, mask *zarr.Array, want Spec) (*Array[T], error) {
 	if spec.isTyped() {
 		t.width = 1
 	}
-	elements, err := elementsOf[T](spec)
+	if hasPickledChunks(values) {
+		t.width, t.chunkPerCell = 1, false
+		t.pickled, err = openPickledChunks(values, &t.grid)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return arrayOver[T](t)
+}
+
+func arrayOver[T any](t *table) (*Array[T], error) {
+	elements, err := elementsOf[T](t.spec)
 	if err != nil {
 		return nil, err
 	}
+	elements.whole = wholeBlockOf(t)
 	return &Array[T]{table: t, elements: elements}, nil
 }
 
@@ -140,7 +192,10 @@ func describe(values *zarr.Array, swept []int, want Spec, misfit error) (s Spec,
 			return Spec{}, err
 		}
 	}
+	isPickled := hasPickledChunks(values)
 	switch dtype := values.DType(); {
+	case isPickled:
+		s.Codec = recordedCodec(codecRecord(Pickle()), want.Codec)
 	case isNumeric(dtype):
 		s.DType, s.Codec = dtype, nil
 	case dtype != nd.Bytes:
@@ -169,6 +224,9 @@ func describe(values *zarr.Array, swept []int, want Spec, misfit error) (s Spec,
 	}
 	if !slices.Equal(s.Shape, swept) {
 		return Spec{}, fmt.Errorf("%w: the mask has shape %v, but the swept axes %v", misfit, swept, s.Shape)
+	}
+	if isPickled {
+		return s, s.checkSize(ErrFormat)
 	}
 	return s, cmp.Or(s.checkSize(ErrFormat), values.Check())
 }

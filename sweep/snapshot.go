@@ -59,12 +59,21 @@ func exceptionText(value any) string {
 	return exception.Class.Name
 }
 
+// mayBeSnapshot looks at the start of a pickle, where an object has the name of its class.
+func mayBeSnapshot(data []byte) bool {
+	head := data[:min(len(data), 64)]
+	return bytes.Contains(head, []byte(snapshotModule)) && bytes.Contains(head, []byte("ErrorSnapshot"))
+}
+
+// isSnapshot reports whether a whole pickle is a snapshot, and does not only hold one.
+func isSnapshot(data []byte) bool {
+	return errors.Is(pickleCodec{}.checkSnapshot(data, nil), ErrFailed)
+}
+
 // checkSnapshot keeps a snapshot from being decoded as a result, which a map or a
 // struct would take. An any or a pickle.Object gets it, if it can be read.
 func (c pickleCodec) checkSnapshot(data []byte, into any) error {
-	// The pickle of an object begins with the name of its class.
-	head := data[:min(len(data), 64)]
-	if !bytes.Contains(head, []byte(snapshotModule)) || !bytes.Contains(head, []byte("ErrorSnapshot")) {
+	if !mayBeSnapshot(data) {
 		return nil
 	}
 	var value any

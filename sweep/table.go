@@ -21,6 +21,11 @@ type table struct {
 	width        int
 	batch        batch
 
+	// files takes the place of both arrays, which are then nil, in a file_array.
+	files *cellFiles
+	// pickled moves the values in the Zarr v2 of older pipefunc.
+	pickled *pickledChunks
+
 	// doneChunk is the stored mask of a cell that is done, once one has been
 	// written, if chunkPerCell.
 	chunkPerCell bool
@@ -43,14 +48,15 @@ func (t *table) write(ctx context.Context, cells []int, blobs [][]byte) error {
 	if len(cells) == 0 {
 		return nil
 	}
+	if t.files != nil {
+		return t.files.write(ctx, cells, blobs)
+	}
 	doneChunk := t.doneChunk.Load()
 	if len(cells) == 1 && doneChunk != nil {
 		return t.writeOne(ctx, cells[0], blobs, *doneChunk)
 	}
-	flat, err := t.flatView(blobs, len(cells))
-	if err == nil {
-		err = t.transfer(ctx, &t.grid, t.values.Write, cells, flat)
-	}
+	var flat nd.View
+	err := t.writeValues(ctx, cells, blobs)
 	if err == nil {
 		flat, err = nd.New(nd.Bool, len(cells))
 	}
@@ -64,6 +70,17 @@ func (t *table) write(ctx context.Context, cells []int, blobs [][]byte) error {
 		}
 	}
 	return err
+}
+
+func (t *table) writeValues(ctx context.Context, cells []int, blobs [][]byte) error {
+	if t.pickled != nil {
+		return t.pickled.write(ctx, cells, blobs)
+	}
+	flat, err := t.flatView(blobs, len(cells))
+	if err != nil {
+		return err
+	}
+	return t.transfer(ctx, &t.grid, t.values.Write, cells, flat)
 }
 
 func (t *table) flatView(blobs [][]byte, cells int) (nd.View, error) {
@@ -90,6 +107,12 @@ func (t *table) transfer(ctx context.Context, g *grid, move func(context.Context
 
 // read returns the values of cells that are known to be done.
 func (t *table) read(ctx context.Context, cells []int) ([][]byte, error) {
+	if t.files != nil {
+		return t.files.read(ctx, cells)
+	}
+	if t.pickled != nil {
+		return t.pickled.read(ctx, cells)
+	}
 	flat, err := nd.New(t.values.DType(), len(cells)*t.block)
 	if err != nil {
 		return nil, err
@@ -131,6 +154,9 @@ func (t *table) readValues(ctx context.Context, cells []int, flat nd.View) error
 
 // done returns those of cells that are done.
 func (t *table) done(ctx context.Context, cells []int) ([]int, error) {
+	if t.files != nil {
+		return t.files.done(ctx, cells)
+	}
 	missing := make([]bool, len(cells))
 	flat, err := nd.ViewAs(missing, nd.Bool, len(cells))
 	if err == nil {
@@ -153,6 +179,9 @@ func (t *table) done(ctx context.Context, cells []int) ([]int, error) {
 
 // fetch reads the mask and only then the values, of those cells that are done.
 func (t *table) fetch(ctx context.Context, cells []int) (done []int, blobs [][]byte, err error) {
+	if t.files != nil {
+		return t.files.fetch(ctx, cells)
+	}
 	done, err = t.done(ctx, cells)
 	if err == nil {
 		blobs, err = t.read(ctx, done)
@@ -162,6 +191,9 @@ func (t *table) fetch(ctx context.Context, cells []int) (done []int, blobs [][]b
 
 // missing returns the whole mask.
 func (t *table) missing(ctx context.Context) ([]bool, error) {
+	if t.files != nil {
+		return t.files.missing(ctx, t.size)
+	}
 	if err := t.flush(ctx); err != nil {
 		return nil, err
 	}

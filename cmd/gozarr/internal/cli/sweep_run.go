@@ -10,7 +10,6 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/cmd/gozarr/internal/sweepexec"
-	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
 	"github.com/gozarr/zarr/sweep"
@@ -32,7 +31,7 @@ type sweepRunner struct {
 func newSweepRun() *cobra.Command {
 	var r sweepRunner
 	cmd := &cobra.Command{
-		Use:   "run OUT --axis NAME=VALUES... -- PROGRAM [ARG...]",
+		Use:   "run OUT [--axis NAME=VALUES...] -- PROGRAM [ARG...]",
 		Short: "Run a program for each missing cell, and store the JSON that it prints",
 		Long: `Run a program for each missing cell, and store the one JSON value that it prints.
 {NAME} in its arguments stands for the value of that axis. No shell is involved.
@@ -42,9 +41,17 @@ running is ended with the sweep. To resume, give the same command again.
 Another command, or a changed script, is refused once the sweep has results.
 
 VALUES are separated by commas. START:STOP[:STEP] is a range without its STOP.
-Texts that have commas or look like a range go in a JSON list: '["a,b","12:30"]'.`,
+Texts that have commas or look like a range go in a JSON list: '["a,b","12:30"]'.
+
+OUT may be RUN/outputs/NAME, to continue that output of a pipefunc run. No --axis is
+needed: {NAME} stands for an input or a default of the run, a string as it is and
+any other value as JSON. With internal axes the program prints lists of their shape.
+An output is refused if its function has several, if it is mapped over another
+mapped output, or if its storage is a dict. Cells that pipefunc has done are kept,
+even those that failed or cannot be read here; files that it left cut short are not.`,
 		Example: `  gozarr sweep run out.zarr --axis lr=0.1,0.01 --axis seed=0:10 -- ./simulate --lr {lr} --seed {seed}
-  gozarr sweep run out.zarr --axis x=0:1:0.001 --packed --slurm 8 -- python solve.py {x}`,
+  gozarr sweep run out.zarr --axis x=0:1:0.001 --packed --slurm 8 -- python solve.py {x}
+  gozarr sweep run my_run/outputs/fit -- ./fit {rate} {seed}`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.ArgsLenAtDash() != 1 || len(args) < 2 {
 				return usagef("give OUT, and then the program after --")
@@ -64,10 +71,7 @@ Texts that have commas or look like a range go in a JSON list: '["a,b","12:30"]'
 	return cmd
 }
 
-func (r *sweepRunner) program(args []string) (*sweepexec.Program, error) {
-	if len(r.axes) == 0 {
-		return nil, usagef("give at least one --axis, such as --axis seed=0:10")
-	}
+func (r *sweepRunner) parseAxes() ([]sweepexec.Axis, error) {
 	axes := make([]sweepexec.Axis, len(r.axes))
 	for i, text := range r.axes {
 		var err error
@@ -76,28 +80,51 @@ func (r *sweepRunner) program(args []string) (*sweepexec.Program, error) {
 			return nil, &usageError{err}
 		}
 	}
+	return axes, nil
+}
+
+func newProgram(cmd *cobra.Command, axes []sweepexec.Axis, args []string) (*sweepexec.Program, error) {
 	program, err := sweepexec.New(axes, args)
-	if _, absent := errors.AsType[*exec.Error](err); err != nil && !absent {
+	if _, absent := errors.AsType[*exec.Error](err); absent {
+		return nil, err
+	} else if err != nil {
 		return nil, &usageError{err}
 	}
-	return program, err
+	for _, name := range program.Unused() {
+		notef(cmd, "warning: the command lacks {%s}, so it is the same for every value of the axis %[1]s", name)
+	}
+	return program, nil
+}
+
+// checkKeepsResults refuses a zip, which would keep nothing of an interrupted run.
+func checkKeepsResults(st store.Store) error {
+	if store.TraitsOf(st).OneStep {
+		return fmt.Errorf("is written in one piece, so it cannot keep the results of a sweep as they come: %w", zarr.ErrReadOnly)
+	}
+	return nil
 }
 
 func (r *sweepRunner) run(cmd *cobra.Command, out string, args []string) error {
-	program, err := r.program(args)
+	axes, err := r.parseAxes()
 	if err != nil {
 		return err
 	}
 	if err := r.jobs.check(); err != nil {
 		return err
 	}
-	for _, name := range program.Unused() {
-		notef(cmd, "warning: the command lacks {%s}, so it is the same for every value of the axis %[1]s", name)
+	if isOutput, err := r.continueOutput(cmd, out, axes, args); isOutput || err != nil {
+		return err
 	}
-	// A zip would keep nothing of an interrupted run, so it is not opened for writing.
+	if len(axes) == 0 {
+		return usagef("give at least one --axis, such as --axis seed=0:10, or the folder outputs/NAME of a pipefunc run")
+	}
+	program, err := newProgram(cmd, axes, args)
+	if err != nil {
+		return err
+	}
 	return r.stores.write(cmd.Context(), out, func(at *location.Location) error {
-		if store.TraitsOf(at.Store).OneStep {
-			return fmt.Errorf("%s is written in one piece, so it cannot keep the results of a sweep as they come: %w", at, zarr.ErrReadOnly)
+		if err := checkKeepsResults(at.Store); err != nil {
+			return fmt.Errorf("%s %w", at, err)
 		}
 		if err := sweepexec.CheckFolder(cmd.Context(), at.Store, at.Path); err != nil {
 			return fmt.Errorf("%s: %w", at, err)
@@ -111,24 +138,36 @@ func (r *sweepRunner) run(cmd *cobra.Command, out string, args []string) error {
 		case err != nil:
 			return err
 		}
-		identity, err := r.identify(cmd.Context(), at, program)
-		switch {
-		case err != nil:
-		case r.jobs.slurm > 0:
-			err = r.submit(cmd)
-		default:
-			err = r.compute(cmd, results, program, identity)
-		}
-		if errors.Is(err, sweepexec.ErrOtherProgram) {
-			return advise(fmt.Errorf("%s: %w", at, err), "Give another folder, or add --program-changed if the cells that are done still hold.")
-		}
-		return advise(err, "What is done is kept: give the same command again to do the rest.")
+		return r.complete(cmd, sweepPlace{at.Store, at.Path, at.String()}, results, program)
 	})
 }
 
-// identify makes sure that the sweep at a location has no results of another program.
-func (r *sweepRunner) identify(ctx context.Context, at *location.Location, program *sweepexec.Program) (*sweepexec.Identity, error) {
-	values, err := zarr.Open(ctx, at.Store, keypath.Join(at.Path, "array"))
+// sweepPlace is the folder of a sweep in a store, with its name for messages.
+type sweepPlace struct {
+	store     store.Store
+	dir, name string
+}
+
+// complete computes the missing cells, or has Slurm do that.
+func (r *sweepRunner) complete(cmd *cobra.Command, at sweepPlace, results *sweep.Array[any], program *sweepexec.Program) error {
+	program.Block = results.Spec().InternalShape
+	identity, err := r.identify(cmd.Context(), at, program)
+	switch {
+	case err != nil:
+	case r.jobs.slurm > 0:
+		err = r.submit(cmd)
+	default:
+		err = r.compute(cmd, results, program, identity)
+	}
+	if errors.Is(err, sweepexec.ErrOtherProgram) {
+		return advise(fmt.Errorf("%s: %w", at.name, err), "Give another folder, or add --program-changed if the cells that are done still hold.")
+	}
+	return advise(err, "What is done is kept: give the same command again to do the rest.")
+}
+
+// identify makes sure that the sweep has no results of another program.
+func (r *sweepRunner) identify(ctx context.Context, at sweepPlace, program *sweepexec.Program) (*sweepexec.Identity, error) {
+	values, err := sweepexec.OpenAttributes(ctx, at.store, at.dir)
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +193,7 @@ func (r *sweepRunner) submit(cmd *cobra.Command) error {
 func (r *sweepRunner) compute(cmd *cobra.Command, results *sweep.Array[any], program *sweepexec.Program, identity *sweepexec.Identity) error {
 	bar := startProgress(cmd, "cells", inItems)
 	ctx, finish := program.Supervise(cmd.Context())
-	report, err := sweep.Run(ctx, results, identity.Compute,
+	report, err := sweep.RunBlocks(ctx, results, identity.Compute,
 		sweep.Workers(r.workers), sweep.Part(r.jobs.part.k, max(r.jobs.part.n, 1)),
 		sweep.Progress(func(p sweep.Report) { bar.set(int64(p.Computed+len(p.Failed)), int64(p.Total-p.Skipped)) }))
 	bar.stop()

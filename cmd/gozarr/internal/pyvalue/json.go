@@ -1,7 +1,7 @@
 // Package pyvalue formats the values of package pickle as JSON and as Python
 // does, and makes them from JSON.
 //
-// It imports only pickle, nd and the helpers for JSON and display.
+// It imports only pickle, nd and the helpers for JSON, NumPy and display.
 package pyvalue
 
 import (
@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/format/numpy"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/sweep/pickle"
 )
@@ -152,9 +153,9 @@ func spell(value any) any {
 	case pickle.TimeDelta:
 		return tag("timedelta", "days", v.Days, "seconds", v.Seconds, "microseconds", v.Microseconds)
 	case pickle.Scalar:
-		return tag("numpy.scalar", "dtype", descr(v.Descr), "value", elements(v.View, asCount)[0])
+		return tag("numpy.scalar", "dtype", dtypeOf(pickle.Array(v)), "value", elements(v.View, asCount)[0])
 	case pickle.Array:
-		return tag("numpy.ndarray", "dtype", descr(v.Descr), "shape", Ints(v.View.Shape()), "items", elements(v.View, asCount))
+		return tag("numpy.ndarray", "dtype", dtypeOf(v), "shape", Ints(v.View.Shape()), "items", elements(v.View, asCount))
 	case pickle.ObjectArray:
 		return tag("numpy.ndarray", "dtype", "|O", "shape", Ints(v.Shape), "items", v.Items)
 	case pickle.Global:
@@ -252,6 +253,14 @@ func Nest(values []any, shape []int) any {
 		rows[i] = Nest(values[i*n:(i+1)*n], shape[1:])
 	}
 	return rows
+}
+
+// dtypeOf also serves a part of an array, which has no Descr.
+func dtypeOf(a pickle.Array) any {
+	if a.Descr == nil {
+		return descr(numpy.Describe(a.View.DType(), nil))
+	}
+	return descr(a.Descr)
 }
 
 func descr(value any) any {

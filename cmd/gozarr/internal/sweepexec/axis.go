@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gozarr/zarr/cmd/gozarr/internal/runfolder"
 	"github.com/gozarr/zarr/sweep"
 )
 
@@ -19,6 +20,17 @@ const maxAxisLength = 10_000_000
 type Axis struct {
 	sweep.Axis
 	Texts []string
+	// strides is set for an input of a pipefunc run, which may share a swept axis with
+	// others, or span several, or none. It says how far a step along each moves in Texts.
+	strides []int
+}
+
+// textAt returns the value for a cell, given the place of the axis among those of the program.
+func (a Axis) textAt(place int, c sweep.Cell) string {
+	if a.strides == nil {
+		return a.Texts[c.Index[place]]
+	}
+	return a.Texts[runfolder.Position(a.strides, c.Index)]
 }
 
 // decimal is a number in a range. It has no leading zeros, which suggest a time of day or a fixed width.

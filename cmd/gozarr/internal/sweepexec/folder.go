@@ -8,10 +8,12 @@ import (
 	"path"
 
 	"github.com/gozarr/zarr"
-	"github.com/gozarr/zarr/cmd/gozarr/internal/pipefunc"
+	"github.com/gozarr/zarr/cmd/gozarr/internal/runfolder"
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/pipefunc"
 	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/sweep"
 )
 
 // ErrOccupied reports a folder with results or arrays that a new sweep would hide or join.
@@ -23,12 +25,15 @@ func CheckFolder(ctx context.Context, st store.Store, dir string) error {
 	if _, err := zarr.Open(ctx, st, keypath.Join(dir, "array")); !errors.Is(err, fs.ErrNotExist) {
 		return nil // opening the sweep judges it
 	}
-	outputs, err := pipefunc.Outputs(ctx, st, dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+	if _, err := sweep.Open[any](ctx, st, dir, sweep.Spec{}); err == nil {
+		return nil // it is a file_array
 	}
-	if len(outputs) > 0 {
-		return fmt.Errorf("it is a pipefunc run folder: %w", ErrOccupied)
+	_, err := runfolder.Open(ctx, st, dir)
+	if err == nil {
+		return fmt.Errorf("it is a pipefunc run folder, so give one of its outputs/NAME to continue that: %w", ErrOccupied)
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
 	_, err = zarr.OpenGroup(ctx, st, dir)
 	isGroup := err == nil

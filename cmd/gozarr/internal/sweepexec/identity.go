@@ -39,7 +39,7 @@ var scriptExtensions = []string{".bash", ".jar", ".jl", ".js", ".lua", ".m", ".p
 // can be corrected freely. It is safe for concurrent use.
 type Identity struct {
 	program *Program
-	values  *zarr.Array
+	values  Attributes
 	digest  string
 
 	mu       sync.Mutex
@@ -47,8 +47,8 @@ type Identity struct {
 	refusal  error
 }
 
-// Identify returns the identity of p, for the sweep that has the given values.
-func (p *Program) Identify(values *zarr.Array) (*Identity, error) {
+// Identify returns the identity of p, for the sweep that has the given attributes.
+func (p *Program) Identify(values Attributes) (*Identity, error) {
 	digest := sha256.New()
 	for i, arg := range p.args {
 		code, err := codeDigest(arg, i == 0)
@@ -137,7 +137,7 @@ func (id *Identity) Replace(ctx context.Context) error {
 
 // Compute is [Program.Compute], but fails with [ErrOtherProgram] if another
 // program has been the first to give a result.
-func (id *Identity) Compute(ctx context.Context, c sweep.Cell) (any, error) {
+func (id *Identity) Compute(ctx context.Context, c sweep.Cell) ([]any, error) {
 	if err := id.Refusal(); err != nil {
 		return nil, err
 	}

@@ -1,10 +1,11 @@
 // Package sweepexec computes the cells of a sweep by running a program, with no shell.
 //
-// It may import the library and pyvalue.
+// It may import the library, runfolder and pyvalue.
 package sweepexec
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
@@ -32,6 +33,9 @@ var placeholderPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.Mu
 type Program struct {
 	axes []Axis
 	args []string
+
+	// Block, unless empty, is the shape of the lists within lists that the program must print.
+	Block []int
 
 	supervisor supervisor
 }
@@ -79,19 +83,27 @@ func (p *Program) Axes() []sweep.Axis {
 
 // Label returns a cell's parameters, as in "lr=0.1 seed=3".
 func (p *Program) Label(c sweep.Cell) string {
-	parts := make([]string, len(p.axes))
+	var parts []string
 	for i, axis := range p.axes {
-		parts[i] = axis.Name + "=" + axis.Texts[c.Index[i]]
+		if axis.Texts != nil {
+			parts = append(parts, axis.Name+"="+axis.textAt(i, c))
+		}
+	}
+	if parts == nil {
+		return fmt.Sprint("cell ", c.Index)
 	}
 	return strings.Join(parts, " ")
 }
 
-// Compute runs the program for one cell, and returns the JSON value that it prints.
-// If ctx ends it returns at once, and leaves the program to [Program.Supervise].
-func (p *Program) Compute(ctx context.Context, c sweep.Cell) (any, error) {
+// Compute runs the program for one cell, and returns the JSON value that it prints,
+// or the values of its block. If ctx ends it returns at once, and leaves the program
+// to [Program.Supervise].
+func (p *Program) Compute(ctx context.Context, c sweep.Cell) ([]any, error) {
 	var pairs []string
 	for i, axis := range p.axes {
-		pairs = append(pairs, axis.placeholder(), axis.Texts[c.Index[i]])
+		if axis.Texts != nil {
+			pairs = append(pairs, axis.placeholder(), axis.textAt(i, c))
+		}
 	}
 	replacer, args := strings.NewReplacer(pairs...), make([]string, len(p.args))
 	for i, arg := range p.args {
@@ -118,10 +130,14 @@ func (p *Program) Compute(ctx context.Context, c sweep.Cell) (any, error) {
 		}
 	}
 	// An interrupted program may print what it has so far, and exit with 0.
-	if err := p.supervisor.interruption(ctx); err != nil {
+	if err := cmp.Or(p.supervisor.interruption(ctx), err); err != nil {
 		return nil, err
 	}
-	return value, err
+	values, ok := pyvalue.Split(value, p.Block)
+	if !ok {
+		return nil, fmt.Errorf("the output is not a list of the internal shape %v", p.Block)
+	}
+	return values, nil
 }
 
 // awaitResult reads the output of a program that has succeeded. A child of it may

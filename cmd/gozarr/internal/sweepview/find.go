@@ -1,34 +1,27 @@
 // Package sweepview finds the sweeps at a location, and prints their state and their cells.
 //
-// It may import the library, pipefunc and pyvalue.
+// It may import the library, runfolder, pyvalue and printer.
 package sweepview
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
-	"math"
-	"net/url"
-	"path"
-	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/gozarr/zarr/cmd/gozarr/internal/pipefunc"
+	"github.com/gozarr/zarr/cmd/gozarr/internal/runfolder"
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/pipefunc"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
 	"github.com/gozarr/zarr/sweep"
+	"github.com/gozarr/zarr/sweep/pickle"
 )
-
-const pickleLimit = math.MaxInt32
-
-// Opener calls use with the location that text names, and then closes it.
-type Opener func(ctx context.Context, text string, use func(*location.Location) error) error
 
 // Result is a sweep, or one pickle, which counts as a sweep without axes.
 type Result struct {
@@ -39,6 +32,9 @@ type Result struct {
 
 	// mayHaveFailed is true if pipefunc may have stored errors, which only the values show.
 	mayHaveFailed bool
+	// run is set if its inputs are the parameters of output.
+	run    *runfolder.Folder
+	output pipefunc.Output
 
 	missing func(context.Context) ([]bool, error)
 	cells   func(context.Context) iter.Seq2[sweep.Entry[any], error]
@@ -46,60 +42,60 @@ type Result struct {
 
 // Each calls use for a sweep, for a pickle, or for each output of a pipefunc run.
 // shapeMask may be nil.
-func Each(ctx context.Context, open Opener, text string, shapeMask []bool, use func(Result) error) error {
-	dir, name := parent(text)
-	if strings.HasSuffix(name, pipefunc.PickleSuffix) {
+func Each(ctx context.Context, open runfolder.Opener, text string, shapeMask []bool, use func(Result) error) error {
+	if dir, name := runfolder.Parent(text); strings.HasSuffix(name, pipefunc.PickleSuffix) {
 		return open(ctx, dir, func(at *location.Location) error {
-			data, err := objects.Read(ctx, at.Store, keypath.Join(at.Path, name), pickleLimit)
+			data, err := objects.Read(ctx, at.Store, keypath.Join(at.Path, name), runfolder.PickleLimit)
 			if err != nil {
 				return err
 			}
-			return use(single(data, true))
+			return use(single(data))
 		})
 	}
-	output := pipefunc.Output{Mapped: true}
-	if run, folder := parent(dir); folder == "outputs" {
-		err := open(ctx, run, func(at *location.Location) error {
-			outputs, err := pipefunc.Outputs(ctx, at.Store, at.Path)
-			if i := slices.IndexFunc(outputs, func(o pipefunc.Output) bool { return o.Name == name && o.Mapped }); i >= 0 {
-				output = outputs[i]
-			}
-			return err
-		})
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+	isOutput := false
+	_, err := runfolder.Around(ctx, open, text, func(run *runfolder.Folder, name string) error {
+		var o pipefunc.Output
+		if o, isOutput = run.Output(name); !isOutput {
+			return nil
 		}
-	}
-	return open(ctx, text, func(at *location.Location) error {
-		output.Name, output.Key = "", at.Path
-		result, err := openOutput(ctx, at.Store, output, shapeMask)
-		if errors.Is(err, fs.ErrNotExist) {
-			return eachOutput(ctx, at, use)
-		}
+		result, err := openOutput(ctx, run, o, shapeMask)
 		if err != nil {
 			return err
 		}
-		err = use(result)
-		// A sweep that was made in a run folder does not hide the run.
-		if outputs, _ := pipefunc.Outputs(ctx, at.Store, at.Path); len(outputs) > 0 {
-			return errors.Join(err, eachOutput(ctx, at, use))
-		}
-		return err
+		return use(result)
 	})
+	if isOutput || err != nil {
+		return err
+	}
+	return open(ctx, text, func(at *location.Location) error { return eachAt(ctx, at, shapeMask, use) })
+}
+
+// eachAt is Each for a location that is no output of a run.
+func eachAt(ctx context.Context, at *location.Location, shapeMask []bool, use func(Result) error) error {
+	result, err := openSweep(ctx, at.Store, at.Path, shapeMask)
+	run, runErr := runfolder.Open(ctx, at.Store, at.Path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && errors.Is(runErr, fs.ErrNotExist):
+		return fmt.Errorf("%s is no sweep, which has an array and a mask, and no run folder, which has a run_info.json", at)
+	case errors.Is(err, fs.ErrNotExist):
+		err = runErr
+	case err == nil:
+		err = use(result)
+	default:
+		return err
+	}
+	// A sweep that was made in a run folder does not hide the run.
+	if run != nil {
+		return errors.Join(err, eachOutput(ctx, run, use))
+	}
+	return err
 }
 
 // eachOutput goes on after an output that cannot be read, and fails at the end.
-func eachOutput(ctx context.Context, at *location.Location, use func(Result) error) error {
-	outputs, err := pipefunc.Outputs(ctx, at.Store, at.Path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s is no sweep, which has an array and a mask, and no run folder, which has a run_info.json", at)
-	}
-	if err != nil {
-		return err
-	}
+func eachOutput(ctx context.Context, run *runfolder.Folder, use func(Result) error) error {
 	var failures []error
-	for _, output := range outputs {
-		result, err := openOutput(ctx, at.Store, output, nil)
+	for _, output := range run.Outputs {
+		result, err := openOutput(ctx, run, output, nil)
 		if err == nil {
 			result.Name = output.Name
 			err = use(result)
@@ -114,37 +110,43 @@ func eachOutput(ctx context.Context, at *location.Location, use func(Result) err
 	return errors.Join(failures...)
 }
 
-func openOutput(ctx context.Context, st store.Store, o pipefunc.Output, shapeMask []bool) (Result, error) {
-	if !o.Mapped {
-		data, err := objects.Read(ctx, st, o.Key, pickleLimit)
-		if errors.Is(err, fs.ErrNotExist) {
-			return single(nil, false), nil
-		}
-		result := single(data, true)
-		result.mayHaveFailed = !o.StopsOnError
-		return result, err
-	}
-	if shapeMask == nil {
-		shapeMask = o.ShapeMask
-	}
-	a, err := sweep.Open[any](ctx, st, o.Key, sweep.Spec{ShapeMask: shapeMask})
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && o.Storage != "" && !strings.HasPrefix(o.Storage, "zarr_"):
-		return Result{}, fmt.Errorf("its storage is %q, and only pipefunc's Zarr storages can be read", o.Storage)
-	case errors.Is(err, fs.ErrNotExist) && o.Name != "":
-		return Result{}, fmt.Errorf("%s holds no sweep; pipefunc saves its memory storages only when a map ends", o.Key)
-	case err != nil:
+func openSweep(ctx context.Context, st store.Store, dir string, shapeMask []bool) (Result, error) {
+	a, err := sweep.Open[any](ctx, st, dir, sweep.Spec{ShapeMask: shapeMask})
+	if err != nil {
 		return Result{}, err
 	}
 	result := Result{Spec: a.Spec(), missing: a.MaskLinear, cells: a.All}
 	// pipefunc writes only in run folders. One of its sweeps may have been moved out, but has no named axes then.
-	madeHere := result.Spec.Axes != nil || result.Spec.Packed || result.Spec.Codec == nil
-	inRun := o.Axes != nil
-	result.mayHaveFailed = !o.StopsOnError && (inRun || !madeHere)
-	if result.Spec.Axes == nil && slices.Equal(o.ShapeMask, result.Spec.ShapeMask) {
-		result.Spec.Axes = sweptAxes(o)
-	}
+	result.mayHaveFailed = result.Spec.Axes == nil && !result.Spec.Packed && result.Spec.Codec != nil
 	return result, nil
+}
+
+func openOutput(ctx context.Context, run *runfolder.Folder, o pipefunc.Output, shapeMask []bool) (result Result, err error) {
+	if shapeMask == nil && o.Storage != pipefunc.FileArray {
+		shapeMask = o.ShapeMask
+	}
+	switch {
+	case !o.Mapped:
+		var data []byte
+		data, err = objects.Read(ctx, run.Store, run.Key(o.Key), runfolder.PickleLimit)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		}
+		result = single(data)
+	case o.InDict():
+		result, err = openDict(ctx, run, o)
+	default:
+		result, err = openSweep(ctx, run.Store, run.Key(o.Key), shapeMask)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return Result{}, fmt.Errorf("%s holds no sweep; pipefunc saves its memory storages only when a map ends", o.Key)
+	}
+	result.mayHaveFailed = !o.StopsOnError
+	if err == nil && o.Mapped && result.Spec.Axes == nil && len(o.Shape) == len(result.Spec.Shape) {
+		result.Spec.Axes = sweptAxes(o)
+		result.run, result.output = run, o
+	}
+	return result, err
 }
 
 func sweptAxes(o pipefunc.Output) (axes []sweep.Axis) {
@@ -156,15 +158,17 @@ func sweptAxes(o pipefunc.Output) (axes []sweep.Axis) {
 	return axes
 }
 
-func single(data []byte, present bool) Result {
+// single takes a pickle that is cut short for one that is missing.
+func single(data []byte) Result {
+	missing, _ := pickle.IsCutShort(bytes.NewReader(data), int64(len(data))) // reading memory does not fail
 	return Result{
-		mayHaveFailed: present,
-		missing:       func(context.Context) ([]bool, error) { return []bool{!present}, nil },
+		mayHaveFailed: true,
+		missing:       func(context.Context) ([]bool, error) { return []bool{missing}, nil },
 		cells: func(context.Context) iter.Seq2[sweep.Entry[any], error] {
 			return func(yield func(sweep.Entry[any], error) bool) {
-				entry := sweep.Entry[any]{Missing: !present, Values: make([]any, 1)}
+				entry := sweep.Entry[any]{Missing: missing, Values: make([]any, 1)}
 				var err error
-				if present {
+				if !missing {
 					err = sweep.Pickle().Decode(data, &entry.Values[0])
 					entry.Err = cmp.Or(err, sweep.FailureOf(entry.Values[0]))
 				}
@@ -175,29 +179,4 @@ func single(data []byte, present bool) Result {
 			}
 		},
 	}
-}
-
-// parent splits a location before its last element. dir keeps the spelling of
-// text, and name is decoded as package location would.
-func parent(text string) (dir, name string) {
-	scheme, rest, isURL := strings.Cut(text, "://")
-	if !isURL || len(scheme) < 2 || strings.ContainsAny(scheme, `/\`) {
-		if absolute, err := filepath.Abs(text); err == nil {
-			text = absolute
-		}
-		return filepath.Dir(text), filepath.Base(text)
-	}
-	kind, query := strings.ToLower(scheme), ""
-	isWeb := kind == "http" || kind == "https"
-	if i := strings.IndexAny(rest, "?#"); isWeb && i >= 0 {
-		rest, query = rest[:i], rest[i:]
-	}
-	folder, name := path.Split(strings.TrimRight(rest, "/"))
-	if folder == "" {
-		return text, ""
-	}
-	if decoded, err := url.PathUnescape(name); err == nil && (isWeb || kind == "file") {
-		name = decoded
-	}
-	return scheme + "://" + folder + query, name
 }

@@ -1,4 +1,4 @@
-package sweepview
+package runfolder
 
 import "testing"
 
@@ -12,7 +12,7 @@ func TestParentKeepsTheSpelling(t *testing.T) {
 		"http://h/z#part/2":                {"http://h/#part/2", "z"},
 		"http://h?k=x/y":                   {"http://h?k=x/y", ""},
 	} {
-		if dir, name := parent(text); [2]string{dir, name} != want {
+		if dir, name := Parent(text); [2]string{dir, name} != want {
 			t.Errorf("%s: got %q and %q, want %q", text, dir, name, want)
 		}
 	}

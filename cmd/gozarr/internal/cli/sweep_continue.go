@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gozarr/zarr/cmd/gozarr/internal/runfolder"
+	"github.com/gozarr/zarr/cmd/gozarr/internal/sweepexec"
+	"github.com/gozarr/zarr/internal/format/display"
+	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/pipefunc"
+	"github.com/gozarr/zarr/sweep"
+)
+
+// continueOutput does the run if out is an output of a pipefunc run, and reports whether it is.
+func (r *sweepRunner) continueOutput(cmd *cobra.Command, out string, given []sweepexec.Axis, args []string) (isOutput bool, _ error) {
+	ctx := cmd.Context()
+	_, err := runfolder.Around(ctx, r.stores.write, out, func(run *runfolder.Folder, name string) error {
+		// A sweep that records its own axes is resumed by those, wherever it lies.
+		if a, err := sweep.Open[any](ctx, run.Store, run.Key(keypath.Join(pipefunc.OutputsName, name)), sweep.Spec{}); err == nil && a.Spec().Axes != nil {
+			return nil
+		}
+		isOutput = true
+		if err := checkKeepsResults(run.Store); err != nil {
+			return fmt.Errorf("the run folder %w", err)
+		}
+		output, err := sweepexec.OpenOutput(ctx, run, name)
+		if err != nil {
+			return err
+		}
+		axes, err := output.Axes(ctx, given, args)
+		if errors.Is(err, sweep.ErrMismatch) {
+			return advise(err, "Leave out --axis: the values are those of the run's inputs.")
+		} else if err != nil {
+			return err
+		}
+		program, err := newProgram(cmd, axes, args)
+		if err != nil {
+			return err
+		}
+		if r.jobs.part.k == 0 && r.jobs.slurm == 0 {
+			warnOfUnreadable(ctx, cmd, output.Results)
+		}
+		return r.complete(cmd, sweepPlace{run.Store, output.Dir, "output " + name}, output.Results, program)
+	})
+	return isOutput, err
+}
+
+// warnOfUnreadable names the cells that count as done although they cannot be shown.
+func warnOfUnreadable(ctx context.Context, cmd *cobra.Command, results *sweep.Array[any]) {
+	var first error
+	count := 0
+	for entry, err := range results.All(ctx) {
+		// The run itself reports a store that fails.
+		if err != nil && entry.Err != nil {
+			count++
+			if first == nil {
+				first = err
+			}
+		}
+	}
+	if count > 0 {
+		notef(cmd, "warning: keeping %s that cannot be read here, first %v", display.Count(count, "cell"), first)
+	}
+}
