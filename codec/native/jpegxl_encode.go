@@ -81,10 +81,8 @@ func (c *jpegXL) encodingOf(o *adapter.Options) jpegXLEncoding {
 	if c.dtype == nd.Uint8 {
 		e.colors.transfer = jxlTransferSRGB
 	}
-	e.colors.primaries = int32(o.Enum("primaries", jxlPrimariesSRGB, map[string]int{"srgb": jxlPrimariesSRGB, "bt2100": 9, "p3": 11}))
-	e.colors.transfer = int32(o.Enum("transfer", int(e.colors.transfer), map[string]int{
-		"bt709": 1, "linear": jxlTransferLinear, "srgb": jxlTransferSRGB, "pq": 16, "dci": 17, "hlg": 18,
-	}))
+	e.colors.primaries = int32(o.Enum("primaries", jxlPrimariesSRGB, jxlPrimaries))
+	e.colors.transfer = int32(o.Enum("transfer", int(e.colors.transfer), jxlTransfers))
 
 	o.Value("level")
 	o.Value("distance")
@@ -145,10 +143,14 @@ func (c *jpegXL) encode(dst, src []byte) ([]byte, error) {
 		rescaleSamples(samples, src, c.dtype.Size(), e.bits, c.dtype.Bits())
 	}
 	dst, err := c.encodeFrames(dst[:0], samples)
-	if e.distance == 0 && c.dtype.Kind() == nd.KindFloat && (err != nil || !decodesTo(c, dst, src)) {
-		return nil, errors.Join(fmt.Errorf("%w: libjxl cannot store these floats exactly; NaN, infinity and very different sizes trouble it", nd.ErrType), err)
+	if err != nil || e.distance > 0 {
+		return dst, err
 	}
-	return dst, err
+	// Every version changes some floats, and 0.7 garbles some very small images.
+	if (c.dtype.Kind() == nd.KindFloat || !jxlIsAtLeast(10)) && !decodesTo(c, dst, src) {
+		return nil, fmt.Errorf("%w: this version of libjxl cannot store these values exactly; use another codec", nd.ErrType)
+	}
+	return dst, nil
 }
 
 // checkValues refuses integers that have too many bits, and floats that lossy coding would clamp.
@@ -198,6 +200,9 @@ func (c *jpegXL) encodeFrames(dst, src []byte) ([]byte, error) {
 		if ok {
 			dst, ok = appendJXLOutput(dst, encoder)
 		}
+	}
+	if !ok && c.dtype.Kind() == nd.KindFloat {
+		return nil, fmt.Errorf("%w: libjxl cannot encode these floats, as happens with mixed signs or NaN; use another codec", nd.ErrType)
 	}
 	if !ok {
 		return nil, fmt.Errorf("libjxl cannot encode the image (error %d)", jxl.encoderError(encoder))
@@ -263,12 +268,12 @@ func (c *jpegXL) tune(settings uintptr) bool {
 func (c *jpegXL) addFrame(settings uintptr, frame []byte) bool {
 	layout := c.encoding.layout
 	if !layout.planar {
-		return jxl.addFrame(settings, c.format(layout.channels), &frame[0], len(frame)) == jxlSuccess
+		return jxl.addFrame(settings, jxlFormat(c.dtype, layout.channels), &frame[0], len(frame)) == jxlSuccess
 	}
 	plane := len(frame) / layout.channels
-	ok := jxl.addFrame(settings, c.format(1), &frame[0], plane) == jxlSuccess
+	ok := jxl.addFrame(settings, jxlFormat(c.dtype, 1), &frame[0], plane) == jxlSuccess
 	for i := 1; ok && i < layout.channels; i++ {
-		ok = jxl.addChannel(settings, c.format(1), &frame[i*plane], plane, uint32(i-1)) == jxlSuccess
+		ok = jxl.addChannel(settings, jxlFormat(c.dtype, 1), &frame[i*plane], plane, uint32(i-1)) == jxlSuccess
 	}
 	return ok
 }

@@ -39,6 +39,12 @@ const (
 	jxlRelativeIntent = 1
 )
 
+// These give libjxl's numbers for imagecodecs' names.
+var (
+	jxlPrimaries = map[string]int{"srgb": jxlPrimariesSRGB, "bt2100": 9, "p3": 11}
+	jxlTransfers = map[string]int{"bt709": 1, "linear": jxlTransferLinear, "srgb": jxlTransferSRGB, "pq": 16, "dci": 17, "hlg": 18}
+)
+
 // jxlBasicInfo is JxlBasicInfo.
 type jxlBasicInfo struct {
 	_                            int32
