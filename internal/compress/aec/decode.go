@@ -83,11 +83,13 @@ func (d *decoder) fill(dst []byte, line int) error {
 // emit stores the first samples of the interval that has been read.
 func (d *decoder) emit(dst []byte, count int) {
 	values := (*d.values)[:count]
+	bias := d.bias()
 	if d.Predict && count > 0 {
-		bias := d.bias()
-		first := values[0] ^ bias
-		values[0] = first - bias
-		restore(values[1:], first, d.largest(), bias)
+		values[0] ^= bias
+		restore(values[1:], values[0], d.largest())
+	}
+	for i := 0; bias != 0 && i < len(values); i++ {
+		values[i] -= bias
 	}
 	d.store(dst, values)
 }
@@ -139,20 +141,25 @@ func (d *decoder) readCoded(block []uint32, id uint) error {
 	if !d.unary(block) {
 		return io.ErrUnexpectedEOF
 	}
-	// No value can be too large unless the zeros of all together are.
-	if limit := d.largest() >> low; d.at-start-uint64(len(block)) > uint64(limit) {
-		var seen uint32
-		for _, high := range block {
-			seen |= high
-		}
-		if seen > limit {
-			return errValue
-		}
+	// No value's high bits can be too large unless those of all together are.
+	if limit := d.largest() >> low; d.at-start-uint64(len(block)) > uint64(limit) && union(block) > limit {
+		return errValue
 	}
 	if low > 0 {
 		d.appendFields(block, low)
 	}
+	if low > uint(d.Bits) && union(block) > d.largest() {
+		return errValue
+	}
 	return nil
+}
+
+// union returns the bits that any of the values has.
+func union(values []uint32) (seen uint32) {
+	for _, v := range values {
+		seen |= v
+	}
+	return seen
 }
 
 // pairs lists the pairs of the second extension in the order of their codes.

@@ -1,6 +1,7 @@
 package aec
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/gozarr/zarr/internal/compress/whole"
@@ -76,17 +77,16 @@ func (e *encoder) putInterval(values []uint32) {
 	for count := 1; len(values) > 0; count++ {
 		block := values[:e.Block]
 		values = values[e.Block:]
-		var sum uint64
-		for i := 1; i < len(block); i += 2 {
-			sum += uint64(block[i-1]) + uint64(block[i])
-		}
+		sum := total(block)
 		e.least += e.leastPerBlock
 		switch {
 		case e.at < e.least:
 			e.putZeros(zeros, false)
 			e.putPlain(block)
 		case sum > 0:
-			e.putZeros(zeros, false)
+			if zeros > 0 {
+				e.putZeros(zeros, false)
+			}
 			e.putBlock(block, sum)
 		case count%segmentBlocks == 0 || count == e.Interval:
 			e.putZeros(zeros+1, true)
@@ -97,6 +97,16 @@ func (e *encoder) putInterval(values []uint32) {
 		zeros = 0
 	}
 	e.putZeros(zeros, false)
+}
+
+func total(values []uint32) (sum uint64) {
+	for ; len(values) >= 4; values = values[4:] {
+		sum += uint64(values[0]) + uint64(values[1]) + (uint64(values[2]) + uint64(values[3]))
+	}
+	for _, v := range values {
+		sum += uint64(v)
+	}
+	return sum
 }
 
 // putID starts a block, and reports whether it has written the reference in place of its first value.
@@ -175,13 +185,7 @@ func bestSplit(values []uint32, sum uint64, most uint) (low uint, cost uint64) {
 		first--
 	}
 	first = min(first, most)
-	var fewest, more, yetMore uint64
-	for _, v := range values {
-		high := uint64(v) >> (first & 63)
-		fewest += high
-		more += high >> 1
-		yetMore += high >> 2
-	}
+	fewest, more, yetMore := sumHighs(values, first)
 	low, cost = first, fewest
 	if more += n; more < cost && first+1 <= most {
 		low, cost = first+1, more
@@ -190,6 +194,24 @@ func bestSplit(values []uint32, sum uint64, most uint) (low uint, cost uint64) {
 		low, cost = first+2, yetMore
 	}
 	return low, cost + n*uint64(first+1)
+}
+
+// sumHighs sums what the values have above some low bits, and above one and two more.
+func sumHighs(values []uint32, low uint) (sum, halves, quarters uint64) {
+	// The values are summed in the halves of a word. With so many low bits, their sums cannot overflow.
+	const lowest = 1<<32 | 1
+	keep := uint64(math.MaxUint32>>(low&31)) * lowest
+	for ; len(values) >= 2; values = values[2:] {
+		highs := (uint64(values[0]) | uint64(values[1])<<32) >> (low & 31) & keep
+		sum += highs
+		halves += highs &^ lowest >> 1
+		quarters += highs &^ (3 * lowest) >> 2
+	}
+	var last uint64
+	if len(values) > 0 {
+		last = uint64(values[0] >> (low & 31))
+	}
+	return sum*lowest>>32 + last, halves*lowest>>32 + last>>1, quarters*lowest>>32 + last>>2
 }
 
 // pairsCost returns the bits that the second extension takes, or more than any option if it cannot be used.

@@ -80,34 +80,61 @@ func (p *Params) makeUnsigned(samples []uint32) bool {
 	return seen <= p.largest()
 }
 
-// predict replaces each sample with its mapped difference from the one before. The differences
-// 0, -1, 1, -2, ... become 0, 1, 2, 3, ..., and beyond the nearer end of the range they count on in ones.
+// stretch is how many samples are tested together for being all alike, which saves their prediction.
+const stretch = 8
+
+// predict replaces each sample with its mapped difference from the one before.
 func predict(samples []uint32, before, largest uint32) {
-	for i, v := range samples {
-		step := int64(v) - int64(before)
-		folded := uint64(step<<1 ^ step>>63)
-		// The other candidate is the distance from that nearer end.
-		far := v
-		if before > largest>>1 {
-			far = largest - v
+	for ; len(samples) >= stretch; samples = samples[stretch:] {
+		s := (*[stretch]uint32)(samples)
+		if (s[0]^before)|(s[1]^before)|(s[2]^before)|(s[3]^before)|(s[4]^before)|(s[5]^before)|(s[6]^before)|(s[7]^before) == 0 {
+			*s = [stretch]uint32{}
+			continue
 		}
-		samples[i] = uint32(min(folded, max(uint64(far), 2*uint64(min(before, largest-before)))))
-		before = v
+		for i, sample := range s[:] {
+			s[i], before = difference(sample, before, largest), sample
+		}
+	}
+	for i, sample := range samples {
+		samples[i], before = difference(sample, before, largest), sample
 	}
 }
 
-// restore undoes predict, and takes off a bias.
-func restore(values []uint32, before, largest, bias uint32) {
-	for i, d := range values {
-		distance := d - d>>1
-		sample, fromTop := before+(d>>1^-(d&1)), largest-d
-		if before < distance {
-			sample = d
+// difference maps the steps 0, -1, 1, -2, ... to 0, 1, 2, 3, ... Beyond the nearer end of the range it counts on in ones.
+func difference(sample, before, largest uint32) uint32 {
+	step := int64(sample) - int64(before)
+	folded := uint64(step<<1 ^ step>>63)
+	return uint32(min(folded, uint64(min(before, largest-before))+(folded+1)>>1))
+}
+
+// restore undoes predict.
+func restore(values []uint32, before, largest uint32) {
+	for ; len(values) >= stretch; values = values[stretch:] {
+		v := (*[stretch]uint32)(values)
+		if v[0]|v[1]|v[2]|v[3]|v[4]|v[5]|v[6]|v[7] == 0 {
+			*v = [stretch]uint32{before, before, before, before, before, before, before, before}
+			continue
 		}
-		if before > largest-distance {
-			sample = fromTop
+		for i, d := range v[:] {
+			before = next(before, d, largest)
+			v[i] = before
 		}
-		values[i] = sample - bias
-		before = sample
 	}
+	for i, d := range values {
+		before = next(before, d, largest)
+		values[i] = before
+	}
+}
+
+// next undoes difference.
+func next(before, d, largest uint32) uint32 {
+	distance := d - d>>1
+	sample, fromTop := before+(d>>1^-(d&1)), largest-d
+	if before < distance {
+		sample = d
+	}
+	if before > largest-distance {
+		sample = fromTop
+	}
+	return sample
 }
