@@ -44,9 +44,9 @@ type Datatype struct {
 	BigEndian, Signed bool
 	// BitOffset and Precision say which bits of a number count.
 	BitOffset, Precision int
-	// Mantissa is the number of bits in the mantissa of a Float that is laid out as in IEEE 754, or else 0.
-	Mantissa int
-	Padding  Padding
+	// Fields are those of a Float. They are zero if it has VAX's byte order, or stores the first bit of its mantissa.
+	Fields  FloatFields
+	Padding Padding
 	// IsString is true for a Variable that is text.
 	IsString bool
 	// Base is the type inside an Enum, a Variable, an Array or a Complex.
@@ -55,6 +55,13 @@ type Datatype struct {
 	Shape []int
 	// Members are those of a Compound or an Enum.
 	Members []Member
+}
+
+// FloatFields says at which bits the parts of a float start, and how many they have.
+type FloatFields struct {
+	SignAt                     int
+	ExponentAt, Exponent, Bias int
+	MantissaAt, Mantissa       int
 }
 
 // Member is a field of a compound, which has an Offset and a Type, or a name for the Value of an enum.
@@ -133,13 +140,12 @@ func (c *cursor) precision(t *Datatype) {
 
 func (c *cursor) floatLayout(t *Datatype, flags int) {
 	const vaxOrder, impliedBit = 0x40, 2
-	exponentAt, exponent := c.int(1), c.int(1)
-	mantissaAt, mantissa := c.int(1), c.int(1)
-	bias := c.int(4)
-	signAt := flags >> 8 & 0xff
-	inOrder := mantissaAt == 0 && exponentAt == mantissa && signAt == mantissa+exponent && signAt == 8*t.Size-1
-	if inOrder && flags&vaxOrder == 0 && flags>>4&3 == impliedBit && 2*(bias+1) == 1<<exponent {
-		t.Mantissa = mantissa
+	f := FloatFields{SignAt: flags >> 8 & 0xff}
+	f.ExponentAt, f.Exponent = c.int(1), c.int(1)
+	f.MantissaAt, f.Mantissa = c.int(1), c.int(1)
+	f.Bias = c.int(4)
+	if flags&vaxOrder == 0 && flags>>4&3 == impliedBit {
+		t.Fields = f
 	}
 }
 

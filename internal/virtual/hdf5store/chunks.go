@@ -1,13 +1,13 @@
 package hdf5store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"iter"
 	"slices"
 	"sync/atomic"
 
+	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/hdf5"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/virtual"
@@ -21,7 +21,9 @@ const maxCountedChunks = 4096
 type chunks struct {
 	*dataset
 	filters []filter
-	// unreadable, unless nil, names a filter that is not supported. The array is shown all the same, as one with an unknown codec is.
+	// staysFiltered is true if the filters are the array's codecs. Otherwise the store undoes them.
+	staysFiltered bool
+	// unreadable, unless nil, names a filter that is not supported. The array is shown with that as an unknown codec.
 	unreadable error
 	// index is opened by the first lookup.
 	index atomic.Pointer[hdf5.ChunkIndex]
@@ -36,15 +38,9 @@ func (d *dataset) chunkedNode(ctx context.Context, spec metadata.Spec, attrs att
 	x := &chunks{dataset: d, padded: spec.Shape[:len(d.Shape)]}
 	spec.Chunks = slices.Concat(d.ChunkShape, d.itemShape)
 	for _, stored := range d.Filters {
-		f, err := filterOf(stored, d.Type.Size)
-		x.unreadable = cmp.Or(x.unreadable, err)
-		x.filters = append(x.filters, f)
+		x.filters = append(x.filters, filterOf(stored, d.Type.Size))
 	}
-	if d.isDirect() && x.unreadable == nil {
-		for _, f := range x.filters {
-			spec.Codecs = append(spec.Codecs, f.spec)
-		}
-	}
+	spec.Codecs = append(spec.Codecs, x.chooseCodecs()...)
 	fill, err := x.chooseFill(ctx, attrs)
 	spec.Fill = fill
 	node := &virtual.Node{Array: &virtual.Array{Spec: spec, Chunks: x}}
@@ -52,6 +48,27 @@ func (d *dataset) chunkedNode(ctx context.Context, spec metadata.Spec, attrs att
 		node.Notef("its values cannot be read: %v", x.unreadable)
 	}
 	return node, err
+}
+
+// chooseCodecs returns the codecs that stand for the filters, and sets staysFiltered and unreadable.
+func (x *chunks) chooseCodecs() (codecs []codec.Spec) {
+	for _, f := range x.filters {
+		if err := f.checkAvailable(); err != nil {
+			if x.Address == hdf5.Undefined {
+				return nil // no chunk needs it
+			}
+			x.unreadable = err
+			return []codec.Spec{f.spec}
+		}
+		if f.spec.Name != "" {
+			codecs = append(codecs, f.spec)
+		}
+	}
+	x.staysFiltered = x.isDirect() && canBeCodecs(x.filters, x.Type.Size)
+	if !x.staysFiltered {
+		return nil
+	}
+	return codecs
 }
 
 // chooseFill returns the array's fill value, and sets the padding. The attribute
@@ -142,10 +159,10 @@ func (x *chunks) All(ctx context.Context) iter.Seq2[virtual.Placed, error] {
 func (x *chunks) chunk(coords []int, c hdf5.Chunk) virtual.Chunk {
 	found := virtual.Chunk{File: x.source.file, Offset: c.Address, Size: c.Size}
 	written := x.writtenPart(coords)
-	if !x.isDirect() || c.Skipped != 0 || written != nil || x.unreadable != nil {
+	if !x.staysFiltered || c.Skipped != 0 || written != nil {
 		found.Compute = func(ctx context.Context) ([]byte, error) { return x.compute(ctx, c, written) }
 	}
-	if !x.isDirect() {
+	if !x.staysFiltered && x.unreadable == nil {
 		found.Size = int64(x.ChunkBytes)
 	}
 	return found
@@ -179,20 +196,29 @@ func (x *chunks) compute(ctx context.Context, c hdf5.Chunk, written []int) ([]by
 	if err := x.source.file.ReadAt(ctx, data, c.Address); err != nil {
 		return nil, err
 	}
-	data, err := unfilter(x.filters, c.Skipped, data, x.ChunkBytes)
+	data, err := unfilter(x.filters, c.Skipped, data, x.filterInput())
 	if err != nil {
 		return nil, err
 	}
 	if written != nil {
 		pad(data, x.ChunkShape, written, x.padding)
 	}
-	if !x.isDirect() {
+	if !x.staysFiltered {
 		return x.convert(ctx, data)
 	}
 	for i := 0; i < len(x.filters) && err == nil; i++ {
 		data, err = x.filters[i].apply(data)
 	}
 	return data, err
+}
+
+// filterInput describes a chunk before it is filtered.
+func (x *chunks) filterInput() codec.Input {
+	in := bytesOfSize(x.ChunkBytes)
+	if x.isDirect() {
+		in.Shape, in.DType, in.BigEndian = slices.Concat(x.ChunkShape, x.itemShape), x.element.dtype, x.element.big
+	}
+	return in
 }
 
 // pad sets the elements of a chunk that lie beyond its written part.

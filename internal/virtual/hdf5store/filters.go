@@ -3,41 +3,58 @@ package hdf5store
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/gozarr/zarr/codec"
-	_ "github.com/gozarr/zarr/codec/imagecodecs" // for LZF
-	"github.com/gozarr/zarr/internal/errs"
+	_ "github.com/gozarr/zarr/codec/imagecodecs" // for LZF and szip
 	"github.com/gozarr/zarr/internal/format/hdf5"
-	"github.com/gozarr/zarr/internal/numeric/kernel"
-	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/internal/virtual"
 )
 
 // The registered numbers of filters.
 const (
-	filterDeflate    = 1
-	filterShuffle    = 2
-	filterFletcher32 = 3
-	filterBzip2      = 307
-	filterLZF        = 32000
-	filterBlosc      = 32001
-	filterLZ4        = 32004
-	filterBitshuffle = 32008
-	filterZFP        = 32013
-	filterZstd       = 32015
-	filterBlosc2     = 32026
+	filterDeflate     = 1
+	filterShuffle     = 2
+	filterFletcher32  = 3
+	filterSzip        = 4
+	filterNBit        = 5
+	filterScaleOffset = 6
+	filterBzip2       = 307
+	filterLZF         = 32000
+	filterBlosc       = 32001
+	filterLZ4         = 32004
+	filterBitshuffle  = 32008
+	filterZFP         = 32013
+	filterZstd        = 32015
+	filterBitGroom    = 32022
+	filterBitRound    = 32023
+	filterBlosc2      = 32026
 )
 
-// otherFilters names those that are not supported and that files do not always name.
-var otherFilters = map[int]string{4: "szip", 5: "n-bit", 6: "scale-offset"}
-
-// filter is an HDF5 filter, and the codec that stores the same bytes.
-type filter struct {
-	id   int
-	spec codec.Spec
+// otherFilters names those that are not supported. Files name them at length, or not at all.
+var otherFilters = map[int]string{
+	305: "LZO", 32003: "Snappy", 32014: "fpzip", 32017: "SZ", 32019: "JPEG", 32020: "VBZ",
+	32024: "SZ3", 32025: "Delta-Rice", 32027: "FLAC", 32028: "SPERR",
 }
 
-func filterOf(f hdf5.Filter, elementSize int) (filter, error) {
+// filter is an HDF5 filter.
+type filter struct {
+	hdf5.Filter
+	// spec is the codec that stores the same bytes. It has no name if there is none.
+	spec codec.Spec
+	// decode, unless nil, takes the place of a codec.
+	decode func(dst, src []byte, values []int) ([]byte, error)
+}
+
+// unknownFilter stands for a filter that is not supported. No codec has the name of its spec.
+func unknownFilter(f hdf5.Filter, remark string) filter {
+	name := fmt.Sprint("HDF5 filter ", f.ID)
+	if remark = cmp.Or(remark, otherFilters[f.ID], f.Name); remark != "" {
+		name += fmt.Sprintf(" (%.40s)", virtual.Text(remark))
+	}
+	return filter{Filter: f, spec: codec.Spec{Name: name}}
+}
+
+func filterOf(f hdf5.Filter, elementSize int) filter {
 	value := func(i, fallback int) int {
 		if i < len(f.Values) {
 			return f.Values[i]
@@ -55,6 +72,17 @@ func filterOf(f hdf5.Filter, elementSize int) (filter, error) {
 		spec = codec.Spec{Name: "shuffle", Config: codec.Config{"elementsize": max(value(0, elementSize), 1)}}
 	case filterFletcher32:
 		spec = codec.Spec{Name: "fletcher32"}
+	case filterSzip:
+		spec = codec.Spec{Name: "imagecodecs_szip", Config: codec.Config{
+			"options_mask": value(0, 0), "pixels_per_block": value(1, 0), "bits_per_pixel": value(2, 0), "pixels_per_scanline": value(3, 0),
+			"header": true,
+		}}
+	case filterNBit:
+		return filter{Filter: f, decode: hdf5.DecodeNBit}
+	case filterScaleOffset:
+		return filter{Filter: f, decode: hdf5.DecodeScaleOffset}
+	case filterBitGroom, filterBitRound:
+		return filter{Filter: f} // they store the numbers that they have rounded
 	case filterBzip2:
 		spec = codec.Spec{Name: "bz2", Config: codec.Config{"level": tuning(0, 9, 1, 9)}}
 	case filterLZF:
@@ -68,7 +96,7 @@ func filterOf(f hdf5.Filter, elementSize int) (filter, error) {
 	case filterBitshuffle:
 		compressor, known := map[int]string{0: "none", 2: "lz4", 3: "zstd"}[value(4, 0)]
 		if !known {
-			return filter{}, unsupported("the HDF5 filter bitshuffle with the compressor %d", value(4, 0))
+			return unknownFilter(f, fmt.Sprint("bitshuffle with the compressor ", value(4, 0)))
 		}
 		config := codec.Config{"elementsize": value(2, elementSize), "blocksize": value(3, 0), "compressor": compressor}
 		spec = codec.Spec{Name: "hdf5_bitshuffle", Config: config}
@@ -79,85 +107,7 @@ func filterOf(f hdf5.Filter, elementSize int) (filter, error) {
 	case filterBlosc2:
 		spec = codec.Spec{Name: "hdf5_blosc2"}
 	default:
-		if name := cmp.Or(otherFilters[f.ID], f.Name); name != "" {
-			return filter{}, unsupported("the HDF5 filter %d, %.40q", f.ID, name)
-		}
-		return filter{}, unsupported("the HDF5 filter %d", f.ID)
+		return unknownFilter(f, "")
 	}
-	return filter{f.ID, spec}, nil
-}
-
-func bind(spec codec.Spec) (codec.BytesToBytes, error) {
-	bound, err := codec.Bind(spec, codec.Input{Format: 3, DType: nd.Uint8, Encoded: true, Size: -1})
-	if err != nil {
-		return nil, err
-	}
-	stage, ok := bound.(codec.BytesToBytes)
-	if !ok {
-		return nil, unsupported("the codec %q has been replaced by one that takes no bytes", spec.Name)
-	}
-	return stage, nil
-}
-
-// unfilter undoes the filters that a chunk has not skipped. It must come to size bytes, which may lie in data.
-func unfilter(filters []filter, skipped uint32, data []byte, size int) ([]byte, error) {
-	type stage struct {
-		codec.BytesToBytes
-		name string
-		room int
-	}
-	var stages []stage
-	room := size
-	for i, f := range filters {
-		if skipped>>i&1 != 0 {
-			continue
-		}
-		bound, err := bind(f.spec)
-		if err != nil {
-			return nil, err
-		}
-		stages = append(stages, stage{bound, f.spec.Name, room})
-		room, _ = bound.EncodedBound(room)
-		room = min(room, 2*size+1<<20)
-	}
-	for _, s := range slices.Backward(stages) {
-		var err error
-		data, err = s.Decode(make([]byte, s.room), data)
-		if err != nil {
-			return nil, fmt.Errorf("%w: codec %q: %w", errs.ErrDamaged, s.name, err)
-		}
-	}
-	if len(data) != size {
-		return nil, fmt.Errorf("%w: the chunk has %d bytes where %d belong", errs.ErrDamaged, len(data), size)
-	}
-	return data, nil
-}
-
-// apply filters data as HDF5 would have.
-func (f filter) apply(data []byte) ([]byte, error) {
-	// Two codecs refuse to write what HDF5 does, since Python's cannot read it:
-	// bytes left over after a shuffle, and LZF without its size before it.
-	spec, header := f.spec, 0
-	switch f.id {
-	case filterShuffle:
-		size, err := spec.Config.Int("elementsize", 1)
-		if err != nil || size > len(data) {
-			return data, err
-		}
-		shuffled := make([]byte, len(data))
-		kernel.Shuffle(shuffled, data, size)
-		return shuffled, nil
-	case filterLZF:
-		spec.Config, header = codec.Config{"header": true}, 4
-	}
-	bound, err := bind(spec)
-	if err != nil {
-		return nil, err
-	}
-	room, _ := bound.EncodedBound(len(data))
-	data, err = bound.Encode(make([]byte, 0, room), data)
-	if err != nil {
-		return nil, err
-	}
-	return data[header:], nil
+	return filter{Filter: f, spec: spec}
 }

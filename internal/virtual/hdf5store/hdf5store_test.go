@@ -151,7 +151,7 @@ func TestWhatCannotBeReadIsNamed(t *testing.T) {
 		omissions := must(st.Omissions(t.Context(), "", true))
 		for member, cause := range map[string]string{
 			"loop": "loop", "dangling": "nowhere", "root": "leads back", "external": "other.h5:/v", "null": "null",
-			"stored_outside": "external files", "ragged": "variable length", "references": "references", "scaled": "scale-offset",
+			"stored_outside": "external files", "ragged": "variable length", "references": "references",
 		} {
 			_, err := readArray(t.Context(), st, "odd/"+member)
 			if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), cause) {

@@ -34,9 +34,7 @@ func (e elementType) convertAll(dst, src []byte, size int) {
 var (
 	signedTypes   = map[int]nd.DType{1: nd.Int8, 2: nd.Int16, 4: nd.Int32, 8: nd.Int64}
 	unsignedTypes = map[int]nd.DType{1: nd.Uint8, 2: nd.Uint16, 4: nd.Uint32, 8: nd.Uint64}
-	// floatTypes has the names of floats by their size and the bits of their mantissa.
-	floatTypes   = map[[2]int]string{{2, 10}: "float16", {2, 7}: "bfloat16", {4, 23}: "float32", {8, 52}: "float64"}
-	complexTypes = map[nd.DType]nd.DType{nd.Float32: nd.Complex64, nd.Float64: nd.Complex128}
+	complexTypes  = map[nd.DType]nd.DType{nd.Float32: nd.Complex64, nd.Float64: nd.Complex128}
 )
 
 func elementTypeOf(t *hdf5.Datatype) (e elementType, err error) {
@@ -44,12 +42,7 @@ func elementTypeOf(t *hdf5.Datatype) (e elementType, err error) {
 	case hdf5.Integer, hdf5.Bitfield:
 		return integerType(t)
 	case hdf5.Float:
-		name, known := floatTypes[[2]int{t.Size, t.Mantissa}]
-		if !known {
-			return e, unsupported("Zarr has no float of %d bits that is laid out as this one is", t.Precision)
-		}
-		dtype, err := nd.ParseDType(name)
-		return wordType(dtype, t.BigEndian), err
+		return floatType(t)
 	case hdf5.String:
 		e = stringType(t)
 	case hdf5.Opaque:

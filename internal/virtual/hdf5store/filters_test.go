@@ -1,0 +1,61 @@
+package hdf5store_test
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/testing/testenv"
+	"github.com/gozarr/zarr/internal/virtual"
+)
+
+// checkFiltered compares the datasets of a file by generate_filters.py with what h5py has read.
+func checkFiltered(t *testing.T, data []byte, listed string) {
+	var expected map[string]node
+	if err := json.Unmarshal(must(os.ReadFile(listed)), &expected); err != nil || len(expected) == 0 {
+		t.Fatalf("%d datasets: %v", len(expected), err)
+	}
+	expected["odd/bitgroom"], expected["odd/bitround"] = expected["plain"], expected["plain"]
+	st := must(open(t.Context(), data))
+	for path, want := range expected {
+		if got, err := readArray(t.Context(), st, path); err != nil || got.Hash != want.Hash || !slices.Equal(got.Shape, want.Shape) {
+			t.Errorf("%s is %v, %v; want %v", path, got, err, want)
+		}
+	}
+}
+
+func TestFilteredSample(t *testing.T) {
+	checkFiltered(t, sample("filters.h5"), "testdata/filters.json")
+}
+
+func TestFiltersReadAsInH5py(t *testing.T) {
+	t.Parallel()
+	stem := filepath.Join(t.TempDir(), "filters")
+	testenv.RunPython(t, "codecs", "testdata/generate_filters.py", stem+".h5", "1")
+	checkFiltered(t, must(os.ReadFile(stem+".h5")), stem+".json")
+}
+
+func TestUnknownFiltersAreUnknownCodecs(t *testing.T) {
+	st := must(open(t.Context(), sample("filters.h5")))
+	omissions := must(st.Omissions(t.Context(), "", true))
+	for path, cause := range map[string]string{"odd/sz": "HDF5 filter 32017 (SZ)", "odd/private": "HDF5 filter 40000"} {
+		if _, err := zarr.Open(t.Context(), st, path); err != nil {
+			t.Errorf("%s does not open: %v", path, err)
+		}
+		if _, err := readArray(t.Context(), st, path); !errors.Is(err, codec.ErrUnsupported) || !strings.Contains(err.Error(), cause) {
+			t.Errorf("reading %s gives %v", path, err)
+		}
+		if !slices.ContainsFunc(omissions, func(o virtual.Omission) bool { return o.Path == path && strings.Contains(o.Text, cause) }) {
+			t.Errorf("%s is not among %q", path, omissions)
+		}
+	}
+	if _, err := readArray(t.Context(), st, "odd/empty"); err != nil {
+		t.Errorf("a dataset without chunks needs its filter: %v", err)
+	}
+}
