@@ -9,13 +9,13 @@ import (
 	"math"
 	"slices"
 
+	"github.com/anchore/go-lzo"
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/snappy"
 	lz4frame "github.com/pierrec/lz4/v4"
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/codec/internal/adapter"
-	"github.com/gozarr/zarr/internal/compress/deflate"
 	"github.com/gozarr/zarr/internal/compress/lz4"
 	"github.com/gozarr/zarr/internal/compress/whole"
 )
@@ -31,10 +31,6 @@ func builtin(o *adapter.Options, name string, config codec.Config) any {
 		}}
 	}
 	return bound
-}
-
-func newZlib(o *adapter.Options) any {
-	return builtin(o, "zlib", codec.Config{"level": o.Level("level", 6, -1, 9)})
 }
 
 func newBZ2(o *adapter.Options) any {
@@ -63,22 +59,6 @@ func newBlosc(o *adapter.Options) any {
 		"typesize":  o.Value("typesize"),
 		"blocksize": o.Value("blocksize"),
 	})
-}
-
-func newDeflate(o *adapter.Options) any {
-	if !o.Bool("raw", false) {
-		return newZlib(o)
-	}
-	o.Value("level")
-	o.PythonMisreads("a raw stream")
-	return &adapter.Transform{
-		Options: o,
-		Bound:   deflate.Bound,
-		Decoder: func(dst, src []byte) ([]byte, error) {
-			n, err := deflate.Decode(dst, src, deflate.Raw)
-			return whole.First(dst, n, err)
-		},
-	}
 }
 
 // roomyBound serves formats that grow by little and state no bound of their own.
@@ -157,6 +137,67 @@ func newLZ4(o *adapter.Options) any {
 		return room[:len(dst)+encode(room[len(dst):cap(room)], src, level)]
 	}, lz4.Decode)
 }
+
+// newLZ4HDF5 has the framing of HDF5's filter 32004: the size and that of a block, and
+// each block after its own size. A block that does not shrink is stored as it is.
+func newLZ4HDF5(o *adapter.Options) any {
+	const headerSize, sizeField = 12, 4
+	level, blockSize := o.Level("level", 1, 1, 65537), o.Level("blocksize", 1<<30-1, 1, lz4.MaxInput)
+	filter, ok := builtin(o, "hdf5_lz4", nil).(codec.BytesToBytes)
+	if !ok {
+		return nil
+	}
+	return &adapter.Transform{
+		Options: o,
+		Bound:   func(n int) int { return headerSize + n + sizeField*(n/blockSize+1) },
+		Decoder: filter.Decode,
+		Encoder: func(dst, src []byte) ([]byte, error) {
+			dst = binary.BigEndian.AppendUint64(dst, uint64(len(src)))
+			dst = binary.BigEndian.AppendUint32(dst, uint32(min(blockSize, max(len(src), 1))))
+			for part := range slices.Chunk(src, blockSize) {
+				dst = slices.Grow(dst, sizeField+len(part))
+				room := dst[len(dst)+sizeField : len(dst)+sizeField+len(part)]
+				n := lz4.Encode(room[:len(part)-1], part, level)
+				if n == 0 {
+					n = copy(room, part)
+				}
+				dst = binary.BigEndian.AppendUint32(dst, uint32(n))[:len(dst)+sizeField+n]
+			}
+			return dst, nil
+		},
+	}
+}
+
+// newLZO reads LZO1X. The header is python-lzo's: 0xf0 or 0xf1, and the size as a big-endian uint32.
+func newLZO(o *adapter.Options) any {
+	const headerSize = 5
+	o.NoEncoder()
+	header := o.Bool("header", false)
+	decode := func(dst, src []byte) (int, error) {
+		n, err := lzo.Decompress(src, dst)
+		if errors.Is(err, lzo.ErrOutputOverrun) {
+			err = io.ErrShortBuffer
+		}
+		return n, err
+	}
+	return &adapter.Transform{Options: o, Bound: roomyBound, Decoder: func(dst, src []byte) ([]byte, error) {
+		if !header {
+			n, err := decode(dst, src)
+			return whole.First(dst, n, err)
+		}
+		if len(src) < headerSize || src[0]&^1 != 0xf0 {
+			return nil, errors.New("lzo: bad header")
+		}
+		dst, err := whole.Room(dst, sizeOf(binary.BigEndian.Uint32(src[1:])))
+		if err != nil {
+			return nil, err
+		}
+		return dst, fillWith(decode, dst, src[headerSize:])
+	}}
+}
+
+// sizeOf returns a stored size as an int, or the largest int.
+func sizeOf(field uint32) int { return int(min(uint64(field), math.MaxInt)) }
 
 func newLZF(o *adapter.Options) any {
 	header := o.Bool("header", true)

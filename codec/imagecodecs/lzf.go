@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"iter"
 	"slices"
 
 	"github.com/gozarr/zarr/internal/compress/lz4"
@@ -19,29 +20,43 @@ const (
 	lzfMaxDistance = 1 << 13
 )
 
+// match says that length bytes repeat those distance bytes earlier.
+type match struct{ length, distance int }
+
+// nearMatches yields matches of three bytes or more with their positions, in order and without overlap.
+func nearMatches(src []byte, most match) iter.Seq2[int, match] {
+	return func(yield func(int, match) bool) {
+		const hashBits = 13
+		var seen [1 << hashBits]int32
+		for at := 0; at+4 <= len(src); {
+			slot := &seen[binary.LittleEndian.Uint32(src[at:])<<8*2654435761>>(32-hashBits)]
+			m := match{distance: at - int(*slot)}
+			*slot = int32(at)
+			if m.distance > 0 && m.distance <= most.distance {
+				m.length = lz4.MatchLength(src[:min(len(src), at+most.length)], at, m.distance)
+			}
+			if m.length < 3 {
+				at++
+				continue
+			}
+			if !yield(at, m) {
+				return
+			}
+			at += m.length
+		}
+	}
+}
+
 func appendLZF(dst, src []byte) []byte {
-	const hashBits = 13
-	var seen [1 << hashBits]int32
 	anchor := 0
-	for at := 0; at+4 <= len(src); {
-		slot := &seen[binary.LittleEndian.Uint32(src[at:])<<8*2654435761>>(32-hashBits)]
-		distance, length := at-int(*slot), 0
-		*slot = int32(at)
-		if distance > 0 && distance <= lzfMaxDistance {
-			length = lz4.MatchLength(src[:min(len(src), at+lzfMaxLength)], at, distance)
-		}
-		if length < 3 {
-			at++
-			continue
-		}
+	for at, m := range nearMatches(src, match{lzfMaxLength, lzfMaxDistance}) {
 		dst = appendLiterals(dst, src[anchor:at], lzfMaxLiterals)
-		dst = append(dst, byte(min(length-2, lzfLongLength)<<5|(distance-1)>>8))
-		if length-2 >= lzfLongLength {
-			dst = append(dst, byte(length-2-lzfLongLength))
+		dst = append(dst, byte(min(m.length-2, lzfLongLength)<<5|(m.distance-1)>>8))
+		if m.length-2 >= lzfLongLength {
+			dst = append(dst, byte(m.length-2-lzfLongLength))
 		}
-		dst = append(dst, byte(distance-1))
-		at += length
-		anchor = at
+		dst = append(dst, byte(m.distance-1))
+		anchor = at + m.length
 	}
 	return appendLiterals(dst, src[anchor:], lzfMaxLiterals)
 }

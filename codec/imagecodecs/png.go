@@ -23,28 +23,49 @@ const (
 	pngHasColor    = 2
 	pngHasAlpha    = 4
 	// libpng's mask of allowed filters has a bit for each of the five, from this one up.
-	pngFilterNone = 0x08
-	pngAllFilters = 0xf8
+	pngFilterNone  = 0x08
+	pngFastFilters = 0x38
+	pngAllFilters  = 0xf8
 )
 
-// The standard library decodes. Its encoder cannot write gray with alpha, and
-// drops an alpha channel that is opaque.
-func newPNG(o *adapter.Options) any {
+const pngMaxExtent = 1_000_000
+
+// pngEncoder holds zlib's level and libpng's mask of filters. The standard library only decodes:
+// its encoder cannot write gray with alpha, and drops an alpha channel that is opaque.
+type pngEncoder struct{ level, filters int }
+
+func pngEncoderOf(o *adapter.Options) pngEncoder {
 	level := o.Level("level", -1, -1, 9)
 	filters := o.Enum("filter", pngAllFilters, map[string]int{
-		"no": 0, "none": pngFilterNone, "sub": 0x10, "up": 0x20, "avg": 0x40, "paeth": 0x80, "fast": 0x38, "all": pngAllFilters,
+		"no": 0, "none": pngFilterNone, "sub": 0x10, "up": 0x20, "avg": 0x40, "paeth": 0x80, "fast": pngFastFilters, "all": pngAllFilters,
 	})
 	o.Enum("strategy", 0, map[string]int{"default": 0})
 	o.EncoderLacks("primaries", "transfer", "matrix")
+	return pngEncoder{level, max(filters, pngFilterNone)}
+}
+
+func newPNG(o *adapter.Options) any { return pngEncoderOf(o).format().bind(o) }
+
+// newSPNG is PNG as libspng writes it.
+func newSPNG(o *adapter.Options) any {
+	if r := rasterOf(o); r.channels == 2 || r.sampleSize == 2 && (r.channels == 1 || r.channels == 3) {
+		o.PythonMisreads("two channels, or 16 bits without four channels, as spng; use imagecodecs_png")
+	}
+	return pngEncoder{o.Level("level", -1, -1, 9), pngFastFilters}.format().bind(o)
+}
+
+func (e pngEncoder) format() imageFormat {
 	return imageFormat{
 		takes:    "uint8 or uint16 in up to 1,000,000 rows and columns of 1 to 4 channels",
-		channels: []int{1, 2, 3, 4}, maxSampleSize: 2, maxExtent: 1_000_000,
+		channels: []int{1, 2, 3, 4}, maxSampleSize: 2, maxExtent: pngMaxExtent,
 		encode: func(dst, src []byte, r raster) ([]byte, error) {
-			return appendPNG(dst, src, r, level, max(filters, pngFilterNone)), nil
+			dst = appendPNGHeader(dst, r)
+			e.compress(src, r, func(part []byte) { dst = appendPNGChunk(dst, "IDAT", part) })
+			return appendPNGChunk(dst, "IEND"), nil
 		},
 		measure: func(src []byte) (image.Config, error) { return png.DecodeConfig(bytes.NewReader(src)) },
 		decode:  decodePNG,
-	}.bind(o)
+	}
 }
 
 func decodePNG(dst, src []byte, r raster) error {
@@ -104,7 +125,8 @@ func expandPalette(m *image.Paletted) (pix []byte, alpha bool) {
 	return pix, alpha
 }
 
-func appendPNG(dst, src []byte, r raster, level, filters int) []byte {
+// compress gives use the data of an image, in parts that each suit a chunk.
+func (e pngEncoder) compress(src []byte, r raster, use func(part []byte)) {
 	if r.sampleSize == 2 {
 		swapped := mem.Borrow(len(src))
 		defer swapped.Release()
@@ -113,24 +135,35 @@ func appendPNG(dst, src []byte, r raster, level, filters int) []byte {
 	}
 	filtered := mem.Borrow(len(src) + r.height)
 	defer filtered.Release()
-	filterRows(filtered.B, src, r, filters)
+	filterRows(filtered.B, src, r, e.filters)
 	compressed := mem.Borrow(deflate.Bound(len(filtered.B)))
 	defer compressed.Release()
-
-	colorType := [...]byte{1: 0, 2: pngHasAlpha, 3: pngHasColor, 4: pngHasColor | pngHasAlpha}[r.channels]
-	header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, uint32(r.width)), uint32(r.height))
-	dst = appendPNGChunk(append(dst, pngSignature...), "IHDR", append(header, byte(8*r.sampleSize), colorType, 0, 0, 0))
-	for part := range slices.Chunk(deflate.Encode(compressed.B, filtered.B, deflate.Zlib, level), 1<<20) {
-		dst = appendPNGChunk(dst, "IDAT", part)
+	for part := range slices.Chunk(deflate.Encode(compressed.B, filtered.B, deflate.Zlib, e.level), 1<<20) {
+		use(part)
 	}
-	return appendPNGChunk(dst, "IEND", nil)
 }
 
-func appendPNGChunk(dst []byte, kind string, data []byte) []byte {
-	dst = binary.BigEndian.AppendUint32(dst, uint32(len(data)))
+func appendPNGHeader(dst []byte, r raster) []byte {
+	colorType := [...]byte{1: 0, 2: pngHasAlpha, 3: pngHasColor, 4: pngHasColor | pngHasAlpha}[r.channels]
+	return appendPNGChunk(append(dst, pngSignature...), "IHDR", pngWords(r.width, r.height), []byte{byte(8 * r.sampleSize), colorType, 0, 0, 0})
+}
+
+func pngWords(values ...int) (words []byte) {
+	for _, v := range values {
+		words = binary.BigEndian.AppendUint32(words, uint32(v))
+	}
+	return words
+}
+
+// appendPNGChunk appends one chunk that holds all the parts.
+func appendPNGChunk(dst []byte, kind string, parts ...[]byte) []byte {
 	start := len(dst)
-	dst = append(append(dst, kind...), data...)
-	return binary.BigEndian.AppendUint32(dst, crc32.ChecksumIEEE(dst[start:]))
+	dst = append(append(dst, 0, 0, 0, 0), kind...)
+	for _, part := range parts {
+		dst = append(dst, part...)
+	}
+	binary.BigEndian.PutUint32(dst[start:], uint32(len(dst)-start-8))
+	return binary.BigEndian.AppendUint32(dst, crc32.ChecksumIEEE(dst[start+4:]))
 }
 
 // filterRows stores each row after the number of the allowed filter that leaves it the smallest values.
