@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -80,6 +81,23 @@ func TestStoredStreamsOfImagecodecs(t *testing.T) {
 		if b, err := longer.tryBind(nil); err == nil {
 			if _, err := b.decode(s.Stream); err == nil {
 				t.Errorf("%v decodes to a chunk of twice the size", s.setup)
+			}
+		}
+	}
+}
+
+// The harness panics if a codec writes where it must not.
+func TestDamagedStreamsOfImagecodecsDoNoHarm(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for _, s := range storedStreams(t) {
+		b := s.bind(t)
+		for range 500 {
+			damaged := bytes.Clone(s.Stream)
+			for range 1 + random.IntN(3) {
+				damaged[random.IntN(len(damaged))] = []byte{0, 1, 0x7f, 0xff, byte(random.Uint32())}[random.IntN(5)]
+			}
+			if got, err := b.decode(damaged); err == nil && len(got) != len(s.Values) {
+				t.Fatalf("%v: % x decodes to %d bytes", s.setup, damaged, len(got))
 			}
 		}
 	}
