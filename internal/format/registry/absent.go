@@ -32,7 +32,6 @@ var absent = map[string]string{
 	"imagecodecs_heif":     lacks + "libheif and an HEVC decoder",
 	"imagecodecs_jpegxr":   lacks + "jxrlib",
 	"imagecodecs_jpegxs":   lacks + "libjxs",
-	"imagecodecs_ljpeg":    lacks + "a decoder of lossless JPEG",
 	"imagecodecs_lzfse":    lacks + "Apple's LZFSE; the Go module for it does not limit its output",
 	"imagecodecs_lzham":    lacks + "the LZHAM library",
 	"imagecodecs_meshopt":  lacks + "meshoptimizer",
