@@ -3,6 +3,7 @@ package transfer
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"hash/crc32"
 	"io"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/gozarr/zarr/internal/sys/shmem"
 	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/transfer/internal/wire"
 )
 
 const sampleTag = 7
@@ -54,9 +56,9 @@ func decode(data []byte) (nd.View, error) {
 
 // resealed returns data with its header's checksum made right.
 func resealed(data []byte) []byte {
-	if size, err := headerSize(data); err == nil && size > fixedSize && size <= len(data) {
+	if size, err := wire.HeaderSize(data); err == nil && size > wire.FixedSize && size <= len(data) {
 		data = slices.Clone(data)
-		le.PutUint32(data[size-checksumSize:], crc32.Checksum(data[:size-checksumSize], castagnoli))
+		binary.LittleEndian.PutUint32(data[size-wire.ChecksumSize:], crc32.Checksum(data[:size-wire.ChecksumSize], crc32.MakeTable(crc32.Castagnoli)))
 	}
 	return data
 }
@@ -85,7 +87,7 @@ func TestHandleSample(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	outside := sample("handle")
-	outside[fixedSize+wordSize] = 5 // the offset
+	outside[wire.FixedSize+wire.WordSize] = 5 // the offset
 	wantError(t, second(send(resealed(outside))), ErrProtocol)
 	wantError(t, second(send(sample("c"))), ErrProtocol)
 	wantError(t, second(decode(sample("handle"))), ErrProtocol)
@@ -97,7 +99,7 @@ func TestDamage(t *testing.T) {
 		for n := 1; n < len(data); n++ {
 			wantError(t, second(decode(data[:n])), io.ErrUnexpectedEOF)
 		}
-		for bit := range 8 * must(headerSize(data)) {
+		for bit := range 8 * must(wire.HeaderSize(data)) {
 			flipped := slices.Clone(data)
 			flipped[bit/8] ^= 1 << (bit % 8)
 			if _, err := decode(flipped); !errors.Is(err, ErrProtocol) && !errors.Is(err, io.ErrUnexpectedEOF) {
@@ -111,15 +113,15 @@ func TestDamage(t *testing.T) {
 		to       byte
 		expected error
 	}{
-		{"c", 4, 2, ErrProtocol},                   // the version
-		{"c", 5, 4, ErrProtocol},                   // the form
-		{"c", 20, 13, ErrProtocol},                 // the length
-		{"c", fixedSize + 7, 0x80, ErrProtocol},    // a negative extent
-		{"c", fixedSize + 7, 0x7f, ErrProtocol},    // an overflow
-		{"c", fixedSize + 16, 'x', ErrProtocol},    // the type
-		{"string", 26, 1, ErrTooLarge},             // the length
-		{"string", fixedSize + 18, 1, ErrProtocol}, // an element's length
-		{"string", fixedSize + 18, 9, ErrProtocol},
+		{"c", 4, 2, ErrProtocol},                        // the version
+		{"c", 5, 4, ErrProtocol},                        // the form
+		{"c", 20, 13, ErrProtocol},                      // the length
+		{"c", wire.FixedSize + 7, 0x80, ErrProtocol},    // a negative extent
+		{"c", wire.FixedSize + 7, 0x7f, ErrProtocol},    // an overflow
+		{"c", wire.FixedSize + 16, 'x', ErrProtocol},    // the type
+		{"string", 26, 1, ErrTooLarge},                  // the length
+		{"string", wire.FixedSize + 18, 1, ErrProtocol}, // an element's length
+		{"string", wire.FixedSize + 18, 9, ErrProtocol},
 	} {
 		data := sample(change.name)
 		data[change.at] = change.to
@@ -140,12 +142,12 @@ func FuzzReceive(f *testing.F) {
 			t.Errorf("%v changed on its way back", v)
 		}
 		// A handle's placement must stay inside the memory that comes with it.
-		if size, err := headerSize(data); err == nil && size > fixedSize && size <= len(data) {
-			h, err := parseHeader(data[:size], new(namedType))
-			if err != nil || !h.form.isHandle() {
+		if size, err := wire.HeaderSize(data); err == nil && size > wire.FixedSize && size <= len(data) {
+			h, err := wire.ParseHeader(data[:size], new(wire.NamedType))
+			if err != nil || !h.Form.IsHandle() {
 				return
 			}
-			v, err := nd.HostBuffer(make([]byte, 64)).StridedView(h.dtype, h.shape, h.strides, h.offset)
+			v, err := nd.HostBuffer(make([]byte, 64)).StridedView(h.DType, h.Shape, h.Strides, h.Offset)
 			if err == nil && v.Len() < 1000 {
 				must(v.Clone())
 			}

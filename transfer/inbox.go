@@ -9,11 +9,13 @@ import (
 	"os"
 	"slices"
 	"sync"
+
+	"github.com/gozarr/zarr/transfer/internal/wire"
 )
 
 // arrival is a message whose header has been read.
 type arrival struct {
-	header
+	wire.Header
 	file    *os.File // of a handle
 	refusal error    // of a message whose elements are skipped
 	early   []byte   // elements that have been read ahead
@@ -26,10 +28,10 @@ const (
 )
 
 func (a *arrival) cost() int {
-	if a.form.isHandle() {
+	if a.Form.IsHandle() {
 		return handleCost
 	}
-	return a.length + arrivalCost + wordSize*len(a.shape)
+	return a.Length + arrivalCost + wire.WordSize*len(a.Shape)
 }
 
 func (a *arrival) discard() {
@@ -57,7 +59,7 @@ type inbox struct {
 	skip     int
 	partial  []byte
 	file     *os.File
-	lastType namedType
+	lastType wire.NamedType
 }
 
 func (in *inbox) announce() {
@@ -96,12 +98,12 @@ func (in *inbox) claim(ctx context.Context, tag uint64) (*arrival, error) {
 			var a *arrival
 			in.advance(ctx, func() (err error) { a, err = in.readHeader(); return err })
 			in.head = a
-		case in.head.tag == tag:
+		case in.head.Tag == tag:
 			in.busy = true
 			return in.head, nil
-		case in.waiting[in.head.tag] == 0 && in.fits(in.head):
+		case in.waiting[in.head.Tag] == 0 && in.fits(in.head):
 			if a := in.head; in.advance(ctx, func() error { return in.readAhead(a) }) {
-				in.aside[a.tag] = append(in.aside[a.tag], a)
+				in.aside[a.Tag] = append(in.aside[a.Tag], a)
 				in.cost += a.cost()
 				in.head = nil
 			}
@@ -109,14 +111,14 @@ func (in *inbox) claim(ctx context.Context, tag uint64) (*arrival, error) {
 			in.wait(ctx)
 		}
 	}
-	if a := in.head; a != nil && a.tag != tag && !in.busy && !in.fits(a) {
-		return nil, fmt.Errorf("%w behind a message of %d bytes with tag %d, which does not fit the Backlog", ctx.Err(), a.length, a.tag)
+	if a := in.head; a != nil && a.Tag != tag && !in.busy && !in.fits(a) {
+		return nil, fmt.Errorf("%w behind a message of %d bytes with tag %d, which does not fit the Backlog", ctx.Err(), a.Length, a.Tag)
 	}
 	return nil, ctx.Err()
 }
 
 func (in *inbox) fits(a *arrival) bool {
-	return a.length <= in.backlog && a.cost() <= in.backlog-in.cost
+	return a.Length <= in.backlog && a.cost() <= in.backlog-in.cost
 }
 
 func (in *inbox) wait(ctx context.Context) {
@@ -177,7 +179,7 @@ func (in *inbox) settle(a *arrival, taken bool, err error) {
 	case taken:
 		in.cost -= a.cost()
 	case in.aside != nil:
-		in.aside[a.tag] = slices.Insert(in.aside[a.tag], 0, a)
+		in.aside[a.Tag] = slices.Insert(in.aside[a.Tag], 0, a)
 	}
 }
 
@@ -206,7 +208,7 @@ func (in *inbox) readHeader() (*arrival, error) {
 		}
 	}
 	for {
-		size, err := headerSize(in.partial)
+		size, err := wire.HeaderSize(in.partial)
 		if err != nil {
 			return nil, err
 		}
@@ -224,26 +226,26 @@ func (in *inbox) readHeader() (*arrival, error) {
 			return nil, cutShort(err)
 		}
 	}
-	h, err := parseHeader(in.partial, &in.lastType)
-	a := &arrival{header: h, file: in.file}
+	h, err := wire.ParseHeader(in.partial, &in.lastType)
+	a := &arrival{Header: h, file: in.file}
 	in.partial, in.file = in.partial[:0], nil
-	if err == nil && h.form.isHandle() != (a.file != nil) {
+	if err == nil && h.Form.IsHandle() != (a.file != nil) {
 		err = fmt.Errorf("%w: a handle is missing or was not announced; is this process out of file descriptors?", ErrProtocol)
 	}
 	if err != nil {
 		a.discard()
 		return nil, err
 	}
-	if a.length > in.maxMessage {
-		a.refusal = fmt.Errorf("%w: %v of %v takes %d bytes, and MaxMessage is %d", ErrTooLarge, a.shape, a.dtype, a.length, in.maxMessage)
-		in.skip, a.length = a.length, 0
+	if a.Length > in.maxMessage {
+		a.refusal = fmt.Errorf("%w: %v of %v takes %d bytes, and MaxMessage is %d", ErrTooLarge, a.Shape, a.DType, a.Length, in.maxMessage)
+		in.skip, a.Length = a.Length, 0
 	}
 	return a, nil
 }
 
 func (in *inbox) readAhead(a *arrival) error {
-	a.early = slices.Grow(a.early, a.length-len(a.early))
-	n, err := io.ReadFull(in.conn, a.early[len(a.early):a.length])
+	a.early = slices.Grow(a.early, a.Length-len(a.early))
+	n, err := io.ReadFull(in.conn, a.early[len(a.early):a.Length])
 	a.early = a.early[:len(a.early)+n]
 	return cutShort(err)
 }

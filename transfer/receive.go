@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
-	"github.com/gozarr/zarr/internal/numeric/pieces"
 	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/internal/sys/shmem"
 	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/transfer/internal/wire"
 )
 
 // Allocator returns a writable view of a type and shape, as [nd.New] does.
@@ -39,24 +38,17 @@ func (m Message) Close() error {
 // A view sent in Fortran order keeps it: alloc is asked for the reversed shape,
 // and the result is transposed. Failures are as for [Endpoint.ReceiveInto].
 func (e *Endpoint) Receive(ctx context.Context, tag uint64, alloc Allocator) (Message, error) {
-	return e.receive(ctx, tag, func(h *header) (*nd.View, error) {
-		if alloc == nil && h.form.isHandle() {
+	return e.receive(ctx, tag, func(h *wire.Header) (*nd.View, error) {
+		if alloc == nil && h.Form.IsHandle() {
 			return nil, nil
 		}
 		if alloc == nil {
 			alloc = nd.New
 		}
-		if size, _ := mem.Product(h.dtype.Packed().Size(), h.shape...); size > e.in.maxMessage {
+		if size, _ := mem.Product(h.DType.Packed().Size(), h.Shape...); size > e.in.maxMessage {
 			return nil, fmt.Errorf("%w: a copy of the handle's %d bytes is over MaxMessage; map it with a nil Allocator", ErrTooLarge, size)
 		}
-		shape := slices.Clone(h.shape)
-		if h.form == formFortran {
-			slices.Reverse(shape)
-		}
-		target, err := alloc(h.dtype.Packed(), shape...)
-		if err == nil && h.form == formFortran {
-			target, err = target.Transpose()
-		}
+		target, err := h.Allocate(alloc)
 		return &target, err
 	})
 }
@@ -73,12 +65,12 @@ func (e *Endpoint) ReceiveInto(ctx context.Context, tag uint64, target nd.View) 
 	if !target.Buffer().Writable() {
 		return fmt.Errorf("receive tag %d: %w", tag, nd.ErrReadOnly)
 	}
-	_, err := e.receive(ctx, tag, func(*header) (*nd.View, error) { return &target, nil })
+	_, err := e.receive(ctx, tag, func(*wire.Header) (*nd.View, error) { return &target, nil })
 	return err
 }
 
 // targetChooser returns where a message goes, or nil to alias a handle.
-type targetChooser func(*header) (*nd.View, error)
+type targetChooser func(*wire.Header) (*nd.View, error)
 
 func (e *Endpoint) receive(ctx context.Context, tag uint64, choose targetChooser) (Message, error) {
 	var m Message
@@ -107,62 +99,38 @@ func (in *inbox) receive(ctx context.Context, tag uint64, choose targetChooser) 
 	if taken {
 		return Message{}, a.refusal
 	}
-	target, err := choose(&a.header)
+	target, err := choose(&a.Header)
 	if err == nil && target != nil {
-		err = errors.Join(a.suits(*target), checkLive(*target))
+		err = a.Suits(*target)
 	}
 	if err != nil {
 		return Message{}, err
 	}
 	taken = true
-	if a.form.isHandle() {
+	if a.Form.IsHandle() {
 		return a.open(target)
 	}
-	if len(a.early) == a.length {
-		streamErr = in.readElements(a, *target) // without the stream, which may be another's
+	read := func(b []byte) error { return in.read(a, b) }
+	if len(a.early) == a.Length {
+		streamErr = a.ReadElements(*target, read) // without the stream, which may be another's
 	} else {
-		streamErr = interruptible(ctx, in.conn.SetReadDeadline, func() error { return in.readElements(a, *target) })
+		streamErr = interruptible(ctx, in.conn.SetReadDeadline, func() error { return a.ReadElements(*target, read) })
 	}
 	return Message{View: *target}, streamErr
 }
 
-func (h *header) suits(target nd.View) error {
-	switch {
-	case target.DType().Packed() != h.dtype.Packed():
-		return fmt.Errorf("%w: the message holds %v and the target %v", nd.ErrType, h.dtype, target.DType())
-	case !slices.Equal(target.Shape(), h.shape):
-		return fmt.Errorf("%w: the message is %v and the target %v", nd.ErrShape, h.shape, target.Shape())
-	case !target.Buffer().Writable():
-		return nd.ErrReadOnly
-	}
-	return nil
-}
-
-func (in *inbox) readElements(a *arrival, target nd.View) (err error) {
-	if a.form == formFortran {
-		if target, err = target.Transpose(); err != nil {
-			return err
-		}
-	}
-	read := func(b []byte) error { return in.read(a, b) }
-	if a.dtype.Size() == 0 {
-		return readVariable(target, a.length, read)
-	}
-	return pieces.Scatter(target, read)
-}
-
 // open maps a handle, and copies it to target if there is one.
 func (a *arrival) open(target *nd.View) (Message, error) {
-	mapping, err := shmem.NewMapping(a.file, a.form == formHandle)
+	mapping, err := shmem.NewMapping(a.file, a.Form == wire.FormHandle)
 	a.file = nil // the mapping has taken it over
 	if err != nil {
 		return Message{}, err
 	}
 	buffer := nd.BufferOf(mapping)
-	if a.form == formReadOnlyHandle {
+	if a.Form == wire.FormReadOnlyHandle {
 		buffer = buffer.ReadOnly()
 	}
-	v, err := buffer.StridedView(a.dtype, a.shape, a.strides, a.offset)
+	v, err := buffer.StridedView(a.DType, a.Shape, a.Strides, a.Offset)
 	switch {
 	case err != nil:
 		return Message{}, errors.Join(fmt.Errorf("%w: %w", ErrProtocol, err), mapping.Close())

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"net"
 
-	"github.com/gozarr/zarr/internal/numeric/pieces"
 	"github.com/gozarr/zarr/internal/sys/shmem"
 	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/transfer/internal/wire"
 )
 
 // Send sends v under a tag. It returns once the system has taken the whole
@@ -37,7 +37,7 @@ type outbox struct {
 	conn     net.Conn
 	sending  turn
 	err      error
-	lastType namedType
+	lastType wire.NamedType
 	// header goes out with the first elements, so that a view that cannot be read sends nothing.
 	header []byte
 	begun  bool
@@ -45,7 +45,7 @@ type outbox struct {
 }
 
 func (o *outbox) send(ctx context.Context, tag uint64, v nd.View) (err error) {
-	if err := checkLive(v); err != nil {
+	if err := wire.CheckLive(v); err != nil {
 		return err
 	}
 	if err := o.sending.take(ctx); err != nil {
@@ -56,8 +56,8 @@ func (o *outbox) send(ctx context.Context, tag uint64, v nd.View) (err error) {
 		return o.err
 	}
 	h, body := o.plan(v)
-	h.tag, o.begun = tag, false
-	if o.header, err = h.append(o.header[:0], &o.lastType); err != nil {
+	h.Tag, o.begun = tag, false
+	if o.header, err = h.Append(o.header[:0], &o.lastType); err != nil {
 		return err
 	}
 	err = interruptible(ctx, o.conn.SetWriteDeadline, func() error {
@@ -72,26 +72,16 @@ func (o *outbox) send(ctx context.Context, tag uint64, v nd.View) (err error) {
 	return err
 }
 
-// checkLive fails for a view whose memory has been released.
-func checkLive(v nd.View) error {
-	if m, _ := v.Buffer().Memory(); m != nil {
-		if _, err := m.Bytes(); !errors.Is(err, nd.ErrDeviceMemory) {
-			return err
-		}
-	}
-	return nil
-}
-
 // plan chooses the form that copies least, and returns what writes it.
-func (o *outbox) plan(v nd.View) (h header, body func() error) {
-	h = header{dtype: v.DType(), shape: v.Shape()}
+func (o *outbox) plan(v nd.View) (h wire.Header, body func() error) {
+	h = wire.Describe(v)
 	memory, offset := v.Buffer().Memory()
 	mapping, isShared := memory.(*shmem.Mapping)
 	if socket, ok := o.conn.(*net.UnixConn); ok && isShared {
-		h.form = formHandle
-		h.offset, h.strides = offset+v.Offset(), v.Strides()
+		h.Form, h.Length = wire.FormHandle, 0
+		h.Offset, h.Strides = offset+v.Offset(), v.Strides()
 		if !v.Buffer().Writable() {
-			h.form = formReadOnlyHandle
+			h.Form = wire.FormReadOnlyHandle
 		}
 		return h, func() error {
 			n, err := writeWithFile(socket, o.header, mapping.File)
@@ -99,17 +89,12 @@ func (o *outbox) plan(v nd.View) (h header, body func() error) {
 			return err
 		}
 	}
-	if h.dtype == nd.String || h.dtype == nd.Bytes {
-		h.length = variableLength(v)
-		return h, func() error { return writeVariable(v, o.write) }
-	}
-	h.length = v.Len() * h.dtype.Packed().Size()
-	if !v.Contiguous() {
+	if h.DType.Size() > 0 && !v.Contiguous() {
 		if reversed, err := v.Transpose(); err == nil && reversed.Contiguous() {
-			h.form, v = formFortran, reversed
+			h.Form, v = wire.FormFortran, reversed
 		}
 	}
-	return h, func() error { return pieces.Gather(v, o.write) }
+	return h, func() error { return wire.WriteElements(v, o.write) }
 }
 
 // write writes what is left of the header, and then b.

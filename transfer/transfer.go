@@ -21,14 +21,14 @@ import (
 	"os"
 	"time"
 
-	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/transfer/internal/wire"
 )
 
 var (
 	// ErrTooLarge reports a message over the receiver's [MaxMessage]. It wraps zarr.ErrLimit.
-	ErrTooLarge = fmt.Errorf("the message is too large, and %w", errs.ErrLimit)
+	ErrTooLarge = wire.ErrTooLarge
 	// ErrProtocol reports that the peer sent something other than a sound message.
-	ErrProtocol = errors.New("not a valid message")
+	ErrProtocol = wire.ErrProtocol
 )
 
 // Option is a setting of [Listen] or [Dial].
@@ -62,7 +62,7 @@ func MaxMessage(bytes int) Option { return func(o *options) { o.maxMessage = byt
 func Backlog(bytes int) Option { return func(o *options) { o.backlog = bytes } }
 
 func configure(network string, opts []Option) (options, error) {
-	o := options{maxMessage: 1 << 30, backlog: 256 << 20}
+	o := options{maxMessage: wire.DefaultMaxMessage, backlog: wire.DefaultBacklog}
 	for _, opt := range opts {
 		opt(&o)
 	}
@@ -75,18 +75,6 @@ func configure(network string, opts []Option) (options, error) {
 		return o, fmt.Errorf("%w: MaxMessage or Backlog is negative", os.ErrInvalid)
 	}
 	return o, nil
-}
-
-// withHost gives a TCP address that has no host the loopback one.
-func withHost(network, address string) string {
-	host, port, err := net.SplitHostPort(address)
-	switch {
-	case network == "unix" || host != "" || err != nil && address != "":
-		return address
-	case network == "tcp6":
-		return net.JoinHostPort("::1", port)
-	}
-	return net.JoinHostPort("127.0.0.1", port)
 }
 
 // Listener accepts endpoints. It is safe for concurrent use.
@@ -112,7 +100,7 @@ func Listen(network, address string, opts ...Option) (*Listener, error) {
 	if c := o.tls; c != nil && len(c.Certificates) == 0 && c.GetCertificate == nil && c.GetConfigForClient == nil {
 		return nil, fmt.Errorf("%w: a TLS listener needs a certificate", os.ErrInvalid)
 	}
-	socket, err := net.Listen(network, withHost(network, address))
+	socket, err := net.Listen(network, wire.WithHost(network, address))
 	if err != nil {
 		return nil, err
 	}
@@ -162,7 +150,7 @@ func Dial(ctx context.Context, network, address string, opts ...Option) (*Endpoi
 	if o.tls != nil {
 		dial = (&tls.Dialer{Config: o.tls}).DialContext
 	}
-	conn, err := dial(ctx, network, withHost(network, address))
+	conn, err := dial(ctx, network, wire.WithHost(network, address))
 	if err != nil {
 		return nil, err
 	}

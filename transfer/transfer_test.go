@@ -15,6 +15,7 @@ import (
 
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/transfer/internal/wire"
 )
 
 // huge is more elements than any socket buffers.
@@ -271,7 +272,7 @@ func TestCloseDoesNotWaitForAnIdlePeer(t *testing.T) {
 
 func TestListener(t *testing.T) {
 	for address, want := range map[string]string{"": "127.0.0.1:", ":70": "127.0.0.1:70", "0.0.0.0:70": "0.0.0.0:70"} {
-		if got := withHost("tcp", address); got != want {
+		if got := wire.WithHost("tcp", address); got != want {
 			t.Errorf("%q means %q, want %q", address, got, want)
 		}
 	}

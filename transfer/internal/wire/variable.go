@@ -1,4 +1,4 @@
-package transfer
+package wire
 
 import (
 	"bufio"
@@ -51,7 +51,7 @@ func items(v nd.View) iter.Seq[[]byte] {
 
 func variableLength(v nd.View) (length int) {
 	for item := range items(v) {
-		length += wordSize + len(item)
+		length += WordSize + len(item)
 	}
 	return length
 }
@@ -62,7 +62,7 @@ func (w writerFunc) Write(b []byte) (int, error) { return len(b), w(b) }
 
 func writeVariable(v nd.View, write writerFunc) error {
 	w := bufio.NewWriterSize(write, min(64<<10, 64*(v.Len()+1)))
-	var word [wordSize]byte
+	var word [WordSize]byte
 	// A bufio.Writer keeps its first error for Flush.
 	for item := range items(v) {
 		_, _ = w.Write(le.AppendUint64(word[:0], uint64(len(item))))
@@ -75,15 +75,15 @@ func writeVariable(v nd.View, write writerFunc) error {
 
 // readVariable sets the elements of target, which share one allocation, or leaves them as they were.
 func readVariable(target nd.View, length int, read func([]byte) error) error {
-	lengths := make([]byte, wordSize*target.Len())
+	lengths := make([]byte, WordSize*target.Len())
 	data := make([]byte, length-len(lengths))
 	if err := read(lengths); err != nil {
 		return err
 	}
 	left := uint64(len(data))
-	for i := 0; i < len(lengths); i += wordSize {
+	for i := 0; i < len(lengths); i += WordSize {
 		n := le.Uint64(lengths[i:])
-		if n > left || i == len(lengths)-wordSize && n != left {
+		if n > left || i == len(lengths)-WordSize && n != left {
 			return fmt.Errorf("%w: the lengths of its elements do not add up to %d", ErrProtocol, len(data))
 		}
 		left -= n
@@ -103,7 +103,7 @@ func readVariable(target nd.View, length int, read func([]byte) error) error {
 		} else {
 			storage.Blobs[at] = data[:n:n]
 		}
-		lengths, data = lengths[wordSize:], data[n:]
+		lengths, data = lengths[WordSize:], data[n:]
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package transfer
+package wire
 
 import (
 	"encoding/binary"
@@ -33,32 +33,36 @@ import (
 const (
 	magic        = "GZTR"
 	version      = 1
-	fixedSize    = 28
-	checksumSize = 4
-	wordSize     = 8
+	FixedSize    = 28
+	ChecksumSize = 4
+	WordSize     = 8
 	maxRank      = 255
 )
 
-type form uint8
+// Form says how the elements travel.
+type Form uint8
 
+// The forms: elements in either order, or a handle to shared memory.
 const (
-	formC form = iota
-	formFortran
-	formHandle
-	formReadOnlyHandle
+	FormC Form = iota
+	FormFortran
+	FormHandle
+	FormReadOnlyHandle
 )
 
-func (f form) isHandle() bool { return f >= formHandle }
+// IsHandle reports whether a file descriptor comes in place of elements.
+func (f Form) IsHandle() bool { return f >= FormHandle }
 
-type header struct {
-	form   form
-	tag    uint64
-	length int
-	dtype  nd.DType
-	shape  []int
+// Header describes a message.
+type Header struct {
+	Form   Form
+	Tag    uint64
+	Length int
+	DType  nd.DType
+	Shape  []int
 	// Of a handle:
-	offset  int
-	strides []int
+	Offset  int
+	Strides []int
 }
 
 var (
@@ -66,37 +70,38 @@ var (
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 )
 
-// namedType remembers the last type, since a stream seldom changes it.
-type namedType struct {
+// NamedType remembers the last type, since a stream seldom changes it.
+type NamedType struct {
 	dtype nd.DType
 	name  string
 }
 
-func (h *header) append(b []byte, last *namedType) ([]byte, error) {
-	if h.dtype != last.dtype || last.name == "" {
-		name := h.dtype.String()
-		if parsed, err := nd.ParseDType(name); err != nil || parsed != h.dtype.Packed() || len(name) > math.MaxUint16 {
+// Append appends the encoded header to b.
+func (h *Header) Append(b []byte, last *NamedType) ([]byte, error) {
+	if h.DType != last.dtype || last.name == "" {
+		name := h.DType.String()
+		if parsed, err := nd.ParseDType(name); err != nil || parsed != h.DType.Packed() || len(name) > math.MaxUint16 {
 			return nil, fmt.Errorf("%w: a header cannot name the type %.80s", nd.ErrType, name)
 		}
-		*last = namedType{h.dtype, name}
+		*last = NamedType{h.DType, name}
 	}
-	if len(h.shape) > maxRank {
-		return nil, fmt.Errorf("%w: %d axes are more than %d", nd.ErrShape, len(h.shape), maxRank)
+	if len(h.Shape) > maxRank {
+		return nil, fmt.Errorf("%w: %d axes are more than %d", nd.ErrShape, len(h.Shape), maxRank)
 	}
 	var placement []int
-	if h.form.isHandle() {
-		placement = append([]int{h.offset}, h.strides...)
-		if h.dtype != h.dtype.Packed() {
-			placement = appendPadding(placement, h.dtype)
+	if h.Form.IsHandle() {
+		placement = append([]int{h.Offset}, h.Strides...)
+		if h.DType != h.DType.Packed() {
+			placement = appendPadding(placement, h.DType)
 		}
 	}
 	start := len(b)
-	b = append(append(b, magic...), version, byte(h.form))
-	for _, count := range []int{len(h.shape), len(last.name), len(placement)} {
+	b = append(append(b, magic...), version, byte(h.Form))
+	for _, count := range []int{len(h.Shape), len(last.name), len(placement)} {
 		b = le.AppendUint16(b, uint16(count)) // each word of padding takes more than a byte of the name
 	}
-	b = le.AppendUint64(le.AppendUint64(b, h.tag), uint64(h.length))
-	for _, words := range [][]int{h.shape, placement} {
+	b = le.AppendUint64(le.AppendUint64(b, h.Tag), uint64(h.Length))
+	for _, words := range [][]int{h.Shape, placement} {
 		for _, word := range words {
 			b = le.AppendUint64(b, uint64(word))
 		}
@@ -105,77 +110,77 @@ func (h *header) append(b []byte, last *namedType) ([]byte, error) {
 	return le.AppendUint32(b, crc32.Checksum(b[start:], castagnoli)), nil
 }
 
-// headerSize returns the size of a header that begins with b, as far as b tells.
-func headerSize(b []byte) (int, error) {
+// HeaderSize returns the size of a header that begins with b, as far as b tells.
+func HeaderSize(b []byte) (int, error) {
 	switch n := min(len(b), len(magic)); {
 	case string(b[:n]) != magic[:n]:
 		return 0, fmt.Errorf("%w: it begins with %q; do both ends agree on TLS?", ErrProtocol, b[:n])
 	case len(b) > n && b[n] != version:
 		return 0, fmt.Errorf("%w: it has version %d, and this program knows %d", ErrProtocol, b[n], version)
-	case len(b) < fixedSize:
-		return fixedSize, nil
+	case len(b) < FixedSize:
+		return FixedSize, nil
 	}
 	rank, name, placement := int(le.Uint16(b[6:])), int(le.Uint16(b[8:])), int(le.Uint16(b[10:]))
 	if rank > maxRank {
 		return 0, fmt.Errorf("%w: %d axes are more than %d", ErrProtocol, rank, maxRank)
 	}
-	return fixedSize + wordSize*(rank+placement) + name + checksumSize, nil
+	return FixedSize + WordSize*(rank+placement) + name + ChecksumSize, nil
 }
 
-// parseHeader parses b, whose length [headerSize] gave.
-func parseHeader(b []byte, last *namedType) (header, error) {
-	b, sum := b[:len(b)-checksumSize], le.Uint32(b[len(b)-checksumSize:])
+// ParseHeader parses b, whose length [HeaderSize] gave.
+func ParseHeader(b []byte, last *NamedType) (Header, error) {
+	b, sum := b[:len(b)-ChecksumSize], le.Uint32(b[len(b)-ChecksumSize:])
 	if crc32.Checksum(b, castagnoli) != sum {
-		return header{}, fmt.Errorf("%w: the header's checksum is wrong", ErrProtocol)
+		return Header{}, fmt.Errorf("%w: the header's checksum is wrong", ErrProtocol)
 	}
 	rank := int(le.Uint16(b[6:]))
 	words := make([]int, 1+rank+int(le.Uint16(b[10:])))
 	for i := range words {
-		word := int64(le.Uint64(b[fixedSize+wordSize*(i-1):]))
+		word := int64(le.Uint64(b[FixedSize+WordSize*(i-1):]))
 		words[i] = int(word)
 		if int64(words[i]) != word {
-			return header{}, fmt.Errorf("%w: %d is too large for this machine", ErrProtocol, word)
+			return Header{}, fmt.Errorf("%w: %d is too large for this machine", ErrProtocol, word)
 		}
 	}
-	if name := b[fixedSize+wordSize*(len(words)-1):]; string(name) != last.name || last.name == "" {
+	if name := b[FixedSize+WordSize*(len(words)-1):]; string(name) != last.name || last.name == "" {
 		t, err := nd.ParseDType(string(name))
 		if err != nil {
-			return header{}, fmt.Errorf("%w: %w", ErrProtocol, err)
+			return Header{}, fmt.Errorf("%w: %w", ErrProtocol, err)
 		}
-		*last = namedType{t, string(name)}
+		*last = NamedType{t, string(name)}
 	}
-	h := header{form: form(b[5]), tag: le.Uint64(b[12:]), length: words[0], dtype: last.dtype, shape: words[1 : 1+rank : 1+rank]}
+	h := Header{Form: Form(b[5]), Tag: le.Uint64(b[12:]), Length: words[0], DType: last.dtype, Shape: words[1 : 1+rank : 1+rank]}
 	if fault := h.complete(words[1+rank:]); fault != "" {
-		return header{}, fmt.Errorf("%w: %s, for %v of %v in %d bytes", ErrProtocol, fault, h.shape, last.dtype, h.length)
+		return Header{}, fmt.Errorf("%w: %s, for %v of %v in %d bytes", ErrProtocol, fault, h.Shape, last.dtype, h.Length)
 	}
 	return h, nil
 }
 
 // complete applies the placement, and says what is inconsistent in the header.
-func (h *header) complete(placement []int) (fault string) {
-	unit, rank := h.dtype.Size(), len(h.shape)
+func (h *Header) complete(placement []int) (fault string) {
+	unit, rank := h.DType.Size(), len(h.Shape)
 	if unit == 0 {
-		unit = wordSize
+		unit = WordSize
 	}
-	least, ok := mem.Product(unit, h.shape...)
+	least, ok := mem.Product(unit, h.Shape...)
 	switch {
-	case h.form > formReadOnlyHandle:
+	case h.Form > FormReadOnlyHandle:
 		return "the form is unknown"
 	case !ok:
 		return "the shape is impossible"
-	case !h.form.isHandle():
-		if len(placement) > 0 || h.length < least || h.length > least && (h.dtype.Size() > 0 || least == 0) {
+	case !h.Form.IsHandle():
+		if len(placement) > 0 || h.Length < least || h.Length > least && (h.DType.Size() > 0 || least == 0) {
 			return "the lengths disagree"
 		}
 		return ""
-	case h.length != 0 || h.dtype.Size() == 0 || len(placement) <= rank:
+	case h.Length != 0 || h.DType.Size() == 0 || len(placement) <= rank:
 		return "the handle is malformed"
 	}
-	h.offset, h.strides = placement[0], placement[1:1+rank]
+	h.Offset, h.Strides = placement[0], placement[1:1+rank]
 	placement = placement[1+rank:]
 	if len(placement) > 0 {
-		h.dtype = applyPadding(h.dtype, &placement)
-		if h.dtype.Size() == 0 || len(placement) > 0 {
+		h.DType = applyPadding(h.DType, &placement)
+		if h.DType.Size() == 0 || len(placement) > 0 {
 			return "the padding is impossible"
 		}
 	}
