@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -156,20 +157,28 @@ func ParseHeader(b []byte, last *NamedType) (Header, error) {
 	return h, nil
 }
 
+// leastLength returns the length of the elements, with any strings empty.
+func (h *Header) leastLength() (length int, ok bool) {
+	return mem.Product(cmp.Or(h.DType.Packed().Size(), WordSize), h.Shape...)
+}
+
+// LengthAgrees reports whether elements of this type and shape can have this length.
+func (h *Header) LengthAgrees() bool {
+	least, ok := h.leastLength()
+	return ok && (h.Length == least || h.Length > least && least > 0 && h.DType.Size() == 0)
+}
+
 // complete applies the placement, and says what is inconsistent in the header.
 func (h *Header) complete(placement []int) (fault string) {
-	unit, rank := h.DType.Size(), len(h.Shape)
-	if unit == 0 {
-		unit = WordSize
-	}
-	least, ok := mem.Product(unit, h.Shape...)
+	rank := len(h.Shape)
+	_, ok := h.leastLength()
 	switch {
 	case h.Form > FormReadOnlyHandle:
 		return "the form is unknown"
 	case !ok:
 		return "the shape is impossible"
 	case !h.Form.IsHandle():
-		if len(placement) > 0 || h.Length < least || h.Length > least && (h.DType.Size() > 0 || least == 0) {
+		if len(placement) > 0 || !h.LengthAgrees() {
 			return "the lengths disagree"
 		}
 		return ""

@@ -1,0 +1,103 @@
+package ucp
+
+import (
+	"encoding/binary"
+	"net"
+	"net/netip"
+	"runtime"
+	"strconv"
+	"syscall"
+)
+
+// ConnRequest is a ucp_conn_request_h.
+type ConnRequest uintptr
+
+func onRequest(request, worker uintptr) {
+	if w, ok := workers.Load(worker); ok {
+		w := w.(*Worker)
+		w.Requests = append(w.Requests, ConnRequest(request))
+	}
+}
+
+func onError(worker, _, status uintptr) {
+	if w, ok := workers.Load(worker); ok {
+		w.(*Worker).Failure = Status(status)
+	}
+}
+
+// Listen starts to gather Requests, and returns the address that was bound.
+func (w *Worker) Listen(address netip.AddrPort) (netip.AddrPort, error) {
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	params := listenerParams{
+		fieldMask: listenerAddress | listenerHandler,
+		address:   encodeAddress(address, &pinner),
+		onRequest: handler{c.onRequest, w.handle},
+	}
+	switch status := c.listenerCreate(w.handle, &params, &w.listener); status {
+	case statusOK:
+	case statusBusy:
+		return address, syscall.EADDRINUSE
+	default:
+		return address, status
+	}
+	attr := listenerAttr{fieldMask: listenerAttrAddress}
+	err := c.listenerQuery(w.listener, &attr).err()
+	return netip.AddrPortFrom(address.Addr(), binary.BigEndian.Uint16(attr.address.bytes[2:])), err
+}
+
+// Reject refuses a request of this worker's listener.
+func (w *Worker) Reject(request ConnRequest) {
+	c.listenerReject(w.listener, request) // fails only if the peer has gone
+}
+
+// Dial starts to connect to a listener.
+func (w *Worker) Dial(address netip.AddrPort) error {
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	return w.connect(endpointParams{
+		fieldMask: endpointFlags | endpointAddress | endpointErrorMode,
+		flags:     flagClientServer,
+		address:   encodeAddress(address, &pinner),
+		errorMode: errorModePeer,
+	})
+}
+
+// Accept uses up a request of another worker, which must not be in use meanwhile.
+// It takes the peer's mode of handling failures, since UCX refuses ends that differ.
+func (w *Worker) Accept(request ConnRequest) error {
+	return w.connect(endpointParams{fieldMask: endpointRequest, request: request})
+}
+
+func (w *Worker) connect(params endpointParams) error {
+	params.fieldMask |= endpointErrorHandler
+	params.onError = handler{c.onError, w.handle}
+	return c.endpointCreate(w.handle, &params, &w.endpoint).err()
+}
+
+// encodeAddress returns Linux's sockaddr_in or sockaddr_in6.
+func encodeAddress(address netip.AddrPort, pinner *runtime.Pinner) socketAddress {
+	const inet, inet6 = 2, 10
+	encoded := new(sockaddr)
+	pinner.Pin(encoded)
+	b, host := encoded.bytes[:], address.Addr()
+	binary.BigEndian.PutUint16(b[2:], address.Port())
+	if host.Is4() {
+		binary.NativeEndian.PutUint16(b, inet)
+		copy(b[4:], host.AsSlice())
+		return socketAddress{encoded, 16}
+	}
+	binary.NativeEndian.PutUint16(b, inet6)
+	copy(b[8:], host.AsSlice())
+	binary.NativeEndian.PutUint32(b[24:], zoneIndex(host.Zone()))
+	return socketAddress{encoded, 28}
+}
+
+// zoneIndex returns 0, which is no zone, for an unknown one.
+func zoneIndex(zone string) uint32 {
+	if device, err := net.InterfaceByName(zone); err == nil {
+		return uint32(device.Index)
+	}
+	index, _ := strconv.ParseUint(zone, 10, 32)
+	return uint32(index)
+}

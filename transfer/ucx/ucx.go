@@ -1,0 +1,163 @@
+// Package ucx sends views between processes through UCX, which chooses among
+// shared memory, TCP and RDMA fabrics. Its calls are those of package transfer.
+// Only the transports sm and tcp have been tried, on one machine.
+//
+// It needs Linux on amd64 or arm64, and UCX 1.13 or later. It loads libucp.so.0
+// at first use, or the file that GOZARR_UCX_LIBRARY names. UCX's own variables,
+// such as UCX_TLS, apply; to a list with only shared memory, tcp is added, which
+// UCX needs to connect. Its signal handlers, memory hooks and registration
+// cache are off, since they do not work with Go, and it logs to standard error
+// unless UCX_LOG_FILE is set. Peers are not authenticated.
+//
+// Contiguous host and shared memory is sent from directly. Any other view,
+// device memory included, is first copied whole to the host: UCX never gets a
+// device pointer.
+//
+// # Other programs
+//
+// A peer connects by socket address, to a ucp_listener or from ucp_ep_create.
+// One that listens must accept UCP_ERR_HANDLING_MODE_PEER. In that mode it uses
+// shared memory only with UCX_MM_ERROR_HANDLING=y. It should then wait for an
+// answer before it closes, or UCX may cut its last large message short.
+//
+// A view is one UCX message under the caller's tag, which holds the packed
+// elements in C order and nothing else. So a peer may send and receive plain
+// arrays. Strings and bytes are an 8-byte length for each, and then their contents.
+//
+// Unless it is [Bare], an endpoint also sends three kinds of message under
+// [ControlTag]. A peer may ignore them, or send them too:
+//
+//   - Just before each view, the header of package transfer, which gives its
+//     type and shape. Without one, a receiver can check only the length.
+//   - An empty one in answer to the first header. It says that the end will be read.
+//   - At the end, "GZTE" and then the number of each view whose send was given
+//     up, counted from 0, in 8 little-endian bytes. UCX tells a peer that closed
+//     from one that died in no other way. Whoever reads it disconnects.
+package ucx
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/gozarr/zarr/transfer/internal/wire"
+	"github.com/gozarr/zarr/transfer/ucx/internal/ucp"
+)
+
+// ControlTag is the one tag that views cannot have. It spells "GZTRctrl".
+const ControlTag uint64 = 0x475a54526374726c
+
+// ErrDisconnected reports that the peer has gone without saying that it was done.
+// It died, it gave up a send, or it is a program that only closes its endpoint.
+var ErrDisconnected = errors.New("the peer has disconnected")
+
+// Option is a setting of [Listen] or [Dial].
+type Option func(*options)
+
+type options struct {
+	bare       bool
+	maxMessage int
+	backlog    int
+	settings   []ucp.Setting
+}
+
+// Bare makes an endpoint send nothing under [ControlTag]. Use it when the peer
+// is another program: that would keep each header in its memory, or take it for
+// an array if it matches any tag.
+func Bare() Option { return func(o *options) { o.bare = true } }
+
+// MaxMessage sets the most bytes that a received message may have. A larger one
+// gives [transfer.ErrTooLarge], and is skipped. The default is 1 GiB.
+func MaxMessage(bytes int) Option { return func(o *options) { o.maxMessage = bytes } }
+
+// Backlog sets the most bytes that an endpoint sets aside. The default is 256 MiB.
+//
+// A large message stays with its sender until it is asked for. Only when a
+// receiver waits for another tag is it set aside, if it fits, which costs it one
+// copy. Small ones come unasked: beyond the backlog, only while a call is waiting.
+func Backlog(bytes int) Option { return func(o *options) { o.backlog = bytes } }
+
+// Setting overrides one of the settings that "ucx_info -c" lists, as in Setting("TLS", "sm,tcp").
+func Setting(name, value string) Option {
+	return func(o *options) {
+		o.settings = append(o.settings, ucp.Setting{Name: strings.TrimPrefix(name, "UCX_"), Value: value})
+	}
+}
+
+// configure resolves an address, and opens the context that suits it.
+func configure(ctx context.Context, address string, opts []Option) (o options, at netip.AddrPort, c ucp.Context, err error) {
+	o = options{maxMessage: wire.DefaultMaxMessage, backlog: wire.DefaultBacklog}
+	for _, opt := range opts {
+		opt(&o)
+	}
+	if o.maxMessage < 0 || o.backlog < 0 {
+		return o, at, 0, fmt.Errorf("%w: MaxMessage or Backlog is negative", os.ErrInvalid)
+	}
+	if at, err = resolve(ctx, address); err != nil {
+		return o, at, 0, err
+	}
+	c, err = ucp.OpenContext(o.ucxSettings(at.Addr().IsLoopback()))
+	return o, at, c, err
+}
+
+// resolve prefers IPv4, as UCX's TCP transport does.
+func resolve(ctx context.Context, address string) (netip.AddrPort, error) {
+	host, service, err := net.SplitHostPort(wire.WithHost("tcp", address))
+	if err != nil {
+		return netip.AddrPort{}, err
+	}
+	port, err := net.DefaultResolver.LookupPort(ctx, "tcp", service)
+	if err != nil {
+		return netip.AddrPort{}, err
+	}
+	found, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	if err != nil {
+		return netip.AddrPort{}, err
+	}
+	first := max(slices.IndexFunc(found, func(a netip.Addr) bool { return a.Unmap().Is4() }), 0)
+	return netip.AddrPortFrom(found[first].Unmap(), uint16(port)), nil
+}
+
+// Dial connects to a listener. Addresses are as for [Listen].
+func Dial(ctx context.Context, address string, opts ...Option) (*Endpoint, error) {
+	e, err := dial(ctx, address, opts)
+	if err != nil {
+		return nil, fmt.Errorf("dial %s: %w", address, err)
+	}
+	return e, nil
+}
+
+func dial(ctx context.Context, address string, opts []Option) (*Endpoint, error) {
+	o, at, c, err := configure(ctx, address, opts)
+	if err != nil {
+		return nil, err
+	}
+	e, err := newEndpoint(c, o)
+	if err != nil {
+		return nil, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if err := e.worker.Dial(at); err != nil {
+		e.destroy()
+		return nil, err
+	}
+	connected := e.track(e.worker.Flush())
+	go e.serve()
+	err = e.await(ctx, 0, connected.Done)
+	if err == nil && e.received == 0 && !e.peerEnded {
+		// A peer that has spoken was reached, even if it has gone again.
+		err = connected.Err
+	}
+	if err != nil {
+		e.end(net.ErrClosed, 0)
+		e.awaitEnd()
+		return nil, err
+	}
+	return e, nil
+}
