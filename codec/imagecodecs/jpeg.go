@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"image"
 	"image/jpeg"
-	"io"
 	"slices"
 	"strings"
 
@@ -26,6 +25,8 @@ const (
 	gray
 	rgb
 	yCbCr
+	cmyk
+	yCCK
 )
 
 // jpegDecoder reads streams that may lack their tables or their header, as the tiles of a TIFF file do.
@@ -40,7 +41,13 @@ func newJPEG(o *adapter.Options) any {
 		stored: colorSpaceSetting(o, "colorspace_jpeg"), wanted: colorSpaceSetting(o, "colorspace_data"),
 	}
 	o.Value("fancyupsampling") // imagecodecs interpolates whatever it says
-	o.Int("bitspersample", 8, 8, 8)
+	if o.Int("bitspersample", 8, 2, 8*max(o.In.DType.Size(), 1)) != 8 {
+		o.EncoderLacks("bitspersample")
+	}
+	const takes = "uint8 in up to 65,500 rows and columns of 1 or 3 channels"
+	if o.In.DType.Size() > 1 {
+		o.FailEncode(o.WrongChunk(takes))
+	}
 	o.EncoderLacks("tables", "header", "optimize", "smoothing", "lossless", "predictor")
 	// The standard library's encoder turns RGB into YCbCr at 4:2:0, and nothing else.
 	if rasterOf(o).channels != 1 {
@@ -57,8 +64,7 @@ func newJPEG(o *adapter.Options) any {
 	o.Value("subsampling")
 	quality := &jpeg.Options{Quality: o.Level("level", 95, 1, 100)}
 	return imageFormat{
-		takes:    "uint8 in up to 65,500 rows and columns of 1 or 3 channels",
-		channels: []int{1, 3}, maxSampleSize: 1, maxExtent: 65500,
+		takes: takes, channels: []int{1, 3}, maxSampleSize: 2, maxExtent: 65500,
 		encode: func(dst, src []byte, r raster) ([]byte, error) {
 			var m image.Image = &image.Gray{Pix: src, Stride: r.width, Rect: r.bounds()}
 			if r.channels == 3 {
@@ -68,7 +74,7 @@ func newJPEG(o *adapter.Options) any {
 			err := jpeg.Encode(out, m, quality)
 			return out.Bytes(), err
 		},
-		measure: func(src []byte) (image.Config, error) { return jpeg.DecodeConfig(d.stream(src)) },
+		measure: func(src []byte) (image.Config, error) { return d.measure(d.stream(src)) },
 		decode:  d.decode,
 	}.bind(o)
 }
@@ -101,24 +107,43 @@ func colorSpaceSetting(o *adapter.Options, key string) colorSpace {
 		return rgb
 	case "YCBCR", "3":
 		return yCbCr
+	case "CMYK", "SEPARATED", "4":
+		return cmyk
+	case "YCCK", "5":
+		return yCCK
 	default:
 		o.Fail(o.Unsupported(key))
 	}
 	return unstated
 }
 
-func (d *jpegDecoder) stream(src []byte) io.Reader {
+// stream returns the whole image of a chunk.
+func (d *jpegDecoder) stream(src []byte) []byte {
 	if len(d.header) > 0 {
 		src = slices.Concat(d.header, src, []byte(jpegEnd))
 	}
 	if len(d.tables) == 0 {
-		return bytes.NewReader(src)
+		return src
 	}
-	return io.MultiReader(bytes.NewReader(bytes.TrimSuffix(d.tables, []byte(jpegEnd))), bytes.NewReader(bytes.TrimPrefix(src, []byte(jpegStart))))
+	return slices.Concat(bytes.TrimSuffix(d.tables, []byte(jpegEnd)), bytes.TrimPrefix(src, []byte(jpegStart)))
+}
+
+func (d *jpegDecoder) measure(src []byte) (image.Config, error) {
+	if isWideJPEG(src) {
+		return measureJPEG(src)
+	}
+	return jpeg.DecodeConfig(bytes.NewReader(src))
 }
 
 func (d *jpegDecoder) decode(dst, src []byte, r raster) error {
-	m, err := jpeg.Decode(d.stream(src))
+	src = d.stream(src)
+	if isWideJPEG(src) {
+		return d.decodeWide(dst, src, r)
+	}
+	if r.sampleSize != 1 {
+		return r.mismatch("has 8 bits")
+	}
+	m, err := jpeg.Decode(bytes.NewReader(src))
 	if err != nil {
 		return err
 	}
@@ -153,14 +178,17 @@ func (d *jpegDecoder) decode(dst, src []byte, r raster) error {
 		for p := dst; len(p) > 0; p = p[3:] {
 			p[0], p[1], p[2] = libjpegRGB(int(p[0]), int(p[1])-128, int(p[2])-128)
 		}
-	case stored != wanted || wanted == gray:
+	case stored != wanted || wanted != rgb && wanted != yCbCr:
 		return r.mismatch("is not in a colour space that converts to the one asked for")
 	}
 	return nil
 }
 
+// The weights of chroma in JFIF, times 2¹⁶.
+const redOfCr, greenOfCb, greenOfCr, blueOfCb = 91881, -22554, -46802, 116130
+
 // libjpegRGB converts as JFIF says. Unlike the standard library, it rounds to the nearest.
 func libjpegRGB(y, cb, cr int) (r, g, b byte) {
 	y = y<<16 + 1<<15
-	return clampByte((y + 91881*cr) >> 16), clampByte((y - 22554*cb - 46802*cr) >> 16), clampByte((y + 116130*cb) >> 16)
+	return clampByte((y + redOfCr*cr) >> 16), clampByte((y + greenOfCb*cb + greenOfCr*cr) >> 16), clampByte((y + blueOfCb*cb) >> 16)
 }
