@@ -20,6 +20,7 @@ var absent = map[string]string{
 	"imagecodecs_jpegxl":  needsNative,
 	"imagecodecs_lerc":    needsNative,
 	"imagecodecs_wavpack": needsNative,
+	"tiff_lerc":           needsNative,
 	"wavpack":             needsNative,
 	"pickle":              "reading a pickle can run any code",
 
