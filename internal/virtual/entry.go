@@ -115,6 +115,9 @@ func build(path string, node *Node) (*metadata.Node, error) {
 	spec.Keys = ""
 	spec.Format = 3
 	built, err := spec.Node(path)
+	if name := node.Array.AbsentCodec; err == nil && name != "" {
+		built.Docs[built.Name()]["codecs"] = []any{metadata.Doc{"name": name}}
+	}
 	if err == nil {
 		return built, nil
 	}

@@ -63,6 +63,9 @@ type Array struct {
 	Chunks Index
 	// Arbitrary is true if the chunks are only a way to reach the values. A copy does not carry them over.
 	Arbitrary bool
+	// AbsentCodec, unless empty, names a codec that the chunks need and this program lacks. The array's
+	// document states it in place of the spec's codecs, so that it can be described and a read says what is missing.
+	AbsentCodec string
 }
 
 // Index finds the chunks of an array. It is safe for concurrent use.
