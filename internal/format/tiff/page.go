@@ -40,6 +40,8 @@ type Layout struct {
 	// Subsampled is true if the chroma of a YCbCr image has fewer pixels.
 	Subsampled bool
 	FaxOptions int
+	// MayMaskAlpha is true if the last sample of a pixel is an alpha that LERC may store as its mask.
+	MayMaskAlpha bool
 }
 
 // Page is an image of the main chain.
@@ -81,6 +83,10 @@ func (d *directory) page(known map[Layout]*Layout) *Page {
 	switch l.Compression {
 	case JPEG:
 		l.JPEGTables = string(d.bytes(d.field(tagJPEGTables), maxFieldBytes))
+	case LERC:
+		// LercParameters is not needed, since a segment itself shows its version and what is wrapped round it.
+		extra := d.numbers(tagExtraSamples)
+		l.MayMaskAlpha = l.Samples > 1 && len(extra) > 0 && extra[len(extra)-1] == unassociatedAlpha
 	case Fax3:
 		l.FaxOptions = d.integer(tagT4Options, 0)
 	case Uncompressed, PackBits:

@@ -59,22 +59,32 @@ const (
 
 // Values of [Format.Compression].
 const (
-	Uncompressed = 1
-	Fax3         = 3
-	Fax4         = 4
-	LZW          = 5
-	JPEG         = 7
-	Deflate      = 8
-	PackBits     = 32773
-	OldDeflate   = 32946
-	LZMA         = 34925
-	OldZstd      = 34926
-	OldWebP      = 34927
-	PNG          = 34933
-	Zstd         = 50000
-	WebP         = 50001
-	PixtiffZlib  = 50013
+	Uncompressed  = 1
+	Fax3          = 3
+	Fax4          = 4
+	LZW           = 5
+	JPEG          = 7
+	Deflate       = 8
+	PackBits      = 32773
+	OldDeflate    = 32946
+	AperioYCbCr   = 33003
+	LossyJPEG2000 = 33004
+	AperioRGB     = 33005
+	JPEG2000      = 34712
+	LERC          = 34887
+	LZMA          = 34925
+	OldZstd       = 34926
+	OldWebP       = 34927
+	PNG           = 34933
+	Zstd          = 50000
+	WebP          = 50001
+	JPEGXL        = 50002
+	PixtiffZlib   = 50013
+	DNGJPEGXL     = 52546
 )
+
+// unassociatedAlpha is the extra sample that is an opacity by which the colours are not multiplied.
+const unassociatedAlpha = 2
 
 // Values of [Format.Predictor].
 const (

@@ -28,6 +28,9 @@ func (s series) describe(ctx context.Context, n *virtual.Node) error {
 			n.SetAttribute(name, text)
 		}
 	}
+	if err := s.describeColors(ctx, n); err != nil {
+		return err
+	}
 	s.describePixels(n, notes)
 	s.describeAxes(n)
 	describeBands(n, notes.Items, s.First.Planes*s.First.Samples)
@@ -47,14 +50,29 @@ func (s series) absentPages() (count int) {
 	return count
 }
 
-func (s series) describePixels(n *virtual.Node, notes *tiff.Notes) {
-	photometric := s.First.Photometric
-	if photometric == tiff.YCbCr && isImage(s.First.Layout) && s.First.Samples > 1 {
-		photometric = tiff.RGB // the codec converts
+// describeColors says what the samples mean once they are decoded.
+func (s series) describeColors(ctx context.Context, n *virtual.Node) error {
+	first := s.First
+	photometric := first.Photometric
+	isAperioYCbCr := first.Compression == tiff.AperioYCbCr && first.Samples == 3
+	if isAperioYCbCr || photometric == tiff.YCbCr && first.Samples > 1 {
+		converts, err := s.convertsYCbCr(ctx, first)
+		switch {
+		case err != nil:
+			return err
+		case converts:
+			photometric = tiff.RGB
+		case photometric != tiff.YCbCr:
+			n.Notef("its compression means YCbCr, but its JPEG 2000 images do not say so; the samples are the stored ones, and may not be RGB")
+		}
 	}
 	if name, ok := photometrics[photometric]; ok {
 		n.SetAttribute("photometric", name)
 	}
+	return nil
+}
+
+func (s series) describePixels(n *virtual.Node, notes *tiff.Notes) {
 	if s.First.Bits > 1 && isPacked(s.First.Layout) {
 		n.SetAttribute("bits_per_sample", s.First.Bits)
 	}

@@ -1,10 +1,8 @@
 package tiffstore
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/tiff"
@@ -22,7 +20,7 @@ var sampleTypes = map[[2]int]nd.DType{
 	{tiff.Complex, 64}: nd.Complex64, {tiff.Complex, 128}: nd.Complex128,
 }
 
-func sampleType(g tiff.Geometry) (nd.DType, error) {
+func sampleType(g *tiff.Layout) (nd.DType, error) {
 	if t, ok := sampleTypes[[2]int{g.SampleFormat, g.Bits}]; ok {
 		return t, nil
 	}
@@ -36,7 +34,7 @@ func sampleType(g tiff.Geometry) (nd.DType, error) {
 		return nd.Uint8, nil
 	case g.Bits <= 16:
 		return nd.Uint16, nil
-	case g.Bits <= 32 && g.Bits != 24: // writers disagree on the byte order of three bytes
+	case g.Bits <= 32 && (g.Bits != 24 || isJPEG2000(g)): // writers disagree on the byte order of three bytes
 		return nd.Uint32, nil
 	case g.Bits == 64:
 		return nd.Uint64, nil
@@ -61,20 +59,12 @@ var (
 	zstd = codec.Spec{Name: "zstd", Config: codec.Config{"level": 1, "checksum": false}}
 )
 
-// imageCodecs names the codec of each compression whose segments are whole images.
-var imageCodecs = map[int]string{
-	tiff.JPEG: "imagecodecs_jpeg", tiff.PNG: "imagecodecs_png", tiff.WebP: "imagecodecs_webp", tiff.OldWebP: "imagecodecs_webp",
-}
-
 // otherCompressions names those that are known and cannot be read.
 var otherCompressions = map[int]string{
 	2: "CCITT run lengths", 6: "old-style JPEG", 32766: "NeXT", 32771: "CCITT run lengths in words", 32809: "ThunderScan", 32909: "PixarLog",
-	33003: "JPEG 2000", 33004: "JPEG 2000", 33005: "JPEG 2000", 34712: "JPEG 2000", 34661: "JBIG", 34676: "LogLuv", 34677: "LogLuv",
-	34887: "LERC", 34892: "lossy DNG", 22610: "JPEG XR", 34934: "JPEG XR", 50002: "JPEG XL", 52546: "JPEG XL",
+	34661: "JBIG", 34676: "LogLuv", 34677: "LogLuv", 34892: "lossy DNG", 22610: "JPEG XR", 34934: "JPEG XR",
 	65000: "EER", 65001: "EER", 65002: "EER",
 }
-
-func isImage(l *tiff.Layout) bool { return imageCodecs[l.Compression] != "" }
 
 func isFax(l *tiff.Layout) bool { return l.Compression == tiff.Fax3 || l.Compression == tiff.Fax4 }
 
@@ -103,21 +93,6 @@ func checkLayout(l *tiff.Layout) error {
 	return nil
 }
 
-func checkImage(l *tiff.Layout) error {
-	fits := l.Bits == 8 && l.Samples >= 3 && l.Samples <= 4
-	switch l.Compression {
-	case tiff.JPEG:
-		fits = l.Bits == 8 && (l.Samples == 1 || l.Samples == 3) && (l.Planes == 1 || !l.Subsampled)
-	case tiff.PNG:
-		fits = (l.Bits == 8 || l.Bits == 16) && l.Samples <= 4
-	}
-	if !fits || l.Segment.Depth > 1 {
-		name := strings.ToUpper(strings.TrimPrefix(imageCodecs[l.Compression], "imagecodecs_"))
-		return unsupportedf("%s of %d samples of %d bits in this layout", name, l.Planes*l.Samples, l.Bits)
-	}
-	return nil
-}
-
 func plainCodecs(bigEndian bool) []codec.Spec {
 	endian := "little"
 	if bigEndian {
@@ -135,26 +110,13 @@ func predictor(l *tiff.Layout, axis int) codec.Spec {
 	return codec.Spec{Name: name, Config: codec.Config{"axis": axis}}
 }
 
-// imageCodec returns the codec of a layout whose segments are images. A JPEG stream that
-// is marked as JFIF holds YCbCr, even if the page says RGB.
-func imageCodec(l *tiff.Layout, isJFIF bool) codec.Spec {
-	spec := codec.Spec{Name: imageCodecs[l.Compression], Config: codec.Config{}}
-	if l.JPEGTables != "" {
-		spec.Config["tables"] = base64.StdEncoding.EncodeToString([]byte(l.JPEGTables))
-	}
-	if l.Compression == tiff.JPEG && l.Samples == 3 && l.Photometric == tiff.RGB && !isJFIF {
-		spec.Config["colorspace_jpeg"] = "RGB"
-		spec.Config["colorspace_data"] = "RGB"
-	}
-	return spec
-}
-
 // chain returns the codecs that decode a whole segment of whole bytes.
-func chain(l *tiff.Layout, axis int, bigEndian, isJFIF bool) []codec.Spec {
+func (d *decoder) chain(axis int) []codec.Spec {
+	l := d.Layout
 	if isImage(l) {
-		return []codec.Spec{imageCodec(l, isJFIF)}
+		return []codec.Spec{d.image.spec}
 	}
-	codecs := plainCodecs(bigEndian)
+	codecs := plainCodecs(d.bigEndian)
 	switch l.Predictor {
 	case tiff.Horizontal:
 		codecs = append([]codec.Spec{predictor(l, axis)}, codecs...)

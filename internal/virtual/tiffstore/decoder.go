@@ -2,6 +2,7 @@ package tiffstore
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"math"
@@ -22,8 +23,8 @@ const maxComputedBytes = math.MaxInt32
 // decoder makes chunks of the segments that no chain of codecs describes. It is safe for concurrent use.
 type decoder struct {
 	*tiff.Layout
-	dtype             nd.DType
-	bigEndian, isJFIF bool
+	dtype     nd.DType
+	bigEndian bool
 	// size is that of a whole segment when it is decompressed, and chunkSize that of its elements.
 	size, chunkSize int
 
@@ -31,28 +32,26 @@ type decoder struct {
 	compressor codec.BytesToBytes
 	delta      codec.ArrayToArray
 	floats     codec.ArrayToBytes
-	// image decodes a whole segment, and shortImage the last strip.
-	image, shortImage codec.ArrayToBytes
+	image      *imageDecoder
 }
 
-func newDecoder(l *tiff.Layout, dtype nd.DType, bigEndian, isJFIF bool) (*decoder, error) {
+func (s series) newDecoder(ctx context.Context, page *tiff.Page, dtype nd.DType) (*decoder, error) {
+	l := page.Layout
 	if err := checkLayout(l); err != nil {
 		return nil, err
 	}
 	rows := l.Rows(0)
 	d := &decoder{
-		Layout: l, dtype: dtype, bigEndian: bigEndian, isJFIF: isJFIF,
+		Layout: l, dtype: dtype, bigEndian: s.bigEndian,
 		size: rows * l.RowBytes(), chunkSize: rows * l.Segment.Width * l.Samples * dtype.Size(),
 	}
 	in := codec.Input{Format: 3, Shape: []int{rows, l.Segment.Width, l.Samples}, DType: dtype}
 	var err error
+	if isImage(l) {
+		d.image, err = s.newImageDecoder(ctx, page, dtype)
+	}
 	switch {
-	case isImage(l):
-		d.image, err = bind[codec.ArrayToBytes](imageCodec(l, isJFIF), in)
-		if err == nil {
-			in.Shape = []int{l.Rows(l.SegmentCount() - 1), l.Segment.Width, l.Samples}
-			d.shortImage, err = bind[codec.ArrayToBytes](imageCodec(l, isJFIF), in)
-		}
+	case err != nil, isImage(l) && !isLERC(l): // only LERC takes a predictor
 	case l.Predictor == tiff.Horizontal:
 		d.delta, err = bind[codec.ArrayToArray](predictor(l, 1), in)
 	case l.Predictor == tiff.FloatPredictor:
@@ -74,21 +73,21 @@ func bind[T any](spec codec.Spec, in codec.Input) (T, error) {
 }
 
 // lengthened returns a short strip as a whole one, compressed in the same way.
-func (d *decoder) lengthened(stored []byte, rows int) ([]byte, error) {
+func (d *decoder) lengthened(stored []byte, i int) ([]byte, error) {
 	plain := mem.Borrow(d.size)
 	defer plain.Release()
-	if err := d.decompress(plain.B, stored, rows); err != nil {
+	if err := d.decompress(plain.B, stored, i); err != nil {
 		return nil, err
 	}
 	bound, _ := d.compressor.EncodedBound(d.size)
 	return d.compressor.Encode(make([]byte, 0, bound), plain.B)
 }
 
-// elements returns the little-endian elements of a whole chunk. It may change stored.
-func (d *decoder) elements(stored []byte, rows int) ([]byte, error) {
+// elements returns the little-endian elements of the whole chunk of segment i. It may change stored.
+func (d *decoder) elements(stored []byte, i int) ([]byte, error) {
 	out := mem.Aligned(d.chunkSize)
-	if d.image != nil {
-		return out, d.decodeImage(out, stored, rows)
+	if d.image != nil && !isLERC(d.Layout) {
+		return out, d.image.decode(out, stored, i)
 	}
 	plain := out
 	if isPacked(d.Layout) || d.Predictor != tiff.NoPredictor {
@@ -96,7 +95,7 @@ func (d *decoder) elements(stored []byte, rows int) ([]byte, error) {
 		defer scratch.Release()
 		plain = scratch.B
 	}
-	if err := d.decompress(plain, stored, rows); err != nil {
+	if err := d.decompress(plain, stored, i); err != nil {
 		return nil, err
 	}
 	switch {
@@ -119,21 +118,17 @@ func (d *decoder) elements(stored []byte, rows int) ([]byte, error) {
 	return out, nil
 }
 
-// decodeImage takes a last strip of either height, since some writers store it whole.
-func (d *decoder) decodeImage(out, stored []byte, rows int) error {
-	if size := rows * d.RowBytes(); size < len(out) && d.shortImage.DecodeElements(nd.Elements{Bytes: out[:size]}, stored) == nil {
-		return nil
-	}
-	return d.image.DecodeElements(nd.Elements{Bytes: out}, stored)
-}
-
-// decompress fills dst, which has the size of a whole segment, with some rows and then zeros.
-func (d *decoder) decompress(dst, stored []byte, rows int) error {
+// decompress fills dst, which has the size of a whole segment, with the rows of segment i and then zeros.
+func (d *decoder) decompress(dst, stored []byte, i int) error {
 	if d.ReversedBits {
-		for i, b := range stored {
-			stored[i] = bits.Reverse8(b)
+		for at, b := range stored {
+			stored[at] = bits.Reverse8(b)
 		}
 	}
+	if isLERC(d.Layout) {
+		return d.image.decode(dst, stored, i)
+	}
+	rows := d.Rows(i)
 	need := rows * d.RowBytes()
 	plain, err := stored, error(nil)
 	switch {

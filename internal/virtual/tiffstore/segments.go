@@ -2,10 +2,12 @@ package tiffstore
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
 
+	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/format/metadata"
@@ -25,6 +27,8 @@ type segmentIndex struct {
 	decoders map[*tiff.Layout]*decoder
 	// decodesAll is true if no one chain of codecs suits the segments. The chunks are then their elements.
 	decodesAll bool
+	// absent says why no segment can be decoded, if the program lacks a codec or its library.
+	absent error
 }
 
 func (s series) segmented(ctx context.Context, spec metadata.Spec) (*virtual.Array, error) {
@@ -42,55 +46,45 @@ func (s series) segmented(ctx context.Context, spec metadata.Spec) (*virtual.Arr
 		}
 	}
 	x := &segmentIndex{series: s, counts: grid.Regular(spec.Chunks).Counts(s.Shape), decoders: map[*tiff.Layout]*decoder{}}
+	array := &virtual.Array{Chunks: x, Arbitrary: !first.Tiled}
 	for _, page := range s.Pages {
 		if page == nil || x.decoders[page.Layout] != nil {
 			continue
 		}
-		isJFIF, err := s.isJFIF(ctx, page)
+		d, err := s.newDecoder(ctx, page, spec.DType)
 		if err != nil {
 			return nil, err
 		}
-		x.decoders[page.Layout], err = newDecoder(page.Layout, spec.DType, s.bigEndian, isJFIF)
-		if err != nil {
-			return nil, err
+		x.decoders[page.Layout] = d
+		if d.image != nil && d.image.absent != nil {
+			x.absent = d.image.absent
+			array.AbsentCodec = d.image.spec.Name
 		}
 	}
-	x.decodesAll = len(x.decoders) > 1 || places.Width < 0 || !suitsChain(first)
+	x.decodesAll = x.absent != nil || len(x.decoders) > 1 || places.Width < 0 || !x.decoders[first].suitsChain()
 	spec.Codecs = plainCodecs(false)
 	if !x.decodesAll {
-		spec.Codecs = chain(first, places.Width, s.bigEndian, x.decoders[first].isJFIF)
+		spec.Codecs = x.decoders[first].chain(places.Width)
 	}
-	return &virtual.Array{Spec: spec, Chunks: x, Arbitrary: !first.Tiled}, nil
+	array.Spec = spec
+	return array, nil
 }
 
 // suitsChain reports whether codecs decode the whole segments of a layout, and a short strip can be made whole for them.
-func suitsChain(l *tiff.Layout) bool {
-	if isPacked(l) || l.ReversedBits {
+func (d *decoder) suitsChain() bool {
+	l := d.Layout
+	switch {
+	case isPacked(l), l.ReversedBits:
 		return false
+	case isLERC(l) && (d.bigEndian || l.Predictor != tiff.NoPredictor):
+		return false
+	case isImage(l) && imageFormats[l.Compression].mayBeCropped:
+		return l.Image.Height%l.Segment.Height == 0 && l.Image.Width%l.Segment.Width == 0
 	}
 	if l.Tiled || l.Image.Height%l.Segment.Height == 0 || l.Compression == tiff.Uncompressed {
 		return true
 	}
 	return !isImage(l) && l.Grid().Height > fewStrips
-}
-
-// isJFIF reports whether a page of RGB has JPEG streams with the marker of JFIF.
-func (s series) isJFIF(ctx context.Context, page *tiff.Page) (bool, error) {
-	const marker, markerAt = "JFIF", 6
-	if page.Compression != tiff.JPEG || page.Photometric != tiff.RGB {
-		return false, nil
-	}
-	for i := range page.SegmentCount() {
-		r, err := page.Locate(ctx, i)
-		if err != nil {
-			return false, err
-		}
-		if r.Size >= markerAt+int64(len(marker)) {
-			found, err := s.file.Metadata(ctx, r.Offset+markerAt, int64(len(marker)))
-			return string(found) == marker, err
-		}
-	}
-	return false, nil
 }
 
 // Find implements [virtual.Index].
@@ -148,18 +142,21 @@ func (x *segmentIndex) chunk(ctx context.Context, plane, i int) (virtual.Chunk, 
 	d, rows := x.decoders[page.Layout], page.Rows(i)
 	switch {
 	case x.decodesAll:
-		c.Compute = x.computed(r, rows, d, d.elements)
+		c.Compute = x.computed(r, i, d, d.elements)
 	case page.Compression == tiff.Uncompressed:
 		c.Padding = int64(d.size) - r.Size
 	case rows < page.Segment.Height:
-		c.Compute = x.computed(r, rows, d, d.lengthened)
+		c.Compute = x.computed(r, i, d, d.lengthened)
 	}
 	return c, true, nil
 }
 
-// computed returns the function that reads a segment and converts it.
-func (x *segmentIndex) computed(r tiff.Range, rows int, d *decoder, convert func(stored []byte, rows int) ([]byte, error)) func(context.Context) ([]byte, error) {
+// computed returns the function that reads segment i and converts it.
+func (x *segmentIndex) computed(r tiff.Range, i int, d *decoder, convert func(stored []byte, i int) ([]byte, error)) func(context.Context) ([]byte, error) {
 	return func(ctx context.Context) ([]byte, error) {
+		if x.absent != nil {
+			return nil, x.absent
+		}
 		if err := x.file.Check(r.Offset, r.Size); err != nil {
 			return nil, err
 		}
@@ -171,7 +168,10 @@ func (x *segmentIndex) computed(r tiff.Range, rows int, d *decoder, convert func
 		if err := x.file.ReadAt(ctx, stored.B, r.Offset); err != nil {
 			return nil, err
 		}
-		data, err := convert(stored.B, rows)
+		data, err := convert(stored.B, i)
+		if errors.Is(err, codec.ErrUnsupported) {
+			return nil, fmt.Errorf("the strip or tile at offset %d of %s: %w", r.Offset, x.file.Name(), err)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%w: the strip or tile at offset %d of %s: %w", errs.ErrDamaged, r.Offset, x.file.Name(), err)
 		}

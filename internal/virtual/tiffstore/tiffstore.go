@@ -1,7 +1,7 @@
 // Package tiffstore shows a TIFF file as a group with an array for each image series.
 //
 // A strip or a tile is a chunk, and a predictor or a compression is a codec. Those that only
-// package imagecodecs has are found by name, so a program that needs them must import it.
+// the packages imagecodecs and native have are found by name, so a program that needs them must import those.
 package tiffstore
 
 import (
@@ -71,7 +71,7 @@ func (s series) load(ctx context.Context) (*virtual.Node, error) {
 	if s.Err != nil {
 		return nil, s.Err
 	}
-	dtype, err := sampleType(s.First.Geometry)
+	dtype, err := sampleType(s.First.Layout)
 	if err != nil {
 		return nil, err
 	}

@@ -233,7 +233,6 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		kind error
 		text string
 	}{
-		{sample("lerc.tif"), errors.ErrUnsupported, "LERC"},
 		{stack(2, ome(`<TiffData PlaneCount="2"/><TiffData FirstZ="2" IFD="0">`+other+`</TiffData>`)), errors.ErrUnsupported, "b.tif"},
 		{stack(2, ome(`<TiffData>`+other+`</TiffData>`)), errors.ErrUnsupported, "b.tif"},
 		{stack(2, ome(`<TiffData PlaneCount="3"/>`)), errs.ErrDamaged, "needs 3 pages"},
