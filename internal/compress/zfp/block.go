@@ -118,10 +118,10 @@ func (b *block[I, F]) slice(bottom int) {
 			}
 		}
 		if bottom < 32 {
-			toPlanes(lower, n, bottom)
+			toPlanes(lower, n)
 		}
 		if width[I]() == 64 {
-			toPlanes(upper, n, max(bottom-32, 0))
+			toPlanes(upper, n)
 		}
 	}
 }

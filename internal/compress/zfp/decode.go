@@ -73,8 +73,14 @@ func (b *block[I, F]) decode(r reader) int {
 		// libzfp takes a limit that the preamble has passed for none. zfpy's lowest rates are such.
 		end = start + maxStatedBits
 	}
-	pos, lowest := b.planes.read(r, b.count, width[I]()-1, max(width[I]()-precision, 0), end)
-	b.join(lowest)
+	precision = min(precision, width[I]())
+	if b.rank == 1 {
+		r.pos = b.readLine(r, precision, end)
+	} else {
+		var lowest int
+		r.pos, lowest = b.planes.read(r, b.count, width[I]()-1, width[I]()-precision, end)
+		b.join(lowest)
+	}
 	if reversible {
 		integrate(&b.values, b.count)
 	} else {
@@ -90,5 +96,5 @@ func (b *block[I, F]) decode(r reader) int {
 	default:
 		b.toFloats(exponent)
 	}
-	return pos
+	return r.pos
 }

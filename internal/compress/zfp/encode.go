@@ -43,10 +43,15 @@ func encodeField[I integer, F float](out *output, src []byte, f Field, m Mode) e
 
 // writePlanes writes the highest planes of the coefficients, in a block that began at start.
 func (e *encoder[I, F]) writePlanes(out *output, start, precision int) {
-	bottom := max(width[I]()-precision, 0)
+	precision = min(precision, width[I]())
 	end := start + min(e.mode.MaxBits, maxStatedBits)
-	e.slice(bottom)
-	out.writer = e.planes.write(out.writer, e.count, width[I]()-1, bottom, end)
+	if e.rank == 1 {
+		out.writer = e.writeLine(out.writer, precision, end)
+	} else {
+		bottom := width[I]() - precision
+		e.slice(bottom)
+		out.writer = e.planes.write(out.writer, e.count, width[I]()-1, bottom, end)
+	}
 	if out.pos > end {
 		out.seek(end)
 	}

@@ -31,6 +31,20 @@ func withTests(x uint64) (code uint64, ones int) {
 	return uint64(a.code) | uint64(b.code)<<((8+a.ones)&31), int(a.ones + b.ones)
 }
 
+// shortPlane returns the code of a plane of up to 16 coefficients, of which not all
+// are known to be significant, and how many are after it.
+func shortPlane(x uint64, known, count int) (code uint64, length, reach int) {
+	known &= 63
+	rest, ones := withTests(x >> known)
+	reach = max(bits.Len64(x), known)
+	code = low(x, known) | (rest<<1|1)<<known
+	if reach == count {
+		return low(code, reach+ones-1), reach + ones - 1, reach
+	}
+	// The last test is negative.
+	return low(code, reach+ones), reach + ones + 1, reach
+}
+
 // write writes the planes from top down to bottom of count coefficients. It stops after the plane that reaches end.
 func (p *planes) write(w writer, count, top, bottom, end int) writer {
 	if count > 16 {
@@ -38,19 +52,8 @@ func (p *planes) write(w writer, count, top, bottom, end int) writer {
 	}
 	k := top
 	for known := 0; known < count && k >= bottom && w.pos < end; k-- {
-		x := p[0][k&63]
-		rest := x >> (known & 63)
-		code, ones := withTests(rest)
-		reach := bits.Len64(x | 1<<(known&63)>>1)
-		// The last test is negative.
-		n := reach + ones
-		code = low(low(x, known)|(code<<1|1)<<(known&63), n)
-		n++
-		if reach == count {
-			n -= 2
-			code = low(code, n)
-		}
-		w = w.put(code, n)
+		code, length, reach := shortPlane(p[0][k&63], known, count)
+		w = w.put(code, length)
 		known = reach
 	}
 	for ; k >= bottom && w.pos < end; k-- {

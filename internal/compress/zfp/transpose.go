@@ -1,57 +1,38 @@
 package zfp
 
-// A half holds 32 bits of each of up to 64 coefficients, in one of two forms. As planes,
+// A half holds 32 bits of each of 16 or 64 coefficients, in one of two forms. As planes,
 // word k has bit k of each. As pairs, word i has coefficient i of n in its low 32 bits,
 // and coefficient i+n/2 in its high ones.
 type half = [32]uint64
 
-// toPlanes turns the pairs of n coefficients into planes. Those below bottom may be left out.
-func toPlanes(h *half, n, bottom int) {
-	switch n {
-	case 4:
-		even, odd := h[0], h[1]
-		for k := bottom; k < 32; k++ {
-			x := even>>(k&31)&firstOfPair | odd>>(k&31)&firstOfPair<<1
-			h[k&31] = (x | x>>30) & 15
-		}
-	case 16:
-		transposeBytes((*[8]uint64)(h[:]))
-		for i := range 8 {
-			x := swapMiddleBytes(h[i])
-			h[i] = x & 0xffff
-			h[i+8] = x >> 32 & 0xffff
-			h[i+16] = x >> 16 & 0xffff
-			h[i+24] = x >> 48
-		}
-	default:
+// toPlanes turns the pairs of 16 or 64 coefficients into planes.
+func toPlanes(h *half, n int) {
+	if n == 64 {
 		transposeHalf(h)
+		return
+	}
+	transposeBytes((*[8]uint64)(h[:]))
+	for i := range 8 {
+		x := swapMiddleBytes(h[i])
+		h[i] = x & 0xffff
+		h[i+8] = x >> 32 & 0xffff
+		h[i+16] = x >> 16 & 0xffff
+		h[i+24] = x >> 48
 	}
 }
 
 // toPairs is the inverse of toPlanes. It takes the planes below bottom for zero.
 func toPairs(h *half, n, bottom int) {
-	switch n {
-	case 4:
-		var even, odd uint64
-		for k := 31; k >= bottom; k-- {
-			x := h[k&31] | h[k&31]<<30
-			even = even<<1 | x&firstOfPair
-			odd = odd<<1 | x>>1&firstOfPair
-		}
-		h[0], h[1] = even<<(bottom&63), odd<<(bottom&63)
-	case 16:
-		clear(h[:bottom])
-		for i := range 8 {
-			h[i] = swapMiddleBytes(h[i] | h[i+8]<<32 | h[i+16]<<16 | h[i+24]<<48)
-		}
-		transposeBytes((*[8]uint64)(h[:]))
-	default:
-		clear(h[:bottom])
+	clear(h[:bottom])
+	if n == 64 {
 		transposeHalf(h)
+		return
 	}
+	for i := range 8 {
+		h[i] = swapMiddleBytes(h[i] | h[i+8]<<32 | h[i+16]<<16 | h[i+24]<<48)
+	}
+	transposeBytes((*[8]uint64)(h[:]))
 }
-
-const firstOfPair = 1<<32 | 1
 
 // exchange swaps the bits of b under mask with those of a that lie shift higher.
 func exchange(a, b uint64, shift uint, mask uint64) (uint64, uint64) {
@@ -59,11 +40,14 @@ func exchange(a, b uint64, shift uint, mask uint64) (uint64, uint64) {
 	return a ^ t<<shift, b ^ t
 }
 
-// swapMiddleBytes swaps byte 1 with 4, and 3 with 6.
-func swapMiddleBytes(x uint64) uint64 {
-	t := (x>>24 ^ x) & 0xff00ff00
-	return x ^ t ^ t<<24
+// swapBits swaps the bits under mask with those that lie shift higher.
+func swapBits(x uint64, shift uint, mask uint64) uint64 {
+	t := (x>>shift ^ x) & mask
+	return x ^ t ^ t<<shift
 }
+
+// swapMiddleBytes swaps byte 1 with 4, and 3 with 6.
+func swapMiddleBytes(x uint64) uint64 { return swapBits(x, 24, 0xff00ff00) }
 
 // transposeBytes transposes the eight matrices of 8 by 8 bits whose rows are a byte of each word.
 func transposeBytes(w *[8]uint64) {
