@@ -69,18 +69,7 @@ func (c hdf5ZFP) EncodedBound(n int) (int, bool) {
 	return zfp.Bound(c.field, c.mode), false
 }
 
-// Encode must keep values that are in the file already.
-func (c hdf5ZFP) Encode(dst, src []byte) ([]byte, error) {
-	if !c.mode.IsLossless() {
-		return nil, fmt.Errorf("%w for writing: a lossy mode of zfp would change the values", ErrUnsupported)
-	}
-	if c.bigEndian {
-		swapped := make([]byte, len(src))
-		kernel.Swap(swapped, src, c.field.Type.Size())
-		src = swapped
-	}
-	return zfp.Encode(dst, src, c.field, c.mode, zfp.NoHeader)
-}
+func (c hdf5ZFP) Encode(_, _ []byte) ([]byte, error) { return nil, c.CheckEncode() }
 
 func (c hdf5ZFP) Decode(dst, src []byte) ([]byte, error) {
 	dst, err := whole.Room(dst, c.size)

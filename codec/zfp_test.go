@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"math/bits"
 	"slices"
 	"strings"
 	"testing"
@@ -216,6 +217,29 @@ func TestZFPWritesFailRatherThanRuinValues(t *testing.T) {
 	}
 	if _, err := describe(3, zfpReversible, "uint32", 1).bind(t).encode(numbers[uint32](1 << 31)); !errors.Is(err, nd.ErrType) {
 		t.Errorf("a large uint32 gives %v", err)
+	}
+}
+
+func TestHDF5ZFPHasTheByteOrderOfItsWriter(t *testing.T) {
+	// hdf5plugin stores these for float32 chunks of 5 by 6, at a rate of 10.5.
+	little := []uint32{269504785, 91252346, 1073741910, 175112192}
+	big := slices.Clone(little)
+	for i := 1; i < len(big); i++ {
+		big[i] = bits.ReverseBytes32(big[i])
+	}
+	bare := describe(3, `zfp {"mode":"expert","minbits":168,"maxbits":168,"maxprec":64,"minexp":-1074}`, "f4", 5, 6).bind(t)
+	stream := mustEncode(t, bare, sampleChunk(t, bare))
+	want, _ := bare.decode(stream)
+	for dtype, values := range map[string][]uint32{"<f4": little, ">f4": big} {
+		b := setup{2, "hdf5_zfp", codec.Config{"values": values}, dtype, []int{5, 6}}.bind(t)
+		if got, err := b.decode(stream); err != nil || !bytes.Equal(got, want) {
+			t.Errorf("%s decodes differently: %v", dtype, err)
+		}
+	}
+	for _, values := range []any{nil, "words", little[:3], []int{1, 2, 3, 4}} {
+		if _, err := (setup{2, "hdf5_zfp", codec.Config{"values": values}, "<f4", []int{5, 6}}).tryBind(nil); !errors.Is(err, codec.ErrUnsupported) {
+			t.Errorf("the values %v give %v", values, err)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package zfp
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"math"
@@ -43,7 +44,14 @@ func decodeField[I integer, F float](dst, src []byte, skip int, f Field, m Mode)
 	if r.pos > end {
 		return io.ErrUnexpectedEOF
 	}
-	if used := len(src) - (end-r.pos)/8; !isPadded(len(src), used) {
+	return checkPadding(src, len(src)-(end-r.pos)/8)
+}
+
+// checkPadding allows any bytes up to the end of a word, and a word of zeros after
+// that. Those remain where a writer has cut the header off a padded stream.
+func checkPadding(src []byte, used int) error {
+	extra := src[min(padded(used), len(src)):]
+	if len(extra) > wordSize || len(bytes.TrimLeft(extra, "\x00")) > 0 {
 		return fmt.Errorf("%d bytes follow the last block", len(src)-used)
 	}
 	return nil

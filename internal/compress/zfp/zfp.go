@@ -79,14 +79,15 @@ func Bound(f Field, m Mode) int {
 }
 
 // HasSize reports whether a stream without a header, in a mode of fixed rate, may have size bytes.
-func HasSize(f Field, m Mode, size int) bool { return isPadded(size, f.streamSize(0, m.MaxBits)) }
+func HasSize(f Field, m Mode, size int) bool {
+	used := f.streamSize(0, m.MaxBits)
+	return used <= size && size <= padded(used)
+}
 
 // wordSize is the largest unit to which libzfp can be built to pad a stream, and its default.
 const wordSize = 8
 
 func padded(size int) int { return (size + wordSize - 1) &^ (wordSize - 1) }
-
-func isPadded(size, used int) bool { return used <= size && size <= padded(used) }
 
 // ErrValue reports values that a lossy mode would ruin.
 var ErrValue = errors.New("zfp cannot store a value")
@@ -136,7 +137,7 @@ func CheckEncode(f Field, m Mode, h Header) error {
 }
 
 // Decode fills dst with the values of a stream whose blocks begin after skip bits.
-// Only the padding of a word may follow them.
+// Only padding may follow them.
 func Decode(dst, src []byte, skip int, f Field, m Mode) error {
 	if err := f.checkSize(dst); err != nil {
 		return err

@@ -142,8 +142,10 @@ func TestCutOrExtendedStreamsAreRefused(t *testing.T) {
 				t.Errorf("%d: the first %d of %d bytes decode", i, n, len(s.Stream))
 			}
 		}
-		if _, err := decode(append(s.Stream, 0), s.Field, s.mode(), s.Header); err == nil {
-			t.Errorf("%d: a byte after the end goes unnoticed", i)
+		for extra, isPadding := range map[string]bool{"\x01": false, string(make([]byte, 8)): true, string(make([]byte, 9)): false} {
+			if _, err := decode(append(s.Stream, extra...), s.Field, s.mode(), s.Header); (err == nil) != isPadding {
+				t.Errorf("%d: %q after the end gives %v", i, extra, err)
+			}
 		}
 	}
 }
