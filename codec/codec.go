@@ -45,6 +45,9 @@ type Input struct {
 	Size int
 	// BigEndian is true if the numbers in an Encoded chunk are big-endian.
 	BigEndian bool
+	// After names the last codec before this one, other than "bytes", "transpose"
+	// and "sharding_indexed", as the metadata spells it. It is empty if there is none.
+	After string
 }
 
 // Factory checks a codec's settings and binds them to its input. It returns an

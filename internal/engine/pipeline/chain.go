@@ -183,6 +183,9 @@ func (b binder) add(c *chain, spec codec.Spec, in *codec.Input, depth int) error
 	if err != nil {
 		return err
 	}
+	if !metadata.IsEngineCodec(spec.Name) {
+		in.After = spec.Name
+	}
 	c.memory.add(spec.Name, bound, max(c.serial.bytes, in.Size))
 	if checked, ok := bound.(interface{ CheckEncode() error }); ok && c.cannotEncode == nil {
 		if err := checked.CheckEncode(); err != nil {
