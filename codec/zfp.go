@@ -39,7 +39,7 @@ type zfpCodec struct {
 }
 
 func bindZFP(in Input, header zfp.Header) (zfpCodec, error) {
-	coder, err := zfpchunk.New(in.Shape, in.DType, in.Fill)
+	coder, err := zfpchunk.New(in.Shape, in.DType, in.Fill, in.After)
 	if err != nil {
 		return zfpCodec{}, fmt.Errorf("%w chunk: %w", ErrUnsupported, err)
 	}

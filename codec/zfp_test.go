@@ -132,6 +132,37 @@ func TestZFPRefusesStreamsOfOtherChunks(t *testing.T) {
 	}
 }
 
+func TestZFPAfterBitRoundHoldsTheBitsOfFloats(t *testing.T) {
+	want := []float32{1.5, -2, 300, 0}
+	for name, format := range map[string]int{"zfpy": 2, "numcodecs.zfpy": 3, "imagecodecs_zfp": 2} {
+		spec := zarr.Spec{Format: format, Shape: []int{4}, DType: nd.Float32, Codecs: chainOf(`numcodecs.bitround {"keepbits":8} | ` + name)}
+		a, err := zarr.Create(t.Context(), store.Memory(), "", spec)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := a.WriteChunk(t.Context(), []int{0}, mustEncode(t, describe(2, name, "<i4", 4).bind(t), numbers(want...))); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := zarr.Read[float32](t.Context(), a, nd.Select()); !slices.Equal(got.Data, want) {
+			t.Errorf("%s: got %v, %v", name, got.Data, err)
+		}
+	}
+}
+
+func TestOnlyReversibleZFPFollowsDifferences(t *testing.T) {
+	for chain, writable := range map[string]bool{
+		`delta {"dtype":"<i4"} | zfpy`:                      true,
+		`delta {"dtype":"<i4"} | zfpy {"mode":2,"rate":16}`: false,
+	} {
+		for _, format := range []int{2, 3} {
+			_, err := zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Format: format, Shape: []int{4}, DType: nd.Int32, Codecs: chainOf(chain)})
+			if writable && err != nil || !writable && !errors.Is(err, codec.ErrUnsupported) {
+				t.Errorf("v%d %s: %v", format, chain, err)
+			}
+		}
+	}
+}
+
 func TestZFPSettings(t *testing.T) {
 	const opening, writing = true, false
 	for _, c := range []struct {

@@ -44,7 +44,7 @@ func zfpMode(o *adapter.Options, f zfp.Field) zfp.Mode {
 }
 
 func newZFP(o *adapter.Options) any {
-	coder, err := zfpchunk.New(o.In.Shape, o.In.DType, o.In.Fill)
+	coder, err := zfpchunk.New(o.In.Shape, o.In.DType, o.In.Fill, o.In.After)
 	if err != nil || !coder.IsNative() || o.In.BigEndian {
 		o.Fail(o.WrongChunk("little-endian int32, int64, float32 or float64"))
 		return nil

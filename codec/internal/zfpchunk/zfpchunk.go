@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gozarr/zarr/internal/compress/zfp"
 	"github.com/gozarr/zarr/internal/numeric/number"
@@ -23,16 +24,20 @@ type Coder struct {
 	element number.Type
 	count   int
 	fill    nd.Fill
+	// after names the filter that made the elements, without its prefix.
+	after string
 }
 
 // New returns the coder of little-endian chunks, or says why zfp cannot hold their type.
-func New(shape []int, dtype nd.DType, fill nd.Fill) (*Coder, error) {
+// They come from the codec named after, if any.
+func New(shape []int, dtype nd.DType, fill nd.Fill, after string) (*Coder, error) {
 	element, isNumber := number.Of(dtype)
 	count, fits := mem.Product(1, shape...)
 	if !isNumber || dtype == nd.Bool || !fits || count > mem.MaxBytes/64 {
 		return nil, fmt.Errorf("it takes integers or floats, not %v of shape %v", dtype, shape)
 	}
 	c := &Coder{Field: zfp.Field{Type: promotedType(element), Shape: shape}, element: element, count: count, fill: fill}
+	c.after = strings.TrimPrefix(strings.TrimPrefix(after, "numcodecs."), "imagecodecs_")
 	if len(shape) == 0 {
 		c.Field.Shape = []int{1}
 	}
@@ -45,10 +50,16 @@ func (c *Coder) Size() int { return c.count * c.element.Size }
 // IsNative reports whether the elements have one of zfp's own four types.
 func (c *Coder) IsNative() bool { return c.element.DType.String() == c.Field.Type.String() }
 
+// spreadErrors lists the filters that keep the type of a chunk, but whose output is no longer its values.
+var spreadErrors = []string{"delta", "xor", "floatpred", "byteshuffle", "bitshuffle", "bitorder"}
+
 // CheckEncode returns why no chunk can be encoded, or nil.
 func (c *Coder) CheckEncode() error {
 	if c.element.Float && !c.IsNative() {
 		return fmt.Errorf("other libraries have no zfp of %v", c.element.DType)
+	}
+	if !c.Mode.IsLossless() && slices.Contains(spreadErrors, c.after) {
+		return fmt.Errorf("undoing %q would magnify the errors of a lossy mode", c.after)
 	}
 	return zfp.CheckEncode(c.Field, c.Mode, c.Header)
 }
@@ -142,7 +153,9 @@ func (c *Coder) Decode(dst, src []byte) error {
 	if err != nil {
 		return err
 	}
-	if f.Type != c.Field.Type || !c.HasOrderOf(f.Shape) {
+	// The bitround of numcodecs hands on the bits of its floats as integers.
+	holdsBits := c.after == "bitround" && c.IsNative() && !f.Type.IsFloat() && f.Type.Size() == c.element.Size
+	if f.Type != c.Field.Type && !holdsBits || !c.HasOrderOf(f.Shape) {
 		return fmt.Errorf("the stream holds %v of shape %v, not %v of shape %v", f.Type, f.Shape, c.Field.Type, c.Field.Shape)
 	}
 	if len(dst) != c.Size() {

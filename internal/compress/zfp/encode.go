@@ -127,7 +127,7 @@ func (e *encoder[I, F]) encodeFloats(out *output) error {
 	case exponent >= exponentBias[I]():
 		// A decoded integer may be twice as large as any that was encoded.
 		e.decode(newReader(out.buf, start))
-	case e.mode.hasTolerance && !(isNormal && e.keepsTolerance(exponent)):
+	case e.mode.hasTolerance && (!isNormal || !e.keepsTolerance(exponent)):
 		e.restore(precision)
 		e.toFloats(exponent)
 	default:
