@@ -32,13 +32,10 @@ func TestAECRefusesValuesThatDoNotFit(t *testing.T) {
 	}
 }
 
-// Python encodes an int16 chunk of a v2 array as signed, and decodes it as the flags say.
+// Without "bitspersample", Python encodes an int16 chunk of a v2 array as 16 bits, signed or not.
 func TestAECRefusesAnAmbiguousSign(t *testing.T) {
 	signed := describe(2, `imagecodecs_aec {"bitspersample":16,"flags":9}`, "<i2", 8).bind(t)
-	unstated := describe(2, `imagecodecs_aec {"bitspersample":16}`, "<i2", 8).bind(t)
-	if err := unstated.checkEncode(); !errors.Is(err, codec.ErrUnsupported) {
-		t.Errorf("it may be written: %v", err)
-	}
+	unstated := describe(2, "imagecodecs_aec", "<i2", 8).bind(t)
 	far := numbers[int16](900, 901, 899, 905, 900, 900, 910, 890)
 	if got, err := unstated.decode(mustEncode(t, signed, far)); err != nil || !bytes.Equal(got, far) {
 		t.Errorf("values that the sign does not change: %v", err)

@@ -35,8 +35,9 @@ const (
 
 // aecCodec holds the settings of a stream that has no header.
 type aecCodec struct {
-	// stated is what the metadata says and Python decodes by. Python encodes by implied.
-	stated, implied aec.Params
+	stated aec.Params
+	// guesses are what Python's encoder may have used instead, for a chunk that the stated settings do not decode.
+	guesses []aec.Params
 	// size is that of a decoded chunk, or -1 if it varies.
 	size int
 }
@@ -58,7 +59,7 @@ func newAEC(o *adapter.Options) any {
 		o.Fail(fmt.Errorf("%w settings: %w", codec.ErrUnsupported, err))
 		return nil
 	}
-	c := &aecCodec{stated: p, implied: impliedByChunk(p, o), size: o.In.Size}
+	c := &aecCodec{stated: p, guesses: aecGuesses(p, o), size: o.In.Size}
 	if flags&aecAnyBlockSize == 0 && p.Block&(p.Block-1) != 0 {
 		o.FailEncode(o.Unsupported("blocksize"))
 	}
@@ -67,34 +68,29 @@ func newAEC(o *adapter.Options) any {
 	return &adapter.Transform{Options: o, Bound: p.Bound, Encoder: encode, Decoder: c.decode}
 }
 
-// impliedByChunk returns the settings that Python's encoder uses. In Zarr v2 it sees the
-// elements' type, and takes a width and a sign from it. It never pads intervals.
-func impliedByChunk(p aec.Params, o *adapter.Options) aec.Params {
+// aecGuesses returns the other settings with which Python encodes. It never pads intervals. In Zarr v2 it takes the
+// width of a sample from the elements' type if none is stated, and the sign too, though only for some layouts in memory.
+func aecGuesses(stated aec.Params, o *adapter.Options) []aec.Params {
+	p := stated
 	p.PadIntervals = false
 	size, kind := o.In.DType.Size(), o.In.DType.Kind()
-	if o.In.Format != 2 || size < 2 || o.In.Size < 0 {
-		return p
-	}
-	if o.Config["bitspersample"] == nil {
-		if size > 4 {
-			return p
-		}
+	if o.In.Format == 2 && o.Config["bitspersample"] == nil && (size == 2 || size == 4) {
 		p.Bits = 8 * size
+		if signed := p; !o.In.BigEndian && (kind == nd.KindInt || kind == nd.KindFloat) {
+			signed.Signed = true
+			return []aec.Params{p, signed}
+		}
 	}
-	if p.Predict && !o.In.BigEndian && (kind == nd.KindInt || kind == nd.KindFloat) {
-		p.Signed = true
+	if p == stated {
+		return nil
 	}
-	return p
+	return []aec.Params{p}
 }
 
 func (c *aecCodec) refuseMisread(o *adapter.Options) {
 	p := c.stated
 	blockSize := p.Block * p.SampleSize()
 	switch {
-	case c.implied.Bits != p.Bits:
-		o.PythonMisreads(fmt.Sprintf(`its own chunks of %v in Zarr v2 without "bitspersample"`, o.In.DType))
-	case c.implied.Signed != p.Signed:
-		o.PythonMisreads(fmt.Sprintf(`its own chunks of %v in Zarr v2 unless "flags" has 1, for signed samples`, o.In.DType))
 	case c.size < 0 || c.size%blockSize != 0:
 		o.PythonMisreads(fmt.Sprintf("a chunk that may not consist of whole blocks of %d bytes", blockSize))
 	case p.Predict && p.IDBits()+1+p.Bits < 8 && c.size%(blockSize*p.Interval) == 0:
@@ -113,19 +109,18 @@ func (c *aecCodec) decode(dst, src []byte) ([]byte, error) {
 		return nil, err
 	}
 	err = c.stated.Decode(dst, src)
-	switch {
-	case err != nil && c.implied != c.stated && c.implied.Decode(dst, src) == nil:
+	if err == nil {
 		return dst, nil
-	case err != nil:
+	}
+	if len(c.guesses) == 0 || c.guesses[0].Decode(dst, src) != nil {
 		return nil, err
-	case c.implied.Bits == c.stated.Bits && c.implied.Signed == c.stated.Signed:
-		return dst, nil
 	}
 	other := mem.Borrow(len(dst))
 	defer other.Release()
-	if c.implied.Decode(other.B, src) == nil && !bytes.Equal(other.B, dst) {
-		return nil, fmt.Errorf(`the values depend on what the settings leave open; if imagecodecs wrote the array, `+
-			`set "bitspersample" to %d, and for signed numbers add 1 to "flags", whose default is 8`, c.implied.Bits)
+	for _, guess := range c.guesses[1:] {
+		if guess.Decode(other.B, src) != nil || !bytes.Equal(other.B, dst) {
+			return nil, fmt.Errorf(`its samples have %d bits and may or may not be signed, which "bitspersample" and "flags" must state`, guess.Bits)
+		}
 	}
 	return dst, nil
 }

@@ -47,9 +47,9 @@ def aec() -> Iterator[Case]:
     # Python cannot read its own chunks of these, but it can read ours.
     yield Case("aec", {"rsi": 128}, np.full(8000, 7, "u1"), misread=True)
     yield Case("aec", {"flags": PREPROCESS | PAD_RSI}, walk("u1", 24, 31, start=128, step=2), misread=True)
+    yield Case("aec", {}, walk("<u2", 24, 31, start=999), (2,), misread=True)
+    yield Case("aec", {}, walk("<i4", 24, 31, start=9999), (2,), misread=True)
     # It could read neither.
-    yield Case("aec", {}, walk("<i2", 24, 31), (2,), "refused", misread=True)
-    yield Case("aec", {"bitspersample": 16}, walk("<i2", 24, 31, start=9999), (2,), "refused")
     yield Case("aec", {}, noise("u1", 101), write="refused", misread=True)
 
 
