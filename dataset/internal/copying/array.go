@@ -48,6 +48,10 @@ type Array struct {
 
 // planArray works out the target of one array. What does not change is kept word for word.
 func (j *Job) planArray(ctx context.Context, source nodetree.Member) (*Array, error) {
+	// The chunks of a file of another format are of no use as they are stored.
+	if _, isForeign := store.As[virtual.Foreign](source.Store); isForeign && source.Unreadable != nil {
+		return nil, source.Unreadable
+	}
 	a := &Array{Rel: source.Rel, source: source.Node, tallies: newTallyingStore(j.dst), AsStored: true}
 	a.conversion = j.picked.conversions[source.Node]
 	old := j.sourceSpec(source)

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/dataset"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -241,6 +242,12 @@ func adviseOnBudget(err error) error {
 	return err
 }
 
+// isUnknownCodec reports whether an array's metadata has a codec that cannot be used.
+func isUnknownCodec(err error) bool {
+	_, inDocument := errors.AsType[*zarr.MetadataError](err)
+	return inDocument && errors.Is(err, codec.ErrUnsupported)
+}
+
 // explain says what to do about a copy that failed.
 func (c *copyCommand) explain(err error, to *location.Location, resumable bool) error {
 	switch named := fmt.Errorf("%s: %w", to, err); {
@@ -256,6 +263,8 @@ func (c *copyCommand) explain(err error, to *location.Location, resumable bool) 
 		return advise(err, "Choose another --dtype, or --drop that variable. Add --overwrite to replace the unfinished copy.")
 	case errors.Is(err, nd.ErrType) && !c.values.IsZero():
 		return advise(err, "Choose another --dtype, or --drop that variable.")
+	case isUnknownCodec(err) && !resumable && c.cmd.Flags().Lookup("drop") != nil:
+		return advise(err, "A copy of its group can leave the array out, with --drop.")
 	case resumable:
 		return advise(err, "What is done is kept: add --resume to the same command to do the rest.")
 	}
