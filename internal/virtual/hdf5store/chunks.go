@@ -196,7 +196,7 @@ func (x *chunks) compute(ctx context.Context, c hdf5.Chunk, written []int) ([]by
 	if err := x.source.file.ReadAt(ctx, data, c.Address); err != nil {
 		return nil, err
 	}
-	data, err := unfilter(x.filters, c.Skipped, data, x.filterInput())
+	data, err := unfilter(x.filters, c.Skipped, data, x.ChunkBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -210,15 +210,6 @@ func (x *chunks) compute(ctx context.Context, c hdf5.Chunk, written []int) ([]by
 		data, err = x.filters[i].apply(data)
 	}
 	return data, err
-}
-
-// filterInput describes a chunk before it is filtered.
-func (x *chunks) filterInput() codec.Input {
-	in := bytesOfSize(x.ChunkBytes)
-	if x.isDirect() {
-		in.Shape, in.DType, in.BigEndian = slices.Concat(x.ChunkShape, x.itemShape), x.element.dtype, x.element.big
-	}
-	return in
 }
 
 // pad sets the elements of a chunk that lie beyond its written part.

@@ -25,9 +25,11 @@ const (
 	filterBitshuffle  = 32008
 	filterZFP         = 32013
 	filterZstd        = 32015
+	filterJPEGLS      = 32018
 	filterBitGroom    = 32022
 	filterBitRound    = 32023
 	filterBlosc2      = 32026
+	filterHTJ2K       = 32033
 )
 
 // otherFilters names those that are not supported. Files name them at length, or not at all.
@@ -39,9 +41,9 @@ var otherFilters = map[int]string{
 // filter is an HDF5 filter.
 type filter struct {
 	hdf5.Filter
-	// spec is the codec that stores the same bytes. It has no name if there is none.
+	// spec is the codec that stores the same bytes, or that decode needs. It has no name if there is none.
 	spec codec.Spec
-	// decode, unless nil, takes the place of a codec.
+	// decode, unless nil, undoes the filter, given its parameters.
 	decode func(dst, src []byte, values []int) ([]byte, error)
 }
 
@@ -81,6 +83,10 @@ func filterOf(f hdf5.Filter, elementSize int) filter {
 		return filter{Filter: f, decode: hdf5.DecodeNBit}
 	case filterScaleOffset:
 		return filter{Filter: f, decode: hdf5.DecodeScaleOffset}
+	case filterJPEGLS:
+		return jpegLSPicture(value).filter(f)
+	case filterHTJ2K:
+		return htj2kPicture(value).filter(f)
 	case filterBitGroom, filterBitRound:
 		return filter{Filter: f} // they store the numbers that they have rounded
 	case filterBzip2:

@@ -11,21 +11,35 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
+	_ "github.com/gozarr/zarr/codec/native"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/internal/virtual"
 )
 
+// pictureCodecs has the codecs of package native that groups of the sample need.
+var pictureCodecs = map[string]string{"jpegls": "imagecodecs_jpegls", "htj2k": "imagecodecs_htj2k"}
+
+func readByH5py(t *testing.T, listed string) (nodes map[string]node) {
+	if err := json.Unmarshal(must(os.ReadFile(listed)), &nodes); err != nil || len(nodes) == 0 {
+		t.Fatalf("%d datasets: %v", len(nodes), err)
+	}
+	return nodes
+}
+
+func checkArray(t *testing.T, st *virtual.Store, path string, want node) {
+	if got, err := readArray(t.Context(), st, path); err != nil || got.Hash != want.Hash || !slices.Equal(got.Shape, want.Shape) {
+		t.Errorf("%s is %v, %v; want %v", path, got, err, want)
+	}
+}
+
 // checkFiltered compares the datasets of a file by generate_filters.py with what h5py has read.
 func checkFiltered(t *testing.T, data []byte, listed string) {
-	var expected map[string]node
-	if err := json.Unmarshal(must(os.ReadFile(listed)), &expected); err != nil || len(expected) == 0 {
-		t.Fatalf("%d datasets: %v", len(expected), err)
-	}
+	expected := readByH5py(t, listed)
 	expected["odd/bitgroom"], expected["odd/bitround"] = expected["plain"], expected["plain"]
 	st := must(open(t.Context(), data))
 	for path, want := range expected {
-		if got, err := readArray(t.Context(), st, path); err != nil || got.Hash != want.Hash || !slices.Equal(got.Shape, want.Shape) {
-			t.Errorf("%s is %v, %v; want %v", path, got, err, want)
+		if group, _, _ := strings.Cut(path, "/"); pictureCodecs[group] == "" {
+			checkArray(t, st, path, want)
 		}
 	}
 }
@@ -41,12 +55,28 @@ func TestFiltersReadAsInH5py(t *testing.T) {
 	checkFiltered(t, must(os.ReadFile(stem+".h5")), stem+".json")
 }
 
+func TestPictureFilters(t *testing.T) {
+	st := must(open(t.Context(), sample("filters.h5")))
+	for group, name := range pictureCodecs {
+		t.Run(group, func(t *testing.T) {
+			if !virtual.HasCodec(name) {
+				testenv.Missing(t, "the library of "+name)
+			}
+			for path, want := range readByH5py(t, "testdata/filters.json") {
+				if strings.HasPrefix(path, group) {
+					checkArray(t, st, path, want)
+				}
+			}
+		})
+	}
+}
+
 func TestUnknownFiltersAreUnknownCodecs(t *testing.T) {
 	st := must(open(t.Context(), sample("filters.h5")))
 	omissions := must(st.Omissions(t.Context(), "", true))
 	for path, cause := range map[string]string{"odd/sz": "HDF5 filter 32017 (SZ)", "odd/private": "HDF5 filter 40000"} {
-		if _, err := zarr.Open(t.Context(), st, path); err != nil {
-			t.Errorf("%s does not open: %v", path, err)
+		if array, err := zarr.Open(t.Context(), st, path); err != nil || array.Spec().Format != 3 {
+			t.Errorf("%s does not open as Zarr v3: %v", path, err)
 		}
 		if _, err := readArray(t.Context(), st, path); !errors.Is(err, codec.ErrUnsupported) || !strings.Contains(err.Error(), cause) {
 			t.Errorf("reading %s gives %v", path, err)

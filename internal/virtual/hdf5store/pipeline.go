@@ -7,15 +7,14 @@ import (
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/hdf5"
-	"github.com/gozarr/zarr/internal/format/registry"
 	"github.com/gozarr/zarr/internal/numeric/kernel"
+	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/nd"
 )
 
 // checkAvailable fails if the filter needs a codec that this program lacks.
 func (f filter) checkAvailable() error {
-	entry := registry.Lookup(f.spec.Name, 3)
-	if f.spec.Name == "" || entry.Factory != nil && (entry.Load == nil || entry.Load() == nil) {
+	if f.spec.Name == "" || virtual.HasCodec(f.spec.Name) {
 		return nil
 	}
 	_, err := codec.Bind(f.spec, bytesOfSize(-1))
@@ -68,9 +67,9 @@ type stage struct {
 }
 
 // stages binds the filters that a chunk has not skipped. HDF5 skips one that cannot work, whatever its settings.
-func stages(filters []filter, skipped uint32, in codec.Input) ([]stage, error) {
+func stages(filters []filter, skipped uint32, size int) ([]stage, error) {
 	var found []stage
-	room, most := in.Size, 2*in.Size+1<<20
+	room, most := size, 2*size+1<<20
 	for i, f := range filters {
 		switch {
 		case skipped>>i&1 != 0:
@@ -79,8 +78,11 @@ func stages(filters []filter, skipped uint32, in codec.Input) ([]stage, error) {
 			decode := func(dst, src []byte) ([]byte, error) { return f.decode(dst, src, f.Values) }
 			found = append(found, stage{f.ID, room, decode})
 			room += hdf5.ScaleOffsetOverhead
+			if f.spec.Name != "" {
+				room = most // an image may be larger than its samples
+			}
 		case f.spec.Name != "":
-			bound, err := bind(f.spec, in)
+			bound, err := bind(f.spec, bytesOfSize(-1))
 			if err != nil {
 				return nil, fmt.Errorf("HDF5 filter %d: %w", f.ID, err)
 			}
@@ -89,14 +91,14 @@ func stages(filters []filter, skipped uint32, in codec.Input) ([]stage, error) {
 		default:
 			continue
 		}
-		in, room = bytesOfSize(-1), min(room, most)
+		room = min(room, most)
 	}
 	return found, nil
 }
 
-// unfilter undoes the filters that a chunk has not skipped. It must come to the size of in, and may lie in data.
-func unfilter(filters []filter, skipped uint32, data []byte, in codec.Input) ([]byte, error) {
-	undo, err := stages(filters, skipped, in)
+// unfilter undoes the filters that a chunk has not skipped. It must come to size bytes, which may lie in data.
+func unfilter(filters []filter, skipped uint32, data []byte, size int) ([]byte, error) {
+	undo, err := stages(filters, skipped, size)
 	if err != nil {
 		return nil, err
 	}
@@ -106,8 +108,8 @@ func unfilter(filters []filter, skipped uint32, data []byte, in codec.Input) ([]
 			return nil, fmt.Errorf("%w: HDF5 filter %d: %w", errs.ErrDamaged, s.id, err)
 		}
 	}
-	if len(data) != in.Size {
-		return nil, fmt.Errorf("%w: the chunk has %d bytes where %d belong", errs.ErrDamaged, len(data), in.Size)
+	if len(data) != size {
+		return nil, fmt.Errorf("%w: the chunk has %d bytes where %d belong", errs.ErrDamaged, len(data), size)
 	}
 	return data, nil
 }

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import hdf5plugin
 import numpy as np
 from generate import LIBRARY, call, read_hdf5
 from h5py import h5p, h5t, h5z
@@ -153,6 +154,23 @@ def write_scale_offset(group: h5py.Group) -> None:
 
 
 def write_plugins(file: h5py.File) -> None:
+    """Write with filters for which there is no exact encoder. One chunk of each dataset skips its filter."""
+    for name, options, dtype, chunks in [
+        ("plugins/zfp", hdf5plugin.Zfp(accuracy=0.7), "<f4", (16, 25)),
+        ("plugins/blosc2", hdf5plugin.Blosc2("zstd"), ">i4", (16, 25)),
+        ("jpegls/gray", hdf5plugin.FciDecomp(), ">i2", (20, 30)),
+        ("jpegls/planes", hdf5plugin.FciDecomp(), "<u2", (3, 8, 30)),
+        ("htj2k/gray", hdf5plugin.Htj2k(), "<i2", (20, 1, 10)),
+        ("htj2k/pixels", hdf5plugin.Htj2k(), "u1", (3, 20, 3)),
+    ]:
+        shape = (2 * chunks[0] + 1, *chunks[1:])
+        values = (np.indices(shape).sum(0) + RANDOM.integers(0, 2, shape) - 3 * ("u" not in dtype)).astype(dtype)
+        dataset = file.create_dataset(name, data=values, chunks=chunks, track_times=False, **options)
+        dataset.id.flush()
+        dataset.id.write_direct_chunk((0,) * len(chunks), values[tuple(map(slice, chunks))].tobytes(), 1)
+
+
+def write_foreign(file: h5py.File) -> None:
     """Write what h5py lacks the filters for. A rounding filter stores plain numbers."""
     values = varied("<f4")[: CHUNKS[0], : CHUNKS[1]]
     for name, number in {"bitgroom": 32022, "bitround": 32023, "sz": 32017, "private": 40000, "empty": 40000}.items():
@@ -170,6 +188,7 @@ def main() -> None:
         write_nbit(file.create_group("nbit"))
         write_scale_offset(file.create_group("scaleoffset"))
         write_plugins(file)
+        write_foreign(file)
     path.with_suffix(".json").write_text(json.dumps(read_hdf5(str(path))) + "\n")
     if IS_SAMPLE:
         Path(f"{path}.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))
