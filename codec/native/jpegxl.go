@@ -52,9 +52,9 @@ func (c *jpegXL) WorkingMemory(_ int, encoding bool) int {
 	p := c.encoding.layout
 	plane := 4 * p.pixels() * (p.channels + 2)
 	if encoding {
-		return 16*plane + 16<<20
+		return 6*plane + 16<<20
 	}
-	return 4*plane + 4<<20
+	return 2*plane + 4<<20
 }
 
 func jxlFormat(dtype nd.DType, channels int) *jxlPixelFormat {
