@@ -25,5 +25,5 @@ func Example() {
 	if err := images.DecodeElements(chunk, file); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(chunk.Bytes)
+	fmt.Printf("%d\n", chunk.Bytes)
 }

@@ -29,12 +29,12 @@ const (
 
 // opjImage is opj_image_t.
 type opjImage struct {
-	x0, y0, x1, y1 uint32
-	count          uint32
-	_              int32
-	components     *opjComponent
-	_              uintptr
-	_              uint32
+	_, _, x1, y1 uint32
+	count        uint32
+	_            int32
+	components   *opjComponent
+	_            uintptr
+	_            uint32
 }
 
 // opjComponent is opj_image_comp_t.

@@ -65,7 +65,7 @@ func checkClaims(t *testing.T, pattern, includes string, claims ...[]string) {
 
 func TestHeadersOfOpenJPEG(t *testing.T) {
 	checkClaims(t, "openjpeg-*/openjpeg.h", "#include <openjpeg.h>",
-		structClaims[opjImage]("opj_image_t", "x0 y0 x1 y1 numcomps comps"),
+		structClaims[opjImage]("opj_image_t", "x1 y1 numcomps comps"),
 		structClaims[opjComponent]("opj_image_comp_t", "dx dy w h prec sgnd data"),
 		structClaims[opjComponentParameters]("opj_image_cmptparm_t", "dx dy w h prec sgnd"),
 		structClaims[opjDecoderParameters]("opj_dparameters_t", ""),

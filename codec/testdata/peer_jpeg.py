@@ -34,11 +34,16 @@ def lossy() -> Iterator[Case]:
         config = {"colorspace_data": "CMYK", "colorspace_jpeg": stored}
         yield Case("jpeg", config, inks, (2,), "refused", tolerance)
         tables, tile = split_jpeg(imagecodecs.jpeg8_encode(inks, colorspace="CMYK", outcolorspace=stored))
-        yield Case("jpeg", {"tables": base64.b64encode(tables).decode(), **config}, inks, (3,), "refused", tolerance, tile)
+        yield Case(
+            "jpeg", {"tables": base64.b64encode(tables).decode(), **config}, inks, (3,), "refused", tolerance, tile
+        )
         chunk = imagecodecs.jpeg8_encode(inks, colorspace="CMYK", outcolorspace=stored)
         yield Case("jpeg", {}, inks, (3,), "refused", tolerance, chunk)
     # The tolerance applies to each byte, so the high ones must not vary.
-    for config, shape in [({}, (19, 27)), *(({"subsampling": s}, (19, 27, 3)) for s in ("444", "422", "420", "440", "411"))]:
+    for config, shape in [
+        ({}, (19, 27)),
+        *(({"subsampling": s}, (19, 27, 3)) for s in ("444", "422", "420", "440", "411")),
+    ]:
         yield Case("jpeg", config, (noise("<u2", *shape) >> 10) + 0x760, (3,), "refused", 4)
 
 

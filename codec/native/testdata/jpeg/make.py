@@ -15,7 +15,9 @@ rng = np.random.default_rng(3)
 
 
 def wave(*shape: int) -> np.ndarray:
-    return np.asarray(sum(np.sin(axis / (5 + i) + i) for i, axis in enumerate(np.indices(shape))) / len(shape) * 0.45 + 0.5)
+    return np.asarray(
+        sum(np.sin(axis / (5 + i) + i) for i, axis in enumerate(np.indices(shape))) / len(shape) * 0.45 + 0.5
+    )
 
 
 def keep(what: str, suffix: str, stream: bytes) -> None:
