@@ -58,7 +58,8 @@ func (d *decoder) decodeFrame(dst, src []byte) (n int, rest []byte, err error) {
 	case h.hasSize:
 		dst = dst[:h.size]
 	}
-	n, src, err = d.decodeBlocks(dst[:len(dst):len(dst)], src)
+	d.forgetTables()
+	n, src, err = d.decodeBlocks(dst[:len(dst):len(dst)], 0, src)
 	switch {
 	case h.hasSize && (errors.Is(err, io.ErrShortBuffer) || err == nil && n != len(dst)):
 		return 0, nil, errWrongSize
@@ -72,15 +73,22 @@ func (d *decoder) decodeFrame(dst, src []byte) (n int, rest []byte, err error) {
 	return n, src[checksumSize:], nil
 }
 
-func (d *decoder) decodeBlocks(dst, src []byte) (n int, rest []byte, err error) {
+// forgetTables sets what a frame without a dictionary begins with.
+func (d *decoder) forgetTables() {
 	s := &d.sequences
-	s.out, s.written, d.huffman.defined = dst, 0, false
+	d.huffman.defined = false
 	for i, offset := range initialRepeats {
 		s.repeats[i] = uint64(offset)
 	}
 	for field := range s.tables {
 		s.tables[field].defined = false
 	}
+}
+
+// decodeBlocks writes to dst from start on, and returns where it ended.
+func (d *decoder) decodeBlocks(dst []byte, start int, src []byte) (n int, rest []byte, err error) {
+	s := &d.sequences
+	s.out, s.written = dst, start
 	for b := (block{}); !b.last; {
 		if b, src, err = readBlock(src); err != nil {
 			return 0, nil, err
