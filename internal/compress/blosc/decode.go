@@ -18,8 +18,10 @@ const (
 )
 
 // DecodedSize returns the size that the header of src states, if that header is plausible.
-func DecodedSize(src []byte) (n int, ok bool) {
-	h, err := parseHeader(src, len(src))
+func DecodedSize(src []byte) (n int, ok bool) { return decodedSize(parseHeader, src) }
+
+func decodedSize(parse parser, src []byte) (n int, ok bool) {
+	h, err := parse(src, len(src))
 	if err != nil {
 		return 0, false
 	}
@@ -27,20 +29,20 @@ func DecodedSize(src []byte) (n int, ok bool) {
 }
 
 // Decode decompresses the chunk src into dst and returns its size, or io.ErrShortBuffer if it does not fit.
-func Decode(dst, src []byte) (int, error) {
-	h, err := parseHeader(src, len(src))
+func Decode(dst, src []byte) (int, error) { return decode(parseHeader, dst, src) }
+
+func decode(parse parser, dst, src []byte) (int, error) {
+	h, err := parse(src, len(src))
 	switch {
 	case err != nil:
 		return 0, err
 	case h.size > len(dst):
 		return 0, io.ErrShortBuffer
-	case h.stored():
-		return copy(dst, src[headerSize:]), nil
 	}
 	d := newDecoder(nil, src, len(src))
 	defer d.close()
 	d.header = h
-	if err := d.decodeBlocks(dst[:h.size], 0); err != nil {
+	if err := d.decodeAt(dst[:h.size], 0); err != nil {
 		return 0, err
 	}
 	return h.size, nil
@@ -50,6 +52,10 @@ func Decode(dst, src []byte) (int, error) {
 // decodedSize. Only what the range needs is read, decoded and checked. That takes up to two small reads per byte of
 // the element in a block of which little is needed, so a src that is slow to answer should read ahead.
 func DecodeRange(dst []byte, off int, src io.ReaderAt, srcSize, decodedSize int) error {
+	return decodeRange(parseHeader, dst, off, src, srcSize, decodedSize)
+}
+
+func decodeRange(parse parser, dst []byte, off int, src io.ReaderAt, srcSize, decodedSize int) error {
 	if off < 0 || off > decodedSize || len(dst) > decodedSize-off {
 		return fmt.Errorf("blosc: %d bytes at offset %d lie outside the %d decoded", len(dst), off, decodedSize)
 	}
@@ -59,28 +65,41 @@ func DecodeRange(dst []byte, off int, src io.ReaderAt, srcSize, decodedSize int)
 	if srcSize <= smallRead || srcSize <= cachedRead && len(dst) > decodedSize/2 {
 		ahead = srcSize
 	}
-	b, err := d.src.get(0, min(headerSize, srcSize), ahead)
+	b, err := d.src.get(0, min(extendedSize, srcSize), ahead)
 	if err != nil {
 		return err
 	}
-	switch d.header, err = parseHeader(b, srcSize); {
+	switch d.header, err = parse(b, srcSize); {
 	case err != nil:
 		return err
 	case d.size != decodedSize:
 		return corrupt("the header states %d decoded bytes instead of %d", d.size, decodedSize)
+	}
+	return d.decodeAt(dst, off)
+}
+
+// decodeAt fills dst with the decoded bytes from off on.
+func (d *decoder) decodeAt(dst []byte, off int) error {
+	switch {
 	case len(dst) == 0:
 		return nil
+	case d.special != notSpecial:
+		return d.decodeSpecial(dst, off)
 	case !d.stored():
+		if err := d.prepare(off + len(dst)); err != nil {
+			return err
+		}
 		return d.decodeBlocks(dst, off)
-	case len(d.src.window) < srcSize:
-		return readFull(src, dst, headerSize+off)
+	case len(d.src.window) < d.src.size:
+		return readFull(d.src.reader, dst, d.length()+off)
 	}
-	copy(dst, d.src.window[headerSize+off:])
+	copy(dst, d.src.window[d.length()+off:])
 	return nil
 }
 
 type decoder struct {
 	header
+	context
 	src               source
 	planes            [maxStreams][]byte
 	shuffled, rounded scratch
@@ -91,6 +110,8 @@ var decoders = sync.Pool{New: func() any { return new(decoder) }}
 func newDecoder(reader io.ReaderAt, window []byte, size int) *decoder {
 	d := decoders.Get().(*decoder)
 	d.src = source{reader: reader, window: window, size: size, arena: d.src.arena}
+	d.prepared = false
+	d.first = nil
 	return d
 }
 
@@ -111,7 +132,7 @@ type block struct {
 // decodeBlocks fills dst, which is not empty, with the decoded bytes from off on.
 func (d *decoder) decodeBlocks(dst []byte, off int) error {
 	first, last := off/d.blockSize, (off+len(dst)-1)/d.blockSize
-	table, err := d.src.get(headerSize+first*wordSize, (min(last+2, d.blocks())-first)*wordSize, 0)
+	table, err := d.src.get(d.length()+first*wordSize, (min(last+2, d.blocks())-first)*wordSize, 0)
 	mark := d.src.used
 	for i := first; i <= last && err == nil; i++ {
 		b := block{at: word(table), size: min(d.blockSize, d.size-i*d.blockSize)}
@@ -126,7 +147,11 @@ func (d *decoder) decodeBlocks(dst []byte, off int) error {
 				break
 			}
 		}
-		err = d.decodeBlock(dst[:n], b, from)
+		if d.pipeline[0].id == filterNone {
+			err = d.decodeBlock(dst[:n], b, from)
+		} else {
+			err = d.decodeFiltered(dst[:n], b, from, i == 0)
+		}
 		dst = dst[n:]
 	}
 	return err
@@ -242,6 +267,9 @@ func (d *decoder) nextStream(b *block, room []byte, lo, hi int) ([]byte, error) 
 		return nil, err
 	}
 	at, size := b.at+wordSize, word(prefix)
+	if size <= 0 && d.blosc2 {
+		return d.nextRun(b, room[lo:hi], size)
+	}
 	if size <= 0 || size > d.src.size-at {
 		return nil, corrupt("a stream of %d bytes at offset %d does not fit the chunk's %d", size, at, d.src.size)
 	}
@@ -255,6 +283,9 @@ func (d *decoder) nextStream(b *block, room []byte, lo, hi int) ([]byte, error) 
 	packed, err := d.src.get(at, size, readAhead)
 	if err != nil {
 		return nil, err
+	}
+	if d.dictionary {
+		return room[lo:hi], d.decodeWithDictionary(room, packed)
 	}
 	return room[lo:hi], d.format().decode(room, packed, hi)
 }

@@ -53,47 +53,64 @@ func Encode(dst, src []byte, o Options) ([]byte, error) { return EncodeParallel(
 // EncodeParallel is Encode, with the blocks as tasks of loop unless that is nil.
 // The chunk is the same however the loop runs them.
 func EncodeParallel(loop sched.Loop, dst, src []byte, o Options) ([]byte, error) {
+	c, err := o.check(len(src), MaxInput)
+	if err != nil {
+		return nil, err
+	}
+	h := newHeader(len(src), c, o, c.format != formatZstd, false)
+	return encoding{h, c, o.Level}.encode(loop, dst, src, src)
+}
+
+// check returns the compressor for n bytes, of which a chunk can hold limit.
+func (o Options) check(n, limit int) (c compressor, err error) {
 	c, known := compressors[o.Compressor]
 	switch {
 	case !known:
-		return nil, fmt.Errorf("blosc: unknown compressor %q", o.Compressor)
+		err = fmt.Errorf("blosc: unknown compressor %q", o.Compressor)
 	case o.Level < 0 || o.Level > 9:
-		return nil, fmt.Errorf("blosc: level %d is not between 0 and 9", o.Level)
+		err = fmt.Errorf("blosc: level %d is not between 0 and 9", o.Level)
 	case o.Shuffle < None || o.Shuffle > Bit:
-		return nil, fmt.Errorf("blosc: unknown shuffle %d", o.Shuffle)
+		err = fmt.Errorf("blosc: unknown shuffle %d", o.Shuffle)
 	case o.BlockSize < 0:
-		return nil, fmt.Errorf("blosc: block size %d is negative", o.BlockSize)
-	case len(src) > MaxInput:
-		return nil, fmt.Errorf("blosc: %d bytes are more than the %d that a chunk can hold", len(src), MaxInput)
+		err = fmt.Errorf("blosc: block size %d is negative", o.BlockSize)
+	case n > limit:
+		err = fmt.Errorf("blosc: %d bytes are more than the %d that a chunk can hold", n, limit)
 	}
-	if cap(dst) < Bound(len(src)) {
-		dst = make([]byte, Bound(len(src)))
-	}
-	dst = dst[:Bound(len(src))]
+	return c, err
+}
 
-	h, size := newHeader(len(src), c, o), 0
+// encode writes the chunk of src. Its blocks are those of filtered, which is src after any delta filter.
+func (h encoding) encode(loop sched.Loop, dst, src, filtered []byte) ([]byte, error) {
+	bound := Bound(len(src)) + h.extra
+	if cap(dst) < bound {
+		dst = make([]byte, bound)
+	}
+	dst = dst[:bound]
+
+	size := 0
 	switch {
-	case o.Level == 0 || len(src) < minStream:
+	case h.level == 0 || len(src) < minStream:
 	case loop != nil && h.blocks() > h.blocksIn(encodeTaskBytes):
 		var err error
-		if size, err = encodeTasks(loop, dst, src, encoding{h, c, o.Level}); err != nil {
+		if size, err = encodeTasks(loop, dst, filtered, h); err != nil {
 			return nil, err
 		}
 	default:
-		e := newEncoder(encoding{h, c, o.Level})
-		size = e.encodeBlocks(dst, h.tableEnd(), dst[headerSize:], src)
+		e := newEncoder(h)
+		size = e.encodeBlocks(dst, h.tableEnd(), dst[h.length():], filtered)
 		encoders.Put(e)
 	}
-	if size == 0 || size >= headerSize+len(src) {
+	if size == 0 || size >= h.length()+len(src) {
 		h.flags |= flagStored
-		size = headerSize + copy(dst[headerSize:], src)
+		size = h.length() + copy(dst[h.length():], src)
 	}
 	h.put(dst, size)
 	return dst[:size], nil
 }
 
 // newHeader lays out a chunk of n bytes. Its blocks are as large as c-blosc's, so that chunks come out alike in size.
-func newHeader(n int, c compressor, o Options) header {
+// Blocks that are split are larger, unless keepSize is set.
+func newHeader(n int, c compressor, o Options, split, keepSize bool) header {
 	const kib, maxBlock = 1 << 10, 1 << 29
 	h := header{
 		flags:    byte(c.format)<<formatShift | [...]byte{Byte: flagByteShuffle, Bit: flagBitShuffle}[o.Shuffle],
@@ -112,8 +129,7 @@ func newHeader(n int, c compressor, o Options) header {
 	case c.thorough:
 		size *= 2
 	}
-	split := c.format != formatZstd
-	if split && splittable(size, h.typeSize) {
+	if split && !keepSize && splittable(size, h.typeSize) {
 		size = min(max(min(size, 256*kib)*h.typeSize, 64*kib), 1024*kib)
 	}
 	size = max(min(size, n), 1)
@@ -162,7 +178,9 @@ func (e *encoder) encodeBlock(dst, block []byte) int {
 		kernel.Shuffle(streams, block, e.typeSize)
 	case shuffle == Bit:
 		streams = e.shuffled.take(len(block))
-		kernel.BitShuffle(streams, block, e.typeSize)
+		n := len(block) - len(block)%(8*e.typeSize)
+		kernel.BitShuffle(streams[:n], block[:n], e.typeSize)
+		copy(streams[n:], block[n:])
 	}
 	o := streamOptions{level: e.level, elemSize: e.typeSize}
 	if e.shuffle(len(block)) != None {
@@ -171,6 +189,12 @@ func (e *encoder) encodeBlock(dst, block []byte) int {
 	at := 0
 	for i := range count {
 		stream := streams[i*stride:][:size]
+		if e.blosc2 {
+			if n := putRun(dst[at:], stream); n > 0 {
+				at += n
+				continue
+			}
+		}
 		// A stream that barely shrinks is stored, which is far quicker to read.
 		if packed := e.compressor.encode(&e.packed, stream, o); len(packed) > 0 && len(packed) < size-size/64 {
 			stream = packed

@@ -1,4 +1,5 @@
-// Package blosc reads and writes the Blosc 1 container. Every function is safe for concurrent use.
+// Package blosc reads and writes the chunks of Blosc 1 and Blosc2, and reads the frames and arrays of Blosc2.
+// Every function is safe for concurrent use.
 //
 // A chunk is a 16-byte header, a table of where each block starts, and the blocks in any order. A block is
 // shuffled and then held as one stream, or split into one stream per byte of the element. A stream is its size and
@@ -63,7 +64,11 @@ type header struct {
 	typeSize  int
 	size      int // decoded
 	blockSize int
+	extension
 }
+
+// A parser is parseHeader or parseHeader2.
+type parser func(b []byte, chunkSize int) (header, error)
 
 // parseHeader reads the header b of a chunk of chunkSize bytes and checks that it is plausible.
 func parseHeader(b []byte, chunkSize int) (header, error) {
@@ -100,19 +105,23 @@ func (h header) put(b []byte, chunkSize int) {
 	putWord(b[4:], h.size)
 	putWord(b[8:], h.blockSize)
 	putWord(b[12:], chunkSize)
+	if h.blosc2 {
+		h.putExtension(b)
+	}
 }
 
 func (h header) stored() bool   { return h.flags&flagStored != 0 || h.size == 0 }
 func (h header) format() format { return format(h.flags >> formatShift) }
 func (h header) blocks() int    { return h.blocksIn(h.size) }
-func (h header) tableEnd() int  { return headerSize + wordSize*h.blocks() }
+func (h header) length() int    { return headerSize + h.extra }
+func (h header) tableEnd() int  { return h.length() + wordSize*h.blocks() }
 
 // blocksIn returns how many blocks it takes to hold n bytes, where n is positive.
 func (h header) blocksIn(n int) int { return (n-1)/h.blockSize + 1 }
 
 // streams returns the number of streams in a block of n bytes. A short last block is never split.
 func (h header) streams(n int) int {
-	if h.flags&flagUnsplit == 0 && n == h.blockSize && splittable(n, h.typeSize) {
+	if h.flags&flagUnsplit == 0 && n == h.blockSize && (h.blosc2 || splittable(n, h.typeSize)) {
 		return h.typeSize
 	}
 	return 1
@@ -129,7 +138,7 @@ func (h header) shuffle(n int) Shuffle {
 		return None
 	case h.flags&flagByteShuffle != 0 && h.typeSize > 1:
 		return Byte
-	case h.flags&flagBitShuffle != 0 && elements%8 == 0:
+	case h.flags&flagBitShuffle != 0 && (elements%8 == 0 || h.blosc2 && elements > 8): // Blosc2 leaves only the rest as it is
 		return Bit
 	}
 	return None

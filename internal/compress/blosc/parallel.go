@@ -22,21 +22,25 @@ const (
 // DecodeParallel fills dst from a chunk of srcSize bytes, which must decode to exactly that. Runs of
 // blocks are tasks of loop, and each reads its own from src, so the chunk is never in memory whole.
 func DecodeParallel(loop sched.Loop, dst []byte, src io.ReaderAt, srcSize int) error {
-	first := make([]byte, min(headerSize, srcSize))
+	return decodeParallel(parseHeader, loop, dst, src, srcSize)
+}
+
+func decodeParallel(parse parser, loop sched.Loop, dst []byte, src io.ReaderAt, srcSize int) error {
+	first := make([]byte, min(extendedSize, srcSize))
 	if err := readFull(src, first, 0); err != nil {
 		return err
 	}
-	h, err := parseHeader(first, srcSize)
+	h, err := parse(first, srcSize)
 	if err != nil {
 		return err
 	}
 	step := min(max(len(dst)/decodeTasks, minDecodeTaskBytes), maxDecodeTaskBytes)
-	if !h.stored() {
+	if !h.stored() && h.special == notSpecial {
 		step = h.blocksIn(step) * h.blockSize
 	}
 	return loop(max(len(dst)-1, 0)/step+1, func(i int) error {
 		from := i * step
-		return DecodeRange(dst[from:min(from+step, len(dst))], from, src, srcSize, len(dst))
+		return decodeRange(parse, dst[from:min(from+step, len(dst))], from, src, srcSize, len(dst))
 	})
 }
 
@@ -127,7 +131,7 @@ func (a *assembly) finish(succeeded bool) {
 // table returns the entries of a task's blocks.
 func (a *assembly) table(task int) []byte {
 	first := task * a.perTask
-	return a.dst[headerSize+first*wordSize : headerSize+min(first+a.perTask, a.blocks())*wordSize]
+	return a.dst[a.length()+first*wordSize : a.length()+min(first+a.perTask, a.blocks())*wordSize]
 }
 
 // encodeRun encodes into the chunk at the offset at, or into scratch memory if at is 0.

@@ -21,6 +21,7 @@ const (
 	formatZlib
 	formatZstd
 	formatCount
+	formatPlugin format = 6
 )
 
 // maxRatio bounds the output per byte of input in each format.
