@@ -15,8 +15,11 @@ def jpeg2k() -> Iterator[Case]:
             yield Case("jpeg2k", {}, noise(dtype, *shape))
     yield Case("jpeg2k", {}, noise(">u2", 19, 27), (2,))
     yield Case("jpeg2k", {}, noise("u1", 5, 6, 300), (3,))
-    for values in (noise("<u4", 40, 70) >> 8, noise("<i4", 40, 70, 3) >> 10, np.zeros((40, 70), "<u4")):
+    for values in (noise("<u4", 40, 70) >> 8, noise("<i4", 40, 70, 3) >> 10):
         yield Case("jpeg2k", {}, values)
+    # At its own depth of 26 bits, imagecodecs does not keep zeros.
+    zeros = np.zeros((40, 70), "<u4")
+    yield Case("jpeg2k", {}, zeros, chunk=imagecodecs.jpeg2k_encode(zeros, bitspersample=17))
     for dtype, bits in [("u1", 4), ("i1", 7), ("<u2", 12), ("<i2", 9), ("<u4", 20)]:
         values = noise(dtype, 19, 27)
         yield Case("jpeg2k", {"bitspersample": bits}, values >> (8 * values.itemsize - bits), (3,))
@@ -59,7 +62,7 @@ def htj2k() -> Iterator[Case]:
 
 def jpegxl() -> Iterator[Case]:
     config: Any
-    for shape in [(19, 27), (1, 19, 27, 2), (19, 27, 3), (19, 1, 27, 4), (5, 9, 11), (2, 3, 9, 11, 3), (30,), (1, 1)]:
+    for shape in [(19, 27), (1, 19, 27, 2), (19, 27, 3), (19, 1, 27, 4), (5, 9, 11), (2, 3, 9, 11, 3), (300,), (1, 1)]:
         for dtype in ("|u1", "<u2"):
             yield Case("jpegxl", {}, noise(dtype, *shape))
         for dtype in ("<f2", "<f4"):
