@@ -51,7 +51,10 @@ def chunks(scale: int) -> Iterator[Case]:
             # c-blosc2 itself loses the bytes after the last element under some filters.
             if filters in PIPELINES[:3] and rng.random() < 0.5:
                 data += b"x"
-            meta = [{Filter.TRUNC_PREC: 20, Filter.INT_TRUNC: -2, Filter.BYTEDELTA: size, 34: size}.get(f, 0) for f in filters]
+            meta = [
+                {Filter.TRUNC_PREC: 20, Filter.INT_TRUNC: -2, Filter.BYTEDELTA: size, 34: size}.get(f, 0)
+                for f in filters
+            ]
             if len(filters) == 3:
                 meta[1] = 2
             chunk = blosc2.compress2(
@@ -72,7 +75,9 @@ def dictionaries(scale: int) -> Iterator[Case]:
     words = [rng.bytes(int(n)) for n in rng.integers(3, 30, 10 * scale)]
     data = b"".join(words[i] for i in rng.integers(len(words), size=2000 * scale))
     for codec, filter in itertools.product([Codec.ZSTD, Codec.LZ4, Codec.LZ4HC][: 1 + scale], PIPELINES[:scale][:2]):
-        chunk = blosc2.compress2(data, codec=codec, use_dict=True, typesize=2, filters=filter, blocksize=2048, nthreads=1)
+        chunk = blosc2.compress2(
+            data, codec=codec, use_dict=True, typesize=2, filters=filter, blocksize=2048, nthreads=1
+        )
         assert chunk[31] & 1, "no dictionary was made"
         yield f"chunk with a dictionary {codec} {filter}", chunk, data
 
