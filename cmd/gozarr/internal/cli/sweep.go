@@ -19,12 +19,13 @@ func newSweep() *cobra.Command {
 		Use:   "sweep",
 		Short: "Run, watch and read parameter sweeps",
 		Long: `Run, watch and read parameter sweeps: one result for each cell of a grid, with a
-mask of what is done. The folders are those of pipefunc's Zarr storage.`,
+mask of what is done. The folders are those of pipefunc's Zarr storage. Its
+default storage, file_array, is read and continued too, and its dict storages are read.`,
 		Example: `  gozarr sweep run out.zarr --axis lr=0.1,0.01 --axis seed=0:10 -- ./simulate --lr {lr} --seed {seed}
   gozarr sweep status out.zarr
-  gozarr sweep cat out.zarr --format json`,
+  gozarr sweep table out.zarr --sort loss`,
 	}
-	cmd.AddCommand(newSweepStatus(), newSweepCat(), newSweepRun())
+	cmd.AddCommand(newSweepStatus(), newSweepCat(), newSweepTable(), newSweepRun())
 	return cmd
 }
 
@@ -101,7 +102,29 @@ func newSweepCat() *cobra.Command {
 		Short: "Print a line for each cell",
 		Long: `Print a line for each cell, in C order. FOLDER is a sweep, a pipefunc run folder
 or one of its .cloudpickle files. No pickled code is run. A cell that cannot be read
-has its error in its line, and the exit status is then 1.`,
+has its error in its line, and the exit status is then 1.
+
+In JSON a line has an "index" and a "value", or with internal axes a "block". In place
+of that it may have "missing", the cause as "failed" with pipefunc's "snapshot", or an
+"error". For a whole run it also has an "output". None, bools, strings, lists and
+ordinary numbers stand as themselves, and a float always has a point or an exponent.
+Anything else is an object with a "type" and these keys:
+
+  int (from 2^53), float (nan, inf, -inf, -0.0)   text
+  complex                  re, im
+  bytes, bytearray         hex
+  tuple, set, frozenset    items
+  dict, OrderedDict        items, which are pairs
+  range                    start, stop, step
+  timedelta                days, seconds, microseconds
+  datetime, date           iso
+  numpy.scalar             dtype, value
+  numpy.ndarray            dtype, shape, flat items in C order
+  global                   name, of a class or function
+  object                   class, and any of args, keywords, state, items, entries
+
+NumPy's times are counts of the unit in their dtype, and NaT is -2^63. The table
+shows them as 2021-03-04, 90m or NaT.`,
 		Example: `  gozarr sweep cat out.zarr
   gozarr sweep cat my_run/outputs/z --format json`,
 		Args: needArgs("FOLDER"),

@@ -73,9 +73,17 @@ func (r Result) WriteTable(ctx context.Context, w io.Writer) error {
 // hasFailed reports whether pipefunc stored an error in a cell.
 func hasFailed(entry sweep.Entry[any]) bool { return errors.Is(entry.Err, sweep.ErrFailed) }
 
-// writeCells goes on after a cell that cannot be read, and fails at the end.
 func (r Result) writeCells(ctx context.Context, w io.Writer, appendCell func([]byte, sweep.Entry[any]) []byte) error {
 	var line []byte
+	return r.eachCell(ctx, func(entry sweep.Entry[any]) error {
+		line = append(appendCell(line[:0], entry), '\n')
+		_, err := w.Write(line)
+		return err
+	})
+}
+
+// eachCell goes on after a cell that cannot be read, and fails at the end.
+func (r Result) eachCell(ctx context.Context, use func(sweep.Entry[any]) error) error {
 	var first error
 	unreadable := 0
 	for entry, err := range r.cells(ctx) {
@@ -86,8 +94,7 @@ func (r Result) writeCells(ctx context.Context, w io.Writer, appendCell func([]b
 			first = cmp.Or(first, err)
 			unreadable++
 		}
-		line = append(appendCell(line[:0], entry), '\n')
-		if _, err := w.Write(line); err != nil {
+		if err := use(entry); err != nil {
 			return err
 		}
 	}
