@@ -159,6 +159,7 @@ func arrayOf[T any](values, mask *zarr.Array, want Spec) (*Array[T], error) {
 	}
 	t := &table{grid: gridOf(spec), spec: spec, names: axisNames(spec.Axes), values: values, mask: mask}
 	t.chunkPerCell = t.hasChunkPerCell()
+	t.shards = newShardCache(t)
 	t.batch.pending, t.batch.committed = map[int][][]byte{}, time.Now()
 	t.width = t.block
 	if spec.isTyped() {

@@ -25,6 +25,8 @@ type table struct {
 	files *cellFiles
 	// pickled moves the values in the Zarr v2 of older pipefunc.
 	pickled *pickledChunks
+	// shards, unless nil, serves reads of one cell.
+	shards *shardCache
 
 	// doneChunk is the stored mask of a cell that is done, once one has been
 	// written, if chunkPerCell.
@@ -181,6 +183,14 @@ func (t *table) done(ctx context.Context, cells []int) ([]int, error) {
 func (t *table) fetch(ctx context.Context, cells []int) (done []int, blobs [][]byte, err error) {
 	if t.files != nil {
 		return t.files.fetch(ctx, cells)
+	}
+	if t.shards != nil && len(cells) == 1 {
+		if err := t.flush(ctx); err != nil {
+			return nil, nil, err
+		}
+		if blobs, ok := t.shards.fetch(ctx, t, cells[0]); ok {
+			return cells[:min(len(blobs), 1)], blobs, nil
+		}
 	}
 	done, err = t.done(ctx, cells)
 	if err == nil {

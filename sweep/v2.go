@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"slices"
 
 	"github.com/gozarr/zarr"
@@ -41,15 +39,10 @@ func openPickledChunks(values *zarr.Array, g *grid) (*pickledChunks, error) {
 	if len(codecs) == 0 {
 		return p, nil
 	}
-	bound, err := codec.Bind(codecs[0], codec.Input{Format: 2, Shape: []int{1}, DType: nd.Uint8, Encoded: true, Size: -1})
-	if err != nil {
-		return nil, err
-	}
-	p.compressor, _ = bound.(codec.BytesToBytes)
-	if p.compressor == nil || len(codecs) > 1 {
+	if len(codecs) > 1 {
 		return nil, fmt.Errorf("%w: only a compressor can follow the filter %s", ErrFormat, Pickle().ID())
 	}
-	return p, nil
+	return p, bind(&p.compressor, codecs[0], codec.Input{Format: 2, Shape: []int{1}, DType: nd.Uint8, Encoded: true, Size: -1})
 }
 
 // each calls task with the coordinates of each cell's chunk, and names the chunk in its error.
@@ -71,57 +64,24 @@ func (p *pickledChunks) each(ctx context.Context, waiting int, cells []int, task
 func (p *pickledChunks) read(ctx context.Context, cells []int) ([][]byte, error) {
 	blobs := make([][]byte, len(cells))
 	return blobs, p.each(ctx, store.TraitsOf(p.array.Store()).Reads, cells, func(i int, coords []int) error {
-		stored, err := p.array.ReadChunk(ctx, coords)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		} else if err != nil {
-			return err
+		data, err := p.array.ReadChunk(ctx, coords)
+		if err == nil && p.compressor != nil {
+			data, err = decompress(p.compressor, data)
 		}
-		blobs[i], err = p.decompress(stored)
-		return err
+		blobs[i] = data
+		return unlessAbsent(err)
 	})
-}
-
-func (p *pickledChunks) decompress(stored []byte) ([]byte, error) {
-	if p.compressor == nil {
-		return stored, nil
-	}
-	size := 4*len(stored) + 256
-	if sized, ok := p.compressor.(codec.SizeReader); ok {
-		if stated, ok := sized.DecodedSize(stored); ok {
-			size = max(stated, 1)
-		}
-	}
-	for ; size > 0 && size <= pickleLimit; size *= 2 {
-		data, err := p.compressor.Decode(make([]byte, size), stored)
-		if err == nil {
-			return data, nil
-		} else if !errors.Is(err, io.ErrShortBuffer) {
-			return nil, fmt.Errorf("%w: %w", zarr.ErrDamaged, err)
-		}
-	}
-	return nil, fmt.Errorf("its pickle is %w of %d bytes", zarr.ErrLimit, pickleLimit)
 }
 
 func (p *pickledChunks) write(ctx context.Context, cells []int, blobs [][]byte) error {
-	return p.each(ctx, store.TraitsOf(p.array.Store()).Writes, cells, func(i int, coords []int) error {
-		stored, err := p.compress(blobs[i])
+	return p.each(ctx, store.TraitsOf(p.array.Store()).Writes, cells, func(i int, coords []int) (err error) {
+		data := blobs[i]
+		if p.compressor != nil {
+			data, err = compress(p.compressor, data)
+		}
 		if err != nil {
 			return err
 		}
-		return p.array.WriteChunk(ctx, coords, stored)
+		return p.array.WriteChunk(ctx, coords, data)
 	})
-}
-
-func (p *pickledChunks) compress(data []byte) ([]byte, error) {
-	if p.compressor == nil {
-		return data, nil
-	}
-	if checker, ok := p.compressor.(codec.EncodeChecker); ok {
-		if err := checker.CheckEncode(); err != nil {
-			return nil, err
-		}
-	}
-	bound, _ := p.compressor.EncodedBound(len(data))
-	return p.compressor.Encode(make([]byte, 0, bound), data)
 }

@@ -1,7 +1,8 @@
 //go:build unix
 
 // Sweep measures how many cells a second package sweep dumps and reads, one call
-// after another and without syncing. rates.py does the same for pipefunc.
+// after another, and computes in a whole run. Single cells are read in a random
+// order. Only one row syncs. rates.py does the same for pipefunc, which never syncs.
 package main
 
 import (
@@ -11,9 +12,12 @@ import (
 	"fmt"
 	"io/fs"
 	"log"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime/pprof"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -22,30 +26,46 @@ import (
 	"github.com/gozarr/zarr/sweep"
 )
 
-const rowLength = 100
+const (
+	rowLength = 100
+	// commonCells is also what rates.py gives to pipefunc's file_array.
+	commonCells = 10_000
+)
 
 type layout struct {
 	name, backend string
 	spec          sweep.Spec
 	cells         int
+	sync          bool
 }
 
 func main() {
 	rounds := flag.Int("rounds", 3, "report the median of this many rounds")
+	only := flag.String("only", "", "measure only the layouts whose name has this text")
+	profile := flag.String("cpuprofile", "", "write a profile to this file")
 	flag.Parse()
+	if *profile != "" {
+		defer startProfile(*profile)()
+	}
 	fmt.Println("| Layout | Cells | Files | DumpIndex | GetIndex | Get all | Run |\n|---|---|---|---|---|---|---|")
 	for _, l := range []layout{
-		{"files", sweep.Files, sweep.Spec{}, 2000},
-		{"memory", sweep.Memory, sweep.Spec{}, 50_000},
-		{"shared memory", sweep.SharedMemory, sweep.Spec{}, 50_000},
-		{"packed files", sweep.Files, sweep.Spec{Packed: true}, 1_000_000},
-		{"packed float64 files", sweep.Files, sweep.Spec{Packed: true, DType: nd.Float64}, 1_000_000},
+		{"packed files", sweep.Files, sweep.Spec{Packed: true}, commonCells, false},
+		{"file_array", sweep.FileArray, sweep.Spec{}, commonCells, false},
+		{"Zarr files", sweep.Files, sweep.Spec{}, commonCells, false},
+		{"Zarr files with sync", sweep.Files, sweep.Spec{}, 1000, true},
+		{"memory", sweep.Memory, sweep.Spec{}, 50_000, false},
+		{"shared memory", sweep.SharedMemory, sweep.Spec{}, 50_000, false},
+		{"a million packed", sweep.Files, sweep.Spec{Packed: true}, 1_000_000, false},
+		{"a million packed float64", sweep.Files, sweep.Spec{Packed: true, DType: nd.Float64}, 1_000_000, false},
 	} {
+		if !strings.Contains(l.name, *only) {
+			continue
+		}
 		l.spec.Shape = []int{l.cells / rowLength, rowLength}
 		results := make([]result, max(*rounds, 1))
 		for i := range results {
 			if err := errors.Join(l.with(results[i].measureCalls), l.with(results[i].measureRun)); err != nil {
-				log.Fatalf("%s: %v", l.name, err)
+				log.Panicf("%s: %v", l.name, err)
 			}
 		}
 		fmt.Printf("| %s | %d | %d |", l.name, l.cells, results[0].files)
@@ -59,26 +79,33 @@ func main() {
 	fmt.Println("\nCells per CPU second (per wall second).")
 }
 
-// with gives use a new sweep, and its folder.
-func (l layout) with(use func(context.Context, *sweep.Array[float64], string) error) error {
+func startProfile(path string) (stop func()) {
+	file, err := os.Create(path)
+	if err == nil {
+		err = pprof.StartCPUProfile(file)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	return pprof.StopCPUProfile
+}
+
+// with gives use a place for a new sweep.
+func (l layout) with(use func(context.Context, sweep.Storage, sweep.Spec) error) error {
 	ctx := context.Background()
 	folder, err := os.MkdirTemp("", "sweep")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(folder)
-	where := sweep.Storage{Backend: l.backend, Name: filepath.Base(folder), NoSync: true}
-	if l.backend == sweep.Files {
+	where := sweep.Storage{Backend: l.backend, Name: filepath.Base(folder), NoSync: !l.sync}
+	if l.backend == sweep.Files || l.backend == sweep.FileArray {
 		where.Folder = folder
-	}
-	a, err := sweep.OpenOrCreateIn[float64](ctx, where, l.spec)
-	if err != nil {
-		return err
 	}
 	if l.backend == sweep.SharedMemory {
 		defer shmstore.Remove(where.Name) //nolint:errcheck // nothing to be done about it
 	}
-	return errors.Join(use(ctx, a, folder), a.Close())
+	return use(ctx, where, l.spec)
 }
 
 type rate struct{ cpu, wall float64 }
@@ -90,7 +117,11 @@ type result struct {
 
 func valueOf(cell int) float64 { return 0.37 * float64(cell) }
 
-func (r *result) measureCalls(ctx context.Context, a *sweep.Array[float64], folder string) error {
+func (r *result) measureCalls(ctx context.Context, where sweep.Storage, spec sweep.Spec) error {
+	a, err := sweep.OpenOrCreateIn[float64](ctx, where, spec)
+	if err != nil {
+		return err
+	}
 	dump := func() error {
 		for n := range a.Size() {
 			if err := a.DumpIndex(ctx, n, valueOf(n)); err != nil {
@@ -99,9 +130,9 @@ func (r *result) measureCalls(ctx context.Context, a *sweep.Array[float64], fold
 		}
 		return a.Flush(ctx)
 	}
-	singles := min(a.Size(), 20_000)
+	singles := rand.New(rand.NewPCG(1, 1)).Perm(a.Size())[:min(a.Size(), 2*commonCells)]
 	getEach := func() error {
-		for n := range singles {
+		for _, n := range singles {
 			if values, err := a.GetIndex(ctx, n); err != nil || values[0] != valueOf(n) {
 				return errors.Join(fmt.Errorf("cell %d holds %v", n, values), err)
 			}
@@ -117,19 +148,30 @@ func (r *result) measureCalls(ctx context.Context, a *sweep.Array[float64], fold
 		}
 		return err
 	}
-	return errors.Join(r.time(a.Size(), dump), r.time(singles, getEach), r.time(a.Size(), getAll),
-		filepath.WalkDir(folder, func(_ string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() {
-				r.files++
-			}
-			return err
-		}))
+	return errors.Join(r.time(a.Size(), dump), r.time(len(singles), getEach), r.time(a.Size(), getAll), a.Close(), r.countFiles(where.Folder))
 }
 
-func (r *result) measureRun(ctx context.Context, a *sweep.Array[float64], _ string) error {
-	return r.time(a.Size(), func() error {
-		_, err := sweep.Run(ctx, a, func(_ context.Context, c sweep.Cell) (float64, error) { return valueOf(c.Linear), nil })
+func (r *result) countFiles(folder string) error {
+	if folder == "" {
+		return nil
+	}
+	return filepath.WalkDir(folder, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			r.files++
+		}
 		return err
+	})
+}
+
+// measureRun includes the making of the sweep, as pipefunc's map does.
+func (r *result) measureRun(ctx context.Context, where sweep.Storage, spec sweep.Spec) error {
+	return r.time(spec.Shape[0]*rowLength, func() error {
+		a, err := sweep.OpenOrCreateIn[float64](ctx, where, spec)
+		if err != nil {
+			return err
+		}
+		_, err = sweep.Run(ctx, a, func(_ context.Context, c sweep.Cell) (float64, error) { return valueOf(c.Linear), nil })
+		return errors.Join(err, a.Close())
 	})
 }
 

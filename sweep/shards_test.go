@@ -1,0 +1,78 @@
+package sweep_test
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"testing"
+
+	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/nd"
+	"github.com/gozarr/zarr/store"
+	"github.com/gozarr/zarr/sweep"
+)
+
+// oneVersion counts the objects that are opened, and gives them all one version, as
+// a file system may that reuses an inode.
+type oneVersion struct {
+	store.Store
+	opened atomic.Int64
+}
+
+type objectOfOneVersion struct{ store.Object }
+
+func (objectOfOneVersion) Version() store.Version { return "1" }
+
+func (s *oneVersion) Open(ctx context.Context, key string, first store.Range) (store.Object, error) {
+	s.opened.Add(1)
+	object, err := s.Store.Open(ctx, key, first)
+	if err != nil {
+		return nil, err
+	}
+	return objectOfOneVersion{object}, nil
+}
+
+// Reading many cells at once takes the general path.
+func TestOnePackedCellEqualsTheGeneralPath(t *testing.T) {
+	ctx, random := t.Context(), rand.New(rand.NewPCG(1, 2))
+	st := store.Memory()
+	spec := sweep.Spec{Shape: []int{5, 7}, InternalShape: []int{2}, ShapeMask: []bool{true, true, false}, Packed: true, CellsPerFile: 3}
+	writer := must(sweep.OpenOrCreate[float64](ctx, st, "", spec))
+	counted := &oneVersion{Store: st}
+	reader := must(sweep.Open[float64](ctx, counted, "", sweep.Spec{}))
+	for range 60 {
+		dumped := random.IntN(writer.Size())
+		check(writer.DumpIndex(ctx, dumped, random.Float64(), random.Float64()))
+		all := must(writer.Get(ctx, nd.Select()))
+		for n := range reader.Size() {
+			values, err := reader.GetIndex(ctx, n)
+			equal(t, errors.Is(err, sweep.ErrMissing), all.Missing[2*n])
+			if !all.Missing[2*n] {
+				equal(t, values, all.Data[2*n:2*n+2])
+			}
+		}
+		before := counted.opened.Load()
+		must(reader.GetIndex(ctx, dumped))
+		equal(t, counted.opened.Load()-before, int64(1))
+	}
+}
+
+func TestOnePackedCellIsChecked(t *testing.T) {
+	ctx, dir := t.Context(), t.TempDir()
+	st := store.Local(dir, store.NoSync())
+	a := must(sweep.OpenOrCreate[float64](ctx, st, "", sweep.Spec{Shape: []int{4}, Packed: true}))
+	check(a.DumpIndex(ctx, 0, 1.5))
+	check(a.Close())
+	path := filepath.Join(dir, "array/c/0")
+	shard := must(os.ReadFile(path))
+	for i := range shard {
+		shard[i] ^= 1
+		check(os.WriteFile(path, shard, 0o666))
+		_, err := must(sweep.Open[float64](ctx, st, "", sweep.Spec{})).GetIndex(ctx, 0)
+		refused(t, err, zarr.ErrDamaged, "checksum")
+		shard[i] ^= 1
+	}
+}
