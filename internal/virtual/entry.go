@@ -5,16 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 	"sync"
 
-	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/errs"
-	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
-	"github.com/gozarr/zarr/internal/format/registry"
 	"github.com/gozarr/zarr/internal/sys/sched"
 )
 
@@ -125,44 +121,15 @@ func build(path string, node *Node) (*metadata.Node, error) {
 	if err == nil {
 		return built, nil
 	}
-	if errors.Is(err, codec.ErrUnsupported) && len(spec.Codecs) > 0 {
-		if built, err := buildUnreadable(path, spec); err == nil {
-			return built, nil
-		}
-	}
 	// Only v2 has structs with fields that are arrays, or that differ in byte order.
 	spec.Format = 2
 	if built, errV2 := spec.Node(path); errV2 == nil {
+		if name := node.Array.AbsentCodec; name != "" {
+			built.Docs[built.Name()]["compressor"] = metadata.Doc{"id": name}
+		}
 		return built, nil
 	}
 	return nil, err
-}
-
-// HasCodec reports whether a codec is registered, and has the library that it needs.
-func HasCodec(name string) bool {
-	found := registry.Lookup(name, 3)
-	return found.Factory != nil && (found.Load == nil || found.Load() == nil)
-}
-
-// buildUnreadable describes a v3 array whose last codec is absent from this program. It takes that for a compressor.
-func buildUnreadable(path string, spec metadata.Spec) (*metadata.Node, error) {
-	last := spec.Codecs[len(spec.Codecs)-1]
-	if HasCodec(last.Name) {
-		return nil, errors.ErrUnsupported
-	}
-	spec.Codecs = spec.Codecs[:len(spec.Codecs)-1]
-	built, err := spec.Node(path)
-	if err != nil {
-		return nil, err
-	}
-	named, err := jsondoc.Normalize(metadata.Doc{"name": last.Name, "configuration": map[string]any(last.Config)})
-	if err != nil {
-		return nil, err
-	}
-	doc := maps.Clone(built.Docs[built.Name()])
-	codecs, _ := doc["codecs"].([]any)
-	doc["codecs"] = append(slices.Clone(codecs), named)
-	return built.WithDoc(path, built.Name(), doc)
 }
 
 // addMembers names the members. One whose name is escaped never takes the place of another.

@@ -40,25 +40,27 @@ func (d *dataset) chunkedNode(ctx context.Context, spec metadata.Spec, attrs att
 	for _, stored := range d.Filters {
 		x.filters = append(x.filters, filterOf(stored, d.Type.Size))
 	}
-	spec.Codecs = append(spec.Codecs, x.chooseCodecs()...)
+	codecs, absent := x.chooseCodecs()
+	spec.Codecs = append(spec.Codecs, codecs...)
 	fill, err := x.chooseFill(ctx, attrs)
 	spec.Fill = fill
-	node := &virtual.Node{Array: &virtual.Array{Spec: spec, Chunks: x}}
+	node := &virtual.Node{Array: &virtual.Array{Spec: spec, Chunks: x, AbsentCodec: absent}}
 	if x.unreadable != nil {
 		node.Notef("its values cannot be read: %v", x.unreadable)
 	}
 	return node, err
 }
 
-// chooseCodecs returns the codecs that stand for the filters, and sets staysFiltered and unreadable.
-func (x *chunks) chooseCodecs() (codecs []codec.Spec) {
+// chooseCodecs returns the codecs that stand for the filters, or the name of one that this program lacks.
+// It sets staysFiltered and unreadable.
+func (x *chunks) chooseCodecs() (codecs []codec.Spec, absent string) {
 	for _, f := range x.filters {
 		if err := f.checkAvailable(); err != nil {
 			if x.Address == hdf5.Undefined {
-				return nil // no chunk needs it
+				return nil, "" // no chunk needs it
 			}
 			x.unreadable = err
-			return []codec.Spec{f.spec}
+			return nil, f.spec.Name
 		}
 		if f.spec.Name != "" {
 			codecs = append(codecs, f.spec)
@@ -66,9 +68,9 @@ func (x *chunks) chooseCodecs() (codecs []codec.Spec) {
 	}
 	x.staysFiltered = x.isDirect() && canBeCodecs(x.filters, x.Type.Size)
 	if !x.staysFiltered {
-		return nil
+		return nil, ""
 	}
-	return codecs
+	return codecs, ""
 }
 
 // chooseFill returns the array's fill value, and sets the padding. The attribute

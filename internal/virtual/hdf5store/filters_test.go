@@ -12,6 +12,7 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
 	_ "github.com/gozarr/zarr/codec/native"
+	"github.com/gozarr/zarr/internal/format/registry"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/internal/virtual"
 )
@@ -59,8 +60,8 @@ func TestPictureFilters(t *testing.T) {
 	st := must(open(t.Context(), sample("filters.h5")))
 	for group, name := range pictureCodecs {
 		t.Run(group, func(t *testing.T) {
-			if !virtual.HasCodec(name) {
-				testenv.Missing(t, "the library of "+name)
+			if err := registry.Lookup(name, 3).Load(); err != nil {
+				testenv.Missing(t, err.Error())
 			}
 			for path, want := range readByH5py(t, "testdata/filters.json") {
 				if strings.HasPrefix(path, group) {

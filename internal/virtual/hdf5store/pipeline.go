@@ -7,14 +7,15 @@ import (
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/hdf5"
+	"github.com/gozarr/zarr/internal/format/registry"
 	"github.com/gozarr/zarr/internal/numeric/kernel"
-	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/nd"
 )
 
 // checkAvailable fails if the filter needs a codec that this program lacks.
 func (f filter) checkAvailable() error {
-	if f.spec.Name == "" || virtual.HasCodec(f.spec.Name) {
+	entry := registry.Lookup(f.spec.Name, 3)
+	if f.spec.Name == "" || entry.Factory != nil && (entry.Load == nil || entry.Load() == nil) {
 		return nil
 	}
 	_, err := codec.Bind(f.spec, bytesOfSize(-1))
