@@ -82,6 +82,15 @@ func (s *Segment) Name() string { return s.name }
 // Buffer aliases the whole segment.
 func (s *Segment) Buffer() nd.Buffer { return nd.BufferOf(s.mapping) }
 
+// UseHugePages allocates the whole segment now, in pages of 2 MiB, and keeps its
+// contents. Other processes then map it many times faster: with small pages, the
+// first touch of each costs more than copying it. It is quickest before the
+// segment is filled.
+//
+// It needs Linux 6.1, and otherwise fails with [errors.ErrUnsupported]. It also
+// fails when the system has no huge pages left. The segment stays usable.
+func (s *Segment) UseHugePages() error { return s.mapping.UseHugePages() }
+
 // Close releases this process's mapping. Its buffers and views then fail with
 // [nd.ErrReleased]. Go slices taken from them cannot be revoked: touching one
 // is a fault, so do not close a segment that is in use. Later calls do nothing.

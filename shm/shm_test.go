@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -149,4 +150,28 @@ func TestUseAfterClose(t *testing.T) {
 		runtime.KeepAlive(view)
 	}()
 	stale[0] = 1
+}
+
+func TestHugePagesKeepTheContents(t *testing.T) {
+	const size = 5<<20 + 3
+	segment, err := shm.New(size)
+	if err != nil {
+		t.Skip(err)
+	}
+	b, _ := segment.Buffer().Bytes()
+	b[7], b[size-1] = 1, 2
+	hugeErr := segment.UseHugePages()
+	if b[7] != 1 || b[3<<20] != 0 || b[size-1] != 2 {
+		t.Error("the contents changed")
+	}
+	if hugeErr == nil {
+		if usage, _ := os.ReadFile("/proc/self/smaps"); !regexp.MustCompile(`ShmemPmdMapped: +4096 kB`).Match(usage) {
+			t.Error("no mapping has two huge pages")
+		}
+	} else {
+		t.Log(hugeErr)
+	}
+	if err := errors.Join(segment.Close(), segment.UseHugePages()); !errors.Is(err, nd.ErrReleased) {
+		t.Errorf("after Close, got error %v", err)
+	}
 }

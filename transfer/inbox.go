@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gozarr/zarr/internal/sys/shmem"
 	"github.com/gozarr/zarr/transfer/internal/wire"
 )
 
@@ -45,6 +46,7 @@ func (a *arrival) discard() {
 type inbox struct {
 	conn net.Conn
 	options
+	mappings shmem.Keeper
 
 	mu      sync.Mutex
 	changed chan struct{} // nil, or closed at the next change of the fields below
@@ -184,6 +186,7 @@ func (in *inbox) settle(a *arrival, taken bool, err error) {
 }
 
 func (in *inbox) close() {
+	in.mappings.Close()
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for _, queue := range in.aside {

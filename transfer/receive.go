@@ -24,6 +24,9 @@ type Message struct {
 
 // Close releases the shared memory of a view that came as a handle, as
 // shm.Segment.Close does. For any other message it does nothing.
+//
+// On Linux, nameless memory stays mapped elsewhere for a second, or until the
+// endpoint is closed, so that it costs no page faults if it is sent again.
 func (m Message) Close() error {
 	if m.mapping == nil {
 		return nil
@@ -108,7 +111,7 @@ func (in *inbox) receive(ctx context.Context, tag uint64, choose targetChooser) 
 	}
 	taken = true
 	if a.Form.IsHandle() {
-		return a.open(target)
+		return a.open(&in.mappings, target)
 	}
 	read := func(b []byte) error { return in.read(a, b) }
 	if len(a.early) == a.Length {
@@ -120,8 +123,8 @@ func (in *inbox) receive(ctx context.Context, tag uint64, choose targetChooser) 
 }
 
 // open maps a handle, and copies it to target if there is one.
-func (a *arrival) open(target *nd.View) (Message, error) {
-	mapping, err := shmem.NewMapping(a.file, a.Form == wire.FormHandle)
+func (a *arrival) open(mappings *shmem.Keeper, target *nd.View) (Message, error) {
+	mapping, err := mappings.NewMapping(a.file, a.Form == wire.FormHandle)
 	a.file = nil // the mapping has taken it over
 	if err != nil {
 		return Message{}, err

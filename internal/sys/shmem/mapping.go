@@ -16,6 +16,7 @@ type Mapping struct {
 	File     *os.File
 	bytes    []byte
 	released atomic.Bool
+	keep     func([]byte) // nil, or takes the pages at Close
 }
 
 // NewMapping maps f and takes it over, even on failure.
@@ -45,6 +46,18 @@ func (m *Mapping) Bytes() ([]byte, error) {
 	return m.bytes, nil
 }
 
+// UseHugePages puts the memory in huge pages, but for what is left over at its end.
+func (m *Mapping) UseHugePages() error {
+	_, err := m.Bytes()
+	if err == nil {
+		err = m.useHugePages()
+	}
+	if err != nil {
+		return fmt.Errorf("use huge pages: %w", err)
+	}
+	return nil
+}
+
 // Close lets go of the memory. Later calls do nothing.
 func (m *Mapping) Close() error {
 	if m.released.Swap(true) {
@@ -52,6 +65,9 @@ func (m *Mapping) Close() error {
 	}
 	if m.bytes == nil {
 		return m.File.Close()
+	}
+	if m.keep != nil {
+		m.keep(m.bytes)
 	}
 	// The addresses stay taken while any view lives, so that a stale slice
 	// faults instead of showing whatever is mapped next.
