@@ -47,8 +47,8 @@ func TestASendSucceedsThoughItsReceiverClosesAtOnce(t *testing.T) {
 // Without cross-memory attach, a send is over while its last pieces are still in the receiver's queue.
 func TestAReceiveSucceedsThoughItsSenderClosesAtOnce(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport string) {
-		for _, opt := range []ucx.Option{ucx.Bare(), over(strings.Replace(transport, "sm", "mm", 1))} {
-			sender, receiver := pair(t, over(transport), opt)
+		for range 3 {
+			sender, receiver := pair(t, over(strings.Replace(transport, "sm", "mm", 1)))
 			sent := background(func() error { return errors.Join(sender.Send(t.Context(), 0, zeros(large)), sender.Close()) })
 			wantError(t, errors.Join(receiver.ReceiveInto(t.Context(), 0, zeros(large)), <-sent), nil)
 		}
@@ -86,7 +86,7 @@ func TestACancelledSendEndsTheConnection(t *testing.T) {
 		cancel()
 		wantError(t, sender.Send(ended, 0, counting()), context.Canceled)
 		wantError(t, sender.Send(t.Context(), 0, counting(3)), nil)
-		wantError(t, sender.Send(soon(t), 0, counting(large)), context.DeadlineExceeded)
+		wantError(t, sender.Send(duringSend(t, sender), 0, counting(large)), context.Canceled)
 		wantError(t, sender.Send(t.Context(), 0, counting()), net.ErrClosed)
 		wantEqual(t, must(receiver.Receive(t.Context(), 0, nil)).View, counting(3))
 		for range 2 {

@@ -91,7 +91,7 @@ func (e *Endpoint) serve() {
 		// Elements may travel on another lane than the end, which can overtake them.
 		e.finish(time.Now().Add(closePatience), func() bool { return e.worker.Failure != nil || !e.receiving() })
 	}
-	e.drain()
+	e.drain() // UCX may report a failure before the last messages
 	disconnected := e.track(e.worker.Disconnect(!orderly))
 	e.finish(time.Now().Add(stepPatience), disconnected.Done)
 	e.drain()
@@ -108,12 +108,7 @@ func (e *Endpoint) serve() {
 	for a := range e.unasked {
 		a.request, a.refusal = new(ucp.Request), ErrDisconnected
 	}
-}
-
-// drain takes in what has arrived. UCX may report the peer's end before its last messages.
-func (e *Endpoint) drain() {
-	for deadline := time.Now().Add(stepPatience); e.step() && time.Now().Before(deadline); {
-	}
+	e.announce()
 }
 
 // takeLeave tells the peer of the end, and reports whether nothing is left on its way.

@@ -13,9 +13,9 @@ func (e *Endpoint) SendRaw(tag uint64, b []byte) error {
 	return r.Err
 }
 
-// AwaitMessage waits until a message with a tag has begun to arrive.
-func (e *Endpoint) AwaitMessage(ctx context.Context, tag uint64) error {
+// Sending reports whether a Send is waiting.
+func (e *Endpoint) Sending() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.await(ctx, 0, func() bool { return len(e.queues[tag]) > 0 })
+	return len(e.sending) > 0
 }

@@ -49,6 +49,18 @@ func soon(t *testing.T) context.Context {
 	return ctx
 }
 
+// duringSend returns a context that ends once a Send is waiting.
+func duringSend(t *testing.T, e *ucx.Endpoint) context.Context {
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		defer cancel()
+		for !e.Sending() && ctx.Err() == nil {
+			time.Sleep(time.Millisecond)
+		}
+	}()
+	return ctx
+}
+
 // contexts returns one that can end and one that cannot, since they receive in different ways.
 func contexts(t *testing.T) []context.Context {
 	return []context.Context{t.Context(), context.Background()}

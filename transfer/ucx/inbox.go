@@ -194,7 +194,7 @@ func (e *Endpoint) putBack(a *arrival) {
 // paused reports whether the backlog is full and no call needs the worker.
 // If a receiver does, it sets aside the messages whose sender may be waiting to send that one's.
 func (e *Endpoint) paused() bool {
-	if e.sleepers == 0 {
+	if len(e.sleepers) == 0 {
 		return e.cost > e.backlog && len(e.requests) == 0
 	}
 	if len(e.waiting) == 0 || e.cost > e.backlog {

@@ -26,7 +26,7 @@ type accepted struct {
 	err      error
 }
 
-// Listen listens at a host and port. An address with no host, such as ":7000",
+// Listen listens at an IPv4 host and a port. An address with no host, such as ":7000",
 // means loopback: name "0.0.0.0" or another host to let other machines in. With
 // no port either, the system picks one.
 //

@@ -3,7 +3,9 @@ package ucx
 import (
 	"context"
 	"os"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gozarr/zarr/transfer/ucx/internal/ucp"
@@ -14,6 +16,8 @@ const (
 	spinTime = 50 * time.Microsecond
 	// napTime is the pause between looks at a worker that cannot be waited for.
 	napTime = time.Millisecond
+	// standByTime is how long after a call the goroutine takes over, unless one sleeps.
+	standByTime = 5 * time.Millisecond
 	// longestSleep bounds the delay from an event that a transport does not announce.
 	longestSleep = 200 * time.Millisecond
 )
@@ -32,13 +36,18 @@ type loop struct {
 	// collect takes in what the worker has done, and reports whether there was anything.
 	collect func() bool
 
-	changed  chan struct{} // nil, or closed when sleeping calls should look again
-	sleepers int
+	sleepers []*sleeper
 	polling  bool          // a call is polling
-	polled   bool          // a call has polled since the goroutine last looked
+	polled   atomic.Bool   // a call has polled since the goroutine last looked
 	stopped  bool          // the goroutine is to return, and calls are not to poll
 	kick     chan struct{} // ends the goroutine's nap
 	armed    bool          // the goroutine waits for events
+}
+
+// sleeper is a call that waits until done reports true.
+type sleeper struct {
+	done func() bool
+	wake chan struct{}
 }
 
 func (l *loop) init(c ucp.Context, collect func() bool) (err error) {
@@ -69,11 +78,24 @@ func (l *loop) step() bool {
 	return progressed
 }
 
-func (l *loop) announce() {
-	if l.changed != nil {
-		close(l.changed)
-		l.changed = nil
+// drain takes in what has arrived. It stops after more steps than a peer can have queued, in case that never pauses.
+func (l *loop) drain() {
+	for range 1 << 12 {
+		if !l.step() {
+			return
+		}
 	}
+}
+
+// announce wakes the calls whose wait is over.
+func (l *loop) announce() {
+	l.sleepers = slices.DeleteFunc(l.sleepers, func(s *sleeper) bool {
+		if !s.done() {
+			return false
+		}
+		close(s.wake)
+		return true
+	})
 }
 
 // await waits until done reports true or ctx ends. It first polls for as long as spin.
@@ -85,27 +107,25 @@ func (l *loop) await(ctx context.Context, spin time.Duration, done func() bool) 
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if l.changed == nil {
-			l.changed = make(chan struct{})
-		}
-		changed := l.changed
-		l.sleepers++
+		s := &sleeper{done, make(chan struct{})}
+		l.sleepers = append(l.sleepers, s)
 		if !l.polling {
 			l.rouse()
 		}
 		l.mu.Unlock()
 		select {
-		case <-changed:
+		case <-s.wake:
 		case <-ctx.Done():
 		}
 		l.mu.Lock()
-		l.sleepers--
+		l.sleepers = slices.DeleteFunc(l.sleepers, func(other *sleeper) bool { return other == s })
 	}
 	return nil
 }
 
 func (l *loop) poll(ctx context.Context, spin time.Duration, done func() bool) {
-	l.polling, l.polled = true, true
+	l.polling = true
+	l.polled.Store(true)
 	for start := time.Now(); !l.stopped; {
 		if l.step() {
 			start = time.Now()
@@ -117,7 +137,7 @@ func (l *loop) poll(ctx context.Context, spin time.Duration, done func() bool) {
 		l.mu.Lock()   //nolint:staticcheck // see the line above
 	}
 	l.polling = false
-	if l.sleepers > 0 {
+	if len(l.sleepers) > 0 {
 		l.rouse()
 	}
 }
@@ -143,10 +163,8 @@ func (l *loop) stop() {
 func (l *loop) run(paused func() bool) {
 	for refusals := 0; !l.stopped; {
 		switch {
-		case l.polling || l.polled && l.sleepers == 0:
-			// Calls are driving the worker. Arming it would cost each of them system calls.
-			l.polled = false
-			l.nap(napTime)
+		case l.polling || l.polled.Load() && len(l.sleepers) == 0:
+			l.standBy()
 		case paused():
 			l.nap(longestSleep)
 		case l.step():
@@ -162,6 +180,19 @@ func (l *loop) run(paused func() bool) {
 			if refusals > 100 {
 				l.nap(napTime)
 			}
+		}
+	}
+}
+
+// standBy waits while calls drive the worker. Arming it, or even taking the lock, would slow them.
+func (l *loop) standBy() {
+	l.mu.Unlock()
+	defer l.mu.Lock()
+	for l.polled.Store(true); l.polled.Swap(false); {
+		select {
+		case <-l.kick:
+			return
+		case <-time.After(standByTime):
 		}
 	}
 }

@@ -150,7 +150,7 @@ func TestAStoppedReceiverGetsNoReusedMemory(t *testing.T) {
 			time.Sleep(time.Millisecond)
 		}
 		v := counting(large)
-		wantError(t, e.Send(soon(t), 0, v), context.DeadlineExceeded)
+		wantError(t, e.Send(duringSend(t, e), 0, v), context.Canceled)
 		clear(must(v.Bytes()))
 		wantError(t, syscall.Kill(pid, syscall.SIGCONT), nil)
 		if got := p.Line(); !strings.Contains(got, ucx.ErrDisconnected.Error()) {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"runtime"
-	"time"
 
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/transfer"
@@ -172,7 +171,8 @@ func (e *Endpoint) awaitElements(ctx context.Context, a *arrival) error {
 		return err
 	}
 	// A sender that gives up says so before it reuses its memory, so that word has arrived by now.
-	for deadline := time.Now().Add(napTime); e.worker != nil && e.step() && time.Now().Before(deadline); {
+	if e.worker != nil {
+		e.drain()
 	}
 	return nil
 }

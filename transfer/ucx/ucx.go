@@ -17,8 +17,8 @@
 //
 // A peer connects by socket address, to a ucp_listener or from ucp_ep_create.
 // One that listens must accept UCP_ERR_HANDLING_MODE_PEER. In that mode it uses
-// shared memory only with UCX_MM_ERROR_HANDLING=y. It should then wait for an
-// answer before it closes, or UCX may cut its last large message short.
+// shared memory only with UCX_MM_ERROR_HANDLING=y. Either end should then wait for
+// an answer before it closes, or UCX may fail the receive of its last large message.
 //
 // A view is one UCX message under the caller's tag, which holds the packed
 // elements in C order and nothing else. So a peer may send and receive plain
@@ -68,7 +68,7 @@ type options struct {
 
 // Bare makes an endpoint send nothing under [ControlTag]. Use it when the peer
 // is another program: that would keep each header in its memory, or take it for
-// an array if it matches any tag.
+// an array if it matches any tag. Over shared memory it costs large messages a copy.
 func Bare() Option { return func(o *options) { o.bare = true } }
 
 // MaxMessage sets the most bytes that a received message may have. A larger one
@@ -105,7 +105,7 @@ func configure(ctx context.Context, address string, opts []Option) (o options, a
 	return o, at, c, err
 }
 
-// resolve prefers IPv4, as UCX's TCP transport does.
+// resolve refuses IPv6. A connection by it to a device that also has IPv4 corrupts the heap of UCX 1.13 and 1.22.
 func resolve(ctx context.Context, address string) (netip.AddrPort, error) {
 	host, service, err := net.SplitHostPort(wire.WithHost("tcp", address))
 	if err != nil {
@@ -119,7 +119,10 @@ func resolve(ctx context.Context, address string) (netip.AddrPort, error) {
 	if err != nil {
 		return netip.AddrPort{}, err
 	}
-	first := max(slices.IndexFunc(found, func(a netip.Addr) bool { return a.Unmap().Is4() }), 0)
+	first := slices.IndexFunc(found, func(a netip.Addr) bool { return a.Unmap().Is4() })
+	if first < 0 {
+		return netip.AddrPort{}, fmt.Errorf("UCX needs an IPv4 address: %w", errors.ErrUnsupported)
+	}
 	return netip.AddrPortFrom(found[first].Unmap(), uint16(port)), nil
 }
 

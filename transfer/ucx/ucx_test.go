@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/gozarr/zarr/internal/testing/cudatest"
 	"github.com/gozarr/zarr/nd"
@@ -136,6 +137,33 @@ func TestFaultyControlMessages(t *testing.T) {
 	})
 }
 
+func TestAMessageThatWasGivenUpIsRefused(t *testing.T) {
+	eachTransport(t, func(t *testing.T, transport string) {
+		sender, receiver := pair(t, over(transport), ucx.Bare())
+		wantError(t, <-sendAll(t.Context(), sender, counting(3), counting(3)), nil)
+		wantError(t, sender.SendRaw(ucx.ControlTag, []byte("GZTE\x01\x00\x00\x00\x00\x00\x00\x00")), nil)
+		wantError(t, receiver.ReceiveInto(t.Context(), 2, zeros(3)), ucx.ErrDisconnected)
+		wantError(t, receiver.ReceiveInto(t.Context(), 1, zeros(3)), ucx.ErrDisconnected)
+		wantError(t, receiver.ReceiveInto(t.Context(), 0, zeros(3)), nil)
+	})
+}
+
+func TestAPeerThatIsNotUCX(t *testing.T) {
+	ucptest.Need(t)
+	silent := must(transfer.Listen("tcp", ""))
+	defer silent.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	wantError(t, second(ucx.Dial(ctx, silent.Addr().String())), context.DeadlineExceeded)
+
+	l := listen(t)
+	stranger := must(transfer.Dial(t.Context(), "tcp", l.Addr().String()))
+	wantError(t, errors.Join(stranger.Send(t.Context(), 0, counting(3)), stranger.Close()), nil)
+	sender := closing(t, must(ucx.Dial(t.Context(), l.Addr().String())))
+	wantError(t, sender.Send(t.Context(), 0, counting(3)), nil)
+	wantEqual(t, must(closing(t, must(l.Accept(t.Context()))).Receive(t.Context(), 0, nil)).View, counting(3))
+}
+
 func TestAddressesAndSettings(t *testing.T) {
 	ucptest.Need(t)
 	l := listen(t)
@@ -143,9 +171,10 @@ func TestAddressesAndSettings(t *testing.T) {
 		t.Errorf("an empty address became %v", at)
 	}
 	wantError(t, second(ucx.Listen(l.Addr().String())), syscall.EADDRINUSE)
+	wantError(t, second(ucx.Listen("[::1]:0")), errors.ErrUnsupported)
 	wantError(t, second(l.Accept(soon(t))), context.DeadlineExceeded)
 	_, port, _ := net.SplitHostPort(l.Addr().String())
-	unaccepted := closing(t, must(ucx.Dial(t.Context(), ":"+port)))
+	unaccepted := closing(t, must(ucx.Dial(t.Context(), "localhost:"+port)))
 	wantError(t, l.Close(), nil)
 	wantError(t, second(l.Accept(t.Context())), net.ErrClosed)
 	wantError(t, second(unaccepted.Receive(t.Context(), 0, nil)), ucx.ErrDisconnected)

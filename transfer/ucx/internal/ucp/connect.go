@@ -2,10 +2,8 @@ package ucp
 
 import (
 	"encoding/binary"
-	"net"
 	"net/netip"
 	"runtime"
-	"strconv"
 	"syscall"
 )
 
@@ -48,7 +46,7 @@ func (w *Worker) Listen(address netip.AddrPort) (netip.AddrPort, error) {
 
 // Reject refuses a request of this worker's listener.
 func (w *Worker) Reject(request ConnRequest) {
-	c.listenerReject(w.listener, request) // fails only if the peer has gone
+	_ = c.listenerReject(w.listener, request) // fails only if the peer has gone
 }
 
 // Dial starts to connect to a listener.
@@ -75,29 +73,13 @@ func (w *Worker) connect(params endpointParams) error {
 	return c.endpointCreate(w.handle, &params, &w.endpoint).err()
 }
 
-// encodeAddress returns Linux's sockaddr_in or sockaddr_in6.
+// encodeAddress returns the sockaddr_in of an IPv4 address.
 func encodeAddress(address netip.AddrPort, pinner *runtime.Pinner) socketAddress {
-	const inet, inet6 = 2, 10
+	const size = 16
 	encoded := new(sockaddr)
 	pinner.Pin(encoded)
-	b, host := encoded.bytes[:], address.Addr()
-	binary.BigEndian.PutUint16(b[2:], address.Port())
-	if host.Is4() {
-		binary.NativeEndian.PutUint16(b, inet)
-		copy(b[4:], host.AsSlice())
-		return socketAddress{encoded, 16}
-	}
-	binary.NativeEndian.PutUint16(b, inet6)
-	copy(b[8:], host.AsSlice())
-	binary.NativeEndian.PutUint32(b[24:], zoneIndex(host.Zone()))
-	return socketAddress{encoded, 28}
-}
-
-// zoneIndex returns 0, which is no zone, for an unknown one.
-func zoneIndex(zone string) uint32 {
-	if device, err := net.InterfaceByName(zone); err == nil {
-		return uint32(device.Index)
-	}
-	index, _ := strconv.ParseUint(zone, 10, 32)
-	return uint32(index)
+	binary.NativeEndian.PutUint16(encoded.bytes[:], syscall.AF_INET)
+	binary.BigEndian.PutUint16(encoded.bytes[2:], address.Port())
+	copy(encoded.bytes[4:], address.Addr().AsSlice())
+	return socketAddress{encoded, size}
 }
