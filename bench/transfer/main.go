@@ -1,4 +1,4 @@
-// Command transfer measures package transfer between two processes.
+// Command transfer measures packages transfer and ucx between two processes.
 // The script beside it runs it next to ucx_perftest.
 package main
 
@@ -6,18 +6,14 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
-	"io"
 	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"time"
 
 	"github.com/gozarr/zarr/nd"
-	"github.com/gozarr/zarr/shm"
 	"github.com/gozarr/zarr/transfer"
+	"github.com/gozarr/zarr/transfer/ucx"
 )
 
 const (
@@ -26,12 +22,22 @@ const (
 )
 
 var (
-	mode    = flag.String("mode", "stream", "stream (loopback TCP) or handle (shared memory over a Unix socket)")
-	size    = flag.Int("size", 1<<20, "bytes in a message")
-	count   = flag.Int("count", 5000, "timed messages")
-	warmup  = flag.Int("warmup", 0, "messages before those, when streaming")
-	address = flag.String("peer", "", "receive from this address, as the second process")
+	mode        = flag.String("mode", "stream", "stream (loopback TCP), ucx (what UCX_TLS names) or handle (shared memory over a Unix socket)")
+	size        = flag.Int("size", 1<<20, "bytes in a message")
+	count       = flag.Int("count", 5000, "timed messages")
+	warmup      = flag.Int("warmup", 0, "messages before those, when streaming")
+	window      = flag.Int("window", 1, "sends that are outstanding at once, when streaming")
+	cancellable = flag.Bool("cancellable", false, "use a context that can end")
+	address     = flag.String("peer", "", "receive from this address, as the second process")
 )
+
+// endpoint is what the two packages' endpoints share.
+type endpoint interface {
+	Send(context.Context, uint64, nd.View) error
+	Receive(context.Context, uint64, transfer.Allocator) (transfer.Message, error)
+	ReceiveInto(context.Context, uint64, nd.View) error
+	Close() error
+}
 
 func must[T any](value T, err error) T {
 	check(err)
@@ -47,14 +53,21 @@ func check(err error) {
 func main() {
 	flag.Parse()
 	ctx := context.Background()
+	if *cancellable {
+		var cancel func()
+		ctx, cancel = context.WithCancel(ctx)
+		defer cancel()
+	}
 	network, send, receive := "tcp", sendStream, receiveStream
 	if *mode == "handle" {
 		network, send, receive = "unix", sendHandles, receiveHandles
-	} else if *mode != "stream" {
+	} else if *mode != "stream" && *mode != "ucx" {
 		log.Fatalf("unknown mode %q", *mode)
 	}
 	if *address != "" {
-		receive(ctx, must(transfer.Dial(ctx, network, *address, transfer.MaxMessage(*size))))
+		e := dial(ctx, network)
+		receive(ctx, e)
+		check(e.Close())
 		return
 	}
 	if network == "unix" {
@@ -62,100 +75,64 @@ func main() {
 		defer os.RemoveAll(dir)
 		*address = filepath.Join(dir, "socket")
 	}
+	e, peer := accept(ctx, network)
+	send(ctx, e)
+	check(errors.Join(e.Close(), peer.Wait()))
+}
+
+func dial(ctx context.Context, network string) endpoint {
+	if *mode == "ucx" {
+		return must(ucx.Dial(ctx, *address, ucx.MaxMessage(*size)))
+	}
+	return must(transfer.Dial(ctx, network, *address, transfer.MaxMessage(*size)))
+}
+
+// accept starts the second process, and waits for it to dial.
+func accept(ctx context.Context, network string) (endpoint, *exec.Cmd) {
+	start := func(address string) *exec.Cmd {
+		peer := exec.Command(must(os.Executable()), append(os.Args[1:], "-peer", address)...)
+		peer.Stderr = os.Stderr
+		check(peer.Start())
+		return peer
+	}
+	if *mode == "ucx" {
+		listener := must(ucx.Listen(*address))
+		defer listener.Close()
+		peer := start(listener.Addr().String())
+		return must(listener.Accept(ctx)), peer
+	}
 	listener := must(transfer.Listen(network, *address))
 	defer listener.Close()
-	peer := exec.Command(must(os.Executable()), append(os.Args[1:], "-peer", listener.Addr().String())...)
-	peer.Stderr = os.Stderr
-	check(peer.Start())
-	endpoint := must(listener.Accept(ctx))
-	send(ctx, endpoint)
-	check(errors.Join(endpoint.Close(), peer.Wait()))
+	peer := start(listener.Addr().String())
+	return must(listener.Accept(ctx)), peer
 }
 
-func pattern(v nd.View) []byte {
-	b := must(v.Bytes())
-	for i := range b {
-		b[i] = byte(i % 251)
-	}
-	return b
+// reply tells the sender the sum of what was read.
+func reply(ctx context.Context, e endpoint, sum uint64) {
+	check(e.Send(ctx, tagReply, must(nd.ViewOf([]uint64{sum}))))
 }
 
-// confirm waits for the peer to report the last byte that it has.
-func confirm(ctx context.Context, e *transfer.Endpoint, want byte) {
-	if got := must(nd.Data[byte](must(e.Receive(ctx, tagReply, nil)).View)); got[0] != want {
-		log.Fatalf("the peer has %d, not %d", got[0], want)
+func confirm(ctx context.Context, e endpoint, want uint64) {
+	if got := must(nd.Data[uint64](must(e.Receive(ctx, tagReply, nil)).View)); got[0] != want {
+		log.Fatalf("the peer has the sum %d, not %d", got[0], want)
 	}
 }
 
-func reply(ctx context.Context, e *transfer.Endpoint, v nd.View) {
-	check(e.Send(ctx, tagReply, must(nd.ViewOf([]byte{must(v.Bytes())[*size-1]}))))
-}
-
-func sendStream(ctx context.Context, e *transfer.Endpoint) {
-	v := must(nd.New(nd.Uint8, *size))
-	last := &pattern(v)[*size-1]
-	var start time.Time
-	for _, n := range []int{*warmup, *count} {
-		start = time.Now()
-		for range n {
-			*last++
-			check(e.Send(ctx, tagData, v))
-		}
-		if n > 0 {
-			confirm(ctx, e, *last)
-		}
+// fill writes every step-th word, and returns the sum of them.
+func fill(v nd.View, step int, seed uint64) (sum uint64) {
+	words := must(nd.Data[uint64](v))
+	for i := 0; i < len(words); i += step {
+		words[i] = seed + uint64(i)
+		sum += seed + uint64(i)
 	}
-	fmt.Printf("%.0f MiB/s\n", float64(*size)*float64(*count)/time.Since(start).Seconds()/(1<<20))
+	return sum
 }
 
-func receiveStream(ctx context.Context, e *transfer.Endpoint) {
-	v := must(nd.New(nd.Uint8, *size))
-	for _, n := range []int{*warmup, *count} {
-		for range n {
-			check(e.ReceiveInto(ctx, tagData, v))
-		}
-		if n > 0 {
-			reply(ctx, e, v)
-		}
+// total returns the sum of every step-th word.
+func total(v nd.View, step int) (sum uint64) {
+	words := must(nd.Data[uint64](v))
+	for i := 0; i < len(words); i += step {
+		sum += words[i]
 	}
-}
-
-// sendHandles sets a handover, up to the peer's reply, against the cheapest
-// copy there is: one within this process, to memory that is already mapped.
-func sendHandles(ctx context.Context, e *transfer.Endpoint) {
-	segment := must(shm.New(*size))
-	defer segment.Close()
-	v, other := must(segment.Buffer().View(nd.Uint8, *size)), must(nd.New(nd.Uint8, *size))
-	last := &pattern(v)[*size-1]
-	pattern(other)
-	handover := median(*count, func() {
-		*last++
-		check(e.Send(ctx, tagData, v))
-		confirm(ctx, e, *last)
-	})
-	copying := median(5, func() { check(nd.Copy(other, v)) })
-	fmt.Printf("handover %v, copy %v: %.0f times faster\n", handover, copying, copying.Seconds()/handover.Seconds())
-}
-
-func receiveHandles(ctx context.Context, e *transfer.Endpoint) {
-	for {
-		message, err := e.Receive(ctx, tagData, nil)
-		if errors.Is(err, io.EOF) {
-			return
-		}
-		check(err)
-		reply(ctx, e, message.View)
-		check(message.Close())
-	}
-}
-
-func median(n int, run func()) time.Duration {
-	times := make([]time.Duration, n)
-	for i := range times {
-		start := time.Now()
-		run()
-		times[i] = time.Since(start)
-	}
-	slices.Sort(times)
-	return times[n/2]
+	return sum
 }
