@@ -34,7 +34,8 @@ func (r lercRaster) pixels() int { return r.rows * r.columns }
 
 func (r lercRaster) typeNumber() uint32 { return uint32(slices.Index(lercTypes, r.dtype)) }
 
-// bound returns the most that a raster without masks encodes to. At worst each band holds a header, ranges and the plain values.
+// bound returns the room to encode a raster without masks. At worst each band holds a header, ranges and
+// the plain values. In version 2 the library also writes up to 3 bytes beyond the blob.
 func (r lercRaster) bound() int { return r.bands * (128 + (r.pixels()+2)*r.depth*r.dtype.Size()) }
 
 // lercBlob is a series of bands whose headers agree, and lie within the data.
@@ -48,8 +49,11 @@ type lercBlob struct {
 // lercBand is what the header of one band states.
 type lercBand struct {
 	lercRaster
-	size, validPixels, maskSize int
-	hasNoData                   bool
+	version, size, validPixels, blockSide, maskSize int
+	maxError, lowest, highest                       float64
+	hasNoData                                       bool
+	// body holds the mask and the values.
+	body []byte
 }
 
 var errLercCut = errors.New("the LERC blob is truncated")
@@ -66,17 +70,13 @@ func parseLerc(data []byte) (lercBlob, error) {
 		if err != nil {
 			return blob, err
 		}
-		isMasked := band.validPixels < band.pixels()
-		if bands == 0 && isMasked && band.validPixels > 0 && band.maskSize == 0 {
-			return blob, errors.New("the LERC blob lacks its mask")
-		}
 		band.bands = bands
 		if bands > 0 && band.lercRaster != blob.lercRaster {
 			return blob, errors.New("the bands of the LERC blob differ in size or type")
 		}
 		blob.lercRaster = band.lercRaster
 		blob.bands++
-		blob.hasMask = blob.hasMask || isMasked
+		blob.hasMask = blob.hasMask || band.validPixels < band.pixels()
 		blob.hasNoData = blob.hasNoData || band.hasNoData
 		data = data[band.size:]
 	}
@@ -88,52 +88,48 @@ func parseLercBand(data []byte) (lercBand, error) {
 	if !ok {
 		return lercBand{}, errors.New("it is no LERC blob")
 	}
-	isCut := false
-	next := func() int {
-		if len(rest) < 4 {
-			isCut = true
-			return 0
-		}
-		n := int32(binary.LittleEndian.Uint32(rest))
-		rest = rest[4:]
-		return int(n)
+	c := lercCursor{rest: rest}
+	next := func() int { return int(int32(c.number(4))) }
+	nextFloat := func() float64 { return math.Float64frombits(uint64(c.number(8))) }
+	b := lercBand{version: next()}
+	if b.version > lercNewest {
+		return b, fmt.Errorf("%w: version 2.%d of LERC", codec.ErrUnsupported, b.version)
 	}
-	skip := func(n int) { rest = rest[min(n, len(rest)):] }
-
-	var b lercBand
-	version := next()
-	if version > lercNewest {
-		return b, fmt.Errorf("%w: version 2.%d of LERC", codec.ErrUnsupported, version)
-	}
-	if version >= 3 {
-		skip(4) // the checksum
+	if b.version >= 3 {
+		c.take(4) // the checksum
 	}
 	b.rows = next()
 	b.columns = next()
 	b.depth = 1
-	if version >= lercWithDepth {
+	if b.version >= lercWithDepth {
 		b.depth = next()
 	}
 	b.validPixels = next()
-	blockSide := next()
+	b.blockSide = next()
 	b.size = next()
 	typeNumber := next()
-	if version >= 6 {
-		skip(4) // how many bands follow
+	if b.version >= 6 {
+		c.take(4) // how many bands follow
 		b.hasNoData = next()&0xff != 0
-		skip(2 * 8) // the no-data values
 	}
-	skip(3 * 8) // the largest error, and the range
+	b.maxError = nextFloat()
+	b.lowest = nextFloat()
+	b.highest = nextFloat()
+	if b.version >= 6 {
+		c.take(2 * 8) // the no-data values
+	}
 	b.maskSize = next()
-	if isCut || b.size > len(data) {
+	if c.failed || b.size > len(data) {
 		return b, errLercCut
 	}
+	headerSize := len(data) - len(c.rest)
 	_, fits := mem.Product(8, max(b.rows, 0), max(b.columns, 0), max(b.depth, 0))
-	if !fits || min(version, b.rows, b.columns, b.depth, blockSide) < 1 || min(b.validPixels, b.maskSize, typeNumber) < 0 ||
-		blockSide > lercMaxBlock || typeNumber >= len(lercTypes) || b.validPixels > b.pixels() || b.size-b.maskSize < len(data)-len(rest) {
+	if !fits || min(b.version, b.rows, b.columns, b.depth, b.blockSide) < 1 || min(b.validPixels, b.maskSize, typeNumber) < 0 ||
+		b.blockSide > lercMaxBlock || typeNumber >= len(lercTypes) || b.validPixels > b.pixels() || b.size < headerSize {
 		return b, errors.New("the header of the LERC blob is invalid")
 	}
 	b.dtype = lercTypes[typeNumber]
+	b.body = data[headerSize:b.size]
 	return b, nil
 }
 

@@ -88,6 +88,12 @@ func (b lercBlob) decode(dst, valid, missing []byte) error {
 	if missing == nil && (b.hasMask || b.hasNoData) {
 		return fmt.Errorf("%w: the LERC blob masks some pixels, and no no-data value can stand for them", codec.ErrUnsupported)
 	}
+	if err := b.checkBodies(); err != nil {
+		return err
+	}
+	if b.bands > 1 {
+		clear(dst) // the library passes over a band that it does not find
+	}
 	if valid == nil && (b.hasMask || b.hasNoData) {
 		scratch := mem.Borrow(b.bands * b.pixels())
 		defer scratch.Release()

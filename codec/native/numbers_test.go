@@ -267,6 +267,8 @@ func FuzzNumbers(f *testing.F) {
 		{"imagecodecs_jpegls", nil, nd.Uint8, []int{20, 10, 3}, nil},
 		{"imagecodecs_jpegls", codec.Config{"level": 1}, nd.Uint8, []int{20, 30}, nil},
 		{"wavpack", codec.Config{"bps": 3}, nd.Float32, []int{120, 5}, nil},
+		{"imagecodecs_lerc", codec.Config{"version": 2}, nd.Uint8, []int{20, 30}, nil},
+		{"imagecodecs_lerc", codec.Config{"version": 5, "level": 1}, nd.Uint8, []int{20, 10, 3}, nil},
 	}
 	for i, c := range codecs {
 		chunk := randomWalk[uint8](600, 128, 1)

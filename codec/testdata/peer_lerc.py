@@ -13,6 +13,14 @@ def lerc() -> Iterator[Case]:
         yield Case("lerc", {}, walk(dtype, step=1, start=60))
         yield Case("lerc", {"version": 6}, walk(dtype, 9, 20, 3, step=1, start=60))
         yield Case("lerc", {"level": 2}, walk(dtype, step=1, start=60).round())
+        # Blocks of a few values, of one value and of zeros, whose offsets have every size.
+        steps = np.repeat(noise("u1", 40, 5, 2) % 3, 8, axis=1)
+        steps[:8], steps[8:16] = 1, 0
+        for scale in (40, 999, 10**6, 0.1):
+            if dtype[1] == "f" or 1 < scale < np.iinfo(dtype).max / 2:
+                values = (steps * np.float64(scale)).astype(dtype)
+                yield Case("lerc", {"version": 6}, values, (3,))
+                yield Case("lerc", {"planar": True}, np.moveaxis(values, 2, 0), (3,))
     for dtype in ("|u1", "<i2", "<u4"):
         yield Case("lerc", {}, noise(dtype, 17, 19, 2))
     for shape in [(1,), (50,), (1, 9, 1, 20), (3, 9, 20), (2, 9, 10, 3), (300, 2, 2)]:
