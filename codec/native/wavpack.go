@@ -24,7 +24,7 @@ type wavpackConfig struct {
 	bitrate, shapingWeight                          float32
 	bitsPerSample, bytesPerSample                   int32
 	qualifiers, flags, _, channels, floatExponent   int32
-	blockSamples, workerThreads, sampleRate, layout int32
+	blockSamples, _, sampleRate, _ int32
 	_                                               [17]byte
 	_                                               int32
 	_                                               uintptr

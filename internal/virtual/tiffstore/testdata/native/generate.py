@@ -65,8 +65,14 @@ write("jpeg2000-strips", ramp("i2", 2, 19, 9, scale=-99), 34712, rowsperstrip=8,
 write("jpeg2000-lossy-strips", ramp("u1", 43, 9, 3), 33004, rowsperstrip=4, compressionargs=lossy, **rgb)
 write("jpeg2000-whole-tiles", ramp("u1", 16, 32, 3), 33005, tile=(16, 16), **rgb)
 write("jpeg2000-planar", ramp("u1", 3, 18, 20), 34712, tile=(16, 16), **planar, **rgb)
-write("jpeg2000-12-bits", ramp("u2", 11, 9, scale=40), 34712, rowsperstrip=8, bitspersample=12,
-      compressionargs={"bitspersample": 12})
+write(
+    "jpeg2000-12-bits",
+    ramp("u2", 11, 9, scale=40),
+    34712,
+    rowsperstrip=8,
+    bitspersample=12,
+    compressionargs={"bitspersample": 12},
+)
 write("jpeg2000-24-bits", ramp("u4", 5, 9, scale=99999), 34712, bitspersample=24, compressionargs={"bitspersample": 24})
 write("jpeg2000-not-subsampled", ramp("u1", 9, 9, 3), 33003, **rgb)
 colors = ramp("u1", 32, 32, 3) + np.uint8(70)
@@ -77,8 +83,14 @@ encoded("jpeg2000-cropped", map(imagecodecs.jpeg2k_encode, tiles_of(gray)), gray
 write("jpegxl-strips", ramp("u1", 19, 9, 4), 50002, rowsperstrip=8, **rgb)
 write("jpegxl-dng", ramp("u2", 18, 20, scale=300), 52546, tile=(16, 16))
 write("jpegxl-planar", ramp("f4", 2, 16, 16, scale=0.25), 50002, tile=(16, 16), **planar)
-write("jpegxl-10-bits", ramp("u2", 11, 9, scale=10), 50002, rowsperstrip=8, bitspersample=10,
-      compressionargs={"bitspersample": 10})
+write(
+    "jpegxl-10-bits",
+    ramp("u2", 11, 9, scale=10),
+    50002,
+    rowsperstrip=8,
+    bitspersample=10,
+    compressionargs={"bitspersample": 10},
+)
 encoded("jpegxl-cropped", map(imagecodecs.jpegxl_encode, tiles_of(gray)), gray, 50002)
 gdal("jpegxl-bands", ramp("u2", 18, 20, 5, scale=300), "COMPRESS=JXL BLOCKYSIZE=8")
 
