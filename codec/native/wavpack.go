@@ -21,13 +21,13 @@ func init() {
 
 // wavpackConfig is WavpackConfig.
 type wavpackConfig struct {
-	bitrate, shapingWeight                          float32
-	bitsPerSample, bytesPerSample                   int32
-	qualifiers, flags, _, channels, floatExponent   int32
-	blockSamples, _, sampleRate, _ int32
-	_                                               [17]byte
-	_                                               int32
-	_                                               uintptr
+	bitrate, shapingWeight                        float32
+	bitsPerSample, bytesPerSample                 int32
+	qualifiers, flags, _, channels, floatExponent int32
+	blockSamples, _, sampleRate, _                int32
+	_                                             [17]byte
+	_                                             int32
+	_                                             uintptr
 }
 
 // The flags and qualifiers of a wavpackConfig.

@@ -95,8 +95,9 @@ const (
 
 // Values of [Format.Photometric].
 const (
-	RGB   = 2
-	YCbCr = 6
+	RGB       = 2
+	Separated = 5
+	YCbCr     = 6
 )
 
 // Values of [Format.SampleFormat].

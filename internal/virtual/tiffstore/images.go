@@ -52,7 +52,7 @@ func checkImage(l *tiff.Layout) error {
 	var fits bool
 	switch {
 	case l.Compression == tiff.JPEG:
-		fits = l.Bits == 8 && (l.Samples == 1 || l.Samples == 3) && (l.Planes == 1 || !l.Subsampled)
+		fits = (l.Bits == 8 || isUnsigned && l.Bits >= 2 && l.Bits <= 16) && l.Samples <= 4 && (l.Planes == 1 || !l.Subsampled)
 	case l.Compression == tiff.PNG:
 		fits = (l.Bits == 8 || l.Bits == 16) && l.Samples <= 4
 	case format == webP:
@@ -126,6 +126,9 @@ func (s series) configureJPEG(ctx context.Context, page *tiff.Page, config codec
 	const marker, markerAt = "JFIF", 6
 	if page.JPEGTables != "" {
 		config["tables"] = base64.StdEncoding.EncodeToString([]byte(page.JPEGTables))
+	}
+	if page.Samples == 4 && page.Photometric == tiff.Separated && page.ExtraSamples == 0 {
+		config["colorspace_data"] = "CMYK"
 	}
 	if page.Samples != 3 || page.Photometric != tiff.RGB {
 		return nil

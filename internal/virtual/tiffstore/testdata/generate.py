@@ -104,6 +104,11 @@ tiles = iter([noise("i2", 16, 16), None])
 write("sparse", tiles, shape=(9, 20), dtype="i2", tile=(16, 16), extratags=[(42113, "s", 0, "-9999", True)])
 geotiff("geo-code", noise("i2", 3, 4), "EPSG:32633", {"AREA_OR_POINT": "Point"}, nodata=-1)
 geotiff("geo-custom", noise("f4", 3, 4), "+proj=sinu +lon_0=10 +R=6371007.181", {})
+wave = (np.sin(np.indices((19, 9, 3)).sum(0) / 5) * 2000 + 2000).astype("u2")
+lossless = {"lossless": True, "bitspersample": 12}
+write("jpeg-12-bits", wave[..., 0], compression="jpeg", compressionargs=lossless, rowsperstrip=16)
+lossless = {"lossless": True, "bitspersample": 16}
+write("jpeg-16-bits", wave * 16, compression="jpeg", compressionargs=lossless, photometric="rgb", tile=(16, 16))
 
 expected = {}
 for path in sorted(Path().glob("*.tif")):
