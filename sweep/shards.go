@@ -28,8 +28,8 @@ const (
 //
 // A shard is kept with the mask of its cells, which was read before it. It serves a
 // cell that was done then, as long as the stored shard has the same version and the
-// same checksums; a version alone may recur. No cell goes back to missing, so the
-// mask is not read again. Whatever is unusual is left to the general path.
+// same checksums; a version alone may recur, unless its file is held open. No cell goes
+// back to missing, so the mask is not read again. Whatever is unusual is left to the general path.
 type shardCache struct {
 	// extents, strides and cells describe a shard on the swept axes.
 	extents, strides []int
@@ -48,6 +48,7 @@ type cachedShard struct {
 	key     string
 	version store.Version
 	data    []byte
+	held    *heldFile
 	// missing is in the order of the index.
 	missing []bool
 }
@@ -105,6 +106,9 @@ func (c *shardCache) fetch(ctx context.Context, t *table, cell int) (blobs [][]b
 }
 
 func (s *cachedShard) isCurrent(ctx context.Context, st store.Store) bool {
+	if ctx.Err() == nil && s.held.isCurrent() {
+		return true
+	}
 	object, err := st.Open(ctx, s.key, store.Range{Offset: -tailSize})
 	if err != nil {
 		return false
@@ -144,15 +148,23 @@ func (c *shardCache) readValues(ctx context.Context, st store.Store, shard *cach
 	if err != nil {
 		return false
 	}
-	defer object.Close()
 	shard.version = object.Version()
 	shard.data, err = objects.ReadAll(ctx, object, shardCacheBytes-c.cells)
-	indexStart := len(shard.data) - tailSize - c.cells*indexEntrySize
-	if err != nil || indexStart < 0 {
+	if err != nil || !c.isSound(shard.data) {
+		object.Close()
+		return false
+	}
+	shard.held = holdOrClose(object)
+	return true
+}
+
+func (c *shardCache) isSound(data []byte) bool {
+	indexStart := len(data) - tailSize - c.cells*indexEntrySize
+	if indexStart < 0 {
 		return false
 	}
 	// The checksum codec returns a part of its source, so it needs no buffer.
-	checked, err := c.checksum.Decode(nil, shard.data)
+	checked, err := c.checksum.Decode(nil, data)
 	if err == nil {
 		_, err = c.checksum.Decode(nil, checked[indexStart:])
 	}
@@ -163,19 +175,36 @@ func (c *shardCache) readValues(ctx context.Context, st store.Store, shard *cach
 func (c *shardCache) keep(first int, shard *cachedShard) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if old := c.byFirst[first]; old != nil {
-		c.bytes -= old.size()
-		delete(c.byFirst, first)
-	}
+	c.drop(first)
 	c.bytes += shard.size()
-	for other, old := range c.byFirst {
+	for other := range c.byFirst {
 		if c.bytes <= shardCacheBytes {
 			break
 		}
-		c.bytes -= old.size()
-		delete(c.byFirst, other)
+		c.drop(other)
 	}
 	c.byFirst[first] = shard
+}
+
+// drop needs the lock.
+func (c *shardCache) drop(first int) {
+	if shard := c.byFirst[first]; shard != nil {
+		shard.held.release()
+		c.bytes -= shard.size()
+		delete(c.byFirst, first)
+	}
+}
+
+// clear drops all shards. The cache may be nil.
+func (c *shardCache) clear() {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for first := range c.byFirst {
+		c.drop(first)
+	}
 }
 
 func (c *shardCache) decode(shard *cachedShard, place, block int) ([][]byte, bool) {

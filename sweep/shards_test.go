@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -74,5 +75,27 @@ func TestOnePackedCellIsChecked(t *testing.T) {
 		_, err := must(sweep.Open[float64](ctx, st, "", sweep.Spec{})).GetIndex(ctx, 0)
 		refused(t, err, zarr.ErrDamaged, "checksum")
 		shard[i] ^= 1
+	}
+}
+
+// The shards have one size and follow each other within a tick of the clock, so their versions may recur.
+func TestOnePackedCellFollowsAnotherWriter(t *testing.T) {
+	ctx, dir := t.Context(), t.TempDir()
+	writer := must(sweep.OpenOrCreate[int](ctx, store.Local(dir, store.NoSync()), "", sweep.Spec{Shape: []int{2}, Packed: true}))
+	reader := must(sweep.Open[int](ctx, store.Local(dir), "", sweep.Spec{}))
+	for value := range 90 {
+		check(writer.DumpIndex(ctx, 0, value))
+		check(writer.Flush(ctx))
+		if value%2 == 0 {
+			equal(t, must(reader.GetIndex(ctx, 0)), []int{value})
+			equal(t, must(reader.GetIndex(ctx, 0)), []int{value})
+		}
+	}
+	check(reader.Close())
+	descriptors, _ := filepath.Glob("/proc/self/fd/*") // there are none but on Linux
+	for _, descriptor := range descriptors {
+		if target, _ := os.Readlink(descriptor); strings.HasPrefix(target, dir) {
+			t.Errorf("%s is still open", target)
+		}
 	}
 }

@@ -77,6 +77,7 @@ func (a *Array[T]) Close() error {
 		store = a.Persist
 	}
 	err := store(context.Background())
+	a.shards.clear()
 	if a.owned != nil {
 		err = errors.Join(err, a.owned.Close())
 		a.owned = nil
