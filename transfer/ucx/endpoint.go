@@ -31,6 +31,8 @@ type Endpoint struct {
 	inbox
 
 	requests []*ucp.Request // that are not done
+	// connected is done once UCX has chosen its transports. A large send before that aborts UCX 1.13.
+	connected *ucp.Request
 
 	sent     uint64                  // views so far
 	sending  map[uint64]*ucp.Request // by their numbers, the views whose Send has not returned
@@ -48,6 +50,12 @@ func newEndpoint(c ucp.Context, o options) (*Endpoint, error) {
 		return nil, err
 	}
 	return e, nil
+}
+
+// start runs an endpoint whose worker has begun to connect.
+func (e *Endpoint) start() {
+	e.connected = e.track(e.worker.Flush())
+	go e.serve()
 }
 
 // track has a request checked until it is done.

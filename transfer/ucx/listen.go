@@ -76,7 +76,7 @@ func (l *Listener) admit() bool {
 		e.destroy()
 		return true // the peer has gone, or cannot be reached: its own Dial says so
 	} else {
-		go e.serve()
+		e.start()
 	}
 	l.ready = append(l.ready, accepted{e, err})
 	return true

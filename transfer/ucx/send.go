@@ -77,6 +77,9 @@ func spinFor(length int) time.Duration {
 func (e *Endpoint) sendBytes(ctx context.Context, h *wire.Header, b []byte) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if err := e.await(ctx, 0, e.connected.Done); err != nil {
+		return err
+	}
 	if e.stopped {
 		return e.sendError()
 	}

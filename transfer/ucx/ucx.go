@@ -150,12 +150,11 @@ func dial(ctx context.Context, address string, opts []Option) (*Endpoint, error)
 		e.destroy()
 		return nil, err
 	}
-	connected := e.track(e.worker.Flush())
-	go e.serve()
-	err = e.await(ctx, 0, connected.Done)
+	e.start()
+	err = e.await(ctx, 0, e.connected.Done)
 	if err == nil && e.received == 0 && !e.peerEnded {
 		// A peer that has spoken was reached, even if it has gone again.
-		err = connected.Err
+		err = e.connected.Err
 	}
 	if err != nil {
 		e.end(net.ErrClosed, 0)

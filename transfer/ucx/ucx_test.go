@@ -213,3 +213,17 @@ func TestManyCallsAtOnce(t *testing.T) {
 		calls.Wait()
 	})
 }
+
+// Accept returns while UCX is still choosing its transports.
+func TestALargeSendRightAfterAccept(t *testing.T) {
+	ucptest.Need(t)
+	l, v := listen(t), zeros(large)
+	for range 5 {
+		sent := background(func() error {
+			e := must(l.Accept(t.Context()))
+			return errors.Join(e.Send(t.Context(), 0, v), e.Close())
+		})
+		e := must(ucx.Dial(t.Context(), l.Addr().String()))
+		wantError(t, errors.Join(e.ReceiveInto(t.Context(), 0, zeros(large)), e.Close(), <-sent), nil)
+	}
+}
