@@ -194,6 +194,9 @@ func (r Removal) dooms(rel string) bool {
 	if name := path.Base(rel); name == AppendRecordName || name == StreamClaimName || strings.Contains("/"+rel, "/"+WorkFolder+"/") {
 		return rel != CopyRecordName
 	}
+	if path.Base(path.Dir(rel)) == FailuresFolder {
+		return true
+	}
 	// A claim below the owner's folder is that of a job that is dead, or about to be refused.
 	if strings.Contains(rel, "/"+lease.Folder+"/") {
 		return true

@@ -37,6 +37,9 @@ func WalkWithFiles(ctx context.Context, st store.Store, dir string, format int) 
 	return members, w.files, err
 }
 
+// FailuresFolder holds the logs of a sweep's failed cells, which are removed with its values.
+const FailuresFolder = ".gozarr-failures"
+
 // IsJobFile reports whether a key is, or lies in, something that a job keeps for itself.
 // The key is relative to the node that is worked on.
 func IsJobFile(key string) bool {
