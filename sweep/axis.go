@@ -134,7 +134,7 @@ func axesDifference(stored, want []Axis) string {
 				return fmt.Sprintf("its axis %q has %d values, not %d: %#v is left out", axis.Name, old.Len(), now.Len(), old.Index(n))
 			case old.Type() != now.Type():
 				return fmt.Sprintf("its axis %q has values of type %v, not %v", axis.Name, old.Type().Elem(), now.Type().Elem())
-			case !old.Index(n).Equal(now.Index(n)):
+			case keyOf(old.Index(n).Interface()) != keyOf(now.Index(n).Interface()):
 				return fmt.Sprintf("its axis %q has %#v at position %d, not %#v", axis.Name, old.Index(n), n, now.Index(n))
 			}
 		}

@@ -120,11 +120,9 @@ func createMask(ctx context.Context, st store.Store, path string, s Spec, format
 	}
 	if s.isTyped() {
 		spec.Dims, _ = split(s.ShapeMask, fullNames(s))
-		for _, axis := range slices.Concat(s.Axes, s.InternalAxes) {
-			if err := writeCoordinates(ctx, st, path, axis); err != nil {
-				return nil, err
-			}
-		}
+	}
+	if err := writeAllCoordinates(ctx, st, path, s); err != nil {
+		return nil, err
 	}
 	return createOrOpen(ctx, st, keypath.Join(path, maskName), spec)
 }
@@ -139,6 +137,19 @@ func fullNames(s Spec) []string {
 	return names
 }
 
+func writeAllCoordinates(ctx context.Context, st store.Store, path string, s Spec) error {
+	if !s.isTyped() {
+		return nil
+	}
+	for _, axis := range slices.Concat(s.Axes, s.InternalAxes) {
+		if err := writeCoordinates(ctx, st, path, axis); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeCoordinates spares those that another process has added.
 func writeCoordinates(ctx context.Context, st store.Store, path string, axis Axis) error {
 	var view nd.View
 	var err error
@@ -158,8 +169,11 @@ func writeCoordinates(ctx context.Context, st store.Store, path string, axis Axi
 		return err
 	}
 	a, err := createOrOpen(ctx, st, keypath.Join(path, axis.Name), zarr.Spec{Shape: view.Shape(), DType: view.DType(), Dims: []string{axis.Name}})
+	if err == nil {
+		err = growTo(ctx, a, view.Shape())
+	}
 	if err != nil {
 		return err
 	}
-	return a.Write(ctx, nd.Select(), view)
+	return a.Write(ctx, nd.Select(nd.Span(0, axis.len())), view)
 }

@@ -86,7 +86,14 @@ func findFileArray(ctx context.Context, st store.Store, dir string, want Spec, h
 		return nil, err
 	}
 	s.Codec = recordedCodec(codecRecord(Pickle()), want.Codec)
-	if difference := s.differenceFrom(want); difference != "" {
+	fixed, cause := want, filesCannotGrow
+	fixed.Grow = false
+	if o != nil {
+		cause = runsCannotGrow
+	}
+	if difference := s.differenceFrom(fixed); difference != "" && want.Grow {
+		return nil, fmt.Errorf("%w: %s; %s", ErrMismatch, difference, cause)
+	} else if difference != "" {
 		return nil, fmt.Errorf("%w: %s", ErrMismatch, difference)
 	}
 	if err := s.checkSize(ErrFormat); err != nil {

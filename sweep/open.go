@@ -51,7 +51,7 @@ func Open[T any](ctx context.Context, st store.Store, path string, want Spec) (*
 	if err != nil {
 		return nil, err
 	}
-	return arrayOf[T](values, mask, want)
+	return arrayOf[T](ctx, values, mask, want)
 }
 
 // openFileArray returns nil if the sweep at path is no file_array. values is the Zarr array there, or nil.
@@ -66,8 +66,8 @@ func openFileArray[T any](ctx context.Context, st store.Store, path string, valu
 	return arrayOver[T](t)
 }
 
-// OpenOrCreate is [Open], but makes the sweep if there is none. Any number of
-// processes may call it at once, and it completes what a killed one began.
+// OpenOrCreate is [Open], but makes the sweep if there is none, and with [Spec.Grow] adds
+// values to its axes. Any number of processes may call it at once, and it completes what a killed one began.
 func OpenOrCreate[T any](ctx context.Context, st store.Store, path string, spec Spec) (*Array[T], error) {
 	return openOrCreate[T](ctx, st, path, spec, Files)
 }
@@ -112,17 +112,23 @@ func openOrCreate[T any](ctx context.Context, st store.Store, path string, spec 
 	if err == nil {
 		err = checkAdoptable(ctx, st, values, mask != nil, spec)
 	}
+	if err == nil && spec.Grow {
+		err = extendAxes(ctx, path, values, spec)
+	}
 	if err == nil && mask == nil {
 		var stored Spec
-		stored, err = describe(values, spec.Shape, spec, ErrMismatch)
+		stored, err = describeValues(values, spec)
 		if err == nil {
 			mask, err = createMask(ctx, st, path, stored, values.Format())
 		}
 	}
+	if err == nil && isGrowing(values, mask.Shape()) {
+		err = finishGrowing(ctx, path, values, mask, spec)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return arrayOf[T](values, mask, spec)
+	return arrayOf[T](ctx, values, mask, spec)
 }
 
 // checkAdoptable keeps a sweep from overwriting an array that only has the right
@@ -149,9 +155,12 @@ func checkAdoptable(ctx context.Context, st store.Store, values *zarr.Array, has
 	return nil
 }
 
-func arrayOf[T any](values, mask *zarr.Array, want Spec) (*Array[T], error) {
+func arrayOf[T any](ctx context.Context, values, mask *zarr.Array, want Spec) (*Array[T], error) {
 	if mask.DType() != nd.Bool || mask.Fill().Value() != true {
 		return nil, fmt.Errorf("%w: the mask holds %v with the fill %v, not bool with true", ErrFormat, mask.DType(), mask.Fill())
+	}
+	if err := followMask(ctx, values, mask); err != nil {
+		return nil, err
 	}
 	spec, err := describe(values, mask.Shape(), want, ErrFormat)
 	if err != nil {
@@ -171,6 +180,9 @@ func arrayOf[T any](values, mask *zarr.Array, want Spec) (*Array[T], error) {
 		if err != nil {
 			return nil, err
 		}
+	}
+	if t, err = t.matching(want); err != nil {
+		return nil, err
 	}
 	return arrayOver[T](t)
 }
@@ -219,6 +231,9 @@ func describe(values *zarr.Array, swept []int, want Spec, misfit error) (s Spec,
 	s.Shape, s.InternalShape = split(s.ShapeMask, full)
 	if _, err := s.normalized(); err != nil {
 		return Spec{}, fmt.Errorf("%w: %s", ErrFormat, strings.TrimPrefix(err.Error(), ErrSpec.Error()+": "))
+	}
+	if !slices.Equal(s.Shape, swept) && isGrowing(values, swept) {
+		s = s.before(swept)
 	}
 	if difference := s.differenceFrom(want); difference != "" {
 		return Spec{}, fmt.Errorf("%w: %s", ErrMismatch, difference)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -31,10 +30,12 @@ func (r Report) String() string {
 	return fmt.Sprintf("%d/%d cells done, %d failed", r.Skipped+r.Computed, r.Total, len(r.Failed))
 }
 
-// Failure is a cell whose function failed or panicked, or whose result could not be encoded.
+// Failure is a cell whose function failed, panicked or timed out, or whose result could not be encoded.
 type Failure struct {
 	Cell
-	Err error
+	// Err is that of the last of Attempts. A [CellError] that has been stored is here without its log.
+	Err      error
+	Attempts int
 }
 
 // Option changes how [Run] and [RunBlocks] work.
@@ -43,6 +44,9 @@ type Option func(*runOptions)
 type runOptions struct {
 	workers, part, parts int
 	progress             func(Report)
+	timeout              time.Duration
+	retries              int
+	keepFailures         bool
 }
 
 // Workers sets how many cells are computed at once. The default, or a number below
@@ -50,7 +54,8 @@ type runOptions struct {
 func Workers(n int) Option { return func(o *runOptions) { o.workers = max(n, 0) } }
 
 // Part takes only share k of n, counting from 0. The shares are fixed and
-// disjoint, so that n processes with the same sweep cover it.
+// disjoint, so that n processes with the same sweep cover it. If that has grown,
+// each gets a share of the new cells too.
 func Part(k, n int) Option { return func(o *runOptions) { o.part, o.parts = k, n } }
 
 // Progress has show called at the start, about ten times a second while cells
@@ -111,6 +116,8 @@ type runner[T any] struct {
 	compute func(context.Context, Cell) ([]T, error)
 	pending []int
 	next    atomic.Int64
+	// recorded has the part's cells that had a record of a failure at the start.
+	recorded []int
 	// caller is the context of the run, and stop ends the one derived from it for compute.
 	caller context.Context
 	stop   context.CancelFunc
@@ -120,24 +127,23 @@ type runner[T any] struct {
 	storeErr error
 }
 
-// plan finds the missing cells of the part. Parts take turns, which evens out
-// their cost, unless the sweep is packed: stretches then keep them out of each other's files.
+// plan finds the missing cells of the part.
 func (r *runner[T]) plan(ctx context.Context) error {
 	missing, err := r.array.missing(ctx)
 	if err != nil {
 		return err
 	}
-	stretch := ceilDiv(max(len(missing), 1), r.parts)
-	for cell, isMissing := range missing {
-		owner := cell % r.parts
-		if r.array.spec.Packed {
-			owner = cell / stretch
+	recorded, err := r.array.failureLog().list(ctx)
+	if err != nil {
+		return err
+	}
+	for cell := range r.array.lasting().share(r.part, r.parts) {
+		r.report.Total++
+		if missing[cell] {
+			r.pending = append(r.pending, cell)
 		}
-		if owner == r.part {
-			r.report.Total++
-			if isMissing {
-				r.pending = append(r.pending, cell)
-			}
+		if containsSorted(recorded, cell) {
+			r.recorded = append(r.recorded, cell)
 		}
 	}
 	r.report.Skipped = r.report.Total - len(r.pending)
@@ -167,7 +173,9 @@ func (r *runner[T]) run(ctx context.Context) {
 	for flushed, persisted := time.Now(), time.Now(); ; {
 		select {
 		case <-finished:
-			r.check(r.array.persistMissing(storing))
+			if r.check(r.array.persistMissing(storing)) && len(r.recorded) > 0 {
+				r.check(r.forgetFailures(storing))
+			}
 			r.show(-1)
 			return
 		case <-ticker.C:
@@ -213,39 +221,23 @@ func (r *runner[T]) work(ctx, storing context.Context) {
 		if i >= len(r.pending) {
 			return
 		}
-		blobs, err := r.call(ctx, r.pending[i])
-		if err == nil && !r.check(r.array.put(storing, r.pending[i:i+1], blobs)) {
-			return
-		}
-		r.mu.Lock()
-		if err == nil {
+		blobs, attempts, err := r.try(ctx, r.pending[i])
+		switch {
+		case err == nil && r.check(r.array.put(storing, r.pending[i:i+1], blobs)):
+			r.mu.Lock()
 			r.report.Computed++
-		} else if ctx.Err() == nil { // or else the cell was only interrupted
-			r.report.Failed = append(r.report.Failed, Failure{r.array.cell(r.pending[i]), err})
+			r.mu.Unlock()
+		case err != nil && ctx.Err() == nil: // or else the cell was only interrupted
+			r.fail(storing, Failure{r.array.cell(r.pending[i]), err, attempts})
 		}
-		r.mu.Unlock()
 	}
 }
 
-func (r *runner[T]) call(ctx context.Context, cell int) (_ [][]byte, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
-	values, err := r.compute(ctx, r.array.cell(cell))
-	if err := cmp.Or(r.interruption(ctx), err); err != nil {
-		return nil, err
+func (r *runner[T]) fail(ctx context.Context, failure Failure) {
+	if r.keepFailures && r.check(r.array.failureLog().write(ctx, failure)) {
+		failure.Err = withoutLog(failure.Err)
 	}
-	return r.array.encode(values)
-}
-
-// interruption returns the error of ctx. A function that watches the caller's
-// context, or the clock, may see the end first, so it waits for ctx to follow those.
-func (r *runner[T]) interruption(ctx context.Context) error {
-	deadline, hasDeadline := ctx.Deadline()
-	if r.caller.Err() != nil || hasDeadline && !time.Now().Before(deadline) {
-		<-ctx.Done()
-	}
-	return ctx.Err()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.report.Failed = append(r.report.Failed, failure)
 }

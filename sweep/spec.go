@@ -15,6 +15,16 @@ type Spec struct {
 	// Axes, if given, names the swept axes and their values. They are recorded,
 	// and a sweep with other axes is refused.
 	Axes []Axis
+	// Grow matches Axes with the stored ones by value, and lets [OpenOrCreate] add
+	// values. An axis may list its values in any order. It may add some or leave
+	// some out, but not both. The [Array] has exactly the given axes, so a
+	// [Cell.Index] always indexes the caller's own slices.
+	//
+	// New values are stored after the old ones, which is the order that other
+	// readers see. An axis of numbers becomes one of floats or strings if they
+	// need that, unless there is a DType. A packed sweep keeps the size of its files.
+	// Internal axes, a [FileArray] and the outputs of a pipefunc run cannot grow.
+	Grow bool
 
 	// InternalShape and InternalAxes are the same for the block in each cell.
 	InternalShape []int
@@ -104,18 +114,30 @@ func (s Spec) checkSize(kind error) error {
 func isNumeric(t nd.DType) bool { return t.Kind() >= nd.KindBool && t.Kind() <= nd.KindComplex }
 
 // differenceFrom says how a stored sweep differs from what is set in want, or returns "".
+// It leaves out the axes that are to be matched by value.
 func (s Spec) differenceFrom(want Spec) string {
+	if s.matches(want) {
+		want.Axes, want.Shape = nil, nil
+	}
+	ofInternal := func(difference string) string {
+		if want.Grow {
+			return difference + "; internal axes cannot grow, since the cells that are done would lack values"
+		}
+		return difference
+	}
 	if difference := axesDifference(s.Axes, want.Axes); difference != "" {
 		return difference
 	}
 	if difference := axesDifference(s.InternalAxes, want.InternalAxes); difference != "" {
-		return difference
+		return ofInternal(difference)
 	}
 	switch {
+	case want.Shape != nil && !slices.Equal(s.Shape, want.Shape) && want.Grow:
+		return fmt.Sprintf("it has shape %v, not %v, and can grow only by the values of recorded axes", s.Shape, want.Shape)
 	case want.Shape != nil && !slices.Equal(s.Shape, want.Shape):
 		return fmt.Sprintf("it has shape %v, not %v", s.Shape, want.Shape)
 	case want.InternalShape != nil && !slices.Equal(s.InternalShape, want.InternalShape):
-		return fmt.Sprintf("it has internal shape %v, not %v", s.InternalShape, want.InternalShape)
+		return ofInternal(fmt.Sprintf("it has internal shape %v, not %v", s.InternalShape, want.InternalShape))
 	case want.ShapeMask != nil && !slices.Equal(s.ShapeMask, want.ShapeMask):
 		return fmt.Sprintf("it has shape mask %v, not %v", s.ShapeMask, want.ShapeMask)
 	case (want.isTyped() || want.Codec != nil) && s.encoding() != want.encoding():

@@ -23,6 +23,8 @@ type table struct {
 
 	// files takes the place of both arrays, which are then nil, in a file_array.
 	files *cellFiles
+	// order, unless nil, hands all cells on to another table.
+	order *reordering
 	// pickled moves the values in the Zarr v2 of older pipefunc.
 	pickled *pickledChunks
 	// shards, unless nil, serves reads of one cell.
@@ -49,6 +51,9 @@ func (t *table) fullNames() []string {
 func (t *table) write(ctx context.Context, cells []int, blobs [][]byte) error {
 	if len(cells) == 0 {
 		return nil
+	}
+	if t.order != nil {
+		return t.order.write(ctx, cells, blobs)
 	}
 	if t.files != nil {
 		return t.files.write(ctx, cells, blobs)
@@ -109,6 +114,9 @@ func (t *table) transfer(ctx context.Context, g *grid, move func(context.Context
 
 // read returns the values of cells that are known to be done.
 func (t *table) read(ctx context.Context, cells []int) ([][]byte, error) {
+	if t.order != nil {
+		return t.order.read(ctx, cells)
+	}
 	if t.files != nil {
 		return t.files.read(ctx, cells)
 	}
@@ -156,6 +164,9 @@ func (t *table) readValues(ctx context.Context, cells []int, flat nd.View) error
 
 // done returns those of cells that are done.
 func (t *table) done(ctx context.Context, cells []int) ([]int, error) {
+	if t.order != nil {
+		return t.order.done(ctx, cells)
+	}
 	if t.files != nil {
 		return t.files.done(ctx, cells)
 	}
@@ -181,6 +192,9 @@ func (t *table) done(ctx context.Context, cells []int) ([]int, error) {
 
 // fetch reads the mask and only then the values, of those cells that are done.
 func (t *table) fetch(ctx context.Context, cells []int) (done []int, blobs [][]byte, err error) {
+	if t.order != nil {
+		return t.order.fetch(ctx, cells)
+	}
 	if t.files != nil {
 		return t.files.fetch(ctx, cells)
 	}
@@ -201,6 +215,9 @@ func (t *table) fetch(ctx context.Context, cells []int) (done []int, blobs [][]b
 
 // missing returns the whole mask.
 func (t *table) missing(ctx context.Context) ([]bool, error) {
+	if t.order != nil {
+		return t.order.missing(ctx)
+	}
 	if t.files != nil {
 		return t.files.missing(ctx, t.size)
 	}

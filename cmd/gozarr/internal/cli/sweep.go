@@ -60,20 +60,30 @@ func (s *sweepReader) each(cmd *cobra.Command, folder string, write func(sweepvi
 
 func newSweepStatus() *cobra.Command {
 	var reader sweepReader
-	var asJSON bool
+	var asJSON, withLogs bool
 	cmd := &cobra.Command{
 		Use:   "status FOLDER",
 		Short: "Count the cells that are done and missing",
 		Long: `Count the cells that are done and missing, in a sweep or in each output of a
 pipefunc run folder. One or two axes are drawn, with # for done and . for missing.
-A cell in which pipefunc stored an error counts as failed, and is drawn as x.`,
+A cell in which pipefunc stored an error counts as failed, and is drawn as x.
+
+A cell that failed in "sweep run" is missing, and is listed with the cause. In JSON,
+"failures" has for each its "index", its "cell" by name, a "message", the "attempts"
+and their "time", "log_bytes", and a "reason": exit with an "exit_status", signal with
+a "signal", timeout, output, error, or from Go panic. With --logs it also has the "log",
+without its first "log_cut" bytes.`,
 		Example: `  gozarr sweep status out.zarr
+  gozarr sweep status out.zarr --logs
   gozarr sweep status my_run --json`,
 		Args: needArgs("FOLDER"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			columns, _ := terminalSize(cmd.OutOrStdout())
 			return reader.each(cmd, args[0], func(r sweepview.Result, out io.Writer) error {
 				status, err := r.Status(cmd.Context())
+				if err == nil && (asJSON || !withLogs) {
+					err = status.AddFailures(cmd.Context(), withLogs)
+				}
 				if err != nil {
 					return err
 				}
@@ -85,11 +95,15 @@ A cell in which pipefunc stored an error counts as failed, and is drawn as x.`,
 					return err
 				}
 				_, err = io.WriteString(out, status.Text(cmp.Or(columns, 120)))
+				if err == nil && withLogs {
+					err = r.WriteLogs(cmd.Context(), out)
+				}
 				return err
 			})
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a line of JSON for each sweep")
+	cmd.Flags().BoolVar(&withLogs, "logs", false, "print the log of each cell that has failed")
 	reader.add(cmd)
 	return cmd
 }

@@ -33,7 +33,7 @@ func (r *sweepRunner) continueOutput(cmd *cobra.Command, out string, given []swe
 		}
 		axes, err := output.Axes(ctx, given, args)
 		if errors.Is(err, sweep.ErrMismatch) {
-			return advise(err, "Leave out --axis: the values are those of the run's inputs.")
+			return advise(err, "Leave out --axis: the values are those of the run's inputs. Those cannot grow, since pipefunc refuses changed inputs.")
 		} else if err != nil {
 			return err
 		}

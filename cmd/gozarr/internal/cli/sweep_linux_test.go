@@ -137,3 +137,15 @@ func TestSweepsProgramsShareItsJob(t *testing.T) {
 	job := startSweep(t, `cut -d ' ' -f 5 /proc/$$/stat`)
 	job.expect(exitDone, fmt.Sprint(job.Process.Pid))
 }
+
+func TestSweepTimeoutEndsOnlyItsOwnCell(t *testing.T) {
+	testenv.Program(t, "setsid")
+	// The first attempt fails, and its daemon stays. The second hangs.
+	// The third succeeds if the second's daemon has ended and the first's has not.
+	job := startSweep(t, `daemon() { trap '' INT TERM; (env -i setsid sleep 100 >/dev/null 2>&1 & echo $! >$1/pid); }
+		lives() { grep -qs '^State:.[RSD]' /proc/$(cat $1/pid)/status; }
+		if mkdir first; then daemon first; exit 1; fi
+		if mkdir second; then daemon second; echo 23; exec sleep 100; fi
+		test -s second/pid && ! lives second && lives first && echo $0`, "--timeout=2s", "--retries=2")
+	job.expect(exitDone, "7")
+}

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/cmd/gozarr/internal/sweepexec"
+	"github.com/gozarr/zarr/cmd/gozarr/internal/sweepview"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
 	"github.com/gozarr/zarr/sweep"
@@ -24,6 +27,8 @@ type sweepRunner struct {
 	axes    []string
 	workers int
 	packed  bool
+	timeout time.Duration
+	retries int
 
 	programChanged bool
 }
@@ -40,6 +45,14 @@ A cell whose program fails or is interrupted stays missing. What the programs le
 running is ended with the sweep. To resume, give the same command again.
 Another command, or a changed script, is refused once the sweep has results.
 
+Why a cell has failed is stored, with the last 64 KiB of its standard error, until
+it succeeds: see "gozarr sweep status". At --timeout a program and its descendants
+get SIGTERM, and SIGKILL a second later, and its output is dropped.
+
+To add values to an axis, give them anywhere among all the old ones. Only the new
+cells run, and they are stored and listed after the old. To run a part of the grid,
+give fewer values. One axis cannot both gain values and leave some out.
+
 VALUES are separated by commas. START:STOP[:STEP] is a range without its STOP.
 Texts that have commas or look like a range go in a JSON list: '["a,b","12:30"]'.
 
@@ -51,6 +64,7 @@ mapped output, or if its storage is a dict. Cells that pipefunc has done are kep
 even those that failed or cannot be read here; files that it left cut short are not.`,
 		Example: `  gozarr sweep run out.zarr --axis lr=0.1,0.01 --axis seed=0:10 -- ./simulate --lr {lr} --seed {seed}
   gozarr sweep run out.zarr --axis x=0:1:0.001 --packed --slurm 8 -- python solve.py {x}
+  gozarr sweep run out.zarr --axis n=1:100 --timeout 10m --retries 2 -- ./solve {n}
   gozarr sweep run my_run/outputs/fit -- ./fit {rate} {seed}`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.ArgsLenAtDash() != 1 || len(args) < 2 {
@@ -64,11 +78,31 @@ even those that failed or cannot be read here; files that it left cut short are 
 	addFlag(cmd, &r.workers, "workers", "N", "run N programs at once (default: one for each processor)", parseCount)
 	cmd.Flags().BoolVar(&r.packed, "packed", false, "keep thousands of cells in each file of a new sweep")
 	cmd.Flags().BoolVar(&r.programChanged, "program-changed", false, "keep the cells that another command computed, and do the rest with this one")
+	addFlag(cmd, &r.timeout, "timeout", "DURATION", "end a cell's program after this time, such as 90s or 2h", parseTimeout)
+	addFlag(cmd, &r.retries, "retries", "N", "try a cell that fails up to N more times", parseRetries)
+	offer(cmd, "timeout")
+	offer(cmd, "retries")
 	offer(cmd, "axis")
 	offer(cmd, "workers")
 	r.jobs.add(cmd)
 	r.stores.addWriting(cmd)
 	return cmd
+}
+
+func parseTimeout(text string) (time.Duration, error) {
+	d, err := time.ParseDuration(text)
+	if err != nil || d <= 0 {
+		return 0, errors.New("give a time above zero with its unit, such as 90s, 10m or 1h30m")
+	}
+	return d, nil
+}
+
+func parseRetries(text string) (int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 0 {
+		return 0, errors.New("give a number from zero up")
+	}
+	return n, nil
 }
 
 func (r *sweepRunner) parseAxes() ([]sweepexec.Axis, error) {
@@ -129,16 +163,12 @@ func (r *sweepRunner) run(cmd *cobra.Command, out string, args []string) error {
 		if err := sweepexec.CheckFolder(cmd.Context(), at.Store, at.Path); err != nil {
 			return fmt.Errorf("%s: %w", at, err)
 		}
-		results, err := sweep.OpenOrCreate[any](cmd.Context(), at.Store, at.Path, sweep.Spec{Axes: program.Axes(), Packed: r.packed})
-		switch {
-		case errors.Is(err, sweep.ErrSpec):
-			return &usageError{err}
-		case errors.Is(err, sweep.ErrMismatch):
-			return advise(fmt.Errorf("%s: %w", at, err), "Resume with the same axes, or give another folder.")
-		case err != nil:
+		place := sweepPlace{at.Store, at.Path, at.String()}
+		results, err := r.open(cmd, place, program)
+		if err != nil {
 			return err
 		}
-		return r.complete(cmd, sweepPlace{at.Store, at.Path, at.String()}, results, program)
+		return r.complete(cmd, place, results, program)
 	})
 }
 
@@ -151,6 +181,7 @@ type sweepPlace struct {
 // complete computes the missing cells, or has Slurm do that.
 func (r *sweepRunner) complete(cmd *cobra.Command, at sweepPlace, results *sweep.Array[any], program *sweepexec.Program) error {
 	program.Block = results.Spec().InternalShape
+	program.Timeout = r.timeout
 	identity, err := r.identify(cmd.Context(), at, program)
 	switch {
 	case err != nil:
@@ -160,9 +191,16 @@ func (r *sweepRunner) complete(cmd *cobra.Command, at sweepPlace, results *sweep
 		err = r.compute(cmd, results, program, identity)
 	}
 	if errors.Is(err, sweepexec.ErrOtherProgram) {
-		return advise(fmt.Errorf("%s: %w", at.name, err), "Give another folder, or add --program-changed if the cells that are done still hold.")
+		return adviseOnProgram(at, err)
 	}
 	return advise(err, "What is done is kept: give the same command again to do the rest.")
+}
+
+func adviseOnProgram(at sweepPlace, err error) error {
+	if !errors.Is(err, sweepexec.ErrOtherProgram) {
+		return err
+	}
+	return advise(fmt.Errorf("%s: %w", at.name, err), "Give another folder, or add --program-changed if the cells that are done still hold.")
 }
 
 // identify makes sure that the sweep has no results of another program.
@@ -193,7 +231,17 @@ func (r *sweepRunner) submit(cmd *cobra.Command) error {
 func (r *sweepRunner) compute(cmd *cobra.Command, results *sweep.Array[any], program *sweepexec.Program, identity *sweepexec.Identity) error {
 	bar := startProgress(cmd, "cells", inItems)
 	ctx, finish := program.Supervise(cmd.Context())
-	report, err := sweep.RunBlocks(ctx, results, identity.Compute,
+	// A program that is refused has no failures to store.
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	compute := func(ctx context.Context, c sweep.Cell) ([]any, error) {
+		values, err := identity.Compute(ctx, c)
+		if errors.Is(err, sweepexec.ErrOtherProgram) {
+			stop()
+		}
+		return values, err
+	}
+	report, err := sweep.RunBlocks(ctx, results, compute, sweep.Retries(r.retries), sweep.KeepFailures(),
 		sweep.Workers(r.workers), sweep.Part(r.jobs.part.k, max(r.jobs.part.n, 1)),
 		sweep.Progress(func(p sweep.Report) { bar.set(int64(p.Computed+len(p.Failed)), int64(p.Total-p.Skipped)) }))
 	bar.stop()
@@ -211,10 +259,10 @@ func (r *sweepRunner) compute(cmd *cobra.Command, results *sweep.Array[any], pro
 			notef(cmd, "and %d more", len(report.Failed)-i)
 			break
 		}
-		notef(cmd, "%s: %v", program.Label(failure.Cell), failure.Err)
+		notef(cmd, "%s: %v%s", program.Label(failure.Cell), failure.Err, sweepview.AttemptsText(failure.Attempts))
 	}
 	if errors.Is(err, sweep.ErrFailed) {
-		return errors.New(report.String())
+		return fmt.Errorf(`%v; "gozarr sweep status --logs" shows the logs`, report)
 	}
 	if isTerminal(cmd.ErrOrStderr()) {
 		notef(cmd, "%v", report)

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
-	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/gozarr/zarr/cmd/gozarr/internal/runfolder"
+	"github.com/gozarr/zarr/internal/format/numeral"
 	"github.com/gozarr/zarr/sweep"
 )
 
@@ -45,8 +45,6 @@ var (
 		return regexp.MustCompile(`^` + decimal + `:` + decimal + `(?::` + decimal + `)?$`)
 	})
 	nearRangePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + anyNumber + `(?::` + anyNumber + `)+$`) })
-	// A trailing zero may mean something, as in the version 3.10, so that stays text.
-	floatPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?(0|[1-9]\d*)(\.0|\.\d*[1-9])?([eE][-+]?\d+)?$`) })
 )
 
 // ParseAxis reads NAME=VALUES. The values are separated by commas, and
@@ -118,10 +116,10 @@ func typed(texts []string) any {
 	var ints []int64
 	var floats []float64
 	for _, text := range texts {
-		if n, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(n, 10) == text {
+		if n, ok := numeral.Int(text); ok {
 			ints = append(ints, n)
 		}
-		if x, err := strconv.ParseFloat(text, 64); err == nil && floatPattern().MatchString(text) && keepsDigits(x, text) {
+		if x, ok := numeral.Float(text); ok {
 			floats = append(floats, x)
 		}
 	}
@@ -132,13 +130,4 @@ func typed(texts []string) any {
 		return floats
 	}
 	return texts
-}
-
-// keepsDigits reports whether x has every significant digit of the text that it was read from.
-func keepsDigits(x float64, text string) bool {
-	digits := func(number string) string {
-		mantissa, _, _ := strings.Cut(strings.ToLower(number), "e")
-		return strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0")
-	}
-	return digits(strconv.FormatFloat(x, 'e', -1, 64)) == digits(text)
 }

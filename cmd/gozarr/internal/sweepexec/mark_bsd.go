@@ -20,6 +20,13 @@ func isMark(text string) bool { return strings.HasPrefix(text, markPrefix) }
 
 func setMark(mark string) error { return os.Setenv(mark, "1") }
 
+// startMarked starts cmd with the nth variant of the mark as well, and returns that.
+func startMarked(cmd *exec.Cmd, mark string, n uint32) (string, error) {
+	variant := mark + "_" + strconv.FormatUint(uint64(n), 10)
+	cmd.Env = append(os.Environ(), variant+"=1")
+	return variant, cmd.Start()
+}
+
 // marked returns the live processes that have the mark.
 func marked(mark string) (pids []int) {
 	ps := exec.Command("/bin/ps", "axeww", "-o", "pid=", "-o", "command=")

@@ -7,6 +7,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/gozarr/zarr/sweep"
 )
 
 // output is a pipe from a program, and the last bytes that have come through it.
@@ -20,7 +22,7 @@ type output struct {
 	total, limit int
 }
 
-// newOutput keeps all of up to limit bytes, and else their end. The caller closes the writer.
+// newOutput keeps all of up to limit bytes, and else at least the last sweep.MaxLogBytes. The caller closes the writer.
 func newOutput(limit int) (*output, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
@@ -40,7 +42,7 @@ func (o *output) Write(p []byte) (int, error) {
 	defer o.mu.Unlock()
 	o.total += len(p)
 	if o.total > o.limit {
-		o.kept = o.kept[max(len(o.kept)-quotedLimit, 0):]
+		o.kept = o.kept[max(len(o.kept)-min(o.limit, sweep.MaxLogBytes), 0):]
 	}
 	o.kept = append(o.kept, p...)
 	return len(p), nil
@@ -62,6 +64,14 @@ func (o *output) text() (text []byte, whole bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.kept, o.total <= o.limit
+}
+
+// tail returns the last sweep.MaxLogBytes, and the number of bytes before them.
+func (o *output) tail() (text []byte, cut int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	text = o.kept[max(len(o.kept)-sweep.MaxLogBytes, 0):]
+	return text, o.total - len(text)
 }
 
 // discard stops keeping the bytes, and closes the writer if that is still open.

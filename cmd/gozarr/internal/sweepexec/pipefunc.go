@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/zarr/cmd/gozarr/internal/pyvalue"
 	"github.com/gozarr/zarr/cmd/gozarr/internal/runfolder"
 	"github.com/gozarr/zarr/internal/format/display"
+	"github.com/gozarr/zarr/internal/format/numeral"
 	"github.com/gozarr/zarr/internal/format/pipefunc"
 	"github.com/gozarr/zarr/sweep"
 )
@@ -155,8 +156,8 @@ func isSpelling(text string, value any) bool {
 		x, err := strconv.ParseFloat(text, 64)
 		return err == nil && x == v
 	case int64:
-		x, err := strconv.ParseFloat(text, 64)
-		return err == nil && floatPattern().MatchString(text) && keepsDigits(x, text) && big.NewFloat(x).Cmp(new(big.Float).SetInt64(v)) == 0
+		x, ok := numeral.Float(text)
+		return ok && big.NewFloat(x).Cmp(new(big.Float).SetInt64(v)) == 0
 	}
 	return false
 }

@@ -3,8 +3,13 @@
 package sweepexec
 
 import (
+	"cmp"
 	"os/exec"
+	"strconv"
+	"sync/atomic"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 func witnessCommand() *exec.Cmd {
@@ -26,6 +31,36 @@ func startWatchdog(mark string) *exec.Cmd {
 		return nil
 	}
 	return cmd
+}
+
+// families numbers the variants of the mark.
+var families atomic.Uint32
+
+// family is a program with all its descendants.
+type family struct {
+	// mark is empty if the descendants cannot be found.
+	mark string
+}
+
+func (s *supervisor) startFamily(cmd *exec.Cmd) (f family, err error) {
+	if s.mark == "" {
+		return f, cmd.Start()
+	}
+	f.mark, err = startMarked(cmd, s.mark, families.Add(1))
+	return f, err
+}
+
+// end ends the family, given a list that has the program for as long as that runs.
+func (f family) end(program func() []int) {
+	terminate(func() []int { return withMarked(program(), f.mark) })
+}
+
+func (family) release() {}
+
+// signalName returns the name of the signal that has ended a program.
+func signalName(exit *exec.ExitError) string {
+	status, _ := exit.Sys().(syscall.WaitStatus)
+	return cmp.Or(unix.SignalName(status.Signal()), strconv.Itoa(int(status.Signal())))
 }
 
 func inOwnGroup(pid int) bool {

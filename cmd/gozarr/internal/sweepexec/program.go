@@ -5,10 +5,11 @@ package sweepexec
 
 import (
 	"bytes"
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,6 +37,9 @@ type Program struct {
 
 	// Block, unless empty, is the shape of the lists within lists that the program must print.
 	Block []int
+	// Timeout, if positive, is how long the program may take for one cell. Unlike
+	// [sweep.Timeout], it does not count what the sweep does around the program.
+	Timeout time.Duration
 
 	supervisor supervisor
 }
@@ -72,11 +76,15 @@ func (p *Program) Unused() (names []string) {
 	return names
 }
 
-// Axes returns the axes as a sweep records them.
-func (p *Program) Axes() []sweep.Axis {
-	var axes []sweep.Axis
-	for _, axis := range p.axes {
-		axes = append(axes, axis.Axis)
+// Axes returns the axes as a sweep records them. stored has those of the sweep, if it
+// exists: where one has strings, values that look like numbers are strings too.
+func (p *Program) Axes(stored []sweep.Axis) []sweep.Axis {
+	axes := make([]sweep.Axis, len(p.axes))
+	for i, axis := range p.axes {
+		axes[i] = axis.Axis
+		if i < len(stored) && reflect.TypeOf(stored[i].Values) == reflect.TypeOf(axis.Texts) {
+			axes[i].Values = axis.Texts
+		}
 	}
 	return axes
 }
@@ -96,8 +104,8 @@ func (p *Program) Label(c sweep.Cell) string {
 }
 
 // Compute runs the program for one cell, and returns the JSON value that it prints,
-// or the values of its block. If ctx ends it returns at once, and leaves the program
-// to [Program.Supervise].
+// or the values of its block. A program that fails gives a [*sweep.CellError].
+// If ctx ends it returns at once, and leaves the program to [Program.Supervise].
 func (p *Program) Compute(ctx context.Context, c sweep.Cell) ([]any, error) {
 	var pairs []string
 	for i, axis := range p.axes {
@@ -114,43 +122,89 @@ func (p *Program) Compute(ctx context.Context, c sweep.Cell) ([]any, error) {
 		return nil, err
 	}
 	defer stdout.discard()
-	stderr, err := newOutput(quotedLimit)
+	stderr, err := newOutput(sweep.MaxLogBytes)
 	if err != nil {
 		return nil, err
 	}
 	defer stderr.discard()
-	var value any
-	err = p.supervisor.run(ctx, args, stdout, stderr)
-	if err == nil {
-		value, err = awaitResult(ctx, stdout)
-	} else {
+	values, failure := p.execute(ctx, args, stdout, stderr)
+	if failure != nil {
 		stderr.await(ctx, drainPeriod)
-		if log, _ := stderr.text(); len(log) > 0 {
-			err = fmt.Errorf("%w: %q", err, ending(log))
-		}
+		addLog(failure, stderr)
 	}
 	// An interrupted program may print what it has so far, and exit with 0.
-	if err := cmp.Or(p.supervisor.interruption(ctx), err); err != nil {
+	if err := p.supervisor.interruption(ctx); err != nil {
 		return nil, err
+	}
+	if failure != nil {
+		return nil, failure
+	}
+	return values, nil
+}
+
+func (p *Program) execute(ctx context.Context, args []string, stdout, stderr *output) ([]any, *sweep.CellError) {
+	running, err := p.supervisor.start(args, stdout, stderr, p.Timeout)
+	if err != nil {
+		return nil, p.failureOf(err)
+	}
+	defer running.release()
+	if err := running.wait(ctx); err != nil {
+		return nil, p.failureOf(err)
+	}
+	value, err := awaitResult(ctx, running, stdout)
+	if errors.Is(err, errTimeout) {
+		return nil, p.failureOf(err)
+	} else if err != nil {
+		return nil, &sweep.CellError{Reason: sweep.ReasonOutput, Message: err.Error()}
 	}
 	values, ok := pyvalue.Split(value, p.Block)
 	if !ok {
-		return nil, fmt.Errorf("the output is not a list of the internal shape %v", p.Block)
+		return nil, &sweep.CellError{Reason: sweep.ReasonOutput, Message: fmt.Sprintf("the output is not a list of the internal shape %v", p.Block)}
 	}
 	return values, nil
+}
+
+// failureOf says why the program did not run, or not to a good end.
+func (p *Program) failureOf(err error) *sweep.CellError {
+	exit, hasExited := errors.AsType[*exec.ExitError](err)
+	switch {
+	case errors.Is(err, errTimeout):
+		return &sweep.CellError{Reason: sweep.ReasonTimeout, Message: fmt.Sprint("timed out after ", p.Timeout)}
+	case !hasExited:
+		return &sweep.CellError{Reason: sweep.ReasonError, Message: err.Error()}
+	case exit.Exited():
+		return &sweep.CellError{Reason: sweep.ReasonExit, Message: err.Error(), ExitStatus: exit.ExitCode()}
+	}
+	return &sweep.CellError{Reason: sweep.ReasonSignal, Message: err.Error(), Signal: signalName(exit)}
+}
+
+// addLog also quotes the end of the log in the message, unless that quotes the output.
+func addLog(failure *sweep.CellError, stderr *output) {
+	log, cut := stderr.tail()
+	failure.Log, failure.LogCut = string(log), cut
+	if len(log) > 0 && failure.Reason != sweep.ReasonOutput {
+		failure.Message += fmt.Sprintf(": %q", ending(log))
+	}
 }
 
 // awaitResult reads the output of a program that has succeeded. A child of it may
 // still hold the pipe: one in the background, or a filter such as tee. That is
 // waited for only if the value is not all there.
-func awaitResult(ctx context.Context, stdout *output) (any, error) {
+func awaitResult(ctx context.Context, program *process, stdout *output) (any, error) {
 	if !stdout.await(ctx, drainPeriod) {
 		text, _ := stdout.text()
 		endsInDigit := len(bytes.TrimRight(text, "0123456789")) < len(text)
 		if value, err := parseOutput(stdout); err == nil && !endsInDigit {
 			return value, nil
 		}
-		stdout.await(ctx, gracePeriod)
+		select {
+		case <-stdout.closed:
+		case <-ctx.Done():
+		case <-time.After(gracePeriod):
+		case <-program.expired:
+			program.end()
+			return nil, errTimeout
+		}
 	}
 	return parseOutput(stdout)
 }

@@ -43,6 +43,8 @@ var ErrInterrupted = errors.New("interrupted")
 // parent, group or session. If this process is killed, a watchdog ends them: a
 // second copy of it, in a session of its own, that waits for a pipe to close.
 //
+// A program with a timeout gets a variant of the mark, which tells its descendants from the others'.
+//
 // The zero supervisor knows only the programs themselves.
 type supervisor struct {
 	mark     string
@@ -83,37 +85,6 @@ func RunWatchdog(args []string) bool {
 	return true
 }
 
-// run runs a program to its end. If ctx ends first, the program is left to finish.
-func (s *supervisor) run(ctx context.Context, args []string, stdout, stderr *output) error {
-	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Stdout = stdout.writer
-	cmd.Stderr = stderr.writer
-	started := time.Now()
-	err := cmd.Start()
-	stdout.writer.Close()
-	stderr.writer.Close()
-	if err != nil {
-		return err
-	}
-	s.setRunning(cmd.Process.Pid, true)
-	exited := make(chan error, 1)
-	go func() {
-		err := cmd.Wait()
-		s.setRunning(cmd.Process.Pid, false)
-		exited <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case err = <-exited:
-	}
-	// A scheduler signals processes one by one, and may come to the program first.
-	if hold := min(time.Since(started)/holdShare, maxHold); hold >= time.Millisecond {
-		time.Sleep(hold)
-	}
-	return err
-}
-
 // interruption returns the error of ctx, after any signal to the programs has had its effect on that.
 func (s *supervisor) interruption(ctx context.Context) error {
 	if ctx.Err() == nil && s.witness.signalled() {
@@ -142,10 +113,12 @@ func (s *supervisor) programs() []int {
 }
 
 // processes returns the programs and their descendants.
-func (s *supervisor) processes() []int {
-	pids := s.programs()
-	if s.mark != "" {
-		pids = append(pids, marked(s.mark)...)
+func (s *supervisor) processes() []int { return withMarked(s.programs(), s.mark) }
+
+// withMarked adds the other processes that have a mark, unless that is empty.
+func withMarked(pids []int, mark string) []int {
+	if mark != "" {
+		pids = append(pids, marked(mark)...)
 	}
 	slices.Sort(pids)
 	return slices.DeleteFunc(slices.Compact(pids), func(pid int) bool { return pid == os.Getpid() })

@@ -38,6 +38,8 @@ type Result struct {
 
 	missing func(context.Context) ([]bool, error)
 	cells   func(context.Context) iter.Seq2[sweep.Entry[any], error]
+	// failures is nil where none are stored.
+	failures func(context.Context) iter.Seq2[sweep.FailureRecord, error]
 }
 
 // Each calls use for a sweep, for a pickle, or for each output of a pipefunc run.
@@ -115,7 +117,7 @@ func openSweep(ctx context.Context, st store.Store, dir string, shapeMask []bool
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Spec: a.Spec(), missing: a.MaskLinear, cells: a.All}
+	result := Result{Spec: a.Spec(), missing: a.MaskLinear, cells: a.All, failures: a.Failures}
 	// pipefunc writes only in run folders. One of its sweeps may have been moved out, but has no named axes then.
 	result.mayHaveFailed = result.Spec.Axes == nil && !result.Spec.Packed && result.Spec.Codec != nil
 	return result, nil

@@ -23,6 +23,8 @@ type Status struct {
 	Missing       int      `json:"missing"`
 	// Failed cells hold an error of pipefunc, and do not count as done.
 	Failed int `json:"failed,omitempty"`
+	// Failures are among the missing cells. [Status.AddFailures] sets them.
+	Failures []Failure `json:"failures,omitempty"`
 
 	result Result
 	mask   []bool
@@ -67,7 +69,7 @@ func (r Result) failedCells(ctx context.Context, missing []bool) (map[int]bool, 
 	return failed, nil
 }
 
-// Text returns the counts and, for one or two axes, a picture that fits the given columns.
+// Text returns the counts and, for one or two axes, a picture that fits the given columns, and then any Failures.
 func (s Status) Text(columns int) string {
 	var b strings.Builder
 	if s.Output != "" {
@@ -84,6 +86,7 @@ func (s Status) Text(columns int) string {
 	if s.Cells > 0 && (len(s.Shape) == 1 || len(s.Shape) == 2) {
 		s.draw(&b, columns)
 	}
+	s.listFailures(&b)
 	return b.String()
 }
 
