@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/dataset"
 	"github.com/gozarr/zarr/internal/format/metadata"
 )
@@ -58,7 +59,7 @@ func adviceFor(cmd *cobra.Command, err error) string {
 		return "Make a copy that can be changed with 'gozarr copy'."
 	case metadata.IsUnknown(err):
 		return "Unless that is a slip in the document, read it with the program that wrote it."
-	case inMetadata:
+	case inMetadata && !errors.Is(err, codec.ErrUnsupported):
 		return "Mend or restore that document, or read it with the program that wrote it."
 	}
 	return ""
