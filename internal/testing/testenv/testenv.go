@@ -81,7 +81,7 @@ func Shared(t testing.TB, elem ...string) string {
 }
 
 // Python returns the interpreter of a peer that bench/peers installed:
-// "zarr", "formats", "images", "codecs", "pipefunc" or "tensorstore". That script lists what each has.
+// "zarr", "formats", "images", "codecs", "pipefunc", "ucxx" or "tensorstore". That script lists what each has.
 func Python(t testing.TB, peer string) string {
 	t.Helper()
 	root := os.Getenv("ZARR_PEERS")
