@@ -23,3 +23,14 @@ func TestPipefuncResumesAGrownSweep(t *testing.T) {
 	// The record of the failure is out of date.
 	expectSweep(t, dir, 0, `"done":6,"internal_shape"`, "status", "packed", "--json")
 }
+
+func TestSweepOnSlurmGrowsTimesOutAndRetries(t *testing.T) {
+	t.Setenv("SLURM_CONF", testenv.Var(t, "GOZARR_TEST_SLURM_CONF"))
+	testenv.Program(t, "sbatch")
+	dir := t.TempDir()
+	// The first attempt at cell 2 hangs, and a second run of an old cell would fail.
+	program := []string{"--no-sync", "--", "sh", "-c", `if mkdir {n}; then [ {n} != 2 ] || sleep 600; else [ {n} = 2 ] || exit 1; fi; echo {n}`}
+	expectSweep(t, dir, 0, "", append([]string{"run", "out", "--axis=n=1,3"}, program...)...)
+	expectSweep(t, dir, 0, "gained 2 values", append([]string{"run", "out", "--axis=n=0:4", "--slurm=2", "--timeout=2s", "--retries=1"}, program...)...)
+	expectSweep(t, dir, 0, "n=1  1\nn=3  3\nn=0  0\nn=2  2\n", "cat", "out")
+}
