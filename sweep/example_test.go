@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"time"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/nd"
@@ -78,4 +79,30 @@ func ExampleArray_Dump() {
 	}
 	fmt.Println(last.Data, last.Missing)
 	// Output: [0 30] [true false]
+}
+
+func ExampleSpec_grow() {
+	ctx, st := context.Background(), store.Memory()
+	for _, rates := range [][]float64{{0.1, 0.01}, {0.1, 0.05, 0.01}} {
+		steps, err := sweep.OpenOrCreate[float64](ctx, st, "steps", sweep.Spec{
+			Axes: []sweep.Axis{{Name: "lr", Values: rates}}, Grow: true,
+		})
+		if err != nil {
+			log.Fatal(err)
+		}
+		report, err := sweep.Run(ctx, steps, func(_ context.Context, c sweep.Cell) (float64, error) {
+			return 1 / rates[c.Index[0]], nil
+		}, sweep.Timeout(time.Hour), sweep.Retries(2), sweep.KeepFailures())
+		if err != nil {
+			log.Fatal(err)
+		}
+		all, err := steps.Get(ctx, nd.Select())
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(all.Data, "of which", report.Computed, "computed")
+	}
+	// Output:
+	// [10 100] of which 2 computed
+	// [10 20 100] of which 1 computed
 }
