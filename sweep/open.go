@@ -66,8 +66,9 @@ func openFileArray[T any](ctx context.Context, st store.Store, path string, valu
 	return arrayOver[T](t)
 }
 
-// OpenOrCreate is [Open], but makes the sweep if there is none, and with [Spec.Grow] adds
-// values to its axes. Any number of processes may call it at once, and it completes what a killed one began.
+// OpenOrCreate is [Open], but makes the sweep if there is none, and with [Spec.Grow]
+// adds values to its axes. Any number of processes may call it at once, and it
+// completes what a killed one began.
 func OpenOrCreate[T any](ctx context.Context, st store.Store, path string, spec Spec) (*Array[T], error) {
 	return openOrCreate[T](ctx, st, path, spec, Files)
 }
