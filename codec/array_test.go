@@ -74,8 +74,9 @@ func TestPythonReadsArraysThatWeCreate(t *testing.T) {
 				t.Errorf("%s reads differently: %v", folder, err)
 			}
 			writeFile(t, values, root, folder, "read")
-			// The peer lacks these registered extensions.
-			if spec.Format == 2 || !slices.Contains([]string{"packbits", "bitround", "reshape", "cast_value", "conditional", "n5_default", "zfp"}, s.Name) {
+			// The peer lacks these registered extensions, and the package wavpack-numcodecs.
+			extensions := []string{"packbits", "bitround", "reshape", "cast_value", "conditional", "n5_default", "zfp"}
+			if (spec.Format == 2 || !slices.Contains(extensions, s.Name)) && s.Name != "wavpack" {
 				cases = append(cases, map[string]any{"folder": folder, "key": "0.0.0", "write": "readable", "tolerance": 0})
 			}
 		}

@@ -207,7 +207,7 @@ func TestBindRefuses(t *testing.T) {
 	for _, c := range []struct{ spec, dtype, mention string }{
 		{"pickle", "string", "pickle"},
 		{"numcodecs.zfpy", "c8", "zfpy"},
-		{"imagecodecs_jpegxl", "u1", "jpegxl"},
+		{"imagecodecs_jpegxr", "u1", "jpegxr"},
 		{"vlen-utf8", "f4", "float32"},
 		{`crc32c {"location":"middle"}`, "u1", "location"},
 		{`shuffle {"elementsize":"many"}`, "u1", "elementsize"},
