@@ -82,15 +82,10 @@ func streamed[W io.WriteCloser](o *adapter.Options, writer func(w io.Writer, siz
 	}
 }
 
-// hungry is a transform that needs more memory than most, and states how much.
-type hungry struct {
-	*adapter.Transform
-	// allocated estimates what one call allocates, for a chunk of size bytes.
-	allocated func(size int, encoding bool) int
+// withGarbage turns what a call allocates into its memory. The collector lets as much again lie as garbage.
+func withGarbage(allocated func(size int, encoding bool) int) func(int, bool) int {
+	return func(size int, encoding bool) int { return 2 * allocated(size, encoding) }
 }
-
-// WorkingMemory counts as much again as is allocated, which the collector lets lie as garbage.
-func (h hungry) WorkingMemory(size int, encoding bool) int { return 2 * h.allocated(size, encoding) }
 
 func newBrotli(o *adapter.Options) any {
 	settings := brotli.WriterOptions{Quality: o.Level("level", 4, 0, 11), LGWin: o.Level("lgwin", 22, 10, 24)}
@@ -98,7 +93,7 @@ func newBrotli(o *adapter.Options) any {
 	t := streamed(o,
 		func(w io.Writer, _ int) (*brotli.Writer, error) { return brotli.NewWriterOptions(w, settings), nil },
 		func(r io.Reader) io.Reader { return brotli.NewReader(r) })
-	return hungry{t, func(size int, encoding bool) int {
+	t.Memory = withGarbage(func(size int, encoding bool) int {
 		const mib = 1 << 20
 		switch {
 		case !encoding:
@@ -107,7 +102,8 @@ func newBrotli(o *adapter.Options) any {
 			return 4<<settings.LGWin + min(16*size, 16*mib)
 		}
 		return 4<<settings.LGWin + 80*mib
-	}}
+	})
+	return t
 }
 
 func newLZ4Frame(o *adapter.Options) any {
@@ -124,7 +120,8 @@ func newLZ4Frame(o *adapter.Options) any {
 				lz4frame.ChecksumOption(contentChecksum), lz4frame.BlockChecksumOption(blockChecksum), lz4frame.SizeOption(uint64(size)))
 		},
 		func(r io.Reader) io.Reader { return lz4frame.NewReader(r) })
-	return hungry{t, func(int, bool) int { return 2*int(blockSize) + 512<<10 }}
+	t.Memory = withGarbage(func(int, bool) int { return 2*int(blockSize) + 512<<10 })
+	return t
 }
 
 func newLZ4(o *adapter.Options) any {

@@ -69,15 +69,10 @@ func (c cziCoder) decodeBlock(dst, src []byte) (int, error) {
 	return n, err
 }
 
-// cziTransform states the memory of zstd's encoder, which grows with the level.
-type cziTransform struct {
-	*adapter.Transform
-	coder cziCoder
-}
-
-func (t cziTransform) WorkingMemory(size int, encoding bool) int {
+// memory counts that of zstd's encoder, which grows with the level.
+func (c cziCoder) memory(size int, encoding bool) int {
 	if encoding {
-		return 2*size + zstd.EncodeMemory(size, t.coder.zstdOptions())
+		return 2*size + zstd.EncodeMemory(size, c.zstdOptions())
 	}
 	return size + 1<<20
 }
@@ -114,7 +109,8 @@ func newZstd1(o *adapter.Options) any {
 		return cziCoder{level: coder.level, itemSize: itemSize}.appendBlock(append(dst, zstd1Shuffled...), src), nil
 	}
 	t.Decoder = func(dst, src []byte) ([]byte, error) { return decodeZstd1(dst, src, itemSize, samples) }
-	return cziTransform{t, coder}
+	t.Memory = coder.memory
+	return t
 }
 
 func decodeZstd1(dst, src []byte, itemSize, samples int) ([]byte, error) {
@@ -195,7 +191,8 @@ func newChunked(o *adapter.Options) any {
 		}
 		return slices.Insert(dst, 0, append(header, chunkedEnd)...), nil
 	}
-	return cziTransform{t, coder}
+	t.Memory = coder.memory
+	return t
 }
 
 // takeVarint takes a varint of at most limit bytes, the last of which has 8 bits of the value.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/codec/internal/adapter"
-	"github.com/gozarr/zarr/internal/compress/whole"
 	"github.com/gozarr/zarr/internal/numeric/number"
 	"github.com/gozarr/zarr/internal/sys/mem"
 )
@@ -85,26 +84,15 @@ type serializer struct {
 }
 
 func (s serializer) bind(o *adapter.Options) any {
-	size := o.ChunkSize()
-	t := &adapter.Transform{Options: o, Bound: func(int) int { return s.bound }}
-	t.Encoder = func(dst, src []byte) ([]byte, error) {
-		if len(src) != size {
-			return nil, o.WrongChunk("the elements themselves")
-		}
+	encode := func(dst, src []byte) ([]byte, error) {
 		err := number.Native(func(_, words []byte) (err error) {
 			dst, err = s.encode(dst, words)
 			return err
 		}, nil, byteOrder, src, s.order)
 		return dst, err
 	}
-	t.Decoder = func(dst, src []byte) ([]byte, error) {
-		dst, err := whole.Room(dst, size)
-		if err != nil {
-			return nil, err
-		}
-		return dst, number.Native(s.decode, dst, s.order, src, byteOrder)
-	}
-	return t.AsArrayToBytes()
+	decode := func(dst, src []byte) error { return number.Native(s.decode, dst, s.order, src, byteOrder) }
+	return o.WholeChunks(o.ChunkSize(), s.bound, encode, decode).AsArrayToBytes()
 }
 
 // checkLength refuses a stream that does not have the size that its chunk fixes.

@@ -3,7 +3,6 @@ package imagecodecs
 import (
 	"fmt"
 	"image"
-	"io"
 	"slices"
 
 	"github.com/gozarr/zarr/codec/internal/adapter"
@@ -48,31 +47,22 @@ func (f imageFormat) bind(o *adapter.Options) any {
 		!slices.Contains(f.channels, layout.channels) || max(layout.height, layout.width) > f.maxExtent {
 		o.FailEncode(o.WrongChunk(f.takes))
 	}
-	t := &adapter.Transform{Options: o, Bound: func(n int) int { return 4*n + 1<<16 }}
-	t.Encoder = func(dst, src []byte) ([]byte, error) {
-		if len(src) != size {
-			return nil, o.WrongChunk("the elements themselves")
-		}
-		return f.encode(dst, src, layout)
-	}
-	t.Decoder = func(dst, src []byte) ([]byte, error) {
+	encode := func(dst, src []byte) ([]byte, error) { return f.encode(dst, src, layout) }
+	decode := func(dst, src []byte) error {
 		header, err := f.measure(src)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		r := raster{header.Height, header.Width, 0, sampleSize}
 		if r.height > 0 && r.width > 0 {
 			r.channels = size / sampleSize / r.height / r.width
 		}
 		if r.channels < 1 || r.channels > 4 || r.height*r.rowSize() != size {
-			return nil, fmt.Errorf("an image of %d by %d pixels is no chunk of shape %v", r.height, r.width, o.In.Shape)
+			return fmt.Errorf("an image of %d by %d pixels is no chunk of shape %v", r.height, r.width, o.In.Shape)
 		}
-		if len(dst) < size {
-			return nil, io.ErrShortBuffer
-		}
-		return dst[:size], f.decode(dst[:size], src, r)
+		return f.decode(dst, src, r)
 	}
-	return t.AsArrayToBytes()
+	return o.WholeChunks(size, 4*size+1<<16, encode, decode).AsArrayToBytes()
 }
 
 // rasterOf returns the layout of the chunk, which has no channels if it is no image.

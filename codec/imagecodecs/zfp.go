@@ -7,7 +7,6 @@ import (
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/codec/internal/adapter"
 	"github.com/gozarr/zarr/codec/internal/zfpchunk"
-	"github.com/gozarr/zarr/internal/compress/whole"
 	"github.com/gozarr/zarr/internal/compress/zfp"
 	"github.com/gozarr/zarr/internal/numeric/number"
 )
@@ -62,18 +61,8 @@ func newZFP(o *adapter.Options) any {
 	if err := coder.CheckEncode(); err != nil {
 		o.FailEncode(fmt.Errorf("%w for writing: %w", codec.ErrUnsupported, err))
 	}
-	t := &adapter.Transform{
-		Options: o,
-		Bound:   func(int) int { return coder.Bound() },
-		Encoder: coder.Encode,
-		Decoder: func(dst, src []byte) ([]byte, error) {
-			dst, err := whole.Room(dst, coder.Size())
-			if err != nil {
-				return nil, err
-			}
-			return dst, coder.Decode(dst, src)
-		},
-	}
+	t := o.WholeChunks(coder.Size(), coder.Bound(), coder.Encode, coder.Decode)
+	t.Memory = coder.WorkingMemory
 	return t.AsArrayToBytes()
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/codec/internal/adapter"
-	"github.com/gozarr/zarr/internal/compress/whole"
 	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/nd"
 )
@@ -137,30 +136,16 @@ func (c numberCoder) bind(o *adapter.Options) any {
 	if o.Err != nil {
 		return nil
 	}
-	t := &adapter.Transform{Options: o, Bound: func(int) int { return c.bound }, Encoder: c.encodeAligned, Decoder: c.decodeAligned}
-	memory := statedMemory{c.encodeMemory, c.decodeMemory}
-	bound := t.AsArrayToBytes()
-	if o.In.Encoded {
-		return struct {
-			*adapter.Transform
-			codec.Retyper
-			statedMemory
-		}{t, bound.(codec.Retyper), memory}
-	}
-	return struct {
-		codec.ArrayToBytes
-		codec.EncodeChecker
-		statedMemory
-	}{bound.(codec.ArrayToBytes), t, memory}
+	t := o.WholeChunks(c.size, c.bound, c.encodeAligned, c.decodeAligned)
+	t.Memory = c.memory
+	return t.AsArrayToBytes()
 }
 
-type statedMemory struct{ toEncode, toDecode int }
-
-func (m statedMemory) WorkingMemory(_ int, encoding bool) int {
+func (c numberCoder) memory(_ int, encoding bool) int {
 	if encoding {
-		return m.toEncode
+		return c.encodeMemory
 	}
-	return m.toDecode
+	return c.decodeMemory
 }
 
 func (c numberCoder) isAligned(b []byte) bool {
@@ -168,9 +153,6 @@ func (c numberCoder) isAligned(b []byte) bool {
 }
 
 func (c numberCoder) encodeAligned(dst, src []byte) ([]byte, error) {
-	if len(src) != c.size {
-		return nil, fmt.Errorf("%d bytes are no chunk of %d", len(src), c.size)
-	}
 	if !c.isAligned(src) {
 		scratch := mem.Borrow(c.size)
 		defer scratch.Release()
@@ -180,18 +162,15 @@ func (c numberCoder) encodeAligned(dst, src []byte) ([]byte, error) {
 	return c.encode(dst, src)
 }
 
-func (c numberCoder) decodeAligned(dst, src []byte) ([]byte, error) {
-	dst, err := whole.Room(dst, c.size)
-	if err != nil {
-		return nil, err
-	}
+func (c numberCoder) decodeAligned(dst, src []byte) error {
 	if c.isAligned(dst) {
-		return whole.First(dst, c.size, c.decode(dst, src))
+		return c.decode(dst, src)
 	}
 	scratch := mem.Borrow(c.size)
 	defer scratch.Release()
-	err = c.decode(scratch.B, src)
-	return whole.First(dst, copy(dst, scratch.B), err)
+	err := c.decode(scratch.B, src)
+	copy(dst, scratch.B)
+	return err
 }
 
 // floatSetting returns a setting that only encoding needs, and that is 0 if it is absent.

@@ -214,9 +214,18 @@ func TestNumbersRefuseToWrite(t *testing.T) {
 	}
 }
 
-// Each round would leak several KiB, if a call leaked its coder.
-func TestNumbersLeakNothing(t *testing.T) {
-	resident := func() (pages int) {
+// growthOver returns the bytes by which the process grows in count concurrent rounds, after some to warm up.
+func growthOver(t *testing.T, warmUp, count int, round func()) int {
+	residentAfter := func(n int) (pages int) {
+		var workers sync.WaitGroup
+		for range 4 {
+			workers.Go(func() {
+				for range n / 4 {
+					round()
+				}
+			})
+		}
+		workers.Wait()
 		debug.FreeOSMemory()
 		text, err := os.ReadFile("/proc/self/statm")
 		if _, scanErr := fmt.Sscan(string(text), new(int), &pages); err != nil || scanErr != nil {
@@ -224,27 +233,22 @@ func TestNumbersLeakNothing(t *testing.T) {
 		}
 		return pages * os.Getpagesize()
 	}
+	before := residentAfter(warmUp)
+	return residentAfter(count) - before
+}
+
+// Each round would leak several KiB, if a call leaked its coder.
+func TestNumbersLeakNothing(t *testing.T) {
 	for _, name := range []string{"imagecodecs_lerc", "imagecodecs_jpegls", "imagecodecs_wavpack"} {
 		c := numberCodec{name, nil, nd.Uint16, []int{20, 20}, nil}
 		bound, chunk := c.bind(t), mem.Bytes(randomWalk[uint16](400, 9000, 99))
-		rounds := func(n int) {
-			var workers sync.WaitGroup
-			for range 4 {
-				workers.Go(func() {
-					for range n / 4 {
-						stream, err := bound.Encode(nil, chunk)
-						if got, decodeErr := bound.Decode(make([]byte, len(chunk)), stream); err != nil || decodeErr != nil || !bytes.Equal(got, chunk) {
-							t.Errorf("%s: %v, %v", name, err, decodeErr)
-						}
-					}
-				})
+		round := func() {
+			stream, err := bound.Encode(nil, chunk)
+			if got, decodeErr := bound.Decode(make([]byte, len(chunk)), stream); err != nil || decodeErr != nil || !bytes.Equal(got, chunk) {
+				t.Errorf("%s: %v, %v", name, err, decodeErr)
 			}
-			workers.Wait()
 		}
-		rounds(1000)
-		before := resident()
-		rounds(4000)
-		if grown := resident() - before; grown > 4<<20 {
+		if grown := growthOver(t, 1000, 4000, round); grown > 4<<20 {
 			t.Errorf("%s: the process grew by %d bytes", name, grown)
 		}
 	}

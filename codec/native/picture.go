@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/codec/internal/adapter"
-	"github.com/gozarr/zarr/internal/compress/whole"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -90,34 +88,9 @@ type pictureCoder interface {
 // bindPicture returns c as the kind of codec that suits its place in the chain.
 func bindPicture(o *adapter.Options, c pictureCoder) any {
 	size := o.ChunkSize()
-	t := &adapter.Transform{Options: o, Bound: func(n int) int { return 4*n + 1<<16 }}
-	t.Encoder = func(dst, src []byte) ([]byte, error) {
-		if len(src) != size {
-			return nil, o.WrongChunk("the elements themselves")
-		}
-		return c.encode(dst, src)
-	}
-	t.Decoder = func(dst, src []byte) ([]byte, error) {
-		dst, err := whole.Room(dst, size)
-		if err != nil {
-			return nil, err
-		}
-		return dst, c.decode(dst, src)
-	}
-	bound := t.AsArrayToBytes()
-	if o.In.Encoded {
-		return struct {
-			codec.BytesToBytes
-			codec.Retyper
-			codec.EncodeChecker
-			pictureCoder
-		}{t, bound.(codec.Retyper), t, c}
-	}
-	return struct {
-		codec.ArrayToBytes
-		codec.EncodeChecker
-		pictureCoder
-	}{bound.(codec.ArrayToBytes), t, c}
+	t := o.WholeChunks(size, 4*size+1<<16, c.encode, c.decode)
+	t.Memory = c.WorkingMemory
+	return t.AsArrayToBytes()
 }
 
 // refuseSwapped refuses to write big-endian elements under settings that depend on their values.

@@ -3,15 +3,12 @@ package native
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"unsafe"
 
@@ -272,37 +269,18 @@ func TestPicturesAreLossyUnderTheseSettings(t *testing.T) {
 
 // Each round would leak the memory of a picture, if a call leaked an image, a codec or a stream.
 func TestPicturesLeakNothing(t *testing.T) {
-	resident := func() (pages int) {
-		debug.FreeOSMemory()
-		text, err := os.ReadFile("/proc/self/statm")
-		if _, scanErr := fmt.Sscan(string(text), new(int), &pages); err != nil || scanErr != nil {
-			t.Skip("the resident size is unknown here")
-		}
-		return pages * os.Getpagesize()
-	}
 	for name, config := range map[string]codec.Config{"jpeg2k": nil, "jpegxl": {"effort": 1}} {
 		c := bindPictureCodec(t, name, config, nd.Uint8, 128, 128)
 		chunk := make([]byte, c.size)
 		image := c.roundTrip(t, chunk)
-		rounds := func(n int) {
-			var workers sync.WaitGroup
-			for range 4 {
-				workers.Go(func() {
-					for range n / 4 {
-						ours, err := c.encode(chunk)
-						_, cutErr := c.decode(image[:len(image)-1])
-						if got, decodeErr := c.decode(ours); err != nil || decodeErr != nil || cutErr == nil || !bytes.Equal(got, chunk) {
-							t.Errorf("%s: %v, %v, %v", name, err, decodeErr, cutErr)
-						}
-					}
-				})
+		round := func() {
+			ours, err := c.encode(chunk)
+			_, cutErr := c.decode(image[:len(image)-1])
+			if got, decodeErr := c.decode(ours); err != nil || decodeErr != nil || cutErr == nil || !bytes.Equal(got, chunk) {
+				t.Errorf("%s: %v, %v, %v", name, err, decodeErr, cutErr)
 			}
-			workers.Wait()
 		}
-		rounds(100)
-		before := resident()
-		rounds(600)
-		if grown := resident() - before; grown > 16<<20 {
+		if grown := growthOver(t, 100, 600, round); grown > 16<<20 {
 			t.Errorf("%s: the process grew by %d bytes", name, grown)
 		}
 	}

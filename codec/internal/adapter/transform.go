@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/gozarr/zarr/internal/compress/whole"
+	"github.com/gozarr/zarr/internal/format/registry"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -14,7 +15,17 @@ type Transform struct {
 	// Bound is nil if the size does not change. Encoder may be nil if CheckEncode fails.
 	Bound            func(n int) int
 	Encoder, Decoder func(dst, src []byte) ([]byte, error)
-	Options          *Options
+	// Memory estimates what a call needs for a chunk of size bytes. It is nil if the default is right.
+	Memory  func(size int, encoding bool) int
+	Options *Options
+}
+
+// WorkingMemory serves [registry.Memory].
+func (t *Transform) WorkingMemory(size int, encoding bool) int {
+	if t.Memory == nil {
+		return registry.DefaultMemory(size)
+	}
+	return t.Memory(size, encoding)
 }
 
 // CheckEncode implements [codec.EncodeChecker].
@@ -59,6 +70,28 @@ func (o *Options) SameSize(encode, decode func(dst, src []byte) error) *Transfor
 	}
 }
 
+// WholeChunks returns the transform of two functions for the size bytes of a chunk's
+// elements. encode appends at most bound bytes to dst, and decode fills dst.
+func (o *Options) WholeChunks(size, bound int, encode func(dst, src []byte) ([]byte, error), decode func(dst, src []byte) error) *Transform {
+	return &Transform{
+		Options: o,
+		Bound:   func(int) int { return bound },
+		Encoder: func(dst, src []byte) ([]byte, error) {
+			if len(src) != size {
+				return nil, o.WrongChunk("the elements themselves")
+			}
+			return encode(dst, src)
+		},
+		Decoder: func(dst, src []byte) ([]byte, error) {
+			dst, err := whole.Room(dst, size)
+			if err != nil {
+				return nil, err
+			}
+			return dst, decode(dst, src)
+		},
+	}
+}
+
 // serialized is a transform whose output no longer holds the elements' type.
 type serialized struct{ *Transform }
 
@@ -87,6 +120,10 @@ type elementwise struct {
 }
 
 func (e elementwise) CheckEncode() error { return e.t.CheckEncode() }
+
+func (e elementwise) WorkingMemory(size int, encoding bool) int {
+	return e.t.WorkingMemory(size, encoding)
+}
 
 func (e elementwise) decode(dst, src []byte) error {
 	out, err := e.t.Decode(dst, src)

@@ -141,6 +141,8 @@ func Memory(name string, bound any, size int, encoding bool) int {
 	case Filter, Serializer, ArrayCompressor:
 		return size
 	}
-	// An image codec, for example, holds a picture of its own and some tables.
-	return 2*size + 1<<20
+	return DefaultMemory(size)
 }
+
+// DefaultMemory is the estimate for a codec that states none. An image codec, for example, holds a picture of its own and some tables.
+func DefaultMemory(size int) int { return 2*size + 1<<20 }
