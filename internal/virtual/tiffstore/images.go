@@ -93,6 +93,8 @@ func (s series) newImageDecoder(ctx context.Context, page *tiff.Page, dtype nd.D
 	switch d.Compression {
 	case tiff.JPEG:
 		err = s.configureJPEG(ctx, page, d.spec.Config)
+	case tiff.JPEGXL, tiff.DNGJPEGXL:
+		d.spec.Config["planar"] = false // the shape of a cubic tile would not tell
 	case tiff.LERC:
 		in.Fill, err = s.configureLERC(ctx, page, dtype, d.spec.Config)
 	}

@@ -93,6 +93,11 @@ write(
 )
 encoded("jpegxl-cropped", map(imagecodecs.jpegxl_encode, tiles_of(gray)), gray, 50002)
 gdal("jpegxl-bands", ramp("u2", 18, 20, 5, scale=300), "COMPRESS=JXL BLOCKYSIZE=8")
+# A tile as GDAL stores its bands, with as many of them as rows and columns.
+cube = (np.arange(16**3).reshape(16, 16, 16) % 251).astype("u1")
+bands = imagecodecs.jpegxl_encode(np.moveaxis(cube, 2, 0).copy(), planar=True)
+encoded("jpegxl-cube", [bands], cube, 50002, **contig)
+stated["jpegxl-cube.tif"] = cube
 
 write("lerc-lossy-strips", ramp("f8", 43, 9, scale=0.37), "lerc", rowsperstrip=4, compressionargs={"level": 0.5})
 write("lerc-zstd", ramp("i1", 16, 32, 2), "lerc", tile=(16, 16), compressionargs={"compression": "zstd"}, **contig)
