@@ -16,6 +16,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/format/registry"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/internal/nodetree"
@@ -165,7 +166,7 @@ func convert(ctx context.Context, rel string, old *handle.Node, meaning *convent
 		return nil, err
 	}
 	spec.Keys = metadata.KeyEncoding(keys.Key("", []int{0, 0}))
-	converted, err := handle.Describe(spec)
+	converted, err := describeStored(spec)
 	if err != nil {
 		return nil, errs.In("in Zarr v3", metadata.WithoutDocument(err))
 	}
@@ -184,6 +185,20 @@ func convert(ctx context.Context, rel string, old *handle.Node, meaning *convent
 		return converted, err
 	}
 	return converted, nil
+}
+
+// describeStored is [handle.Describe] for chunks that exist, so that a codec of numcodecs, such as pcodec, needs no encoder.
+func describeStored(spec metadata.Spec) (*metadata.Node, error) {
+	described, err := handle.Describe(spec)
+	if described == nil || err == nil {
+		return described, err
+	}
+	spec.Codecs = slices.DeleteFunc(slices.Clone(spec.Codecs), func(c codec.Spec) bool {
+		entry := registry.Lookup(c.Name, 3)
+		return entry.Writing == registry.NotWritten && entry.Formats == registry.PrefixedInV3
+	})
+	_, err = handle.Describe(spec)
+	return described, err
 }
 
 // covers reports whether an array reads every stored value of another in the same folder.
