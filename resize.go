@@ -24,6 +24,7 @@ import (
 //
 // It fails with [ErrChanged] if it would cut off what others have added along an
 // axis that is not meant to shrink, and with [ErrAppending] during an append of package dataset.
+// It fails with [github.com/gozarr/zarr/codec.ErrUnsupported] if an edge lies inside a chunk whose other values a lossy codec would round again.
 func (a *Array) Resize(ctx context.Context, shape []int) error {
 	var before *metadata.Node
 	choose := func(stored *metadata.Node) ([]int, error) {
@@ -43,7 +44,12 @@ func (a *Array) Resize(ctx context.Context, shape []int) error {
 		}
 		return shape, nil
 	}
-	prepare := func(stored *metadata.Node, shape []int) error { return a.prepareResize(ctx, stored, shape) }
+	prepare := func(stored *metadata.Node, shape []int) error {
+		if err := a.checkValuesStay(ctx, stored, shape); err != nil {
+			return err
+		}
+		return a.prepareResize(ctx, stored, shape)
+	}
 	resized, err := a.reshape(ctx, choose, prepare)
 	if err == nil && slices.Equal(before.Array.Shape, shape) {
 		return a.eraseLeftovers(ctx, resized)
@@ -61,6 +67,22 @@ func (a *Array) Resize(ctx context.Context, shape []int) error {
 	return err
 }
 
+// checkValuesStay refuses a growth if erasing beyond the edge would round the values inside it again.
+func (a *Array) checkValuesStay(ctx context.Context, stored *metadata.Node, shape []int) error {
+	if !exceeds(shape, stored.Array.Shape) {
+		return nil
+	}
+	node, err := stored.Resized(a.Path(), shape)
+	if err != nil {
+		return err
+	}
+	grown, err := a.current().With(node)
+	if err != nil {
+		return err
+	}
+	return grown.Pipeline.CheckValuesStay(ctx, stored.Array.Shape)
+}
+
 // eraseLeftovers finishes a shrink that was stopped, as far as the codecs and the store allow.
 func (a *Array) eraseLeftovers(ctx context.Context, node *handle.Node) error {
 	if _, canList := a.Store().(store.Lister); !canList || node.Unreadable != nil || node.Pipeline.CheckEncode() != nil {
@@ -69,6 +91,9 @@ func (a *Array) eraseLeftovers(ctx context.Context, node *handle.Node) error {
 	reach, err := node.Pipeline.StoredReach(ctx)
 	if err != nil {
 		return err
+	}
+	if node.Pipeline.WithShape(reach).CheckValuesStay(ctx, node.Array.Shape) != nil {
+		return ctx.Err()
 	}
 	return eraseCutOff(ctx, node, reach)
 }

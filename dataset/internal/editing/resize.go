@@ -193,6 +193,9 @@ func (r *resizing) check(ctx context.Context) ([]reshaped, error) {
 		if a.old.Unreadable == nil && a.now.Unreadable != nil {
 			return a.now.Unreadable
 		}
+		if err := a.now.Pipeline.CheckValuesStay(ctx, a.old.Array.Shape); err != nil {
+			return err
+		}
 		if !exceeds(a.old.Array.Shape, shape) {
 			return nil
 		}
@@ -269,6 +272,9 @@ func (r *resizing) eraseCutOff(ctx context.Context, a *reshaped) error {
 	}
 	if err != nil {
 		return err
+	}
+	if a.now.Pipeline.WithShape(reach).CheckValuesStay(ctx, now) != nil {
+		return ctx.Err()
 	}
 	return a.now.EraseBeyond(ctx, reach, now)
 }

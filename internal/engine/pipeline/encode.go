@@ -59,6 +59,9 @@ func (c *chain) write(j *job, w *worker, old source, part grid.Part) ([]byte, er
 	if errors.Is(err, nd.ErrType) && stored == nil && !c.isWhole(part) {
 		err = fmt.Errorf("%w; the rest of the chunk holds the fill value, which the codecs must be able to store too", err)
 	}
+	if err == nil && j.erasure != nil && j.erasure.trial && j.p.isLossy() {
+		err = c.checkRestStays(j, w, chunk, data, part)
+	}
 	return data, err
 }
 
