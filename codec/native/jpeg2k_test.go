@@ -2,6 +2,7 @@ package native
 
 import (
 	"bytes"
+	"os"
 	"strings"
 	"testing"
 
@@ -31,5 +32,21 @@ func TestJPEG2KErrorHasTheLibrarysMessage(t *testing.T) {
 	image[bytes.Index(image, []byte("\xff\x52"))+blockWidth] = 15
 	if _, err := c.decode(image); err == nil || !strings.Contains(err.Error(), "cblkw") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// OpenJPEG 2.5.0 aborts on some of these.
+func TestHTJ2KRefusesAMarkerInItsBlocks(t *testing.T) {
+	c := bindPictureCodec(t, "htj2k", nil, nd.Int16, 18, 21)
+	image, err := os.ReadFile("testdata/jpeg/ht_int16_18x21.j2k")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for at := bytes.Index(image, []byte("\xff\x93")) + 2; at < len(image)-3; at++ {
+		damaged := bytes.Clone(image)
+		copy(damaged[at:], "\xff\x91")
+		if _, err := c.decode(damaged); err == nil {
+			t.Errorf("a marker at %d is not noticed", at)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package jpeg2k
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -26,6 +27,8 @@ const (
 	markerCOM = 0xff64
 	markerNLT = 0xff76
 	markerSOT = 0xff90
+	markerSOP = 0xff91
+	markerEPH = 0xff92
 	markerSOD = 0xff93
 	markerEOC = 0xffd9
 )
@@ -46,6 +49,8 @@ type costs struct {
 	layers int
 	// precincts are those of one component of one tile.
 	precincts int
+	// highThroughput is true if some blocks have the coder of T.814, and marksPackets if SOP or EPH may occur.
+	highThroughput, marksPackets bool
 }
 
 func (m *Image) readCodestream(maxSamples int) error {
@@ -163,7 +168,9 @@ func (m *Image) readHeader(src []byte, last int, worst *costs) ([]byte, error) {
 			if len(p) < 5 {
 				return nil, errCut
 			}
+			const usesSOPOrEPH = 0x06
 			worst.layers = max(worst.layers, be16(p[2:]))
+			worst.marksPackets = worst.marksPackets || p[0]&usesSOPOrEPH != 0
 			err = m.readStyle(p[0], p[5:], worst)
 		case markerCOC:
 			index := 1
@@ -192,7 +199,7 @@ func (m *Image) readHeader(src []byte, last int, worst *costs) ([]byte, error) {
 
 // readStyle counts the precincts of the parameters that COD and COC share.
 func (m *Image) readStyle(flags byte, p []byte, worst *costs) error {
-	const maxLevels, statesPrecincts = 32, 1
+	const maxLevels, statesPrecincts, highThroughput = 32, 1, 0x40
 	if len(p) < 5 || p[0] > maxLevels || flags&statesPrecincts != 0 && len(p) < 6+int(p[0]) {
 		return errors.New("a coding style of the image is malformed")
 	}
@@ -207,6 +214,7 @@ func (m *Image) readStyle(flags byte, p []byte, worst *costs) error {
 		precincts += across * down
 	}
 	worst.precincts = max(worst.precincts, precincts)
+	worst.highThroughput = worst.highThroughput || p[3]&highThroughput != 0
 	return nil
 }
 
@@ -214,6 +222,7 @@ func (m *Image) readStyle(flags byte, p []byte, worst *costs) error {
 func (m *Image) readTiles(src []byte, worst *costs) ([]byte, error) {
 	const headerSize = 12
 	parts := make([]struct{ found, stated int }, m.tiles)
+	hasStray := false
 	for len(src) >= headerSize && be16(src) == markerSOT {
 		tile, size := be16(src[4:]), be32(src[6:])
 		if size == 0 { // It runs to the end.
@@ -226,9 +235,11 @@ func (m *Image) readTiles(src []byte, worst *costs) ([]byte, error) {
 			return nil, fmt.Errorf("the header of tile %d is malformed", tile)
 		}
 		if size > headerSize {
-			if _, err := m.readHeader(src[headerSize:size], markerSOD, worst); err != nil {
+			body, err := m.readHeader(src[headerSize:size], markerSOD, worst)
+			if err != nil {
 				return nil, err
 			}
+			hasStray = hasStray || hasStrayMarker(body[2:], worst.marksPackets)
 			parts[tile].stated = max(parts[tile].stated, int(src[11]), 1)
 		}
 		parts[tile].found++
@@ -237,12 +248,35 @@ func (m *Image) readTiles(src []byte, worst *costs) ([]byte, error) {
 	if len(src) < 2 || be16(src) != markerEOC {
 		return nil, errCut
 	}
+	// OpenJPEG 2.5.0 ends the process if it meets one in such a block.
+	if hasStray && worst.highThroughput {
+		return nil, errors.New("the coded blocks of the image contain a marker")
+	}
 	for tile, count := range parts {
 		if count.stated == 0 || count.found < count.stated {
 			return nil, fmt.Errorf("tile %d of the image is missing or incomplete", tile)
 		}
 	}
 	return src[2:], nil
+}
+
+// hasStrayMarker reports whether packets hold what no coder writes: a byte 0xff at their end, or before one above 0x8f.
+func hasStrayMarker(packets []byte, marksPackets bool) bool {
+	const sopSize = 6
+	for at := bytes.IndexByte(packets, 0xff); at >= 0; at = bytes.IndexByte(packets, 0xff) {
+		packets = packets[at:]
+		switch {
+		case len(packets) < 2:
+			return true
+		case marksPackets && be16(packets) == markerSOP:
+			packets = packets[min(sopSize, len(packets)):]
+		case marksPackets && be16(packets) == markerEPH, be16(packets) < markerSOT:
+			packets = packets[2:]
+		default:
+			return true
+		}
+	}
+	return false
 }
 
 func withoutPadding(src []byte) []byte {
