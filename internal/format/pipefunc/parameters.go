@@ -19,11 +19,12 @@ type Parameter struct {
 // mapspec. It follows mapped outputs back to their own parameters, and leaves out
 // those that vary along an axis that has been reduced since.
 func (r *Run) Parameters(o Output) []Parameter {
-	swept := map[string]int{}
+	swept := map[string]sweptIndex{}
 	rank := 0
 	for axis, index := range o.Axes {
 		if o.ShapeMask[axis] {
-			swept[index] = rank
+			swept[index] = sweptIndex{rank, map[string]bool{}}
+			r.follow(index, o.Name, swept[index].picks)
 			rank++
 		}
 	}
@@ -39,7 +40,7 @@ func (r *Run) Parameters(o Output) []Parameter {
 			visited[input.name] = true
 			if r.mapspecs[input.name].inputs != nil {
 				visit(input.name)
-			} else if along, ok := alongOf(input.axes, swept); ok {
+			} else if along, ok := alongOf(input, swept); ok {
 				found = append(found, Parameter{input.name, r.shape(input.name, len(along)), along})
 			}
 		}
@@ -48,13 +49,29 @@ func (r *Run) Parameters(o Output) []Parameter {
 	return found
 }
 
-// alongOf reports false if an index is not among the swept ones.
-func alongOf(indices []string, swept map[string]int) (along []int, ok bool) {
-	for _, index := range indices {
-		axis, isSwept := swept[index]
+// sweptIndex is the index of one of an output's swept axes.
+type sweptIndex struct {
+	axis int
+	// picks has the arrays in which it picks the element for a cell.
+	picks map[string]bool
+}
+
+// follow adds to picks the arrays that an index reaches from an output, without being reduced on the way.
+func (r *Run) follow(index, output string, picks map[string]bool) {
+	for _, input := range r.mapspecs[output].inputs {
+		if !picks[input.name] && slices.Contains(input.axes, index) {
+			picks[input.name] = true
+			r.follow(index, input.name, picks)
+		}
+	}
+}
+
+// alongOf reports false if an input has an index that is not swept, or that has been reduced.
+func alongOf(input operand, swept map[string]sweptIndex) (along []int, ok bool) {
+	for _, index := range input.axes {
 		switch {
-		case isSwept:
-			along = append(along, axis)
+		case swept[index].picks[input.name]:
+			along = append(along, swept[index].axis)
 		case index == ":":
 			along = append(along, Whole)
 		default:

@@ -57,6 +57,18 @@ func TestParameters(t *testing.T) {
 	}
 }
 
+// Each cell of w has all of y, so x is none of its parameters, although they share an index.
+func TestAReducedInputIsNoParameter(t *testing.T) {
+	run, err := Parse([]byte(`{"all_output_names": ["w"], "shape_masks": {"w": [true]}, "shapes": {"c": [2]},
+		"mapspecs_as_strings": ["x[i], c[i] -> y[i]", "y[:], c[i] -> w[i]"]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff([]Parameter{{"c", []int{2}, []int{0}}}, run.Parameters(run.Outputs[0])); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestCellNames(t *testing.T) {
 	for name, want := range map[string]bool{"__0__.pickle": true, "__12__.pickle": true, "__01__.pickle": false, "__-1__.pickle": false, "7": false, "__1__.pickle.__lock": false} {
 		if _, ok := ParseCellName(name); ok != want {
