@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"math/big"
 	"regexp"
 	"strings"
@@ -31,6 +32,19 @@ func (a Axis) textAt(place int, c sweep.Cell) string {
 		return a.Texts[c.Index[place]]
 	}
 	return a.Texts[runfolder.Position(a.strides, c.Index)]
+}
+
+// spellsNumberTwice reports whether the values would lose the difference between texts such as 1 and 1.0.
+func (a Axis) spellsNumberTwice() bool {
+	numbers, _ := a.Values.([]float64)
+	spellings := make(map[uint64]string, len(numbers))
+	for i, x := range numbers {
+		if other, seen := spellings[math.Float64bits(x)]; seen && other != a.Texts[i] {
+			return true
+		}
+		spellings[math.Float64bits(x)] = a.Texts[i]
+	}
+	return false
 }
 
 // decimal is a number in a range. It has no leading zeros, which suggest a time of day or a fixed width.

@@ -77,12 +77,17 @@ func (p *Program) Unused() (names []string) {
 }
 
 // Axes returns the axes as a sweep records them. stored has those of the sweep, if it
-// exists: where one has strings, values that look like numbers are strings too.
+// exists: where one has strings, values that look like numbers are strings too. So are
+// values that spell a number in two ways, unless the sweep has just those numbers.
 func (p *Program) Axes(stored []sweep.Axis) []sweep.Axis {
 	axes := make([]sweep.Axis, len(p.axes))
 	for i, axis := range p.axes {
 		axes[i] = axis.Axis
-		if i < len(stored) && reflect.TypeOf(stored[i].Values) == reflect.TypeOf(axis.Texts) {
+		var old any
+		if i < len(stored) {
+			old = stored[i].Values
+		}
+		if _, isText := old.([]string); isText || !reflect.DeepEqual(old, axis.Values) && axis.spellsNumberTwice() {
 			axes[i].Values = axis.Texts
 		}
 	}
