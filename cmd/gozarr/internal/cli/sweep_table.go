@@ -23,14 +23,16 @@ func newSweepTable() *cobra.Command {
 		Long: `Print a row for each cell: its parameter values, then its result, with a column for
 each key of a dict. Any other result, or a block, is in the column "value". Lists,
 arrays and nested dicts are JSON, and None is null. What a cell lacks is empty.
-The column "error" says why a cell has failed, or cannot be read; in the latter case
-the exit status is 1. A key with the name of a parameter becomes result.KEY.
+The column "error" has an error that pipefunc stored, or why a cell cannot be read;
+in the latter case the exit status is 1. A cell that failed in "sweep run" is missing,
+and "sweep status" says why. A key with the name of a parameter becomes result.KEY.
 
 The parameters of a pipefunc output are the run's inputs that vary with its cells.
 An axis without any shows its positions. For a whole run the outputs follow each
 other, and the column "output" names them.
 
---sort puts numbers before texts, and last the rows with NaN, None or nothing.`,
+--sort puts numbers before texts, and last the rows with NaN, None or nothing.
+A parameter's text that spells a number counts as that number.`,
 		Example: `  gozarr sweep table out.zarr --sort loss
   gozarr sweep table my_run/outputs/fit --format csv > fit.csv`,
 		Args: needArgs("FOLDER"),

@@ -45,7 +45,7 @@ func (t *Table) Sort(name string, descending bool) error {
 		keys[i].class = empty
 		for _, f := range row {
 			if places[f.column] == place {
-				keys[i] = sortKeyOf(f.value)
+				keys[i] = sortKeyOf(f.value, t.columns[f.column].role)
 			}
 		}
 		keys[i].row = row
@@ -65,8 +65,13 @@ func (t *Table) Sort(name string, descending bool) error {
 	return nil
 }
 
-func sortKeyOf(value any) sortKey {
+func sortKeyOf(value any, r role) sortKey {
 	switch v := value.(type) {
+	case string:
+		// One value such as "auto" or "0.10" makes texts of all the numbers on its axis.
+		if number, err := strconv.ParseFloat(v, 64); r == ofParameter && err == nil && !math.IsNaN(number) {
+			return sortKey{class: aNumber, number: number, text: v}
+		}
 	case float64:
 		if math.IsNaN(v) {
 			return sortKey{class: noValue}
