@@ -42,27 +42,38 @@ func (r *sweepRunner) continueOutput(cmd *cobra.Command, out string, given []swe
 			return err
 		}
 		if r.jobs.part.k == 0 && r.jobs.slurm == 0 {
-			warnOfUnreadable(ctx, cmd, output.Results)
+			warnOfKept(ctx, cmd, output.Results)
 		}
 		return r.complete(cmd, sweepPlace{run.Store, output.Dir, "output " + name}, output.Results, program)
 	})
 	return isOutput, err
 }
 
-// warnOfUnreadable names the cells that count as done although they cannot be shown.
-func warnOfUnreadable(ctx context.Context, cmd *cobra.Command, results *sweep.Array[any]) {
-	var first error
-	count := 0
-	for entry, err := range results.All(ctx) {
-		// The run itself reports a store that fails.
-		if err != nil && entry.Err != nil {
-			count++
-			if first == nil {
-				first = err
-			}
+// warnOfKept names the cells that the run counts as done, although they have no result to show.
+func warnOfKept(ctx context.Context, cmd *cobra.Command, results *sweep.Array[any]) {
+	type tally struct {
+		count int
+		first sweep.Entry[any]
+	}
+	var failed, unreadable tally
+	// The run itself reports a store that fails.
+	for entry := range results.All(ctx) {
+		if entry.Err == nil {
+			continue
+		}
+		kind := &unreadable
+		if errors.Is(entry.Err, sweep.ErrFailed) {
+			kind = &failed
+		}
+		if kind.count++; kind.count == 1 {
+			kind.first = entry
 		}
 	}
-	if count > 0 {
-		notef(cmd, "warning: keeping %s that cannot be read here, first %v", display.Count(count, "cell"), first)
+	warn := func(kind tally, what string) {
+		if kind.count > 0 {
+			notef(cmd, "warning: keeping %s %s, first cell %v: %v", display.Count(kind.count, "cell"), what, kind.first.Index, kind.first.Err)
+		}
 	}
+	warn(failed, "that failed in pipefunc")
+	warn(unreadable, "that cannot be read here")
 }

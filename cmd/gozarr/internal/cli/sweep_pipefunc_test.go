@@ -57,6 +57,7 @@ func TestPipefuncResumesWhatWeContinued(t *testing.T) {
 		t.Fatal(err)
 	}
 	expectSweep(t, root, 0, "keeping 1 cell that cannot be read", "run", "failed_file_array/outputs/y", "--", "echo", "{x}")
+	expectSweep(t, root, 0, "keeping 1 cell that failed in pipefunc, first cell [1]: ZeroDivisionError", "run", "failed_file_array/outputs/y", "--", "echo", "{x}")
 	expectSweep(t, root, 1, "Parquet; read the file with polars\ni=1  failed: ZeroDivisionError: division by zero\ni=2  4\n", "cat", "failed_file_array/outputs/y")
 }
 

@@ -58,7 +58,8 @@ Texts that have commas or look like a range go in a JSON list: '["a,b","12:30"]'
 
 OUT may be RUN/outputs/NAME, to continue that output of a pipefunc run. No --axis is
 needed: {NAME} stands for an input or a default of the run, a string as it is and
-any other value as JSON. With internal axes the program prints lists of their shape.
+any other value as JSON. The run does not record what a function has "bound", so
+write such a value out. With internal axes the program prints lists of their shape.
 An output is refused if its function has several, if it is mapped over another
 mapped output, or if its storage is a dict. Cells that pipefunc has done are kept,
 even those that failed or cannot be read here; files that it left cut short are not.`,
