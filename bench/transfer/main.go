@@ -22,13 +22,13 @@ const (
 )
 
 var (
-	mode        = flag.String("mode", "stream", "stream (loopback TCP), ucx (what UCX_TLS names) or handle (shared memory over a Unix socket)")
-	size        = flag.Int("size", 1<<20, "bytes in a message")
-	count       = flag.Int("count", 5000, "timed messages")
-	warmup      = flag.Int("warmup", 0, "messages before those, when streaming")
-	window      = flag.Int("window", 1, "sends that are outstanding at once, when streaming")
-	cancellable = flag.Bool("cancellable", false, "use a context that can end")
-	address     = flag.String("peer", "", "receive from this address, as the second process")
+	mode       = flag.String("mode", "stream", "stream (loopback TCP), ucx (what UCX_TLS names) or handle (shared memory over a Unix socket)")
+	size       = flag.Int("size", 1<<20, "bytes in a message")
+	count      = flag.Int("count", 5000, "timed messages")
+	warmup     = flag.Int("warmup", 0, "messages before those, when streaming")
+	window     = flag.Int("window", 1, "sends that are outstanding at once, when streaming")
+	background = flag.Bool("background", false, "use a context that cannot end")
+	address    = flag.String("peer", "", "receive from this address, as the second process")
 )
 
 // endpoint is what the two packages' endpoints share.
@@ -53,7 +53,7 @@ func check(err error) {
 func main() {
 	flag.Parse()
 	ctx := context.Background()
-	if *cancellable {
+	if !*background {
 		var cancel func()
 		ctx, cancel = context.WithCancel(ctx)
 		defer cancel()

@@ -29,6 +29,7 @@ type Endpoint struct {
 	loop
 	options
 	inbox
+	link
 
 	requests []*ucp.Request // that are not done
 	// connected is done once UCX has chosen its transports. A large send before that aborts UCX 1.13.
@@ -37,6 +38,7 @@ type Endpoint struct {
 	sent     uint64                  // views so far
 	sending  map[uint64]*ucp.Request // by their numbers, the views whose Send has not returned
 	sentType wire.NamedType
+	greeted  bool // it has sent something under ControlTag
 
 	cause    error         // why the connection ends: the error of receives that find no message
 	patience time.Duration // how long the end may wait for the peer to take what was sent
@@ -45,7 +47,7 @@ type Endpoint struct {
 }
 
 func newEndpoint(c ucp.Context, o options) (*Endpoint, error) {
-	e := &Endpoint{options: o, inbox: newInbox(), sending: map[uint64]*ucp.Request{}}
+	e := &Endpoint{options: o, inbox: newInbox(), link: newLink(), sending: map[uint64]*ucp.Request{}}
 	if err := e.init(c, e.collectAll); err != nil {
 		return nil, err
 	}
@@ -70,6 +72,7 @@ func (e *Endpoint) collectAll() bool {
 	before := len(e.requests)
 	e.requests = slices.DeleteFunc(e.requests, e.worker.Check)
 	changed := len(e.requests) < before
+	e.collectFetches()
 	changed = e.collectMessages() || changed
 	switch {
 	case e.stopped:
@@ -100,6 +103,7 @@ func (e *Endpoint) serve() {
 		e.finish(time.Now().Add(closePatience), func() bool { return e.worker.Failure != nil || !e.receiving() })
 	}
 	e.drain() // UCX may report a failure before the last messages
+	e.letGo(orderly)
 	disconnected := e.track(e.worker.Disconnect(!orderly))
 	e.finish(time.Now().Add(stepPatience), disconnected.Done)
 	e.drain()
@@ -118,6 +122,9 @@ func (e *Endpoint) serve() {
 	}
 	e.announce()
 }
+
+// readsEnd reports whether the peer will learn which sends were given up.
+func (e *Endpoint) readsEnd() bool { return e.peerControls && !e.bare }
 
 // takeLeave tells the peer of the end, and reports whether nothing is left on its way.
 //
@@ -138,8 +145,7 @@ func (e *Endpoint) takeLeave() bool {
 	// UCX may act on a disconnection before it has read all that was sent earlier, and then fails
 	// those transfers. So it is best left to the peer, which disconnects when it reads the end.
 	flushed := e.track(e.worker.Flush())
-	answers := func() bool { return e.peerControls && !e.bare }
-	if !e.finish(time.Now().Add(e.patience), func() bool { return gone() || flushed.Done() && !answers() }) {
+	if !e.finish(time.Now().Add(e.patience), func() bool { return gone() || flushed.Done() && !e.readsEnd() }) {
 		if e.sent > 0 && e.patience == closePatience {
 			e.unsent = fmt.Errorf("the peer has not taken the last messages after %v: %w", e.patience, os.ErrDeadlineExceeded)
 		}

@@ -19,3 +19,6 @@ func (e *Endpoint) Sending() bool {
 	defer e.mu.Unlock()
 	return len(e.sending) > 0
 }
+
+// ReceivingLocked reports whether elements are on their way. It is for a context's Err, which a receive calls with the lock held.
+func (e *Endpoint) ReceivingLocked() bool { return e.receiving() }

@@ -24,6 +24,7 @@ type arrival struct {
 	request *ucp.Request // nil until its bytes are asked for
 	staged  *mem.Scratch // where they go, unless that is a target
 	whole   bool         // they were all here when they were asked for
+	late    bool         // they were pulled after the connection had ended
 	cost    int          // to the backlog
 }
 
@@ -39,8 +40,8 @@ type inbox struct {
 	unsorted []*arrival            // in order of arrival, from a control message that is not yet whole
 	queues   map[uint64][]*arrival // by tag, those that no receiver holds
 	unasked  map[*arrival]struct{} // those with no request, which UCX still holds
-	fetching []*ucp.Request
-	waiting  map[uint64]int // by tag, the receivers at work
+	fetching []*arrival            // those whose request is not done
+	waiting  map[uint64]int        // by tag, the receivers at work
 	cost     int
 
 	received     uint64 // views so far
@@ -105,8 +106,8 @@ func (e *Endpoint) readControl(a *arrival) {
 		e.end(e.fault, 0)
 		return
 	}
-	if c.header != nil && !e.peerControls && e.sent == 0 && !e.bare && !e.stopped {
-		e.track(e.worker.Send(ControlTag, nil))
+	if !c.end {
+		e.greet()
 	}
 	e.peerControls, e.nextHeader = true, c.header
 	if c.end {
@@ -140,14 +141,24 @@ func (e *Endpoint) fetch(a *arrival, into []byte) {
 	a.request = e.track(e.worker.Receive(a.Message, into))
 	a.whole = a.request.Done()
 	if !a.whole {
-		e.fetching = append(slices.DeleteFunc(e.fetching, (*ucp.Request).Done), a.request)
+		e.survey()
+		e.fetching = append(e.fetching, a)
 	}
 }
 
-// receiving reports whether any bytes that were asked for are still to come.
-func (e *Endpoint) receiving() bool {
-	return slices.ContainsFunc(e.fetching, func(r *ucp.Request) bool { return !r.Done() })
+// collectFetches notes the messages whose bytes have just come.
+func (e *Endpoint) collectFetches() {
+	e.fetching = slices.DeleteFunc(e.fetching, func(a *arrival) bool {
+		if !a.request.Done() {
+			return false
+		}
+		a.late = a.header != nil && e.pulls() && !e.stands()
+		return true
+	})
 }
+
+// receiving reports whether any bytes that were asked for are still to come.
+func (e *Endpoint) receiving() bool { return len(e.fetching) > 0 }
 
 // stage fetches a message into a buffer of the endpoint's.
 func (e *Endpoint) stage(a *arrival) {
@@ -238,6 +249,10 @@ func (e *Endpoint) outcome(a *arrival) error {
 	}
 	if _, givenUp := slices.BinarySearch(e.givenUp, a.number); givenUp {
 		return fmt.Errorf("%w: it gave up sending this message", ErrDisconnected)
+	}
+	if a.late && !e.peerEnded {
+		// The end does not fit in a queue that is full.
+		return fmt.Errorf("%w: it may have given up sending this message", ErrDisconnected)
 	}
 	return nil
 }

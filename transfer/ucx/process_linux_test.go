@@ -102,15 +102,16 @@ func TestTheRuntimeKeepsItsSignals(t *testing.T) {
 // receiveOnce prints its process id, and then the outcome of a receive.
 func receiveOnce(args []string) error {
 	ctx := context.Background()
+	want := counting(must(strconv.Atoi(args[2])))
 	e := must(ucx.Dial(ctx, args[0], over(args[1])))
 	fmt.Println(os.Getpid())
-	fmt.Println(receiveEqual(ctx, e, 0, counting(large)))
+	fmt.Println(receiveEqual(ctx, e, 0, want))
 	return e.Close()
 }
 
 func startReceiver(t *testing.T, transport string) (p *testproc.Process, pid int, e *ucx.Endpoint) {
 	l := listen(t, over(transport))
-	p = testproc.Start(t, "receive", l.Addr().String(), transport)
+	p = testproc.Start(t, "receive", l.Addr().String(), transport, strconv.Itoa(large))
 	return p, must(strconv.Atoi(p.Line())), closing(t, must(l.Accept(t.Context())))
 }
 
@@ -141,7 +142,7 @@ func TestAnIdleReceiverSleeps(t *testing.T) {
 func TestAStoppedReceiverGetsNoReusedMemory(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport string) {
 		l := listen(t, over(transport))
-		p := testproc.Start(t, "receive", l.Addr().String(), transport)
+		p := testproc.Start(t, "receive", l.Addr().String(), transport, strconv.Itoa(large))
 		pid, e := must(strconv.Atoi(p.Line())), must(l.Accept(t.Context()))
 		defer e.Close()
 		wantError(t, e.Send(t.Context(), 1, counting()), nil)

@@ -35,11 +35,14 @@ func (e *Endpoint) Receive(ctx context.Context, tag uint64, alloc transfer.Alloc
 // have exactly its length.
 //
 // A target that does not suit gives [nd.ErrShape], [nd.ErrType] or
-// [nd.ErrReadOnly]. That, or a context that ends at any time, leaves target as
-// it was and the message for a later call. For this the elements pass through a
-// buffer. With a context that cannot end, they go straight to contiguous host or
-// shared memory, which is faster; if the connection then ends inside the message,
-// target holds no usable value.
+// [nd.ErrReadOnly]. That, or the context's error, leaves target as it was and
+// the message for a later call. If the connection ends inside the message, target
+// holds no usable value.
+//
+// Over shared memory, a large message from this package goes straight to
+// contiguous host or shared memory. Its sender cannot hold that up, so once begun
+// it is finished even if the context ends. Any other passes through a buffer,
+// unless the context cannot end.
 //
 // Once the peer has closed and its messages with this tag are used up, the error
 // is [io.EOF]. If it has gone in another way, the error is [ErrDisconnected].
@@ -137,14 +140,15 @@ func (e *Endpoint) deliver(ctx context.Context, a *arrival, choose targetChooser
 		return target, err
 	}
 	b, direct := alias(target)
-	direct = direct && h.Form == wire.FormC && ctx.Done() == nil && a.request == nil && !e.stopped
+	direct = direct && h.Form == wire.FormC && a.request == nil && !e.stopped
+	direct = direct && (ctx.Done() == nil || ctx.Err() == nil && e.willPull(a))
 	if direct {
 		defer runtime.KeepAlive(target)
 		e.fetch(a, b)
 	} else if a.request == nil && !e.stopped {
 		e.stage(a)
 	}
-	if err := e.awaitElements(ctx, a); err != nil {
+	if err := e.awaitElements(ctx, a, direct); err != nil {
 		return target, err
 	}
 	taken = true
@@ -165,8 +169,13 @@ func (e *Endpoint) deliver(ctx context.Context, a *arrival, choose targetChooser
 }
 
 // awaitElements waits until a message's request is done, and it is known whether its sender stood by it.
-func (e *Endpoint) awaitElements(ctx context.Context, a *arrival) error {
+// It does not give up on one that goes straight to its target.
+func (e *Endpoint) awaitElements(ctx context.Context, a *arrival, direct bool) error {
 	err := e.await(ctx, spinFor(int(a.Length)), func() bool { return a.request != nil && a.request.Done() })
+	if err != nil && direct {
+		e.finishPull(a)
+		err = nil
+	}
 	if err != nil || a.whole {
 		return err
 	}

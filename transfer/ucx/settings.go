@@ -19,12 +19,7 @@ func (o options) ucxSettings(loopback bool) []ucp.Setting {
 	if loopback {
 		prefer("NET_DEVICES", "lo") // each worker listens on every device that it may use
 	}
-	transports := os.Getenv("UCX_TLS")
-	for _, s := range o.settings {
-		if s.Name == "TLS" {
-			transports = s.Value
-		}
-	}
+	transports := o.value("TLS")
 	shared, other := kindsOf(transports)
 	if shared {
 		// Without this, UCX uses no shared memory with a peer whose failure must be noticed.
@@ -42,6 +37,16 @@ func (o options) ucxSettings(loopback bool) []ucp.Setting {
 	}
 	// Otherwise a message may hold a raw pointer to an endpoint that has been freed.
 	return append(settings, ucp.Setting{Name: "PROTO_INDIRECT_ID", Value: "on"})
+}
+
+// value returns what the caller or else the environment has set a setting to.
+func (o options) value(name string) string {
+	for _, s := range slices.Backward(o.settings) {
+		if s.Name == name {
+			return s.Value
+		}
+	}
+	return os.Getenv("UCX_" + name)
 }
 
 // kindsOf reports whether a value of UCX_TLS may allow shared memory, and whether any other way to a peer.

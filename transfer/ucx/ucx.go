@@ -9,9 +9,9 @@
 // cache are off, since they do not work with Go, and it logs to standard error
 // unless UCX_LOG_FILE is set. Peers are not authenticated.
 //
-// Contiguous host and shared memory is sent from directly. Any other view,
-// device memory included, is first copied whole to the host: UCX never gets a
-// device pointer.
+// Contiguous host and shared memory is sent from directly, except as
+// [Endpoint.Send] says. Any other view, device memory included, is first copied
+// whole to the host: UCX never gets a device pointer.
 //
 // # Other programs
 //
@@ -25,11 +25,12 @@
 // arrays. Strings and bytes are an 8-byte length for each, and then their contents.
 //
 // Unless it is [Bare], an endpoint also sends three kinds of message under
-// [ControlTag]. A peer may ignore them, or send them too:
+// [ControlTag]. A peer may ignore them all. One that sends any must read the end.
 //
 //   - Just before each view, the header of package transfer, which gives its
 //     type and shape. Without one, a receiver can check only the length.
-//   - An empty one in answer to the first header. It says that the end will be read.
+//   - An empty one, if it has sent nothing else: in answer to the peer's first, or
+//     before a large view. It says that the end will be read.
 //   - At the end, "GZTE" and then the number of each view whose send was given
 //     up, counted from 0, in 8 little-endian bytes. UCX tells a peer that closed
 //     from one that died in no other way. Whoever reads it disconnects.
@@ -64,11 +65,13 @@ type options struct {
 	maxMessage int
 	backlog    int
 	settings   []ucp.Setting
+	// ownProtocols is set if the user has changed how UCX moves large messages.
+	ownProtocols bool
 }
 
 // Bare makes an endpoint send nothing under [ControlTag]. Use it when the peer
 // is another program: that would keep each header in its memory, or take it for
-// an array if it matches any tag. Over shared memory it costs large messages a copy.
+// an array if it matches any tag. Over shared memory it costs large messages a copy or two.
 func Bare() Option { return func(o *options) { o.bare = true } }
 
 // MaxMessage sets the most bytes that a received message may have. A larger one
@@ -101,6 +104,7 @@ func configure(ctx context.Context, address string, opts []Option) (o options, a
 	if at, err = resolve(ctx, address); err != nil {
 		return o, at, 0, err
 	}
+	o.ownProtocols = o.value("RNDV_SCHEME") != "" || o.value("RNDV_THRESH") != ""
 	c, err = ucp.OpenContext(o.ucxSettings(at.Addr().IsLoopback()))
 	return o, at, c, err
 }

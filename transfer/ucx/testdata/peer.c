@@ -7,6 +7,8 @@
 //   echo:TAG:N   receive exactly N bytes, and send them back under TAG+1
 //   any:TAG:N    the same, but match every tag
 //   offer:TAG:N  start a send, print "offered", and stand still until a line comes on the input
+//   take:TAG:N   print "seen" once a message has begun, stand still until a line comes on the input,
+//                and print whether it then gets the values 0 to N-1: "right", "wrong" or "failed"
 //   close        close the connection
 #include <arpa/inet.h>
 #include <stdio.h>
@@ -92,6 +94,21 @@ int main(int argc, char **argv) {
     int32_t *values = calloc(n + 1, sizeof *values);
     if (!strcmp(step, "close")) {
       finish(ucp_ep_close_nbx(ep, &plain));
+    } else if (!strcmp(step, "take")) {
+      ucp_tag_recv_info_t info;
+      while (!ucp_tag_probe_nb(worker, tag, ~(ucp_tag_t)0, 0, &info)) progress();
+      say("seen");
+      getchar();
+      ucs_status_ptr_t request = ucp_tag_recv_nbx(worker, values, n * sizeof *values, tag, ~(ucp_tag_t)0, &plain);
+      ucs_status_t status = UCS_PTR_STATUS(request);
+      while (status == UCS_INPROGRESS && !failed) {
+        progress();
+        status = ucp_request_check_status(request);
+      }
+      size_t right = 0;
+      while (right < n && values[right] == right) right++;
+      say(status != UCS_OK ? "failed" : right == n ? "right" : "wrong");
+      return 0;
     } else if (!strcmp(step, "echo") || !strcmp(step, "any")) {
       ucp_tag_recv_info_t info;
       ucp_tag_t mask = strcmp(step, "any") ? ~(ucp_tag_t)0 : 0;

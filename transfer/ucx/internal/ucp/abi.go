@@ -23,6 +23,9 @@ const (
 	flagClientServer     = 1 << 0
 	errorModePeer        = 1
 
+	endpointAttrLocal  = 1 << 1
+	endpointAttrRemote = 1 << 2
+
 	listenerAddress     = 1 << 0
 	listenerHandler     = 1 << 2
 	listenerAttrAddress = 1 << 0
@@ -77,6 +80,12 @@ type endpointParams struct {
 	address   socketAddress
 	request   ConnRequest
 	_         [3]uintptr
+}
+
+type endpointAttr struct {
+	fieldMask     uint64
+	_             [32]byte
+	local, remote sockaddr
 }
 
 type listenerParams struct {

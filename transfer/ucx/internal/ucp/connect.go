@@ -41,7 +41,7 @@ func (w *Worker) Listen(address netip.AddrPort) (netip.AddrPort, error) {
 	}
 	attr := listenerAttr{fieldMask: listenerAttrAddress}
 	err := c.listenerQuery(w.listener, &attr).err()
-	return netip.AddrPortFrom(address.Addr(), binary.BigEndian.Uint16(attr.address.bytes[2:])), err
+	return netip.AddrPortFrom(address.Addr(), attr.address.decode().Port()), err
 }
 
 // Reject refuses a request of this worker's listener.
@@ -71,6 +71,18 @@ func (w *Worker) connect(params endpointParams) error {
 	params.fieldMask |= endpointErrorHandler
 	params.onError = handler{c.onError, w.handle}
 	return c.endpointCreate(w.handle, &params, &w.endpoint).err()
+}
+
+// Addresses returns those of the connection's two ends.
+func (w *Worker) Addresses() (local, remote netip.AddrPort, err error) {
+	attr := endpointAttr{fieldMask: endpointAttrLocal | endpointAttrRemote}
+	err = c.endpointQuery(w.endpoint, &attr).err()
+	return attr.local.decode(), attr.remote.decode(), err
+}
+
+// decode returns the address in a sockaddr_in.
+func (s *sockaddr) decode() netip.AddrPort {
+	return netip.AddrPortFrom(netip.AddrFrom4([4]byte(s.bytes[4:])), binary.BigEndian.Uint16(s.bytes[2:]))
 }
 
 // encodeAddress returns the sockaddr_in of an IPv4 address.

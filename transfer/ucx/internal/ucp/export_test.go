@@ -8,6 +8,7 @@ func Facts() map[string]any {
 		context  contextParams
 		worker   workerParams
 		endpoint endpointParams
+		ends     endpointAttr
 		listener listenerParams
 		attr     listenerAttr
 		request  requestParams
@@ -27,6 +28,8 @@ func Facts() map[string]any {
 		"UCP_EP_PARAM_FIELD_FLAGS":              endpointFlags,
 		"UCP_EP_PARAM_FIELD_CONN_REQUEST":       endpointRequest,
 		"UCP_EP_PARAMS_FLAGS_CLIENT_SERVER":     flagClientServer,
+		"UCP_EP_ATTR_FIELD_LOCAL_SOCKADDR":      endpointAttrLocal,
+		"UCP_EP_ATTR_FIELD_REMOTE_SOCKADDR":     endpointAttrRemote,
 		"UCP_ERR_HANDLING_MODE_PEER":            errorModePeer,
 		"UCP_LISTENER_PARAM_FIELD_SOCK_ADDR":    listenerAddress,
 		"UCP_LISTENER_PARAM_FIELD_CONN_HANDLER": listenerHandler,
@@ -42,14 +45,15 @@ func Facts() map[string]any {
 		"UCS_ERR_LAST":                          int(statusLast),
 		"sizeof(ucs_status_t)":                  unsafe.Sizeof(statusOK),
 
-		// These two have grown since 1.13.
-		"END(ucp_params_t, name)":        unsafe.Sizeof(context),
-		"END(ucp_request_param_t, memh)": unsafe.Sizeof(request),
-		"sizeof(ucp_worker_params_t)":    unsafe.Sizeof(worker),
-		"sizeof(ucp_ep_params_t)":        unsafe.Sizeof(endpoint),
-		"sizeof(ucp_listener_params_t)":  unsafe.Sizeof(listener),
-		"sizeof(ucp_listener_attr_t)":    unsafe.Sizeof(attr),
-		"sizeof(ucp_tag_recv_info_t)":    unsafe.Sizeof(info),
+		// These have grown since 1.13.
+		"END(ucp_params_t, name)":             unsafe.Sizeof(context),
+		"END(ucp_ep_attr_t, remote_sockaddr)": unsafe.Sizeof(ends),
+		"END(ucp_request_param_t, memh)":      unsafe.Sizeof(request),
+		"sizeof(ucp_worker_params_t)":         unsafe.Sizeof(worker),
+		"sizeof(ucp_ep_params_t)":             unsafe.Sizeof(endpoint),
+		"sizeof(ucp_listener_params_t)":       unsafe.Sizeof(listener),
+		"sizeof(ucp_listener_attr_t)":         unsafe.Sizeof(attr),
+		"sizeof(ucp_tag_recv_info_t)":         unsafe.Sizeof(info),
 
 		"END(ucp_params_t, features)":                      unsafe.Offsetof(context.features) + unsafe.Sizeof(context.features),
 		"END(ucp_params_t, mt_workers_shared)":             unsafe.Offsetof(context.workersShared) + unsafe.Sizeof(context.workersShared),
@@ -65,6 +69,7 @@ func Facts() map[string]any {
 		"offsetof(ucp_listener_params_t, sockaddr)":        unsafe.Offsetof(listener.address),
 		"offsetof(ucp_listener_params_t, conn_handler.cb)": unsafe.Offsetof(listener.onRequest),
 		"offsetof(ucp_listener_attr_t, sockaddr)":          unsafe.Offsetof(attr.address),
+		"offsetof(ucp_ep_attr_t, local_sockaddr)":          unsafe.Offsetof(ends.local),
 		"offsetof(ucp_tag_recv_info_t, length)":            unsafe.Offsetof(info.length),
 	}
 }

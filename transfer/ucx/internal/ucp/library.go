@@ -32,6 +32,12 @@ var c struct {
 	listenerReject  func(listener uintptr, request ConnRequest) Status
 	listenerDestroy func(listener uintptr)
 	endpointCreate  func(worker uintptr, params *endpointParams, endpoint *uintptr) Status
+	endpointQuery   func(endpoint uintptr, attr *endpointAttr) Status
+	endpointPrint   func(endpoint, stream uintptr)
+
+	// These are libc's, which libucp links.
+	openMemory  func(buffer, size uintptr, mode string) (stream uintptr)
+	closeStream func(stream uintptr) int32
 
 	// These run for each message or in a polling loop, and go through [Worker.call].
 	progress, arm, signal, probe, send, receive, flush, disconnect, check, free uintptr
@@ -69,6 +75,10 @@ var load = sync.OnceValue(func() error {
 		"ucp_listener_reject":      &c.listenerReject,
 		"ucp_listener_destroy":     &c.listenerDestroy,
 		"ucp_ep_create":            &c.endpointCreate,
+		"ucp_ep_query":             &c.endpointQuery,
+		"ucp_ep_print_info":        &c.endpointPrint,
+		"fmemopen":                 &c.openMemory,
+		"fclose":                   &c.closeStream,
 		"ucp_worker_progress":      &c.progress,
 		"ucp_worker_arm":           &c.arm,
 		"ucp_worker_signal":        &c.signal,
