@@ -25,8 +25,8 @@ type Message struct {
 // Close releases the shared memory of a view that came as a handle, as
 // shm.Segment.Close does. For any other message it does nothing.
 //
-// On Linux, nameless memory stays mapped elsewhere for a second, or until the
-// endpoint is closed, so that it costs no page faults if it is sent again.
+// On Linux, nameless memory that has come before stays mapped elsewhere for a second,
+// or until the endpoint is closed, so that it costs no page faults if it is sent again.
 func (m Message) Close() error {
 	if m.mapping == nil {
 		return nil

@@ -64,6 +64,7 @@ func sendHandles(ctx context.Context, e endpoint) {
 
 	fmt.Printf("%-28s %10s %10s\n", "", "each page", "every word")
 	row("first handover", each(fresh(false), handOver))
+	handOver(last, steps[0], fill(last, steps[0], 0)) // the peer keeps a mapping from the second time on
 	row("repeated handover", each(again, handOver))
 	other := must(nd.New(nd.Uint64, *size/8))
 	fill(other, 1, 0)

@@ -22,3 +22,6 @@ func readable(fd uintptr) bool {
 	n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
 	return n != 0 // after a failure too, which costs one more look at the worker
 }
+
+// yield lets another thread have this processor: perhaps the peer's.
+func yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) } // it cannot fail

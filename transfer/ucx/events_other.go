@@ -10,3 +10,5 @@ import (
 func openEvents(int) (*os.File, error) { return nil, errors.ErrUnsupported }
 
 func readable(uintptr) bool { return false }
+
+func yield() {}

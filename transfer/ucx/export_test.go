@@ -1,6 +1,11 @@
 package ucx
 
-import "context"
+import (
+	"context"
+	"weak"
+
+	"github.com/gozarr/zarr/internal/sys/mem"
+)
 
 // SendRaw sends bytes under any tag, as a faulty peer might.
 func (e *Endpoint) SendRaw(tag uint64, b []byte) error {
@@ -22,3 +27,13 @@ func (e *Endpoint) Sending() bool {
 
 // ReceivingLocked reports whether elements are on their way. It is for a context's Err, which a receive calls with the lock held.
 func (e *Endpoint) ReceivingLocked() bool { return e.receiving() }
+
+// Exposed returns a copy that the peer may pull, without keeping it.
+func (e *Endpoint) Exposed() weak.Pointer[mem.Scratch] {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for staged := range e.exposed {
+		return weak.Make(staged)
+	}
+	return weak.Pointer[mem.Scratch]{}
+}

@@ -127,14 +127,18 @@ func (l *loop) poll(ctx context.Context, spin time.Duration, done func() bool) {
 	l.polling = true
 	l.polled.Store(true)
 	for start := time.Now(); !l.stopped; {
-		if l.step() {
+		progressed := l.step()
+		if progressed {
 			start = time.Now()
 		}
 		if done() || ctx.Err() != nil || time.Since(start) > spin {
 			break
 		}
 		l.mu.Unlock() // for other calls to start their requests
-		l.mu.Lock()   //nolint:staticcheck // see the line above
+		if !progressed {
+			yield()
+		}
+		l.mu.Lock()
 	}
 	l.polling = false
 	if len(l.sleepers) > 0 {

@@ -15,7 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gozarr/zarr/internal/sys/mem"
 	"github.com/gozarr/zarr/internal/testing/testproc"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/transfer/ucx"
@@ -129,16 +128,39 @@ func TestAPlainPeerGetsNoReusedMemory(t *testing.T) {
 		cancel()
 		wantError(t, <-sent, context.Canceled)
 		clear(must(v.Bytes()))
-		for range 3 { // a copy must not be reused either
-			runtime.GC()
-			clear(mem.Borrow(4 * n).B)
-		}
 		must(io.WriteString(p.in, "\n"))
 		wantError(t, syscall.Kill(p.Process.Pid, syscall.SIGCONT), nil)
 		if got := p.line(); got != "right" && got != "failed" {
 			t.Errorf("the peer's values are %s", got)
 		}
 		wantError(t, p.Wait(), nil)
+	})
+}
+
+func TestACopyIsKeptUntilAPlainPeerNoticesTheEnd(t *testing.T) {
+	eachPlainPeer(t, []string{step("take", 0, large)}, []string{"sm none"}, func(t *testing.T, p peer, e *ucx.Endpoint) {
+		ctx, cancel := context.WithCancel(t.Context())
+		sent := sendAll(ctx, e, counting(large))
+		p.line()
+		staged := e.Exposed()
+		cancel()
+		wantError(t, <-sent, context.Canceled)
+		freed := func() bool {
+			time.Sleep(150 * time.Millisecond)
+			runtime.GC()
+			return staged.Value() == nil
+		}
+		for range 3 {
+			if freed() {
+				t.Fatal("the copy is gone while the peer can read it")
+			}
+		}
+		p.kill()
+		for tries := 0; !freed(); tries++ {
+			if tries == 100 {
+				t.Fatal("the copy outlives the peer")
+			}
+		}
 	})
 }
 

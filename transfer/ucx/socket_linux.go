@@ -1,6 +1,7 @@
 package ucx
 
 import (
+	"errors"
 	"net/netip"
 	"os"
 	"slices"
@@ -41,25 +42,23 @@ func addressIs(get func(int) (unix.Sockaddr, error), fd int, want netip.AddrPort
 	return ok && netip.AddrPortFrom(netip.AddrFrom4(got.Addr), uint16(got.Port)) == want
 }
 
-// state returns the state of the TCP connection, in the kernel's numbers.
-func (s *socket) state() uint8 {
-	info, err := unix.GetsockoptTCPInfo(s.fd, unix.IPPROTO_TCP, unix.TCP_INFO)
-	if err != nil {
-		return unix.BPF_TCP_CLOSE
-	}
-	return info.State
-}
-
 // stands reports whether neither end has hung up.
-func (s *socket) stands() bool { return s.state() == unix.BPF_TCP_ESTABLISHED }
+func (s *socket) stands() bool {
+	events := []unix.PollFd{{Fd: int32(s.fd), Events: unix.POLLRDHUP}}
+	for {
+		if n, err := unix.Poll(events, 0); !errors.Is(err, unix.EINTR) {
+			return n == 0
+		}
+	}
+}
 
 // hangUp makes UCX fail the connection at both ends.
 func (s *socket) hangUp() { _ = unix.Shutdown(s.fd, unix.SHUT_RDWR) } // fails only if it has ended
 
 // unanswered reports whether the peer has yet to hang up too.
 func (s *socket) unanswered() bool {
-	state := s.state()
-	return state == unix.BPF_TCP_FIN_WAIT1 || state == unix.BPF_TCP_FIN_WAIT2
+	info, err := unix.GetsockoptTCPInfo(s.fd, unix.IPPROTO_TCP, unix.TCP_INFO)
+	return err == nil && (info.State == unix.BPF_TCP_FIN_WAIT1 || info.State == unix.BPF_TCP_FIN_WAIT2)
 }
 
 func (s *socket) close() { _ = unix.Close(s.fd) } // nothing was written to it

@@ -17,12 +17,14 @@ const (
 
 // Keeper makes mappings, and keeps the page tables of the last few that were
 // closed for a moment. Memory that is mapped again then takes no page faults,
-// which cost more than copying it. It keeps only nameless memory.
+// which cost more than copying it. It keeps only nameless memory, and only from
+// its second mapping on, so that memory which is used once is freed at once.
 //
 // The zero Keeper is ready. It is safe for concurrent use.
 type Keeper struct {
 	mu     sync.Mutex
-	kept   []*kept // oldest first
+	kept   []*kept       // oldest first
+	seen   []fs.FileInfo // the last files that were mapped, oldest first
 	closed bool
 }
 
@@ -35,7 +37,7 @@ type kept struct {
 // NewMapping is the function of that name, with what has been kept.
 func (k *Keeper) NewMapping(f *os.File, writable bool) (*Mapping, error) {
 	info, err := f.Stat()
-	if err != nil || info.Size() < leastKept || !isNameless(f) {
+	if err != nil || info.Size() < leastKept || !isNameless(f) || !k.see(info) {
 		return NewMapping(f, writable)
 	}
 	m := &Mapping{File: f}
@@ -49,6 +51,17 @@ func (k *Keeper) NewMapping(f *os.File, writable bool) (*Mapping, error) {
 	}
 	m.keep = func(b []byte) { k.keep(&kept{file: info, writable: writable}, b) }
 	return m, nil
+}
+
+// see notes a file, and reports whether it is among the last few.
+func (k *Keeper) see(file fs.FileInfo) (again bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	before := len(k.seen)
+	k.seen = slices.DeleteFunc(k.seen, func(old fs.FileInfo) bool { return os.SameFile(old, file) })
+	again = len(k.seen) < before
+	k.seen = append(k.seen[max(0, len(k.seen)+1-keptCount):], file)
+	return again
 }
 
 func (k *Keeper) take(match func(*kept) bool) []byte {

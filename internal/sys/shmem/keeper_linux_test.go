@@ -48,6 +48,9 @@ func TestKeeper(t *testing.T) {
 		f := must(Anonymous(size))
 		defer f.Close()
 		files = append(files, f)
+		if err := open(f, true).Close(); err != nil || mapped(f) != 0 {
+			t.Errorf("file %d was kept after one use (error %v)", i, err)
+		}
 		for round := range 3 {
 			must(f.WriteAt([]byte{byte(10*i + round)}, size-1))
 			writable := round < 2
@@ -67,6 +70,7 @@ func TestKeeper(t *testing.T) {
 	if n := mapped(files[0]); n != 0 {
 		t.Errorf("the oldest file still has %d mappings", n)
 	}
+	must(0, open(files[0], true).Close())
 	late := open(files[0], true)
 	k.Close()
 	must(0, late.Close())
@@ -74,5 +78,42 @@ func TestKeeper(t *testing.T) {
 		if n := mapped(f); n != 0 {
 			t.Errorf("file %d has %d mappings after Close", i, n)
 		}
+	}
+}
+
+func TestAKeptMappingGivesNoMoreThanANewOne(t *testing.T) {
+	var k Keeper
+	defer k.Close()
+	reopen := func(f *os.File, mode int) (*Mapping, error) {
+		return k.NewMapping(must(os.OpenFile(fmt.Sprintf("/proc/self/fd/%d", f.Fd()), mode, 0)), true)
+	}
+	use := func(f *os.File) {
+		for range 2 {
+			must(0, must(reopen(f, os.O_RDWR)).Close())
+		}
+	}
+
+	f := must(Anonymous(leastKept))
+	defer f.Close()
+	use(f)
+	if _, err := reopen(f, os.O_RDONLY); err == nil {
+		t.Error("a read-only descriptor gave a writable mapping")
+	}
+
+	// Another program's memory may grow, and be sealed later.
+	foreign := os.NewFile(uintptr(must(unix.MemfdCreate("foreign", unix.MFD_ALLOW_SEALING))), "foreign")
+	defer foreign.Close()
+	must(unix.FcntlInt(foreign.Fd(), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK))
+	for _, size := range []int{leastKept, 2 * leastKept} {
+		must(0, foreign.Truncate(int64(size)))
+		m := must(reopen(foreign, os.O_RDWR))
+		if m.Len() != size {
+			t.Errorf("%d bytes were mapped as %d", size, m.Len())
+		}
+		must(0, m.Close())
+		use(foreign)
+	}
+	if _, err := unix.FcntlInt(foreign.Fd(), unix.F_ADD_SEALS, unix.F_SEAL_WRITE); err != nil {
+		t.Errorf("memory whose mappings are closed cannot be sealed: %v", err)
 	}
 }

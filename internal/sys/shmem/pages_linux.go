@@ -36,10 +36,15 @@ func collapse(b []byte) (err error) {
 	return err
 }
 
-// isNameless reports whether f is as [Anonymous] makes it, and so takes no room in a folder.
+// isNameless reports whether f is as [Anonymous] makes it. Then it takes no room
+// in a folder, and neither its size nor how it may be mapped can change.
 func isNameless(f *os.File) bool {
 	seals, err := unix.FcntlInt(f.Fd(), unix.F_GET_SEALS, 0)
-	return err == nil && seals&unix.F_SEAL_SHRINK != 0
+	if err != nil || seals&^unix.F_SEAL_EXEC != anonymousSeals {
+		return false
+	}
+	flags, err := unix.FcntlInt(f.Fd(), unix.F_GETFL, 0)
+	return err == nil && flags&unix.O_ACCMODE == unix.O_RDWR
 }
 
 // movePages returns a new mapping of the same memory, which takes over b's page tables, or else nil.

@@ -11,6 +11,8 @@ import (
 // folder is where shm_open(3) keeps its names.
 func folder() string { return "/dev/shm" }
 
+const anonymousSeals = unix.F_SEAL_SHRINK | unix.F_SEAL_GROW | unix.F_SEAL_SEAL
+
 // Anonymous returns a nameless file of zeros, whose size nobody can change.
 func Anonymous(size int) (*os.File, error) {
 	fd, err := unix.MemfdCreate("gozarr", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
@@ -19,7 +21,7 @@ func Anonymous(size int) (*os.File, error) {
 	}
 	f := os.NewFile(uintptr(fd), "shared memory")
 	if err = f.Truncate(int64(size)); err == nil {
-		_, err = unix.FcntlInt(f.Fd(), unix.F_ADD_SEALS, unix.F_SEAL_SHRINK|unix.F_SEAL_GROW|unix.F_SEAL_SEAL)
+		_, err = unix.FcntlInt(f.Fd(), unix.F_ADD_SEALS, anonymousSeals)
 	}
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
