@@ -21,13 +21,13 @@ type link struct {
 
 func newLink() link { return link{exposed: map[*mem.Scratch]struct{}{}} }
 
-// survey learns of the link, once it stands.
+// survey learns of the link. The peer's messages may come while the transports are not yet known to be final.
 func (e *Endpoint) survey() {
-	if e.surveyed || !e.connected.Done() || e.worker.Failure != nil {
+	if e.surveyed || !e.connected.Done() && e.received == 0 || e.worker.Failure != nil {
 		return
 	}
-	e.surveyed, e.transports = true, e.worker.Transports()
-	if local, remote, err := e.worker.Addresses(); err == nil {
+	e.surveyed, e.transports = e.connected.Done(), e.worker.Transports()
+	if local, remote, err := e.worker.Addresses(); err == nil && e.socket == nil {
 		e.socket = findSocket(local, remote)
 	}
 }

@@ -166,7 +166,8 @@ func TestACopyIsKeptUntilAPlainPeerNoticesTheEnd(t *testing.T) {
 
 func TestEndingWhileAPlainPeerStandsStillInsideAMessage(t *testing.T) {
 	for _, ctx := range contexts(t) {
-		eachPlainPeer(t, []string{step("offer", 0, large), "close"}, []string{"mm none"}, func(t *testing.T, p peer, e *ucx.Endpoint) {
+		eachPlainPeer(t, []string{step("echo", 1, 0), step("offer", 0, large), "close"}, []string{"mm none"}, func(t *testing.T, p peer, e *ucx.Endpoint) {
+			wantError(t, e.Send(t.Context(), 1, zeros(0)), nil) // which needs the peer to finish connecting
 			p.line()
 			target, begun := zeros(large), make(chan struct{})
 			received := background(func() error {
