@@ -109,7 +109,7 @@ func (e *Endpoint) readControl(a *arrival) {
 	if !c.end {
 		e.greet()
 	}
-	e.peerControls, e.nextHeader = true, c.header
+	e.peerControls, e.nextHeader = true, cmp.Or(c.header, e.nextHeader)
 	if c.end {
 		slices.Sort(c.givenUp)
 		e.peerEnded, e.givenUp = true, c.givenUp

@@ -129,7 +129,7 @@ func TestFaultyControlMessages(t *testing.T) {
 		sender, receiver := pair(t, over(transport))
 		h := wire.Describe(counting(3))
 		header := must(h.Append(nil, new(wire.NamedType)))
-		wantError(t, errors.Join(sender.SendRaw(ucx.ControlTag, header), sender.SendRaw(0, make([]byte, 8))), nil)
+		wantError(t, errors.Join(sender.SendRaw(ucx.ControlTag, header), sender.SendRaw(ucx.ControlTag, nil), sender.SendRaw(0, make([]byte, 8))), nil)
 		wantError(t, receiver.ReceiveInto(t.Context(), 0, zeros(3)), transfer.ErrProtocol)
 		wantError(t, errors.Join(sender.Send(t.Context(), 0, counting(3)), sender.SendRaw(ucx.ControlTag, header[1:])), nil)
 		wantError(t, receiver.ReceiveInto(t.Context(), 1, zeros(3)), transfer.ErrProtocol)
