@@ -11,13 +11,14 @@ type literalEncoder struct {
 
 // write writes a literals section to buf and returns its size.
 func (e *literalEncoder) write(buf, literals []byte, counts *entropy.Histogram) int {
-	const worthACode = 16
+	// For fewer literals, a new code's table would outweigh what it saves, and making it would triple the time of a tiny chunk.
+	const worthANewCode, worthAnOldCode = 64, 16
 	if n := len(literals); n > 1 && int(counts[literals[0]]) == n {
 		at := writePlainHeader(buf, literalsRLE, n)
 		buf[at] = literals[0]
 		return at + 1
 	}
-	if len(literals) >= worthACode {
+	if n := len(literals); n >= worthANewCode || n >= worthAnOldCode && e.lengths != [256]uint8{} {
 		if size := e.writeHuffman(buf, literals, counts); size > 0 {
 			return size
 		}
