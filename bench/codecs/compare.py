@@ -36,12 +36,15 @@ def tiles(values: np.ndarray) -> list[np.ndarray]:
 
 def load() -> dict[str, list[np.ndarray]]:
     relief = netcdf("ferret/etopo5.cdf", "ROSE")
+    brain = nifti("ch2better.nii.gz")[140:180]
     return {
         "winds": np.split(netcdf("ferret/monthly_navy_winds.cdf", "UWND"), 11),
         "relief": tiles(relief),
         "heights": tiles((relief - relief.min()).astype("<u2")),
         "traces": [tile.reshape(2, -1).T.copy() for tile in tiles(relief.astype("<i2"))],
-        "brain": list(nifti("ch2better.nii.gz")[140:180]),
+        "brain": list(brain),
+        "scan": list(brain.astype("<u2") * 16),
+        "atlas": list(nifti("aal.nii.gz")[60:100].astype("<i4")),
     }
 
 
@@ -54,14 +57,24 @@ def cases() -> Iterator[Case]:
     yield Case("heights", "imagecodecs_aec", {"bitspersample": 16, "blocksize": 32, "rsi": 128})
     szip = {"options_mask": 169, "pixels_per_block": 32, "bits_per_pixel": 32, "pixels_per_scanline": 144}
     yield Case("winds", "imagecodecs_szip", szip)
-    yield Case("relief", "imagecodecs_blosc2", {"compressor": "lz4", "level": 5, "typesize": 4, "numthreads": 1}, "LZ4")
-    yield Case("relief", "imagecodecs_blosc2", {"compressor": "zstd", "level": 1, "typesize": 4, "numthreads": 1}, "zstd")
+    blosc = {"typesize": 4, "numthreads": 1}
+    yield Case("relief", "imagecodecs_blosc2", {"compressor": "lz4", "level": 5, **blosc}, "LZ4")
+    yield Case("relief", "imagecodecs_blosc2", {"compressor": "zstd", "level": 1, **blosc}, "zstd")
     yield Case("heights", "imagecodecs_jpeg2k", {"reversible": True, "numthreads": 1}, "lossless")
     yield Case("heights", "imagecodecs_htj2k", {"reversible": True}, "lossless")
     yield Case("brain", "imagecodecs_jpegxl", {"lossless": True, "effort": 5, "numthreads": 1}, "lossless")
     yield Case("heights", "imagecodecs_jpegls")
     yield Case("relief", "imagecodecs_lerc")
     yield Case("traces", "imagecodecs_wavpack")
+    yield Case("relief", "imagecodecs_b2nd", {"numthreads": 1})
+    yield Case("heights", "imagecodecs_ljpeg")
+    yield Case("scan", "imagecodecs_packints", {"dtype": "<u2", "bitspersample": 12})
+    yield Case("scan", "imagecodecs_rcomp", {"shape": [370, 301], "dtype": "<u2"})
+    yield Case("atlas", "imagecodecs_plio", {"shape": [217, 181]})
+    for name in ("bfloat16", "float24"):
+        yield Case("winds", f"imagecodecs_{name}")
+    for name in ("pglz", "isal", "lz4h5", "zstd1", "chunked", "spng", "apng", "gif", "bmp"):
+        yield Case("brain", f"imagecodecs_{name}")
 
 
 def fastest(work: Callable[[], object]) -> float:

@@ -12,7 +12,8 @@ compressions = {"raw": {}, "gzip": {}, "zstd": {}, "blosc": {"cname": "lz4", "cl
 for name, settings in compressions.items():
     spec = {"driver": "n5", "kvstore": {"driver": "file", "path": str(root / name)}}
     if command == "write":
-        metadata = {"dimensions": [5, 7], "blockSize": [2, 3], "dataType": "int32", "compression": {"type": name, **settings}}
+        compression = {"type": name, **settings}
+        metadata = {"dimensions": [5, 7], "blockSize": [2, 3], "dataType": "int32", "compression": compression}
         ts.open({**spec, "metadata": metadata}, create=True).result()[...] = np.arange(35, dtype="i4").reshape(5, 7)
     else:
         print(json.dumps(ts.open(spec).result().read().result().ravel().tolist()))
