@@ -18,6 +18,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/format/registry"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/internal/virtual"
@@ -93,8 +94,8 @@ func (j *Job) sameSpec(a, b metadata.Spec) bool {
 // rebuild returns the metadata of an array whose spec changes from old, and whether its objects can keep their bytes.
 func (j *Job) rebuild(source nodetree.Member, spec, old metadata.Spec) (target *metadata.Node, asStored bool, err error) {
 	target, err = describeTarget(spec)
-	// The source's codec may have no encoder, or none for chunks of the new shape.
-	if errors.Is(err, codec.ErrUnsupported) && source.Unreadable == nil && reflect.DeepEqual(spec.Codecs, old.Codecs) {
+	isInherited := source.Unreadable == nil && reflect.DeepEqual(spec.Codecs, old.Codecs)
+	if errors.Is(err, codec.ErrUnsupported) && isInherited && slices.ContainsFunc(old.Codecs, isSpecialised) {
 		j.meaning.Notef(source.Rel, "it gets the default compressor, since its own codecs do not suit %v", err)
 		spec.Codecs = nil
 		target, err = describeTarget(spec)
@@ -113,6 +114,13 @@ func (j *Job) rebuild(source nodetree.Member, spec, old metadata.Spec) (target *
 		target, err = convention.Respell(source.Node.Node, target)
 	}
 	return target, asStored, err
+}
+
+// isSpecialised reports whether a codec may have no encoder, or one only for chunks of some shapes.
+func isSpecialised(spec codec.Spec) bool {
+	entry := registry.Lookup(spec.Name, 3)
+	isForArrays := entry.Kind == registry.ArrayCompressor || entry.Kind == registry.Unknown
+	return entry.Writing == registry.NotWritten || isForArrays && spec.Name != metadata.BytesName && spec.Name != metadata.TransposeName
 }
 
 // describeTarget blames a failure on the layout, since no stored document is at fault.
