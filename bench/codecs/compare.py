@@ -94,7 +94,7 @@ def measure(work: Path, case: Case, chunks: list[np.ndarray]) -> str:
         (work / f"{number}.decoded").write_bytes(bytes(codec.decode(chunk)))
         (work / f"{number}.values").write_bytes(chunks[number].tobytes())
     first = chunks[0]
-    job = {"name": case.codec, "config": case.settings, "dtype": first.dtype.name, "shape": first.shape}
+    job: dict[str, Any] = {"name": case.codec, "config": case.settings, "dtype": first.dtype.name, "shape": first.shape}
     job |= {"folder": str(work), "chunks": len(chunks), "rounds": ROUNDS}
     ours = json.loads(subprocess.check_output([work / "driver", json.dumps(job)]))
 
