@@ -17,28 +17,40 @@ import (
 	"github.com/gozarr/zarr/internal/testing/testenv"
 )
 
-func TestManual(t *testing.T) {
-	for _, name := range []string{"command.md", "icechunk.md"} {
-		t.Run(name, func(t *testing.T) { runSessions(t, name) })
-	}
-}
+var consoleSession = regexp.MustCompile("(?s)```console(\n.*?)\n```")
 
-// runSessions runs those of a page of the manual. There, "..." at the end of a line stands for the rest of it.
-func runSessions(t *testing.T, name string) {
-	shell, dir := testenv.Program(t, "sh"), t.TempDir()
-	testenv.Program(t, "sha256sum")
-	t.Setenv("GORACE", "atexit_sleep_ms=0")
-	daily := filepath.Join("testdata", "daily")
-	if err := os.CopyFS(filepath.Join(dir, daily), os.DirFS(filepath.Join(testenv.Root(t), daily))); err != nil {
-		t.Fatal(err)
-	}
-	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", name))
+func TestManual(t *testing.T) {
+	root := testenv.Root(t)
+	pages, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	sessions := regexp.MustCompile("(?s)```console(\n.*?)\n```").FindAllStringSubmatch(string(page), -1)
-	if len(sessions) == 0 {
-		t.Fatal("the page has no sessions")
+	found := 0
+	for _, path := range append(pages, filepath.Join(root, "README.md")) {
+		page, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		sessions := consoleSession.FindAllStringSubmatch(strings.ReplaceAll(string(page), "\r", ""), -1)
+		if len(sessions) == 0 {
+			continue
+		}
+		found++
+		t.Run(filepath.Base(path), func(t *testing.T) { runSessions(t, sessions) })
+	}
+	if found == 0 {
+		t.Fatal("the manual has no sessions")
+	}
+}
+
+// runSessions runs those of one page, in order, in a folder that holds a copy of testdata.
+// There, "..." at the end of a line stands for the rest of it.
+func runSessions(t *testing.T, sessions [][]string) {
+	shell, dir := testenv.Program(t, "sh"), t.TempDir()
+	testenv.Program(t, "sha256sum")
+	t.Setenv("GORACE", "atexit_sleep_ms=0")
+	if err := os.CopyFS(filepath.Join(dir, "testdata"), os.DirFS(filepath.Join(testenv.Root(t), "testdata"))); err != nil {
+		t.Fatal(err)
 	}
 	for _, session := range sessions {
 		for _, step := range strings.Split(session[1], "\n$ ")[1:] {
