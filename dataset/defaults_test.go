@@ -54,6 +54,7 @@ func TestCopyPassesNoDamageOn(t *testing.T) {
 					t.Fatal("the damaged chunk was stored")
 				}
 				failWith(t, dataset.Copy(ctx, backup, "", src, dataset.Overwrite()), zarr.ErrDamaged)
+				failWith(t, copyQuietly(t, backup, source, dataset.Overwrite(), dataset.Part(0, 4), dataset.Only(dataset.StagePrepare)), zarr.ErrDamaged)
 				requireObjects(t, backup, sound)
 			}
 		})

@@ -2,6 +2,9 @@ package dataset_test
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -11,6 +14,9 @@ import (
 	"github.com/gozarr/zarr/dataset"
 	"github.com/gozarr/zarr/store"
 )
+
+// sampleBytes is what a job reads of an object of its source before it begins.
+const sampleBytes = 4 << 10
 
 // straddling changes a store between a job's first read of one key and its first read of another, whichever the job asks for first.
 type straddling struct {
@@ -22,7 +28,6 @@ type straddling struct {
 }
 
 func (s *straddling) Open(ctx context.Context, key string, first store.Range) (store.Object, error) {
-	const sampleBytes = 4 << 10 // what a job reads of a source before it begins
 	switch {
 	case first.Length == sampleBytes:
 	case key == s.early && !s.servedEarly.Swap(true):
@@ -68,4 +73,47 @@ func TestNoJobMixesTheEdgeOfASourceThatGrew(t *testing.T) {
 			requireMention(t, during(t, stepsOf(20, 11, 12)), "has changed")
 		})
 	}
+}
+
+// The part that finishes the target has read all its share before the source grew. Only the other part has met the growth.
+func TestNoPartFinishesACopyThatMixesTheEdge(t *testing.T) {
+	layout := feedLayout{v: zarr.Spec{Chunks: []int{1, 8}, Codecs: []codec.Spec{}}, timeLast: true}
+	before := snapshot(t, layout.store(t, stepsOf(10, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11)))
+	during := func(first int, steps []step) (*store.MemoryStore, error) {
+		st, dst := restored(t, before), store.Memory()
+		grow := sync.OnceFunc(func() { succeed(t, appendInTime(t, st, layout.store(t, steps), replacing)) })
+		var otherErr error
+		runOther := sync.OnceFunc(func() {
+			otherErr = copyQuietly(t, dst, &growingOnRead{MemoryStore: st, grow: grow}, dataset.Part(1-first, 2))
+		})
+		err := copyQuietly(t, dst, st, dataset.Part(first, 2), dataset.Progress(func(done, total int64) {
+			if done == total {
+				runOther()
+			}
+		}))
+		return dst, errors.Join(err, otherErr)
+	}
+	for first := range 2 {
+		dst, err := during(first, stepsOf(20, 12))
+		succeed(t, err)
+		requireValues(t, dst, restored(t, before), "v", "time")
+
+		dst, err = during(first, stepsOf(20, 11, 12))
+		requireMention(t, err, "has changed")
+		_, err = zarr.OpenNode(t.Context(), dst, "")
+		failWith(t, err, fs.ErrNotExist)
+	}
+}
+
+// growingOnRead changes a store once a job has planned its work, and begins to read the values of v.
+type growingOnRead struct {
+	*store.MemoryStore
+	grow func()
+}
+
+func (g *growingOnRead) Open(ctx context.Context, key string, first store.Range) (store.Object, error) {
+	if strings.HasPrefix(key, "v/c/") && first.Length != sampleBytes {
+		g.grow()
+	}
+	return g.MemoryStore.Open(ctx, key, first)
 }

@@ -230,10 +230,10 @@ func (j *Job) makeTransfer(ctx context.Context, a *Array) (err error) {
 	default:
 		err = j.makeWholeTransfer(ctx, a)
 	}
-	if err != nil || a.conversion == nil {
-		return err
+	if err == nil && a.conversion != nil {
+		j.adoptConversion(a)
 	}
-	return j.adoptConversion(ctx, a)
+	return err
 }
 
 // makeWholeTransfer is makeTransfer for an array that is not cut.

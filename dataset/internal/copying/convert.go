@@ -19,7 +19,6 @@ import (
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/format/registry"
 	"github.com/gozarr/zarr/internal/handle"
-	"github.com/gozarr/zarr/internal/hierarchy"
 	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/nd"
@@ -163,25 +162,8 @@ func (a *Array) absentReadsAlike() bool {
 }
 
 // adoptConversion completes the transfer of an array that is converted.
-func (j *Job) adoptConversion(ctx context.Context, a *Array) error {
+func (j *Job) adoptConversion(a *Array) {
 	// Rounding changes no metadata, so the record must tell conversions apart by what they read.
 	c := j.Conversion
 	a.survey.Digest += fmt.Sprintf(" converted: decode %v, type %v, round %v to %d bits", c.Decode, a.conversion.dtype, c.Round, c.KeepBits)
-
-	// A shared copy does not verify its source before it overwrites, but a refusal must not cost the old target.
-	isShared := j.Parts > 1 || j.Stage != ""
-	if !j.Overwrite || !isShared || j.DryRun || !a.conversion.MayRefuse() {
-		return nil
-	}
-	if exists, err := hierarchy.Exists(ctx, j.dst, j.root); err != nil || !exists {
-		return err
-	}
-	t, err := a.checkPart(ctx)
-	if err == nil {
-		err = blocks.Run(ctx, j.Streaming(a.source.Store), t)
-	}
-	if err != nil {
-		return fmt.Errorf("the target is left as it was: %w", err)
-	}
-	return nil
 }

@@ -200,6 +200,11 @@ func (j *Job) Preview(ctx context.Context) (memory int, arrays []*Array, err err
 	if err != nil {
 		return 0, nil, err
 	}
+	if how == startReplacing {
+		if _, _, err := j.planReplacing(ctx); err != nil {
+			return 0, nil, err
+		}
+	}
 	if how != startJoining {
 		recorded = &j.record
 	}

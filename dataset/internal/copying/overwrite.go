@@ -21,20 +21,17 @@ import (
 // folders that hold old chunks, since the metadata that tells will be the first to go.
 // old is the record of an unfinished copy that is replaced, or nil.
 func (j *Job) beginReplacing(ctx context.Context, old *record) error {
-	if err := hierarchy.CheckRemovable(ctx, j.dst, j.root); err != nil {
+	removal, nodes, err := j.planReplacing(ctx)
+	if err != nil {
 		return err
 	}
 	if old != nil && old.ID != "" && !strings.ContainsAny(old.ID, `/\`) {
 		j.record.ID = old.ID // so that its temporary objects are found
 	}
-	// A repository keeps what is replaced, and has nothing else in the target's folder.
+	// A repository keeps what is replaced.
 	if hierarchy.IsTransaction(j.dst) {
 		j.record.State = hierarchy.StateClearing
 		return j.saveRecord(ctx, store.Condition{})
-	}
-	removal, nodes, err := hierarchy.PlanRemoval(ctx, j.dst, j.root, slices.Collect(maps.Keys(j.picked.nodes.Arrays())), j.roomTest())
-	if err != nil {
-		return err
 	}
 	if !slices.Contains(nodes, "") {
 		nodes = append(nodes, "")
@@ -42,11 +39,11 @@ func (j *Job) beginReplacing(ctx context.Context, old *record) error {
 	if err := j.checkApart(ctx, nodes); err != nil {
 		return err
 	}
-	if err := j.checkSourceLinks(ctx); err != nil {
-		return err
-	}
-	// An unfinished copy has nothing to lose, and one that is shared is too large for one process to read.
-	if old == nil && j.Parts <= 1 && j.Stage == "" {
+	// An unfinished copy has nothing to lose.
+	if old == nil || old.State == hierarchy.StatePublished {
+		if isShared(j.Settings) {
+			j.Warn("the whole source is decoded here before the old target goes; to spare that, remove the target first")
+		}
 		if err := j.verifySource(ctx); err != nil {
 			return fmt.Errorf("the target is left as it was: %w", err)
 		}
@@ -56,8 +53,24 @@ func (j *Job) beginReplacing(ctx context.Context, old *record) error {
 	return j.saveRecord(ctx, store.Condition{})
 }
 
-// verifySource decodes every chunk of the source that the copy needs. What an overwrite removes may
-// be the only sound copy of a chunk that is damaged there.
+// planReplacing makes the checks of an overwrite that store nothing and read no values.
+// It returns what is to be removed, and the folders of the old nodes.
+func (j *Job) planReplacing(ctx context.Context) (removal hierarchy.Removal, nodes []string, err error) {
+	err = hierarchy.CheckRemovable(ctx, j.dst, j.root)
+	// A repository has nothing but nodes in the target's folder.
+	if err != nil || hierarchy.IsTransaction(j.dst) {
+		return removal, nil, err
+	}
+	arrays := slices.Collect(maps.Keys(j.picked.nodes.Arrays()))
+	removal, nodes, err = hierarchy.PlanRemoval(ctx, j.dst, j.root, arrays, j.roomTest())
+	if err != nil {
+		return removal, nil, err
+	}
+	return removal, nodes, j.checkSourceLinks(ctx)
+}
+
+// verifySource decodes and converts every chunk of the source that the copy needs. What an overwrite
+// removes may be the only sound copy of a chunk that is damaged there.
 func (j *Job) verifySource(ctx context.Context) error {
 	var transfers []*blocks.Transfer
 	for _, a := range j.arrays {
