@@ -114,6 +114,7 @@ func (in *inbox) receive(ctx context.Context, tag uint64, choose targetChooser) 
 		return a.open(&in.mappings, target)
 	}
 	read := func(b []byte) error { return in.read(a, b) }
+	streamErr = errPanicked
 	if len(a.early) == a.Length {
 		streamErr = a.ReadElements(*target, read) // without the stream, which may be another's
 	} else {

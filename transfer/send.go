@@ -60,16 +60,19 @@ func (o *outbox) send(ctx context.Context, tag uint64, v nd.View) (err error) {
 	if o.header, err = h.Append(o.header[:0], &o.lastType); err != nil {
 		return err
 	}
-	err = interruptible(ctx, o.conn.SetWriteDeadline, func() error {
+	// Whatever followed half a message would be taken for the rest of its elements.
+	err = errPanicked
+	defer func() {
+		if err != nil && o.begun {
+			o.abandon(err)
+		}
+	}()
+	return interruptible(ctx, o.conn.SetWriteDeadline, func() error {
 		if err := body(); err != nil || len(o.header) == 0 {
 			return err
 		}
 		return o.write(nil)
 	})
-	if err != nil && o.begun {
-		o.abandon(err)
-	}
-	return err
 }
 
 // plan chooses the form that copies least, and returns what writes it.

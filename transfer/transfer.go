@@ -21,6 +21,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/transfer/internal/wire"
 )
 
@@ -30,6 +31,9 @@ var (
 	// ErrProtocol reports that the peer sent something other than a sound message.
 	ErrProtocol = wire.ErrProtocol
 )
+
+// errPanicked stands for the result of a read or write of elements until that returns.
+var errPanicked = errors.New("the call has panicked")
 
 // Option is a setting of [Listen] or [Dial].
 type Option func(*options)
@@ -108,6 +112,7 @@ func Listen(network, address string, opts ...Option) (*Listener, error) {
 }
 
 // Accept waits for a peer. A failed TLS handshake shows in the endpoint's first use.
+// So does a panic in a function of the TLS config: Send or Receive then panics with it.
 func (l *Listener) Accept(ctx context.Context) (*Endpoint, error) {
 	if err := l.accepting.take(ctx); err != nil {
 		return nil, err
@@ -127,9 +132,15 @@ func (l *Listener) Accept(ctx context.Context) (*Endpoint, error) {
 	secured := tls.Server(conn, l.options.tls)
 	e := newEndpoint(secured, l.options)
 	e.handshake = make(chan struct{})
-	go func() {
+	handshake := func() error {
 		_ = secured.Handshake() // its error is also that of every read and write
-		close(e.handshake)
+		return nil
+	}
+	go func() {
+		defer close(e.handshake)
+		if e.crash.Guard(handshake) != nil {
+			_ = conn.Close() // the peer would otherwise wait for an answer
+		}
 	}()
 	return e, nil
 }
@@ -161,6 +172,7 @@ func Dial(ctx context.Context, network, address string, opts ...Option) (*Endpoi
 type Endpoint struct {
 	conn      net.Conn
 	handshake chan struct{} // nil, or closed when a TLS server's has ended
+	crash     sched.Crash   // of that handshake
 	out       outbox
 	in        inbox
 }
@@ -179,6 +191,7 @@ func (e *Endpoint) ready(ctx context.Context) error {
 	if e.handshake != nil {
 		select {
 		case <-e.handshake:
+			return e.crash.Resume(ctx.Err())
 		case <-ctx.Done():
 		}
 	}
@@ -227,7 +240,7 @@ func (t turn) take(ctx context.Context) error {
 func (t turn) end() { <-t }
 
 // interruptible runs I/O that ends with ctx, by way of a deadline that is the caller's alone.
-func interruptible(ctx context.Context, setDeadline func(time.Time) error, run func() error) error {
+func interruptible(ctx context.Context, setDeadline func(time.Time) error, run func() error) (err error) {
 	if ctx.Done() == nil {
 		return run()
 	}
@@ -237,13 +250,15 @@ func interruptible(ctx context.Context, setDeadline func(time.Time) error, run f
 		_ = setDeadline(time.Unix(1, 0))
 		close(interrupted)
 	})
-	err := run()
-	if !stop() {
+	defer func() {
+		if stop() {
+			return
+		}
 		<-interrupted
 		_ = setDeadline(time.Time{})
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			return ctx.Err()
+			err = ctx.Err()
 		}
-	}
-	return err
+	}()
+	return run()
 }
