@@ -14,10 +14,10 @@ import (
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/pickleop"
 	"github.com/gozarr/zarr/internal/format/pipefunc"
 	"github.com/gozarr/zarr/internal/sys/sched"
 	"github.com/gozarr/zarr/store"
-	"github.com/gozarr/zarr/sweep/pickle"
 )
 
 const (
@@ -115,7 +115,7 @@ func (f *cellFiles) done(ctx context.Context, cells []int) ([]int, error) {
 
 // isCutShort reports whether a file is a pickle or a Parquet table that lacks its end.
 func isCutShort(file io.ReaderAt, size int64) (bool, error) {
-	cut, err := pickle.IsCutShort(file, size)
+	cut, err := pickleop.IsCutShort(file, size)
 	if cut || err != nil {
 		return cut, err
 	}

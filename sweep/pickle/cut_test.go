@@ -6,13 +6,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gozarr/zarr/internal/format/pickleop"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/sweep/pickle"
 )
 
 func isCutShort(t *testing.T, data []byte) bool {
 	t.Helper()
-	cut, err := pickle.IsCutShort(bytes.NewReader(data), int64(len(data)))
+	cut, err := pickleop.IsCutShort(bytes.NewReader(data), int64(len(data)))
 	if err != nil {
 		t.Fatal(err)
 	}

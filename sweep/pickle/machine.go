@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/pickleop"
 )
 
 type nodeKind uint8
@@ -53,7 +54,7 @@ type machine struct {
 
 // run returns the graph of nodes that data describes.
 func run(data []byte, limit int) (any, error) {
-	if len(data) < 2 || data[0] != opProto {
+	if len(data) < 2 || data[0] != pickleop.Proto {
 		return nil, fmt.Errorf("%w: it does not start as protocols 2 to 5 do", ErrFormat)
 	}
 	if len(data) > limit {
@@ -63,7 +64,7 @@ func run(data []byte, limit int) (any, error) {
 	for parts := 0; m.err == nil; {
 		before := len(m.stack)
 		op := byte(m.word(1))
-		if op == opStop {
+		if op == pickleop.Stop {
 			root := m.pop()
 			if m.at != len(data) {
 				m.fail("%d bytes follow its end", len(data)-m.at)
@@ -97,67 +98,67 @@ func (m *machine) step(op byte) {
 		return
 	}
 	switch op {
-	case opProto:
+	case pickleop.Proto:
 		if version := m.word(1); version < 2 || version > protocol {
 			m.fail("protocol %d is not supported", version)
 		}
-	case opFrame:
+	case pickleop.Frame:
 		if m.word(8) > uint64(len(m.data)-m.at) {
 			m.fail("it is cut short")
 		}
-	case opMark:
+	case pickleop.Mark:
 		m.marks, m.floor = append(m.marks, m.floor), len(m.stack)
-	case opPop:
+	case pickleop.Pop:
 		m.pop()
-	case opPopMark:
+	case pickleop.PopMark:
 		m.popMarked()
-	case opDup:
+	case pickleop.Dup:
 		m.push(m.top())
-	case opMemoize:
+	case pickleop.Memoize:
 		m.remember(uint64(len(m.memo)))
-	case opBinPut:
+	case pickleop.BinPut:
 		m.remember(m.word(1))
-	case opLongBinPut:
+	case pickleop.LongBinPut:
 		m.remember(m.word(4))
-	case opBinGet:
+	case pickleop.BinGet:
 		m.recall(m.word(1))
-	case opLongBinGet:
+	case pickleop.LongBinGet:
 		m.recall(m.word(4))
-	case opEmptyList:
+	case pickleop.EmptyList:
 		m.push(&node{kind: listNode})
-	case opEmptyDict:
+	case pickleop.EmptyDict:
 		m.push(&node{kind: dictNode})
-	case opEmptySet:
+	case pickleop.EmptySet:
 		m.push(&node{kind: setNode})
-	case opEmptyTuple:
+	case pickleop.EmptyTuple:
 		m.push(&node{kind: tupleNode})
-	case opTuple1, opTuple2, opTuple3:
-		m.push(&node{kind: tupleNode, items: slices.Clone(m.popN(int(op-opTuple1) + 1))})
-	case opTuple:
+	case pickleop.Tuple1, pickleop.Tuple2, pickleop.Tuple3:
+		m.push(&node{kind: tupleNode, items: slices.Clone(m.popN(int(op-pickleop.Tuple1) + 1))})
+	case pickleop.Tuple:
 		m.push(&node{kind: tupleNode, items: slices.Clone(m.popMarked())})
-	case opFrozenSet:
+	case pickleop.FrozenSet:
 		m.push(&node{kind: frozenSetNode, items: slices.Clone(m.popMarked())})
-	case opAppend:
+	case pickleop.Append:
 		m.addItems(listNode, m.popN(1))
-	case opAppends:
+	case pickleop.Appends:
 		m.addItems(listNode, m.popMarked())
-	case opAddItems:
+	case pickleop.AddItems:
 		m.addItems(setNode, m.popMarked())
-	case opSetItem:
+	case pickleop.SetItem:
 		m.addEntries(m.popN(2))
-	case opSetItems:
+	case pickleop.SetItems:
 		m.addEntries(m.popMarked())
-	case opGlobal:
+	case pickleop.Global:
 		m.push(Global{m.line(), m.line()})
-	case opStackGlobal:
+	case pickleop.StackGlobal:
 		m.stackGlobal()
-	case opReduce:
+	case pickleop.Reduce:
 		m.construct(callNode, nil)
-	case opNewObj:
+	case pickleop.NewObj:
 		m.construct(newNode, nil)
-	case opNewObjEx:
+	case pickleop.NewObjEx:
 		m.construct(newNode, m.pop())
-	case opBuild:
+	case pickleop.Build:
 		state := m.pop()
 		if n := m.target(callNode); n != nil {
 			n.recipe.state = state
@@ -170,34 +171,34 @@ func (m *machine) step(op byte) {
 // literal reads the value of an opcode that needs no stack.
 func (m *machine) literal(op byte) (value any, ok bool) {
 	switch op {
-	case opNone:
-	case opNewTrue, opNewFalse:
-		value = op == opNewTrue
-	case opBinInt1:
+	case pickleop.None:
+	case pickleop.NewTrue, pickleop.NewFalse:
+		value = op == pickleop.NewTrue
+	case pickleop.BinInt1:
 		value = int64(m.word(1))
-	case opBinInt2:
+	case pickleop.BinInt2:
 		value = int64(m.word(2))
-	case opBinInt:
+	case pickleop.BinInt:
 		value = int64(int32(m.word(4)))
-	case opLong1:
+	case pickleop.Long1:
 		value = parseLong(m.counted(1))
-	case opLong4:
+	case pickleop.Long4:
 		value = parseLong(m.counted(4))
-	case opBinFloat:
+	case pickleop.BinFloat:
 		value = math.Float64frombits(bits.ReverseBytes64(m.word(8)))
-	case opShortBinUnicode:
+	case pickleop.ShortBinUnicode:
 		value = string(m.counted(1))
-	case opBinUnicode:
+	case pickleop.BinUnicode:
 		value = string(m.counted(4))
-	case opBinUnicode8:
+	case pickleop.BinUnicode8:
 		value = string(m.counted(8))
-	case opShortBinBytes:
+	case pickleop.ShortBinBytes:
 		value = bytes.Clone(m.counted(1))
-	case opBinBytes:
+	case pickleop.BinBytes:
 		value = bytes.Clone(m.counted(4))
-	case opBinBytes8:
+	case pickleop.BinBytes8:
 		value = bytes.Clone(m.counted(8))
-	case opByteArray8:
+	case pickleop.ByteArray8:
 		value = ByteArray(bytes.Clone(m.counted(8)))
 	default:
 		return nil, false

@@ -14,8 +14,12 @@ import (
 	"github.com/x448/float16"
 
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/format/pickleop"
 	"github.com/gozarr/zarr/nd"
 )
+
+// protocol is the one that is written.
+const protocol = 5
 
 // Marshal returns a protocol 5 pickle of v.
 //
@@ -28,11 +32,11 @@ import (
 // fields of an embedded struct count as the outer one's, unless that has the
 // name itself. Two of one name at the same depth are an error.
 func Marshal(v any) ([]byte, error) {
-	e := encoder{out: append(make([]byte, 0, 16), opProto, protocol)}
+	e := encoder{out: append(make([]byte, 0, 16), pickleop.Proto, protocol)}
 	if e.value(v); e.err != nil {
 		return nil, e.err
 	}
-	return append(e.out, opStop), nil
+	return append(e.out, pickleop.Stop), nil
 }
 
 type encoder struct {
@@ -68,12 +72,12 @@ func (e *encoder) value(value any) {
 func (e *encoder) basic(value any) bool {
 	switch v := value.(type) {
 	case nil:
-		e.op(opNone)
+		e.op(pickleop.None)
 	case bool:
 		if v {
-			e.op(opNewTrue)
+			e.op(pickleop.NewTrue)
 		} else {
-			e.op(opNewFalse)
+			e.op(pickleop.NewFalse)
 		}
 	case int64:
 		e.integer(v)
@@ -83,15 +87,15 @@ func (e *encoder) basic(value any) bool {
 		if !utf8.ValidString(v) {
 			e.fail(ErrType, "the string %.40q is not UTF-8; use a []byte", v)
 		}
-		e.out = appendCounted(e.out, v, opShortBinUnicode, opBinUnicode, opBinUnicode8)
+		e.out = appendCounted(e.out, v, pickleop.ShortBinUnicode, pickleop.BinUnicode, pickleop.BinUnicode8)
 	case []byte:
-		e.out = appendCounted(e.out, v, opShortBinBytes, opBinBytes, opBinBytes8)
+		e.out = appendCounted(e.out, v, pickleop.ShortBinBytes, pickleop.BinBytes, pickleop.BinBytes8)
 	case []float64:
 		e.beginList()
 		for _, x := range v {
 			e.float(x)
 		}
-		e.op(opAppends)
+		e.op(pickleop.Appends)
 	case float16.Float16:
 		e.float(float64(v.Float32()))
 	case big.Int:
@@ -107,15 +111,15 @@ func (e *encoder) python(value any) bool {
 	switch v := value.(type) {
 	case ByteArray:
 		e.mutable("bytearray")
-		e.out = append(binary.LittleEndian.AppendUint64(append(e.out, opByteArray8), uint64(len(v))), v...)
+		e.out = append(binary.LittleEndian.AppendUint64(append(e.out, pickleop.ByteArray8), uint64(len(v))), v...)
 	case Tuple:
-		e.marked(v, opTuple)
+		e.marked(v, pickleop.Tuple)
 	case Set:
 		e.mutable("set")
-		e.op(opEmptySet)
-		e.hashed(func() { e.marked(v, opAddItems) })
+		e.op(pickleop.EmptySet)
+		e.hashed(func() { e.marked(v, pickleop.AddItems) })
 	case FrozenSet:
-		e.hashed(func() { e.marked(v, opFrozenSet) })
+		e.hashed(func() { e.marked(v, pickleop.FrozenSet) })
 	case Dict:
 		e.dict(v)
 	case OrderedDict:
@@ -152,7 +156,7 @@ func (e *encoder) python(value any) bool {
 		}
 		e.basic(v.Module)
 		e.basic(v.Name)
-		e.op(opStackGlobal)
+		e.op(pickleop.StackGlobal)
 	case Object:
 		e.object(v)
 	default:
@@ -178,7 +182,7 @@ func (e *encoder) reflected(v reflect.Value) {
 	case kind == reflect.String:
 		e.basic(v.String())
 	case kind == reflect.Pointer && v.IsNil():
-		e.op(opNone)
+		e.op(pickleop.None)
 	case kind == reflect.Pointer:
 		e.value(v.Elem().Interface())
 	case kind == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
@@ -196,12 +200,12 @@ func (e *encoder) reflected(v reflect.Value) {
 
 // sequence writes a list, or a tuple where Python needs to hash it.
 func (e *encoder) sequence(v reflect.Value) {
-	end := byte(opTuple)
+	end := byte(pickleop.Tuple)
 	if !e.inKey {
-		e.op(opEmptyList)
-		end = opAppends
+		e.op(pickleop.EmptyList)
+		end = pickleop.Appends
 	}
-	e.op(opMark)
+	e.op(pickleop.Mark)
 	for i := range v.Len() {
 		e.value(v.Index(i).Interface())
 	}
@@ -210,7 +214,7 @@ func (e *encoder) sequence(v reflect.Value) {
 
 func (e *encoder) beginList() {
 	e.mutable("list")
-	e.out = append(e.out, opEmptyList, opMark)
+	e.out = append(e.out, pickleop.EmptyList, pickleop.Mark)
 }
 
 func (e *encoder) structure(v reflect.Value) {
@@ -265,7 +269,7 @@ func (e *encoder) hashed(write func()) {
 }
 
 func (e *encoder) marked(items []any, end byte) {
-	e.op(opMark)
+	e.op(pickleop.Mark)
 	for _, item := range items {
 		e.value(item)
 	}
@@ -274,7 +278,7 @@ func (e *encoder) marked(items []any, end byte) {
 
 func (e *encoder) dict(items Dict) {
 	e.mutable("dict")
-	e.op(opEmptyDict)
+	e.op(pickleop.EmptyDict)
 	e.entries(items)
 }
 
@@ -282,12 +286,12 @@ func (e *encoder) entries(items Dict) {
 	if len(items) == 0 {
 		return
 	}
-	e.op(opMark)
+	e.op(pickleop.Mark)
 	for _, item := range items {
 		e.hashed(func() { e.value(item.Key) })
 		e.value(item.Value)
 	}
-	e.op(opSetItems)
+	e.op(pickleop.SetItems)
 }
 
 func call(function Global, args ...any) Object {
@@ -305,25 +309,25 @@ func (e *encoder) object(o Object) {
 	outer := e.inKey
 	e.inKey = false // the class decides how it is hashed
 	e.python(o.Class)
-	e.marked(o.Args, opTuple)
+	e.marked(o.Args, pickleop.Tuple)
 	switch {
 	case o.Called && len(o.Keywords) > 0:
 		e.fail(ErrType, "a call of %v cannot have keywords", o.Class)
 	case o.Called:
-		e.op(opReduce)
+		e.op(pickleop.Reduce)
 	case len(o.Keywords) > 0:
 		e.dict(o.Keywords)
-		e.op(opNewObjEx)
+		e.op(pickleop.NewObjEx)
 	default:
-		e.op(opNewObj)
+		e.op(pickleop.NewObj)
 	}
 	if len(o.Items) > 0 {
-		e.marked(o.Items, opAppends)
+		e.marked(o.Items, pickleop.Appends)
 	}
 	e.entries(o.Entries)
 	if o.State != nil {
 		e.value(o.State)
-		e.op(opBuild)
+		e.op(pickleop.Build)
 	}
 	e.inKey = outer
 }
@@ -348,17 +352,17 @@ func timeDelta(d time.Duration) TimeDelta {
 }
 
 func (e *encoder) float(x float64) {
-	e.out = binary.BigEndian.AppendUint64(append(e.out, opBinFloat), math.Float64bits(x))
+	e.out = binary.BigEndian.AppendUint64(append(e.out, pickleop.BinFloat), math.Float64bits(x))
 }
 
 func (e *encoder) integer(n int64) {
 	switch {
 	case n == int64(uint8(n)):
-		e.out = append(e.out, opBinInt1, byte(n))
+		e.out = append(e.out, pickleop.BinInt1, byte(n))
 	case n == int64(int32(n)):
-		e.out = binary.LittleEndian.AppendUint32(append(e.out, opBinInt), uint32(n))
+		e.out = binary.LittleEndian.AppendUint32(append(e.out, pickleop.BinInt), uint32(n))
 	default:
-		e.out = binary.LittleEndian.AppendUint64(append(e.out, opLong1, 8), uint64(n))
+		e.out = binary.LittleEndian.AppendUint64(append(e.out, pickleop.Long1, 8), uint64(n))
 	}
 }
 
@@ -371,7 +375,7 @@ func (e *encoder) long(n *big.Int) {
 	if len(digits) > math.MaxInt32 {
 		e.fail(errs.ErrLimit, "an integer of %d bytes", len(digits))
 	}
-	e.out = appendCounted(e.out, digits, opLong1, opLong4, opLong4)
+	e.out = appendCounted(e.out, digits, pickleop.Long1, pickleop.Long4, pickleop.Long4)
 }
 
 // appendCounted writes content with the opcode whose count has 1, 4 or 8 bytes.

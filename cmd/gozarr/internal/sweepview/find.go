@@ -16,11 +16,11 @@ import (
 	"github.com/gozarr/zarr/cmd/gozarr/internal/runfolder"
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/format/pickleop"
 	"github.com/gozarr/zarr/internal/format/pipefunc"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
 	"github.com/gozarr/zarr/sweep"
-	"github.com/gozarr/zarr/sweep/pickle"
 )
 
 // Result is a sweep, or one pickle, which counts as a sweep without axes.
@@ -162,7 +162,7 @@ func sweptAxes(o pipefunc.Output) (axes []sweep.Axis) {
 
 // single takes a pickle that is cut short for one that is missing.
 func single(data []byte) Result {
-	missing, _ := pickle.IsCutShort(bytes.NewReader(data), int64(len(data))) // reading memory does not fail
+	missing, _ := pickleop.IsCutShort(bytes.NewReader(data), int64(len(data))) // reading memory does not fail
 	return Result{
 		mayHaveFailed: true,
 		missing:       func(context.Context) ([]bool, error) { return []bool{missing}, nil },

@@ -1,4 +1,4 @@
-package pickle
+package pickleop
 
 import (
 	"bufio"
@@ -19,7 +19,7 @@ func IsCutShort(r io.ReaderAt, size int64) (bool, error) {
 	s.Reader = bufio.NewReaderSize(s.source, int(min(s.left, window)))
 	for op := s.word(1); s.err == nil; op = s.word(1) {
 		isFirst := s.left == uint64(size-1)
-		if isFirst && op != opProto || !s.skipArgument(byte(op)) {
+		if isFirst && op != Proto || !s.skipArgument(byte(op)) {
 			return false, nil
 		}
 	}
@@ -42,30 +42,30 @@ type scanner struct {
 // skipArgument reports false for the opcode that ends a pickle, and for an unknown one.
 func (s *scanner) skipArgument(op byte) bool {
 	switch op {
-	case opMark, opEmptyTuple, opPop, opPopMark, opDup, opNone, opReduce, opEmptyList, opAppend, opBuild,
-		opAppends, opSetItem, opTuple, opSetItems, opEmptyDict, opNewObj, opTuple1, opTuple2, opTuple3,
-		opNewTrue, opNewFalse, opEmptySet, opAddItems, opFrozenSet, opNewObjEx, opStackGlobal, opMemoize:
-	case opProto, opBinInt1, opBinGet, opBinPut:
+	case Mark, EmptyTuple, Pop, PopMark, Dup, None, Reduce, EmptyList, Append, Build,
+		Appends, SetItem, Tuple, SetItems, EmptyDict, NewObj, Tuple1, Tuple2, Tuple3,
+		NewTrue, NewFalse, EmptySet, AddItems, FrozenSet, NewObjEx, StackGlobal, Memoize:
+	case Proto, BinInt1, BinGet, BinPut:
 		s.skip(1)
-	case opBinInt2:
+	case BinInt2:
 		s.skip(2)
-	case opBinInt, opLongBinGet, opLongBinPut:
+	case BinInt, LongBinGet, LongBinPut:
 		s.skip(4)
-	case opBinFloat:
+	case BinFloat:
 		s.skip(8)
-	case opLong1, opShortBinUnicode, opShortBinBytes:
+	case Long1, ShortBinUnicode, ShortBinBytes:
 		s.skip(s.word(1))
-	case opLong4, opBinUnicode, opBinBytes:
+	case Long4, BinUnicode, BinBytes:
 		s.skip(s.word(4))
-	case opBinUnicode8, opBinBytes8, opByteArray8:
+	case BinUnicode8, BinBytes8, ByteArray8:
 		s.skip(s.word(8))
-	case opGlobal:
+	case Global:
 		for lines := 0; lines < 2 && s.err == nil; {
 			if s.word(1) == '\n' {
 				lines++
 			}
 		}
-	case opFrame:
+	case Frame:
 		s.skipFrame()
 	default:
 		return false
@@ -84,7 +84,7 @@ func (s *scanner) skipFrame() {
 	if length > 0 && length < s.left {
 		var last [1]byte
 		_, s.err = s.source.ReadAt(last[:], s.source.Size()-int64(s.left-length)-1)
-		if last[0] == opStop {
+		if last[0] == Stop {
 			return
 		}
 	}
