@@ -1,17 +1,3 @@
-// Package sweep stores one result for each cell of a parameter grid, with a mask
-// of the cells that are still missing, so that a sweep can be watched and resumed.
-//
-// A sweep is a Zarr group of two arrays, "array" and "mask", laid out as
-// pipefunc's Zarr storage is. A value is written before its mask and read after
-// it, so a cell that is marked done has its value, whoever is killed meanwhile.
-// pipefunc's default storage, [FileArray], and the Zarr v2 of pipefunc up to 0.87
-// are read and resumed too.
-//
-// The swept axes span the grid. Each cell holds one value, or a block of values
-// if there are internal axes. A shape mask interleaves the two kinds into the
-// full shape. A linear index counts cells in C order.
-//
-// The package stands on package zarr and the stores. Of the library, nothing imports it.
 package sweep
 
 import (
