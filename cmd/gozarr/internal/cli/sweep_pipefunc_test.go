@@ -52,6 +52,9 @@ func TestPipefuncResumesWhatWeContinued(t *testing.T) {
 		expectSweep(t, dir, 0, "y: 1 of 3 cells done, 1 missing, 1 failed", "status", ".")
 		expectSweep(t, dir, 0, "x,value,error\n2,\"[0.5,2]\",\n0,,ZeroDivisionError: division by zero\n4,,\n", "table", "outputs/y", "--format", "csv")
 	}
+	// In a run of one function, a default can only be that function's.
+	expectSweep(t, root, 0, "", "run", "alone/outputs/fit", "--", "echo", "[{rate}, {scale}]")
+	expectSweep(t, root, 0, `2,,,"[2,3]"`, "table", "alone/outputs/fit", "--format", "csv")
 	expectSweep(t, root, 1, "rewritten in one piece", "run", "failed_dict/outputs/y", "--", "echo", "{x}")
 	if err := os.WriteFile(filepath.Join(root, "failed_file_array/outputs/y/__0__.pickle"), []byte("PAR1 a table PAR1"), 0o666); err != nil {
 		t.Fatal(err)
@@ -87,6 +90,7 @@ func continueByCommand(t *testing.T, dir string) {
 		"has 2 values, not 3":                 {"outputs/fit", "--axis", "seed=1:4", "--", "echo", "{seed}"},
 		"has no input lr":                     {"outputs/fit", "--axis", "lr=0.5,2,4", "--", "echo", "{lr}"},
 		"not as a parameter of output curve":  {"outputs/curve", "--", "echo", "{rate}{seed}"},
+		"or has another value bound":          {"outputs/curve", "--", "echo", "[{rate}, {scale}]"},
 		"also gives q":                        {"outputs/p", "--", "echo", "{seed}"},
 		"computed from the output fit":        {"outputs/best", "--", "echo", "{rate}"},
 		"not a list of the internal shape [2": {"outputs/curve", "--", "echo", "[{rate}]"},
@@ -94,7 +98,7 @@ func continueByCommand(t *testing.T, dir string) {
 		expectSweep(t, dir, 1, want, append([]string{"run"}, args...)...)
 	}
 	const fit = `case {rate}/{seed} in 2/2) loss=6.5;; 4/1) loss=4.0;; *) exit 3;; esac; echo '{"by": "{name} {seed} {scale}", "loss": '$loss'}'`
-	expectSweep(t, dir, 1, "rate=4 name=d seed=2 scale=3: exit status 3", "run", "outputs/fit", "--axis", "rate=0.5,2,4", "--", "sh", "-c", fit)
+	expectSweep(t, dir, 1, "rate=4 name=d seed=2 scale=3: exit status 3", "run", "outputs/fit", "--axis", "rate=0.5,2,4", "--axis", "scale=3", "--", "sh", "-c", fit)
 	expectSweep(t, dir, 1, "another program", "run", "outputs/fit", "--", "echo", "{rate} {name} {seed}")
 	expectSweep(t, dir, 0, "", "run", "outputs/curve", "--", "echo", `[{rate}, "end"]`)
 	expectSweep(t, filepath.Join(dir, "outputs/total"), 0, "", "run", ".", "--part", "2/3", "--", "echo", "{table}")

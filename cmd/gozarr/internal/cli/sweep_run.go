@@ -41,29 +41,43 @@ func newSweepRun() *cobra.Command {
 		Short: "Run a program for each missing cell, and store the JSON that it prints",
 		Long: `Run a program for each missing cell, and store the one JSON value that it prints.
 {NAME} in its arguments stands for the value of that axis. No shell is involved.
+The value is stored as the pickle of what Python's json would read, NaN included.
+A cell whose program fails stays missing, and the exit status is then 1. The cause
+and the last 64 KiB of standard error are stored: see "gozarr sweep status".
 
-A cell whose program fails or is interrupted stays missing. What the programs leave
-running is ended with the sweep. To resume, give the same command again.
-Another command, or a changed script, is refused once the sweep has results.
+Values:
+  VALUES are separated by commas, and are passed on as typed. They are recorded as
+  numbers unless that would lose something, as with 007 or 3.10. START:STOP[:STEP]
+  is a range without its STOP, in exact decimals. Texts that have commas or look
+  like a range go in a JSON list: '["a,b","12:30"]'.
 
-Why a cell has failed is stored, with the last 64 KiB of its standard error, until
-it succeeds: see "gozarr sweep status". At --timeout a program and its descendants
-get SIGTERM, and SIGKILL a second later, and its output is dropped.
+Resuming and growing:
+  To resume, give the same command again. Once the sweep has results, another command
+  is refused, and so is a change to a script or executable that it names by a path.
+  Modules, data, the environment and commands on the PATH are not compared.
+  To add values to an axis, give them anywhere among all the old ones. Only the new
+  cells run, and they are listed after the old. Numbers match by value. To run a part
+  of the grid, give fewer values. One axis cannot both gain values and leave some out.
 
-To add values to an axis, give them anywhere among all the old ones. Only the new
-cells run, and they are stored and listed after the old. To run a part of the grid,
-give fewer values. One axis cannot both gain values and leave some out.
+Interrupts and timeouts:
+  After Ctrl-C, SIGTERM or SIGHUP the programs get SIGINT and 5 s to end. Their cells
+  stay missing, whatever they print. At --timeout a program and its descendants get
+  SIGTERM, and SIGKILL a second later. What the programs leave running is ended with
+  the sweep, even if gozarr is killed, so start a server that is to stay beforehand.
+  Linux finds descendants by their "ulimit -x", and misses one that changes it or runs
+  as another user. The idle "cat" beside the programs is there to notice signals:
+  ending it interrupts the sweep. Output that passes through a background process,
+  such as tee, has 5 s more to arrive; end a bare number with a newline.
 
-VALUES are separated by commas. START:STOP[:STEP] is a range without its STOP.
-Texts that have commas or look like a range go in a JSON list: '["a,b","12:30"]'.
-
-OUT may be RUN/outputs/NAME, to continue that output of a pipefunc run. No --axis is
-needed: {NAME} stands for an input or a default of the run, a string as it is and
-any other value as JSON. The run does not record what a function has "bound", so
-write such a value out. With internal axes the program prints lists of their shape.
-An output is refused if its function has several, if it is mapped over another
-mapped output, or if its storage is a dict. Cells that pipefunc has done are kept,
-even those that failed or cannot be read here; files that it left cut short are not.`,
+Continuing a pipefunc run:
+  OUT may be RUN/outputs/NAME. No --axis is needed: {NAME} stands for an input in that
+  output's mapspec, a string as it is and any other value as JSON. If the run has one
+  function, it may also be any other input or default. Write other values out, since a
+  run does not record which its functions take and which they have "bound".
+  With internal axes the program prints lists of their shape. An output is refused if
+  its function has several, if it is mapped over another mapped output, or if its
+  storage is a dict. Cells that pipefunc has done are kept, even those that failed or
+  cannot be read here; files that it left cut short are not.`,
 		Example: `  gozarr sweep run out.zarr --axis lr=0.1,0.01 --axis seed=0:10 -- ./simulate --lr {lr} --seed {seed}
   gozarr sweep run out.zarr --axis x=0:1:0.001 --packed --slurm 8 -- python solve.py {x}
   gozarr sweep run out.zarr --axis n=1:100 --timeout 10m --retries 2 -- ./solve {n}

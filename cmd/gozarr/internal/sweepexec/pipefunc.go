@@ -64,7 +64,8 @@ func checkContinuable(run *runfolder.Folder, o pipefunc.Output) error {
 
 // Axes returns the inputs of the run as the axes of a command line: the output's
 // parameters, and the other inputs and defaults that the command names. Those in
-// given must have the same values, and keep their spelling.
+// given must have the same values, and keep their spelling. In a run of several
+// functions, an input or default that is no parameter must be among the given.
 func (r *RunOutput) Axes(ctx context.Context, given []Axis, args []string) ([]Axis, error) {
 	names := placeholderNames(args)
 	for _, axis := range given {
@@ -108,12 +109,17 @@ func (r *RunOutput) constant(ctx context.Context, name string, given []Axis) (Ax
 		return Axis{}, fmt.Errorf("the run has %s, but not as a parameter of output %s", name, r.output.Name)
 	}
 	value, ok, err := r.run.Value(ctx, name)
+	isGiven := slices.ContainsFunc(given, func(a Axis) bool { return a.Name == name })
 	switch {
 	case err != nil:
 		return Axis{}, err
+	case ok && !isGiven && len(r.run.Outputs) > 1:
+		// The value may be another function's, while this one has its own bound. No file of the run tells.
+		return Axis{}, fmt.Errorf("the run has %s = %s, but does not record whether the function of %s takes that or has another value bound; "+
+			"write the value in place of {%[1]s}", name, display.Brief(pyvalue.Text(value), 80), r.output.Name)
 	case ok:
 		return axisOf(name, runfolder.Values{Items: []any{value}, Strides: []int{}}, given)
-	case slices.ContainsFunc(given, func(a Axis) bool { return a.Name == name }):
+	case isGiven:
 		return Axis{}, fmt.Errorf("%w: the run has no input %s", sweep.ErrMismatch, name)
 	}
 	return Axis{}, nil

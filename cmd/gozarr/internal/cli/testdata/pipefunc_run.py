@@ -21,9 +21,9 @@ def best(fit):
     return min(cell["loss"] for cell in fit)
 
 
-def curve(rate):
+def curve(rate, scale):
     calls.append(f"curve {rate}")
-    return np.array([rate, -rate])
+    return np.array([rate, -rate]) * scale
 
 
 def total(table):
@@ -44,7 +44,7 @@ def resume(storage, **options):
         [
             PipeFunc(fit, "fit", mapspec="rate[i], name[i], seed[j] -> fit[i, j]"),
             PipeFunc(best, "best", mapspec="fit[i, :] -> best[i]"),
-            PipeFunc(curve, "curve", mapspec="rate[i] -> curve[k, i]", internal_shape=2),
+            PipeFunc(curve, "curve", mapspec="rate[i] -> curve[k, i]", internal_shape=2, bound={"scale": 1}),
             PipeFunc(total, "total", mapspec="table[:, i] -> total[i]"),
             PipeFunc(lambda table: 2 * table, "twice", mapspec="table[r, i] -> twice[i, r]"),
             PipeFunc(pair, ("p", "q"), mapspec="seed[j] -> p[j], q[j]"),
@@ -66,6 +66,8 @@ for storage in ("file_array", "zarr_file_array"):
         print(json.dumps({"calls": sorted(calls), **values}, sort_keys=True))
 
 if step == "start":
+    alone = Pipeline([PipeFunc(fit, "fit", mapspec="rate[i] -> fit[i]")])
+    alone.map({"rate": [1, 2], "name": "a", "seed": 1}, folder / "alone", parallel=False, fixed_indices={"i": 0})
     for storage in ("file_array", "dict", "shared_memory_dict"):
         pipeline = Pipeline([PipeFunc(inverse, "y", mapspec="x[i] -> y[i]")])
         options = {"parallel": False, "error_handling": "continue", "fixed_indices": {"i": slice(2)}}
