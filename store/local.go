@@ -45,7 +45,8 @@ type localOptions struct{ noSync bool }
 func NoSync() LocalOption { return func(o *localOptions) { o.noSync = true } }
 
 // Local returns the store in the folder dir, which the first write creates if
-// need be. A relative dir is resolved now.
+// need be. A relative dir is resolved now. If dir is a URL, every request fails
+// with [fs.ErrInvalid]: package location opens those.
 func Local(dir string, opts ...LocalOption) *LocalStore {
 	var o localOptions
 	for _, opt := range opts {
@@ -60,10 +61,23 @@ func Local(dir string, opts ...LocalOption) *LocalStore {
 	if l.rootErr == nil && strings.IndexByte(dir, 0) >= 0 {
 		l.rootErr = fmt.Errorf("folder %q: %w", dir, fs.ErrInvalid)
 	}
+	if scheme := urlScheme(dir); scheme != "" {
+		// The rest of the URL may hold a password.
+		l.rootErr = fmt.Errorf("%w: a local folder is needed, not a URL that begins with %s://", fs.ErrInvalid, scheme)
+	}
 	if l.rootErr == nil && !os.IsPathSeparator(l.root[len(l.root)-1]) {
 		l.root += string(os.PathSeparator)
 	}
 	return l
+}
+
+// urlScheme returns "" for a path. One letter before the colon is a drive of Windows.
+func urlScheme(text string) string {
+	scheme, _, found := strings.Cut(text, "://")
+	if !found || len(scheme) < 2 || strings.ContainsAny(scheme, `/\`) {
+		return ""
+	}
+	return scheme
 }
 
 // Traits says how the store is best used.

@@ -265,3 +265,17 @@ func BenchmarkLocalPut(b *testing.B) {
 		}
 	}
 }
+
+func TestAURLIsNoLocalFolder(t *testing.T) {
+	t.Chdir(t.TempDir())
+	err := store.Local("s3://user:secret@bucket/x.zarr").Put(t.Context(), "k", nil, always)
+	if !errors.Is(err, fs.ErrInvalid) || strings.Contains(err.Error(), "secret") {
+		t.Errorf("writing gave %v", err)
+	}
+	if made, err := os.ReadDir("."); err != nil || len(made) > 0 {
+		t.Errorf("the working folder holds %v, %v", made, err)
+	}
+	if runtime.GOOS != "windows" {
+		must(t, store.Local("./s3://bucket").Put(t.Context(), "k", nil, always))
+	}
+}
