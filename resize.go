@@ -67,16 +67,21 @@ func (a *Array) Resize(ctx context.Context, shape []int) error {
 	return err
 }
 
+// withShape returns the array as m describes it, but at another shape. It stores nothing.
+func (a *Array) withShape(m *metadata.Node, shape []int) (*handle.Node, error) {
+	resized, err := m.Resized(a.Path(), shape)
+	if err != nil {
+		return nil, err
+	}
+	return a.current().With(resized)
+}
+
 // checkValuesStay refuses a growth if erasing beyond the edge would round the values inside it again.
 func (a *Array) checkValuesStay(ctx context.Context, stored *metadata.Node, shape []int) error {
 	if !exceeds(shape, stored.Array.Shape) {
 		return nil
 	}
-	node, err := stored.Resized(a.Path(), shape)
-	if err != nil {
-		return err
-	}
-	grown, err := a.current().With(node)
+	grown, err := a.withShape(stored, shape)
 	if err != nil {
 		return err
 	}
@@ -148,11 +153,7 @@ func (a *Array) prepareResize(ctx context.Context, stored *metadata.Node, shape 
 	if !exceeds(shape, stored.Array.Shape) {
 		return nil
 	}
-	node, err := stored.Resized(a.Path(), shape)
-	if err != nil {
-		return err
-	}
-	grown, err := a.current().With(node)
+	grown, err := a.withShape(stored, shape)
 	if err != nil {
 		return err
 	}

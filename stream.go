@@ -38,6 +38,8 @@ type StreamWriter struct {
 	target  streamTarget
 	storing chan sched.Outcome
 	err     error
+	// refused is why the last Write took none of its planes, or nil. The stream can go on.
+	refused error
 }
 
 // Stream returns a writer whose first plane goes to position start of the first
@@ -58,11 +60,8 @@ func (a *Array) Stream(ctx context.Context, start int) (*StreamWriter, error) {
 	}
 	if stored[0] < node.Array.Shape[0] {
 		// The stream grows the array from its stored end.
-		shrunk, err := node.Resized(a.Path(), append([]int{stored[0]}, node.Array.Shape[1:]...))
+		node, err = a.withShape(node.Node, append([]int{stored[0]}, node.Array.Shape[1:]...))
 		if err != nil {
-			return nil, err
-		}
-		if node, err = a.current().With(shrunk); err != nil {
 			return nil, err
 		}
 	}
@@ -75,7 +74,7 @@ func (a *Array) Stream(ctx context.Context, start int) (*StreamWriter, error) {
 // AppendStream grows the array by count planes along its first axis, and returns
 // a writer that fills them. [StreamWriter.Start] tells where they are. Like
 // [Array.Append] it reserves its place first, so any number of both may run at once.
-// Until they are stored, its planes read as the fill value.
+// Until they are stored, its planes read as the fill value, and they stay so if the process is killed.
 //
 // Close gives back the planes that were not stored. If another place lies behind
 // them by then, they stay, and Close fails and says which they are.
@@ -119,33 +118,24 @@ func (w *StreamWriter) Start() int { return w.first }
 
 // Write copies one plane, or a stack of them, and may return before they are
 // stored. Once storing has failed, Write, Flush and Close return that error.
-func (w *StreamWriter) Write(planes nd.View) (err error) {
+// Planes of the wrong shape or type are refused, and the stream can go on.
+func (w *StreamWriter) Write(planes nd.View) error {
 	if w.err != nil {
 		return w.err
 	}
-	shape := planes.Shape()
-	if slices.Equal(shape, w.plane) {
-		shape = append([]int{1}, shape...)
-		if planes, err = planes.Broadcast(shape...); err != nil {
-			return err
-		}
+	planes, w.refused = w.asStack(planes)
+	if w.refused != nil {
+		return w.refused
 	}
-	switch {
-	case len(shape) == 0 || !slices.Equal(shape[1:], w.plane):
-		return fmt.Errorf("%w: a plane of the array has shape %v, but the view has %v", nd.ErrShape, w.plane, shape)
-	case planes.DType().Packed() != w.pipe.DType:
-		return fmt.Errorf("%w: the array holds %v, not %v", nd.ErrType, w.pipe.DType, planes.DType())
-	case w.place != nil && shape[0] > w.place.end-w.next:
-		return fmt.Errorf("%w: %d more planes do not fit the %d that were reserved", nd.ErrShape, shape[0], w.place.end-w.place.start)
-	}
-	for done := 0; done < shape[0] && w.err == nil; {
+	count := planes.Shape()[0]
+	for done := 0; done < count && w.err == nil; {
 		end, endsRow := w.slabEnd()
 		// A full slab inside a row waits for the next plane, so that Flush always has one to end the row with.
 		if w.next == end {
 			w.err = w.storeSlab(false)
 			continue
 		}
-		n := min(shape[0]-done, end-w.next)
+		n := min(count-done, end-w.next)
 		w.err = w.take(planes, done, n, end-w.start)
 		done += n
 		if w.err == nil && w.next == end && endsRow {
@@ -153,6 +143,25 @@ func (w *StreamWriter) Write(planes nd.View) (err error) {
 		}
 	}
 	return w.err
+}
+
+// asStack returns one plane or several as a stack, if they suit the stream.
+func (w *StreamWriter) asStack(planes nd.View) (_ nd.View, err error) {
+	shape := planes.Shape()
+	if slices.Equal(shape, w.plane) {
+		shape = append([]int{1}, shape...)
+		planes, err = planes.Broadcast(shape...)
+	}
+	switch {
+	case err != nil:
+	case len(shape) == 0 || !slices.Equal(shape[1:], w.plane):
+		err = fmt.Errorf("%w: a plane of the array has shape %v, but the view has %v", nd.ErrShape, w.plane, shape)
+	case planes.DType().Packed() != w.pipe.DType:
+		err = fmt.Errorf("%w: the array holds %v, not %v", nd.ErrType, w.pipe.DType, planes.DType())
+	case w.place != nil && shape[0] > w.place.end-w.next:
+		err = fmt.Errorf("%w: %d more planes do not fit the %d that were reserved", nd.ErrShape, shape[0], w.place.end-w.place.start)
+	}
+	return planes, err
 }
 
 // isShared reports whether the slab that is being filled lies in a row where other appends may have their places.
@@ -243,7 +252,8 @@ func (w *StreamWriter) Flush() error {
 	return w.err
 }
 
-// Close stores the planes that are left, and reports whether all were stored.
+// Close stores the planes that are left, and reports whether all were stored. It also fails
+// if the last Write was refused, so a loop may stop at any error and leave the report to Close.
 func (w *StreamWriter) Close() error {
 	if errors.Is(w.err, errStreamClosed) {
 		return nil
@@ -257,6 +267,10 @@ func (w *StreamWriter) Close() error {
 		w.place = nil
 		unused.start = max(unused.start, w.target.stored)
 		w.err = errors.Join(w.err, w.target.array.giveBack(w.ctx, unused))
+	}
+	if w.refused != nil {
+		w.err = errors.Join(w.refused, w.err)
+		w.refused = nil
 	}
 	if w.err != nil {
 		return w.err

@@ -79,3 +79,22 @@ func TestFlushedPlanesOutliveAFailedStream(t *testing.T) {
 		wantEqual(t, must(zarr.Read[int32](t.Context(), must(zarr.Open(t.Context(), st, "")), all)).Data, counting[int32](6))
 	}
 }
+
+func TestCloseReportsPlanesThatWereRefused(t *testing.T) {
+	for target, wrong := range map[error]nd.View{nd.ErrType: must(nd.New(nd.Int16, 2)), nd.ErrShape: must(nd.New(nd.Int32, 2, 2))} {
+		st := store.Memory()
+		a := must(zarr.Create(t.Context(), st, "", zarr.Spec{Shape: []int{0}, DType: nd.Int32}))
+		w := must(a.Stream(t.Context(), 0))
+		check(w.Write(series(1)))
+		wantError(t, w.Write(wrong), target)
+		wantError(t, w.Close(), target)
+		wantEqual(t, storedValues(t, st), []int32{1})
+
+		// A caller that goes on has dealt with the error.
+		w = must(a.Stream(t.Context(), 1))
+		wantError(t, w.Write(wrong), target)
+		check(w.Write(series(2)))
+		check(w.Close())
+		wantEqual(t, storedValues(t, st), []int32{1, 2})
+	}
+}
