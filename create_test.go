@@ -58,3 +58,14 @@ func TestDeleteSparesAnEmptyFolderOfTheUser(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestTheFillOfAnotherTypeSaysHowToConvertIt(t *testing.T) {
+	a := must(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{2}, DType: nd.Int32, Fill: 7}))
+	spec := a.Spec()
+	spec.DType = nd.Float32
+	_, err := zarr.Create(t.Context(), store.Memory(), "", spec)
+	wantError(t, err, nd.ErrType, "int32", "Value")
+	spec.Fill = a.Fill().Value()
+	converted := must(zarr.Create(t.Context(), store.Memory(), "", spec))
+	wantEqual(t, must(zarr.Read[float32](t.Context(), converted, all)).Data, []float32{7, 7})
+}

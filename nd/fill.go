@@ -23,11 +23,14 @@ type Fill struct {
 // type t is returned as it is, and nil gives the element whose bits are zero.
 func NewFill(t DType, value any) (Fill, error) {
 	t = t.Packed()
-	if f, ok := value.(Fill); ok && (f.dtype == t || f.IsNull()) {
+	f, isFill := value.(Fill)
+	switch {
+	case isFill && (f.dtype == t || f.IsNull()):
 		return f, nil
-	}
-	if t.Kind() == KindInvalid {
+	case t.Kind() == KindInvalid:
 		return Fill{}, fmt.Errorf("%w: the type is invalid", ErrType)
+	case isFill:
+		return Fill{}, fmt.Errorf("%w: the Fill %v is of type %v, not %v; to convert it, give its Value", ErrType, f, f.dtype, t)
 	}
 	bits := make([]byte, t.Size())
 	switch {
