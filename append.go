@@ -17,6 +17,9 @@ import (
 // The array grows first, so concurrent appends each get a place of their own.
 // One that fails gives its place back. If another lies behind it by then, the
 // place stays, and the error says which it is.
+//
+// Until src is stored its place reads as the fill value, and it stays so if the
+// process is killed. [Array.Stream] stores the values first, and so leaves no such gap.
 func (a *Array) Append(ctx context.Context, axis int, src nd.View) (start int, err error) {
 	if _, err := a.writable(); err != nil {
 		return 0, err

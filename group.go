@@ -59,7 +59,8 @@ func (g *Group) members(ctx context.Context, deep bool) ([]Member, error) {
 // Consolidate stores all the metadata below the group in one document, so that a
 // reader can list it in one request. It is built from the nodes' own metadata.
 // An array that has chunks but has lost its own metadata gets that back from the
-// consolidated metadata that is being replaced.
+// consolidated metadata that is being replaced. So does a group that has members
+// and attributes. To remove such an array, consolidate and then [Delete] it.
 func (g *Group) Consolidate(ctx context.Context) error {
 	return g.ref().Update(ctx, func(st store.Writer, old *handle.Node) (*handle.Node, error) {
 		if err := hierarchy.CheckStored(ctx, st, old.Path, old.Node); err != nil {

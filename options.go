@@ -62,7 +62,8 @@ func Convert() Option { return func(o *handle.Options) { o.Convert = true } }
 // handle or store. Writes to other arrays drop nothing, unless nothing tells the two apart:
 // their types and chunk shapes are equal, and their stores are different values that are
 // not both folders, both buckets or both memory.
-// It sees the writes of other processes only after [Node.Reload].
+// One read never mixes two versions of a shard. It sees the writes of other processes
+// after [Node.Reload], and by opening the array again only if its metadata has changed.
 type Cache struct{ chunks *pipeline.Cache }
 
 // NewCache returns a cache that holds at most the given bytes.

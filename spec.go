@@ -60,4 +60,7 @@ const (
 // be stored, and also NaN and the infinities. They are read back as nil, bool,
 // string, [encoding/json.Number], []any and map[string]any, or as a float64 that is
 // not finite. Numbers thus keep their exact digits.
+//
+// As in encoding/json, a []byte or []uint8 is stored as base64 text, so give a list of small
+// numbers as a []int. A struct that may hold NaN goes through [EncodeAttrs].
 type Attrs = map[string]any

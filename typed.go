@@ -23,6 +23,8 @@ type Values[T any] struct {
 // or a struct, which may have only some of the stored fields. A string or a []byte also
 // holds text or bytes of a fixed size, without their padding. T is another type of
 // number only with [Convert].
+//
+// The strings or byte slices of one chunk share one allocation. Clone the few that you keep from a large read.
 func Read[T any](ctx context.Context, a *Array, sel nd.Selection) (Values[T], error) {
 	node := a.current()
 	region, err := node.Resolve(sel)

@@ -79,7 +79,7 @@ type Selection struct {
 // Select combines one index per axis. Axes without one are taken whole.
 func Select(indices ...Index) Selection { return Selection{indices: indices} }
 
-// Box picks the block of the given shape whose first element is at start.
+// Box picks the block of the given shape whose first element is at start. Like a [Span], it is clipped to the array.
 func Box(start, shape []int) Selection {
 	if len(start) != len(shape) {
 		return Selection{err: fmt.Errorf("%w: a box with %d starts and %d extents", ErrSelection, len(start), len(shape))}

@@ -1,8 +1,3 @@
-// Package metadata turns the documents of Zarr v2 and v3 into one model, and back.
-// The differences between the formats end here.
-//
-// Its functions are pure: package hierarchy loads and saves what they make. It
-// imports the codec registry, and nothing that reads a store.
 package metadata
 
 import (
