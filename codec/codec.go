@@ -1,14 +1,3 @@
-// Package codec defines how chunks are encoded, and holds the built-in codecs.
-//
-// A chain of codecs turns a chunk into bytes: any number of [ArrayToArray]
-// codecs, one [ArrayToBytes], and any number of [BytesToBytes]. A [Factory]
-// binds each to its input once, when an array is opened. Add your own with
-// [Register].
-//
-// A bound codec is used by many goroutines at once. It writes into memory that
-// the caller supplies, and neither changes nor keeps its source.
-//
-// The package imports nd and the internal compressors and helpers, and no store or metadata.
 package codec
 
 import (
@@ -47,6 +36,7 @@ type Input struct {
 	BigEndian bool
 	// After names the last codec before this one, other than "bytes", "transpose"
 	// and "sharding_indexed", as the metadata spells it. It is empty if there is none.
+	// A lossy codec can tell by it that its input is not the array's values, as after "delta".
 	After string
 }
 

@@ -1,12 +1,3 @@
-// Package imagecodecs registers codecs of the Python package of that name,
-// as "imagecodecs_png", "imagecodecs_lzw" and so on. Import it for that effect:
-//
-//	import _ "github.com/gozarr/zarr/codec/imagecodecs"
-//
-// A setting that is not implemented is refused: when the array is opened if it
-// could change the decoded values, and otherwise when it is written.
-//
-// The package imports codec and what lies below it, and the image libraries that package zarr must not link.
 package imagecodecs
 
 import (

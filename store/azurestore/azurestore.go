@@ -1,5 +1,13 @@
-// Package azurestore keeps a store in Azure Blob Storage.
-// It imports its vendor's SDK, package remote and the shared objectstore.
+// Package azurestore keeps a store in Azure Blob Storage. [Open] says how it is configured, and
+// package remote has the options and the rules for reads, writes, retries and secrets.
+//
+// A blob's version is its ETag. A folder in a hierarchical namespace reads as an absent object. A
+// 403 is always an error, since Azure never hides an absent blob behind one.
+//
+// Azure has no suffix ranges, so a shard's index may take two requests. Blobs are never copied on
+// the server. The blocks of a failed upload stay until Azure drops them after a week.
+//
+// The package imports its vendor's SDK, package remote and the shared objectstore.
 package azurestore
 
 import (

@@ -1,8 +1,15 @@
-// Package gcsstore keeps a store in Google Cloud Storage.
+// Package gcsstore keeps a store in Google Cloud Storage. [Open] says how it is configured, and
+// package remote has the options and the rules for reads, writes, retries and secrets.
 //
-// It uses the JSON API with Google's authentication library, since the full
-// client brings gRPC and OpenTelemetry with it.
-// Of the project it imports only store, remote and the shared objectstore.
+// An object's version is its generation. Objects can be copied on the server, also between buckets.
+//
+// With [remote.RequesterPays], the project that pays is the first that is named by
+// [remote.BillingProject], GOOGLE_CLOUD_QUOTA_PROJECT, the credentials' quota project,
+// GOOGLE_CLOUD_PROJECT or the credentials' own project.
+//
+// The package uses the JSON API with Google's authentication library, since the full client brings
+// gRPC and OpenTelemetry with it. Of the project it imports only store, remote and the shared
+// objectstore.
 package gcsstore
 
 import (

@@ -1,5 +1,15 @@
-// Package httpstore reads a store from a web server.
-// It imports package remote and the shared objectstore, and no cloud SDK.
+// Package httpstore reads a store from a web server. Package remote has the options and the rules
+// for absent objects, retries, redirects and secrets.
+//
+// HTTP has no listings, so a group needs consolidated metadata to name its members. A server that
+// ignores ranges works, but sends whole shards. A web page in place of data is an error that shows
+// the URL.
+//
+// An object's version is its ETag, or else its time of last change once that second is over. With
+// neither, nothing shows that two answers are of one version. So a read that needs more than the
+// first answer fetches the whole object in one, into a temporary file if it is over 1 MiB.
+//
+// The package imports package remote and the shared objectstore, and no cloud SDK.
 package httpstore
 
 import (

@@ -1,12 +1,3 @@
-// Package remote has what the stores for HTTP, S3, Google Cloud Storage and
-// Azure share: their options, and the abilities of a bucket.
-//
-// All of them retry with growing pauses after a 408, a 429, a 5xx or a service's
-// own code for throttling, and when a connection breaks, stalls or cuts an answer
-// short. Expired credentials are found anew. No credentials or headers follow a
-// redirect to another scheme, host or port.
-//
-// It imports no cloud SDK.
 package remote
 
 import (

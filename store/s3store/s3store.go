@@ -1,5 +1,21 @@
-// Package s3store keeps a store in Amazon S3, or in a service that imitates it.
-// It imports its vendor's SDK, package remote and the shared objectstore.
+// Package s3store keeps a store in Amazon S3, or in a service that imitates it. [Open] says how it
+// is configured, and package remote has the options and the rules for reads, writes, retries and
+// secrets.
+//
+// # Other services
+//
+// AWS_ENDPOINT_URL or [remote.Endpoint] names another service. Before the first conditional write,
+// the store tests whether it honours If-Match and If-None-Match. If it does not, partial writes
+// need [remote.SingleWriter].
+//
+// # Writes
+//
+// An object's version is its ETag. Each write carries an MD5 digest, or a CRC-32 in a directory
+// bucket, which is known by its name. A writer that is killed during an upload in parts leaves
+// those parts, which are billed until a lifecycle rule removes them. Objects of up to 5 GiB can be
+// copied on the server.
+//
+// The package imports its vendor's SDK, package remote and the shared objectstore.
 package s3store
 
 import (

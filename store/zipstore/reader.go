@@ -1,5 +1,3 @@
-// Package zipstore keeps a store in a zip archive, which is itself an object of
-// any other store. It imports package store, and no store in particular.
 package zipstore
 
 import (

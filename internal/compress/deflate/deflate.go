@@ -1,6 +1,14 @@
-// Package deflate compresses and decompresses whole buffers in the DEFLATE
-// format (RFC 1951), bare or in a zlib (RFC 1950) or gzip (RFC 1952) wrapper.
-// Every function is safe for concurrent use.
+// Package deflate compresses and decompresses whole buffers in the DEFLATE format (RFC 1951), bare
+// or in a zlib (RFC 1950) or gzip (RFC 1952) wrapper. Every function is safe for concurrent use.
+// Its assembly and its plain Go give the same bytes. No header makes the decoder allocate memory.
+//
+// # Levels
+//
+//   - 0: stores.
+//   - 1 to 3: two tables of recent values, and a greedy choice of matches.
+//   - 4 and 5: four tables, and a lazy choice among long matches.
+//   - 6 and 7: six tables, and a lazy choice.
+//   - 8 and 9: the encoder of klauspost/compress.
 //
 // Of the project it imports only what the compressors share, and the memory pools.
 package deflate

@@ -1,5 +1,20 @@
-// Package zstd compresses and decompresses whole buffers in the Zstandard
-// format (RFC 8878). Every function is safe for concurrent use.
+// Package zstd compresses and decompresses whole buffers in the Zstandard format (RFC 8878). Every
+// function is safe for concurrent use. It uses AVX2 and BMI2 where the processor has them, and
+// plain Go elsewhere and with -tags purego. Up to level 9 both give the same bytes. No header makes
+// the decoder allocate memory.
+//
+// # Levels
+//
+//   - Up to 4: two tables of recent values, and a greedy choice of matches.
+//   - 5 and 6: up to four tables, and a lazy choice by price.
+//   - 7 to 9: up to six larger tables.
+//   - Up to 9, in Blosc with a shuffle: two tables, and a lazy choice only among long matches.
+//   - 10 to 15: the "best" encoder of klauspost/compress.
+//   - From 16: its "ultra" encoder.
+//
+// Numbers of two bytes or more are looked up once each, and not at every byte. The encoder passes
+// over more and more input while nothing matches. It ends a block where the bytes change in kind,
+// as from one plane of shuffled numbers to the next.
 //
 // Of the project it imports only what the compressors share, and the memory pools.
 package zstd
