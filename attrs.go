@@ -9,7 +9,8 @@ import (
 )
 
 // DecodeAttrs sets the struct that into points to from attributes, by its json tags as
-// encoding/json would. Fields with no attribute stay as they are.
+// encoding/json would. Fields with no attribute stay as they are. To tell an absent
+// attribute or a null from zero, and to have [EncodeAttrs] keep a null, use a pointer.
 //
 // A float also takes NaN and the infinities. An integer takes only a whole number that it
 // can hold, and a [encoding/json.Number] or an any keeps every digit.

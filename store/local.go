@@ -16,10 +16,27 @@ import (
 //
 // Writers to one key exclude each other across goroutines and processes,
 // TensorStore's included. A key with an element that ends in ".__lock" is
-// refused, since such files are the locks.
+// refused, since such files are the locks. On Lustre mounted with noflock, writes fail.
+//
+// A killed writer leaves the old object, and perhaps files whose names end in ".__lock".
+// Listings hide them. They go when the key is next written in the same way, when its
+// node is deleted, or with [LocalStore.RemoveAbandoned].
+//
+// A write of several chunks syncs each folder once, before it returns. A sync that
+// fails is the error of every write that relied on it.
+//
+// A file's version is its inode, size and time of modification. So it is the same on
+// every client of NFS or Lustre, and after a reboot. On a FUSE mount, where inodes
+// do not last, a listing goes by the size and the time alone.
 //
 // A file that is replaced keeps its permission bits and, where the system allows,
-// its owner, group and POSIX access control list.
+// its owner, group and POSIX access control list. If its group cannot be kept,
+// it is opened to nobody new.
+//
+// Symbolic links are followed, and a broken one is an error. Writing to a key that is a
+// link replaces the link. Deleting or overwriting a node removes the links in it,
+// never what they lead to, and is refused if the node is itself a link.
+//
 // Once the store has used its folder, it is an error for
 // that folder to be gone: to begin again after removing it, make a new store.
 type LocalStore struct {

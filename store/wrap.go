@@ -116,7 +116,8 @@ func Wrap(s Store, hook Hook) Store {
 // store's traits, locks and links this way. Requests to the result bypass the wrappers around it.
 //
 // A store wraps another if it has the method Unwrap() Store, as the result of [Wrap] does.
-// By that it promises that a key names the same object in both.
+// By that it promises that a key names the same object in both. It should also pass on
+// [LocalStore.StageExclusive], by which the editors of a zip take turns.
 func As[T any](s Store) (found T, ok bool) {
 	for {
 		if found, ok = s.(T); ok {

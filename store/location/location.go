@@ -77,7 +77,9 @@ func Remote(opts ...remote.Option) Option {
 // Open returns the location that text names: a path, or a URL whose scheme is
 // file, http, https, s3 (or s3a, s3n), gs (or gcs) or az (or azure, abfs, abfss,
 // wasb, wasbs). The text may go on into a file or a hierarchy, and may end in a
-// slash or in the name of a metadata file.
+// slash or in the name of a metadata file. Paths in http and file URLs are percent-decoded,
+// and those in buckets are taken as written. An Azure container may be written with
+// its account, as in "abfss://data@NAME.dfs.core.windows.net/PATH".
 //
 // A file is known by its first bytes. A .npy file is a store with one array, and one of
 // another format, such as NetCDF, is a read-only hierarchy. A remote name is taken for a Zarr
@@ -92,6 +94,10 @@ func Remote(opts ...remote.Option) Option {
 // The root of the hierarchy is the file or the repository, if there is one; or the outermost folder
 // in an unbroken chain of nodes above this one, locally and in a [Writable]
 // bucket; or the nearest element that ends in ".zarr"; or else the node itself.
+// Missing parents are created, and consolidated metadata is refreshed, up to that root.
+// The chain may also start above an unfinished copy that holds the node. In a bucket
+// it costs up to five requests for each folder above the node, a folder that may not
+// be read ends it, and a ".zarr" further out wins over it.
 //
 // A zip is named ".zip" or ".ozx". A [Writable] root that does not exist and is named as a file
 // of another format, such as "x.nc", gives [errors.ErrUnsupported] unless the text ends in a slash.
