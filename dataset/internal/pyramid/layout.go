@@ -76,8 +76,9 @@ func (p *Pyramid) Spec(level int, l Layout) (metadata.Spec, error) {
 func (p *Pyramid) levelAttrs(level int) metadata.Doc {
 	attrs := metadata.CloneDoc(p.source.Attrs)
 	for key := range attrs {
-		// The image states the sizes of a TIFF's pixels, perhaps otherwise.
-		if key == "pixel_size" || key == "pixel_unit" || level > 0 && !slices.Contains(valueAttrs, key) {
+		// The image states a TIFF's pixel sizes and channels, and only its statement follows a change or a subset.
+		isStated := key == "pixel_size" || key == "pixel_unit" || p.Image.Channels != nil && slices.Contains(ome.ChannelAttrs, key)
+		if isStated || level > 0 && !slices.Contains(valueAttrs, key) {
 			delete(attrs, key)
 		}
 	}

@@ -81,6 +81,14 @@ func WindowOf(t nd.DType) Window {
 	return Window{low, high, low, high}
 }
 
+// RGBA returns the channels that the samples of a colour image become.
+func RGBA() []Channel {
+	return []Channel{
+		{Label: "Red", Color: "FF0000"}, {Label: "Green", Color: "00FF00"}, {Label: "Blue", Color: "0000FF"},
+		{Label: "Alpha", Color: "FFFFFF", Hidden: true},
+	}
+}
+
 // DefaultColor returns the colour of channel i of count, where none is stated.
 func DefaultColor(i, count int) string {
 	colors := []string{"FF0000", "00FF00", "0000FF", "FF00FF", "00FFFF", "FFFF00", "FFFFFF"}

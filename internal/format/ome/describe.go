@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/nd"
 )
 
 // Describe returns an image of one level that says what is known of an array, in the array's own order of axes.
@@ -43,14 +44,17 @@ func IsTIFFSeries(attrs metadata.Doc) bool {
 	return attrs["photometric"] != nil || attrs["pixel_size"] != nil || attrs["channel_names"] != nil
 }
 
+// ChannelAttrs are the attributes of a TIFF's series that have an entry for each channel.
+var ChannelAttrs = []string{"channel_names", "channel_colors", "channel_ranges"}
+
 // UndescribedKeys returns, in order, the attributes of an array that [Describe] does not carry over.
 func UndescribedKeys(attrs metadata.Doc) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(attrs)), func(key string) bool {
 		if key == "photometric" {
 			return slices.Contains([]string{"minisblack", "miniswhite", "rgb"}, textOf(attrs[key]))
 		}
-		described := []string{"name", "pixel_size", "pixel_unit", "channel_names", "channel_colors"}
-		return key == "_ARRAY_DIMENSIONS" || IsTIFFSeries(attrs) && slices.Contains(described, key)
+		described := []string{"name", "pixel_size", "pixel_unit"}
+		return key == "_ARRAY_DIMENSIONS" || IsTIFFSeries(attrs) && (slices.Contains(described, key) || slices.Contains(ChannelAttrs, key))
 	})
 }
 
@@ -126,10 +130,11 @@ func (im *Image) setChannels(array *metadata.Node) {
 	}
 	names, _ := array.Attrs["channel_names"].([]any)
 	colors, _ := array.Attrs["channel_colors"].([]any)
+	ranges, _ := array.Attrs["channel_ranges"].([]any)
 	hasOnlySamples := slices.Contains(array.Array.Dims, "s") && !slices.Contains(array.Array.Dims, "c")
 	isRGB := array.Attrs["photometric"] == "rgb" && hasOnlySamples && (count == 3 || count == 4)
 	isInverted := array.Attrs["photometric"] == "miniswhite" && count == 1
-	if !isRGB && !isInverted && (count == 0 || len(names) != count && len(colors) != count) {
+	if !isRGB && !isInverted && (count == 0 || len(names) != count && len(colors) != count && len(ranges) != count) {
 		return
 	}
 	im.Channels = make([]Channel, count)
@@ -137,9 +142,7 @@ func (im *Image) setChannels(array *metadata.Node) {
 		c := &im.Channels[i]
 		c.Inverted = isInverted
 		if isRGB {
-			c.Label = []string{"Red", "Green", "Blue", "Alpha"}[i]
-			c.Color = []string{"FF0000", "00FF00", "0000FF", "FFFFFF"}[i]
-			c.Hidden = i == 3
+			*c = RGBA()[i]
 			whole := WindowOf(im.DType)
 			c.Window = &whole
 		}
@@ -153,5 +156,21 @@ func (im *Image) setChannels(array *metadata.Node) {
 			top := math.Ldexp(1, bits) - 1
 			c.Window = &Window{0, top, 0, top}
 		}
+		if len(ranges) == count {
+			c.show(ranges[i], im.DType)
+		}
 	}
+}
+
+// show sets the part of a channel's values that goes from black to the full colour, if limits are two numbers.
+func (c *Channel) show(limits any, t nd.DType) {
+	shown, ok := numbersOf(limits, 2)
+	if !ok {
+		return
+	}
+	whole := WindowOf(t)
+	if c.Window != nil {
+		whole = *c.Window
+	}
+	c.Window = &Window{min(whole.Min, shown[0]), max(whole.Max, shown[1]), shown[0], shown[1]}
 }

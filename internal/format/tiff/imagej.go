@@ -1,9 +1,12 @@
 package tiff
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
+	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -118,16 +121,66 @@ func (s imageJSettings) calibration(d *directory, channels int) Calibration {
 	}
 	c.setStep('Z', s.number("spacing"), s.unit("zunit", unit))
 	c.setStep('T', s.number("finterval"), s.unit("tunit", "s"))
-	if labels := d.imageJLabels(); len(labels) == channels {
-		c.ChannelNames = labels
-	}
+	blocks := d.imageJBlocks()
+	c.ChannelNames = imageJNames(blocks[imageJLabels], channels, d.file.order)
+	c.ChannelColors = imageJColors(blocks[imageJLookups], channels)
+	c.ChannelRanges = s.ranges(blocks[imageJRanges], channels, d.file.order)
 	return c
 }
 
-// imageJLabels returns the labels of the planes. ImageJ's private field is a run of blocks whose sizes are in a
+// imageJNames returns the names of the channels, if the label of every plane is that of its channel.
+func imageJNames(labels [][]byte, channels int, order binary.ByteOrder) (names []string) {
+	if channels == 0 || len(labels)%channels != 0 {
+		return nil
+	}
+	for i, label := range labels {
+		if i < channels {
+			names = append(names, decodeUTF16(label, order))
+		} else if !bytes.Equal(label, labels[i%channels]) {
+			return nil
+		}
+	}
+	return names
+}
+
+// imageJColors returns the brightest colour of each channel's lookup table, which has 256 levels of red, then of green, then of blue.
+func imageJColors(lookups [][]byte, channels int) (colors []string) {
+	const levels = 256
+	if len(lookups) != channels {
+		return nil
+	}
+	for _, table := range lookups {
+		if len(table) != 3*levels {
+			return nil
+		}
+		colors = append(colors, fmt.Sprintf("%02X%02X%02X", slices.Max(table[:levels]), slices.Max(table[levels:2*levels]), slices.Max(table[2*levels:])))
+	}
+	return colors
+}
+
+// ranges returns the contrast limits of the channels. Those of a single channel may be in the description.
+func (s imageJSettings) ranges(blocks [][]byte, channels int, order binary.ByteOrder) [][]float64 {
+	limits := []float64{s.number("min"), s.number("max")}
+	if len(blocks) == 1 {
+		limits = make([]float64, len(blocks[0])/8)
+		_, _ = binary.Decode(blocks[0], order, limits) // the block has room for them
+	}
+	if len(limits) != 2*channels {
+		return nil
+	}
+	ranges := slices.Collect(slices.Chunk(limits, 2))
+	if slices.ContainsFunc(ranges, func(r []float64) bool { return !(r[0] < r[1]) || math.IsInf(r[1]-r[0], 0) }) {
+		return nil
+	}
+	return ranges
+}
+
+// The start of ImageJ's private field, and the kinds of its blocks: "IJIJ", "labl", "luts" and "rang".
+const imageJMagic, imageJLabels, imageJLookups, imageJRanges = 0x494a494a, 0x6c61626c, 0x6c757473, 0x72616e67
+
+// imageJBlocks returns the blocks of ImageJ's private field by their kinds. Their sizes are in a
 // second field. The first block lists the kinds of the others, and how many there are of each.
-func (d *directory) imageJLabels() (labels []string) {
-	const magic, labelKind = 0x494a494a, 0x6c61626c // "IJIJ" and "labl"
+func (d *directory) imageJBlocks() map[uint32][][]byte {
 	order := d.file.order
 	if d.field(tagImageJByteCounts).count > maxNumbers {
 		return nil
@@ -141,20 +194,17 @@ func (d *directory) imageJLabels() (labels []string) {
 		blocks = append(blocks, data[:int(size)])
 		data = data[int(size):]
 	}
-	if len(blocks) == 0 || len(blocks[0]) < 4 || order.Uint32(blocks[0]) != magic {
+	if len(blocks) == 0 || len(blocks[0]) < 4 || order.Uint32(blocks[0]) != imageJMagic {
 		return nil
 	}
 	header, blocks := blocks[0][4:], blocks[1:]
+	byKind := map[uint32][][]byte{}
 	for ; len(header) >= 8; header = header[8:] {
 		count := min(int64(order.Uint32(header[4:])), int64(len(blocks)))
-		if order.Uint32(header) == labelKind {
-			for _, block := range blocks[:count] {
-				labels = append(labels, decodeUTF16(block, order))
-			}
-		}
+		byKind[order.Uint32(header)] = blocks[:count]
 		blocks = blocks[count:]
 	}
-	return labels
+	return byKind
 }
 
 func decodeUTF16(b []byte, order binary.ByteOrder) string {

@@ -42,6 +42,8 @@ type Calibration struct {
 	Steps map[byte]Step
 	// ChannelNames and ChannelColors (as RRGGBB) are nil, or have an entry for each channel.
 	ChannelNames, ChannelColors []string
+	// ChannelRanges is nil, or has for each channel the values that are shown as black and in full colour. It is not written.
+	ChannelRanges [][]float64
 }
 
 // Step is a length or a time. Its unit is spelled as in the file, and may be empty.

@@ -105,16 +105,15 @@ func (s Stack) imageJEntries() []entry {
 	return append([]entry{textEntry(tagImageDescription, b.String())}, s.imageJMetadata()...)
 }
 
-// imageJMetadata has the name of each plane's channel and the colours of the channels, in the form that imageJLabels reads.
+// imageJMetadata has the name of each plane's channel and the colours of the channels, in the form that imageJBlocks reads.
 func (s Stack) imageJMetadata() []entry {
-	const magic, labelKind, lookupKind = 0x494a494a, 0x6c61626c, 0x6c757473 // "IJIJ", "labl" and "luts"
 	const mostLabelBytes = 16 << 20
-	header := appendWord(nil, magic, 4)
+	header := appendWord(nil, imageJMagic, 4)
 	var blocks []byte
 	var sizes []int
 	planes, nameBytes := s.T*s.Z*s.C, len(strings.Join(s.ChannelNames, ""))
 	if nameBytes > 0 && planes <= maxListedPlanes && nameBytes <= mostLabelBytes/(s.T*s.Z) {
-		header = appendWord(appendWord(header, labelKind, 4), int64(planes), 4)
+		header = appendWord(appendWord(header, imageJLabels, 4), int64(planes), 4)
 		for i := range planes {
 			units := utf16.Encode([]rune(s.ChannelNames[i%s.C]))
 			blocks, _ = binary.Append(blocks, binary.LittleEndian, units) // which fails only for other types
@@ -123,7 +122,7 @@ func (s Stack) imageJMetadata() []entry {
 	}
 	const mostLookups = 1024
 	if s.ChannelColors != nil && s.C > 1 && s.C <= mostLookups && s.Samples == 1 {
-		header = appendWord(appendWord(header, lookupKind, 4), int64(s.C), 4)
+		header = appendWord(appendWord(header, imageJLookups, 4), int64(s.C), 4)
 		for c := range s.C {
 			rgb, ok := s.color(c)
 			if !ok {

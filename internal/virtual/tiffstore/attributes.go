@@ -116,6 +116,9 @@ func (s series) describeAxes(n *virtual.Node) {
 	if s.ChannelColors != nil {
 		n.SetAttribute("channel_colors", s.ChannelColors)
 	}
+	if s.ChannelRanges != nil {
+		n.SetAttribute("channel_ranges", s.ChannelRanges)
+	}
 }
 
 // describeBands keeps GDAL's metadata. What all bands agree on also gets its name in CF.

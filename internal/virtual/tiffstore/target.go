@@ -14,6 +14,9 @@ import (
 )
 
 // Target returns the format of an OME-TIFF that a copy writes. It is a BigTIFF if big is true, or if it must be.
+//
+// Axes become T, C, Z, Y and X by their types and names. Others take the free ones of X, Y, Z, C and T, from the last axis backwards.
+// It is RGB for a TIFF's samples, a last axis of 3 or 4 unnamed uint8 channels, or the uint8 channels of [ome.RGBA].
 func Target(big bool) arrayfile.Format {
 	lay := func(t nd.DType, shape []int, im *ome.Image) (arrayfile.Layout, error) {
 		p := &stackPlan{image: im, shape: shape, stack: tiff.Stack{Bits: t.Bits(), Big: big}}
@@ -94,6 +97,9 @@ func (p *stackPlan) assignAxes(t nd.DType) error {
 	p.letters = make([]byte, len(axes))
 	if p.endsInSamples(t) {
 		p.letters[len(axes)-1] = 'S'
+	} else if t == nd.Uint8 && p.hasColorChannels() {
+		p.letters[p.image.ChannelAxis()] = 'S'
+		p.stack.IsRGB = true
 	}
 	for i, axis := range axes {
 		letter := map[string]byte{ome.Time: 'T', ome.ChannelType: 'C'}[axis.Type]
@@ -112,7 +118,7 @@ func (p *stackPlan) assignAxes(t nd.DType) error {
 			}
 		}
 	}
-	isGuessed := p.axis('S') >= 0 && axes[len(axes)-1].Type == ""
+	isGuessed := p.axis('S') >= 0 && axes[p.axis('S')].Type == ""
 	for i := range slices.Backward(p.letters) {
 		free := strings.IndexFunc("XYZCT", func(letter rune) bool { return p.axis(byte(letter)) < 0 })
 		switch {
@@ -146,6 +152,17 @@ func (p *stackPlan) endsInSamples(t nd.DType) bool {
 	p.stack.IsRGB = mayBeRGB && t == nd.Uint8 && channels == nil ||
 		mayBeRGB && len(channels) == p.shape[last] && channels[0].Label+channels[1].Label+channels[2].Label == "RedGreenBlue"
 	return p.stack.IsRGB
+}
+
+// hasColorChannels reports whether the channels are those that a pyramid makes of the samples of an RGB image.
+func (p *stackPlan) hasColorChannels() bool {
+	channels, at := p.image.Channels, p.image.ChannelAxis()
+	if at < 0 || len(channels) != p.shape[at] || len(channels) != 3 && len(channels) != 4 {
+		return false
+	}
+	return slices.EqualFunc(channels, ome.RGBA()[:len(channels)], func(a, b ome.Channel) bool {
+		return a.Label == b.Label && strings.EqualFold(a.Color, b.Color)
+	})
 }
 
 // setOrder keeps the array's order of T, Z and C.
@@ -185,6 +202,13 @@ func (p *stackPlan) setSteps() {
 
 func (p *stackPlan) setChannels() {
 	channels := p.image.Channels
+	whole := ome.WindowOf(p.image.DType)
+	if slices.ContainsFunc(channels, func(c ome.Channel) bool { return c.Window != nil && *c.Window != whole }) {
+		p.notef("the contrast limits of the channels are left out")
+	}
+	if slices.ContainsFunc(channels, func(c ome.Channel) bool { return c.Inverted }) {
+		p.notef("low values will be dark, and no longer bright")
+	}
 	if channels == nil || p.axis('S') >= 0 && p.axis('C') < 0 {
 		return
 	}
@@ -196,7 +220,7 @@ func (p *stackPlan) setChannels() {
 		p.stack.ChannelNames = append(p.stack.ChannelNames, c.Label)
 		p.stack.ChannelColors = append(p.stack.ChannelColors, c.Color)
 	}
-	if slices.ContainsFunc(channels, func(c ome.Channel) bool { return c.Window != nil || c.Hidden || c.Inverted }) {
-		p.notef("the display settings of the channels are left out, but for their names and colours")
+	if slices.ContainsFunc(channels, func(c ome.Channel) bool { return c.Hidden }) {
+		p.notef("channels that were hidden will be shown")
 	}
 }
