@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -30,6 +31,26 @@ func inMemory(data []byte, release func()) *content {
 
 // etagOf returns a strong validator that tells nothing of what it was made from.
 func etagOf(identity []byte) string { return fmt.Sprintf(`"%016x"`, xxhash.Sum64(identity)) }
+
+// oneRange returns the header Range as it is heeded, or "" for the whole object. HTTP has a unit other than bytes ignored.
+// So are several ranges, since no Zarr reader asks for them and each would cost a request to the store.
+func oneRange(header string) string {
+	unit, span, _ := strings.Cut(header, "=")
+	if !strings.EqualFold(unit, "bytes") || strings.Contains(span, ",") {
+		return ""
+	}
+	return "bytes=" + span
+}
+
+// withRange returns a request that has another header Range.
+func withRange(r *http.Request, header string) *http.Request {
+	if r.Header.Get("Range") == header {
+		return r
+	}
+	r = r.Clone(r.Context())
+	r.Header.Set("Range", header)
+	return r
+}
 
 // firstRange returns the bytes that a request is likely to need first. It is only a hint, so a malformed header does no harm.
 func firstRange(r *http.Request) store.Range {

@@ -4,7 +4,13 @@
 // NetCDF or TIFF, is served in uncompressed chunks, which every reader opens. Each group has
 // consolidated metadata, since HTTP has no listings.
 //
-// Only what is surely absent gets the status 404, since a client reads that as the fill value.
+// Only what is surely absent gets the status 404, since a client reads that as the fill value. zarr-python does not
+// escape a name with "#", "?" or "%41", and gets a 400 for such an array. If a file of another format changes, requests fail.
+//
+// # Limits
+//
+// A request may wait a minute for the source. Its answer may take a minute, and a second more for each 64 KiB.
+// Computed answers share 256 MiB, beside 128 MiB of decoded chunks. A larger chunk of a file is decoded for each request.
 package server
 
 import (
@@ -124,11 +130,7 @@ func (h *handler) get(w http.ResponseWriter, r *http.Request) {
 		h.refuseKey(w, key, status)
 		return
 	}
-	// No Zarr reader asks for several ranges at once, and each would cost a request to the store. They get the whole object.
-	if strings.Contains(r.Header.Get("Range"), ",") {
-		r = r.Clone(r.Context())
-		r.Header.Del("Range")
-	}
+	r = withRange(r, oneRange(r.Header.Get("Range")))
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	limit := time.AfterFunc(patience, cancel)
@@ -158,6 +160,10 @@ func (h *handler) get(w http.ResponseWriter, r *http.Request) {
 	}
 	if c.etag != "" {
 		header.Set("ETag", c.etag)
+	}
+	// ServeContent would answer an empty suffix with a range that ends before it begins.
+	if suffix, isSuffix := strings.CutPrefix(r.Header.Get("Range"), "bytes=-"); isSuffix && (c.size == 0 || strings.Trim(suffix, "0") == "") {
+		r = withRange(r, fmt.Sprintf("bytes=%d-", c.size))
 	}
 	http.ServeContent(w, r, "", time.Time{}, c.body)
 }

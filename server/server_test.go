@@ -90,11 +90,15 @@ func TestRangesAndVersions(t *testing.T) {
 		ranges := map[string][]byte{
 			"": values, "bytes=0-0": values[:1], "bytes=7-2500000": values[7:2500001], "bytes=9-": values[9:],
 			"bytes=-16": values[len(values)-16:], "bytes=-9999999": values, "bytes=0-1,5-6": values,
+			"items=0-1": values, "Bytes=1-2": values[1:3],
 		}
 		for asked, want := range ranges {
 			if got := s.ask("GET", "/a/c/0", "Range", asked).Body.Bytes(); !bytes.Equal(got, want) {
 				t.Errorf("%s, %q: got %d other bytes", name, asked, len(got))
 			}
+		}
+		if got := s.ask("GET", "/a/c/0", "Range", "bytes=-0").Code; got != 416 {
+			t.Errorf("%s: got %d for an empty suffix", name, got)
 		}
 		s.want(t, 404, "/", "/a", "/a/", "/a/c/1", "/a/c/0/0", "/b/zarr.json", "/.zmetadata")
 		for i := range 4 {

@@ -44,8 +44,15 @@ func newServeCommand() *cobra.Command {
 napari, Neuroglancer, vizarr and xarray open that URL, even if the location is a
 NetCDF file or a TIFF. A viewer in a browser needs its origin given to --cors.
 
-Nothing outside the location is served, nor a hidden file. There is no password:
-whoever reaches the address can read the data. Ctrl-C ends the server.`,
+Zarr is served as it is stored at each moment. A file of another format is served in
+uncompressed chunks, and a TIFF's image is the array /0. Every group has consolidated
+metadata. The cause of a failure goes to standard error, and not to the client.
+
+Nothing outside the location is served, nor a hidden name. A symbolic link is followed
+only if it is relative and stays inside, even to a hidden file. There is no password:
+whoever reaches the address can read the data. On loopback, it answers only for
+localhost, IP addresses and the names given to --host, so that no web page gets in by
+pointing its own name there. It holds 1,024 connections. Ctrl-C ends the server.`,
 		Example: `  gozarr serve weather.nc
   gozarr serve brain.zarr --listen 127.0.0.1:9000 --cors http://localhost:8080`,
 		Args: needArgs("LOCATION"),
