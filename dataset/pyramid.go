@@ -26,6 +26,12 @@ import (
 // from exact values, whatever its codecs do to them. The halved values wait in the temporary store, which parts must share.
 // The default of [MaxMemory] is 64 MiB for each processor, at least 128 MiB and at most that of a copy.
 //
+// At the path "labels/NAME" below an image, src becomes one of that image's label images. It must hold integers, and gets as many
+// levels by their mode. If it has the image's shape and [Scale] is not given, it also gets the image's pixel sizes and origin.
+//
+// The source is read once, but for chunks on the edges of blocks, which add at most an eighth. Until the end, the temporary store
+// holds every level but the first, and the first too if the source's strips or planes are too large for the budget.
+//
 // In all else it is a [Copy]. Running [StageWrite] again shares out more of the levels, which are otherwise left to [StageFinish].
 //
 // It takes [Axes], [Scale], [Unit], [Levels], [Downsample], [Format], [Layout], [MaxMemory], [Temp], [Progress], [Warn],
@@ -35,7 +41,15 @@ func Pyramid(ctx context.Context, dst store.Store, path string, src zarr.Node, o
 	if err != nil {
 		return err
 	}
-	return copying.With(ctx, dst, path, src.Store(), src.Path(), s, func(j *copying.Job) error { return j.Run(ctx) })
+	labels, err := findLabelTarget(ctx, dst, path, src, &s)
+	if err != nil {
+		return err
+	}
+	err = copying.With(ctx, dst, path, src.Store(), src.Path(), s, func(j *copying.Job) error { return j.Run(ctx) })
+	if err != nil || labels == nil {
+		return err
+	}
+	return labels.attach(ctx)
 }
 
 // MethodHalve fills a level of a pyramid from the level before, through the temporary store.
@@ -46,6 +60,9 @@ const MethodHalve Method = "halve"
 func PlanPyramid(ctx context.Context, dst store.Store, path string, src zarr.Node, opts ...Option) (*Plan, error) {
 	s, err := pyramidSettings("PlanPyramid", dst, opts)
 	if err != nil {
+		return nil, err
+	}
+	if _, err := findLabelTarget(ctx, dst, path, src, &s); err != nil {
 		return nil, err
 	}
 	memory, arrays, err := copying.Preview(ctx, dst, path, src.Store(), src.Path(), s)

@@ -6,6 +6,9 @@
 // To write, create the groups and arrays with package zarr, and describe them with [WriteImage], [WriteLabel],
 // [WriteWell] and [WritePlate]. A group in Zarr v3 gets version 0.5, and one in v2 gets 0.4.
 // To compute the levels, use Pyramid in package dataset.
+//
+// Only scales and translations are applied, and a level that needs more does not open. The transformations
+// from a 0.6 image's own coordinate system to others are named in [Image.Omitted].
 package ome
 
 import model "github.com/gozarr/zarr/internal/format/ome"

@@ -72,14 +72,7 @@ func WriteLabel(ctx context.Context, image *zarr.Group, name string, m Metadata)
 	}
 	// The other labels are not checked again, since they are not this call's to mend.
 	return in(labels, labels.UpdateAttrs(ctx, func(attrs zarr.Attrs) error {
-		names, err := model.ParseLabels(attrs)
-		if err != nil {
-			return err
-		}
-		if !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-		next, err := model.LabelsAttrs(attrs, names, model.VersionFor(labels.Format()))
+		next, err := model.WithLabel(attrs, name, model.VersionFor(labels.Format()))
 		return replace(attrs, next, err)
 	}))
 }

@@ -74,6 +74,18 @@ func LabelsAttrs(old metadata.Doc, paths []string, version string) (metadata.Doc
 	return joinAttrs(content, others, version)
 }
 
+// WithLabel returns the attributes of a [LabelsGroup] that lists a path beside those that it has.
+func WithLabel(old metadata.Doc, path, version string) (metadata.Doc, error) {
+	paths, err := ParseLabels(old)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(paths, path) {
+		paths = append(paths, path)
+	}
+	return LabelsAttrs(old, paths, version)
+}
+
 // Relist gives change each path by which the group of some name lists a node, and puts the result in its place.
 // mayChange is false where the path means more than a place, and the result is then ignored.
 func Relist(attrs metadata.Doc, name string, change func(listed any, mayChange bool) any) {

@@ -33,7 +33,7 @@ type pyramidCommand struct {
 func newPyramidCommand() *cobra.Command {
 	c := &pyramidCommand{}
 	c.cmd = &cobra.Command{
-		Use:   "pyramid SRC DST",
+		Use:   "pyramid SRC... DST",
 		Short: "Make an OME-Zarr image with all its levels",
 		Long: `Make an OME-Zarr image with all its levels.
 
@@ -42,22 +42,38 @@ by their mode. Pixel sizes, units, channels, attributes and other files carry ov
 --axes and --scale follow the order of SRC. DST has its axes in the order t, c, z, y, x,
 which --chunks and --shards follow, and a TIFF's samples become c.
 
+Several TIFFs of one shape, or a quoted pattern such as 'planes/*.tif', are stacked along
+a new first axis, which --axes must name. Their names must differ in one number, which
+gives their order and goes in equal steps.
+
+A DST of the form IMAGE/labels/NAME adds a mask to an image. It gets as many levels, by
+their mode, and the image's pixel sizes if it has the same shape.
+
 A level halves y and x of the one before, and z too if z's spacing there is less than
 twice y's. An odd length rounds up, and the last block is reduced over the elements that
 it has. An integer mean rounds half to even. The mode is the least of the commonest
-values, and nearest takes a block's first.
+values, and nearest takes a block's first. A mean leaves out what SRC declares missing,
+and any other NaN spreads. Levels are made from exact values, even under a lossy codec.
 
 Chunks are 512x512 in shards of 2048x2048. In a volume, whose z is halved from the start
 and has 32 planes or more, they are 64x64x64 in shards of 64x256x256. With only --chunks
 there are no shards. No chunk or shard is larger than its level needs.
 
 DST gets its metadata last, so that nobody opens an unfinished image. One that was
-stopped is taken up by the same command with --resume.`,
+stopped is taken up by the same command with --resume. Until then, the temporary store
+holds every level but the first. It holds the first too if the strips or planes of SRC
+are too large for --max-memory, which --dry-run shows.
+
+Parts must share the temporary store. Each makes what it can of every level, and whoever
+finishes makes the rest. Each repeat of --stage write shares out another level, and
+--slurm repeats it for large images.`,
 		Example: `  gozarr pyramid cells.ome.tif cells.zarr
   gozarr pyramid stack.npy stack.zarr --axes z,y,x --scale 2,0.5,0.5 --unit micrometer
+  gozarr pyramid 'planes/*.tif' stack.zarr --axes z,y,x
+  gozarr pyramid mask.tif cells.zarr/labels/nuclei
   gozarr pyramid brain.tif s3://bucket/brain.zarr --chunks 128,128,128 --slurm 32`,
-		Args: needArgs("SRC", "DST"),
-		RunE: func(_ *cobra.Command, args []string) error { return c.run(args[0], args[1]) },
+		Args: needSources,
+		RunE: func(_ *cobra.Command, args []string) error { return c.run(args[:len(args)-1], args[len(args)-1]) },
 	}
 	flags := c.cmd.Flags()
 	addFlag(c.cmd, &c.axes, "axes", "NAMES", "which of t, c, z, y and x each axis of SRC is (default: what SRC says)", parseImageAxes)
@@ -119,7 +135,7 @@ func parseLengthUnit(text string) (string, error) {
 	return text, nil
 }
 
-func (c *pyramidCommand) run(src, dst string) error {
+func (c *pyramidCommand) run(patterns []string, dst string) error {
 	format := map[string]int{ome.V04: 2, ome.V05: 3}[c.version]
 	if format != 0 && c.layout.format != 0 && format != c.layout.format {
 		return usagef("OME-Zarr %s is Zarr v%d; use one of --ome and --zarr-format", c.version, format)
@@ -132,8 +148,15 @@ func (c *pyramidCommand) run(src, dst string) error {
 		return err
 	}
 	ctx := c.cmd.Context()
+	sources, err := c.stores.expand(ctx, patterns)
+	if err != nil {
+		return err
+	}
 	return c.withTemp(func(opts ...dataset.Option) error {
-		return c.stores.read(ctx, src, withNode(ctx, func(from *location.Location, source zarr.Node) error {
+		if len(sources) > 1 {
+			return c.stores.write(ctx, dst, func(to *location.Location) error { return adviseOnBudget(c.buildStack(to, sources, opts)) })
+		}
+		return c.stores.read(ctx, sources[0], withNode(ctx, func(from *location.Location, source zarr.Node) error {
 			return c.stores.write(ctx, dst, func(to *location.Location) error {
 				return adviseOnBudget(c.build(to, from, source, opts))
 			})
