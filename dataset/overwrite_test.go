@@ -46,6 +46,23 @@ func TestAnOverwriteWritesNothingInANestedRepository(t *testing.T) {
 	}
 }
 
+func TestAnOverwriteSparesNumberedFilesWhereANewArrayGoes(t *testing.T) {
+	before := snapshot(t, timeSeries(t, 3, 1))
+	before["2020"] = "notes"
+	src := nodeAt(t, timeSeries(t, 3, 2), "time")
+
+	dst := restored(t, before)
+	succeed(t, dataset.Copy(t.Context(), dst, "", src, dataset.Overwrite(), dataset.Warn(func(string) {})))
+	if got := snapshot(t, dst)["2020"]; got != "notes" {
+		t.Errorf("the file now holds %q", got)
+	}
+
+	// In Zarr v2 the file would be a chunk.
+	dst = restored(t, before)
+	failWith(t, dataset.Copy(t.Context(), dst, "", src, dataset.Overwrite(), dataset.Format(2), dataset.Warn(func(string) {})), fs.ErrExist)
+	requireObjects(t, dst, before)
+}
+
 func TestAnOverwriteInPartsSparesItsSource(t *testing.T) {
 	for _, inTarget := range []string{".", "time"} {
 		dir := t.TempDir()

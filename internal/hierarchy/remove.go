@@ -68,8 +68,8 @@ func Remove(ctx context.Context, st store.Writer, dir string, mayStay func(key s
 	return errors.Join(RemoveAbandoned(ctx, st, keypath.Join(dir, WorkFolder), true), RemoveAbandoned(ctx, st, dir, false))
 }
 
-// PlanRemoval returns the removal of all that Remove would delete, and of the chunks of
-// some more arrays. It also returns the folders of the nodes. All these lie below dir.
+// PlanRemoval returns the removal of all that Remove would delete, and of any [PrefixedChunks] in the folders
+// of some new arrays. It also returns the folders of the nodes. All these lie below dir.
 func PlanRemoval(ctx context.Context, st store.Store, dir string, arrays []string, mayStay func(key string) error) (r Removal, nodes []string, err error) {
 	found, err := listContents(ctx, st, dir)
 	if err != nil {
@@ -83,7 +83,7 @@ func (c *contents) planRemoval(ctx context.Context, st store.Store, dir string, 
 	if err != nil {
 		return r, nil, err
 	}
-	r.Clear = arrays
+	r.ClearPrefixed = arrays
 	for folder, chunks := range chunksIn {
 		folder = keypath.Relative(dir, folder)
 		nodes = append(nodes, folder)

@@ -72,8 +72,8 @@ func (j *Job) findSideFiles(ctx context.Context) error {
 var repositorySnapshot = regexp.MustCompile(`^(?:(.+)/)?snapshots/[0-9A-Z]{20}$`)
 
 // roomTest returns a test of whether a file that an overwrite leaves is in the way of the
-// new ones. On disk, one name cannot be both a file and a folder. Nothing may be stored in the folder of
-// an Icechunk repository: a node would hide it, and the files of another would replace its history.
+// new ones. It must not pass for a chunk, and on disk one name cannot be both a file and a folder. Nothing may be
+// stored in the folder of an Icechunk repository: a node would hide it, and the files of another would replace its history.
 func (j *Job) roomTest() func(key string) error {
 	isFolder, isFile := j.picked.nodes.Folders(), map[string]bool{}
 	for _, file := range j.sideFiles {
@@ -82,11 +82,15 @@ func (j *Job) roomTest() func(key string) error {
 			isFolder[dir] = true
 		}
 	}
+	isChunk := j.chunkTest()
 	return func(key string) error {
 		rel := keypath.Relative(j.root, key)
 		if found := repositorySnapshot.FindStringSubmatch(rel); found != nil && isFolder[found[1]] {
 			return fmt.Errorf("%q is an Icechunk repository, and the copy would write among its files; move it out of the target first: %w",
 				keypath.Join(j.root, found[1]), fs.ErrExist)
+		}
+		if isChunk(rel) {
+			return fmt.Errorf("%q is no part of the old node, and has the name of a new chunk: %w", key, fs.ErrExist)
 		}
 		inTheWay := isFolder[rel] || slices.ContainsFunc(keypath.Ancestors(rel), func(dir string) bool { return isFile[dir] })
 		if inTheWay && store.TraitsOf(j.dst).Folder != "" {
