@@ -20,7 +20,12 @@ func newAttrsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "attrs LOCATION [KEY=JSON ...]",
 		Short: "Show or change attributes",
-		Long:  "Show a node's attributes as JSON, or change some of them in one step.",
+		Long: `Show a node's attributes as JSON, or change some of them in one step.
+
+A value is JSON, so text needs double quotes that the shell passes on. Numbers keep
+their digits, and NaN is printed bare, as Python stores it. On an array with named
+axes, _FillValue is stored in the form that xarray reads, and is refused where xarray
+would read none. Consolidated metadata follows.`,
 		Example: `  gozarr attrs weather.zarr/t2m
   gozarr attrs weather.zarr/t2m units='"K"' valid_range='[180, 330]' --delete comment`,
 		Args: func(cmd *cobra.Command, args []string) error {

@@ -117,11 +117,25 @@ func newRoot() *cobra.Command {
 		Short: "Inspect, read, write and convert Zarr arrays",
 		Long: `Inspect, read, write and convert Zarr arrays, format 2 and 3.
 
-A LOCATION is a path or a URL (http, https, s3, gs, az, file), and may go on
-into a hierarchy or a zip: x.zarr/t2m, x.zip/t2m. An argument env://GOZARR_NAME
-stands for the value of that variable, which keeps a secret out of the command line.
+A LOCATION is a path or a URL (http, https, s3, gs, az, file). It may go on into
+what it names:
 
-Exit status: 0 done, 1 failed, 2 wrong usage.`,
+  x.zarr/t2m     a member of a hierarchy; its zarr.json or .zarray means it too
+  x.zip/t2m      the same in a zip, which is named .zip or .ozx
+  x.npy          a NumPy array
+  x.nc/t2m       a variable of a NetCDF, HDF5, TIFF, .npz or kerchunk file, read-only
+  repo@v1/t2m    a member of an Icechunk repository, at a branch, tag or snapshot
+
+A new hierarchy is not given the name of such a file; write x.nc/ for a folder of
+that name. An argument env://GOZARR_NAME stands for the value of that variable,
+which keeps a secret out of the command line.
+
+cat, stats, put, verify, diff and plot hold a few blocks of whole chunks, whatever
+the size of the array. Where the chunks do not suit the order that is needed, up to
+8 GiB at a time pass through a file in $TMPDIR; without room there, they are slower.
+
+Data goes to standard output, and messages to standard error. Ctrl-C stops cleanly,
+and a second one at once. Exit status: 0 done, 1 failed or stopped, 2 wrong usage.`,
 		Example: `  gozarr tree weather.zarr
   gozarr cat weather.zarr/t2m --select time=0,lat=0:4
   gozarr copy weather.zarr series.zarr --chunks time=-1,lat=16,lon=16`,
@@ -129,12 +143,20 @@ Exit status: 0 done, 1 failed, 2 wrong usage.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(
-		newAppendCommand(), newAttrsCommand(), newCatCommand(), newCodecsCommand(), newConsolidateCommand(), newCopyCommand(),
-		newCreateCommand(), newDiffCommand(), newInfoCommand(), newMigrateCommand(), newMvCommand(), newPlotCommand(),
-		newPutCommand(), newPyramidCommand(), newRepoCommand(), newResizeCommand(), newRmCommand(), newServeCommand(), newStatsCommand(),
-		newSweep(), newTreeCommand(), newVerifyCommand(),
+	addGroups(root,
+		commandGroup{"Look at data", []*cobra.Command{
+			newInfoCommand(), newTreeCommand(), newCatCommand(), newStatsCommand(), newPlotCommand(), newServeCommand(),
+		}},
+		commandGroup{"Convert and extend datasets", []*cobra.Command{
+			newCopyCommand(), newAppendCommand(), newPyramidCommand(), newMigrateCommand(),
+		}},
+		commandGroup{"Make and change arrays", []*cobra.Command{
+			newCreateCommand(), newPutCommand(), newAttrsCommand(), newResizeCommand(), newMvCommand(), newRmCommand(), newConsolidateCommand(),
+		}},
+		commandGroup{"Check data", []*cobra.Command{newVerifyCommand(), newDiffCommand()}},
 	)
+	root.AddCommand(newCodecsCommand(), newRepoCommand(), newSweep())
+	useFlagSections(root)
 	root.InitDefaultCompletionCmd()
 	visit(root, func(cmd *cobra.Command) {
 		if cmd.Name() == "completion" {
@@ -159,7 +181,8 @@ func needSubcommand(cmd *cobra.Command, args []string) error {
 		}
 		return usagef("a command is needed")
 	}
-	cmd.SuggestionsMinimumDistance = 2
+	// Any word of two letters is within two edits of rm.
+	cmd.SuggestionsMinimumDistance = min(2, (len(args[0])+1)/2)
 	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
 		return usagef("unknown command %q; did you mean %s?", args[0], strings.Join(near, " or "))
 	}

@@ -54,32 +54,70 @@ func newCopyCommand() *cobra.Command {
 		Short: "Copy, convert and rechunk an array or a hierarchy",
 		Long: `Copy, convert and rechunk an array or a hierarchy.
 
-Either side may be a zip or a local .npy file. What no flag changes stays as it is,
-and chunks whose layout stays are checked and keep their bytes. In a hierarchy, named
-extents apply to every array that has such an axis, but leave coordinates whole, and
-plain ones apply to every array of that rank. Files that are no nodes are copied too.
+SRC is any location, and so may be a NetCDF, HDF5 or TIFF file. DST is a new array
+or group, a zip, or a local .npy file. A local DST named .tif is an OME-TIFF of an
+array or of an image's first level, and one named .ozx is a zipped OME-Zarr.
+What no flag changes stays as it is, and files that are no nodes are copied too.
 
-A local DST named .tif is an OME-TIFF of an array, or of an image's first level,
-with its axes, pixel sizes and channel names. One named .ozx is a zipped OME-Zarr.
-The chunks and shards of an image's level are clipped to its size.
+Layout:
+  Named extents apply to every array that has such an axis, but leave a group's
+  coordinates whole, up to 16 MiB. Plain ones apply to every array of that rank.
+  Shards that are not mentioned stay if the new chunks divide them, and otherwise go.
+  An image's levels get no larger chunks and shards than they need. --compressor
+  replaces compressors and checksums, and filters stay. The default format is that
+  of the group that DST lies in, or else of SRC.
 
-With --concat, the sources are checked and joined in the order of that axis's
-coordinate. A quoted pattern such as 'daily/*.nc' is expanded, in buckets too.
+  Chunks whose layout stays are checked and keep their bytes; those of a codec that
+  gozarr lacks are copied unchecked. Where chunks change, zstd takes the place of a
+  lossy codec, and of one that cannot encode the new chunks.
 
---decode, --dtype and --keepbits change data variables only, and leave dates and
-durations as they are. What is missing stays missing, no other value becomes so, and
-attributes are made true of DST. --decode makes packed values float64, keeps those
-outside a valid range, and restates that range. Without it, --dtype converts the stored
-numbers and their packing stays. A float is rounded to the nearest of a float type. Any
-other value must fit exactly, unless --keepbits asks for rounding. --keepbits rounds to
-the nearest, ties to even, but leaves a value that would become missing or invalid.
+Memory:
+  Values move in blocks within --max-memory. Between very different layouts they pass
+  through --temp, which needs room for them under LZ4. Its reads grow with the square
+  of data over memory, so give much memory where it is remote. The process takes
+  about 60 MiB more, and strings of very uneven length can exceed the budget.
 
-DST gets its metadata last, so that nobody opens an unfinished copy. One that was
-stopped is taken up by the same command with --resume.
+Joining:
+  With --concat, the sources are checked and joined in the order of that axis's
+  coordinate. A quoted pattern such as 'daily/*.nc' is expanded, in buckets too.
 
-In an Icechunk repository the copy is one commit, however many parts share it. DST
-is then in Zarr v3, and other files are named and left out. SRC may be DST itself,
-to rechunk it with --overwrite. Without --resume, a stopped copy is begun again.`,
+Converting values:
+  --decode, --dtype and --keepbits change data variables only, drop their filters,
+  and leave dates and durations as they are. What is missing stays missing, no other
+  value becomes so, and attributes are made true of DST.
+
+  --decode makes packed values float64, keeps those outside a valid range, and
+  restates that range. Without it, --dtype converts the stored numbers and their
+  packing stays. A float is rounded to the nearest of a float type. Any other value
+  must fit exactly, unless --keepbits asks for rounding; --dry-run reads no values,
+  so it does not see one that does not. --keepbits rounds to the nearest, ties to
+  even, but leaves a value that would become missing or invalid.
+
+Overwriting:
+  --overwrite first decodes the whole source, so that damage there does not cost a
+  sound DST. With --slurm or --stage prepare, this one process does that; to spare
+  it, remove DST first. Then the old metadata and chunks go. Other files stay and
+  are named, unless SRC has one of the same name.
+
+Resuming:
+  DST gets its metadata last, so that nobody opens an unfinished copy. One that was
+  stopped is taken up by the same command with --resume, which refuses a source that
+  has changed, or was restored or staged anew. If the copy had finished, --resume
+  compares DST with SRC. A zip, a .npy file or a TIFF is written in one piece.
+
+Slurm:
+  Workers run this same gozarr file in this folder, whatever --chdir says. A task is
+  requeued three times after a signal, and once after another failure. N is bounded by
+  MaxArraySize. --array and --wrap are refused. With --clusters, all jobs go to the
+  cluster that takes the first. SBATCH_ variables apply, except SBATCH_ARRAY_INX and
+  SBATCH_WAIT; those of squeue, scancel and sacct do not. If Slurm forgets a job before
+  its end is seen and has no accounting, the command fails and says so. An argument with
+  a secret reaches the workers in the job's environment, even with --export=NONE.
+
+Icechunk:
+  In a repository the copy is one commit, however many parts share it. DST is then
+  in Zarr v3, and other files are named and left out. SRC may be DST itself, to
+  rechunk it with --overwrite. Without --resume, a stopped copy is begun again.`,
 		Example: `  gozarr copy maps.zarr series.zarr --chunks time=-1,lat=16,lon=16 --max-memory 256MiB
   gozarr copy 'daily/*.nc' all.zarr --concat time
   gozarr copy 'daily/*.nc' repo --concat time --virtual
@@ -101,7 +139,7 @@ to rechunk it with --overwrite. Without --resume, a stopped copy is begun again.
 	flags.StringVar(&c.temp, "temp", "", "`LOCATION` for values on their way between very different layouts (default: inside DST)")
 	flags.BoolVar(&c.overwrite, "overwrite", false, "replace an array, a group, an unfinished copy, a .npy file or a TIFF")
 	flags.BoolVar(&c.resume, "resume", false, "take up a copy that was stopped, or begin one")
-	flags.BoolVar(&c.dryRun, "dry-run", false, "check everything, print the plan and its cost, and change nothing")
+	flags.BoolVar(&c.dryRun, "dry-run", false, "check all but the values, print the plan and its cost, and change nothing")
 	flags.BoolVarP(&c.verbose, "verbose", "v", false, "once the target is finished, print a line for each array and the time taken")
 	c.pick.add(c.cmd)
 	c.values.add(c.cmd)
@@ -204,20 +242,22 @@ func (c *copyCommand) copyTo(to, from *location.Location, source zarr.Node, opts
 	if err != nil {
 		return err
 	}
-	relayout, earlier, err := c.layout.forCopy(ctx, source, picked)
+	relayout, plain, err := c.layout.forCopy(ctx, source, picked)
 	if err != nil {
 		return err
 	}
 	opts = slices.Concat(opts, c.pick.options(), c.values.options(), c.refer.options())
 	kind := copyKind{"copying", dataset.PlanCopy, dataset.Copy, copyStages, c.explain}
 	err = c.copyWith(kind, to, from, source, relayout, opts)
-	// An earlier release may have begun this copy.
-	for i := 0; errors.Is(err, dataset.ErrMismatch) && i < len(earlier); i++ {
-		if again := c.copyWith(kind, to, from, source, earlier[i], opts); !errors.Is(again, dataset.ErrMismatch) {
-			return again
-		}
+	if plain == nil || !errors.Is(err, dataset.ErrMismatch) {
+		return err
 	}
-	return err
+	// The first release may have begun this copy.
+	again := c.copyWith(kind, to, from, source, plain, opts)
+	if errors.Is(again, dataset.ErrMismatch) {
+		return err
+	}
+	return again
 }
 
 // checkOZX holds a target named .ozx to what that promises: one OME-Zarr hierarchy, with its zarr.json at the root.

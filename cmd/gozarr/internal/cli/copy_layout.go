@@ -56,10 +56,10 @@ func meaningOf(members []zarr.Member) *convention.Dataset {
 // relayout edits the spec of the array at a path.
 type relayout func(path string, spec *zarr.Spec) error
 
-// forCopy returns what the flags do to each array of a source. earlier has what they did in earlier releases,
-// where that differs: levels were not clipped, and before that named extents paid no regard to coordinates or conventions.
+// forCopy returns what the flags do to each array of a source. first, unless nil, is what they did
+// in the first release, whose unfinished copies can be resumed: it paid no regard to coordinates, levels or conventions.
 // picked, unless nil, has the arrays that the extents must suit in place of the source's.
-func (l *layoutFlags) forCopy(ctx context.Context, source zarr.Node, picked []zarr.Spec) (change relayout, earlier []relayout, err error) {
+func (l *layoutFlags) forCopy(ctx context.Context, source zarr.Node, picked []zarr.Spec) (change, first relayout, err error) {
 	sharded := len(l.shards.Values) > 0
 	if sharded && l.format == 2 {
 		return nil, nil, usagef("--shards: Zarr v2 has no shards")
@@ -110,7 +110,7 @@ func (l *layoutFlags) forCopy(ctx context.Context, source zarr.Node, picked []za
 		return nil, nil, &usageError{err}
 	}
 	coordinates := meaning.Coordinates()
-	recut := func(path string, spec *zarr.Spec, clip bool) error {
+	change = func(path string, spec *zarr.Spec) error {
 		if own := spec.Dims; own == nil && len(dims[path]) == len(spec.Shape) {
 			spec.Dims = dims[path]
 			defer func() { spec.Dims = own }()
@@ -119,18 +119,16 @@ func (l *layoutFlags) forCopy(ctx context.Context, source zarr.Node, picked []za
 		case coordinates[path]:
 			chunks, shards := layout.ForCoordinate(*spec, l.chunks, l.shards)
 			return apply(path, spec, chunks, shards)
-		case clip && meaning.IsLevel(path):
+		case meaning.IsLevel(path):
 			return layout.ChangeLevel(spec, l.chunks, l.shards, func(shards layout.Extents) error { return apply(path, spec, l.chunks, shards) })
 		}
 		return plain(path, spec)
 	}
-	if slices.ContainsFunc(members, func(m zarr.Member) bool { return meaning.IsLevel(m.Path) }) {
-		earlier = append(earlier, func(path string, spec *zarr.Spec) error { return recut(path, spec, false) })
+	hasLevels := slices.ContainsFunc(members, func(m zarr.Member) bool { return meaning.IsLevel(m.Path) })
+	if !hasLevels && l.chunks.Names == nil && l.shards.Names == nil {
+		return change, nil, nil
 	}
-	if l.chunks.Names != nil || l.shards.Names != nil {
-		earlier = append(earlier, plain)
-	}
-	return func(path string, spec *zarr.Spec) error { return recut(path, spec, true) }, earlier, nil
+	return change, plain, nil
 }
 
 // holdsImage reports whether a target is a file that takes an image, and not only an array.

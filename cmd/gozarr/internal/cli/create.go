@@ -33,7 +33,15 @@ func newCreateCommand() *cobra.Command {
 		Long: `Create an empty array, and its missing parents.
 
 The defaults are the format of the hierarchy or else 3, chunks of about 1 MiB, and
-zstd with a checksum. An axis that --chunks does not name gets its default.`,
+zstd with a checksum. An axis that --chunks does not name gets its default.
+
+--dtype takes a Zarr v3 name (uint16, bfloat16, string, bytes), a NumPy code (f4, U8,
+M8[s]) or a struct ({id:int64,x:float32}).
+
+--fill takes a number, nan, NaT, a date, a float's bits (0x7fc00001), any value as
+zarr.json spells it, or null in Zarr v2. For text or bytes it is taken as it stands.
+Without it, unwritten elements read as zero. Zarr v2 then stores null, since xarray
+takes any other fill value there for the mark of a missing value.`,
 		Example: `  gozarr create image.zarr --shape 4096,4096 --dtype uint16 --chunks 128,128 --shards 1024,1024
   gozarr create run.zarr/t2m --shape time=365,lat=90,lon=180 --dtype float32 --fill nan --chunks time=1`,
 		Args: needArgs("LOCATION"),

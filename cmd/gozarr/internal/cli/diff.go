@@ -22,7 +22,8 @@ func newDiffCommand() *cobra.Command {
 difference. The exit status is 1 if there is any.
 
 Format, chunks, shards and codecs are not compared. Values are compared bit for
-bit: a NaN equals the same NaN, and -0.0 differs from 0.0.
+bit: a NaN equals the same NaN, and -0.0 differs from 0.0. Arrays that cannot be read
+are equal only if they store the same bytes under the same metadata.
 
 With --atol or --rtol, even of 0, decoded values are compared, and a equals b if
 |a - b| <= atol + rtol * |b|. A missing value equals only another. Dates must be

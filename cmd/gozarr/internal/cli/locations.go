@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
@@ -25,13 +26,15 @@ type storeFlags struct {
 
 // addReading declares the flags of a command that only reads.
 func (s *storeFlags) addReading(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&s.anonymous, "anonymous", false, "use a public bucket without looking for credentials")
-	cmd.Flags().BoolVar(&s.forbiddenIsAbsent, "forbidden-is-absent", false, "take the answer 403 Access Denied to mean that an object is absent")
-	cmd.Flags().BoolVar(&s.requesterPays, "requester-pays", false, "agree to pay for the requests to an S3 or Google bucket that demands it")
-	cmd.Flags().StringVar(&s.billingProject, "billing-project", "", "`PROJECT` that pays for the requests to a Google bucket")
-	cmd.Flags().BoolVar(&s.virtualHosted, "virtual-hosted", false, "address a bucket on a custom S3 endpoint as BUCKET.HOST")
-	cmd.Flags().Var(&s.headers, "header", "send 'Name: value' to web servers, or each line of @FILE; may be repeated")
-	cmd.Flags().StringArrayVar(&s.allowed, "allow", nil, "let kerchunk references and virtual chunks lead to the path or URL `PREFIX`; may be repeated")
+	addStoreFlags(cmd, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&s.anonymous, "anonymous", false, "use a public bucket without looking for credentials")
+		flags.BoolVar(&s.forbiddenIsAbsent, "forbidden-is-absent", false, "take the answer 403 Access Denied to mean that an object is absent")
+		flags.BoolVar(&s.requesterPays, "requester-pays", false, "agree to pay for the requests to an S3 or Google bucket that demands it")
+		flags.StringVar(&s.billingProject, "billing-project", "", "`PROJECT` that pays for the requests to a Google bucket")
+		flags.BoolVar(&s.virtualHosted, "virtual-hosted", false, "address a bucket on a custom S3 endpoint as BUCKET.HOST")
+		flags.Var(&s.headers, "header", "send 'Name: value' to web servers, or each line of @FILE; may be repeated")
+		flags.StringArrayVar(&s.allowed, "allow", nil, "let kerchunk references and virtual chunks lead to the path or URL `PREFIX`; may be repeated")
+	})
 	offer(cmd, "billing-project")
 	offer(cmd, "header")
 }
@@ -45,8 +48,10 @@ func (s *storeFlags) addWriting(cmd *cobra.Command) {
 // addWritingNoCommit is addWriting for a command that never makes a commit to a repository.
 func (s *storeFlags) addWritingNoCommit(cmd *cobra.Command) {
 	s.addReading(cmd)
-	cmd.Flags().BoolVar(&s.noSync, "no-sync", false, "do not wait for the disk: faster, but a power cut may lose the write")
-	cmd.Flags().BoolVar(&s.singleWriter, "single-writer", false, "promise that nothing else writes here, for a service without conditional writes")
+	addStoreFlags(cmd, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&s.noSync, "no-sync", false, "do not wait for the disk: faster, but a power cut may lose the write")
+		flags.BoolVar(&s.singleWriter, "single-writer", false, "promise that nothing else writes here, for a service without conditional writes")
+	})
 }
 
 // read calls use with the location that text names, and then closes it.

@@ -23,10 +23,17 @@ func newMigrateCommand() *cobra.Command {
 		Long: `Turn Zarr v2 into v3 in place, without rewriting chunks.
 
 Names of axes, missing values and consolidated metadata move to where xarray looks
-for them in v3, and OME-Zarr 0.4 becomes 0.5. Nothing changes unless every node can
-be converted. If it is stopped, the hierarchy stays readable, and the same command
-finishes the work. A codec that the v3 specification lacks is named, since some
-programs then no longer read the array; look with --dry-run first.`,
+for them in v3, and OME-Zarr 0.4 becomes 0.5. A codec that the v3 specification lacks
+is named, since some programs then no longer read the array; look with --dry-run first.
+
+Nothing changes unless every node can be converted. It refuses filters that v3 cannot
+express, a node inside a v2 group, and a member that is a symbolic link. If it is
+stopped, the hierarchy stays readable, and the same command finishes the work. A node
+that another writer creates meanwhile may stay in v2 until the next migration.
+
+A zarr.json that another program left beside the v2 documents is replaced only with
+--overwrite, and the attributes that only it has are kept. If it has other values or
+contradicts an attribute, remove whichever of the two is out of date.`,
 		Example: `  gozarr migrate weather.zarr --dry-run
   gozarr migrate weather.zarr`,
 		Args: needArgs("LOCATION"),

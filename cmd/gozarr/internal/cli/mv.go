@@ -68,8 +68,8 @@ func pathBeside(cmd *cobra.Command, stores *storeFlags, from *location.Location,
 		return path, err
 	}
 	advice := "Use 'gozarr copy' and then 'gozarr rm'."
-	if inRepository(from) && from.Path == "" {
-		advice = "To move a repository with its history, move its folder with the system's or the cloud's own tools."
+	if from.Path == "" {
+		advice = "To move a whole hierarchy, or a repository with its history, move its folder with the system's or the cloud's own tools."
 	}
 	return "", advise(fmt.Errorf("%s and %s are not members of one hierarchy", from, to), "%s", advice)
 }
@@ -83,7 +83,7 @@ func explainMove(err error, from *location.Location) error {
 	case errors.Is(err, fs.ErrExist), errors.Is(err, dataset.ErrOverlap), errors.Is(err, zarr.ErrNodeType), errors.Is(err, store.ErrInvalidKey):
 		return advise(named, "Nothing was changed. Give a new path that is free, with the node's name at its end.")
 	case errors.Is(err, fs.ErrNotExist):
-		return advise(named, "Check the path. 'gozarr tree' lists the nodes of a hierarchy.")
+		return advise(named, absentAdvice)
 	default:
 		return advise(named, "Nothing is lost. Once the cause is gone, give the same command again.")
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,6 +15,7 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/dataset"
 	"github.com/gozarr/zarr/internal/blocks"
+	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
@@ -37,9 +40,33 @@ func openNode(ctx context.Context, at *location.Location, opts ...zarr.Option) (
 		if inRepository(at) && at.Path == "" {
 			return nil, advise(err, "This version of the repository is empty. 'gozarr repo log' lists its history, and 'gozarr copy' fills it.")
 		}
-		return nil, advise(err, "Check the path. 'gozarr tree' lists the nodes of a hierarchy.")
+		return nil, advise(err, "%s", adviceOnAbsent(ctx, at))
 	}
 	return node, err
+}
+
+const absentAdvice = "Check the path. 'gozarr tree' lists the nodes of a hierarchy."
+
+// adviceOnAbsent says what may have been meant by a location that has no node.
+func adviceOnAbsent(ctx context.Context, at *location.Location) string {
+	const joining = "Name one file, or join several with 'gozarr copy' and --concat AXIS"
+	text := strings.TrimRight(at.String(), "/")
+	if strings.Contains(text, "*") {
+		return "Only copy --concat and append expand a pattern. " + joining + "."
+	}
+	if store.TraitsOf(at.Store).Folder == "" {
+		return absentAdvice
+	}
+	for entry, err := range objects.List(ctx, at.Store, at.Path, false) {
+		if err != nil {
+			break
+		}
+		ext := path.Ext(entry.Key)
+		if !entry.Folder && slices.Contains([]string{".nc", ".nc4", ".h5", ".hdf5", ".tif", ".tiff", ".npy"}, strings.ToLower(ext)) {
+			return fmt.Sprintf("It is a folder of files. %s, with the pattern '%s/*%s' as the source.", joining, text, ext)
+		}
+	}
+	return absentAdvice
 }
 
 // withNode returns a function that opens the node at a location, and calls use with it.

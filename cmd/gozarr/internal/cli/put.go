@@ -30,7 +30,12 @@ func newPutCommand() *cobra.Command {
 		Long: `Write a .npy file, or raw values from standard input if FILE is -, into an array.
 
 The type must be the array's and the shape the selection's: nothing is cast or
-broadcast. Raw values are as 'gozarr cat --format raw' prints them.`,
+broadcast. A .npy file may have either byte order and either axis order. Raw values
+are as 'gozarr cat --format raw' prints them.
+
+A wrong type, shape or size, or a value that the array's filters cannot store, is
+refused before anything is written. For that, a pipe of more than 16 MiB is first
+read into a file in $TMPDIR.`,
 		Example: `  gozarr put image.zarr pixels.npy
   gozarr cat a.zarr --select 0 --format raw | gozarr put b.zarr --select 5 -`,
 		Args: needArgs("LOCATION", "FILE"),

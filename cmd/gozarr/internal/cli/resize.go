@@ -2,12 +2,14 @@ package cli
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/cmd/gozarr/internal/layout"
 	"github.com/gozarr/zarr/dataset"
+	"github.com/gozarr/zarr/internal/nodetree"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store/location"
 )
@@ -48,13 +50,30 @@ func resizeArray(cmd *cobra.Command, a *zarr.Array, shape layout.Extents) error 
 	if err != nil {
 		return advise(err, "Nothing was changed. Check --shape.")
 	}
+	before := a.Shape()
 	if err := a.Resize(cmd.Context(), extents); err != nil {
 		return err
 	}
+	warnOfCoordinates(cmd, a, before)
 	if declared, _ := handleOf(a).Docs.NCZarr("_nczarr_array"); declared != nil {
 		notef(cmd, "warning: the lengths of its NCZarr dimensions stay as its groups declare them; netCDF-C opens it only while they agree")
 	}
 	return nil
+}
+
+// warnOfCoordinates names each axis on which a resized array has ceased to agree with its coordinate.
+func warnOfCoordinates(cmd *cobra.Command, a *zarr.Array, before []int) {
+	for axis, dim := range a.Dims() {
+		length := a.Shape()[axis]
+		if length == before[axis] {
+			continue
+		}
+		coordinate, _ := nodetree.FindAbove(cmd.Context(), handleOf(a), dim) // only for a warning
+		if coordinate != nil && slices.Equal(coordinate.Array.Dims, []string{dim}) && coordinate.Array.Shape[0] != length {
+			notef(cmd, "warning: the coordinate /%s keeps its length of %d, and xarray opens the group only while they agree; "+
+				"to resize both, name the group", coordinate.Path, coordinate.Array.Shape[0])
+		}
+	}
 }
 
 func resizeGroup(cmd *cobra.Command, at *location.Location, group *zarr.Group, shape layout.Extents) error {

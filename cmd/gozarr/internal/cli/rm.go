@@ -43,7 +43,7 @@ stopped, whatever still opens is whole, and the same command removes the rest.`,
 				case errors.Is(err, dataset.ErrNotEmpty):
 					return advise(named, "Nothing was changed. To remove them too, add --recursive.")
 				case errors.Is(err, fs.ErrNotExist):
-					return advise(named, "Check the path. 'gozarr tree' lists the nodes of a hierarchy.")
+					return advise(named, absentAdvice)
 				case err != nil:
 					return named
 				}

@@ -26,10 +26,17 @@ func newVerifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify LOCATION",
 		Short: "Decode everything, and print a digest of the values",
-		Long: `Decode every value of an array or a hierarchy, and name each object that is
-damaged, unreadable, absent or stray, and each array that is inconsistent with
-others on the length of an axis. The exit status is 1 if any is damaged or
-unreadable. An absent chunk is no fault in itself: it reads as the fill value.
+		Long: `Decode every value of an array or a hierarchy, and name what is wrong.
+
+  damaged       a chunk or a document does not decode, or consolidated metadata
+                disagrees with the arrays' own
+  unreadable    the store would not give the object, or its codec is not supported
+  absent        a chunk or shard is not stored, and so reads as the fill value
+  stray         a file is no metadata, no chunk, and none that a convention names
+  inconsistent  arrays disagree on the length of an axis, or a job is unfinished
+
+The exit status is 1 for the first two, and with --strict for all five. Damage is
+found only as far as the codecs can tell: without a checksum, compare digests.
 
 OME-Zarr metadata is held to the arrays. It is damaged if it cannot be read, or if
 a level, label image, well or field that it lists is absent or has another rank.
@@ -37,7 +44,10 @@ It is inconsistent if the levels are out of order or disagree with their scales,
 or if types, names of axes, numbers of channels or versions disagree.
 
 An array's digest is the SHA-256 of what 'gozarr cat --format raw' prints, so it
-does not depend on format, chunks or codecs.`,
+does not depend on format, chunks or codecs. A group's is the SHA-256 of the lines
+"DIGEST  PATH" that are printed for its arrays.
+
+--json prints an object with findings, arrays, counts, digest and ok.`,
 		Example: "  gozarr verify weather.zarr\n  gozarr verify weather.zarr/t2m --strict --json",
 		Args:    needArgs("LOCATION"),
 		RunE: func(cmd *cobra.Command, args []string) error {
