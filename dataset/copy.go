@@ -30,7 +30,7 @@ import (
 // In an Icechunk repository the target is in Zarr v3, with the default chunk keys and no consolidated metadata.
 // [Warn] is told of side files, and of attributes that hold NaN or an infinity. See also [Commit].
 //
-// It takes every option but [DryRun] and [StoredOnly].
+// Besides those options, it takes [Resume], [Temp], [Part], [Only], [SourceName], [Virtual], [OnReferences] and [Progress].
 func Copy(ctx context.Context, dst store.Store, path string, src zarr.Node, opts ...Option) error {
 	s, err := settingsOf("Copy", opts, copyOptions...)
 	if err != nil {

@@ -78,7 +78,9 @@ func Temp(st store.Writer) Option {
 }
 
 // Overwrite lets a copy replace a node or an unfinished copy. It removes only
-// metadata, chunks and the records of unfinished jobs. See also [Append] and [Migrate].
+// metadata, chunks and the records of unfinished jobs, and replaces the side files that the source has too.
+// It first decodes the whole source, in [StagePrepare] too, so that damage there does not cost a sound target.
+// It fails with [io/fs.ErrExist] if another file, or an Icechunk repository, is in the way. See also [Append] and [Migrate].
 func Overwrite() Option {
 	return Option{"Overwrite", func(s *job.Settings) { s.Overwrite = true }}
 }
@@ -124,8 +126,8 @@ func Only(stage Stage) Option {
 	return Option{"Only", func(s *job.Settings) { s.Stage = string(stage) }}
 }
 
-// DryRun makes [Migrate], [Append] and [CopyValues] check everything and change nothing.
-// For a copy, see [PlanCopy].
+// DryRun makes [Migrate], [Append], [CopyValues], [Remove], [Move] and [Resize] check
+// everything and change nothing. For a copy or a pyramid, see [PlanCopy] and [PlanPyramid].
 func DryRun() Option {
 	return Option{"DryRun", func(s *job.Settings) { s.DryRun = true }}
 }

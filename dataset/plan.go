@@ -47,7 +47,7 @@ type ArrayPlan struct {
 	MovedBytes int64
 }
 
-// PlanCopy makes every check that [Copy] begins with, and returns its plan. It
+// PlanCopy makes the checks that [Copy] begins with, except those that read values, and returns its plan. It
 // takes the same options, and changes nothing.
 func PlanCopy(ctx context.Context, dst store.Store, path string, src zarr.Node, opts ...Option) (*Plan, error) {
 	s, err := settingsOf("PlanCopy", opts, copyOptions...)

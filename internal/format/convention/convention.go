@@ -1,11 +1,3 @@
-// Package convention knows what a hierarchy means to the programs that build on
-// Zarr: xarray and CF, OME-Zarr, NCZarr, GDAL and VCF Zarr. Each has a file here.
-//
-// A job makes a [Dataset] of its nodes, and asks it what the axes are, what is
-// missing, and what else must change when a node is converted, recut, grown or cut down.
-// What cannot be kept is noted, and the job passes [Dataset.Warnings] on.
-//
-// The package does no I/O. It imports the metadata model and package cf.
 package convention
 
 import (
