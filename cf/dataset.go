@@ -25,7 +25,7 @@ type Dataset struct {
 // Open reads the metadata of the group at a path in a store, and of all below it. The options apply to every variable.
 // For a path or a URL, or a NetCDF file, get the store from package store/location.
 //
-// On a store that is remote or cannot list, it takes consolidated metadata at its word; see [zarr.IgnoreConsolidated].
+// It reads each array's own metadata. Where the store cannot list, consolidated metadata supplies their names.
 func Open(ctx context.Context, st store.Store, path string, opts ...zarr.Option) (*Dataset, error) {
 	group, err := zarr.OpenGroup(ctx, st, path, opts...)
 	if err != nil {

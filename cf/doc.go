@@ -11,7 +11,8 @@
 // their sign. A value is missing, and reads as NaN, if it is the _FillValue or a missing_value, or lies
 // outside valid_range, valid_min or valid_max. As in xarray, the fill value of a Zarr v2 array with
 // named axes is its _FillValue. Coordinates and their bounds have no valid range, and a v2 fill value
-// of 0 hides none of their labels.
+// of 0 hides none of their labels. Floats beside packed integers give the valid range unpacked.
+// NetCDF's default fill values count as numbers, as in xarray.
 //
 // # Dates
 //

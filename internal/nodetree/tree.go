@@ -69,31 +69,13 @@ func LoadBelow(ctx context.Context, root *handle.Node) (Tree, error) {
 	return tree, tree.checkNoneLeftOut(ctx)
 }
 
-// LoadToRead is [LoadBelow] in few requests. On a store that is remote or cannot list, it takes consolidated
-// metadata at its word, as xarray does, unless the root's options say to ignore that.
+// LoadToRead is [LoadBelow], and also finds the members in consolidated metadata where listing is forbidden.
 func LoadToRead(ctx context.Context, root *handle.Node) (Tree, error) {
-	_, canList := root.Store.(store.Lister)
-	isNear := canList && !store.TraitsOf(root.Store).Remote
-	if root.Array != nil || isNear || root.Options.IgnoreConsolidated {
-		return LoadBelow(ctx, root)
+	tree, err := LoadBelow(ctx, root)
+	if errors.Is(err, fs.ErrPermission) && store.TraitsOf(root.Store).Remote {
+		return loadUnlisted(ctx, root, err)
 	}
-	members, found, err := hierarchy.LoadConsolidated(ctx, root.Store, root.Path, root.Node)
-	if err != nil && !hierarchy.IsMalformed(err) {
-		return nil, err
-	}
-	if err != nil || !found {
-		return LoadBelow(ctx, root)
-	}
-	tree := Tree{{Node: root}}
-	for _, m := range members {
-		// The member may have no document of its own to watch.
-		n, err := handle.Unpublished(root.Store, keypath.Join(root.Path, m.Path), m.Node, root.Options)
-		if err != nil {
-			return nil, err
-		}
-		tree = append(tree, Member{Rel: m.Path, Node: n})
-	}
-	return tree, nil
+	return tree, err
 }
 
 // loadUnlisted finds the members of a group in its consolidated metadata. That

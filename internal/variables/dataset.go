@@ -28,7 +28,7 @@ type Dataset struct {
 }
 
 // Open reads the metadata at and below a node, and of the coordinates above it. Values are read with the node's options.
-// On a remote store it uses consolidated metadata; see [nodetree.LoadToRead].
+// Each array is described by its own metadata, since consolidated metadata may be out of date.
 //
 // A coordinate above the root that is forbidden counts as absent. So does one that is broken, with a warning.
 func Open(ctx context.Context, root *handle.Node) (*Dataset, error) {

@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/subset"
 	"github.com/gozarr/zarr/internal/handle"
@@ -155,13 +156,11 @@ func TestVCFHasNoMissingFill(t *testing.T) {
 // remote cannot list, counts requests, and fails for the keys with a prefix.
 type remote struct {
 	store.Store
-	requests atomic.Int64
-	prefix   string
-	err      error
+	prefix string
+	err    error
 }
 
 func (r *remote) Open(ctx context.Context, key string, first store.Range) (store.Object, error) {
-	r.requests.Add(1)
 	if r.err != nil && strings.HasPrefix(key, r.prefix) {
 		return nil, r.err
 	}
@@ -183,17 +182,37 @@ func TestABadNeighbourStopsOnlyConditionsOnIt(t *testing.T) {
 	}
 }
 
-func TestARemoteGroupOpensInOneRequest(t *testing.T) {
-	st := write(t, nil, weather...)
-	if err := must(zarr.OpenGroup(t.Context(), st, "")).Consolidate(t.Context()); err != nil {
+// bucket is a remote store whose listing may be forbidden.
+type bucket struct {
+	store.Lister
+	forbids bool
+}
+
+func (bucket) Traits() store.Traits { return store.Traits{Remote: true} }
+
+func (b bucket) List(ctx context.Context, dir string, recursive bool) iter.Seq2[store.Entry, error] {
+	if b.forbids {
+		return func(yield func(store.Entry, error) bool) { yield(store.Entry{}, fs.ErrPermission) }
+	}
+	return b.Lister.List(ctx, dir, recursive)
+}
+
+func TestStaleConsolidatedMetadataIsNotBelieved(t *testing.T) {
+	ctx, st := t.Context(), write(t, nil, array{"t", "x", `"scale_factor":0.5`, []int{2}, []int16{2, 4}})
+	if err := must(zarr.OpenGroup(ctx, st, "")).Consolidate(ctx); err != nil {
 		t.Fatal(err)
 	}
-	far := &remote{Store: st}
-	root := must(handle.Open(t.Context(), far, "", handle.Defaults()))
-	far.requests.Store(0)
-	d := must(variables.Open(t.Context(), root))
-	if n := far.requests.Load(); n != 1 || describe(t, d, "t") != describe(t, open(t, st, ""), "t") {
-		t.Errorf("%d requests gave %s", n, describe(t, d, "t"))
+	// Another program writes the array anew, and does not consolidate.
+	newer := write(t, nil, array{"t", "x", `"scale_factor":2`, []int{3}, []int16{1, 2, 3}})
+	for _, key := range []string{"t/.zarray", "t/.zattrs", "t/0"} {
+		if err := st.Put(ctx, key, must(objects.Read(ctx, newer, key, 1<<20)), store.Condition{}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, far := range []store.Store{&remote{Store: st}, bucket{st.(store.Lister), false}, bucket{st.(store.Lister), true}} {
+		if got := describe(t, open(t, far, ""), "t"); got != "[3][2 4 6]" {
+			t.Errorf("%T: got %s", far, got)
+		}
 	}
 }
 
