@@ -24,15 +24,45 @@ type Source struct {
 // read-only node, for [Copy], [Append] or reading. Close the closer when done with it.
 // dim is the name of the axis, or its number as for [Append].
 //
-// The sources are put in the order of the axis's coordinate. It fails with [ErrMismatch], naming
-// the source, unless all have the same members, the arrays without that axis are equal, no
-// coordinate overlaps, and no attribute gives the values another meaning. Times are converted to
-// units that hold them all. Where packings or missing values differ, the join holds unpacked floats.
-// It warns of the attributes that differ. A read fails if its source has changed since.
+// It takes [MaxMemory], [Warn], [Progress], which counts the sources that have been checked, and [Virtual], which a virtual job needs of its join.
 //
-// A copy treats the join as a file of another format, and so gives it the default codecs.
+// # Order and checks
 //
-// It takes [Virtual], which a virtual job needs of its join, [MaxMemory], [Warn] and [Progress], which here counts the sources that have been checked.
+// The sources are put in the order of the axis's coordinate, which ascends unless it descends within a source. If it is text or
+// absent, they keep the order given. Coordinates beside or above a source's node order it and are compared, but are not in the join.
+//
+// It fails with [ErrMismatch], naming the source, unless all have the same groups, arrays and axes, the arrays without
+// that axis are equal, no value of a coordinate is missing or repeated, no two sources overlap, and units, calendars
+// and attributes agree as for [Append]. A read fails if its source has changed since.
+//
+// # Values
+//
+// The join has the type and the encoding of the first source in its order, unless another differs. No value is rounded.
+//
+//   - Times that the first encoding cannot hold become int64 from its epoch, in the
+//     longest unit that holds them and is no longer than its own. Bounds change with their coordinate.
+//   - Where packings or missing values differ, the join holds unpacked values, with NaN for what
+//     is missing. They are float32 if no source is packed and all fit that, and otherwise float64.
+//   - Where only the type or the length of text differs, it is widened if need be.
+//   - The first valid range stays if it changes no value's validity. Otherwise, and when packed
+//     values are unpacked, the join has none, and a value outside its own source's range is refused.
+//   - Flags get the first source's value for each meaning.
+//
+// Of the attributes that differ, history, title, long_name and the like are the first source's. Others,
+// such as actual_range, are left out, and so are side files. Warn is told of all these.
+//
+// # Chunks
+//
+// The join has the Zarr format of the first source, and consolidated metadata. An array has its sources' chunks if all store it alike
+// and each begins on a chunk boundary. A copy gives it the default codecs, as for a file of another format, unless [Layout] keeps theirs.
+// The other arrays and the axis's coordinate get the default chunks. Each chunk of a source is then decoded once, or at
+// most twice if the first source is Zarr v2, unless the sources' chunks differ so much that a common one would exceed 16 MiB.
+// A join does not list its chunks, so a copy asks for each, even in a sparse array.
+//
+// # Memory
+//
+// The axis's coordinates and their bounds are held in memory, and may take 1 GiB. Up to 128 idle sources stay
+// open, and fewer under a low limit on open files. What they hold is not counted in [MaxMemory].
 func Concat(ctx context.Context, sources []Source, dim string, opts ...Option) (zarr.Node, io.Closer, error) {
 	s, err := settingsOf("Concat", opts, "MaxMemory", "Progress", "Warn", "Virtual")
 	if err != nil {
