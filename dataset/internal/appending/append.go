@@ -1,7 +1,8 @@
 // Package appending checks a dataset against another, and adds it along one axis.
 //
 // check.go decides whether that is sound, axis.go and steps.go find where the source's steps go, and values.go
-// moves the values. record.go and replace.go are what an unfinished append keeps in its target, and
+// moves the values. repeat.go notices a source that is given twice.
+// record.go and replace.go are what an unfinished append keeps in its target, and
 // stopped.go finishes or undoes one. create.go makes a target that is absent.
 //
 // The package imports packages job, matching and copying, the block engine and what lies below them.
@@ -28,7 +29,11 @@ import (
 
 // Run appends the node at srcPath in src to the node at path in dst, along the axis that dim names or numbers.
 func Run(ctx context.Context, dst store.Store, path string, src store.Store, srcPath, dim string, s job.Settings) error {
-	j := &appendJob{Settings: s, root: path}
+	return run(ctx, dst, path, src, srcPath, dim, s, false)
+}
+
+func run(ctx context.Context, dst store.Store, path string, src store.Store, srcPath, dim string, s job.Settings, mayCreate bool) error {
+	j := &appendJob{Settings: s, root: path, mayCreate: mayCreate}
 	if err := s.CheckVirtual(dst, src); err != nil {
 		return err
 	}
@@ -55,6 +60,8 @@ type appendJob struct {
 	store store.Writer
 	root  string
 	axis  matching.Axis
+	// mayCreate says that an earlier run of the same command may have made the target.
+	mayCreate bool
 
 	source     *source
 	targetTree nodetree.Tree
@@ -88,6 +95,10 @@ func (j *appendJob) load(ctx context.Context, src store.Store, srcPath, dim stri
 	}
 	if j.axis, err = matching.FindAxis(dim, j.targetTree, j.source.tree); err != nil {
 		return err
+	}
+	hasAxis := func(m nodetree.Member) bool { return m.Array != nil && j.axis.In(m.Array) >= 0 }
+	if !slices.ContainsFunc(slices.Concat(j.targetTree, j.source.tree), hasAxis) {
+		return j.axis.Absent(j.source.tree)
 	}
 	j.sources = j.source.tree.Arrays()
 	j.targets = j.targetTree.Arrays()

@@ -52,7 +52,7 @@ func (c *checker) placeGroups(ctx context.Context) (map[string]placement, error)
 		}
 	}
 	if len(growing) == 0 {
-		return nil, c.axis.Absent()
+		return nil, c.axis.Absent(c.source.tree)
 	}
 	placed, byCoordinate := map[string]placement{}, map[*pairing]placement{}
 	for _, group := range slices.Sorted(maps.Keys(c.axes)) {
@@ -94,6 +94,7 @@ func (c *checker) placeBy(ctx context.Context, coordinate, p *pairing) (placemen
 	if coordinate == nil {
 		return placement{added: span(0, p.source.Array.Shape[p.axis])}, nil
 	}
+	c.hasCoordinate = true
 	forwards := coordinate.encoding.Forwards(c.axis.Name, coordinate.target.Attrs)
 	if c.isRerun() {
 		forwards = 0

@@ -28,6 +28,8 @@ type checker struct {
 	// axes has the first growing array of each group, by the group's path in the target's store.
 	axes         map[string]*pairing
 	firstGrowing *pairing
+	// hasCoordinate says that one has placed the steps of some group.
+	hasCoordinate bool
 	// indexes has the paths of the region indexes that stay true, and indexPairs those that are renewed for that.
 	indexes    []string
 	indexPairs []*pairing
@@ -68,11 +70,15 @@ func (j *appendJob) check(ctx context.Context) error {
 	if err := checkValues(ctx, j.Settings, compared); err != nil {
 		return err
 	}
+	repeated, err := c.checkRepeat(ctx)
+	if err != nil {
+		return err
+	}
 	omitted := convention.New(nil)
 	if err := virtual.NameOmissions(ctx, j.source.tree[0].Store, j.source.tree[0].Path, true, omitted.Notef); err != nil {
 		return err
 	}
-	for _, warning := range slices.Concat(j.source.warnings, warnings, omitted.Warnings(), roundingErrors(compared)) {
+	for _, warning := range slices.Concat(j.source.warnings, warnings, repeated, omitted.Warnings(), roundingErrors(compared)) {
 		j.Warn(warning)
 	}
 	j.reportReferences()

@@ -3,6 +3,7 @@ package joining
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"math/big"
 	"slices"
@@ -112,6 +113,9 @@ func (a *array) joinHeld() (err error) {
 		}
 		course.BeginSource(0)
 		err = course.Follow(place)
+		if errors.Is(err, matching.ErrOverlap) && i > 0 {
+			err = fmt.Errorf("%w; sources that overlap cannot be joined, but can be appended one at a time with the overlap skipped or replaced", err)
+		}
 		if err != nil && i > 0 {
 			return fmt.Errorf("%s cannot follow %s: %w", part.Name, a.parts[i-1].Name, errs.In(a.path, err))
 		} else if err != nil {

@@ -81,7 +81,7 @@ func (j *joiner) takeReference(ctx context.Context, in *input, o *opened) (err e
 		byPlace[v.Path] = a
 	}
 	if !slices.ContainsFunc(j.arrays, func(a *array) bool { return a.grows() && a.isShown() }) {
-		return j.axis.Absent()
+		return j.axis.Absent(j.reference.tree)
 	}
 	for _, a := range j.arrays {
 		for _, place := range matching.BoundsOf(j.reference.variables[a.path].Node) {

@@ -1,10 +1,13 @@
 package matching
 
 import (
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/gozarr/zarr/dataset/internal/job"
+	"github.com/gozarr/zarr/internal/format/display"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/nodetree"
 )
@@ -54,11 +57,21 @@ func (a Axis) In(array *metadata.Array) int {
 }
 
 // Absent returns the error for a dataset in which no array has the axis.
-func (a Axis) Absent() error {
+func (a Axis) Absent(tree nodetree.Tree) error {
 	if a.Numbered {
 		return job.Mismatchf("no array has an axis %d, counting from 0", a.number)
 	}
-	return job.Mismatchf("no array has an axis named %q", a.Name)
+	names := map[string]bool{}
+	for _, n := range tree.Arrays() {
+		for _, name := range n.Array.Dims {
+			names[name] = true
+		}
+	}
+	delete(names, "")
+	if len(names) == 0 {
+		return job.Mismatchf("no array has an axis named %q; the axes have no names, so give a number", a.Name)
+	}
+	return job.Mismatchf("no array has an axis named %q; the axes are %s", a.Name, display.Brief(strings.Join(slices.Sorted(maps.Keys(names)), ", "), 200))
 }
 
 // CheckAxes fails unless two arrays have the same axes, of the same lengths but for one.

@@ -2,6 +2,7 @@ package matching
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math/big"
 
@@ -9,6 +10,9 @@ import (
 	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/nd"
 )
+
+// ErrOverlap is about a value of a source that does not lie beyond the earlier ones.
+var ErrOverlap = errors.New("the axis would overlap")
 
 // Course follows a coordinate through the target, and then through each source.
 type Course struct {
@@ -116,13 +120,13 @@ func (c *Course) addNumber(x *big.Rat) error {
 func (c *Course) checkNext(x *big.Rat) error {
 	label := c.encoding.Label
 	if step := x.Cmp(c.last); step == 0 || step == -c.direction {
-		return job.Mismatchf("the axis would overlap or turn back at position %d of the source: %s would follow %s",
-			c.position, label(x), label(c.last))
+		return job.Mismatchf("%w or turn back at position %d of the source: %s would follow %s",
+			ErrOverlap, c.position, label(x), label(c.last))
 	}
 	// A target that is not in order says little by its last step.
 	if x.Cmp(c.least) >= 0 && x.Cmp(c.greatest) <= 0 {
-		return job.Mismatchf("the axis would overlap at position %d of the source: %s lies between %s and %s",
-			c.position, label(x), label(c.least), label(c.greatest))
+		return job.Mismatchf("%w at position %d of the source: %s lies between %s and %s",
+			ErrOverlap, c.position, label(x), label(c.least), label(c.greatest))
 	}
 	if c.rhythm == nil {
 		return nil

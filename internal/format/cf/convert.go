@@ -190,7 +190,7 @@ func (c *Converter) exactly(bits uint64) (uint64, error) {
 	if !exact && c.rounding != nil {
 		rounded, fits := c.round(bits)
 		if !fits {
-			return 0, fmt.Errorf("the value %s, stored as %s, lies beyond the range of %s", c.from.show(bits), c.from.describe(), c.to.describe())
+			return 0, c.errMisfit(c.from.show(bits), "lies beyond the range of")
 		}
 		return rounded, nil
 	}
@@ -247,5 +247,16 @@ func errBecomesMissing(value string) error {
 }
 
 func (c *Converter) errInexact(value string) error {
-	return fmt.Errorf("the value %s, stored as %s, cannot be stored exactly as %s", value, c.from.describe(), c.to.describe())
+	return c.errMisfit(value, "cannot be stored exactly as")
+}
+
+// PackingError is about a value that the target's scale and offset cannot hold.
+type PackingError struct{ error }
+
+func (c *Converter) errMisfit(value, problem string) error {
+	err := fmt.Errorf("the value %s, stored as %s, %s %s", value, c.from.describe(), problem, c.to.describe())
+	if c.to.packed() && !c.to.IsDate() {
+		return &PackingError{err}
+	}
+	return err
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/dataset"
+	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
@@ -43,7 +44,7 @@ that give them another meaning, such as another coordinate reference system, are
 refused, and the others that are not kept are named.
 
 Several sources, or a quoted pattern such as 'new/*.nc', are first joined as by
-copy --concat, so they must not overlap each other.
+copy --concat, so they must not overlap each other. Append those that do one at a time.
 
 --overlap knows a step by its coordinate. skip does not compare values, and replace
 rewrites only the steps that differ, so under either a repeated command changes
@@ -61,16 +62,20 @@ a chunk holds about 1 MiB of steps, or the source's if that is more. The layout 
 bear only on a target that is being created.
 
 --dim 0 is the first axis of an array, or of every array in a group whose axes have no
-names; --drop those that are not to grow. Without a coordinate, a source that is given
-twice is appended twice.
+names; --drop those that are not to grow. Without a coordinate, only the values can
+show that a source is given twice. If DST already ends with them, the append is refused
+unless --overlap is repeat. Without --create, a DST that holds nothing else gets only a
+warning. Values that a lossy codec has changed, or that others follow, are not recognized.
 
 Readers see new steps only once all are stored, but replaced ones as they are written.
 If the append is stopped, the same command finishes it. In an Icechunk repository it
-is one commit, or none; of two at once, the second is refused and can be given again.`,
+is one commit, or none; of two at once, the second is refused and can be given again.
+
+'go doc github.com/gozarr/zarr/dataset Append' has the rules for values and attributes.`,
 		Example: `  gozarr append today.zarr archive.zarr --dim time
   gozarr append 'inbox/*.nc' archive.zarr --dim time --create --overlap skip --no-gaps --discard-unfinished
   gozarr append corrected.nc europe.zarr --dim time --overlap replace --round --vars t2m --where lat=35..60
-  gozarr append take2.npy recording.zarr --dim 0`,
+  gozarr append take2.npy recording.zarr --dim 0 --create`,
 		Args: needSources,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := cmp.Or(a.checkFlags(), a.pick.check(), a.refer.check(cmd)); err != nil {
@@ -88,7 +93,7 @@ is one commit, or none; of two at once, the second is refused and can be given a
 	offer(cmd, "dim")
 	flags.BoolVar(&a.create, "create", false, "make DST if it is absent")
 	addChoice(cmd, &a.overlap, "overlap", "what to do with the steps that DST already has",
-		string(dataset.OverlapRefuse), string(dataset.OverlapSkip), string(dataset.OverlapReplace))
+		string(dataset.OverlapRefuse), string(dataset.OverlapSkip), string(dataset.OverlapReplace), string(dataset.OverlapRepeat))
 	flags.BoolVar(&a.noGaps, "no-gaps", false, "refuse a step that breaks the rhythm of the axis")
 	flags.BoolVar(&a.round, "round", false, "accept the precision of DST, and print the largest error")
 	a.pick.add(cmd)
@@ -216,12 +221,15 @@ func (a *appendCommand) layoutOfNew(ctx context.Context, src zarr.Node) (relayou
 // explain says what to do about an append that failed.
 func (a *appendCommand) explain(err error, to *location.Location) error {
 	_, overBudget := errors.AsType[*dataset.BudgetError](err)
+	_, needsUnpacking := errors.AsType[*cf.PackingError](err)
 	_, isUsage := errors.AsType[*usageError](err)
 	switch {
 	case isUsage, errors.Is(err, zarr.ErrBusy), errors.Is(err, nd.ErrSelection):
 		return err
 	case overBudget:
 		return adviseOnBudget(err)
+	case needsUnpacking:
+		return advise(err, "Nothing was appended. To take sources with any packing, DST must hold unpacked values: make it with 'gozarr copy --decode'.")
 	case inRepository(to) && !errors.Is(err, fs.ErrExist):
 		return advise(err, "Nothing was appended.")
 	case errors.Is(err, dataset.ErrMismatch) && errors.Is(err, dataset.ErrUnfinished):

@@ -28,8 +28,8 @@ func (p *pickFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	addFlag(cmd, &p.selection, "select", "SEL", "only these positions: time=0:24,lat=5, or for one array also 3:17:2,-1,...", nd.ParseSelection)
 	flags.StringArrayVar(&p.where, "where", nil, "only where coordinates meet `CONDITIONS`: time=2020-01..2020-06,lat=35..60,station=Halifax")
-	flags.StringArrayVar(&p.vars, "vars", nil, "only the variables with these `NAMES`, and their coordinates, bounds and grid mapping")
-	flags.StringArrayVar(&p.drop, "drop", nil, "all but the variables with these `NAMES`")
+	flags.StringArrayVar(&p.vars, "vars", nil, "only the variables with these `NAMES`, and their coordinates, bounds and grid mapping; '\"a,b\"' is one name")
+	flags.StringArrayVar(&p.drop, "drop", nil, "all but the variables with these `NAMES`, written as for --vars")
 	for _, name := range []string{"select", "where", "vars", "drop"} {
 		offer(cmd, name)
 	}
