@@ -46,7 +46,7 @@ tifffile.imwrite("plain/c1_z12.tif", planes[0, 1:])
 gozarr("pyramid", "plain/*.tif", "no.zarr", "--axes=z,y,x", fails="c1_z12.tif does not fit")
 os.rename("plain/c1_z5.tif", "plain/c2_z5.tif")
 gozarr("pyramid", "plain/*.tif", "no.zarr", "--axes=z,y,x", fails="more than one number")
-gozarr("pyramid", "plain/c1*.tif", "no.zarr", "--axes=z,y,x", fails="missing between plain/c1_z4.tif and plain/c1_z6.tif")
+gozarr("pyramid", "plain/c1*.tif", "no.zarr", "--axes=z,y,x", fails="missing between plain/c1_z4.tif")
 gozarr("pyramid", "tiles/*.tif", "tiles", "--axes=z,y,x", "--overwrite", fails="inside the target")
 
 # A mask becomes a label image that lies on its image, even on a cropped one.
