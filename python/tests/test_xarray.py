@@ -279,3 +279,23 @@ def test_the_entry_point_starts_nothing(run_python):
         assert _engine.active is None and "zarr" not in sys.modules
     """)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("kind", ["NETCDF4", "NETCDF3_64BIT", "npy"])
+def test_a_file_that_is_rewritten_while_open_gives_no_values(kind):
+    def write(values):
+        if kind != "npy":
+            return xr.Dataset({"data": ("x", values)}).to_netcdf("a", format=kind)
+        with open("a", "wb") as file:
+            np.save(file, values)
+
+    write(np.zeros(1000))
+    lazy, loaded = ours("a"), ours("a").load()
+    array = gozarr.open("a" if kind == "npy" else "a/data")
+    write(np.ones(2000))
+    for read in lazy.load, lambda: array[0], lambda: array[[1, 2]]:
+        with pytest.raises(gozarr.ConflictError, match="has changed"):
+            read()
+    array.close()
+    loaded.close()

@@ -45,7 +45,7 @@ func ReadBox(id int64, words []byte) (finished bool) {
 			return err
 		}
 		finished = true
-		return r.node.site.hold(func() error { return r.current.Read(r.node.site.work, r.region, r.dst) })
+		return r.node.site.hold(func() error { return r.read(r.node.site.work) })
 	})
 	if err == nil && finished {
 		*r = boxRead{region: r.region}
@@ -62,8 +62,12 @@ func startBox(id int64, r *boxRead, failed error) {
 		if failed != nil {
 			return nil, failed
 		}
-		return r.node.site.use(ctx, func(ctx context.Context) (any, error) { return nil, r.current.Read(ctx, r.region, r.dst) })
+		return r.node.site.use(ctx, func(ctx context.Context) (any, error) { return nil, r.read(ctx) })
 	})
+}
+
+func (r *boxRead) read(ctx context.Context) error {
+	return checkFile(ctx, r.node.file, r.current.Read(ctx, r.region, r.dst))
 }
 
 func (r *boxRead) parse(words []byte) (err error) {

@@ -47,6 +47,8 @@ func init() {
 type node struct {
 	zarr.Node
 	site *site
+	// file is nil unless the node lies in a file of another format.
+	file foreignFile
 	// chunks is the shape of a local array's chunks when it was opened, and otherwise nil. It serves only to estimate work.
 	chunks []int
 }
@@ -80,13 +82,17 @@ func defineOnNode[A any](name string, needs access, run func(context.Context, *c
 		if err != nil {
 			return nil, err
 		}
-		return n.site.use(ctx, func(ctx context.Context) (any, error) { return run(ctx, c, n, args) })
+		return n.site.use(ctx, func(ctx context.Context) (any, error) {
+			result, err := run(ctx, c, n, args)
+			return result, checkFile(ctx, n.file, err)
+		})
 	})
 }
 
 // adopt returns the description of a node, with a new handle on it.
 func (s *site) adopt(opened zarr.Node) map[string]any {
 	n := &node{Node: opened, site: s}
+	n.file = fileOf(n.current().Store)
 	if array, ok := opened.(*zarr.Array); ok && !store.TraitsOf(array.Store()).Remote {
 		n.chunks = array.ChunkShape()
 	}

@@ -1,12 +1,12 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"sync"
-	"sync/atomic"
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/errs"
@@ -33,10 +33,9 @@ type site struct {
 	// using is held shared by each call, and exclusively by Close.
 	using sync.RWMutex
 
-	// probing guards at.Store and at.Path, which FindFile may change until probed is set.
-	probing   sync.Mutex
-	probed    bool
-	foundFile atomic.Bool
+	// probing guards at.Store and at.Path, which location.Load may change until probed is set.
+	probing sync.Mutex
+	probed  bool
 }
 
 type locateArgs struct {
@@ -121,50 +120,71 @@ func (s *site) place(below string) (store.Store, string, error) {
 
 // open opens the node at a path below the location.
 func (s *site) open(ctx context.Context, below string) (zarr.Node, error) {
-	wasFile := s.foundFile.Load()
-	st, path, err := s.place(below)
+	below, err := hierarchy.CleanPath(below)
 	if err != nil {
 		return nil, err
 	}
-	opened, err := zarr.OpenNode(ctx, st, path, s.options...)
-	isAbsent := errors.Is(err, fs.ErrNotExist)
-	if err == nil || isAbsent || errors.Is(err, fs.ErrPermission) {
-		if probeErr := s.probe(ctx, err != nil); probeErr != nil {
-			return nil, probeErr
-		}
-	}
-	if err == nil {
-		return opened, nil
-	}
-	if !wasFile && s.foundFile.Load() {
-		return s.open(ctx, below)
-	}
-	if isAbsent {
+	opened, err := s.load(ctx, below)
+	st, path, _ := s.place(below)
+	if errors.Is(err, fs.ErrNotExist) {
 		unfinished := hierarchy.CheckFinished(ctx, st, append(keypath.Ancestors(path), path)...)
 		if errors.Is(unfinished, errs.ErrUnfinished) {
 			err = fmt.Errorf("%w: %w", err, unfinished)
 		}
 	}
-	return nil, fmt.Errorf("%s: %w", s.at, err)
+	return opened, checkFile(ctx, fileOf(st), err)
 }
 
-// probe settles whether a remote location is a file, which it may be if the first node was missed.
-func (s *site) probe(ctx context.Context, missed bool) error {
-	s.probing.Lock()
-	defer s.probing.Unlock()
-	if missed && !s.probed {
-		found, err := s.at.FindFile(ctx)
-		if err != nil {
-			return err
-		}
-		s.foundFile.Store(found)
+// load opens a node. The first call settles whether a remote location is a file, and other calls wait for that.
+func (s *site) load(ctx context.Context, below string) (zarr.Node, error) {
+	open := func(ctx context.Context, st store.Store, path string, opts ...zarr.Option) (zarr.Node, error) {
+		return zarr.OpenNode(ctx, st, keypath.Join(path, below), opts...)
 	}
-	s.probed = true
-	return nil
+	s.probing.Lock()
+	if s.probed {
+		s.probing.Unlock()
+		opened, err := open(ctx, s.at.Store, s.at.Path, s.options...)
+		return opened, errs.In(s.at.String(), err)
+	}
+	defer s.probing.Unlock()
+	opened, err := location.Load(ctx, s.at, open, s.options...)
+	s.probed = err == nil || errors.Is(err, fs.ErrNotExist)
+	return opened, err
+}
+
+// foreignFile is the store of a file of another format, such as NetCDF or .npy.
+type foreignFile interface {
+	store.Store
+	CheckUnchanged(context.Context) error
+}
+
+// fileOf returns nil unless a store is a foreignFile.
+func fileOf(st store.Store) foreignFile {
+	file, _ := store.As[foreignFile](st)
+	return file
+}
+
+// checkFile returns the outcome of work that has read from a file, which may be nil, and has returned err.
+// Other programs rewrite such files in place, and what was read is then wrong. Python hands it on
+// at once, so the check cannot wait until the location is closed.
+func checkFile(ctx context.Context, file foreignFile, err error) error {
+	if file == nil {
+		return err
+	}
+	changed := file.CheckUnchanged(ctx)
+	if errors.Is(changed, errs.ErrChanged) {
+		return fmt.Errorf("%w; open it again", changed)
+	}
+	return cmp.Or(err, changed)
 }
 
 // Close cancels the calls in flight, waits for them, and stores a zip. It never commits.
-func (s *site) Close() error { return s.end(s.at.Close) }
+func (s *site) Close() error {
+	if !s.writable {
+		return s.end(s.at.Discard) // each read was checked, so a later change to the file is no failure
+	}
+	return s.end(s.at.Close)
+}
 
 func (s *site) end(how func() error) error {
 	s.endWork()
