@@ -6,6 +6,7 @@ It passes each call to a process of its own. python/internal/bridge/serve.go des
 import array
 import contextlib
 import ctypes
+import itertools
 import json
 import socket
 import struct
@@ -40,8 +41,8 @@ class _Channel:
 
     def __init__(self, connection: socket.socket, is_running: Callable[[], bool]) -> None:
         self.connection, self.stage, self._is_running = connection, Stage(), is_running
-        # True from the end of a request until the first byte of its reply is taken.
-        self._is_reply_whole = False
+        # The pieces of the reply so far, each with the sizes of the reads that have filled it.
+        self.received: list[tuple[NDArray[np.uint8], list[int]]] = []
         connection.settimeout(_engine.PATIENCE_MS / 1000)
 
     def exchange(self, request: bytes) -> list[NDArray[np.uint8]]:
@@ -49,45 +50,56 @@ class _Channel:
         rest = memoryview(_REQUEST.pack(len(request), self.stage.size) + request)
         while rest:
             rest = rest[self._patiently(self.connection.send, rest, _NO_SIGNAL) :]
-        self._is_reply_whole = True
         return self._receive_reply()
 
     def _receive_reply(self) -> list[NDArray[np.uint8]]:
-        self._patiently(self.connection.recv, 1, socket.MSG_PEEK)  # An interrupt of this wait drops no bytes.
-        self._is_reply_whole = False
-        count = self._receive_count()
-        return [self._receive(self._receive_count()) for _ in range(count)]
+        """Return the parts of the reply. After an interrupt, another call does the rest."""
+        places = itertools.count()
 
-    def _receive_count(self) -> int:
-        return int(_COUNT.unpack(self._receive(_COUNT.size).data)[0])
+        def receive_count() -> int:
+            return int(_COUNT.unpack(self._receive(next(places), _COUNT.size).data)[0])
 
-    def _receive(self, size: int) -> NDArray[np.uint8]:
-        received = np.empty(size, np.uint8)
-        rest = received.data
-        while rest:
-            if not (count := self._patiently(self.connection.recv_into, rest)):
+        parts = []
+        for _ in range(receive_count()):
+            size = receive_count()
+            parts.append(self._receive(next(places), size))
+        return parts
+
+    def _receive(self, place: int, size: int) -> NDArray[np.uint8]:
+        if place == len(self.received):
+            self.received.append((np.empty(size, np.uint8), []))
+        piece, counts = self.received[place]
+        while rest := piece.data[sum(counts) :]:
+            try:
+                # No Python code, and so no signal handler, runs between the read and the record of its size.
+                counts.extend(map(self.connection.recv_into, [rest]))
+            except TimeoutError as error:
+                self._check_timeout(error)
+                continue
+            if counts[-1] == 0:
                 raise ConnectionResetError
-            rest = rest[count:]
-        return received
+        return piece
 
     def _patiently(self, transfer: Callable[..., _T], *arguments: object) -> _T:
-        """Wait in short turns, between which signal handlers run even if another thread took the signal."""
         while True:
             try:
                 return transfer(*arguments)
             except TimeoutError as error:
-                if error.__traceback__ and error.__traceback__.tb_next:  # A signal handler raised it.
-                    raise
-                if not self._is_running():
-                    raise ConnectionResetError from None
+                self._check_timeout(error)
+
+    def _check_timeout(self, error: TimeoutError) -> None:
+        """Raise unless a wait may go on. Waits are short so that signal handlers run, whichever thread is signalled."""
+        if error.__traceback__ and error.__traceback__.tb_next:  # A signal handler raised it.
+            raise error
+        if not self._is_running():
+            raise ConnectionResetError from None
 
     def cancel(self) -> list[NDArray[np.uint8]]:
-        """End the call in flight, and wait until it has stopped. Return the parts of its reply, if none was taken."""
+        """End the call in flight, and wait until it has stopped. Return the parts of its reply, if it has one."""
         parts = []
         with contextlib.suppress(OSError):
             self.connection.shutdown(socket.SHUT_WR)
-            if self._is_reply_whole:
-                parts = self._receive_reply()
+            parts = self._receive_reply()
             discarded = bytearray(1 << 16)
             while self._patiently(self.connection.recv_into, discarded):
                 pass
@@ -131,7 +143,6 @@ class HelperEngine(_engine.Engine):
     ) -> Any:
         loans = [block.lend(self._library) for block in blocks]
         channel = self._take_channel()
-        parts: list[NDArray[np.uint8]] = []
         try:
             descriptions = channel.stage.put(blocks, loans, fills_all=op == "read")
             parts = channel.exchange(_engine.request(op, handle, args, descriptions))
@@ -141,8 +152,9 @@ class HelperEngine(_engine.Engine):
                 _engine.result(reply, loans, _located(parts[1:]))
             channel.stage.clear()
         except BaseException as error:
-            self._drop(channel, error, parts, loans, late)
+            self._drop(channel, error, loans, late)
             raise
+        channel.received.clear()
         self._idle.append(channel)
         return _engine.result(reply, (), iter(()))
 
@@ -165,17 +177,10 @@ class HelperEngine(_engine.Engine):
     def _is_running(self) -> bool:
         return self._process.poll() is None
 
-    def _drop(
-        self,
-        channel: _Channel,
-        cause: BaseException,
-        received: list[NDArray[np.uint8]],
-        loans: Sequence[Loan],
-        late: _engine.Late | None,
-    ) -> None:
-        """Give up a channel whose call went wrong, and the helper too if that is why. Its reply may be received."""
+    def _drop(self, channel: _Channel, cause: BaseException, loans: Sequence[Loan], late: _engine.Late | None) -> None:
+        """Give up a channel whose call went wrong, and the helper too if that is why."""
         try:
-            if self.is_usable() and (parts := channel.cancel() or received):
+            if self.is_usable() and (parts := channel.cancel()):
                 reply = json.loads(parts[0].tobytes())
 
                 def deliver() -> None:

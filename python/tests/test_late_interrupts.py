@@ -2,7 +2,6 @@
 
 import gc
 import os
-import socket
 
 import numpy as np
 import pytest
@@ -20,14 +19,14 @@ def interrupted(request, monkeypatch):
     else:
         if not hasattr(os, "fork"):
             pytest.skip("needs fork")
-        owner, name = _helper._Channel, "_patiently"
+        owner, name = _helper._Channel, "_receive"
         monkeypatch.setattr(_engine, "active", _helper.HelperEngine(_library.load()))
         request.addfinalizer(_engine.active.stop)
     wait = getattr(owner, name)
 
     def wait_and_interrupt(*arguments):
         outcome = wait(*arguments)
-        if outcome and (request.param == "local" or arguments[2:] == (1, socket.MSG_PEEK)):
+        if request.param == "helper" or outcome:  # The helper's reply is then partly read.
             setattr(owner, name, wait)
             raise KeyboardInterrupt
         return outcome
