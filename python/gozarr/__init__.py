@@ -6,7 +6,9 @@
 >>> gozarr.open("maps.zarr")[0, 360, 720]  # doctest: +SKIP
 np.float32(280.0)
 
-Importing the package starts the engine. A process that is forked after that works through a helper.
+Importing the package starts the engine; xarray and zarr-python start it only when they first use it. Go's runtime
+does not survive a fork, so a child that is forked after that starts a helper process, which reopens the child's
+arrays and copies their values through shared memory.
 """
 
 import importlib
@@ -38,7 +40,6 @@ if TYPE_CHECKING:
     from ._jobs import pyramid as pyramid
     from ._jobs import verify as verify
     from ._pipeline import CodecPipeline as CodecPipeline
-    from ._results import ArrayDigest, ArrayPlan, Differences, Finding, Plan, Verification
 
 # The module of each name that is imported when it is first used.
 _MODULES = {
@@ -46,7 +47,6 @@ _MODULES = {
     "Group": "_group",
     **dict.fromkeys(["create", "create_array", "create_group", "open", "open_array", "open_group"], "_open"),
     **dict.fromkeys(["append", "copy", "diff", "pyramid", "verify"], "_jobs"),
-    **dict.fromkeys(["ArrayDigest", "ArrayPlan", "Differences", "Finding", "Plan", "Verification"], "_results"),
     "CodecPipeline": "_pipeline",
     "__version__": "_installed",
 }
@@ -54,17 +54,11 @@ _MODULES = {
 # CodecPipeline is left out, since it needs zarr-python.
 __all__ = [
     "Array",
-    "ArrayDigest",
-    "ArrayPlan",
     "ConflictError",
     "DamagedError",
-    "Differences",
-    "Finding",
     "Group",
-    "Plan",
     "ReadOnlyError",
     "UncommittedError",
-    "Verification",
     "append",
     "copy",
     "create",
@@ -89,4 +83,4 @@ def __getattr__(name: str) -> object:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted({*__all__, *_MODULES, "shm", "transfer"})

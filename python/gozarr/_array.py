@@ -45,22 +45,6 @@ class Indexer:
         _values.write(state, self._pick(selection, state.shape), value, named or fields or None)
 
 
-def _getter(indexer: Callable[["Array"], Indexer]) -> Callable[..., Any]:
-    def get(self: "Array", selection: Any = ..., *, out: Any = None, fields: Fields = None) -> Any:
-        """Return the selected values, as the method of this name does in zarr-python. `out` is as for `read`."""
-        return indexer(self).read(selection, out=out, fields=fields)
-
-    return get
-
-
-def _setter(indexer: Callable[["Array"], Indexer]) -> Callable[..., None]:
-    def put(self: "Array", selection: Any, value: Any, *, fields: Fields = None) -> None:
-        """Store a value in the selected elements, as the method of this name does in zarr-python."""
-        indexer(self).write(selection, value, fields=fields)
-
-    return put
-
-
 class Array(Node):
     """A stored array, from `gozarr.open` or `gozarr.create`.
 
@@ -106,14 +90,9 @@ class Array(Node):
         return tuple(shards) if shards else None
 
     @property
-    def cdata_shape(self) -> Shape:
-        """The number of chunks along each axis."""
-        return tuple(map(len, self._starts(self.chunks)))
-
-    @property
     def nchunks(self) -> int:
         """The number of chunks, stored or not."""
-        return math.prod(self.cdata_shape)
+        return math.prod(map(len, self._starts(self.chunks)))
 
     @property
     def write_chunk_sizes(self) -> tuple[Shape, ...]:
@@ -220,15 +199,6 @@ class Array(Node):
         A GPU's earlier work on it is waited for, and the values are there when this returns.
         """
         return Indexer(self, _selection.automatic).read(selection, out=out, fields=fields)
-
-    get_basic_selection = _getter(lambda array: Indexer(array, _selection.basic))
-    set_basic_selection = _setter(lambda array: Indexer(array, _selection.basic))
-    get_orthogonal_selection = _getter(operator.attrgetter("oindex"))
-    set_orthogonal_selection = _setter(operator.attrgetter("oindex"))
-    get_coordinate_selection = get_mask_selection = _getter(operator.attrgetter("vindex"))
-    set_coordinate_selection = set_mask_selection = _setter(operator.attrgetter("vindex"))
-    get_block_selection = _getter(operator.attrgetter("blocks"))
-    set_block_selection = _setter(operator.attrgetter("blocks"))
 
     def resize(self, new_shape: int | Sequence[int]) -> None:
         """Change the length of each axis. New elements hold the fill value, and those that are cut off are erased."""

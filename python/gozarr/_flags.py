@@ -149,7 +149,7 @@ def _some_names(value: Any) -> list[str]:
 
 def _headers(value: Any) -> list[str]:
     if not isinstance(value, Mapping):
-        return _texts(value)
+        raise TypeError(f"give a mapping from names to values, not {type(value).__name__}")
     if any(name.startswith("@") or ":" in name for name in value):
         raise ValueError("a header's name cannot hold ':' or begin with '@'")
     return [f"{name}: {_plain(content)}" for name, content in value.items()]

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, Unpack
 
-import numpy as np
-
 from . import _create, _dtypes
 from ._array import Array, as_shape
 from ._create import ArrayKeywords
@@ -52,7 +50,7 @@ class Group(Node, Mapping[str, "Array | Group"]):
         return (name for name, _ in self.members())
 
     def __len__(self) -> int:
-        return self.nmembers()
+        return len(self.members())
 
     def __bool__(self) -> bool:
         return True
@@ -74,10 +72,6 @@ class Group(Node, Mapping[str, "Array | Group"]):
             if max_depth is None or path.count("/") <= max_depth
         )
 
-    def nmembers(self, max_depth: int | None = 0) -> int:
-        """Count what `members` returns."""
-        return len(self.members(max_depth))
-
     def arrays(self) -> Iterator[tuple[str, Array]]:
         """Yield the arrays directly in the group, with their names."""
         return ((name, node) for name, node in self.members() if isinstance(node, Array))
@@ -86,10 +80,6 @@ class Group(Node, Mapping[str, "Array | Group"]):
         """Yield the names of `arrays`."""
         return (name for name, _ in self.arrays())
 
-    def array_values(self) -> Iterator[Array]:
-        """Yield `arrays` without their names."""
-        return (node for _, node in self.arrays())
-
     def groups(self) -> Iterator[tuple[str, "Group"]]:
         """Yield the groups directly in the group, with their names."""
         return ((name, node) for name, node in self.members() if isinstance(node, Group))
@@ -97,22 +87,6 @@ class Group(Node, Mapping[str, "Array | Group"]):
     def group_keys(self) -> Iterator[str]:
         """Yield the names of `groups`."""
         return (name for name, _ in self.groups())
-
-    def group_values(self) -> Iterator["Group"]:
-        """Yield `groups` without their names."""
-        return (node for _, node in self.groups())
-
-    def get_array(self, path: str) -> Array:
-        """Return the array at a path. Raise FileNotFoundError if it is absent, and ValueError if it is a group."""
-        handle = self._child(path, True)
-        handle.state()
-        return Array(handle)
-
-    def get_group(self, path: str) -> "Group":
-        """Return the group at a path. Raise FileNotFoundError if it is absent, and ValueError if it is an array."""
-        handle = self._child(path, False)
-        handle.state()
-        return Group(handle)
 
     def tree(self, level: int | None = None) -> Report:
         """Return an outline of all that is below the group, or of `level` levels of it."""
@@ -127,43 +101,6 @@ class Group(Node, Mapping[str, "Array | Group"]):
         """Make an array in the group. The keywords are those of `gozarr.create` that describe an array."""
         keywords["zarr_format"] = keywords.get("zarr_format") or self.zarr_format
         return _create.create_array(self._child(name), keywords)
-
-    create = create_array
-
-    def full(self, *, name: str, **keywords: Unpack[ArrayKeywords]) -> Array:
-        """Make an array that reads as its `fill_value`. The type is by default float64."""
-        if keywords.get("dtype") is None and keywords.get("data") is None:
-            keywords["dtype"] = "float64"
-        return self.create_array(name, **keywords)
-
-    empty = zeros = full
-
-    def ones(self, *, name: str, **keywords: Unpack[ArrayKeywords]) -> Array:
-        """Make an array that reads as ones."""
-        keywords["fill_value"] = 1
-        return self.full(name=name, **keywords)
-
-    def full_like(self, *, name: str, data: Any, **keywords: Any) -> Array:
-        """Make an array with the shape and the type of another. A stored one also gives its layout and fill value."""
-        like: dict[str, Any] = {"shape": data.shape, "dtype": data.dtype}
-        if isinstance(data, Array):
-            like |= {"chunks": data.chunks, "shards": data.shards if self.zarr_format == 3 else None}
-            like |= {"fill_value": data.fill_value, "order": data.order}
-            if data.zarr_format == self.zarr_format:
-                like |= {"filters": data.filters, "compressors": data.compressors}
-        return _create.create_array(self._child(name), {**like, "zarr_format": self.zarr_format, **keywords})
-
-    empty_like = full_like
-
-    def zeros_like(self, *, name: str, data: Any, **keywords: Any) -> Array:
-        """As `full_like`, with the fill value zero."""
-        keywords["fill_value"] = np.zeros((), keywords.get("dtype") or data.dtype)[()]
-        return self.full_like(name=name, data=data, **keywords)
-
-    def ones_like(self, *, name: str, data: Any, **keywords: Any) -> Array:
-        """As `full_like`, with the fill value one."""
-        keywords["fill_value"] = 1
-        return self.full_like(name=name, data=data, **keywords)
 
     def create_group(
         self, name: str, *, overwrite: bool = False, attributes: Mapping[str, Any] | None = None
@@ -185,10 +122,6 @@ class Group(Node, Mapping[str, "Array | Group"]):
         if not isinstance(found, Group):
             raise TypeError(f"{name!r} is an array, not a group")
         return found
-
-    def require_groups(self, *names: str) -> tuple["Group", ...]:
-        """Return `require_group` of each name."""
-        return tuple(map(self.require_group, names))
 
     def require_array(self, name: str, *, exact: bool = False, **keywords: Unpack[ArrayKeywords]) -> Array:
         """Return the array of a name, and make it if it is absent.

@@ -7,7 +7,7 @@ import re
 import sys
 import threading
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Any, TypedDict
 from urllib.parse import quote
 
@@ -27,22 +27,41 @@ _ZIP = re.compile(r"(?is).*?\.(zip|ozx)(?=[/\\]|$)")
 _zip_writers: "weakref.WeakValueDictionary[tuple[int, int, str], Site]" = weakref.WeakValueDictionary()
 
 
-class Options(TypedDict, total=False):
-    """How a location is reached and used. `gozarr.open` describes each."""
+class ReadOptions(TypedDict, total=False):
+    """How a location is reached, by `gozarr.open` and by every job. `gozarr.open` describes each."""
 
-    sync: bool
-    cache: int
-    workers: int
-    write_empty_chunks: bool
-    use_consolidated: bool
     anonymous: bool
     forbidden_is_absent: bool
     requester_pays: bool
     billing_project: str
     virtual_hosted: bool
-    single_writer: bool
     headers: Mapping[str, str]
     allow: Location | Sequence[Location]
+
+
+class WriteOptions(ReadOptions, total=False):
+    """How a location is reached and written."""
+
+    sync: bool
+    single_writer: bool
+
+
+class Options(WriteOptions, total=False):
+    """How a location is reached, and how its nodes are read and written."""
+
+    cache: int
+    workers: int
+    write_empty_chunks: bool
+    use_consolidated: bool
+
+
+def check_options(given: Mapping[str, Any], known: Set[str]) -> None:
+    """Refuse a keyword that is not known. Those of other libraries' stores are likely, so name ours."""
+    if unknown := given.keys() - known:
+        raise TypeError(
+            f"unexpected keyword argument {min(unknown)!r}; the options for a location are "
+            f"{', '.join(sorted(known))}, as help(gozarr.open) describes them"
+        )
 
 
 def _absolute(location: Location) -> str:
@@ -59,8 +78,7 @@ def _encode(text: str) -> str:
 
 def _plain(options: Mapping[str, Any]) -> dict[str, Any]:
     """Return the options as the operation "locate" takes them."""
-    if unknown := options.keys() - Options.__optional_keys__:
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    check_options(options, Options.__optional_keys__)
     plain = {name: value for name, value in options.items() if value is not None}
     allowed = plain.get("allow", ())
     plain["allow"] = [_encode(_absolute(p)) for p in ([allowed] if isinstance(allowed, str | os.PathLike) else allowed)]

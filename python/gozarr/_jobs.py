@@ -1,16 +1,17 @@
 """Jobs on whole datasets. Each runs the package's own command, and has that command's options as keywords."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, SupportsIndex, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import Any, Literal, SupportsIndex, TypeAlias, Unpack
 
 from numpy.typing import DTypeLike
 
 from . import _command, _sources
 from ._flags import flags
+from ._handle import ReadOptions, WriteOptions, check_options
 from ._node import Node
 from ._progress import Progress
-from ._results import Differences, Plan, Verification
+from ._results import Plan, Verification
 from ._sources import Path, Source, one_or_more
 
 __all__ = ["append", "copy", "diff", "pyramid", "verify"]
@@ -20,7 +21,6 @@ Compressor: TypeAlias = str | Sequence[str | int] | Literal[False]
 Selection: TypeAlias = Any
 Where: TypeAlias = Mapping[str, Any] | str | Iterable[str]
 Names: TypeAlias = str | Iterable[str]
-Headers: TypeAlias = Mapping[str, str] | str | Iterable[str]
 
 
 def copy(
@@ -53,16 +53,8 @@ def copy(
     slurm_detach: bool = False,
     verbose: bool = False,
     message: str | None = None,
-    sync: bool = True,
-    single_writer: bool = False,
-    anonymous: bool = False,
-    forbidden_is_absent: bool = False,
-    requester_pays: bool = False,
-    billing_project: str | None = None,
-    virtual_hosted: bool = False,
-    headers: Headers | None = None,
-    allow: Path | Iterable[Path] | None = None,
     progress: Progress = None,
+    **options: Unpack[WriteOptions],
 ) -> Plan | list[str] | None:
     """Copy, convert and rechunk an array or a hierarchy. What no keyword changes stays as it is.
 
@@ -96,21 +88,16 @@ def copy(
         slurm, slurm_option, slurm_detach: Submit this many parts, with options for sbatch; and do not wait for them.
         verbose: Print a line for each array.
         message: The text that describes the commit, in an Icechunk repository.
-        sync: False does not wait for the disk, so a power cut may lose the write.
-        single_writer: Promise that nothing else writes there, for a service without conditional writes.
-        anonymous: Use a public bucket without looking for credentials.
-        forbidden_is_absent: Take the answer 403 to mean that an object is absent.
-        requester_pays, billing_project: Agree to pay for the requests, and name the Google project that does.
-        virtual_hosted: Address a bucket on a custom S3 endpoint as BUCKET.HOST.
-        headers: Headers for web servers.
-        allow: The paths or URLs to which references may lead.
         progress: By default a bar shows in a terminal or a notebook. True or False decides that. A function
             is called with the work done and the total, whose count begins again with each phase of the job.
+        options: As for `gozarr.open`: sync, single_writer, anonymous, forbidden_is_absent, requester_pays,
+            billing_project, virtual_hosted, headers and allow. They apply to all the job's locations.
 
     Returns:
-        The plan under `dry_run`, the jobs' ids under `slurm_detach`, and otherwise None.
+        Under `dry_run`, a plan with the fields `memory` and `arrays`. Under `slurm_detach`, the jobs' ids.
+        Otherwise None.
     """
-    keywords = _keywords(locals(), "src", "dst")
+    keywords = _keywords(locals(), WriteOptions.__optional_keys__, "src", "dst")
     return _replace("copy", one_or_more(src), dst, keywords)
 
 
@@ -136,16 +123,8 @@ def append(
     dry_run: bool = False,
     discard_unfinished: bool = False,
     message: str | None = None,
-    sync: bool = True,
-    single_writer: bool = False,
-    anonymous: bool = False,
-    forbidden_is_absent: bool = False,
-    requester_pays: bool = False,
-    billing_project: str | None = None,
-    virtual_hosted: bool = False,
-    headers: Headers | None = None,
-    allow: Path | Iterable[Path] | None = None,
     progress: Progress = None,
+    **options: Unpack[WriteOptions],
 ) -> None:
     """Check a dataset, then append it to another along one axis. If it is stopped, the same call finishes it.
 
@@ -164,7 +143,7 @@ def append(
         dry_run: Only check, and raise what the append would.
         discard_unfinished: First undo a stopped append of another source.
     """
-    keywords = _keywords(locals(), "src", "dst")
+    keywords = _keywords(locals(), WriteOptions.__optional_keys__, "src", "dst")
     _run("append", [*one_or_more(src), dst], keywords).text()
     if isinstance(dst, Node):
         dst.reload()
@@ -195,16 +174,8 @@ def pyramid(
     slurm_option: str | Iterable[str] | None = None,
     slurm_detach: bool = False,
     message: str | None = None,
-    sync: bool = True,
-    single_writer: bool = False,
-    anonymous: bool = False,
-    forbidden_is_absent: bool = False,
-    requester_pays: bool = False,
-    billing_project: str | None = None,
-    virtual_hosted: bool = False,
-    headers: Headers | None = None,
-    allow: Path | Iterable[Path] | None = None,
     progress: Progress = None,
+    **options: Unpack[WriteOptions],
 ) -> Plan | list[str] | None:
     """Make an OME-Zarr image with all its levels, from an array, a TIFF, or an OME-Zarr image or plate.
 
@@ -219,7 +190,7 @@ def pyramid(
         method: How a block is reduced; by default the mode for labels and palettes, else the mean.
         ome: The version of OME-Zarr. 0.4 is Zarr v2.
     """
-    keywords = _keywords(locals(), "src", "dst")
+    keywords = _keywords(locals(), WriteOptions.__optional_keys__, "src", "dst")
     return _replace("pyramid", [src], dst, keywords)
 
 
@@ -228,14 +199,8 @@ def verify(
     *,
     strict: bool = False,
     stored_only: bool = False,
-    anonymous: bool = False,
-    forbidden_is_absent: bool = False,
-    requester_pays: bool = False,
-    billing_project: str | None = None,
-    virtual_hosted: bool = False,
-    headers: Headers | None = None,
-    allow: Path | Iterable[Path] | None = None,
     progress: Progress = None,
+    **options: Unpack[ReadOptions],
 ) -> Verification:
     """Decode every value of an array or a hierarchy. Damage raises nothing: it makes the result false.
 
@@ -248,8 +213,11 @@ def verify(
     Args:
         strict: Fail on absent and stray objects and on inconsistencies too.
         stored_only: For a vast, sparse array: make no digest, and only count absent objects.
+
+    Returns:
+        A report with the fields `ok`, `digest`, `counts`, `arrays` and `findings`.
     """
-    keywords = _keywords(locals(), "location")
+    keywords = _keywords(locals(), ReadOptions.__optional_keys__, "location")
     outcome = _run("verify", [location], keywords | {"json": True})
     try:
         # A report is whole only if all was read. The command's failure then just repeats it.
@@ -264,30 +232,28 @@ def diff(
     *,
     atol: float | None = None,
     rtol: float | None = None,
-    anonymous: bool = False,
-    forbidden_is_absent: bool = False,
-    requester_pays: bool = False,
-    billing_project: str | None = None,
-    virtual_hosted: bool = False,
-    headers: Headers | None = None,
-    allow: Path | Iterable[Path] | None = None,
     progress: Progress = None,
-) -> Differences:
-    """Return the differences in structure, attributes, values and side files. Layouts and codecs are not compared.
+    **options: Unpack[ReadOptions],
+) -> list[str]:
+    """Return a line for each difference in structure, attributes, values or side files, but not in layout or codecs.
 
-        assert gozarr.diff("packed.zarr", "weather.zarr", atol=0.005).equal
+        assert gozarr.diff("packed.zarr", "weather.zarr", atol=0.005) == []
 
     `gozarr diff --help` has the details. The other keywords are those of `copy`.
 
     Args:
         atol, rtol: Compare decoded values, which may differ by `atol + rtol * abs(b)`, and not stored bits.
     """
-    keywords = _keywords(locals(), "a", "b")
-    return Differences(_run("diff", [a, b], keywords).text(check=False).split("\n")[:-1])
+    keywords = _keywords(locals(), ReadOptions.__optional_keys__, "a", "b")
+    return _run("diff", [a, b], keywords).text(check=False).split("\n")[:-1]
 
 
-def _keywords(arguments: Mapping[str, Any], *positional: str) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if name not in positional}
+def _keywords(arguments: Mapping[str, Any], known_options: Set[str], *positional: str) -> dict[str, Any]:
+    """Return a job's keywords and options as one mapping, given all its arguments."""
+    keywords = {name: value for name, value in arguments.items() if name not in positional}
+    options: dict[str, Any] = keywords.pop("options")
+    check_options(options, known_options)
+    return keywords | dict.fromkeys(sorted(known_options)) | options
 
 
 def _run(name: str, sources: list[Source], keywords: dict[str, Any]) -> _command.Outcome:

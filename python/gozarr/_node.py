@@ -25,7 +25,10 @@ def to_json(value: object) -> str:
 
 
 class Attributes(MutableMapping[str, Any]):
-    """The attributes of a node. A change is stored at once, and keeps the keys that other writers have set."""
+    """The attributes of a node. A change is stored at once, and keeps the keys that other writers have set.
+
+    Keys come in sorted order, at every depth, and are stored so.
+    """
 
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
@@ -117,11 +120,6 @@ class Node:
         return "/" + self.path
 
     @property
-    def basename(self) -> str:
-        """The last element of the path."""
-        return self.path.rpartition("/")[2]
-
-    @property
     def read_only(self) -> bool:
         """Whether the node was opened with mode "r"."""
         return not self._handle.site.writable
@@ -137,14 +135,9 @@ class Node:
         return Attributes(self._handle)
 
     @property
-    def documents(self) -> dict[str, Any]:
-        """The stored metadata, by the name of each document, such as "zarr.json"."""
-        return dict(self._handle.call("documents"))
-
-    @property
     def metadata(self) -> Metadata:
         """The fields of "zarr.json", ".zarray" or ".zgroup", with the attributes. Changing it stores nothing."""
-        documents = self.documents
+        documents = self._handle.call("documents")
         fields: Any = documents.get("zarr.json") or documents.get(".zarray") or documents.get(".zgroup") or {}
         metadata = Metadata(fields, attributes=self.attrs.asdict())
         if "shape" in fields:
@@ -168,11 +161,6 @@ class Node:
             "Zarr format": self.zarr_format,
             "Read-only": self.read_only,
         }
-
-    def update_attributes(self, new_attributes: Mapping[str, Any]) -> Self:
-        """Set several attributes, and keep the others."""
-        self.attrs.update(new_attributes)
-        return self
 
     def reload(self) -> None:
         """Read the metadata again, to show what others have changed, and drop the cached chunks."""

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-__all__ = ["ArrayDigest", "ArrayPlan", "Differences", "Finding", "Plan", "Verification"]
-
 
 @dataclass(frozen=True)
 class ArrayPlan:
@@ -84,17 +82,3 @@ class Verification:
         arrays = tuple(ArrayDigest(**fields) for fields in report["arrays"])
         findings = tuple(Finding(**fields) for fields in report["findings"])
         return cls(report["ok"], report["digest"], report["counts"], arrays, findings)
-
-
-class Differences(tuple[str, ...]):
-    """A line for each difference that `diff` has found. Like any tuple it is false if empty, so if there is none."""
-
-    __slots__ = ()
-
-    @property
-    def equal(self) -> bool:
-        """Whether there is no difference."""
-        return len(self) == 0
-
-    def __str__(self) -> str:
-        return "\n".join(self) or "No differences."

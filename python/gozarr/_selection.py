@@ -85,14 +85,6 @@ def _is_outer(items: list[Any], rank: int) -> bool:
     return places[-1] - places[0] == len(places) - 1
 
 
-def basic(key: Any, shape: Shape) -> Region:
-    """Return what ints and slices pick."""
-    items = _items(key)
-    if any(isinstance(item, np.ndarray) for item in items):
-        raise IndexError("a basic selection has only integers and slices")
-    return _outer(items, shape)
-
-
 def orthogonal(key: Any, shape: Shape) -> Region:
     """Return what `array.oindex[key]` picks: the outer product of each axis's index."""
     items = _items(key)

@@ -20,7 +20,8 @@ class BackendEntrypoint(xr.backends.BackendEntrypoint):
     Zarr reads as with the engine "zarr", and NetCDF and HDF5 as with "netcdf4". Axes without names get
     "phony_dim_0" and so on. An array on its own becomes a dataset of one variable, named "data" if it has no name.
     Images of different sizes in one TIFF get axes of their own, such as "y_512".
-    What a file has and the dataset lacks is told in a warning.
+    What a file has and the dataset lacks is told in a warning. The `encoding` of a variable of Zarr v2 lacks its
+    codecs, so that `to_zarr` can write v3.
 
     Besides xarray's decoding keywords and the options of `gozarr.open`, it takes:
         group: The path of a group below the location.

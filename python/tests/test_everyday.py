@@ -24,7 +24,7 @@ def test_codecs_of_v2_make_a_like_array():
     theirs = zarr.create_array("a.zarr", shape=3, dtype="i2", zarr_format=2, compressors={"id": "zlib", "level": 2})
     ours = gozarr.open("a.zarr")
     assert (ours.filters, ours.serializer, ours.compressors) == ((), None, (theirs.compressors[0].get_config(),))
-    like = gozarr.create_group("g.zarr", zarr_format=2).ones_like(name="like", data=ours)
+    like = gozarr.create("b.zarr", data=np.ones(3, "i2"), zarr_format=2, compressors=ours.compressors)
     assert (like.compressors, like[:].tolist()) == (ours.compressors, [1, 1, 1])
 
 
@@ -44,14 +44,9 @@ def test_automatic_shards(shape, chunks, shards):
     assert (stored.chunks, stored.shards) == (chunks, shards)
 
 
-def test_groups():
+def test_tree():
     group = gozarr.create_group("g.zarr")
-    group.zeros(name="a/zeros", shape=2)
-    group.ones(name="a/ones", shape=2, dtype="u1")
-    group.full(name="full", shape=1, fill_value=7)
-    group.zeros_like(name="like", data=np.ones(2, "i2"))
-    assert [group.get_array(name)[0] for name in ("a/zeros", "a/ones", "full", "like")] == [0, 1, 7, 0]
-    assert group.get_group("a").tree() == "/a\n  ones (2,) uint8\n  zeros (2,) float64"
+    group.create_array("a/zeros", shape=2, dtype="f8")
+    group["a/ones"] = np.ones(2, "u1")
+    assert group["a"].tree() == "/a\n  ones (2,) uint8\n  zeros (2,) float64"
     assert "ones" not in group.tree(level=1)
-    with pytest.raises(ValueError, match="is a group"):
-        group.get_array("a")

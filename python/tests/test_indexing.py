@@ -117,7 +117,7 @@ def test_vindex_and_blocks_are_zarr_pythons(values, rng):
     ours.blocks[1, 1] = values[4:, 6:] = -1
     ours.vindex[values == 3] = values[values == 3] = -2
     assert_array_equal(theirs[...], values)
-    assert (ours.nchunks, ours.cdata_shape) == (theirs.nchunks, theirs.cdata_shape)
+    assert ours.nchunks == theirs.nchunks
     assert ours.write_chunk_sizes == theirs.write_chunk_sizes
 
 

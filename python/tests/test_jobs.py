@@ -10,6 +10,7 @@ import pickle
 import re
 import subprocess
 import threading
+import typing
 import warnings
 from pathlib import Path
 
@@ -53,11 +54,14 @@ def test_the_keywords_are_the_commands_flags(name):
     is_switch = {flag.replace("-", "_"): switch for flag, switch in is_switch.items() if flag not in ("help", "json")}
     is_switch["headers"] = is_switch.pop("header")  # as gozarr.open spells it
     job = getattr(gozarr, name)
-    keywords = set(inspect.signature(job).parameters) - {"src", "dst", "location", "a", "b", "progress"}
+    parameters = inspect.signature(job).parameters
+    options = typing.get_args(parameters["options"].annotation)[0].__optional_keys__
+    keywords = options | set(parameters) - {"src", "dst", "location", "a", "b", "progress", "options"}
     assert {"no_sync" if keyword == "sync" else keyword for keyword in keywords} == set(is_switch)
     for keyword in keywords:
         assert keyword == "sync" or (keyword in _flags._SWITCHES) == is_switch[keyword]
-        assert re.search(rf"^ +(\w+, )*{keyword}(, \w+)*:", job.__doc__ + gozarr.copy.__doc__, re.MULTILINE)
+        described = gozarr.open.__doc__ if keyword in options else job.__doc__ + gozarr.copy.__doc__
+        assert re.search(rf"^ +(\w+, )*{keyword}(, \w+)*:", described, re.MULTILINE)
 
 
 def test_every_kind_of_failure_has_an_exception_that_pickles():
@@ -116,6 +120,8 @@ def test_a_selection_is_numpys(key):
     "keywords, error",
     [
         ({"chunk": (2, 2)}, TypeError),
+        ({"cache": 1}, TypeError),
+        ({"headers": "Token: a"}, TypeError),
         ({"chunks": (2.5, 2)}, TypeError),
         ({"chunks": (0, 2)}, ValueError),
         ({"chunks": {"x=1,y": 2}}, ValueError),
@@ -156,7 +162,7 @@ def test_failures_are_the_usual_exceptions():
 def test_text_stays_text(monkeypatch):
     for name in "--overwrite", "-", "a b,c=d\n.zarr", b"\xff.zarr":
         gozarr.copy("a.zarr", name)
-        assert gozarr.diff(name, "a.zarr").equal
+        assert gozarr.diff(name, "a.zarr") == []
     monkeypatch.setenv("GOZARR_SOURCE", "a.zarr")
     with pytest.raises(ValueError, match="env"):
         gozarr.verify("env://GOZARR_SOURCE")
@@ -222,11 +228,11 @@ def test_verify_is_true_only_of_sound_data():
 
 def test_diff_lists_the_differences():
     gozarr.copy("a.zarr", "b.zarr", chunks=(3, 3))
-    assert gozarr.diff("a.zarr", "b.zarr") == ()
+    assert gozarr.diff("a.zarr", "b.zarr") == []
     zarr.open_array("b.zarr")[1, 2] += 1
     found = gozarr.diff("a.zarr", "b.zarr", atol=0)
-    assert not found.equal and len(found) == 1 and "1 value differs" in found[0]
-    assert gozarr.diff("a.zarr", "b.zarr", atol=1).equal
+    assert len(found) == 1 and "1 value differs" in found[0]
+    assert gozarr.diff("a.zarr", "b.zarr", atol=1) == []
 
 
 def test_progress(capsys):
@@ -262,7 +268,7 @@ def guarded():
 
 
 def test_headers_reach_the_server_and_no_message(guarded):
-    assert gozarr.diff(guarded, "a.zarr", headers={"X-Token": "sesame-1234"}).equal
+    assert gozarr.diff(guarded, "a.zarr", headers={"X-Token": "sesame-1234"}) == []
     with pytest.raises(PermissionError) as caught:
         gozarr.verify(guarded + "?signature=abcdefgh", headers={"X-Token": "wrong-1234"})
     assert "abcdefgh" not in str(caught.value) and "wrong-1234" not in str(caught.value)
@@ -271,7 +277,7 @@ def test_headers_reach_the_server_and_no_message(guarded):
 def test_an_open_node_brings_its_options_to_its_own_server_only(guarded):
     source = gozarr.open(guarded, headers={"X-Token": "sesame-1234"})
     gozarr.copy(source, "b.zarr")
-    assert gozarr.diff(source, guarded).equal
+    assert gozarr.diff(source, guarded) == []
     with pytest.raises(ValueError, match="`headers`"):
         gozarr.diff(source, guarded.replace("127.0.0.1", "localhost"))
 

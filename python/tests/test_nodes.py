@@ -62,7 +62,7 @@ def test_groups(zarr_format):
     assert [path for path, _ in group.members(1)] == ["b", "sub", "sub/deep"]
     assert ("sub/deep" in group, "c" in group, group.get("c"), len(group)) == (True, False, None, 2)
     array = group.require_group("sub")["deep"].require_array("a", shape=2, dtype="i4")
-    assert (array.name, array.basename, array.location) == ("/sub/deep/a", "a", os.path.abspath("g.zarr/sub/deep/a"))
+    assert (array.name, array.location) == ("/sub/deep/a", os.path.abspath("g.zarr/sub/deep/a"))
     with pytest.raises(TypeError):
         group.require_array("b", shape=4, dtype="i8")
     with pytest.raises(ValueError, match=r"\.\."):

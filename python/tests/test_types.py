@@ -132,7 +132,7 @@ def test_the_types_of_ml_dtypes(name):
     data = np.array([-2, 0, 1, 3]).astype(getattr(pytest.importorskip("ml_dtypes"), name))
     gozarr.create("a.zarr", shape=4, dtype=name)[:] = data
     found = gozarr.open("a.zarr")
-    assert found.documents["zarr.json"]["data_type"] == name
+    assert found.metadata["data_type"] == name
     assert (found.dtype, found[:].tolist()) == (data.dtype, data.tolist())
 
 
