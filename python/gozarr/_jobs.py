@@ -83,7 +83,7 @@ def copy(
         max_memory: The most memory for values and codecs, in bytes or as "256MiB".
         temp: Where values wait between very different layouts; by default inside the target.
         overwrite, resume: Replace the target, or take up a copy that was stopped.
-        dry_run: Check everything, and change nothing.
+        dry_run: Check all but the values, and change nothing.
         part, stage: Do only share `(k, n)`, counted from 0, or only one stage.
         slurm, slurm_option, slurm_detach: Submit this many parts, with options for sbatch; and do not wait for them.
         verbose: Print a line for each array.
