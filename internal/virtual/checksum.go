@@ -36,9 +36,10 @@ func (f *File) reference(ctx context.Context) (objects.Reference, error) {
 	case stamp.Modified.IsZero():
 		return r, f.unreferable("its store gives neither an ETag nor a time, so a change to it would go unnoticed")
 	default:
-		// Icechunk takes the time 0 for none.
-		r.Modified = time.Unix(max(stamp.Modified.Add(time.Second-1).Unix(), 1), 0)
-		if err := f.outlast(ctx, r.Modified); err != nil {
+		// Icechunk records a whole second, and takes 0 for none.
+		limit := time.Unix(max(stamp.Modified.Add(time.Second-1).Unix(), 1), 0)
+		r.Modified = stamp.Modified
+		if err := f.outlast(ctx, limit); err != nil {
 			return r, err
 		}
 	}

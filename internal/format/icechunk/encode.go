@@ -26,22 +26,14 @@ func EncodeManifest(id ID, node NodeID, chunks []Chunk) ([]byte, error) {
 	b.setID(0, id[:])
 	b.set(1, arrays)
 	b.PrependUint8Slot(3, uncompressed, zstdDictionary)
-	file, err := b.pack(ManifestFile)
-	if err == nil && hasOnlyOwnTimes(chunks) {
-		copy(file[len(magic):], ownTimesWriter)
+	if !hasOnlyOwnTimes(chunks) {
+		return b.pack(ManifestFile)
 	}
-	return file, err
-}
-
-// hasOnlyOwnTimes reports whether some chunks have a time, and each that has one has its file's own.
-func hasOnlyOwnTimes(chunks []Chunk) (some bool) {
-	for _, c := range chunks {
-		if c.Ref.NotAfter != 0 && !c.Ref.OwnTime {
-			return false
-		}
-		some = some || c.Ref.OwnTime
+	body, err := b.finish()
+	if err != nil {
+		return nil, err
 	}
-	return some
+	return packBody(appendExactTimes(body, chunks), ManifestFile, ownTimesWriter), nil
 }
 
 func (b *encoder) chunk(c Chunk) offset {

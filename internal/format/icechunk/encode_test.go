@@ -93,3 +93,17 @@ func TestTheFrozenManifestHasItsFilesOwnTimes(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestTheFrozenManifestHasItsFilesExactTimes(t *testing.T) {
+	want := []ChunkRef{
+		{Kind: Inline, Data: []byte("x"), Length: 1},
+		{Kind: Virtual, Location: "file:///data/a.nc", Offset: 8, Length: 16, NotAfter: 1700000000, OwnTime: true, Modified: 1699999999_123456789},
+	}
+	encoded := must(EncodeManifest(ID{1}, NodeID{2}, []Chunk{{[]uint32{0}, &want[0]}, {[]uint32{1}, &want[1]}}))
+	for _, data := range [][]byte{must(os.ReadFile("testdata/exact-times-v1.manifest")), encoded} {
+		refs := must(ParseManifest(must(Unpack(data, ManifestFile, testLimit)))).Refs(NodeID{2})
+		if diff := cmp.Diff(want, []ChunkRef{must(refs.At(0)), must(refs.At(1))}); diff != "" {
+			t.Error(diff)
+		}
+	}
+}

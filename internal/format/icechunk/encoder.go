@@ -115,13 +115,26 @@ func (b *encoder) items(items []Item) offset {
 
 // pack ends the root table, and returns the whole file in the latest version.
 func (b *encoder) pack(fileType FileType) ([]byte, error) {
+	body, err := b.finish()
+	if err != nil {
+		return nil, err
+	}
+	return packBody(body, fileType, writerName), nil
+}
+
+// finish ends the root table, and returns the FlatBuffer.
+func (b *encoder) finish() ([]byte, error) {
 	b.FinishWithFileIdentifier(b.EndObject(), []byte(fileIdentifier))
 	if b.full {
 		return nil, fmt.Errorf("its contents are %w of %d bytes", errs.ErrLimit, maxBuiltBytes)
 	}
-	body := b.FinishedBytes()
+	return b.FinishedBytes(), nil
+}
+
+// packBody compresses the body of a file, and puts the header before it.
+func packBody(body []byte, fileType FileType, writer string) []byte {
 	file := make([]byte, 0, headerBytes+zstd.Bound(len(body)))
-	file = fmt.Appendf(file, "%s%-*s", magic, writerBytes, writerName)
+	file = fmt.Appendf(file, "%s%-*s", magic, writerBytes, writer)
 	file = append(file, LatestVersion, byte(fileType), zstdCompressed)
-	return append(file, zstd.Encode(file[headerBytes:], body, zstd.Options{Checksum: true})...), nil
+	return append(file, zstd.Encode(file[headerBytes:], body, zstd.Options{Checksum: true})...)
 }

@@ -29,10 +29,6 @@ const (
 	zstdCompressed = 1
 )
 
-// ownTimesWriter is the writer's name in a manifest whose every NotAfter is an OwnTime. The schemas have no field
-// for that. Icechunk puts its own name on any manifest that it writes, so the claim never outlasts its truth.
-const ownTimesWriter = "gozarr own-times-1"
-
 // MaxFileBytes is the most that FlatBuffers can address.
 const MaxFileBytes = 1<<31 - 1
 

@@ -27,6 +27,8 @@ type Manifest struct {
 	data     []byte
 	size     int
 	ownTimes bool
+	// exactTimes is nil unless the body ends in them.
+	exactTimes []byte
 	// locations gives the decoder of compressed locations.
 	locations func() (*zstd.Decoder, error)
 }
@@ -65,13 +67,16 @@ type ChunkRef struct {
 	NotAfter       uint32
 	// OwnTime says that NotAfter is the file's own time, rounded up, so that an older file is another one.
 	OwnTime bool
-	Extra   []byte
+	// Modified, unless 0, is that time before it was rounded, in nanoseconds since 1970.
+	Modified int64
+	Extra    []byte
 }
 
 // SameBytes reports whether two references of one repository are sure to give the same bytes.
 func (c ChunkRef) SameBytes(other ChunkRef) bool {
 	return c.Kind == other.Kind && c.File == other.File && c.Offset == other.Offset && c.Length == other.Length &&
-		bytes.Equal(c.Data, other.Data) && c.Location == other.Location && c.ETag == other.ETag && c.NotAfter == other.NotAfter
+		bytes.Equal(c.Data, other.Data) && c.Location == other.Location && c.ETag == other.ETag && c.NotAfter == other.NotAfter &&
+		(c.Modified == other.Modified || c.Modified == 0 || other.Modified == 0)
 }
 
 var (
@@ -130,6 +135,9 @@ func ParseManifest(file File) (*Manifest, error) {
 	m.Unknown = t.unknown
 	if t.err != nil {
 		return nil, t.err
+	}
+	if err := m.findExactTimes(); err != nil {
+		return nil, err
 	}
 	return m, nil
 }
@@ -270,6 +278,7 @@ func (r Refs) At(i int) (ChunkRef, error) {
 	}
 	ref.Location, ref.ETag, ref.NotAfter = t.string(refLocation), t.string(refETag), t.uint32(refNotAfter)
 	ref.OwnTime = r.manifest.ownTimes && ref.NotAfter != 0
+	ref.Modified = r.manifest.exactTime(i)
 	var err error
 	if compressed := t.bytes(refCompressedLocation); compressed != nil {
 		ref.Location, err = r.manifest.decompressLocation(compressed)

@@ -111,13 +111,19 @@ func copyOf[T any](value *T) *T {
 }
 
 func (c *coder) ref(ref *icechunk.ChunkRef) {
-	// This kind is icechunk.Virtual with OwnTime.
-	const withOwnTime icechunk.ChunkKind = 4
-	if ref.OwnTime {
+	// These kinds are icechunk.Virtual with OwnTime. Modified follows the second.
+	const withOwnTime, withExactTime icechunk.ChunkKind = 4, 5
+	switch {
+	case ref.Modified != 0:
+		ref.Kind = withExactTime
+	case ref.OwnTime:
 		ref.Kind = withOwnTime
 	}
 	number(c, &ref.Kind)
-	if ref.Kind == withOwnTime {
+	if ref.Kind == withExactTime {
+		number(c, &ref.Modified)
+	}
+	if ref.Kind == withOwnTime || ref.Kind == withExactTime {
 		ref.Kind, ref.OwnTime = icechunk.Virtual, true
 	}
 	switch ref.Kind {

@@ -20,10 +20,10 @@ type VirtualChunk struct {
 	// URL is absolute and has the escapes of a URL, such as file:///data/a%20b.nc or s3://bucket/a.nc.
 	URL            string
 	Offset, Length int64
-	// ETag, or else Modified, lets readers refuse a file that has changed. Modified is rounded up to a second.
+	// ETag, or else Modified, lets readers refuse a file that has changed. For Icechunk, Modified is rounded up to a second.
 	ETag     string
 	Modified time.Time
-	// OwnTime says that Modified is the file's own time, so that readers can also refuse an older file.
+	// OwnTime says that Modified is the file's own time, so that gozarr can refuse a file with any other.
 	OwnTime bool
 }
 
@@ -44,6 +44,9 @@ func (t *Transaction) PutVirtual(ctx context.Context, key string, c VirtualChunk
 			return cannotHold(key, "its file's time is after the year 2106")
 		}
 		ref.NotAfter, ref.OwnTime = uint32(max(seconds, 1)), c.OwnTime && seconds > 1
+		if ref.OwnTime {
+			ref.Modified = c.Modified.UnixNano()
+		}
 	}
 	if err := checkRef(key, ref); err != nil {
 		return err

@@ -137,12 +137,26 @@ func checkStamp(ref icechunk.ChunkRef, file store.Object) error {
 	case stamp.Modified.After(notAfter):
 		return changedError(fmt.Sprintf("it was modified at %s, which is after %s",
 			stamp.Modified.UTC().Format(time.RFC3339Nano), notAfter.UTC().Format(time.RFC3339)))
+	case ref.Modified != 0 && !isKeptTime(stamp.Modified, time.Unix(0, ref.Modified)):
+		return changedError(fmt.Sprintf("its time is %s, and was %s",
+			stamp.Modified.UTC().Format(time.RFC3339Nano), time.Unix(0, ref.Modified).UTC().Format(time.RFC3339Nano)))
 	// An archiver may drop the fraction of a second.
 	case ref.OwnTime && stamp.Modified.Before(notAfter.Add(-time.Second)):
 		return changedError(fmt.Sprintf("its time is %s, and was about %s",
 			stamp.Modified.UTC().Format(time.RFC3339Nano), notAfter.UTC().Format(time.RFC3339)))
 	}
 	return nil
+}
+
+// isKeptTime reports whether found is the recorded time, as an archiver or another file system may have kept it:
+// through a float64, or with fewer decimal places.
+func isKeptTime(found, recorded time.Time) bool {
+	for unit := time.Microsecond; unit <= time.Second; unit *= 10 {
+		if found.Equal(recorded.Truncate(unit)) || found.Equal(recorded.Add(unit-1).Truncate(unit)) {
+			return true
+		}
+	}
+	return found.Sub(recorded).Abs() < time.Microsecond
 }
 
 // withAdvice adds to the error of a virtual chunk what its container says about reaching it. None of that is acted on.

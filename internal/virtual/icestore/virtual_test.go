@@ -112,3 +112,14 @@ func TestLocations(t *testing.T) {
 		t.Errorf("an unknown container gives %s", got)
 	}
 }
+
+func TestATimeMayLoseItsDecimalPlaces(t *testing.T) {
+	for nanoseconds, want := range map[int64]bool{
+		123456789: true, 123456700: true, 123456955: true, 123456000: true, 123000000: true, 0: true, 1e9: true,
+		123458789: false, 119456789: false, 125000000: false, -1e9: false,
+	} {
+		if got := isKeptTime(time.Unix(1e9, nanoseconds), time.Unix(1e9, 123456789)); got != want {
+			t.Errorf("%d nanoseconds: %v", nanoseconds, got)
+		}
+	}
+}
