@@ -32,7 +32,7 @@ func TestAllow(t *testing.T) {
 	if err := archive.Put(t.Context(), "day 4.bin", []byte("0123456789"), store.Condition{}); err != nil {
 		t.Fatal(err)
 	}
-	allowed := mainOf(t, icechunk.Allow("s3://", store.Memory()), icechunk.Allow("s3://archive", archive), icechunk.ManifestBytes(1))
+	allowed := mainOf(t, icechunk.Allow("s3://", store.Memory()), icechunk.Allow("s3://archive", archive))
 	if got, err := objects.Read(t.Context(), allowed, "virtual/c/47", 1); string(got) != "7" || err != nil {
 		t.Errorf("read %q, %v", got, err)
 	}

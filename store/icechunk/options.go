@@ -17,8 +17,7 @@ type Option func(*settings)
 
 type settings struct {
 	// places are the stores of virtual chunks, by prefixes that end in a slash.
-	places        map[string]store.Store
-	manifestBytes int
+	places map[string]store.Store
 }
 
 func optionsOf(opts []Option) icestore.Options {
@@ -26,7 +25,7 @@ func optionsOf(opts []Option) icestore.Options {
 	for _, opt := range opts {
 		opt(&s)
 	}
-	return icestore.Options{Targets: s.targets(), ManifestBytes: s.manifestBytes}
+	return icestore.Options{Targets: s.targets()}
 }
 
 // Allow lets virtual chunks be read from st, which holds what lies below a URL such as "s3://bucket/folder"
@@ -41,12 +40,6 @@ func Allow(prefix string, st store.Store) Option {
 		}
 		s.places[strings.TrimSuffix(prefix, "/")+"/"] = st
 	}
-}
-
-// ManifestBytes sets the memory in which a repository keeps manifests, which say where chunks are.
-// One that is larger is kept alone. The default is a quarter of a job's default memory budget.
-func ManifestBytes(n int) Option {
-	return func(s *settings) { s.manifestBytes = n }
 }
 
 func (s *settings) targets() external.Targets {
