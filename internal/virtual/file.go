@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"sync/atomic"
 
 	"github.com/gozarr/zarr/internal/engine/objects"
@@ -23,6 +24,8 @@ type File struct {
 	cache  *cache
 	// reopen is nil unless the file has a store.
 	reopen func(ctx context.Context) (store.Object, error)
+	// path is empty unless the file is local.
+	path string
 	// url is empty unless the file can be referenced, and referenced is nil until it is.
 	url        string
 	referenced atomic.Pointer[objects.Reference]
@@ -39,6 +42,9 @@ func OpenFile(ctx context.Context, st store.Store, key, name string) (*File, err
 	}
 	f := NewFile(object, store.TraitsOf(st), name)
 	f.reopen = open
+	if f.traits.Folder != "" {
+		f.path = filepath.Join(f.traits.Folder, filepath.FromSlash(key))
+	}
 	if !f.traits.Remote {
 		return f, nil
 	}
@@ -76,6 +82,9 @@ func (f *File) Traits() store.Traits {
 	}
 	return f.traits
 }
+
+// IsLocked reports whether a program holds an exclusive lock on a local file, as HDF5 does while it writes.
+func (f *File) IsLocked() bool { return f.path != "" && isLocked(f.path) }
 
 // Close frees what the file holds.
 func (f *File) Close() error { return f.object.Close() }

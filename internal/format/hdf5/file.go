@@ -52,6 +52,11 @@ type Reader interface {
 type File struct {
 	// Root is the address of the root group.
 	Root int64
+	// Version is that of the superblock.
+	Version int
+	// Unclosed is true if a writer has marked the file as open, and does not keep it readable meanwhile (SWMR).
+	// Before Version 3, some libraries left that mark on files that they had closed.
+	Unclosed bool
 
 	r                      Reader
 	base, extension        int64
@@ -107,15 +112,23 @@ func (f *File) readSuperblock(ctx context.Context) error {
 		}
 	}
 
+	const openForWriting, keptReadable = 1, 4
 	var c *cursor
+	var flags int
 	if version < 2 {
+		const flagsAt = 20
 		fixed := 24 + 4*version
 		c = f.read(ctx, "superblock", f.base, int64(fixed+5*f.offsetSize+f.lengthSize))
-		c.skip(fixed)
+		c.skip(flagsAt)
+		flags = c.int(1)
+		c.skip(fixed - flagsAt - 1)
 	} else {
 		c = f.readChecked(ctx, "superblock", signature, f.base, int64(12+4*f.offsetSize))
-		c.skip(4)
+		c.skip(3)
+		flags = c.int(1)
 	}
+	f.Version = version
+	f.Unclosed = flags&(openForWriting|keptReadable) == openForWriting
 	statedBase := c.count(f.offsetSize)
 	extension := c.address()
 	end := c.count(f.offsetSize)

@@ -25,13 +25,29 @@ const maxSoftLinks = 16
 // Recognize reports whether the first bytes of a file are those of HDF5.
 func Recognize(head []byte) bool { return hdf5.HasSignature(head) }
 
-// Open returns the hierarchy in a file. It refuses one that is cut short.
+// Open returns the hierarchy in a file. It refuses one that is cut short, or is being written.
 func Open(ctx context.Context, file *virtual.File) (virtual.Source, error) {
 	parsed, err := hdf5.Open(ctx, file)
 	if err != nil {
 		return nil, err
 	}
+	if err := checkClosed(file, parsed); err != nil {
+		return nil, err
+	}
 	return &source{file: file, h5: parsed, scales: scales{heap: parsed.GlobalHeap()}}, nil
+}
+
+// checkClosed refuses the files that HDF5 does. What their writer has yet to flush would read as the fill value.
+func checkClosed(file *virtual.File, parsed *hdf5.File) error {
+	switch {
+	case !parsed.Unclosed:
+		return nil
+	case file.IsLocked():
+		return errors.New("a program has it open for writing, so values may be missing; close it there first")
+	case parsed.Version >= 3:
+		return errors.New("its writer has not closed it, so values may be missing; if that program has ended, 'h5clear -s' removes the mark")
+	}
+	return nil
 }
 
 type source struct {
