@@ -1,10 +1,3 @@
-// Package virtual shows a file of another format as a read-only Zarr hierarchy.
-//
-// The reader of a format parses only metadata. As a [Source], it describes each
-// node and says where each chunk lies. [Store] makes documents and objects of
-// that, so values take the one read path: in parallel, and by ranges.
-//
-// It imports the metadata model and the stores' interfaces.
 package virtual
 
 import (

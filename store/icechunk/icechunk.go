@@ -1,8 +1,3 @@
-// Package icechunk opens the versions of an Icechunk repository as stores. It reads versions 1
-// and 2 of the specification, from any store: a folder, a web server or a bucket.
-// A [Transaction] changes a repository of version 2, in one step.
-//
-// Package store/location opens the same from a path or a URL such as "repo@v1", but links every cloud's SDK.
 package icechunk
 
 import (

@@ -23,7 +23,7 @@ const virtualHelp = `
 --virtual records in an Icechunk repository where the chunks of NetCDF, HDF5, TIFF and
 .npy files lie, and does not read them. The files must stay where and as they are:
 readers refuse one in a bucket whose ETag has changed, and any other whose time is later.
-gozarr also refuses one whose time is earlier, unless Icechunk has since written there.
+gozarr refuses any change of that time, unless Icechunk has since written to the array.
 Scalars and small coordinates are stored. So is what no one range of a file holds, or
 zarr-python could not decode, or a selection cuts through, and that is named.
 A plain copy from the repository, with --allow, needs the files no more.`
