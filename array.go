@@ -98,7 +98,8 @@ func (a *Array) Read(ctx context.Context, sel nd.Selection, dst nd.View) error {
 // Write stores src, which is as for [Array.Read] but has just the array's type, in the selected elements.
 // A src of rank 0 is stored in all of them. After an error, each stored object is
 // wholly old or wholly new. It fails with [ErrChanged] if the array has been
-// deleted or replaced, or shrunk so that it lacks a selected element.
+// deleted or replaced, or shrunk so that it lacks a selected element, and with
+// codec.ErrUnsupported if a lossy codec would round the other values of a chunk again.
 func (a *Array) Write(ctx context.Context, sel nd.Selection, src nd.View) error {
 	node, err := a.writable()
 	if err != nil {

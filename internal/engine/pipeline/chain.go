@@ -67,6 +67,7 @@ type chain struct {
 	bound        sizeBound
 	maxBytes     int
 	cannotEncode error
+	lossy        bool // decoded values may change when they are encoded again
 	memory       codecMemory
 }
 
@@ -186,6 +187,7 @@ func (b binder) add(c *chain, spec codec.Spec, in *codec.Input, depth int) error
 	if !metadata.IsEngineCodec(spec.Name) {
 		in.After = spec.Name
 	}
+	c.lossy = c.lossy || metadata.IsLossy(spec)
 	c.memory.add(spec.Name, bound, max(c.serial.bytes, in.Size))
 	if checked, ok := bound.(interface{ CheckEncode() error }); ok && c.cannotEncode == nil {
 		if err := checked.CheckEncode(); err != nil {

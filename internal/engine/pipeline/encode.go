@@ -60,7 +60,10 @@ func (c *chain) write(j *job, w *worker, old source, part grid.Part) ([]byte, er
 		err = fmt.Errorf("%w; the rest of the chunk holds the fill value, which the codecs must be able to store too", err)
 	}
 	if err == nil && j.erasure != nil && j.erasure.trial && j.p.isLossy() {
-		err = c.checkRestStays(j, w, chunk, data, part)
+		err = c.checkRestStays(j, w, chunk, data, part, errRoundsAgain)
+	}
+	if err == nil && j.erasure == nil && j.mayRoundAgain && stored != nil {
+		err = c.checkRestStays(j, w, chunk, data, part, errPartRoundsAgain)
 	}
 	return data, err
 }

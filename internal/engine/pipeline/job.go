@@ -37,6 +37,8 @@ type job struct {
 	toCaller, fromCaller []strided.Span
 	// keepsFields is true in a write whose memory lacks some of the stored fields.
 	keepsFields bool
+	// mayRoundAgain is true in a write to part of a chunk under a lossy codec.
+	mayRoundAgain bool
 	// conversion is nil unless the caller's memory holds another type of number.
 	conversion *conversion
 	// gathering is nil unless the job's points stand for the chunks that several regions need.

@@ -40,6 +40,7 @@ func (p *Pipeline) beginWriting(ctx context.Context, region nd.Region, src nd.Vi
 		return nil, err
 	}
 	c.keepBeyond = keepBeyond
+	c.mayRoundAgain = p.chain.lossy && !p.fillsChunks(c.part)
 	return c, nil
 }
 
