@@ -40,7 +40,7 @@ var (
 )
 
 // ofWholeImage matches the attributes in which a TIFF file describes its pixels and channels by position.
-var ofWholeImage = lazy.Regexp(`^(geotiff_(tiepoints|rpc)|gdal_metadata|ome_xml|channel_(names|colors)|pixel_size)$`)
+var ofWholeImage = lazy.Regexp(`^(geotiff_(tiepoints|rpc)|gdal_metadata|ome_xml)$`)
 
 // Summaries returns, in order, the attributes that sum up the values of a node, and
 // so may be untrue of a part of them. inTime and inSpace say along which axes that part is cut.

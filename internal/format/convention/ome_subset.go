@@ -23,6 +23,10 @@ func (ome) subset(d *Dataset, s *subsetting) error {
 	}
 	for _, at := range s.paths() {
 		switch {
+		case s.Cuts[at] != nil && ngff.IsTIFFSeries(d.attrs(at)):
+			for _, note := range ngff.SubsetSeries(s.editAttrs(d, at), d.Dims(at), d.array(at).Shape, s.Cuts[at]) {
+				d.Notef(at, "%s", note)
+			}
 		case d.array(at) != nil || !changed[at]:
 		case ngff.IsImage(d.attrs(at)):
 			subsetImage(d, s, at)
@@ -61,7 +65,7 @@ func checkLevelsAlike(d *Dataset, s *subsetting) error {
 	}
 	for _, axis := range cutAxes {
 		if slices.Min(lengths[axis]) != slices.Max(lengths[axis]) {
-			return fmt.Errorf("the levels of the OME-Zarr image %q differ in length along %q, so a position means another place in each; keep one level only",
+			return fmt.Errorf("the levels of the OME-Zarr image %q differ in length along %q, so a position means another place in each; keep one level only, such as the variable 0",
 				"/"+axis.Owner, axis.Name)
 		}
 	}

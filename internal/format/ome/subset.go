@@ -54,6 +54,37 @@ func Subset(attrs metadata.Doc, partOf func(path string) (cuts []Cut, isKept boo
 	return notes
 }
 
+// SubsetSeries is [Subset] for the attributes of a TIFF's series, of which some positions on each axis are kept.
+func SubsetSeries(attrs metadata.Doc, dims []string, shape []int, cuts []nd.Axis) (notes []string) {
+	sizes, _ := attrs["pixel_size"].(metadata.Doc)
+	for i, dim := range dims {
+		isChannel := dim == "c" || dim == "s" && !slices.Contains(dims, "c")
+		for _, key := range ChannelAttrs {
+			if list, _ := attrs[key].([]any); isChannel && list != nil && len(list) == shape[i] {
+				attrs[key] = itemsAt(list, cuts[i])
+			}
+		}
+		size, hasSize := numberOf(sizes[dim])
+		resolution, hasResolution := numbersOf(attrs["resolution"], 2)
+		place := slices.Index([]string{"x", "y"}, dim)
+		hasResolution = hasResolution && place >= 0
+		isEven, step := cuts[i].List == nil && cuts[i].Step >= 0, float64(max(cuts[i].Step, 1))
+		if !isEven && (hasSize || hasResolution) {
+			notes = append(notes, fmt.Sprintf("the pixel size along %q is left out, since it is picked by a list or backwards", dim))
+			delete(sizes, dim)
+		} else if hasSize && step > 1 {
+			sizes[dim] = jsondoc.Float(size*step, 64)
+		}
+		if hasResolution && !isEven {
+			delete(attrs, "resolution")
+		} else if hasResolution && step > 1 {
+			resolution[place] /= step
+			attrs["resolution"] = jsonNumbers(resolution)
+		}
+	}
+	return notes
+}
+
 func itemsAt[T any](list []T, kept nd.Axis) []T {
 	items := make([]T, kept.Count)
 	for i := range items {
