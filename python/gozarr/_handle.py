@@ -19,6 +19,9 @@ from ._errors import ConflictError
 
 Location = str | os.PathLike[str]
 
+# That of a pickled site, and so of every pickle that holds one: a node, or a lazy dataset of xarray.
+_PICKLE_VERSION = 1
+
 _URL = re.compile(r"[^/\\]{2,}?://")
 _WEB_URL = re.compile(r"(?i)https?://")
 _ZIP = re.compile(r"(?is).*?\.(zip|ozx)(?=[/\\]|$)")
@@ -137,7 +140,12 @@ class Site:
 
     def __getstate__(self) -> dict[str, Any]:
         self._check_reopens()
-        return self.__dict__ | {"_leases": {}, "_closed": False}
+        return self.__dict__ | {"_leases": {}, "_closed": False, "version": _PICKLE_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if (version := state.pop("version")) != _PICKLE_VERSION:
+            raise ValueError(f"the pickle has version {version}, so a later gozarr made it; upgrade this one")
+        self.__dict__.update(state)
 
     def _check_reopens(self) -> None:
         if self.deferred and self.pinned:

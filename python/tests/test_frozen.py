@@ -1,6 +1,7 @@
 """What an earlier release has pickled still loads. The sample must stay as it is."""
 
 import pickle
+import re
 import sys
 import uuid
 from pathlib import Path
@@ -35,3 +36,8 @@ def test_pickles_of_version_1_load():
     assert loaded["array"].read_only
     shared[...] = np.arange(6).reshape(2, 3)
     assert loaded["shared"].tolist() == [[1, 2], [4, 5]]
+
+
+def test_a_later_version_is_refused():
+    with pytest.raises(ValueError, match="version 2"):
+        pickle.loads(re.sub(rb"(Vversion\np\d+\n)I1\n", rb"\1I2\n", sample()))
