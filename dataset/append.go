@@ -27,7 +27,8 @@ import (
 //   - The other arrays of src equal those of dst, and src has the coordinates of the axes that it uses.
 //     Coordinates beside or above the appended node are compared too, if both sides have them.
 //   - The axis's coordinate keeps its direction without overlap, and no label of text repeats. Time runs
-//     forwards, unless dst already runs backwards. For an axis without a coordinate, see [OverlapRefuse].
+//     forwards, unless dst already runs backwards.
+//     Without a coordinate, steps that equal the last ones of dst are added all the same, with a warning.
 //   - Every value can be stored exactly, and no attribute gives it another meaning.
 //   - dst is not half way through a migration, and no array that grows is a symbolic link into another group.
 //
@@ -133,8 +134,8 @@ func CreateOrAppend(ctx context.Context, dst store.Store, path string, src zarr.
 func appendSettings(jobName string, opts []Option, more ...string) (job.Settings, error) {
 	takes := []string{"OnOverlap", "NoGaps", "Round", "Select", "Where", "Vars", "Drop", "Overwrite", "DryRun", "MaxMemory", "Progress", "Warn", "Virtual", "OnReferences"}
 	s, err := settingsOf(jobName, opts, append(takes, more...)...)
-	if err == nil && !slices.Contains([]Overlap{"", OverlapRefuse, OverlapSkip, OverlapReplace, OverlapRepeat}, Overlap(s.Feed.Overlap)) {
-		err = fmt.Errorf("%w: an overlap can be refused, skipped, replaced or repeated, not %q", fs.ErrInvalid, s.Feed.Overlap)
+	if err == nil && !slices.Contains([]Overlap{"", OverlapRefuse, OverlapSkip, OverlapReplace}, Overlap(s.Feed.Overlap)) {
+		err = fmt.Errorf("%w: an overlap can be refused, skipped or replaced, not %q", fs.ErrInvalid, s.Feed.Overlap)
 	}
 	return s, err
 }
@@ -144,18 +145,13 @@ type Overlap string
 
 // The ways to treat an overlap. Under each, a step that the target lacks must follow its last one.
 const (
-	// OverlapRefuse fails with [ErrMismatch]. It is the default. Without a coordinate, it fails if the target already
-	// ends with the source's values. [Append] only warns if the target holds nothing else. The
-	// repeat cannot be seen if a lossy codec has changed those values, or if other steps have followed them.
+	// OverlapRefuse fails with [ErrMismatch]. It is the default.
 	OverlapRefuse Overlap = job.OverlapRefuse
 	// OverlapSkip leaves the step as it is, without comparing its values.
 	OverlapSkip Overlap = job.OverlapSkip
 	// OverlapReplace rewrites the step where its values differ. Until the append ends, readers may see old
 	// values beside new ones. The old ones are saved in the target, so that discarding a stopped append restores them.
 	OverlapReplace Overlap = job.OverlapReplace
-	// OverlapRepeat adds steps without a coordinate even if the target already ends with
-	// the same values. Along an axis that has a coordinate, it is [OverlapRefuse].
-	OverlapRepeat Overlap = appending.OverlapRepeat
 )
 
 // OnOverlap says what an append does with the steps that its target already has.

@@ -22,11 +22,16 @@ func TestAppendWithoutACoordinateNoticesARepeat(t *testing.T) {
 		return group
 	}
 	dst, src := groupOf([]int32{9}, []int32{9}), groupOf([]int32{0, 0}, []int32{1, 2})
-	succeed(t, dataset.Append(ctx, dst, src, "time"))
-	failWith(t, dataset.Append(ctx, dst, src, "time"), dataset.ErrMismatch)
-	succeed(t, dataset.Append(ctx, dst, src, "time", dataset.OnOverlap(dataset.OverlapRepeat)))
+	var warned []bool
 	// One other value in one array makes the steps new.
-	succeed(t, dataset.Append(ctx, dst, groupOf([]int32{0, 0}, []int32{1, 3}), "time"))
+	for _, next := range []*zarr.Group{src, src, groupOf([]int32{0, 0}, []int32{1, 3})} {
+		warnings := 0
+		succeed(t, dataset.Append(ctx, dst, next, "time", dataset.Warn(func(string) { warnings++ })))
+		warned = append(warned, warnings > 0)
+	}
+	if diff := cmp.Diff([]bool{false, true, false}, warned); diff != "" {
+		t.Error(diff)
+	}
 
 	v, err := zarr.Open(ctx, dst.Store(), "v")
 	succeed(t, err)
@@ -34,12 +39,5 @@ func TestAppendWithoutACoordinateNoticesARepeat(t *testing.T) {
 	succeed(t, err)
 	if diff := cmp.Diff([]int32{9, 1, 2, 1, 2, 1, 3}, got.Data); diff != "" {
 		t.Error(diff)
-	}
-
-	var warnings []string
-	twin := groupOf([]int32{0, 0}, []int32{1, 2})
-	succeed(t, dataset.Append(ctx, twin, src, "time", dataset.Warn(func(message string) { warnings = append(warnings, message) })))
-	if len(warnings) != 1 {
-		t.Errorf("doubling a dataset gave the warnings %q", warnings)
 	}
 }

@@ -29,11 +29,7 @@ import (
 
 // Run appends the node at srcPath in src to the node at path in dst, along the axis that dim names or numbers.
 func Run(ctx context.Context, dst store.Store, path string, src store.Store, srcPath, dim string, s job.Settings) error {
-	return run(ctx, dst, path, src, srcPath, dim, s, false)
-}
-
-func run(ctx context.Context, dst store.Store, path string, src store.Store, srcPath, dim string, s job.Settings, mayCreate bool) error {
-	j := &appendJob{Settings: s, root: path, mayCreate: mayCreate}
+	j := &appendJob{Settings: s, root: path}
 	if err := s.CheckVirtual(dst, src); err != nil {
 		return err
 	}
@@ -60,8 +56,6 @@ type appendJob struct {
 	store store.Writer
 	root  string
 	axis  matching.Axis
-	// mayCreate says that an earlier run of the same command may have made the target.
-	mayCreate bool
 
 	source     *source
 	targetTree nodetree.Tree

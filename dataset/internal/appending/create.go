@@ -39,7 +39,7 @@ func RunOrCreate(ctx context.Context, dst store.Store, path string, src store.St
 	}
 	// A move that has arrived still needs its record to finish.
 	if exists && (stopped == nil || stopped.MovedTo != "" && stopped.State == hierarchy.StatePublished) {
-		return run(ctx, dst, path, src, srcPath, dim, s, true)
+		return Run(ctx, dst, path, src, srcPath, dim, s)
 	}
 	copied, err := planCreation(ctx, src, srcPath, dim, s)
 	if err != nil {
@@ -57,7 +57,7 @@ func RunOrCreate(ctx context.Context, dst store.Store, path string, src store.St
 	case existsErr != nil:
 		return existsErr
 	case isWhole && s.DryRun:
-		return run(ctx, dst, path, src, srcPath, dim, s, true)
+		return Run(ctx, dst, path, src, srcPath, dim, s)
 	case isWhole:
 	case !errors.Is(unfinished, job.ErrUnfinished):
 		return errors.Join(err, unfinished)
@@ -71,7 +71,7 @@ func RunOrCreate(ctx context.Context, dst store.Store, path string, src store.St
 	}
 	s.Warn = copied.Warn
 	if isWhole {
-		return run(ctx, dst, path, src, srcPath, dim, s, true)
+		return Run(ctx, dst, path, src, srcPath, dim, s)
 	}
 	s.Overwrite = false
 	return RunOrCreate(ctx, dst, path, src, srcPath, dim, s)

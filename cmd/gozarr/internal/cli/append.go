@@ -62,10 +62,8 @@ a chunk holds about 1 MiB of steps, or the source's if that is more. The layout 
 bear only on a target that is being created.
 
 --dim 0 is the first axis of an array, or of every array in a group whose axes have no
-names; --drop those that are not to grow. Without a coordinate, only the values can
-show that a source is given twice. If DST already ends with them, the append is refused
-unless --overlap is repeat. Without --create, a DST that holds nothing else gets only a
-warning. Values that a lossy codec has changed, or that others follow, are not recognized.
+names; --drop those that are not to grow. Without a coordinate, a source that is given
+twice is appended twice. A warning says so if DST already ends with its values.
 
 Readers see new steps only once all are stored, but replaced ones as they are written.
 If the append is stopped, the same command finishes it. In an Icechunk repository it
@@ -93,7 +91,7 @@ is one commit, or none; of two at once, the second is refused and can be given a
 	offer(cmd, "dim")
 	flags.BoolVar(&a.create, "create", false, "make DST if it is absent")
 	addChoice(cmd, &a.overlap, "overlap", "what to do with the steps that DST already has",
-		string(dataset.OverlapRefuse), string(dataset.OverlapSkip), string(dataset.OverlapReplace), string(dataset.OverlapRepeat))
+		string(dataset.OverlapRefuse), string(dataset.OverlapSkip), string(dataset.OverlapReplace))
 	flags.BoolVar(&a.noGaps, "no-gaps", false, "refuse a step that breaks the rhythm of the axis")
 	flags.BoolVar(&a.round, "round", false, "accept the precision of DST, and print the largest error")
 	a.pick.add(cmd)
