@@ -12,7 +12,7 @@ type Reference struct {
 	// URL is absolute and escaped, and holds no secret.
 	URL            string
 	Offset, Length int64
-	// Either the file has this ETag, or it was not modified after this whole second.
+	// Either the file has this ETag, or this is the time of its last change.
 	ETag     string
 	Modified time.Time
 }

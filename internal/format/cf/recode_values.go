@@ -284,12 +284,6 @@ func (r *Recoder) Element(value nd.Fill) (nd.Fill, error) {
 	return nd.FillFromBits(r.out.DType, out)
 }
 
-// MayRefuse reports false only if every value is known to convert.
-func (r *Recoder) MayRefuse() bool {
-	unpacksIntegers := r.unpacks && !r.in.Float && r.out.Float && r.out.Size == 8
-	return r.convert != nil && !unpacksIntegers
-}
-
 // losesPrecision reports whether the target may hold a value less precisely than it is decoded.
 func (r *Recoder) losesPrecision() bool {
 	widens := r.out.Size == 8 || r.in.Float && !r.unpacks && (r.in.DType == r.out.DType || r.in.Size < r.out.Size)
