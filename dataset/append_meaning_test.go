@@ -76,13 +76,15 @@ func TestAppendWeighsAttributes(t *testing.T) {
 }
 
 func TestAppendFollowsReferencesOutOfItsNode(t *testing.T) {
+	var value int8
 	scene := func(mapping string, x int32) *store.MemoryStore {
+		value++
 		st := store.Memory()
 		addVariable(t, st, "x", alongX, x)
 		for name, code := range map[string]string{"a": "EPSG:1", "same": "epsg:1", "b": "EPSG:2"} {
 			addVariable(t, st, name, zarr.Spec{Shape: []int{}, Attrs: zarr.Attrs{"crs": code}}, int8(0))
 		}
-		addVariable(t, st, "g/v", zarr.Spec{Shape: []int{1, 1}, Dims: []string{"time", "x"}, Attrs: zarr.Attrs{"grid_mapping": mapping}}, int8(1))
+		addVariable(t, st, "g/v", zarr.Spec{Shape: []int{1, 1}, Dims: []string{"time", "x"}, Attrs: zarr.Attrs{"grid_mapping": mapping}}, value)
 		return st
 	}
 	for _, at := range []string{"", "g", "g/v"} {
