@@ -18,7 +18,7 @@ var (
 )
 
 // Repository is an open repository. It is safe for concurrent use, and needs no closing.
-// Its branches, tags and history may be as old as the last call of [Open], [Repository.Refresh] or [Repository.Begin].
+// Its branches, tags and history may be as old as the last call of [Open], [Repository.Reload] or [Repository.Begin].
 type Repository struct{ inner *icestore.Repository }
 
 // Open opens the repository at the root of st.
@@ -30,8 +30,8 @@ func Open(ctx context.Context, st store.Store, opts ...Option) (*Repository, err
 	return &Repository{inner}, nil
 }
 
-// Refresh makes later calls see the commits that have been made since. It changes no open snapshot.
-func (r *Repository) Refresh(ctx context.Context) error { return r.inner.Refresh(ctx) }
+// Reload makes later calls see the commits that have been made since. It changes no open snapshot.
+func (r *Repository) Reload(ctx context.Context) error { return r.inner.Refresh(ctx) }
 
 // Snapshot opens a version: the name of a branch or a tag, the ID of a snapshot, or "" for the branch main.
 // A name that could be several of those needs "branch:", "tag:" or "snapshot:" before it.

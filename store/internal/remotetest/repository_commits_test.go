@@ -47,7 +47,7 @@ func TestEveryServiceTakesEachCommitOnce(t *testing.T) {
 		must(t, sched.Each(ctx, writers, chunks, func(i int) error {
 			return commitValue(t, handles[i%writers], fmt.Sprint("c/", i), noise(byte(i), 1000))
 		}))
-		must(t, repo.Refresh(ctx))
+		must(t, repo.Reload(ctx))
 		head, err := repo.Snapshot(ctx, "")
 		must(t, err)
 		for i := range chunks {
@@ -77,7 +77,7 @@ func TestARepositoryOnAServiceWithoutConditions(t *testing.T) {
 	must(t, err)
 	wantError(t, commitValue(t, shared, "c/0", noise(0, 1000)), errors.ErrUnsupported)
 	wantError(t, shared.CreateTag(ctx, "v1", ""), errors.ErrUnsupported)
-	must(t, alone.Refresh(ctx))
+	must(t, alone.Reload(ctx))
 	head, err := alone.Snapshot(ctx, "")
 	must(t, err)
 	if keys := list(t, head, "", true); len(keys) != 1 {
