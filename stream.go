@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/gozarr/zarr/internal/engine/pipeline"
 	"github.com/gozarr/zarr/internal/format/metadata"
@@ -146,22 +145,15 @@ func (w *StreamWriter) Write(planes nd.View) error {
 }
 
 // asStack returns one plane or several as a stack, if they suit the stream.
-func (w *StreamWriter) asStack(planes nd.View) (_ nd.View, err error) {
-	shape := planes.Shape()
-	if slices.Equal(shape, w.plane) {
-		shape = append([]int{1}, shape...)
-		planes, err = planes.Broadcast(shape...)
+func (w *StreamWriter) asStack(planes nd.View) (nd.View, error) {
+	stack, err := handle.Stack(planes, w.plane, w.pipe.DType)
+	if err != nil || w.place == nil {
+		return stack, err
 	}
-	switch {
-	case err != nil:
-	case len(shape) == 0 || !slices.Equal(shape[1:], w.plane):
-		err = fmt.Errorf("%w: a plane of the array has shape %v, but the view has %v", nd.ErrShape, w.plane, shape)
-	case planes.DType().Packed() != w.pipe.DType:
-		err = fmt.Errorf("%w: the array holds %v, not %v", nd.ErrType, w.pipe.DType, planes.DType())
-	case w.place != nil && shape[0] > w.place.end-w.next:
-		err = fmt.Errorf("%w: %d more planes do not fit the %d that were reserved", nd.ErrShape, shape[0], w.place.end-w.place.start)
+	if count := stack.Shape()[0]; count > w.place.end-w.next {
+		return nd.View{}, fmt.Errorf("%w: %d more planes do not fit the %d that were reserved", nd.ErrShape, count, w.place.end-w.place.start)
 	}
-	return planes, err
+	return stack, nil
 }
 
 // isShared reports whether the slab that is being filled lies in a row where other appends may have their places.

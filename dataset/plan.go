@@ -29,6 +29,8 @@ const (
 	MethodDirect Method = "direct"
 	// MethodSpread goes through the temporary store.
 	MethodSpread Method = "spread"
+	// MethodHalve fills a level of a pyramid from the level before, through the temporary store.
+	MethodHalve Method = "halve"
 )
 
 // ArrayPlan says how one array would be copied. Its sizes are those of decoded

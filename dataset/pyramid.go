@@ -52,9 +52,6 @@ func Pyramid(ctx context.Context, dst store.Store, path string, src zarr.Node, o
 	return labels.attach(ctx)
 }
 
-// MethodHalve fills a level of a pyramid from the level before, through the temporary store.
-const MethodHalve Method = "halve"
-
 // PlanPyramid makes every check that [Pyramid] begins with, and returns its plan, in which
 // paths are relative to the target. It takes the same options, and changes nothing.
 func PlanPyramid(ctx context.Context, dst store.Store, path string, src zarr.Node, opts ...Option) (*Plan, error) {

@@ -120,3 +120,12 @@ func TestAKilledStreamIsFoundAndMended(t *testing.T) {
 		}
 	}
 }
+
+func TestClosingAPyramidReportsARefusedPlane(t *testing.T) {
+	w, err := dataset.CreatePyramid(t.Context(), store.Memory(), "", nd.Uint8, []int{2, 2}, dataset.Axes("t", "y", "x"))
+	succeed(t, err)
+	plane, err := nd.New(nd.Uint16, 2, 2)
+	succeed(t, err)
+	failWith(t, w.Write(plane), nd.ErrType)
+	failWith(t, w.Close(), nd.ErrType)
+}

@@ -31,6 +31,8 @@ type PyramidWriter struct {
 	plane, order []int
 	levels       []*streamedLevel
 	err          error
+	// refused is why the last Write took none of its planes, or nil.
+	refused error
 }
 
 // streamedLevel is one level of a PyramidWriter.
@@ -148,27 +150,20 @@ func (w *PyramidWriter) addLevel(ctx context.Context, st store.Store, path strin
 
 // Write copies one plane, or a stack of them, and may return before they are stored.
 // Once storing has failed, every method returns that error.
+// Planes of the wrong shape or type are refused, and the writer can go on.
 func (w *PyramidWriter) Write(planes nd.View) (err error) {
 	if w.err != nil {
 		return w.err
 	}
-	shape := planes.Shape()
-	if slices.Equal(shape, w.plane) {
-		shape = append([]int{1}, shape...)
+	planes, w.refused = handle.Stack(planes, w.plane, w.dtype)
+	if w.refused != nil {
+		return w.refused
 	}
-	switch {
-	case len(shape) == 0 || !slices.Equal(shape[1:], w.plane):
-		return fmt.Errorf("%w: a plane of the image has shape %v, but the view has %v", nd.ErrShape, w.plane, shape)
-	case planes.DType().Packed() != w.dtype:
-		return fmt.Errorf("%w: the image holds %v, not %v", nd.ErrType, w.dtype, planes.DType())
-	}
-	if planes, err = planes.Broadcast(shape...); err != nil {
-		return err
-	}
+	count := planes.Shape()[0]
 	if planes, err = planes.Transpose(w.order...); err != nil {
 		return err
 	}
-	for i := 0; i < shape[0] && w.err == nil; i++ {
+	for i := 0; i < count && w.err == nil; i++ {
 		var plane nd.View
 		if plane, w.err = planes.Slice(nd.Select(nd.Span(i, i+1))); w.err == nil {
 			w.err = w.add(0, plane)
@@ -222,6 +217,7 @@ func (w *PyramidWriter) Flush() error {
 }
 
 // Close stores the planes that are left in every level, and reports whether all were stored.
+// It also fails if the last Write was refused.
 func (w *PyramidWriter) Close() error {
 	if errors.Is(w.err, errPyramidClosed) {
 		return nil
@@ -235,6 +231,10 @@ func (w *PyramidWriter) Close() error {
 		}
 	}
 	w.levels = nil
+	if w.refused != nil {
+		w.err = errors.Join(w.refused, w.err)
+		w.refused = nil
+	}
 	if w.err != nil {
 		return w.err
 	}
