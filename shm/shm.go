@@ -28,7 +28,7 @@ type Segment struct {
 
 // New allocates size zero bytes that have no name. Another process gets them
 // through package transfer. They are freed when the last process that has them
-// closes them or dies.
+// closes them or dies. On Linux, the size of /dev/shm does not limit them.
 func New(size int) (*Segment, error) {
 	if err := checkSize(size); err != nil {
 		return nil, err
@@ -40,6 +40,9 @@ func New(size int) (*Segment, error) {
 // Create allocates size zero bytes that processes of the same user can [Attach]
 // to. They outlive this process, until [Remove]. A name has no slash and no
 // leading dot. One that is taken gives [fs.ErrExist].
+//
+// On Linux the memory is reserved now. So a small /dev/shm, as in many
+// containers, gives an error here instead of a crash later.
 func Create(name string, size int) (*Segment, error) {
 	if err := checkSize(size); err != nil {
 		return nil, err

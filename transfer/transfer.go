@@ -3,11 +3,48 @@
 // Messages are matched by tag, and those of one tag keep their order. Views may
 // have any type and layout, and lie in host, shared or device memory. Contiguous
 // host and shared memory is sent from and received into directly; other views
-// pass through a small buffer. Over a Unix socket, shared memory travels as a
-// handle, and the receiver maps it.
+// pass through a buffer, 4 MiB at a time. Over a Unix socket, shared memory
+// travels as a handle, whatever its size, and the receiver maps it.
 //
-// Without [TLS], a peer is not authenticated and elements have no checksum
-// beyond the transport's own.
+// # Messages
+//
+//	Situation                          Result
+//
+//	The target has another shape or    nd.ErrShape, nd.ErrType or nd.ErrReadOnly.
+//	type, or is read-only              The message waits for the next call.
+//
+//	A message is over MaxMessage       ErrTooLarge. The message is skipped.
+//
+//	A receiver waits for a tag that    Earlier messages are set aside, at the cost of
+//	comes later in the stream          one copy each, up to Backlog. Beyond that, it
+//	                                   waits until they are received.
+//
+//	A context ends before the          The context's error. Nothing is lost.
+//	elements begin
+//
+//	A context ends, or the connection  An error at both ends, and the connection is of
+//	is cut, inside the elements        no more use. The target holds no usable value.
+//
+//	The peer has closed                io.EOF, after its last message with that tag.
+//
+//	Close over TCP, while messages     On Linux it waits while they move. If the peer
+//	are still on their way             takes nothing for a second, delivery goes on in
+//	                                   the background, for up to an hour. For other
+//	                                   systems, see Endpoint.Close.
+//
+// Each message begins with a header that has a version and a checksum. The file
+// internal/wire/header.go gives its layout.
+//
+// On Linux a loopback connection uses Reno in place of the system's congestion
+// control, since the pacing of BBR would only slow it.
+//
+// # Trust
+//
+// An address with no host means loopback. Without [TLS], a peer is not
+// authenticated and elements have no checksum beyond the transport's own.
+//
+// A handle opens its whole segment to the peer. A read-only view arrives
+// read-only, but that guards against mistakes only.
 //
 // Of the public packages it imports only nd.
 package transfer

@@ -2,8 +2,9 @@
 // shared memory, TCP and RDMA fabrics. Its calls are those of package transfer.
 // Only the transports sm and tcp have been tried, on one machine.
 //
-// It needs Linux on amd64 or arm64, and UCX 1.13 or later. It loads libucp.so.0
-// at first use, or the file that GOZARR_UCX_LIBRARY names. UCX's own variables,
+// It needs Linux on amd64 or arm64, and UCX 1.13 or later, which Debian has as
+// libucx0. It loads libucp.so.0 at first use, or the file that
+// GOZARR_UCX_LIBRARY names. UCX's own variables,
 // such as UCX_TLS, apply; to a list with only shared memory, tcp is added, which
 // UCX needs to connect. Its signal handlers, memory hooks and registration
 // cache are off, since they do not work with Go, and it logs to standard error
@@ -13,22 +14,43 @@
 // [Endpoint.Send] says. Any other view, device memory included, is first copied
 // whole to the host: UCX never gets a device pointer.
 //
-// # Other programs
+// # Messages
 //
-// A peer connects by socket address, to a ucp_listener or from ucp_ep_create.
+// They behave as in package transfer, with these differences:
+//
+//	Situation                      Result
+//
+//	A message has no header        ReceiveInto needs a target of its exact length, or
+//	                               gives nd.ErrShape. Receive gives bytes.
+//
+//	A receive gives the error      The target is untouched, and the message waits. A
+//	of its context                 context that can end therefore costs a copy. This
+//	                               package's messages of over 256 KiB on sm need none,
+//	                               since they are finished once they are begun.
+//
+//	A send's context ends          The connection ends. The peer gets the message
+//	                               whole or not at all.
+//
+//	The peer dies, or is another   ErrDisconnected.
+//	program and closes
+//
+// # The protocol, for other programs
+//
+// A peer connects by IPv4 socket address, to a ucp_listener or from ucp_ep_create.
 // One that listens must accept UCP_ERR_HANDLING_MODE_PEER. In that mode it uses
 // shared memory only with UCX_MM_ERROR_HANDLING=y. Either end should then wait for
 // an answer before it closes, or UCX may fail the receive of its last large message.
 //
 // A view is one UCX message under the caller's tag, which holds the packed
-// elements in C order and nothing else. So a peer may send and receive plain
-// arrays. Strings and bytes are an 8-byte length for each, and then their contents.
+// elements in C order and nothing else. So a C or UCXX program may send and
+// receive plain arrays. Strings and bytes are an 8-byte length for each, and then their contents.
 //
 // Unless it is [Bare], an endpoint also sends three kinds of message under
 // [ControlTag]. A peer may ignore them all. One that sends any must read the end.
 //
 //   - Just before each view, the header of package transfer, which gives its
-//     type and shape. Without one, a receiver can check only the length.
+//     type and shape. Without one, a receiver can check only the length. Its
+//     layout is in transfer/internal/wire/header.go.
 //   - An empty one, if it has sent nothing else: in answer to the peer's first, or
 //     before a large view. It says that the end will be read.
 //   - At the end, "GZTE" and then the number of each view whose send was given
