@@ -6,10 +6,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/sys/lru"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -38,10 +38,8 @@ type shardCache struct {
 	checksum, compressor codec.BytesToBytes
 	serializer           codec.ArrayToBytes
 
-	mu sync.RWMutex
 	// byFirst has the shards by the linear index of their first cell.
-	byFirst map[int]*cachedShard
-	bytes   int
+	byFirst *lru.Cache[int, *cachedShard]
 }
 
 type cachedShard struct {
@@ -55,6 +53,8 @@ type cachedShard struct {
 
 func (s *cachedShard) size() int { return len(s.data) + len(s.missing) }
 
+func (s *cachedShard) release() { s.held.release() }
+
 // newShardCache returns nil unless the values are laid out by [checkedShard].
 func newShardCache(t *table) *shardCache {
 	spec := t.values.Spec()
@@ -67,7 +67,7 @@ func newShardCache(t *table) *shardCache {
 	if !slices.Equal(inner, t.inner) || (Spec{Shape: extents}).checkSize(ErrFormat) != nil {
 		return nil
 	}
-	c := &shardCache{extents: extents, byFirst: map[int]*cachedShard{}}
+	c := &shardCache{extents: extents, byFirst: lru.New[int](shardCacheBytes, (*cachedShard).release)}
 	c.strides, c.cells = stridesOf(extents)
 	chunk := codec.Input{Format: 3, Shape: []int{t.block}, DType: nd.Bytes}
 	encoded := codec.Input{Format: 3, Shape: chunk.Shape, DType: nd.Bytes, Encoded: true, Size: -1}
@@ -89,10 +89,8 @@ func (c *shardCache) fetch(ctx context.Context, t *table, cell int) (blobs [][]b
 		first -= offset * t.strides[axis]
 		place += offset * c.strides[axis]
 	}
-	c.mu.RLock()
-	shard := c.byFirst[first]
-	c.mu.RUnlock()
-	if shard == nil || shard.missing[place] || !shard.isCurrent(ctx, t.values.Store()) {
+	shard, kept := c.byFirst.Get(first)
+	if !kept || shard.missing[place] || !shard.isCurrent(ctx, t.values.Store()) {
 		shard, ok = c.readMask(ctx, t, first)
 		if !ok || shard.missing[place] {
 			return nil, ok
@@ -100,7 +98,7 @@ func (c *shardCache) fetch(ctx context.Context, t *table, cell int) (blobs [][]b
 		if !c.readValues(ctx, t.values.Store(), shard) {
 			return nil, false
 		}
-		c.keep(first, shard)
+		c.byFirst.Put(first, shard, shard.size())
 	}
 	return c.decode(shard, place, t.block)
 }
@@ -171,39 +169,10 @@ func (c *shardCache) isSound(data []byte) bool {
 	return err == nil
 }
 
-// keep makes room by dropping shards at random.
-func (c *shardCache) keep(first int, shard *cachedShard) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.drop(first)
-	c.bytes += shard.size()
-	for other := range c.byFirst {
-		if c.bytes <= shardCacheBytes {
-			break
-		}
-		c.drop(other)
-	}
-	c.byFirst[first] = shard
-}
-
-// drop needs the lock.
-func (c *shardCache) drop(first int) {
-	if shard := c.byFirst[first]; shard != nil {
-		shard.held.release()
-		c.bytes -= shard.size()
-		delete(c.byFirst, first)
-	}
-}
-
 // clear drops all shards. The cache may be nil.
 func (c *shardCache) clear() {
-	if c == nil {
-		return
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for first := range c.byFirst {
-		c.drop(first)
+	if c != nil {
+		c.byFirst.DeleteFunc(func(int, *cachedShard) bool { return true })
 	}
 }
 

@@ -2,12 +2,13 @@ package objectstore
 
 import (
 	"bytes"
-	"container/list"
+	"math"
 	"slices"
 	"sort"
 	"strings"
 	"sync"
 
+	"github.com/gozarr/zarr/internal/sys/lru"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -21,8 +22,8 @@ type cache struct {
 
 	mu      sync.Mutex
 	objects map[string]*cachedObject
-	recent  list.List // of *span, the latest first
-	used    int64
+	// recent is used only under mu, since a span that it drops is taken out of objects.
+	recent *lru.Cache[*span, *span]
 	// epoch counts drops. What was asked for before one may be out of date.
 	epoch uint64
 }
@@ -37,17 +38,18 @@ type cachedObject struct {
 
 type span struct {
 	segment
-	owner   *cachedObject
-	element *list.Element
+	owner *cachedObject
 }
 
-func (s *span) cost() int64 { return int64(len(s.data) + len(s.owner.name) + spanOverhead) }
+func (s *span) cost() int { return len(s.data) + len(s.owner.name) + spanOverhead }
 
 func newCache(limit int64) *cache {
 	if limit <= 0 {
 		return nil
 	}
-	return &cache{limit: limit, objects: make(map[string]*cachedObject)}
+	c := &cache{limit: limit, objects: make(map[string]*cachedObject)}
+	c.recent = lru.New[*span](int(min(limit, math.MaxInt)), c.forget)
+	return c
 }
 
 // describe gives o its size and version, if they are known.
@@ -93,7 +95,7 @@ func (c *cache) find(o *object, start, end int64) (parts []segment) {
 		if i < 0 || known.spans[i].end() <= start {
 			return nil
 		}
-		c.recent.MoveToFront(known.spans[i].element)
+		c.recent.Get(known.spans[i]) // marks it as used
 		parts = append(parts, known.spans[i].segment)
 		start = known.spans[i].end()
 	}
@@ -120,25 +122,22 @@ func (c *cache) add(o *object, p []byte, off int64) {
 		return
 	}
 	for i = known.after(off - 1); i < len(known.spans) && known.spans[i].end() <= added.end(); {
-		c.remove(known.spans[i])
+		c.recent.Delete(known.spans[i])
 	}
-	added.owner, added.element = known, c.recent.PushFront(added)
+	added.owner = known
 	known.spans = slices.Insert(known.spans, i, added)
 	c.objects[o.name] = known
-	for c.used += added.cost(); c.used > c.limit; {
-		c.remove(c.recent.Back().Value.(*span))
-	}
+	c.recent.Put(added, added, added.cost())
 }
 
-func (c *cache) remove(s *span) {
+// forget takes a span that recent has dropped out of its object.
+func (c *cache) forget(s *span) {
 	known := s.owner
 	i := known.after(s.off) - 1
 	known.spans = slices.Delete(known.spans, i, i+1)
 	if len(known.spans) == 0 {
 		delete(c.objects, known.name)
 	}
-	c.recent.Remove(s.element)
-	c.used -= s.cost()
 }
 
 // drop forgets an object that has changed, or may have.
@@ -172,6 +171,6 @@ func (c *cache) dropFolder(prefix string) {
 
 func (c *cache) removeAll(known *cachedObject) {
 	for len(known.spans) > 0 {
-		c.remove(known.spans[len(known.spans)-1])
+		c.recent.Delete(known.spans[len(known.spans)-1])
 	}
 }

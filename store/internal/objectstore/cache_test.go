@@ -29,14 +29,14 @@ func TestCacheHistory(t *testing.T) {
 			}
 		}
 		c.add(o, want, int64(off))
-		var held int64
+		held := 0
 		for _, known := range c.objects {
 			for _, s := range known.spans {
 				held += s.cost()
 			}
 		}
-		if held != c.used || held > limit {
-			t.Fatalf("step %d: it holds %d and counts %d", step, held, c.used)
+		if held != c.recent.Cost() || held > limit {
+			t.Fatalf("step %d: it holds %d and counts %d", step, held, c.recent.Cost())
 		}
 	}
 	if hits < 1000 {
