@@ -67,13 +67,10 @@ func (m *migration) plan(ctx context.Context) error {
 	return nil
 }
 
-// specifiedCodecs are, with the engine's, those that Zarr v3 defines, and those that its writers use by default.
-var specifiedCodecs = []string{"blosc", "crc32c", "gzip", "zstd", "vlen-utf8", "vlen-bytes"}
-
-// noteExtensions names an array's other codecs. A reader that has one in v2 may lack it in v3, and a migration cannot be undone.
+// noteExtensions names an array's codecs that are not standard. A reader that has one in v2 may lack it in v3, and a migration cannot be undone.
 func noteExtensions(meaning *convention.Dataset, member metadata.Member) {
 	for _, spec := range member.Array.Codecs {
-		if !metadata.IsEngineCodec(spec.Name) && !slices.Contains(specifiedCodecs, spec.Name) {
+		if !metadata.IsEngineCodec(spec.Name) && !registry.IsStandard(spec.Name) {
 			meaning.Notef(member.Path, "in Zarr v3 it needs the codec %q, which is not in the specification, "+
 				"so some programs that read it in v2 will not; a copy can give it another", spec.Name)
 		}

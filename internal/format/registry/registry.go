@@ -114,6 +114,12 @@ func Names() []string {
 // Has reports whether a codec is registered for a v3 name.
 func Has(name string) bool { return Lookup(name, 3).Factory != nil }
 
+// IsStandard reports whether Zarr v3 defines the codec of a v3 name, or its writers use it by
+// default. That is a fact of the name, whatever is registered. It is false for the engine's codecs.
+func IsStandard(name string) bool {
+	return slices.Contains([]string{"blosc", "crc32c", "gzip", "zstd", "vlen-utf8", "vlen-bytes"}, name)
+}
+
 // NameInV3 adds Prefix to the name of a codec that v3 knows only with it.
 func NameInV3(name string) string {
 	if Lookup(name, 3).Formats == PrefixedInV3 {
