@@ -16,7 +16,7 @@ from . import _dtypes
 Parts = Iterator[tuple[int, int]]
 
 
-class Loan(NamedTuple):
+class PreparedBlock(NamedTuple):
     """A block as the library sees it during one call."""
 
     description: dict[str, Any]
@@ -28,25 +28,26 @@ class Loan(NamedTuple):
 
 @dataclass(frozen=True)
 class Block:
-    """An array that an operation reads or, if `out`, fills. Another kind of memory overrides `lend`."""
+    """An array that an operation reads or, if `out`, fills. Another kind of memory overrides `prepare`."""
 
     array: NDArray[Any]
     out: bool = False
 
-    def lend(self, library: ctypes.CDLL) -> Loan:
+    def prepare(self, library: ctypes.CDLL) -> PreparedBlock:
         """Describe the block for one call."""
         array = self.array
         description = {"out": self.out, "type": _dtypes.describe(array.dtype), "shape": array.shape}
         if array.dtype.kind not in "TO":
-            return Loan(description | {"memory": "host", "address": array.ctypes.data, "strides": array.strides}, array)
+            description |= {"memory": "host", "address": array.ctypes.data, "strides": array.strides}
+            return PreparedBlock(description, array)
         description["memory"] = "packed"
         is_text = array.dtype.kind == "T"
         if self.out:
             unpack = functools.partial(_unpack_text, library) if is_text else _unpack_bytes
-            return Loan(description, array, functools.partial(unpack, array))
+            return PreparedBlock(description, array, functools.partial(unpack, array))
         lengths, joined = _pack_text(library, array) if is_text else _pack_bytes(array)
         description |= {"lengths": lengths.ctypes.data, "address": joined.ctypes.data, "size": joined.size}
-        return Loan(description, (lengths, joined))
+        return PreparedBlock(description, (lengths, joined))
 
 
 @functools.cache

@@ -138,7 +138,7 @@ def _stop(child: "subprocess.Popen[bytes]", cause: BaseException) -> None:
 
 
 def _in_keywords(message: str) -> str:
-    """Respell the flags that a message names, such as --max-memory, as keywords."""
+    """Rewrite the flags that a message names, such as --max-memory, as keywords."""
     return _FLAG.sub(lambda flag: f"`{flag[1].replace('-', '_')}`", message)
 
 

@@ -14,7 +14,7 @@ from numpy.lib.format import descr_to_dtype
 from numpy.typing import NDArray
 
 from . import _dlpack, _dtypes, _engine
-from ._blocks import Block, Loan
+from ._blocks import Block, PreparedBlock
 from ._errors import ReadOnlyError
 
 # Two streams, as cuda.Device.Wait takes them.
@@ -80,10 +80,10 @@ class Tensor:
 class _DeviceBlock(Block):
     tensor: Tensor
 
-    def lend(self, library: ctypes.CDLL) -> Loan:
+    def prepare(self, library: ctypes.CDLL) -> PreparedBlock:
         tensor = self.tensor
         layout = {"type": _dtypes.describe(tensor.dtype), "shape": tensor.shape, "strides": tensor.steps()}
-        return Loan(
+        return PreparedBlock(
             {"memory": "cuda", "out": self.out, "address": tensor.address, "stream": tensor.stream} | layout, tensor
         )
 

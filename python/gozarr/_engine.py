@@ -13,7 +13,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from . import _exit, _forks, _library
-from ._blocks import Block, Loan, Parts
+from ._blocks import Block, Parts, PreparedBlock
 from ._errors import exception
 
 # How long Python's signal handlers may have to wait.
@@ -79,13 +79,13 @@ def request(op: str, handle: int, args: Mapping[str, Any] | None, blocks: list[d
     return json.dumps({"op": op, "handle": handle, "args": args, "blocks": blocks}).encode()
 
 
-def result(reply: Mapping[str, Any], loans: Sequence[Loan], parts: Parts) -> Any:
+def result(reply: Mapping[str, Any], prepared: Sequence[PreparedBlock], parts: Parts) -> Any:
     """Return the result of a call once the other parts of its reply are delivered, or raise its failure."""
     if "error" in reply:
         raise exception(reply["kind"], reply["error"])
-    for loan in loans:
-        if loan.deliver:
-            loan.deliver(parts)
+    for item in prepared:
+        if item.deliver:
+            item.deliver(parts)
     return reply["result"]
 
 
@@ -107,17 +107,17 @@ class LocalEngine(Engine):
         blocks: Sequence[Block] = (),
         late: Late | None = None,
     ) -> Any:
-        loans = [block.lend(self._library) for block in blocks]
-        text = request(op, handle, args, [loan.description for loan in loans])
+        prepared = [block.prepare(self._library) for block in blocks]
+        text = request(op, handle, args, [item.description for item in prepared])
         call = next(self._ids)
         try:
             self._library.gozarr_start(call, text, len(text))
-            return self._finish(call, loans)
+            return self._finish(call, prepared)
         except BaseException:
             with contextlib.suppress(Exception):
                 self._library.gozarr_cancel(call)
                 reply, parts = self._reply(call)
-                self._salvage(reply, late, lambda: result(reply, loans, parts))
+                self._salvage(reply, late, lambda: result(reply, prepared, parts))
             raise
         finally:
             self._library.gozarr_end(call)  # No Python code may run before this: a second interrupt could skip it.
@@ -133,9 +133,9 @@ class LocalEngine(Engine):
             if not finished:
                 library.gozarr_end(call)
 
-    def _finish(self, call: int, loans: Sequence[Loan]) -> Any:
+    def _finish(self, call: int, prepared: Sequence[PreparedBlock]) -> Any:
         reply, parts = self._reply(call)
-        return result(reply, loans, parts)
+        return result(reply, prepared, parts)
 
     def _reply(self, call: int) -> tuple[dict[str, Any], Parts]:
         """Wait for a call, and return its reply and the other parts of that."""

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _engine, _forks, _installed
-from ._blocks import Block, Loan, Parts
+from ._blocks import Block, Parts, PreparedBlock
 from ._staging import Stage
 
 _REQUEST = struct.Struct("<2q")
@@ -141,18 +141,18 @@ class HelperEngine(_engine.Engine):
         blocks: Sequence[Block] = (),
         late: _engine.Late | None = None,
     ) -> Any:
-        loans = [block.lend(self._library) for block in blocks]
+        prepared = [block.prepare(self._library) for block in blocks]
         channel = self._take_channel()
         try:
-            descriptions = channel.stage.put(blocks, loans, fills_all=op == "read")
+            descriptions = channel.stage.put(blocks, prepared, fills_all=op == "read")
             parts = channel.exchange(_engine.request(op, handle, args, descriptions))
             reply = json.loads(parts[0].tobytes())
             if "error" not in reply:
                 channel.stage.take()
-                _engine.result(reply, loans, _located(parts[1:]))
+                _engine.result(reply, prepared, _located(parts[1:]))
             channel.stage.clear()
         except BaseException as error:
-            self._drop(channel, error, loans, late)
+            self._drop(channel, error, prepared, late)
             raise
         channel.received.clear()
         self._idle.append(channel)
@@ -177,7 +177,9 @@ class HelperEngine(_engine.Engine):
     def _is_running(self) -> bool:
         return self._process.poll() is None
 
-    def _drop(self, channel: _Channel, cause: BaseException, loans: Sequence[Loan], late: _engine.Late | None) -> None:
+    def _drop(
+        self, channel: _Channel, cause: BaseException, prepared: Sequence[PreparedBlock], late: _engine.Late | None
+    ) -> None:
         """Give up a channel whose call went wrong, and the helper too if that is why."""
         try:
             if self.is_usable() and (parts := channel.cancel()):
@@ -185,7 +187,7 @@ class HelperEngine(_engine.Engine):
 
                 def deliver() -> None:
                     channel.stage.take()
-                    _engine.result(reply, loans, _located(parts[1:]))
+                    _engine.result(reply, prepared, _located(parts[1:]))
 
                 with contextlib.suppress(Exception):
                     self._salvage(reply, late, deliver)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _dtypes
-from ._blocks import Block, Loan
+from ._blocks import Block, PreparedBlock
 
 # How much of the memory stays for the next call.
 _KEPT_BYTES = 64 << 20
@@ -60,7 +60,7 @@ class Stage:
         self.file.truncate(size)
         self.size = size
 
-    def put(self, blocks: Sequence[Block], loans: Sequence[Loan], fills_all: bool) -> list[dict[str, Any]]:
+    def put(self, blocks: Sequence[Block], prepared: Sequence[PreparedBlock], fills_all: bool) -> list[dict[str, Any]]:
         """Copy the blocks in, and return their descriptions with offsets for addresses.
 
         With `fills_all`, the operation leaves no element of its results as it was.
@@ -74,8 +74,8 @@ class Stage:
             return copies[-1]
 
         descriptions = []
-        for block, loan in zip(blocks, loans, strict=True):
-            description = dict(loan.description)
+        for block, item in zip(blocks, prepared, strict=True):
+            description = dict(item.description)
             if description["memory"] == "host":
                 _check_distinct(block)
                 copy = place(block.array, is_repeatable=not block.out)
@@ -89,8 +89,8 @@ class Stage:
                     f'a forked process cannot use {description["memory"]} memory; use the start method "spawn"'
                 )
             elif not block.out:
-                assert isinstance(loan.owner, tuple)
-                lengths, joined = loan.owner
+                assert isinstance(item.owner, tuple)
+                lengths, joined = item.owner
                 description |= {"lengths": place(lengths).offset, "address": place(joined).offset}
             descriptions.append(description)
         self._reserve(copies[-1].end if copies else 0)
