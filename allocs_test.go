@@ -7,6 +7,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -25,7 +26,7 @@ func TestNoAllocationPerInnerChunk(t *testing.T) {
 			"write of 1024 chunks": {50, func() error { return zarr.Write(t.Context(), a, all, values) }},
 			"read of a point":      {20, func() error { return zarr.ReadInto(t.Context(), a, nd.Select(nd.At(0), nd.At(0)), values[:1]) }},
 		} {
-			if got := testing.AllocsPerRun(5, func() { check(c.run()) }); got > c.most {
+			if got := testing.AllocsPerRun(5, func() { must.Do(c.run()) }); got > c.most {
 				t.Errorf("%s, %s: %v allocations, want at most %v", name, call, got, c.most)
 			}
 		}

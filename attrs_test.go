@@ -10,6 +10,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -45,42 +46,42 @@ const settingsText = `{"any":[1.50,NaN],"channels":[{"color":"red","gain":1,"lab
 	`"note":"x","other":{"k":1e400},"range":["-Infinity",1e3],"scale":0.123456789012345678,"seed":18446744073709551615,"site":"here",` +
 	`"taken":"2020-03-01T00:00:00.000Z","units":"K"}`
 
-func parseAttrs(text string) zarr.Attrs { return must(jsondoc.Parse([]byte(text))).(zarr.Attrs) }
+func parseAttrs(text string) zarr.Attrs { return must.Get(jsondoc.Parse([]byte(text))).(zarr.Attrs) }
 
 func wantJSON(t *testing.T, value any, want string) {
 	t.Helper()
-	if got := string(must(jsondoc.Format(value, ""))); got != want {
+	if got := string(must.Get(jsondoc.Format(value, ""))); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
 
 func TestAttrsPassThroughAStructUnchanged(t *testing.T) {
 	attrs, s := parseAttrs(settingsText), settings{Local: 7}
-	check(zarr.DecodeAttrs(attrs, &s))
+	must.Do(zarr.DecodeAttrs(attrs, &s))
 	if s.Seed != math.MaxUint64 || !math.IsNaN(s.Missing) || s.Range != [2]float64{math.Inf(-1), 1000} || s.Scale != 0.123456789012345678 ||
 		s.Huge.String() != "123456789012345678901234567890" || s.Site != "here" || s.Units != "K" || s.Local != 7 ||
 		s.Taken.Month() != time.March || s.Channels[1] != (channel{"b", 2.5}) || !math.IsInf(s.Limits["top"], 1) {
 		t.Errorf("got %+v", s)
 	}
-	check(zarr.EncodeAttrs(attrs, s))
+	must.Do(zarr.EncodeAttrs(attrs, s))
 	wantJSON(t, attrs, settingsText)
 }
 
 func TestEncodeAttrsChangesOnlyWhatHasChanged(t *testing.T) {
 	for _, format := range []int{2, 3} {
 		st := store.Memory()
-		g := must(zarr.CreateGroup(t.Context(), st, "", zarr.GroupSpec{Format: format, Attrs: parseAttrs(settingsText)}))
+		g := must.Get(zarr.CreateGroup(t.Context(), st, "", zarr.GroupSpec{Format: format, Attrs: parseAttrs(settingsText)}))
 		var s settings
-		check(zarr.DecodeAttrs(g.Attrs(), &s))
+		must.Do(zarr.DecodeAttrs(g.Attrs(), &s))
 		s.Scale, s.Note, s.Units = float32(math.NaN()), "", "degC"
 		s.Channels[0].Gain = math.Inf(1)
 		save := func(attrs zarr.Attrs) error { return zarr.EncodeAttrs(attrs, &s) }
-		check(g.UpdateAttrs(t.Context(), save))
+		must.Do(g.UpdateAttrs(t.Context(), save))
 		slices.Reverse(s.Channels)
 		s.Channels = append(s.Channels, channel{"c", 3})
-		check(g.UpdateAttrs(t.Context(), save))
+		must.Do(g.UpdateAttrs(t.Context(), save))
 
-		attrs := must(zarr.OpenGroup(t.Context(), st, "")).Attrs()
+		attrs := must.Get(zarr.OpenGroup(t.Context(), st, "")).Attrs()
 		wantJSON(t, []any{attrs["scale"], attrs["note"], attrs["units"], attrs["Units"], attrs["other"]}, `[NaN,null,"degC",null,{"k":1e400}]`)
 		wantJSON(t, attrs["channels"], `[{"color":"blue","gain":2.50,"label":"b"},{"color":"red","gain":Infinity,"label":"a"},{"gain":3.0,"label":"c"}]`)
 	}
@@ -110,9 +111,9 @@ func TestOtherKeysStayWithTheirItems(t *testing.T) {
 		}
 		attrs := parseAttrs(`{"list":` + c.before + `}`)
 		if err := zarr.EncodeAttrs(attrs, s); c.want == refused {
-			wantError(t, err, nil, refused)
+			must.Fail(t, err, nil, refused)
 		} else {
-			check(err)
+			must.Do(err)
 			wantJSON(t, attrs["list"], c.want)
 		}
 	}
@@ -123,12 +124,12 @@ func TestAttrsThatDoNotFitAreNamed(t *testing.T) {
 		`{"count":128}`: `"count": 128`, `{"count":1.5}`: "int8", `{"seed":-1}`: "uint64", `{"seed":NaN}`: "NaN", `{"seed":"5"}`: "seed",
 		`{"scale":1e39}`: "float32", `{"range":[1,2,3]}`: "range", `{"channels":[{},{"gain":"x"}]}`: `"channels": 1: "gain"`, `{"site":1}`: "string",
 	} {
-		wantError(t, zarr.DecodeAttrs(parseAttrs(text), new(settings)), nil, word)
+		must.Fail(t, zarr.DecodeAttrs(parseAttrs(text), new(settings)), nil, word)
 	}
-	wantError(t, zarr.DecodeAttrs(nil, settings{}), nil, "pointer")
-	wantError(t, zarr.DecodeAttrs(nil, (*settings)(nil)), nil, "pointer")
-	wantError(t, zarr.EncodeAttrs(nil, settings{}), nil, "nil")
-	wantError(t, zarr.EncodeAttrs(zarr.Attrs{}, nil), nil, "struct")
+	must.Fail(t, zarr.DecodeAttrs(nil, settings{}), nil, "pointer")
+	must.Fail(t, zarr.DecodeAttrs(nil, (*settings)(nil)), nil, "pointer")
+	must.Fail(t, zarr.EncodeAttrs(nil, settings{}), nil, "nil")
+	must.Fail(t, zarr.EncodeAttrs(zarr.Attrs{}, nil), nil, "struct")
 
 	type loop struct {
 		First int
@@ -136,7 +137,7 @@ func TestAttrsThatDoNotFitAreNamed(t *testing.T) {
 	}
 	endless, attrs := new(loop), zarr.Attrs{}
 	endless.Next = endless
-	wantError(t, zarr.EncodeAttrs(attrs, endless), nil, "depth")
+	must.Fail(t, zarr.EncodeAttrs(attrs, endless), nil, "depth")
 	wantJSON(t, attrs, "{}")
 }
 
@@ -150,9 +151,9 @@ func FuzzAttrsThroughAStruct(f *testing.F) {
 		if !isObject || zarr.DecodeAttrs(attrs, &first) != nil || zarr.EncodeAttrs(attrs, first) != nil {
 			return
 		}
-		once := string(must(jsondoc.Format(attrs, "")))
-		check(zarr.DecodeAttrs(attrs, &second))
-		check(zarr.EncodeAttrs(attrs, second))
+		once := string(must.Get(jsondoc.Format(attrs, "")))
+		must.Do(zarr.DecodeAttrs(attrs, &second))
+		must.Do(zarr.EncodeAttrs(attrs, second))
 		wantJSON(t, attrs, once)
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -24,7 +25,7 @@ func volume(planes int) nd.View {
 	for i := range data {
 		data[i] = uint16(i%side/8) + uint16(r.Uint32()%16)
 	}
-	return must(nd.ViewOf(data, planes, side, side))
+	return must.Get(nd.ViewOf(data, planes, side, side))
 }
 
 func volumeSpec(planes int) zarr.Spec {
@@ -32,8 +33,8 @@ func volumeSpec(planes int) zarr.Spec {
 }
 
 func storedVolume(b *testing.B, planes int) *zarr.Array {
-	a := must(zarr.Create(b.Context(), store.Local(b.TempDir(), store.NoSync()), "", volumeSpec(planes)))
-	check(a.Write(b.Context(), all, volume(planes)))
+	a := must.Get(zarr.Create(b.Context(), store.Local(b.TempDir(), store.NoSync()), "", volumeSpec(planes)))
+	must.Do(a.Write(b.Context(), all, volume(planes)))
 	return a
 }
 
@@ -52,7 +53,7 @@ func BenchmarkWholeRead(b *testing.B) {
 				runtime.GC()
 				runtime.ReadMemStats(&before)
 				b.StartTimer()
-				values := must(zarr.Read[uint16](b.Context(), a, all))
+				values := must.Get(zarr.Read[uint16](b.Context(), a, all))
 				runtime.ReadMemStats(&after)
 				extra = max(extra, after.TotalAlloc-before.TotalAlloc-2*uint64(len(values.Data)))
 			}
@@ -65,13 +66,13 @@ func BenchmarkWholeRead(b *testing.B) {
 func BenchmarkWrite(b *testing.B) {
 	const planes = 512
 	values := volume(planes)
-	whole := func(a *zarr.Array) { check(a.Write(b.Context(), all, values)) }
+	whole := func(a *zarr.Array) { must.Do(a.Write(b.Context(), all, values)) }
 	stream := func(a *zarr.Array) {
-		w := must(a.Stream(b.Context(), 0))
+		w := must.Get(a.Stream(b.Context(), 0))
 		for i := range planes {
-			check(w.Write(must(values.Slice(nd.Select(nd.At(i))))))
+			must.Do(w.Write(must.Get(values.Slice(nd.Select(nd.At(i))))))
 		}
-		check(w.Close())
+		must.Do(w.Close())
 	}
 	raw, small := volumeSpec(planes), volumeSpec(planes)
 	raw.Codecs, small.Shards, small.Chunks = []codec.Spec{}, nil, []int{16, 64, 64}
@@ -96,8 +97,8 @@ func BenchmarkWrite(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				b.StopTimer()
-				check(os.RemoveAll(dir))
-				a := must(zarr.Create(b.Context(), store.Local(dir, c.opts...), "", c.spec))
+				must.Do(os.RemoveAll(dir))
+				a := must.Get(zarr.Create(b.Context(), store.Local(dir, c.opts...), "", c.spec))
 				b.StartTimer()
 				c.write(a)
 			}
@@ -109,14 +110,14 @@ func BenchmarkWrite(b *testing.B) {
 func BenchmarkPoint(b *testing.B) {
 	const planes = 128
 	plain := storedVolume(b, planes)
-	cached := must(plain.With(zarr.Cached(zarr.NewCache(256 * mib))))
-	must(zarr.Read[uint16](b.Context(), cached, all))
+	cached := must.Get(plain.With(zarr.Cached(zarr.NewCache(256 * mib))))
+	must.Get(zarr.Read[uint16](b.Context(), cached, all))
 	for name, a := range map[string]*zarr.Array{"uncached": plain, "cached": cached} {
 		b.Run(name, func(b *testing.B) {
 			r, value := rand.New(rand.NewPCG(3, 4)), make([]uint16, 1)
 			b.ReportAllocs()
 			for b.Loop() {
-				check(zarr.ReadInto(b.Context(), a, nd.Select(nd.At(r.IntN(planes)), nd.At(r.IntN(side)), nd.At(r.IntN(side))), value))
+				must.Do(zarr.ReadInto(b.Context(), a, nd.Select(nd.At(r.IntN(planes)), nd.At(r.IntN(side)), nd.At(r.IntN(side))), value))
 			}
 		})
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/httpstore"
@@ -41,7 +42,7 @@ func gzipped(data []byte, header gzip.Header) []byte {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
 	w.Header = header
-	must(w.Write(data))
+	must.Get(w.Write(data))
 	_ = w.Close() // a buffer takes anything
 	return out.Bytes()
 }
@@ -52,7 +53,7 @@ func gzipBomb() []byte { return bytes.Repeat(gzipped(make([]byte, 1<<20), gzip.H
 // wantRefusal requires that reading an array fails with a cause, and allocates at most some bytes.
 func wantRefusal(t *testing.T, st store.Store, cause error, most uint64) {
 	t.Helper()
-	a := must(zarr.Open(t.Context(), st, ""))
+	a := must.Get(zarr.Open(t.Context(), st, ""))
 	var err error
 	allocated := allocatedBy(func() { _, err = zarr.Read[uint8](t.Context(), a, all) })
 	if !errors.Is(err, cause) || allocated > most {
@@ -79,21 +80,21 @@ func TestAChunkMayBeLargerThanOursWouldBe(t *testing.T) {
 	values := bytes.Repeat([]byte{7}, 100)
 	padded := gzipped(values, gzip.Header{Extra: make([]byte, 1<<16-1), Comment: strings.Repeat("x", 500)})
 	st := withFiles(t, "zarr.json", hundredBytes(bytesCodec, gzipCodec, gzipCodec), "c/0", string(gzipped(padded, gzip.Header{})))
-	wantEqual(t, must(zarr.Read[uint8](t.Context(), must(zarr.Open(t.Context(), st, "")), all)).Data, values)
+	must.Equal(t, must.Get(zarr.Read[uint8](t.Context(), must.Get(zarr.Open(t.Context(), st, "")), all)).Data, values)
 }
 
 func TestLongStringsOutgrowTheFirstGuess(t *testing.T) {
 	st := withFiles(t, ".zarray", `{"shape": [2], "chunks": [2], "dtype": "|O", "filters": [{"id": "vlen-utf8"}], "compressor": {"id": "zlib", "level": 1}}`)
-	a := must(zarr.Open(t.Context(), st, ""))
+	a := must.Get(zarr.Open(t.Context(), st, ""))
 	want := []string{strings.Repeat("long", 9<<20), "short"}
-	if err := a.Write(t.Context(), all, must(nd.ViewOf(want, 2))); err != nil {
+	if err := a.Write(t.Context(), all, must.Get(nd.ViewOf(want, 2))); err != nil {
 		t.Fatal(err)
 	}
-	got := must(zarr.Read[string](t.Context(), a, all)).Data
+	got := must.Get(zarr.Read[string](t.Context(), a, all)).Data
 	if got[0] != want[0] || got[1] != want[1] {
 		t.Error("the strings differ")
 	}
-	_, err := zarr.Read[string](t.Context(), must(zarr.Open(t.Context(), st, "", zarr.MaxChunkBytes(1<<20))), all)
+	_, err := zarr.Read[string](t.Context(), must.Get(zarr.Open(t.Context(), st, "", zarr.MaxChunkBytes(1<<20))), all)
 	if !errors.Is(err, zarr.ErrLimit) {
 		t.Errorf("beyond the limit: got %v", err)
 	}
@@ -110,7 +111,7 @@ func TestAContentEncodingExpandsOnlyAsFarAsItsChunkNeeds(t *testing.T) {
 		_, _ = w.Write(bomb)
 	}))
 	defer server.Close()
-	wantRefusal(t, must(httpstore.Open(t.Context(), server.URL)), zarr.ErrLimit, 8<<20)
+	wantRefusal(t, must.Get(httpstore.Open(t.Context(), server.URL)), zarr.ErrLimit, 8<<20)
 }
 
 func TestAZipMemberExpandsOnlyAsFarAsItsChunkNeeds(t *testing.T) {
@@ -120,13 +121,13 @@ func TestAZipMemberExpandsOnlyAsFarAsItsChunkNeeds(t *testing.T) {
 	} {
 		var archive bytes.Buffer
 		w := zip.NewWriter(&archive)
-		must(must(w.Create("zarr.json")).Write([]byte(document)))
+		must.Get(must.Get(w.Create("zarr.json")).Write([]byte(document)))
 		member := &zip.FileHeader{Name: "c/0", Method: zip.Deflate, CompressedSize64: 1 << 20, UncompressedSize64: 1 << 30}
-		must(must(w.CreateRaw(member)).Write(make([]byte, 1<<20)))
+		must.Get(must.Get(w.CreateRaw(member)).Write(make([]byte, 1<<20)))
 		if err := w.Close(); err != nil {
 			t.Fatal(err)
 		}
-		zipped := must(zipstore.Open(t.Context(), withFiles(t, "a.zip", archive.String()), "a.zip"))
+		zipped := must.Get(zipstore.Open(t.Context(), withFiles(t, "a.zip", archive.String()), "a.zip"))
 		wantRefusal(t, zipped, cause, 1<<20)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -19,14 +20,14 @@ import (
 var oneChunk = zarr.Spec{Shape: []int{1}, DType: nd.Int32, Codecs: []codec.Spec{}}
 
 func holding(t *testing.T, st store.Store, path string, value int32) *zarr.Array {
-	a := must(zarr.Create(t.Context(), st, path, oneChunk, zarr.Overwrite()))
-	check(zarr.Write(t.Context(), a, all, []int32{value}))
+	a := must.Get(zarr.Create(t.Context(), st, path, oneChunk, zarr.Overwrite()))
+	must.Do(zarr.Write(t.Context(), a, all, []int32{value}))
 	return a
 }
 
 func wantHeld(t *testing.T, a *zarr.Array, value int32) {
 	t.Helper()
-	wantEqual(t, must(zarr.Read[int32](t.Context(), a, all)).Data, []int32{value})
+	must.Equal(t, must.Get(zarr.Read[int32](t.Context(), a, all)).Data, []int32{value})
 }
 
 // gate holds up each read of a chunk's bytes until it is given that read's outcome.
@@ -70,7 +71,7 @@ func newCrowd(t *testing.T) *crowd {
 
 // ask returns once the read has ended or waits.
 func (c *crowd) ask(ctx context.Context) <-chan answer {
-	a := must(zarr.Open(ctx, c.store, "", zarr.Cached(c.cache)))
+	a := must.Get(zarr.Open(ctx, c.store, "", zarr.Cached(c.cache)))
 	done := make(chan answer, 1)
 	go func() {
 		var value [1]int32
@@ -90,7 +91,7 @@ func TestCacheFetchesOnceForAllWhoAsk(t *testing.T) {
 		}
 		c.outcomes <- nil
 		for _, done := range append(answers, c.ask(t.Context())) {
-			wantEqual(t, []answer{<-done}, []answer{{7, nil}})
+			must.Equal(t, []answer{<-done}, []answer{{7, nil}})
 		}
 		if stats := c.cache.Stats(); c.fetches.Load() != 1 || stats.Hits != 20 || stats.Misses != 1 || stats.Bytes < 4 {
 			t.Errorf("%d fetches, %+v", c.fetches.Load(), stats)
@@ -105,11 +106,11 @@ func TestCacheKeepsACancellationToItsCaller(t *testing.T) {
 		waiting, cancelWaiting := context.WithCancel(t.Context())
 		first, second, third, fourth := c.ask(fetching), c.ask(waiting), c.ask(t.Context()), c.ask(t.Context())
 		cancelWaiting()
-		wantError(t, (<-second).err, context.Canceled)
+		must.Fail(t, (<-second).err, context.Canceled)
 		cancelFetching()
-		wantError(t, (<-first).err, context.Canceled)
+		must.Fail(t, (<-first).err, context.Canceled)
 		c.outcomes <- nil
-		wantEqual(t, []answer{<-third, <-fourth, {c.fetches.Load(), nil}}, []answer{{7, nil}, {7, nil}, {2, nil}})
+		must.Equal(t, []answer{<-third, <-fourth, {c.fetches.Load(), nil}}, []answer{{7, nil}, {7, nil}, {2, nil}})
 	})
 }
 
@@ -118,9 +119,9 @@ func TestCacheKeepsAFailureToItsCaller(t *testing.T) {
 		c := newCrowd(t)
 		first, second := c.ask(t.Context()), c.ask(t.Context())
 		c.outcomes <- os.ErrPermission
-		wantError(t, (<-first).err, os.ErrPermission)
+		must.Fail(t, (<-first).err, os.ErrPermission)
 		c.outcomes <- nil
-		wantEqual(t, []answer{<-second}, []answer{{7, nil}})
+		must.Equal(t, []answer{<-second}, []answer{{7, nil}})
 	})
 }
 
@@ -128,19 +129,19 @@ func TestCacheSharesNoFetchFromBeforeAWrite(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newCrowd(t)
 		before := c.ask(t.Context())
-		check(zarr.Write(t.Context(), c.writer, all, []int32{8}))
+		must.Do(zarr.Write(t.Context(), c.writer, all, []int32{8}))
 		after := c.ask(t.Context())
 		close(c.outcomes)
-		wantEqual(t, []answer{<-before, <-after}, []answer{{7, nil}, {8, nil}})
+		must.Equal(t, []answer{<-before, <-after}, []answer{{7, nil}, {8, nil}})
 	})
 }
 
 func TestCacheIsSharedByTheHandlesOfAFolder(t *testing.T) {
 	dir, cache := t.TempDir(), zarr.NewCache(1<<20)
 	holding(t, store.Local(dir, store.NoSync()), "a", 7)
-	first := must(zarr.Open(t.Context(), store.Local(dir), "a", zarr.Cached(cache)))
-	second := must(zarr.Open(t.Context(), store.Local(filepath.Join(dir, "a")), "", zarr.Cached(cache)))
-	for _, a := range []*zarr.Array{first, second, must(first.With(zarr.Convert()))} {
+	first := must.Get(zarr.Open(t.Context(), store.Local(dir), "a", zarr.Cached(cache)))
+	second := must.Get(zarr.Open(t.Context(), store.Local(filepath.Join(dir, "a")), "", zarr.Cached(cache)))
+	for _, a := range []*zarr.Array{first, second, must.Get(first.With(zarr.Convert()))} {
 		wantHeld(t, a, 7)
 	}
 	if stats := cache.Stats(); stats.Hits != 2 || stats.Misses != 1 {
@@ -150,30 +151,30 @@ func TestCacheIsSharedByTheHandlesOfAFolder(t *testing.T) {
 
 func TestCacheGivesNoHandleWhatItsOwnReadWouldNot(t *testing.T) {
 	st, cached := store.Memory(), zarr.Cached(zarr.NewCache(1<<20))
-	must(zarr.Create(t.Context(), st, "", oneChunk))
-	wantHeld(t, must(zarr.Open(t.Context(), st, "", cached)), 0)
-	wantError(t, errorOf(zarr.Read[int32](t.Context(), must(zarr.Open(t.Context(), st, "", cached, zarr.Strict())), all)), zarr.ErrAbsent)
+	must.Get(zarr.Create(t.Context(), st, "", oneChunk))
+	wantHeld(t, must.Get(zarr.Open(t.Context(), st, "", cached)), 0)
+	must.Fail(t, errorOf(zarr.Read[int32](t.Context(), must.Get(zarr.Open(t.Context(), st, "", cached, zarr.Strict())), all)), zarr.ErrAbsent)
 	refusing := store.Wrap(st, func(ctx context.Context, r store.Request, next func(context.Context) error) error {
 		if r.Key == "c/0" {
 			return os.ErrPermission
 		}
 		return next(ctx)
 	})
-	wantError(t, errorOf(zarr.Read[int32](t.Context(), must(zarr.Open(t.Context(), refusing, "", cached)), all)), os.ErrPermission)
+	must.Fail(t, errorOf(zarr.Read[int32](t.Context(), must.Get(zarr.Open(t.Context(), refusing, "", cached)), all)), os.ErrPermission)
 }
 
 func TestCacheSeesOtherProcessesAfterReloadOrNewMetadata(t *testing.T) {
 	st, cached := store.Memory(), zarr.Cached(zarr.NewCache(1<<20))
 	holding(t, st, "", 7)
-	a := must(zarr.Open(t.Context(), st, "", cached))
+	a := must.Get(zarr.Open(t.Context(), st, "", cached))
 	wantHeld(t, a, 7)
-	check(st.Put(t.Context(), "c/0", []byte{8, 0, 0, 0}, store.Condition{}))
+	must.Do(st.Put(t.Context(), "c/0", []byte{8, 0, 0, 0}, store.Condition{}))
 	wantHeld(t, a, 7)
-	check(a.Reload(t.Context()))
+	must.Do(a.Reload(t.Context()))
 	wantHeld(t, a, 8)
-	check(st.Put(t.Context(), "c/0", []byte{9, 0, 0, 0}, store.Condition{}))
-	check(st.Put(t.Context(), "zarr.json", stored(t, st, "zarr.json"), store.Condition{}))
-	wantHeld(t, must(zarr.Open(t.Context(), st, "", cached)), 9)
+	must.Do(st.Put(t.Context(), "c/0", []byte{9, 0, 0, 0}, store.Condition{}))
+	must.Do(st.Put(t.Context(), "zarr.json", stored(t, st, "zarr.json"), store.Condition{}))
+	wantHeld(t, must.Get(zarr.Open(t.Context(), st, "", cached)), 9)
 }
 
 func TestCacheOutlivesWritesToOtherArrays(t *testing.T) {
@@ -184,7 +185,7 @@ func TestCacheOutlivesWritesToOtherArrays(t *testing.T) {
 		"one folder": {folder, folder}, "two folders": {local(), local()}, "folder and memory": {local(), store.Memory()},
 	} {
 		cache := zarr.NewCache(1 << 20)
-		a := must(holding(t, stores[0], "a", 7).With(zarr.Cached(cache)))
+		a := must.Get(holding(t, stores[0], "a", 7).With(zarr.Cached(cache)))
 		wantHeld(t, a, 7)
 		holding(t, stores[1], "ab", 8)
 		holding(t, stores[1], "ab", 9)
@@ -214,7 +215,7 @@ func TestCacheSeesWritesByAnyWayToTheSamePlace(t *testing.T) {
 	cached, value := zarr.Cached(zarr.NewCache(1<<20)), int32(1)
 	var readers []*zarr.Array
 	for _, way := range ways {
-		readers = append(readers, must(zarr.Open(t.Context(), way.store, way.path, cached)))
+		readers = append(readers, must.Get(zarr.Open(t.Context(), way.store, way.path, cached)))
 	}
 	wantAll := func() {
 		t.Helper()
@@ -225,15 +226,15 @@ func TestCacheSeesWritesByAnyWayToTheSamePlace(t *testing.T) {
 	wantAll()
 	for _, way := range ways[:len(ways)-1] {
 		value++
-		check(zarr.Write(t.Context(), must(zarr.Open(t.Context(), way.store, way.path)), all, []int32{value}))
+		must.Do(zarr.Write(t.Context(), must.Get(zarr.Open(t.Context(), way.store, way.path)), all, []int32{value}))
 		wantAll()
 	}
-	must(zarr.CreateGroup(t.Context(), local(), "g", zarr.GroupSpec{}, zarr.Overwrite()))
-	must(zarr.Create(t.Context(), local(), "g/a", oneChunk))
+	must.Get(zarr.CreateGroup(t.Context(), local(), "g", zarr.GroupSpec{}, zarr.Overwrite()))
+	must.Get(zarr.Create(t.Context(), local(), "g/a", oneChunk))
 	value = 0
 	wantAll()
 	value++
-	check(zarr.Write(t.Context(), readers[1], all, []int32{value}))
+	must.Do(zarr.Write(t.Context(), readers[1], all, []int32{value}))
 	wantAll()
 }
 
@@ -261,11 +262,11 @@ func TestCacheTellsArraysApartByTheirNamesInABucket(t *testing.T) {
 	bucket, cache := store.Memory(), zarr.NewCache(1<<20)
 	holding(t, bucket, "g/a", 1)
 	holding(t, bucket, "g/b", 1)
-	a := must(zarr.Open(t.Context(), inBucket{bucket, "g/"}, "a", zarr.Cached(cache)))
+	a := must.Get(zarr.Open(t.Context(), inBucket{bucket, "g/"}, "a", zarr.Cached(cache)))
 	wantHeld(t, a, 1)
-	check(zarr.Write(t.Context(), must(zarr.Open(t.Context(), inBucket{bucket, "g/b/"}, "")), all, []int32{2}))
+	must.Do(zarr.Write(t.Context(), must.Get(zarr.Open(t.Context(), inBucket{bucket, "g/b/"}, "")), all, []int32{2}))
 	wantHeld(t, a, 1)
-	check(zarr.Write(t.Context(), must(zarr.Open(t.Context(), inBucket{bucket, "g/a/"}, "")), all, []int32{3}))
+	must.Do(zarr.Write(t.Context(), must.Get(zarr.Open(t.Context(), inBucket{bucket, "g/a/"}, "")), all, []int32{3}))
 	wantHeld(t, a, 3)
 	if stats := cache.Stats(); stats.Hits != 1 {
 		t.Errorf("got %+v", stats)

@@ -6,26 +6,27 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
 
 func TestV2MarksNoValueAsMissingUnlessAsked(t *testing.T) {
-	a := must(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{4}, Chunks: []int{2}, DType: nd.Float32, Format: 2}))
+	a := must.Get(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{4}, Chunks: []int{2}, DType: nd.Float32, Format: 2}))
 	if !a.Fill().IsNull() {
 		t.Errorf("the fill value is %v", a.Fill())
 	}
-	check(zarr.Write(t.Context(), a, all, []float32{0, 0, 0, 1}))
-	wantEqual(t, chunkKeys(t, a), []string{"0", "1"})
+	must.Do(zarr.Write(t.Context(), a, all, []float32{0, 0, 0, 1}))
+	must.Equal(t, chunkKeys(t, a), []string{"0", "1"})
 }
 
 func TestNoV3NodeIsNamedWithPeriodsAlone(t *testing.T) {
 	st := store.Memory()
 	for _, path := range []string{"...", "g/..../a"} {
 		_, err := zarr.Create(t.Context(), st, path, zarr.Spec{Shape: []int{1}, DType: nd.Int32})
-		wantError(t, err, store.ErrInvalidKey, "periods")
+		must.Fail(t, err, store.ErrInvalidKey, "periods")
 		_, err = zarr.CreateGroup(t.Context(), st, path, zarr.GroupSpec{})
-		wantError(t, err, store.ErrInvalidKey, "periods")
+		must.Fail(t, err, store.ErrInvalidKey, "periods")
 	}
 	for entry := range st.List(t.Context(), "", true) {
 		t.Errorf("%s was stored", entry.Key)
@@ -36,17 +37,17 @@ func TestMoreThanTheSystemGrantsIsAnError(t *testing.T) {
 	if mode, _ := os.ReadFile("/proc/sys/vm/overcommit_memory"); len(mode) == 0 || mode[0] == '1' {
 		t.Skip("needs a system that refuses 16 TiB at once")
 	}
-	a := must(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{1 << 20, 1 << 22}, DType: nd.Float32}))
+	a := must.Get(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{1 << 20, 1 << 22}, DType: nd.Float32}))
 	_, err := zarr.Read[float32](t.Context(), a, all)
-	wantError(t, err, nd.ErrShape, "too large for memory")
+	must.Fail(t, err, nd.ErrShape, "too large for memory")
 	_, err = nd.New(nd.String, 1<<40)
-	wantError(t, err, nd.ErrShape, "too large for memory")
+	must.Fail(t, err, nd.ErrShape, "too large for memory")
 }
 
 func TestDeleteSparesAnEmptyFolderOfTheUser(t *testing.T) {
 	dir := t.TempDir()
 	st := store.Local(dir)
-	must(zarr.CreateGroup(t.Context(), st, "run", zarr.GroupSpec{}))
+	must.Get(zarr.CreateGroup(t.Context(), st, "run", zarr.GroupSpec{}))
 	notes := filepath.Join(dir, "run", "notes")
 	if err := os.Mkdir(notes, 0o777); err != nil {
 		t.Fatal(err)
@@ -60,12 +61,12 @@ func TestDeleteSparesAnEmptyFolderOfTheUser(t *testing.T) {
 }
 
 func TestTheFillOfAnotherTypeSaysHowToConvertIt(t *testing.T) {
-	a := must(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{2}, DType: nd.Int32, Fill: 7}))
+	a := must.Get(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{2}, DType: nd.Int32, Fill: 7}))
 	spec := a.Spec()
 	spec.DType = nd.Float32
 	_, err := zarr.Create(t.Context(), store.Memory(), "", spec)
-	wantError(t, err, nd.ErrType, "int32", "Value")
+	must.Fail(t, err, nd.ErrType, "int32", "Value")
 	spec.Fill = a.Fill().Value()
-	converted := must(zarr.Create(t.Context(), store.Memory(), "", spec))
-	wantEqual(t, must(zarr.Read[float32](t.Context(), converted, all)).Data, []float32{7, 7})
+	converted := must.Get(zarr.Create(t.Context(), store.Memory(), "", spec))
+	must.Equal(t, must.Get(zarr.Read[float32](t.Context(), converted, all)).Data, []float32{7, 7})
 }

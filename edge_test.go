@@ -17,6 +17,7 @@ import (
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -35,21 +36,21 @@ func eachSeries(t *testing.T, test func(t *testing.T, spec zarr.Spec)) {
 
 // newSeries stores 1, 2, 3 and so on.
 func newSeries(t *testing.T, st store.Store, spec zarr.Spec) *zarr.Array {
-	a := must(zarr.Create(t.Context(), st, "", spec))
-	check(zarr.Write(t.Context(), a, all, counting[int32](spec.Shape[0])))
+	a := must.Get(zarr.Create(t.Context(), st, "", spec))
+	must.Do(zarr.Write(t.Context(), a, all, counting[int32](spec.Shape[0])))
 	return a
 }
 
-func series(values ...int32) nd.View { return must(nd.ViewOf(values, len(values))) }
+func series(values ...int32) nd.View { return must.Get(nd.ViewOf(values, len(values))) }
 
 func storedValues(t *testing.T, st store.Store) []int32 {
-	return must(zarr.Read[int32](t.Context(), must(zarr.Open(t.Context(), st, "")), all)).Data
+	return must.Get(zarr.Read[int32](t.Context(), must.Get(zarr.Open(t.Context(), st, "")), all)).Data
 }
 
 // setShape changes only the metadata, as zarr-python does to the chunks on the edge.
 func setShape(t *testing.T, st store.Writer, shape ...int) {
 	choose := func(*metadata.Node) ([]int, error) { return shape, nil }
-	must(hierarchy.Reshape(t.Context(), st, "", must(hierarchy.Load(t.Context(), st, "")), choose, func(*metadata.Node, []int) error { return nil }))
+	must.Get(hierarchy.Reshape(t.Context(), st, "", must.Get(hierarchy.Load(t.Context(), st, "")), choose, func(*metadata.Node, []int) error { return nil }))
 }
 
 // edit is a change to an array. It returns where it has put which values.
@@ -107,7 +108,7 @@ func atEachRequest(t *testing.T, setUp func(store.Writer), e edit, between func(
 		st := store.Memory()
 		setUp(st)
 		spy := &spyStore{fullStore: st}
-		a := must(zarr.Open(t.Context(), spy, "", zarr.Workers(1)))
+		a := must.Get(zarr.Open(t.Context(), spy, "", zarr.Workers(1)))
 		count, at := 0, ""
 		spy.before = func(verb, key string) error {
 			count++
@@ -119,7 +120,7 @@ func atEachRequest(t *testing.T, setUp func(store.Writer), e edit, between func(
 		}
 		o := e.run(t.Context(), a)
 		if count < n {
-			check(o.err)
+			must.Do(o.err)
 			return
 		}
 		verify(st, o, at)
@@ -168,7 +169,7 @@ func TestAShrinkBesideAWriterLeavesNothingBehindAndLosesNothingElse(t *testing.T
 		shrink := func(store.Writer) error { return handle.Resize(t.Context(), []int{1}) }
 		for _, e := range []edit{writing(2, 7, 7, 7, 7), streaming((*zarr.Array).Stream, 2, 7, 7, 7, 7)} {
 			atEachRequest(t, setUp, e, shrink, func(st store.Writer, o outcome, at string) {
-				check(handle.Resize(t.Context(), []int{8}))
+				must.Do(handle.Resize(t.Context(), []int{8}))
 				if got := storedValues(t, st); !slices.Equal(got, []int32{1, 0, 0, 0, 0, 0, 0, 0}) {
 					t.Fatalf("shrunk at %s, with the error %v, the array grows to %v", at, o.err, got)
 				}
@@ -215,8 +216,8 @@ func TestAFailedChangeOfShapeLeavesNoHoles(t *testing.T) {
 				if !slices.ContainsFunc(c.want, func(want []int32) bool { return slices.Equal(got, want) }) {
 					t.Fatalf("%s failed at %s with %v, and left %v", name, at, o.err, got)
 				}
-				check(must(zarr.Open(t.Context(), st, "")).Resize(t.Context(), []int{12}))
-				wantEqual(t, storedValues(t, st)[len(got):], make([]int32, 12-len(got)))
+				must.Do(must.Get(zarr.Open(t.Context(), st, "")).Resize(t.Context(), []int{12}))
+				must.Equal(t, storedValues(t, st)[len(got):], make([]int32, 12-len(got)))
 			})
 		}
 	})
@@ -227,9 +228,9 @@ func TestResizingAgainFinishesAShrink(t *testing.T) {
 		setUp := func(st store.Writer) { newSeries(t, st, spec) }
 		fail := func(store.Writer) error { return syscall.EIO }
 		atEachRequest(t, setUp, resizing(1), fail, func(st store.Writer, _ outcome, _ string) {
-			check(must(zarr.Open(t.Context(), st, "")).Resize(t.Context(), []int{1}))
+			must.Do(must.Get(zarr.Open(t.Context(), st, "")).Resize(t.Context(), []int{1}))
 			setShape(t, st, 6)
-			wantEqual(t, storedValues(t, st), []int32{1, 0, 0, 0, 0, 0})
+			must.Equal(t, storedValues(t, st), []int32{1, 0, 0, 0, 0, 0})
 		})
 	})
 }
@@ -237,46 +238,46 @@ func TestResizingAgainFinishesAShrink(t *testing.T) {
 func TestAPlaceThatCannotBeGivenBackIsNamed(t *testing.T) {
 	st := store.Memory()
 	a := newSeries(t, st, zarr.Spec{Shape: []int{2}, DType: nd.Int32})
-	w := must(a.AppendStream(t.Context(), 3))
-	must(a.Append(t.Context(), 0, series(9)))
-	check(w.Write(series(3)))
-	wantError(t, w.Write(series(4, 5, 6)), nd.ErrShape, "reserved")
-	wantError(t, w.Close(), nil, "positions 3 to 4")
-	wantEqual(t, storedValues(t, st), []int32{1, 2, 3, 0, 0, 9})
+	w := must.Get(a.AppendStream(t.Context(), 3))
+	must.Get(a.Append(t.Context(), 0, series(9)))
+	must.Do(w.Write(series(3)))
+	must.Fail(t, w.Write(series(4, 5, 6)), nd.ErrShape, "reserved")
+	must.Fail(t, w.Close(), nil, "positions 3 to 4")
+	must.Equal(t, storedValues(t, st), []int32{1, 2, 3, 0, 0, 9})
 }
 
 func TestAppendingStreamsShareShards(t *testing.T) {
 	const width, count = 1 << 15, 11
 	st := store.Local(t.TempDir(), store.NoSync())
 	spec := zarr.Spec{Shape: []int{0, width}, DType: nd.Int32, Chunks: []int{1, width}, Shards: []int{8, width}, Codecs: []codec.Spec{}}
-	must(zarr.Create(t.Context(), st, "", spec))
+	must.Get(zarr.Create(t.Context(), st, "", spec))
 	want := make([]int32, 4*count)
 	var streams sync.WaitGroup
 	for k := range int32(4) {
 		streams.Go(func() {
-			w := must(must(zarr.Open(t.Context(), st, "", zarr.MaxMemory(1<<20))).AppendStream(t.Context(), count))
+			w := must.Get(must.Get(zarr.Open(t.Context(), st, "", zarr.MaxMemory(1<<20))).AppendStream(t.Context(), count))
 			for i := range count {
 				want[w.Start()+i] = 100*k + int32(i) + 1
-				check(w.Write(series(slices.Repeat(want[w.Start()+i:][:1], width)...)))
+				must.Do(w.Write(series(slices.Repeat(want[w.Start()+i:][:1], width)...)))
 			}
-			check(w.Close())
+			must.Do(w.Close())
 		})
 	}
 	streams.Wait()
-	wantEqual(t, must(zarr.Read[int32](t.Context(), must(zarr.Open(t.Context(), st, "")), nd.Select(nd.All(), nd.At(-1)))).Data, want)
+	must.Equal(t, must.Get(zarr.Read[int32](t.Context(), must.Get(zarr.Open(t.Context(), st, "")), nd.Select(nd.All(), nd.At(-1)))).Data, want)
 }
 
 func TestAStreamShowsNoPlaneBeforeItIsStored(t *testing.T) {
 	eachSeries(t, func(t *testing.T, spec zarr.Spec) {
 		look := func(st store.Writer) error {
 			got := storedValues(t, st)
-			wantEqual(t, got, counting[int32](len(got)))
+			must.Equal(t, got, counting[int32](len(got)))
 			return nil
 		}
 		setUp := func(st store.Writer) { newSeries(t, st, spec) }
 		atEachRequest(t, setUp, streaming((*zarr.Array).Stream, 6, 7, 8, 9), look, func(st store.Writer, _ outcome, _ string) {
 			_, err := st.Open(t.Context(), ".gozarr-stream", store.Range{})
-			wantError(t, err, fs.ErrNotExist)
+			must.Fail(t, err, fs.ErrNotExist)
 		})
 	})
 }
@@ -285,9 +286,9 @@ func TestAStreamGrowsFromTheStoredEnd(t *testing.T) {
 	for _, spec := range []zarr.Spec{{Shape: []int{6}, DType: nd.Int32, Edges: [][]int{{4, 2}}}, shardedEdges(4, 2)} {
 		st := store.Memory()
 		a := newSeries(t, st, spec)
-		check(must(zarr.Open(t.Context(), st, "")).Resize(t.Context(), []int{1}))
-		check(streaming((*zarr.Array).Stream, 1, counting[int32](11)[1:]...).run(t.Context(), a).err)
-		wantEqual(t, storedValues(t, st), counting[int32](11))
+		must.Do(must.Get(zarr.Open(t.Context(), st, "")).Resize(t.Context(), []int{1}))
+		must.Do(streaming((*zarr.Array).Stream, 1, counting[int32](11)[1:]...).run(t.Context(), a).err)
+		must.Equal(t, storedValues(t, st), counting[int32](11))
 	}
 }
 
@@ -296,10 +297,10 @@ func TestGrowingHidesWhatAnotherProgramCutOff(t *testing.T) {
 		st := store.Memory()
 		a := filled(t, st, spec)
 		setShape(t, st, 1, 3)
-		check(a.Reload(t.Context()))
-		check(a.Resize(t.Context(), []int{12, 2}))
-		check(a.Resize(t.Context(), []int{12, 12}))
-		wantEqual(t, storedValues(t, st), append([]int32{1, 2}, make([]int32, 142)...))
+		must.Do(a.Reload(t.Context()))
+		must.Do(a.Resize(t.Context(), []int{12, 2}))
+		must.Do(a.Resize(t.Context(), []int{12, 12}))
+		must.Equal(t, storedValues(t, st), append([]int32{1, 2}, make([]int32, 142)...))
 	})
 }
 
@@ -308,9 +309,9 @@ func TestGrowingRewritesNoCleanChunk(t *testing.T) {
 		st := &spyStore{fullStore: store.Memory()}
 		a := newSeries(t, st, spec)
 		st.take("")
-		check(a.Resize(t.Context(), []int{20}))
+		must.Do(a.Resize(t.Context(), []int{20}))
 		stored, _ := st.take("put")
-		wantEqual(t, stored, []string{"put " + documentOf(a.Format())})
+		must.Equal(t, stored, []string{"put " + documentOf(a.Format())})
 	})
 }
 
@@ -320,41 +321,41 @@ func TestAnUnfinishedAppendKeepsWhatItHasStored(t *testing.T) {
 		spec.Shape = []int{8}
 		a := newSeries(t, st, spec)
 		setShape(t, st, 6)
-		check(a.Reload(t.Context()))
-		check(st.Put(t.Context(), ".gozarr-append.json", []byte(`{"lengths": {"": [6, 8]}}`), store.Condition{}))
+		must.Do(a.Reload(t.Context()))
+		must.Do(st.Put(t.Context(), ".gozarr-append.json", []byte(`{"lengths": {"": [6, 8]}}`), store.Condition{}))
 		for _, e := range []edit{resizing(9), resizing(2), appending(1), streaming((*zarr.Array).Stream, 6, 1), streaming((*zarr.Array).AppendStream, 1, 1)} {
-			wantError(t, e.run(t.Context(), a).err, zarr.ErrAppending, ".gozarr-append.json")
+			must.Fail(t, e.run(t.Context(), a).err, zarr.ErrAppending, ".gozarr-append.json")
 		}
-		wantError(t, a.WriteChunk(t.Context(), []int{1}, nil), zarr.ErrAppending)
-		check(writing(4, 0, 0).run(t.Context(), a).err)
-		check(streaming((*zarr.Array).Stream, 4, 5, 6).run(t.Context(), a).err)
+		must.Fail(t, a.WriteChunk(t.Context(), []int{1}, nil), zarr.ErrAppending)
+		must.Do(writing(4, 0, 0).run(t.Context(), a).err)
+		must.Do(streaming((*zarr.Array).Stream, 4, 5, 6).run(t.Context(), a).err)
 		setShape(t, st, 8)
-		wantEqual(t, storedValues(t, st), counting[int32](8))
+		must.Equal(t, storedValues(t, st), counting[int32](8))
 	})
 }
 
 func TestAnAppendToAGroupHoldsOnlyItsOwnArrays(t *testing.T) {
 	st := store.Memory()
 	spec := zarr.Spec{Shape: []int{2}, DType: nd.Int32}
-	held, free := must(zarr.Create(t.Context(), st, "g/h/held", spec)), must(zarr.Create(t.Context(), st, "g/free", spec))
-	check(st.Put(t.Context(), "g/.gozarr-append.json", []byte(`{"version": 1, "lengths": {"h/held": [2, 4]}}`), store.Condition{}))
-	wantError(t, held.Resize(t.Context(), []int{3}), zarr.ErrAppending)
-	check(free.Resize(t.Context(), []int{3}))
+	held, free := must.Get(zarr.Create(t.Context(), st, "g/h/held", spec)), must.Get(zarr.Create(t.Context(), st, "g/free", spec))
+	must.Do(st.Put(t.Context(), "g/.gozarr-append.json", []byte(`{"version": 1, "lengths": {"h/held": [2, 4]}}`), store.Condition{}))
+	must.Fail(t, held.Resize(t.Context(), []int{3}), zarr.ErrAppending)
+	must.Do(free.Resize(t.Context(), []int{3}))
 }
 
 func TestAShrinkErasesNothingThroughALink(t *testing.T) {
 	dir, elsewhere := t.TempDir(), filepath.Join(t.TempDir(), "rows")
 	st := store.Local(dir, store.NoSync())
 	a := filled(t, st, zarr.Spec{Shape: []int{4, 2}, DType: nd.Int32, Chunks: []int{2, 2}})
-	check(os.Rename(filepath.Join(dir, "c", "1"), elsewhere))
+	must.Do(os.Rename(filepath.Join(dir, "c", "1"), elsewhere))
 	if err := os.Symlink(elsewhere, filepath.Join(dir, "c", "1")); err != nil {
 		t.Skip(err)
 	}
 	for _, shape := range [][]int{{1, 2}, {3, 2}} {
-		wantError(t, a.Resize(t.Context(), shape), nil, `"c/1" is a symbolic link`)
+		must.Fail(t, a.Resize(t.Context(), shape), nil, `"c/1" is a symbolic link`)
 	}
 	setShape(t, st, 2, 2)
-	wantError(t, a.Resize(t.Context(), []int{4, 2}), nil, `"c/1" is a symbolic link`)
+	must.Fail(t, a.Resize(t.Context(), []int{4, 2}), nil, `"c/1" is a symbolic link`)
 	setShape(t, st, 4, 2)
-	wantEqual(t, storedValues(t, st), counting[int32](8))
+	must.Equal(t, storedValues(t, st), counting[int32](8))
 }

@@ -2,46 +2,15 @@ package zarr_test
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/store"
 )
-
-// must is for calls whose failure is not what a test is about.
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func wantError(t *testing.T, err, target error, words ...string) {
-	t.Helper()
-	if err == nil || target != nil && !errors.Is(err, target) {
-		t.Fatalf("got error %v, want %v", err, target)
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			t.Errorf("%q does not mention %q", err, word)
-		}
-	}
-}
-
-func wantEqual[T comparable](t *testing.T, got, want []T) {
-	t.Helper()
-	if !slices.Equal(got, want) {
-		t.Fatalf("got %v, want %v", got, want)
-	}
-}
 
 func counting[T int16 | int32 | uint16 | float32](n int) []T {
 	values := make([]T, n)
@@ -54,16 +23,16 @@ func counting[T int16 | int32 | uint16 | float32](n int) []T {
 func documentOf(format int) string { return map[int]string{2: ".zarray", 3: "zarr.json"}[format] }
 
 func stored(t testing.TB, st store.Store, key string) []byte {
-	object := must(st.Open(t.Context(), key, store.Range{}))
+	object := must.Get(st.Open(t.Context(), key, store.Range{}))
 	defer object.Close()
 	data := make([]byte, object.Size())
-	check(object.ReadAt(t.Context(), data, 0))
+	must.Do(object.ReadAt(t.Context(), data, 0))
 	return data
 }
 
 func chunkKeys(t *testing.T, a *zarr.Array) (keys []string) {
 	for object, err := range a.Objects(t.Context()) {
-		if check(err); object.Coords != nil {
+		if must.Do(err); object.Coords != nil {
 			keys = append(keys, object.Key)
 		}
 	}

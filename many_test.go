@@ -7,6 +7,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -31,68 +32,68 @@ func TestReadManySharesChunksAndRequests(t *testing.T) {
 		c.spec.Shape, c.spec.DType = []int{64, 64}, nd.Int32
 		a := filled(t, st, c.spec)
 		st.take("")
-		got := must(zarr.ReadMany[int32](t.Context(), a, tiles...))
+		got := must.Get(zarr.ReadMany[int32](t.Context(), a, tiles...))
 		all := slices.Clone(st.requests)
 		if opens, _ := st.take("open"); len(opens) != c.opens || len(all) != c.opens+c.reads {
 			t.Errorf("%s: made the requests %v", name, all)
 		}
 		for i, tile := range tiles {
-			want := must(zarr.Read[int32](t.Context(), a, tile))
-			wantEqual(t, got[i].Data, want.Data)
-			wantEqual(t, got[i].Shape, want.Shape)
+			want := must.Get(zarr.Read[int32](t.Context(), a, tile))
+			must.Equal(t, got[i].Data, want.Data)
+			must.Equal(t, got[i].Shape, want.Shape)
 		}
 	}
 }
 
 func TestReadManyFailsAsReadDoes(t *testing.T) {
 	st := store.Memory()
-	a := must(zarr.Create(t.Context(), st, "", zarr.Spec{Shape: []int{8}, DType: nd.Int32, Chunks: []int{2}}))
+	a := must.Get(zarr.Create(t.Context(), st, "", zarr.Spec{Shape: []int{8}, DType: nd.Int32, Chunks: []int{2}}))
 	first, last := nd.Select(nd.At(0)), nd.Select(nd.At(7))
 	_, err := zarr.ReadMany[int32](t.Context(), a, first, nd.Select(nd.At(8)))
-	wantError(t, err, nil, "selection 1")
-	_, err = zarr.ReadMany[int32](t.Context(), must(a.With(zarr.Strict())), first, last)
-	wantError(t, err, zarr.ErrAbsent)
-	check(a.WriteChunk(t.Context(), []int{0}, []byte("junk")))
+	must.Fail(t, err, nil, "selection 1")
+	_, err = zarr.ReadMany[int32](t.Context(), must.Get(a.With(zarr.Strict())), first, last)
+	must.Fail(t, err, zarr.ErrAbsent)
+	must.Do(a.WriteChunk(t.Context(), []int{0}, []byte("junk")))
 	_, err = zarr.ReadMany[int32](t.Context(), a, first, first)
-	wantError(t, err, zarr.ErrDamaged, "c/0")
-	check(must(zarr.Open(t.Context(), st, "")).Resize(t.Context(), []int{6}))
+	must.Fail(t, err, zarr.ErrDamaged, "c/0")
+	must.Do(must.Get(zarr.Open(t.Context(), st, "")).Resize(t.Context(), []int{6}))
 	_, err = zarr.ReadMany[int32](t.Context(), a, last, nd.Select(nd.At(2)))
-	wantError(t, err, zarr.ErrChanged)
+	must.Fail(t, err, zarr.ErrChanged)
 }
 
 func TestReadManyGivesEachSelectionItsOwnText(t *testing.T) {
 	for _, dtype := range []nd.DType{nd.Bytes, nd.FixedBytes(3)} {
-		a := must(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{0}, DType: dtype, Chunks: []int{4}}))
-		must(zarr.Append(t.Context(), a, 0, [][]byte{[]byte("a"), []byte("bc")}))
-		got := must(zarr.ReadMany[[]byte](t.Context(), a, all, nd.Select(nd.At(1))))
+		a := must.Get(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{0}, DType: dtype, Chunks: []int{4}}))
+		must.Get(zarr.Append(t.Context(), a, 0, [][]byte{[]byte("a"), []byte("bc")}))
+		got := must.Get(zarr.ReadMany[[]byte](t.Context(), a, all, nd.Select(nd.At(1))))
 		got[0].Data[1][0] = 'x'
-		wantEqual(t, []string{string(got[0].Data[0]), string(got[1].Data[0])}, []string{"a", "bc"})
+		must.Equal(t, []string{string(got[0].Data[0]), string(got[1].Data[0])}, []string{"a", "bc"})
 	}
 }
 
 func TestTypedAppendFindsItsLength(t *testing.T) {
-	a := must(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{0, 2}, DType: nd.Int16, Chunks: []int{3, 2}}))
+	a := must.Get(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{0, 2}, DType: nd.Int16, Chunks: []int{3, 2}}))
 	starts := []int{
-		must(zarr.Append(t.Context(), a, 0, []int16{1, 2, 3, 4})),
-		must(zarr.Append(t.Context(), a, 1, []int16{5, 6})),
-		must(zarr.Append(t.Context(), a, 0, []int16{7, 8, 9})),
-		must(zarr.Append[int16](t.Context(), a, 0, nil)),
+		must.Get(zarr.Append(t.Context(), a, 0, []int16{1, 2, 3, 4})),
+		must.Get(zarr.Append(t.Context(), a, 1, []int16{5, 6})),
+		must.Get(zarr.Append(t.Context(), a, 0, []int16{7, 8, 9})),
+		must.Get(zarr.Append[int16](t.Context(), a, 0, nil)),
 	}
-	wantEqual(t, starts, []int{0, 2, 2, 3})
+	must.Equal(t, starts, []int{0, 2, 2, 3})
 	_, err := zarr.Append(t.Context(), a, 0, []int16{1, 2})
-	wantError(t, err, nd.ErrShape, "takes 3")
+	must.Fail(t, err, nd.ErrShape, "takes 3")
 	_, err = zarr.Append(t.Context(), a, 2, []int16{1})
-	wantError(t, err, nd.ErrShape, "axis 2")
-	_, err = zarr.Append(t.Context(), must(a.With(zarr.Convert())), 0, []int32{1, 2, 3})
-	wantError(t, err, nd.ErrType)
-	wantEqual(t, must(zarr.Read[int16](t.Context(), a, all)).Data, []int16{1, 2, 5, 3, 4, 6, 7, 8, 9})
+	must.Fail(t, err, nd.ErrShape, "axis 2")
+	_, err = zarr.Append(t.Context(), must.Get(a.With(zarr.Convert())), 0, []int32{1, 2, 3})
+	must.Fail(t, err, nd.ErrType)
+	must.Equal(t, must.Get(zarr.Read[int16](t.Context(), a, all)).Data, []int16{1, 2, 5, 3, 4, 6, 7, 8, 9})
 }
 
 // converted stores values, and reads them as another type.
 func converted[To, From any](t *testing.T, values ...From) ([]To, error) {
-	spec := zarr.Spec{Shape: []int{len(values)}, DType: must(nd.TypeOf[From]())}
-	a := must(zarr.Create(t.Context(), store.Memory(), "", spec, zarr.Convert()))
-	check(zarr.Write(t.Context(), a, all, values))
+	spec := zarr.Spec{Shape: []int{len(values)}, DType: must.Get(nd.TypeOf[From]())}
+	a := must.Get(zarr.Create(t.Context(), store.Memory(), "", spec, zarr.Convert()))
+	must.Do(zarr.Write(t.Context(), a, all, values))
 	got, err := zarr.Read[To](t.Context(), a, all)
 	return got.Data, err
 }
@@ -100,16 +101,16 @@ func converted[To, From any](t *testing.T, values ...From) ([]To, error) {
 func errorOf[T any](_ T, err error) error { return err }
 
 func TestConvertGivesEqualOrNearestValues(t *testing.T) {
-	wantEqual(t, must(converted[float64, int16](t, -32768, 7)), []float64{-32768, 7})
-	wantEqual(t, must(converted[uint8, int64](t, 0, 255)), []uint8{0, 255})
-	wantEqual(t, must(converted[int64, uint64](t, math.MaxInt64)), []int64{math.MaxInt64})
-	wantEqual(t, must(converted[int, float32](t, -3, 1<<40)), []int{-3, 1 << 40})
-	wantEqual(t, must(converted[float32](t, 0.1, math.Inf(-1))), []float32{0.1, float32(math.Inf(-1))})
-	wantEqual(t, must(converted[float32](t, true, false)), []float32{1, 0})
-	wantEqual(t, must(converted[complex128, complex64](t, 1+2i)), []complex128{1 + 2i})
-	wantEqual(t, must(converted[float32](t, nd.NewBF16(1.5))), []float32{1.5})
-	wantEqual(t, must(converted[nd.BF16](t, 1.5)), []nd.BF16{0x3fc0})
-	if got := must(converted[float32](t, math.NaN())); !math.IsNaN(float64(got[0])) {
+	must.Equal(t, must.Get(converted[float64, int16](t, -32768, 7)), []float64{-32768, 7})
+	must.Equal(t, must.Get(converted[uint8, int64](t, 0, 255)), []uint8{0, 255})
+	must.Equal(t, must.Get(converted[int64, uint64](t, math.MaxInt64)), []int64{math.MaxInt64})
+	must.Equal(t, must.Get(converted[int, float32](t, -3, 1<<40)), []int{-3, 1 << 40})
+	must.Equal(t, must.Get(converted[float32](t, 0.1, math.Inf(-1))), []float32{0.1, float32(math.Inf(-1))})
+	must.Equal(t, must.Get(converted[float32](t, true, false)), []float32{1, 0})
+	must.Equal(t, must.Get(converted[complex128, complex64](t, 1+2i)), []complex128{1 + 2i})
+	must.Equal(t, must.Get(converted[float32](t, nd.NewBF16(1.5))), []float32{1.5})
+	must.Equal(t, must.Get(converted[nd.BF16](t, 1.5)), []nd.BF16{0x3fc0})
+	if got := must.Get(converted[float32](t, math.NaN())); !math.IsNaN(float64(got[0])) {
 		t.Errorf("NaN became %v", got)
 	}
 }
@@ -128,16 +129,16 @@ func TestConvertRefusesWhatDoesNotFit(t *testing.T) {
 		"complex64":           errorOf(converted[float32, complex64](t, 1)),
 		"string":              errorOf(converted[string, int8](t, 1)),
 	} {
-		wantError(t, err, nd.ErrType, word)
+		must.Fail(t, err, nd.ErrType, word)
 	}
-	a := must(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{4}, DType: nd.Float32, Chunks: []int{2}, Fill: math.NaN()}))
-	check(zarr.Write(t.Context(), a, nd.Select(nd.Span(0, 2)), []float32{1, 0.5}))
-	wantError(t, errorOf(zarr.Read[int8](t.Context(), a, all)), nd.ErrType, "Convert")
+	a := must.Get(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{4}, DType: nd.Float32, Chunks: []int{2}, Fill: math.NaN()}))
+	must.Do(zarr.Write(t.Context(), a, nd.Select(nd.Span(0, 2)), []float32{1, 0.5}))
+	must.Fail(t, errorOf(zarr.Read[int8](t.Context(), a, all)), nd.ErrType, "Convert")
 	for _, cache := range []*zarr.Cache{nil, zarr.NewCache(1 << 20)} {
-		a = must(a.With(zarr.Convert(), zarr.Cached(cache)))
-		wantEqual(t, must(zarr.Read[int8](t.Context(), a, nd.Select(nd.At(0)))).Data, []int8{1})
-		wantError(t, errorOf(zarr.Read[int8](t.Context(), a, nd.Select(nd.At(3)))), nd.ErrType, "NaN")
-		wantError(t, errorOf(zarr.ReadMany[int8](t.Context(), a, nd.Select(nd.At(0)), nd.Select(nd.At(1)))), nd.ErrType, "0.5")
+		a = must.Get(a.With(zarr.Convert(), zarr.Cached(cache)))
+		must.Equal(t, must.Get(zarr.Read[int8](t.Context(), a, nd.Select(nd.At(0)))).Data, []int8{1})
+		must.Fail(t, errorOf(zarr.Read[int8](t.Context(), a, nd.Select(nd.At(3)))), nd.ErrType, "NaN")
+		must.Fail(t, errorOf(zarr.ReadMany[int8](t.Context(), a, nd.Select(nd.At(0)), nd.Select(nd.At(1)))), nd.ErrType, "0.5")
 	}
 }
 
@@ -152,7 +153,7 @@ func TestConvertOfChunksLargerThanItsBatches(t *testing.T) {
 		spec := zarr.Spec{Shape: []int{rows, columns}, DType: nd.Int32, Chunks: []int{-1, -1}, Codecs: codecs}
 		a := filled(t, store.Memory(), spec, zarr.Convert())
 		for _, sel := range []nd.Selection{all, nd.Select(nd.Take(4, 0, 2), nd.Take(backwards...)), nd.Points(points...)} {
-			got, want := must(zarr.Read[float64](t.Context(), a, sel)).Data, must(zarr.Read[int32](t.Context(), a, sel)).Data
+			got, want := must.Get(zarr.Read[float64](t.Context(), a, sel)).Data, must.Get(zarr.Read[int32](t.Context(), a, sel)).Data
 			if !slices.EqualFunc(got, want, func(x float64, n int32) bool { return x == float64(n) }) {
 				t.Errorf("%v: the values differ", codecs)
 			}
@@ -172,28 +173,28 @@ func TestSomeFieldsOfAStruct(t *testing.T) {
 		Flag uint8
 	}
 	for _, codecs := range [][]codec.Spec{nil, {}} {
-		spec := zarr.Spec{Shape: []int{3}, DType: must(nd.TypeOf[star]()), Chunks: []int{2}, Codecs: codecs, Fill: star{9, -1, position{7, 8}}}
-		a := must(zarr.Create(t.Context(), store.Memory(), "", spec))
+		spec := zarr.Spec{Shape: []int{3}, DType: must.Get(nd.TypeOf[star]()), Chunks: []int{2}, Codecs: codecs, Fill: star{9, -1, position{7, 8}}}
+		a := must.Get(zarr.Create(t.Context(), store.Memory(), "", spec))
 		stars := []star{{1, 2, position{3, 4}}, {5, 6, position{0, 1}}}
-		check(zarr.Write(t.Context(), a, nd.Select(nd.Span(0, 2)), stars))
+		must.Do(zarr.Write(t.Context(), a, nd.Select(nd.Span(0, 2)), stars))
 
-		wantEqual(t, must(zarr.Read[struct{ ID int64 }](t.Context(), a, all)).Data, []struct{ ID int64 }{{2}, {6}, {-1}})
-		got := must(zarr.ReadMany[some](t.Context(), a, all, all))[1].Data
-		wantEqual(t, []float32{got[0].At.Y, got[1].At.Y, got[2].At.Y, float32(got[0].Flag), float32(got[2].Flag)}, []float32{4, 1, 8, 1, 9})
+		must.Equal(t, must.Get(zarr.Read[struct{ ID int64 }](t.Context(), a, all)).Data, []struct{ ID int64 }{{2}, {6}, {-1}})
+		got := must.Get(zarr.ReadMany[some](t.Context(), a, all, all))[1].Data
+		must.Equal(t, []float32{got[0].At.Y, got[1].At.Y, got[2].At.Y, float32(got[0].Flag), float32(got[2].Flag)}, []float32{4, 1, 8, 1, 9})
 
-		wantError(t, errorOf(zarr.Read[struct{ ID, Typo int64 }](t.Context(), a, all)), nd.ErrType, "Typo")
-		wantError(t, errorOf(zarr.Read[struct{ ID int32 }](t.Context(), a, all)), nd.ErrType, "int32")
-		wantError(t, zarr.Write(t.Context(), a, all, got), nd.ErrType)
-		wantError(t, a.Write(t.Context(), all, must(nd.New(must(nd.ParseDType("{id:int64}")), 3))), nd.ErrType)
-		wantEqual(t, must(zarr.Read[star](t.Context(), a, nd.Select(nd.Span(0, 2)))).Data, stars)
+		must.Fail(t, errorOf(zarr.Read[struct{ ID, Typo int64 }](t.Context(), a, all)), nd.ErrType, "Typo")
+		must.Fail(t, errorOf(zarr.Read[struct{ ID int32 }](t.Context(), a, all)), nd.ErrType, "int32")
+		must.Fail(t, zarr.Write(t.Context(), a, all, got), nd.ErrType)
+		must.Fail(t, a.Write(t.Context(), all, must.Get(nd.New(must.Get(nd.ParseDType("{id:int64}")), 3))), nd.ErrType)
+		must.Equal(t, must.Get(zarr.Read[star](t.Context(), a, nd.Select(nd.Span(0, 2)))).Data, stars)
 	}
 }
 
 func TestTypedBFloat16(t *testing.T) {
 	spec := zarr.Spec{Shape: []int{2}, DType: nd.BFloat16, Codecs: []codec.Spec{}, Fill: nd.NewBF16(-2)}
-	a := must(zarr.Create(t.Context(), store.Memory(), "", spec))
-	check(zarr.Write(t.Context(), a, nd.Select(nd.At(0)), []nd.BF16{nd.NewBF16(1)}))
-	wantEqual(t, must(a.ReadChunk(t.Context(), []int{0})), []byte{0x80, 0x3f, 0x00, 0xc0})
-	wantEqual(t, must(zarr.Read[nd.BF16](t.Context(), a, all)).Data, []nd.BF16{0x3f80, 0xc000})
-	wantError(t, errorOf(zarr.Read[uint16](t.Context(), a, all)), nd.ErrType)
+	a := must.Get(zarr.Create(t.Context(), store.Memory(), "", spec))
+	must.Do(zarr.Write(t.Context(), a, nd.Select(nd.At(0)), []nd.BF16{nd.NewBF16(1)}))
+	must.Equal(t, must.Get(a.ReadChunk(t.Context(), []int{0})), []byte{0x80, 0x3f, 0x00, 0xc0})
+	must.Equal(t, must.Get(zarr.Read[nd.BF16](t.Context(), a, all)).Data, []nd.BF16{0x3f80, 0xc000})
+	must.Fail(t, errorOf(zarr.Read[uint16](t.Context(), a, all)), nd.ErrType)
 }

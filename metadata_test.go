@@ -16,6 +16,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -27,7 +28,7 @@ const sampleV3 = `{"zarr_format": 3, "node_type": "array", "shape": [4], "data_t
 func withFiles(t *testing.T, files ...string) fullStore {
 	st := store.Memory()
 	for i := 0; i < len(files); i += 2 {
-		check(st.Put(t.Context(), files[i], []byte(files[i+1]), store.Condition{}))
+		must.Do(st.Put(t.Context(), files[i], []byte(files[i+1]), store.Condition{}))
 	}
 	return st
 }
@@ -57,66 +58,66 @@ func TestACodecThatCannotBeBoundNamesItsField(t *testing.T) {
 
 func TestAnUnknownCodecStopsOnlyTheValues(t *testing.T) {
 	st := withFiles(t, "zarr.json", strings.Replace(sampleV3, `}}],`, `}}, {"name": "nonesuch"}],`, 1), "c/0", "data")
-	a := must(zarr.Open(t.Context(), st, ""))
-	wantEqual(t, a.ChunkShape(), []int{2})
-	wantEqual(t, must(a.ReadChunk(t.Context(), []int{0})), []byte("data"))
+	a := must.Get(zarr.Open(t.Context(), st, ""))
+	must.Equal(t, a.ChunkShape(), []int{2})
+	must.Equal(t, must.Get(a.ReadChunk(t.Context(), []int{0})), []byte("data"))
 	_, err := zarr.Read[int16](t.Context(), a, all)
-	wantError(t, err, codec.ErrUnsupported, "nonesuch")
-	wantError(t, zarr.Write(t.Context(), a, all, counting[int16](4)), codec.ErrUnsupported, "nonesuch")
+	must.Fail(t, err, codec.ErrUnsupported, "nonesuch")
+	must.Fail(t, zarr.Write(t.Context(), a, all, counting[int16](4)), codec.ErrUnsupported, "nonesuch")
 }
 
 func TestARewriteKeepsWhatItDoesNotUnderstand(t *testing.T) {
 	kept := []string{`"text": "NaN"`, `"number": NaN`, `"low": -Infinity`, `"id": 18446744073709551615`, `"ratio": 1.10`, `"half": "\ud83d"`}
 	extension := `"future": {"must_understand": false, "n": 1e400}, "attributes": {`
 	st := withFiles(t, "zarr.json", strings.Replace(sampleV3, `"attributes": {`, extension+strings.Join(kept, ",")+",", 1))
-	a := must(zarr.Open(t.Context(), st, ""))
-	check(a.UpdateAttrs(t.Context(), set("new", []any{int64(math.MaxInt64), 2.0, float32(0.1), math.Inf(1)})))
-	check(a.Resize(t.Context(), []int{9}))
+	a := must.Get(zarr.Open(t.Context(), st, ""))
+	must.Do(a.UpdateAttrs(t.Context(), set("new", []any{int64(math.MaxInt64), 2.0, float32(0.1), math.Inf(1)})))
+	must.Do(a.Resize(t.Context(), []int{9}))
 	text := strings.Join(strings.Fields(string(stored(t, st, "zarr.json"))), " ")
 	for _, want := range append(kept, `"n": 1e400`, `[ 9223372036854775807, 2.0, 0.1, Infinity ]`, `"\u00b0C"`) {
 		if !strings.Contains(text, want) {
 			t.Errorf("%s is not in %s", want, text)
 		}
 	}
-	wantError(t, a.UpdateAttrs(t.Context(), set("bad", make(chan int))), nil, "attributes")
+	must.Fail(t, a.UpdateAttrs(t.Context(), set("bad", make(chan int))), nil, "attributes")
 }
 
 func TestAxisNamesOfV2SurviveAnAttributeUpdate(t *testing.T) {
 	st := store.Memory()
-	a := must(zarr.Create(t.Context(), st, "", zarr.Spec{Shape: []int{2, 3}, DType: nd.Int32, Format: 2, Dims: []string{"y", "x"}}))
-	check(a.UpdateAttrs(t.Context(), set("units", "K")))
+	a := must.Get(zarr.Create(t.Context(), st, "", zarr.Spec{Shape: []int{2, 3}, DType: nd.Int32, Format: 2, Dims: []string{"y", "x"}}))
+	must.Do(a.UpdateAttrs(t.Context(), set("units", "K")))
 	var attrs map[string]any
-	check(json.Unmarshal(stored(t, st, ".zattrs"), &attrs))
+	must.Do(json.Unmarshal(stored(t, st, ".zattrs"), &attrs))
 	if diff := cmp.Diff(map[string]any{"_ARRAY_DIMENSIONS": []any{"y", "x"}, "units": "K"}, attrs); diff != "" {
 		t.Error(diff)
 	}
-	wantEqual(t, must(zarr.Read[int32](t.Context(), a, nd.Select(nd.At(0).On("x")))).Shape, []int{2})
+	must.Equal(t, must.Get(zarr.Read[int32](t.Context(), a, nd.Select(nd.At(0).On("x")))).Shape, []int{2})
 }
 
 func TestCreateMakesMissingParentsOnly(t *testing.T) {
 	eachFormat(t, func(t *testing.T, format int) {
 		dir := t.TempDir()
 		st := store.Local(dir, store.NoSync())
-		must(zarr.CreateGroup(t.Context(), st, "a", zarr.GroupSpec{Format: format, Attrs: zarr.Attrs{"keep": true}}))
-		array := must(zarr.Create(t.Context(), st, "/a/b/温度 5%/", zarr.Spec{Shape: []int{1}, DType: nd.Int8}))
-		must(os.Stat(filepath.Join(dir, "a", "b", "温度 5%")))
-		check(os.WriteFile(filepath.Join(dir, "a", "README"), nil, 0o666))
-		check(os.MkdirAll(filepath.Join(dir, "a", "figures", "old"), 0o777))
+		must.Get(zarr.CreateGroup(t.Context(), st, "a", zarr.GroupSpec{Format: format, Attrs: zarr.Attrs{"keep": true}}))
+		array := must.Get(zarr.Create(t.Context(), st, "/a/b/温度 5%/", zarr.Spec{Shape: []int{1}, DType: nd.Int8}))
+		must.Get(os.Stat(filepath.Join(dir, "a", "b", "温度 5%")))
+		must.Do(os.WriteFile(filepath.Join(dir, "a", "README"), nil, 0o666))
+		must.Do(os.MkdirAll(filepath.Join(dir, "a", "figures", "old"), 0o777))
 
-		root := must(zarr.OpenGroup(t.Context(), st, ""))
-		members := must(root.Walk(t.Context()))
-		wantEqual(t, paths(members), []string{"a", "a/b", "a/b/温度 5%"})
-		wantEqual(t, paths(must(root.Members(t.Context()))), []string{"a"})
-		wantEqual(t, []int{root.Format(), members[1].Format, array.Format()}, []int{format, format, format})
+		root := must.Get(zarr.OpenGroup(t.Context(), st, ""))
+		members := must.Get(root.Walk(t.Context()))
+		must.Equal(t, paths(members), []string{"a", "a/b", "a/b/温度 5%"})
+		must.Equal(t, paths(must.Get(root.Members(t.Context()))), []string{"a"})
+		must.Equal(t, []int{root.Format(), members[1].Format, array.Format()}, []int{format, format, format})
 		if members[0].Attrs["keep"] != true {
 			t.Error("the existing parent lost its attributes")
 		}
 		_, err := zarr.CreateGroup(t.Context(), st, array.Path()+"/x", zarr.GroupSpec{})
-		wantError(t, err, zarr.ErrNodeType)
+		must.Fail(t, err, zarr.ErrNodeType)
 		_, err = zarr.Open(t.Context(), st, "a")
-		wantError(t, err, zarr.ErrNodeType, "group")
+		must.Fail(t, err, zarr.ErrNodeType, "group")
 		_, err = zarr.Open(t.Context(), st, "a/../../etc")
-		wantError(t, err, store.ErrInvalidKey)
+		must.Fail(t, err, store.ErrInvalidKey)
 	})
 }
 
@@ -127,31 +128,31 @@ func TestConsolidatedMetadataFollowsEveryChange(t *testing.T) {
 	eachFormat(t, func(t *testing.T, format int) {
 		st, ctx := store.Memory(), t.Context()
 		spec := zarr.Spec{Shape: []int{1}, DType: nd.Int8, Format: format}
-		consolidated := func() []zarr.Member { return must(must(zarr.OpenGroup(ctx, readOnly{st}, "")).Walk(ctx)) }
-		a := must(zarr.Create(ctx, st, "g/a", spec))
-		_, err := must(zarr.OpenGroup(ctx, readOnly{st}, "")).Walk(ctx)
-		wantError(t, err, zarr.ErrCannotList, "consolidated")
+		consolidated := func() []zarr.Member { return must.Get(must.Get(zarr.OpenGroup(ctx, readOnly{st}, "")).Walk(ctx)) }
+		a := must.Get(zarr.Create(ctx, st, "g/a", spec))
+		_, err := must.Get(zarr.OpenGroup(ctx, readOnly{st}, "")).Walk(ctx)
+		must.Fail(t, err, zarr.ErrCannotList, "consolidated")
 
 		// The child's consolidated metadata goes stale behind the library's back, and must not be reused.
-		check(must(zarr.OpenGroup(ctx, st, "g")).Consolidate(ctx))
+		must.Do(must.Get(zarr.OpenGroup(ctx, st, "g")).Consolidate(ctx))
 		name := documentOf(format)
-		check(st.Put(ctx, "g/unseen/"+name, stored(t, st, "g/a/"+name), store.Condition{}))
-		check(must(zarr.OpenGroup(ctx, st, "")).Consolidate(ctx))
-		wantEqual(t, paths(consolidated()), []string{"g", "g/a", "g/unseen"})
+		must.Do(st.Put(ctx, "g/unseen/"+name, stored(t, st, "g/a/"+name), store.Condition{}))
+		must.Do(must.Get(zarr.OpenGroup(ctx, st, "")).Consolidate(ctx))
+		must.Equal(t, paths(consolidated()), []string{"g", "g/a", "g/unseen"})
 
-		check(a.Resize(ctx, []int{5}))
-		check(a.UpdateAttrs(ctx, set("units", "K")))
-		must(zarr.Create(ctx, st, "h/i/b", spec))
-		check(zarr.Delete(ctx, st, "g/unseen"))
+		must.Do(a.Resize(ctx, []int{5}))
+		must.Do(a.UpdateAttrs(ctx, set("units", "K")))
+		must.Get(zarr.Create(ctx, st, "h/i/b", spec))
+		must.Do(zarr.Delete(ctx, st, "g/unseen"))
 		members := consolidated()
-		wantEqual(t, paths(members), []string{"g", "g/a", "h", "h/i", "h/i/b"})
+		must.Equal(t, paths(members), []string{"g", "g/a", "h", "h/i", "h/i/b"})
 		if m := members[1]; m.Array.Shape[0] != 5 || m.Attrs["units"] != "K" {
 			t.Errorf("the consolidated metadata has %+v", m.Array)
 		}
 		remote := &spyStore{fullStore: st, traits: remoteTraits}
-		root := must(zarr.OpenGroup(ctx, remote, ""))
+		root := must.Get(zarr.OpenGroup(ctx, remote, ""))
 		remote.take("")
-		must(root.Walk(ctx))
+		must.Get(root.Walk(ctx))
 		if opened, _ := remote.take("open"); len(opened) > 1 {
 			t.Errorf("listing took %q", opened)
 		}
@@ -180,20 +181,20 @@ func TestImpossibleSpecsStoreNothing(t *testing.T) {
 		}
 		st := &spyStore{fullStore: store.Memory()}
 		_, err := zarr.Create(t.Context(), st, "g/a", s)
-		wantError(t, err, nil, want)
+		must.Fail(t, err, nil, want)
 		written, _ := st.take("put")
-		wantEqual(t, written, nil)
+		must.Equal(t, written, nil)
 	}
 }
 
 func TestAFileSystemIsReadOnly(t *testing.T) {
 	st := store.FS(fstest.MapFS{"zarr.json": {Data: []byte(sampleV3)}, "c/1": {Data: []byte{1, 0, 2, 0}}})
-	a := must(zarr.Open(t.Context(), st, ""))
-	wantEqual(t, must(zarr.Read[int16](t.Context(), a, all)).Data, []int16{7, 7, 1, 2})
-	wantError(t, zarr.Write(t.Context(), a, all, counting[int16](4)), zarr.ErrReadOnly)
-	wantError(t, a.Resize(t.Context(), []int{1}), zarr.ErrReadOnly)
+	a := must.Get(zarr.Open(t.Context(), st, ""))
+	must.Equal(t, must.Get(zarr.Read[int16](t.Context(), a, all)).Data, []int16{7, 7, 1, 2})
+	must.Fail(t, zarr.Write(t.Context(), a, all, counting[int16](4)), zarr.ErrReadOnly)
+	must.Fail(t, a.Resize(t.Context(), []int{1}), zarr.ErrReadOnly)
 	_, err := a.ReadChunk(t.Context(), []int{0})
-	wantError(t, err, fs.ErrNotExist, "c/0")
+	must.Fail(t, err, fs.ErrNotExist, "c/0")
 }
 
 func TestAnAbsentNodeNamesItsFolder(t *testing.T) {
@@ -208,14 +209,14 @@ func TestAShuffleOfSizeZeroIsNeverGuessed(t *testing.T) {
 	// The chunk is netCDF-C's. Its version 4.9 quotes the size, and 4.10 does not.
 	open := func(size, attrs string) *zarr.Array {
 		doc := `{"shape": [4], "chunks": [4], "dtype": "<i2", "filters": [{"id": "shuffle", "elementsize": ` + size + `}]}`
-		return must(zarr.Open(t.Context(), withFiles(t, ".zarray", doc, ".zattrs", attrs, "0", "\x01\x02\x03\x2c\x00\x00\x00\x01"), ""))
+		return must.Get(zarr.Open(t.Context(), withFiles(t, ".zarray", doc, ".zattrs", attrs, "0", "\x01\x02\x03\x2c\x00\x00\x00\x01"), ""))
 	}
 	for _, a := range []*zarr.Array{open(`"0"`, "{}"), open("0", `{"_nczarr_array": {}}`)} {
-		wantEqual(t, must(zarr.Read[int16](t.Context(), a, all)).Data, []int16{1, 2, 3, 300})
+		must.Equal(t, must.Get(zarr.Read[int16](t.Context(), a, all)).Data, []int16{1, 2, 3, 300})
 	}
-	wantError(t, open("0", "{}").Check(), codec.ErrUnsupported, "netCDF-C", "put 2")
+	must.Fail(t, open("0", "{}").Check(), codec.ErrUnsupported, "netCDF-C", "put 2")
 	for size, want := range map[string]int{`"0"`: 2, "null": 4} {
-		wantEqual(t, []int{must(open(size, "{}").Spec().Codecs[1].Config.Int("elementsize", 0))}, []int{want})
+		must.Equal(t, []int{must.Get(open(size, "{}").Spec().Codecs[1].Config.Int("elementsize", 0))}, []int{want})
 	}
 }
 
@@ -223,11 +224,11 @@ func TestANewNodeAdoptsNoOrphanedDocument(t *testing.T) {
 	ctx, spec := t.Context(), zarr.Spec{Format: 2, Shape: []int{4}, DType: nd.Int32}
 	st := withFiles(t, "a/.zattrs", `{"scale_factor": 10}`, "g/.zmetadata", `{"metadata": {}}`)
 	_, err := zarr.Create(ctx, st, "a", spec)
-	wantError(t, err, fs.ErrExist, "a/.zattrs")
+	must.Fail(t, err, fs.ErrExist, "a/.zattrs")
 	_, err = zarr.CreateGroup(ctx, st, "g", zarr.GroupSpec{Format: 2})
-	wantError(t, err, fs.ErrExist, "g/.zmetadata")
-	must(zarr.Create(ctx, st, "a", spec, zarr.Overwrite()))
-	if attrs := must(zarr.Open(ctx, st, "a")).Attrs(); len(attrs) > 0 {
+	must.Fail(t, err, fs.ErrExist, "g/.zmetadata")
+	must.Get(zarr.Create(ctx, st, "a", spec, zarr.Overwrite()))
+	if attrs := must.Get(zarr.Open(ctx, st, "a")).Attrs(); len(attrs) > 0 {
 		t.Errorf("the new array has the attributes %v", attrs)
 	}
 }
@@ -240,10 +241,10 @@ func TestCreatingSparesAttributesThatAreSetMeanwhile(t *testing.T) {
 			return nil
 		}
 		spy.before = nil
-		return must(zarr.OpenGroup(ctx, st, "")).UpdateAttrs(ctx, set("second", true))
+		return must.Get(zarr.OpenGroup(ctx, st, "")).UpdateAttrs(ctx, set("second", true))
 	}
-	must(zarr.CreateGroup(ctx, spy, "", zarr.GroupSpec{Format: 2, Attrs: zarr.Attrs{"first": true}}))
-	if attrs := must(zarr.OpenGroup(ctx, st, "")).Attrs(); len(attrs) != 2 {
+	must.Get(zarr.CreateGroup(ctx, spy, "", zarr.GroupSpec{Format: 2, Attrs: zarr.Attrs{"first": true}}))
+	if attrs := must.Get(zarr.OpenGroup(ctx, st, "")).Attrs(); len(attrs) != 2 {
 		t.Errorf("the attributes are %v", attrs)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/grid"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -25,7 +26,7 @@ import (
 func init() {
 	testenv.SeedProperties()
 	for name, value := range map[string]string{"rapid.checks": "600", "rapid.steps": "12"} {
-		check(flag.Set(name, value))
+		must.Do(flag.Set(name, value))
 	}
 }
 
@@ -127,43 +128,43 @@ func drawView(t *rapid.T, dtype nd.DType, shape []int) nd.View {
 	switch rapid.IntRange(0, 3).Draw(t, "layout") {
 	case 2:
 		slices.Reverse(larger)
-		return must(must(nd.New(dtype, larger...)).Transpose())
+		return must.Get(must.Get(nd.New(dtype, larger...)).Transpose())
 	case 3:
 		var backwards []nd.Index
 		for i := range larger {
 			larger[i] *= 2
 			backwards = append(backwards, nd.All().Step(-2))
 		}
-		return must(must(nd.New(dtype, larger...)).Slice(nd.Select(backwards...)))
+		return must.Get(must.Get(nd.New(dtype, larger...)).Slice(nd.Select(backwards...)))
 	}
-	return must(nd.New(dtype, shape...))
+	return must.Get(nd.New(dtype, shape...))
 }
 
 func randomElement(r *rand.Rand, dtype nd.DType) nd.Fill {
 	switch dtype.Kind() {
 	case nd.KindString, nd.KindBytes, nd.KindFixedString:
-		return must(nd.NewFill(dtype, strings.Repeat("é", r.IntN(2))+"xy"[:r.IntN(3)]))
+		return must.Get(nd.NewFill(dtype, strings.Repeat("é", r.IntN(2))+"xy"[:r.IntN(3)]))
 	case nd.KindBool:
-		return must(nd.NewFill(dtype, r.IntN(2)))
+		return must.Get(nd.NewFill(dtype, r.IntN(2)))
 	case nd.KindFloat, nd.KindComplex:
-		return must(nd.NewFill(dtype, r.NormFloat64()))
+		return must.Get(nd.NewFill(dtype, r.NormFloat64()))
 	}
 	bits := make([]byte, dtype.Size())
 	for i := range bits {
 		bits[i] = byte(r.IntN(256))
 	}
-	return must(nd.FillFromBits(dtype, bits))
+	return must.Get(nd.FillFromBits(dtype, bits))
 }
 
 func bitsAt(v nd.View, index []int) string {
 	if v.DType().Size() == 0 {
-		return fmt.Sprintf("%s", must(v.At(index...)))
+		return fmt.Sprintf("%s", must.Get(v.At(index...)))
 	}
 	var at []nd.Index
 	for _, i := range index {
 		at = append(at, nd.At(i))
 	}
-	return string(must(must(v.Slice(nd.Select(at...))).Bytes()))
+	return string(must.Get(must.Get(v.Slice(nd.Select(at...))).Bytes()))
 }
 
 var modelTypes = []string{
@@ -203,7 +204,7 @@ func drawSpec(t *rapid.T, r *rand.Rand) zarr.Spec {
 	rank := rapid.SampledFrom([]int{2, 1, 3, 2, 0}).Draw(t, "rank")
 	s := zarr.Spec{
 		Format: rapid.SampledFrom([]int{3, 3, 2}).Draw(t, "format"),
-		DType:  must(nd.ParseDType(rapid.SampledFrom(modelTypes).Draw(t, "dtype"))),
+		DType:  must.Get(nd.ParseDType(rapid.SampledFrom(modelTypes).Draw(t, "dtype"))),
 		Shape:  drawExtents(t, rank, 1, 11), Chunks: drawExtents(t, rank, 1, 4),
 	}
 	if rapid.Bool().Draw(t, "fill") && s.DType.Kind() != nd.KindStruct {
@@ -257,7 +258,7 @@ func (h *history) handle(t *rapid.T) *zarr.Array {
 // storedFill returns the element that an absent chunk reads as.
 func storedFill(a *zarr.Array) nd.Fill {
 	if a.Fill().IsNull() {
-		return must(nd.NewFill(a.DType(), nil))
+		return must.Get(nd.NewFill(a.DType(), nil))
 	}
 	return a.Fill()
 }
@@ -271,7 +272,7 @@ func (h *history) values(t *rapid.T, p pick) nd.View {
 		if !erase {
 			element = randomElement(h.rand, h.dtype)
 		}
-		check(v.Set(element, index...))
+		must.Do(v.Set(element, index...))
 		h.elements[fmt.Sprint(p.coords[n])] = string(element.Bits())
 		n++
 	}
@@ -292,8 +293,8 @@ func (h *history) box(start, shape []int) pick {
 
 func (h *history) compare(t *rapid.T, a *zarr.Array, p pick) {
 	v, n := drawView(t, h.dtype, p.shape), 0
-	check(v.Fill(randomElement(h.rand, h.dtype)))
-	check(a.Read(t.Context(), p.sel, v))
+	must.Do(v.Fill(randomElement(h.rand, h.dtype)))
+	must.Do(a.Read(t.Context(), p.sel, v))
 	for index := range each(p.shape) {
 		if got, want := bitsAt(v, index), h.at(p.coords[n]); got != want {
 			t.Fatalf("element %v is %q, want %q", p.coords[n], got, want)
@@ -311,7 +312,7 @@ func (h *history) setShape(t *rapid.T, shape []int) {
 	}
 	for _, a := range h.handles {
 		if !slices.Equal(a.Shape(), shape) {
-			check(a.Reload(t.Context()))
+			must.Do(a.Reload(t.Context()))
 		}
 	}
 	h.shape = shape
@@ -321,7 +322,7 @@ func (h *history) actions() map[string]func(*rapid.T) {
 	rank := len(h.shape)
 	write := func(t *rapid.T) {
 		p := drawPick(t, h.shape)
-		check(h.handle(t).Write(t.Context(), p.sel, h.values(t, p)))
+		must.Do(h.handle(t).Write(t.Context(), p.sel, h.values(t, p)))
 	}
 	read := func(t *rapid.T) { h.compare(t, h.handle(t), drawPick(t, h.shape)) }
 	actions := map[string]func(*rapid.T){"write": write, "write again": write, "read": read, "read again": read}
@@ -330,9 +331,9 @@ func (h *history) actions() map[string]func(*rapid.T) {
 	}
 	actions["resize"] = func(t *rapid.T) {
 		shape := drawExtents(t, rank, 0, 11)
-		check(h.handle(t).Resize(t.Context(), shape))
+		must.Do(h.handle(t).Resize(t.Context(), shape))
 		if rapid.Bool().Draw(t, "again") {
-			check(h.handle(t).Resize(t.Context(), shape))
+			must.Do(h.handle(t).Resize(t.Context(), shape))
 		}
 		h.setShape(t, shape)
 	}
@@ -340,7 +341,7 @@ func (h *history) actions() map[string]func(*rapid.T) {
 		axis, a := rapid.IntRange(0, rank-1).Draw(t, "axis"), h.handle(t)
 		start, extents := make([]int, rank), slices.Clone(h.shape)
 		start[axis], extents[axis] = h.shape[axis], rapid.IntRange(0, 3).Draw(t, "length")
-		if at := must(a.Append(t.Context(), axis, h.values(t, h.box(start, extents)))); at != start[axis] {
+		if at := must.Get(a.Append(t.Context(), axis, h.values(t, h.box(start, extents)))); at != start[axis] {
 			t.Fatalf("appended at %d, want %d", at, start[axis])
 		}
 		h.setShape(t, a.Shape())
@@ -348,9 +349,9 @@ func (h *history) actions() map[string]func(*rapid.T) {
 	actions["append stream"] = func(t *rapid.T) {
 		a, start, extents := h.handle(t), make([]int, rank), slices.Clone(h.shape)
 		start[0], extents[0] = h.shape[0], rapid.IntRange(0, 5).Draw(t, "length")
-		w := must(a.AppendStream(t.Context(), extents[0]+rapid.IntRange(0, 2).Draw(t, "unused")))
-		check(w.Write(h.values(t, h.box(start, extents))))
-		check(w.Close())
+		w := must.Get(a.AppendStream(t.Context(), extents[0]+rapid.IntRange(0, 2).Draw(t, "unused")))
+		must.Do(w.Write(h.values(t, h.box(start, extents))))
+		must.Do(w.Close())
 		if w.Start() != start[0] || a.Shape()[0] != start[0]+extents[0] {
 			t.Fatalf("streamed %d planes from %d on, to the shape %v", extents[0], w.Start(), a.Shape())
 		}
@@ -359,14 +360,14 @@ func (h *history) actions() map[string]func(*rapid.T) {
 	actions["stream"] = func(t *rapid.T) {
 		a, start, shape := h.handle(t), make([]int, rank), slices.Clone(h.shape)
 		start[0] = rapid.IntRange(0, shape[0]).Draw(t, "start")
-		w := must(a.Stream(t.Context(), start[0]))
+		w := must.Get(a.Stream(t.Context(), start[0]))
 		for _, n := range rapid.SliceOfN(rapid.IntRange(1, 3), 0, 5).Draw(t, "stacks") {
 			if shape[0] = n; start[0]+n <= 11 {
-				check(w.Write(h.values(t, h.box(start, shape))))
+				must.Do(w.Write(h.values(t, h.box(start, shape))))
 				start[0] += n
 			}
 		}
-		check(w.Close())
+		must.Do(w.Close())
 		if shape[0] = max(h.shape[0], start[0]); !slices.Equal(a.Shape(), shape) {
 			t.Fatalf("the stream left shape %v, want %v", a.Shape(), shape)
 		}
@@ -381,12 +382,12 @@ func TestRandomHistoriesMatchTheModel(t *testing.T) {
 		h := history{rand: rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))}
 		var st fullStore = store.Memory()
 		if rapid.IntRange(0, 3).Draw(t, "local") == 3 {
-			st = store.Local(must(os.MkdirTemp(root, "")), store.NoSync())
+			st = store.Local(must.Get(os.MkdirTemp(root, "")), store.NoSync())
 		}
 		spec := drawSpec(t, h.rand)
-		a := must(zarr.Create(t.Context(), st, "a", spec))
+		a := must.Get(zarr.Create(t.Context(), st, "a", spec))
 		open := func(st store.Store, opts ...zarr.Option) *zarr.Array {
-			return must(zarr.Open(t.Context(), st, "a", opts...))
+			return must.Get(zarr.Open(t.Context(), st, "a", opts...))
 		}
 		h.handles = []*zarr.Array{
 			a, open(st, zarr.GeneralPath()), open(st, zarr.Workers(1), zarr.KeepFill()), open(st, zarr.Workers(5)),
@@ -408,8 +409,8 @@ func TestSpecRecreatesTheLayout(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		first, second := store.Memory(), store.Memory()
 		spec := drawSpec(rt, rand.New(rand.NewPCG(1, 2)))
-		a := must(zarr.Create(rt.Context(), first, "", spec))
-		b := must(zarr.Create(rt.Context(), second, "", a.Spec()))
+		a := must.Get(zarr.Create(rt.Context(), first, "", spec))
+		b := must.Get(zarr.Create(rt.Context(), second, "", a.Spec()))
 		name := documentOf(spec.Format)
 		if spec.Edges == nil && !bytes.Equal(stored(t, first, name), stored(t, second, name)) {
 			rt.Fatalf("%s\nbecame\n%s", stored(t, first, name), stored(t, second, name))

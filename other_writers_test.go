@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -53,17 +54,17 @@ func TestOtherWritersSpellingsAreWrittenToAndStandardized(t *testing.T) {
 	} {
 		t.Run(c.fields, func(t *testing.T) {
 			st := arrayWith(t, c.format, c.fields)
-			a := must(zarr.Open(t.Context(), st, ""))
-			check(zarr.Write(t.Context(), a, all, counting[int16](4)))
-			must(zarr.Create(t.Context(), store.Memory(), "", a.Spec()))
+			a := must.Get(zarr.Open(t.Context(), st, ""))
+			must.Do(zarr.Write(t.Context(), a, all, counting[int16](4)))
+			must.Get(zarr.Create(t.Context(), store.Memory(), "", a.Spec()))
 
-			n := must(metadata.Standardize("", must(hierarchy.Load(t.Context(), st, ""))))
-			doc := must(jsondoc.Format(n.Docs[n.Name()], ""))
+			n := must.Get(metadata.Standardize("", must.Get(hierarchy.Load(t.Context(), st, ""))))
+			doc := must.Get(jsondoc.Format(n.Docs[n.Name()], ""))
 			if !strings.Contains(string(doc), c.want) {
 				t.Errorf("%s is not in %s", c.want, doc)
 			}
-			check(st.Put(t.Context(), n.Name(), doc, store.Condition{}))
-			wantEqual(t, must(zarr.Read[int16](t.Context(), must(zarr.Open(t.Context(), st, "")), all)).Data, counting[int16](4))
+			must.Do(st.Put(t.Context(), n.Name(), doc, store.Condition{}))
+			must.Equal(t, must.Get(zarr.Read[int16](t.Context(), must.Get(zarr.Open(t.Context(), st, "")), all)).Data, counting[int16](4))
 		})
 	}
 }
@@ -97,14 +98,14 @@ func TestAnUnknownSettingIsRefusedByName(t *testing.T) {
 			a, err := zarr.Open(t.Context(), arrayWith(t, format, fields), "")
 			if err == nil {
 				_, err = zarr.Create(t.Context(), store.Memory(), "", a.Spec())
-				wantError(t, err, nil, `"odd"`)
+				must.Fail(t, err, nil, `"odd"`)
 				err = a.Check()
 			}
-			wantError(t, err, nil, `"odd"`)
+			must.Fail(t, err, nil, `"odd"`)
 		}
 	}
-	headless := must(zarr.Open(t.Context(), arrayWith(t, 2, `"compressor": {"id": "lz4", "header": "NO"}`), ""))
-	wantError(t, headless.Check(), codec.ErrUnsupported, `"header"`)
+	headless := must.Get(zarr.Open(t.Context(), arrayWith(t, 2, `"compressor": {"id": "lz4", "header": "NO"}`), ""))
+	must.Fail(t, headless.Check(), codec.ErrUnsupported, `"header"`)
 }
 
 func TestConsolidatedMetadataOfOtherWriters(t *testing.T) {
@@ -115,36 +116,36 @@ func TestConsolidatedMetadataOfOtherWriters(t *testing.T) {
 		{"zarr.json", `{"node_type": "group", "consolidated_metadata": {"metadata": {"a": ` + group + `, "a\\b": ` + group + `}}}`},
 	} {
 		st := withFiles(t, files...)
-		must(zarr.CreateGroup(t.Context(), st, "c", zarr.GroupSpec{}))
-		g := must(zarr.OpenGroup(t.Context(), readOnly{st}, ""))
-		wantEqual(t, paths(must(g.Walk(t.Context()))), []string{"a", "a/b", "c"})
+		must.Get(zarr.CreateGroup(t.Context(), st, "c", zarr.GroupSpec{}))
+		g := must.Get(zarr.OpenGroup(t.Context(), readOnly{st}, ""))
+		must.Equal(t, paths(must.Get(g.Walk(t.Context()))), []string{"a", "a/b", "c"})
 	}
 	st := withFiles(t, ".zgroup", "{}", ".zmetadata", `{"metadata": {"a/.zarray": "{}"}}`)
-	_, err := must(zarr.OpenGroup(t.Context(), readOnly{st}, "")).Walk(t.Context())
-	wantError(t, err, nil, "a/.zarray")
+	_, err := must.Get(zarr.OpenGroup(t.Context(), readOnly{st}, "")).Walk(t.Context())
+	must.Fail(t, err, nil, "a/.zarray")
 }
 
 func TestConsolidateRestoresTheOnlyDescriptionOfAnArray(t *testing.T) {
 	eachFormat(t, func(t *testing.T, format int) {
 		st := store.Memory()
-		g := must(zarr.CreateGroup(t.Context(), st, "", zarr.GroupSpec{Format: format}))
+		g := must.Get(zarr.CreateGroup(t.Context(), st, "", zarr.GroupSpec{Format: format}))
 		spec := zarr.Spec{Shape: []int{4}, DType: nd.Int16, Attrs: zarr.Attrs{"units": "mm"}}
-		check(zarr.Write(t.Context(), must(zarr.Create(t.Context(), st, "sub/rain", spec)), all, counting[int16](4)))
-		must(zarr.Create(t.Context(), st, "gone", spec))
-		check(g.Consolidate(t.Context()))
+		must.Do(zarr.Write(t.Context(), must.Get(zarr.Create(t.Context(), st, "sub/rain", spec)), all, counting[int16](4)))
+		must.Get(zarr.Create(t.Context(), st, "gone", spec))
+		must.Do(g.Consolidate(t.Context()))
 		for _, dir := range []string{"sub/rain/", "gone/"} {
 			for _, name := range []string{"zarr.json", ".zarray", ".zattrs"} {
-				check(st.Delete(t.Context(), dir+name, store.Condition{}))
+				must.Do(st.Delete(t.Context(), dir+name, store.Condition{}))
 			}
 		}
-		must(zarr.Create(t.Context(), st, "sub/snow", spec))
-		check(must(zarr.OpenGroup(t.Context(), st, "sub")).UpdateAttrs(t.Context(), set("a", true)))
-		check(g.Consolidate(t.Context()))
+		must.Get(zarr.Create(t.Context(), st, "sub/snow", spec))
+		must.Do(must.Get(zarr.OpenGroup(t.Context(), st, "sub")).UpdateAttrs(t.Context(), set("a", true)))
+		must.Do(g.Consolidate(t.Context()))
 
-		listed := must(must(zarr.OpenGroup(t.Context(), readOnly{st}, "")).Walk(t.Context()))
-		wantEqual(t, paths(listed), []string{"sub", "sub/rain", "sub/snow"})
-		rain := must(zarr.Open(t.Context(), st, "sub/rain"))
-		wantEqual(t, must(zarr.Read[int16](t.Context(), rain, all)).Data, counting[int16](4))
+		listed := must.Get(must.Get(zarr.OpenGroup(t.Context(), readOnly{st}, "")).Walk(t.Context()))
+		must.Equal(t, paths(listed), []string{"sub", "sub/rain", "sub/snow"})
+		rain := must.Get(zarr.Open(t.Context(), st, "sub/rain"))
+		must.Equal(t, must.Get(zarr.Read[int16](t.Context(), rain, all)).Data, counting[int16](4))
 		if rain.Attrs()["units"] != "mm" {
 			t.Errorf("the attributes are %v", rain.Attrs())
 		}
@@ -167,9 +168,9 @@ func (f forbiddenFolder) List(ctx context.Context, dir string, recursive bool) i
 func TestOnlyAGroupsOwnForbiddenListingCountsAsNone(t *testing.T) {
 	st := withFiles(t, ".zgroup", "{}", "private/notes", "x")
 	_, err := hierarchy.Walk(t.Context(), forbiddenFolder{st, ""}, "", 2, true)
-	wantError(t, err, zarr.ErrCannotList)
+	must.Fail(t, err, zarr.ErrCannotList)
 	_, err = hierarchy.Walk(t.Context(), forbiddenFolder{st, "private"}, "", 2, true)
-	wantError(t, err, fs.ErrPermission)
+	must.Fail(t, err, fs.ErrPermission)
 	if errors.Is(err, zarr.ErrCannotList) {
 		t.Errorf("got %v", err)
 	}
@@ -182,9 +183,9 @@ func TestRoundingSparesTheFillValue(t *testing.T) {
 			{Name: "quantize", Config: codec.Config{"digits": 0, "dtype": "<f4"}},
 		} {
 			spec := zarr.Spec{Shape: []int{2}, DType: nd.Float32, Format: format, Fill: -9999.25, Codecs: []codec.Spec{filter}}
-			a := must(zarr.Create(t.Context(), store.Memory(), "", spec))
-			check(zarr.Write(t.Context(), a, nd.Select(nd.At(0)), []float32{1.001}))
-			wantEqual(t, must(zarr.Read[float32](t.Context(), a, all)).Data, []float32{1, -9999.25})
+			a := must.Get(zarr.Create(t.Context(), store.Memory(), "", spec))
+			must.Do(zarr.Write(t.Context(), a, nd.Select(nd.At(0)), []float32{1.001}))
+			must.Equal(t, must.Get(zarr.Read[float32](t.Context(), a, all)).Data, []float32{1, -9999.25})
 		}
 	})
 }

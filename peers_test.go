@@ -17,6 +17,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -28,10 +29,10 @@ func readSample[T comparable](t *testing.T, name string, fill T, element func(n 
 	for i := range 5 * 7 {
 		want[i] = element(i/7*10 + i%7)
 	}
-	a := must(zarr.Open(t.Context(), store.Local("testdata"), name))
-	wantEqual(t, must(zarr.Read[T](t.Context(), a, all)).Data, want)
-	window := must(zarr.Read[T](t.Context(), a, nd.Select(nd.Take(8, 3), nd.From(5).Step(-4)))).Data
-	wantEqual(t, window, []T{fill, fill, element(35), element(31)})
+	a := must.Get(zarr.Open(t.Context(), store.Local("testdata"), name))
+	must.Equal(t, must.Get(zarr.Read[T](t.Context(), a, all)).Data, want)
+	window := must.Get(zarr.Read[T](t.Context(), a, nd.Select(nd.Take(8, 3), nd.From(5).Step(-4)))).Data
+	must.Equal(t, window, []T{fill, fill, element(35), element(31)})
 }
 
 func TestReadsWhatZarrPythonWrote(t *testing.T) {
@@ -82,7 +83,7 @@ func TestPeersReadWhatWeWrite(t *testing.T) {
 			dir, r := t.TempDir(), rand.New(rand.NewPCG(1, 2))
 			args, want := []string{"testdata/python/digests.py", peer}, map[string]string{}
 			for i, name := range types {
-				dtype := must(nd.ParseDType(name))
+				dtype := must.Get(nd.ParseDType(name))
 				for layout, spec := range peerLayouts(dtype) {
 					if name == "bfloat16" && layout == "fortran" {
 						continue // v2 has no spelling for it in big-endian
@@ -92,24 +93,24 @@ func TestPeersReadWhatWeWrite(t *testing.T) {
 						spec.Fill = randomElement(r, dtype)
 					}
 					path := filepath.Join(dir, fmt.Sprint(i, dtype.Kind(), layout))
-					a := must(zarr.Create(t.Context(), store.Local(path, store.NoSync()), "", spec))
+					a := must.Get(zarr.Create(t.Context(), store.Local(path, store.NoSync()), "", spec))
 					for _, text := range []string{"0:5,1:", "3,::3"} {
-						sel := must(nd.ParseSelection(text))
-						v := must(nd.New(dtype, must(sel.Resolve(spec.Shape, nil)).Shape()...))
+						sel := must.Get(nd.ParseSelection(text))
+						v := must.Get(nd.New(dtype, must.Get(sel.Resolve(spec.Shape, nil)).Shape()...))
 						for index := range each(v.Shape()) {
 							if dtype.Kind() == nd.KindStruct {
-								check(v.Set([]any{r.Int32(), []any{r.Float32(), 7}, "ab"}, index...))
+								must.Do(v.Set([]any{r.Int32(), []any{r.Float32(), 7}, "ab"}, index...))
 							} else {
-								check(v.Set(randomElement(r, dtype), index...))
+								must.Do(v.Set(randomElement(r, dtype), index...))
 							}
 						}
-						check(a.Write(t.Context(), sel, v))
+						must.Do(a.Write(t.Context(), sel, v))
 					}
-					args, want[path] = append(args, path), must(digest(t, a, ""))
+					args, want[path] = append(args, path), must.Get(digest(t, a, ""))
 				}
 			}
 			var got map[string]string
-			check(json.Unmarshal(testenv.RunPython(t, peer, args...), &got))
+			must.Do(json.Unmarshal(testenv.RunPython(t, peer, args...), &got))
 			for path := range want {
 				if got[path] != want[path] {
 					t.Errorf("%s: %s, want %s", filepath.Base(path), got[path], want[path])
@@ -123,16 +124,16 @@ func TestXarrayReadsOurDatasets(t *testing.T) {
 	eachFormat(t, func(t *testing.T, format int) {
 		dir, ctx := t.TempDir(), t.Context()
 		st := store.Local(dir, store.NoSync())
-		must(zarr.CreateGroup(ctx, st, "run", zarr.GroupSpec{Format: format, Attrs: zarr.Attrs{"id": int64(1) << 60}}))
+		must.Get(zarr.CreateGroup(ctx, st, "run", zarr.GroupSpec{Format: format, Attrs: zarr.Attrs{"id": int64(1) << 60}}))
 		null := nd.Fill{} // in v2, xarray takes any other fill for the missing value
 		units := zarr.Attrs{"units": "days since 2024-02-28"}
-		days := must(zarr.Create(ctx, st, "run/time", zarr.Spec{Shape: []int{1}, DType: nd.Int32, Dims: []string{"time"}, Attrs: units, Fill: null}))
-		scale := must(zarr.Create(ctx, st, "run/scale", zarr.Spec{DType: nd.Float32, Fill: null}))
-		check(zarr.Write(ctx, days, all, []int32{0}))
-		check(zarr.Write(ctx, scale, all, []float32{2.5}))
-		check(must(zarr.OpenGroup(ctx, st, "")).Consolidate(ctx))
-		check(must(zarr.OpenGroup(ctx, st, "run")).Consolidate(ctx))
-		must(days.Append(ctx, 0, must(nd.ViewOf([]int32{1}, 1))))
+		days := must.Get(zarr.Create(ctx, st, "run/time", zarr.Spec{Shape: []int{1}, DType: nd.Int32, Dims: []string{"time"}, Attrs: units, Fill: null}))
+		scale := must.Get(zarr.Create(ctx, st, "run/scale", zarr.Spec{DType: nd.Float32, Fill: null}))
+		must.Do(zarr.Write(ctx, days, all, []int32{0}))
+		must.Do(zarr.Write(ctx, scale, all, []float32{2.5}))
+		must.Do(must.Get(zarr.OpenGroup(ctx, st, "")).Consolidate(ctx))
+		must.Do(must.Get(zarr.OpenGroup(ctx, st, "run")).Consolidate(ctx))
+		must.Get(days.Append(ctx, 0, must.Get(nd.ViewOf([]int32{1}, 1))))
 
 		got := string(testenv.RunPython(t, "zarr", "testdata/python/describe_dataset.py", dir, "run"))
 		for _, want := range []string{"{'id': 1152921504606846976}", "scale () 2.5", "time ('time',) ['2024-02-28T", "'2024-02-29T"} {
@@ -150,29 +151,29 @@ func TestWritingBesideTensorStoreLosesNothing(t *testing.T) {
 		if shards != nil {
 			spec.Chunks = []int{10}
 		}
-		a := must(zarr.Create(t.Context(), store.Local(dir, store.NoSync()), "", spec))
+		a := must.Get(zarr.Create(t.Context(), store.Local(dir, store.NoSync()), "", spec))
 		peer := exec.CommandContext(t.Context(), testenv.Python(t, "tensorstore"), "-B", "testdata/python/tensorstore_writer.py", dir)
 		peer.Stderr = os.Stderr
-		output := bufio.NewReader(must(peer.StdoutPipe()))
-		check(peer.Start())
-		must(output.ReadString('\n'))
+		output := bufio.NewReader(must.Get(peer.StdoutPipe()))
+		must.Do(peer.Start())
+		must.Get(output.ReadString('\n'))
 		for i := 0; i < n; i += 2 {
-			check(zarr.Write(t.Context(), a, nd.Select(nd.At(i)), []int32{int32(i + 1)}))
+			must.Do(zarr.Write(t.Context(), a, nd.Select(nd.At(i)), []int32{int32(i + 1)}))
 		}
-		check(peer.Wait())
-		wantEqual(t, must(zarr.Read[int32](t.Context(), a, all)).Data, counting[int32](n))
+		must.Do(peer.Wait())
+		must.Equal(t, must.Get(zarr.Read[int32](t.Context(), a, all)).Data, counting[int32](n))
 	}
 }
 
 // digest returns the SHA-256 of the selected values in the form that the manifests use:
 // packed and little-endian, each variable-length element after its length.
 func digest(t *testing.T, a *zarr.Array, selection string) (string, error) {
-	sel := must(nd.ParseSelection(selection))
-	v := must(nd.New(a.DType(), must(sel.Resolve(a.Shape(), a.Dims())).Shape()...))
+	sel := must.Get(nd.ParseSelection(selection))
+	v := must.Get(nd.New(a.DType(), must.Get(sel.Resolve(a.Shape(), a.Dims())).Shape()...))
 	if err := a.Read(t.Context(), sel, v); err != nil {
 		return "", err
 	}
-	e := must(v.Elements())
+	e := must.Get(v.Elements())
 	for _, s := range e.Strings {
 		e.Blobs = append(e.Blobs, []byte(s))
 	}

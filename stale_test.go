@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -45,12 +46,12 @@ func TestNoChangeGoesThroughAStaleHandle(t *testing.T) {
 		replace := func(change func(*zarr.Spec)) func(store.Store) {
 			other := spec
 			change(&other)
-			return func(st store.Store) { must(zarr.Create(ctx, st, "", other, zarr.Overwrite())) }
+			return func(st store.Store) { must.Get(zarr.Create(ctx, st, "", other, zarr.Overwrite())) }
 		}
 		for event, happen := range map[string]func(store.Store){
-			"deleted": func(st store.Store) { check(zarr.Delete(ctx, st, "")) },
+			"deleted": func(st store.Store) { must.Do(zarr.Delete(ctx, st, "")) },
 			"group": func(st store.Store) {
-				must(zarr.CreateGroup(ctx, st, "", zarr.GroupSpec{Format: spec.Format}, zarr.Overwrite()))
+				must.Get(zarr.CreateGroup(ctx, st, "", zarr.GroupSpec{Format: spec.Format}, zarr.Overwrite()))
 			},
 			"type":   replace(func(s *zarr.Spec) { s.DType = nd.Float32 }),
 			"chunks": replace(func(s *zarr.Spec) { s.Chunks = []int{1} }),
@@ -76,43 +77,43 @@ func TestAStaleShapeCutsOffAndRevivesNothing(t *testing.T) {
 	eachSeries(t, func(t *testing.T, spec zarr.Spec) {
 		st := store.Memory()
 		stale := newSeries(t, st, spec)
-		fresh := must(zarr.Open(t.Context(), st, ""))
-		must(fresh.Append(t.Context(), 0, series(7, 8, 9)))
-		wantError(t, stale.Resize(t.Context(), []int{8}), zarr.ErrChanged)
-		wantError(t, stale.WriteChunk(t.Context(), []int{1}, nil), zarr.ErrChanged)
-		wantError(t, streaming((*zarr.Array).Stream, 6, 0).run(t.Context(), stale).err, store.ErrConflict)
-		wantEqual(t, storedValues(t, st), counting[int32](9))
+		fresh := must.Get(zarr.Open(t.Context(), st, ""))
+		must.Get(fresh.Append(t.Context(), 0, series(7, 8, 9)))
+		must.Fail(t, stale.Resize(t.Context(), []int{8}), zarr.ErrChanged)
+		must.Fail(t, stale.WriteChunk(t.Context(), []int{1}, nil), zarr.ErrChanged)
+		must.Fail(t, streaming((*zarr.Array).Stream, 6, 0).run(t.Context(), stale).err, store.ErrConflict)
+		must.Equal(t, storedValues(t, st), counting[int32](9))
 
-		check(fresh.Resize(t.Context(), []int{2}))
-		wantError(t, writing(1, 0, 0).run(t.Context(), stale).err, zarr.ErrChanged, "shrunk")
-		check(writing(1, 2).run(t.Context(), stale).err)
+		must.Do(fresh.Resize(t.Context(), []int{2}))
+		must.Fail(t, writing(1, 0, 0).run(t.Context(), stale).err, zarr.ErrChanged, "shrunk")
+		must.Do(writing(1, 2).run(t.Context(), stale).err)
 		_, err := zarr.Read[int32](t.Context(), stale, all)
-		wantError(t, err, zarr.ErrChanged, "shrunk")
-		check(stale.Reload(t.Context()))
-		wantEqual(t, must(zarr.Read[int32](t.Context(), stale, all)).Data, []int32{1, 2})
+		must.Fail(t, err, zarr.ErrChanged, "shrunk")
+		must.Do(stale.Reload(t.Context()))
+		must.Equal(t, must.Get(zarr.Read[int32](t.Context(), stale, all)).Data, []int32{1, 2})
 	})
 }
 
 func TestV2MetadataThatV3HidesIsNotChanged(t *testing.T) {
 	st := store.Memory()
 	a := newSeries(t, st, zarr.Spec{Shape: []int{4}, DType: nd.Int32, Format: 2})
-	check(st.Put(t.Context(), "zarr.json", []byte(sampleV3), store.Condition{}))
-	wantError(t, a.Resize(t.Context(), []int{9}), zarr.ErrChanged)
-	wantError(t, a.UpdateAttrs(t.Context(), func(zarr.Attrs) error { return nil }), zarr.ErrChanged)
+	must.Do(st.Put(t.Context(), "zarr.json", []byte(sampleV3), store.Condition{}))
+	must.Fail(t, a.Resize(t.Context(), []int{9}), zarr.ErrChanged)
+	must.Fail(t, a.UpdateAttrs(t.Context(), func(zarr.Attrs) error { return nil }), zarr.ErrChanged)
 }
 
 func TestAVanishedArrayIsNotTheFill(t *testing.T) {
 	eachSeries(t, func(t *testing.T, spec zarr.Spec) {
 		for _, opts := range [][]zarr.Option{nil, {zarr.Strict()}, {zarr.Cached(zarr.NewCache(1 << 20))}} {
 			dir := filepath.Join(t.TempDir(), "a")
-			a := must(newSeries(t, store.Local(dir, store.NoSync()), spec).With(opts...))
+			a := must.Get(newSeries(t, store.Local(dir, store.NoSync()), spec).With(opts...))
 			// The store's own folder stays, since the store would notice its loss first.
-			for _, entry := range must(os.ReadDir(dir)) {
-				check(os.RemoveAll(filepath.Join(dir, entry.Name())))
+			for _, entry := range must.Get(os.ReadDir(dir)) {
+				must.Do(os.RemoveAll(filepath.Join(dir, entry.Name())))
 			}
 			for _, sel := range []nd.Selection{all, all, nd.Select(nd.At(1))} {
 				_, err := zarr.Read[int32](t.Context(), a, sel)
-				wantError(t, err, zarr.ErrChanged, documentOf(a.Format()), "is gone")
+				must.Fail(t, err, zarr.ErrChanged, documentOf(a.Format()), "is gone")
 			}
 			_, err := a.ReadChunk(t.Context(), []int{0})
 			if !errors.Is(err, zarr.ErrChanged) || errors.Is(err, fs.ErrNotExist) {
@@ -124,10 +125,10 @@ func TestAVanishedArrayIsNotTheFill(t *testing.T) {
 
 func TestChecksOfTheMetadataAreMadeOncePerCall(t *testing.T) {
 	st := &spyStore{fullStore: store.Memory()}
-	a := must(zarr.Create(t.Context(), st, "", zarr.Spec{Shape: []int{64}, DType: nd.Int32, Chunks: []int{2}}))
+	a := must.Get(zarr.Create(t.Context(), st, "", zarr.Spec{Shape: []int{64}, DType: nd.Int32, Chunks: []int{2}}))
 	wantChecks := func(want int, err error) {
 		t.Helper()
-		check(err)
+		must.Do(err)
 		if requests, _ := st.take("open " + metadata.NodeV3); len(requests) != want {
 			t.Errorf("%d requests for the metadata, want %d", len(requests), want)
 		}
@@ -142,21 +143,21 @@ func TestChecksOfTheMetadataAreMadeOncePerCall(t *testing.T) {
 func TestCachedReadsNeverMixVersionsOfAShard(t *testing.T) {
 	spec := zarr.Spec{Shape: []int{4}, DType: nd.Int32, Chunks: []int{1}, Shards: []int{4}}
 	st, other := store.Memory(), store.Memory()
-	check(writing(0, 5, 6, 7, 8).run(t.Context(), newSeries(t, other, spec)).err)
-	a := must(newSeries(t, st, spec).With(zarr.Cached(zarr.NewCache(1 << 20))))
-	must(zarr.Read[int32](t.Context(), a, nd.Select(nd.At(0))))
-	check(st.Put(t.Context(), "c/0", stored(t, other, "c/0"), store.Condition{})) // as another process would
-	wantEqual(t, must(zarr.Read[int32](t.Context(), a, all)).Data, []int32{5, 6, 7, 8})
-	wantEqual(t, must(zarr.Read[int32](t.Context(), a, nd.Select(nd.At(0)))).Data, []int32{5})
+	must.Do(writing(0, 5, 6, 7, 8).run(t.Context(), newSeries(t, other, spec)).err)
+	a := must.Get(newSeries(t, st, spec).With(zarr.Cached(zarr.NewCache(1 << 20))))
+	must.Get(zarr.Read[int32](t.Context(), a, nd.Select(nd.At(0))))
+	must.Do(st.Put(t.Context(), "c/0", stored(t, other, "c/0"), store.Condition{})) // as another process would
+	must.Equal(t, must.Get(zarr.Read[int32](t.Context(), a, all)).Data, []int32{5, 6, 7, 8})
+	must.Equal(t, must.Get(zarr.Read[int32](t.Context(), a, nd.Select(nd.At(0)))).Data, []int32{5})
 }
 
 func TestAChangeWaitsNoLongerThanItsContext(t *testing.T) {
 	a := newSeries(t, store.Memory(), zarr.Spec{Shape: []int{2}, DType: nd.Int32})
-	check(a.UpdateAttrs(t.Context(), func(zarr.Attrs) error {
+	must.Do(a.UpdateAttrs(t.Context(), func(zarr.Attrs) error {
 		ended, cancel := context.WithCancel(t.Context())
 		cancel()
-		wantError(t, appending(1).run(ended, a).err, context.Canceled)
-		wantError(t, a.Reload(ended), context.Canceled)
+		must.Fail(t, appending(1).run(ended, a).err, context.Canceled)
+		must.Fail(t, a.Reload(ended), context.Canceled)
 		return nil
 	}))
 }
@@ -166,14 +167,14 @@ func TestAPanicReachesTheCallerOnceAllWorkersHaveStopped(t *testing.T) {
 	spec := zarr.Spec{Shape: []int{8, width}, DType: nd.Int32, Chunks: []int{1, width}, Shards: []int{4, width}, Codecs: []codec.Spec{}}
 	st := &spyStore{fullStore: store.Memory()}
 	a := filled(t, st, spec, zarr.Workers(4))
-	column := must(nd.New(nd.Int32, 8))
+	column := must.Get(nd.New(nd.Int32, 8))
 	for name, call := range map[string]func() error{
 		"read":  func() error { return a.Read(t.Context(), nd.Select(nd.All(), nd.At(0)), column) },
 		"write": func() error { return a.Write(t.Context(), nd.Select(nd.All(), nd.At(0)), column) },
 		"stream": func() error {
-			w := must(a.Stream(t.Context(), 1))
+			w := must.Get(a.Stream(t.Context(), 1))
 			defer w.Close()
-			return errors.Join(w.Write(must(nd.New(nd.Int32, width))), w.Close())
+			return errors.Join(w.Write(must.Get(nd.New(nd.Int32, width))), w.Close())
 		},
 	} {
 		for n := int32(1); ; n++ {
@@ -187,7 +188,7 @@ func TestAPanicReachesTheCallerOnceAllWorkersHaveStopped(t *testing.T) {
 			var caught any
 			func() {
 				defer func() { caught = recover() }()
-				check(call())
+				must.Do(call())
 			}()
 			st.before = nil // races with any worker that is left
 			if count.Load() < n {
@@ -202,7 +203,7 @@ func TestAPanicReachesTheCallerOnceAllWorkersHaveStopped(t *testing.T) {
 
 func TestRemovedShardsAreClosed(t *testing.T) {
 	descriptors := "/proc/self/fd/*"
-	if len(must(filepath.Glob(descriptors))) == 0 {
+	if len(must.Get(filepath.Glob(descriptors))) == 0 {
 		t.Skip("needs /proc")
 	}
 	for name, remove := range map[string]func(*zarr.Array) error{
@@ -210,11 +211,11 @@ func TestRemovedShardsAreClosed(t *testing.T) {
 		"shrink":    func(a *zarr.Array) error { return a.Resize(t.Context(), []int{0}) },
 		"overwrite": func(a *zarr.Array) error { return zarr.Write(t.Context(), a, all, make([]int32, 8)) },
 	} {
-		dir := must(filepath.EvalSymlinks(t.TempDir()))
+		dir := must.Get(filepath.EvalSymlinks(t.TempDir()))
 		a := newSeries(t, store.Local(dir, store.NoSync()), zarr.Spec{Shape: []int{8}, DType: nd.Int32, Chunks: []int{2}, Shards: []int{4}})
-		must(zarr.Read[int32](t.Context(), a, nd.Select(nd.All().Step(4))))
-		check(remove(a))
-		for _, descriptor := range must(filepath.Glob(descriptors)) {
+		must.Get(zarr.Read[int32](t.Context(), a, nd.Select(nd.All().Step(4))))
+		must.Do(remove(a))
+		for _, descriptor := range must.Get(filepath.Glob(descriptors)) {
 			if file, _ := os.Readlink(descriptor); strings.HasPrefix(file, dir) {
 				t.Errorf("%s: %s is still open", name, file)
 			}
@@ -225,11 +226,11 @@ func TestRemovedShardsAreClosed(t *testing.T) {
 func TestAStaleGroupConsolidatesNothing(t *testing.T) {
 	eachFormat(t, func(t *testing.T, format int) {
 		ctx, st := t.Context(), &spyStore{fullStore: store.Memory()}
-		g := must(zarr.CreateGroup(ctx, st, "", zarr.GroupSpec{Format: format}))
-		must(zarr.Create(ctx, st, "", zarr.Spec{Shape: []int{1}, DType: nd.Int8, Format: format}, zarr.Overwrite()))
+		g := must.Get(zarr.CreateGroup(ctx, st, "", zarr.GroupSpec{Format: format}))
+		must.Get(zarr.Create(ctx, st, "", zarr.Spec{Shape: []int{1}, DType: nd.Int8, Format: format}, zarr.Overwrite()))
 		st.take("")
-		wantError(t, g.Consolidate(ctx), zarr.ErrChanged)
+		must.Fail(t, g.Consolidate(ctx), zarr.ErrChanged)
 		written, _ := st.take("put")
-		wantEqual(t, written, nil)
+		must.Equal(t, written, nil)
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -27,28 +28,28 @@ func TestFlushShowsEveryPlaneSoFar(t *testing.T) {
 			for seed := range uint64(12) {
 				random, st := rand.New(rand.NewPCG(seed, 0)), store.Memory()
 				spec.Shape, spec.DType = []int{0, width}, nd.Int32
-				a := must(zarr.Create(t.Context(), st, "", spec))
+				a := must.Get(zarr.Create(t.Context(), st, "", spec))
 				var w *zarr.StreamWriter
 				switch seed % 3 {
 				case 0:
-					w = must(a.Stream(t.Context(), 0))
+					w = must.Get(a.Stream(t.Context(), 0))
 				case 1:
-					w = must(a.AppendStream(t.Context(), planes))
+					w = must.Get(a.AppendStream(t.Context(), planes))
 				case 2:
-					check(a.Resize(t.Context(), []int{planes / 2, width}))
-					w = must(a.Stream(t.Context(), 0))
+					must.Do(a.Resize(t.Context(), []int{planes / 2, width}))
+					w = must.Get(a.Stream(t.Context(), 0))
 				}
 				for done := 0; done < planes; {
 					n := min(random.IntN(7), planes-done)
-					check(w.Write(must(nd.ViewOf(values[done*width:(done+n)*width], n, width))))
+					must.Do(w.Write(must.Get(nd.ViewOf(values[done*width:(done+n)*width], n, width))))
 					done += n
-					check(w.Flush())
-					reader := must(zarr.Open(t.Context(), st, ""))
-					wantEqual(t, must(zarr.Read[int32](t.Context(), reader, nd.Select(nd.Span(0, done)))).Data, values[:done*width])
+					must.Do(w.Flush())
+					reader := must.Get(zarr.Open(t.Context(), st, ""))
+					must.Equal(t, must.Get(zarr.Read[int32](t.Context(), reader, nd.Select(nd.Span(0, done)))).Data, values[:done*width])
 				}
-				check(w.Close())
-				wantEqual(t, must(zarr.Read[int32](t.Context(), a, all)).Data, values)
-				wantError(t, w.Flush(), fs.ErrClosed)
+				must.Do(w.Close())
+				must.Equal(t, must.Get(zarr.Read[int32](t.Context(), a, all)).Data, values)
+				must.Fail(t, w.Flush(), fs.ErrClosed)
 			}
 		})
 	}
@@ -57,44 +58,44 @@ func TestFlushShowsEveryPlaneSoFar(t *testing.T) {
 func TestFlushedPlanesOutliveAFailedStream(t *testing.T) {
 	for _, reserves := range []bool{false, true} {
 		st := &spyStore{fullStore: store.Memory()}
-		a := must(zarr.Create(t.Context(), st, "", zarr.Spec{Shape: []int{0}, DType: nd.Int32, Chunks: []int{4}, Shards: []int{16}}))
+		a := must.Get(zarr.Create(t.Context(), st, "", zarr.Spec{Shape: []int{0}, DType: nd.Int32, Chunks: []int{4}, Shards: []int{16}}))
 		ctx, cancel := context.WithCancel(t.Context())
-		w := must(a.Stream(ctx, 0))
+		w := must.Get(a.Stream(ctx, 0))
 		if reserves {
-			w = must(a.AppendStream(ctx, 32))
+			w = must.Get(a.AppendStream(ctx, 32))
 		}
-		check(w.Write(must(nd.ViewOf(counting[int32](6), 6))))
-		check(w.Flush())
+		must.Do(w.Write(must.Get(nd.ViewOf(counting[int32](6), 6))))
+		must.Do(w.Flush())
 		st.take("")
-		check(w.Flush())
+		must.Do(w.Flush())
 		if requests, _ := st.take(""); len(requests) != 0 {
 			t.Errorf("a flush of nothing made the requests %v", requests)
 		}
-		check(w.Write(must(nd.ViewOf(counting[int32](7), 7))))
+		must.Do(w.Write(must.Get(nd.ViewOf(counting[int32](7), 7))))
 		cancel()
-		wantError(t, w.Flush(), context.Canceled)
+		must.Fail(t, w.Flush(), context.Canceled)
 		if err := w.Close(); !errors.Is(err, context.Canceled) {
 			t.Errorf("Close gave %v", err)
 		}
-		wantEqual(t, must(zarr.Read[int32](t.Context(), must(zarr.Open(t.Context(), st, "")), all)).Data, counting[int32](6))
+		must.Equal(t, must.Get(zarr.Read[int32](t.Context(), must.Get(zarr.Open(t.Context(), st, "")), all)).Data, counting[int32](6))
 	}
 }
 
 func TestCloseReportsPlanesThatWereRefused(t *testing.T) {
-	for target, wrong := range map[error]nd.View{nd.ErrType: must(nd.New(nd.Int16, 2)), nd.ErrShape: must(nd.New(nd.Int32, 2, 2))} {
+	for target, wrong := range map[error]nd.View{nd.ErrType: must.Get(nd.New(nd.Int16, 2)), nd.ErrShape: must.Get(nd.New(nd.Int32, 2, 2))} {
 		st := store.Memory()
-		a := must(zarr.Create(t.Context(), st, "", zarr.Spec{Shape: []int{0}, DType: nd.Int32}))
-		w := must(a.Stream(t.Context(), 0))
-		check(w.Write(series(1)))
-		wantError(t, w.Write(wrong), target)
-		wantError(t, w.Close(), target)
-		wantEqual(t, storedValues(t, st), []int32{1})
+		a := must.Get(zarr.Create(t.Context(), st, "", zarr.Spec{Shape: []int{0}, DType: nd.Int32}))
+		w := must.Get(a.Stream(t.Context(), 0))
+		must.Do(w.Write(series(1)))
+		must.Fail(t, w.Write(wrong), target)
+		must.Fail(t, w.Close(), target)
+		must.Equal(t, storedValues(t, st), []int32{1})
 
 		// A caller that goes on has dealt with the error.
-		w = must(a.Stream(t.Context(), 1))
-		wantError(t, w.Write(wrong), target)
-		check(w.Write(series(2)))
-		check(w.Close())
-		wantEqual(t, storedValues(t, st), []int32{1, 2})
+		w = must.Get(a.Stream(t.Context(), 1))
+		must.Fail(t, w.Write(wrong), target)
+		must.Do(w.Write(series(2)))
+		must.Do(w.Close())
+		must.Equal(t, storedValues(t, st), []int32{1, 2})
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/codec"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -22,41 +23,41 @@ func TestPaddedStructsMapByName(t *testing.T) {
 		ID   int64
 		Flag uint8
 	}
-	spec := zarr.Spec{Shape: []int{5}, DType: must(nd.TypeOf[written]()), Chunks: []int{2}, Shards: []int{4}, Fill: written{1, -1, 0.5}}
-	a := must(zarr.Create(t.Context(), store.Memory(), "", spec))
+	spec := zarr.Spec{Shape: []int{5}, DType: must.Get(nd.TypeOf[written]()), Chunks: []int{2}, Shards: []int{4}, Fill: written{1, -1, 0.5}}
+	a := must.Get(zarr.Create(t.Context(), store.Memory(), "", spec))
 	if got := a.DType().Size(); got != 13 {
 		t.Errorf("an element takes %d bytes, want 13", got)
 	}
-	check(zarr.Write(t.Context(), a, nd.Select(nd.Span(0, 3)), []written{{2, 3, 4}, {5, 6, 7}, {8, 9, 10}}))
+	must.Do(zarr.Write(t.Context(), a, nd.Select(nd.Span(0, 3)), []written{{2, 3, 4}, {5, 6, 7}, {8, 9, 10}}))
 	got := []read{{Seen: 1}, {Seen: 2}, {Seen: 3}, {Seen: 4}, {Seen: 5}}
-	check(zarr.ReadInto(t.Context(), a, all, got))
-	wantEqual(t, got, []read{{4, 1, 3, 2}, {7, 2, 6, 5}, {10, 3, 9, 8}, {0.5, 4, -1, 1}, {0.5, 5, -1, 1}})
+	must.Do(zarr.ReadInto(t.Context(), a, all, got))
+	must.Equal(t, got, []read{{4, 1, 3, 2}, {7, 2, 6, 5}, {10, 3, 9, 8}, {0.5, 4, -1, 1}, {0.5, 5, -1, 1}})
 
 	_, err := zarr.Read[struct{ X, ID, Flag int64 }](t.Context(), a, all)
-	wantError(t, err, nd.ErrType, `"flag"`, "uint8", "int64")
+	must.Fail(t, err, nd.ErrType, `"flag"`, "uint8", "int64")
 }
 
 func TestStringsHoldFixedText(t *testing.T) {
-	a := must(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{3}, DType: nd.FixedString(2)}))
-	check(zarr.Write(t.Context(), a, all, []string{"é", "", "中文"}))
-	wantError(t, zarr.Write(t.Context(), a, all, []string{"a", "abc", "c"}), nd.ErrType, "element 1", "U2")
-	wantEqual(t, must(zarr.Read[string](t.Context(), a, all)).Data, []string{"é", "", "中文"})
-	wantEqual(t, must(zarr.Read[[2]rune](t.Context(), a, nd.Select(nd.At(0)))).Data, [][2]rune{{'é', 0}})
+	a := must.Get(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{3}, DType: nd.FixedString(2)}))
+	must.Do(zarr.Write(t.Context(), a, all, []string{"é", "", "中文"}))
+	must.Fail(t, zarr.Write(t.Context(), a, all, []string{"a", "abc", "c"}), nd.ErrType, "element 1", "U2")
+	must.Equal(t, must.Get(zarr.Read[string](t.Context(), a, all)).Data, []string{"é", "", "中文"})
+	must.Equal(t, must.Get(zarr.Read[[2]rune](t.Context(), a, nd.Select(nd.At(0)))).Data, [][2]rune{{'é', 0}})
 }
 
 func TestMistakesInACallAreNamed(t *testing.T) {
 	a := filled(t, store.Memory(), zarr.Spec{Shape: []int{3, 4}, DType: nd.Int32})
 	_, err := zarr.Read[float32](t.Context(), a, all)
-	wantError(t, err, nd.ErrType, "int32", "float32")
-	wantError(t, a.Read(t.Context(), all, must(nd.New(nd.Uint32, 3, 4))), nd.ErrType, "uint32")
-	wantError(t, a.Read(t.Context(), all, nd.View{}), nil)
-	wantError(t, a.Write(t.Context(), all, nd.View{}), nd.ErrType)
-	wantError(t, a.Read(t.Context(), all, must(nd.New(nd.Int32, 4, 3))), nd.ErrShape, "[3 4]", "[4 3]")
-	wantError(t, a.Read(t.Context(), all, must(nd.New(nd.Int32, 3, 4)).ReadOnly()), nd.ErrReadOnly)
-	wantError(t, zarr.Write(t.Context(), a, all, counting[int32](11)), nd.ErrShape)
-	_, err = a.Append(t.Context(), 0, must(nd.New(nd.Int32, 1, 5)))
-	wantError(t, err, nd.ErrShape)
-	wantEqual(t, a.Shape(), []int{3, 4})
+	must.Fail(t, err, nd.ErrType, "int32", "float32")
+	must.Fail(t, a.Read(t.Context(), all, must.Get(nd.New(nd.Uint32, 3, 4))), nd.ErrType, "uint32")
+	must.Fail(t, a.Read(t.Context(), all, nd.View{}), nil)
+	must.Fail(t, a.Write(t.Context(), all, nd.View{}), nd.ErrType)
+	must.Fail(t, a.Read(t.Context(), all, must.Get(nd.New(nd.Int32, 4, 3))), nd.ErrShape, "[3 4]", "[4 3]")
+	must.Fail(t, a.Read(t.Context(), all, must.Get(nd.New(nd.Int32, 3, 4)).ReadOnly()), nd.ErrReadOnly)
+	must.Fail(t, zarr.Write(t.Context(), a, all, counting[int32](11)), nd.ErrShape)
+	_, err = a.Append(t.Context(), 0, must.Get(nd.New(nd.Int32, 1, 5)))
+	must.Fail(t, err, nd.ErrShape)
+	must.Equal(t, a.Shape(), []int{3, 4})
 	_, err = zarr.Read[int32](t.Context(), a, nd.Select(nd.All(), nd.Take(0, 4)))
 	if e, ok := errors.AsType[*nd.IndexError](err); !ok || *e != (nd.IndexError{Axis: 1, Index: 4, Extent: 4}) {
 		t.Errorf("got %v, want an index error on axis 1", err)
@@ -78,10 +79,10 @@ func TestWindowsReadOnlyTheBytesTheyNeed(t *testing.T) {
 		st := &spyStore{fullStore: store.Memory(), traits: c.traits}
 		c.spec.Shape, c.spec.DType = []int{128, 1024}, nd.Int32
 		a := filled(t, st, c.spec)
-		must(zarr.Read[int32](t.Context(), a, nd.Select(nd.At(0), nd.At(0)))) // fetches a shard's index
+		must.Get(zarr.Read[int32](t.Context(), a, nd.Select(nd.At(0), nd.At(0)))) // fetches a shard's index
 		st.take("")
-		got := must(zarr.Read[int32](t.Context(), a, window)).Data
-		wantEqual(t, got, []int32{102409, 102410, 102411, 102412, 103433, 103434, 103435, 103436})
+		got := must.Get(zarr.Read[int32](t.Context(), a, window)).Data
+		must.Equal(t, got, []int32{102409, 102410, 102411, 102412, 103433, 103434, 103435, 103436})
 		if opens, bytes := st.take("open"); len(opens) != c.opens || bytes != c.bytes {
 			t.Errorf("%s: %d opens and %d bytes, want %d and %d", name, len(opens), bytes, c.opens, c.bytes)
 		}
@@ -107,15 +108,15 @@ func TestLargeChunksAndShards(t *testing.T) {
 			spec.Shape, spec.DType = []int{rows, columns}, nd.Int32
 			a := filled(t, store.Local(t.TempDir(), store.NoSync()), spec, zarr.Workers(4))
 			serial := filled(t, store.Memory(), spec, zarr.Workers(1))
-			wantEqual(t, must(a.ReadChunk(t.Context(), []int{0, 0})), must(serial.ReadChunk(t.Context(), []int{0, 0})))
+			must.Equal(t, must.Get(a.ReadChunk(t.Context(), []int{0, 0})), must.Get(serial.ReadChunk(t.Context(), []int{0, 0})))
 
-			want := must(nd.ViewOf(counting[int32](rows*columns), rows, columns))
-			patch, marker := nd.Select(nd.Span(123, 456), nd.Span(890, 910)), must(nd.NewFill(nd.Int32, -1))
-			check(must(want.Slice(patch)).Fill(marker))
-			check(a.Write(t.Context(), patch, must(marker.View(nd.Int32))))
+			want := must.Get(nd.ViewOf(counting[int32](rows*columns), rows, columns))
+			patch, marker := nd.Select(nd.Span(123, 456), nd.Span(890, 910)), must.Get(nd.NewFill(nd.Int32, -1))
+			must.Do(must.Get(want.Slice(patch)).Fill(marker))
+			must.Do(a.Write(t.Context(), patch, must.Get(marker.View(nd.Int32))))
 			for _, text := range []string{"", "400:470,880:", "::-7,::3", "5,:", ":,5"} {
-				sel := must(nd.ParseSelection(text))
-				wantEqual(t, must(zarr.Read[int32](t.Context(), a, sel)).Data, must(nd.Data[int32](must(must(want.Slice(sel)).Clone()))))
+				sel := must.Get(nd.ParseSelection(text))
+				must.Equal(t, must.Get(zarr.Read[int32](t.Context(), a, sel)).Data, must.Get(nd.Data[int32](must.Get(must.Get(want.Slice(sel)).Clone()))))
 			}
 		})
 	}
@@ -125,7 +126,7 @@ func TestLargeChunksAndShards(t *testing.T) {
 func TestAResultLargerThanTheCache(t *testing.T) {
 	const rows, columns = 4100, 4096
 	spec := zarr.Spec{Shape: []int{rows, columns}, DType: nd.Int32, Chunks: []int{1000, 1008}, Codecs: []codec.Spec{}}
-	got := must(zarr.Read[int32](t.Context(), filled(t, store.Memory(), spec), all)).Data
+	got := must.Get(zarr.Read[int32](t.Context(), filled(t, store.Memory(), spec), all)).Data
 	for i, value := range got {
 		if value != int32(i+1) {
 			t.Fatalf("element %d is %d", i, value)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/dataset"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
@@ -28,36 +29,36 @@ func countingPuts(st store.Store, puts *atomic.Int64) store.Store {
 
 func TestAWrappedFileIsCopiedAsTheBareOne(t *testing.T) {
 	name := filepath.Join(t.TempDir(), "day.nc")
-	data := must(os.ReadFile("testdata/daily/2024-01-01.nc"))
-	check(os.WriteFile(name, data, 0o600))
-	file := must(location.Open(t.Context(), name))
+	data := must.Get(os.ReadFile("testdata/daily/2024-01-01.nc"))
+	must.Do(os.WriteFile(name, data, 0o600))
+	file := must.Get(location.Open(t.Context(), name))
 	defer file.Close()
 	wrapped := countingPuts(file.Store, new(atomic.Int64))
 	copied := func(src store.Store) []zarr.Member {
 		dst := store.Memory()
-		check(dataset.Copy(t.Context(), dst, "", must(zarr.OpenNode(t.Context(), src, "")), dataset.Warn(func(string) {})))
-		return must(must(zarr.OpenGroup(t.Context(), dst, "")).Walk(t.Context()))
+		must.Do(dataset.Copy(t.Context(), dst, "", must.Get(zarr.OpenNode(t.Context(), src, "")), dataset.Warn(func(string) {})))
+		return must.Get(must.Get(zarr.OpenGroup(t.Context(), dst, "")).Walk(t.Context()))
 	}
 	if got, want := copied(wrapped), copied(file.Store); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
-	source := must(zarr.OpenNode(t.Context(), wrapped, ""))
-	check(os.WriteFile(name, append(data, 0), 0o600))
+	source := must.Get(zarr.OpenNode(t.Context(), wrapped, ""))
+	must.Do(os.WriteFile(name, append(data, 0), 0o600))
 	if dataset.Copy(t.Context(), store.Memory(), "", source, dataset.Warn(func(string) {})) == nil {
 		t.Error("a file that has changed was copied")
 	}
 }
 
 func TestCopyToAWrappedNumPyFile(t *testing.T) {
-	src := must(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{3}, DType: nd.Int32, Fill: 7}))
+	src := must.Get(zarr.Create(t.Context(), store.Memory(), "", zarr.Spec{Shape: []int{3}, DType: nd.Int32, Fill: 7}))
 	name := filepath.Join(t.TempDir(), "a.npy")
-	file := must(location.Open(t.Context(), name, location.Writable()))
+	file := must.Get(location.Open(t.Context(), name, location.Writable()))
 	var puts atomic.Int64
-	check(dataset.Copy(t.Context(), countingPuts(file.Store, &puts), "", src))
-	check(file.Close())
-	file = must(location.Open(t.Context(), name))
+	must.Do(dataset.Copy(t.Context(), countingPuts(file.Store, &puts), "", src))
+	must.Do(file.Close())
+	file = must.Get(location.Open(t.Context(), name))
 	defer file.Close()
-	got := must(zarr.Read[int32](t.Context(), must(zarr.Open(t.Context(), file.Store, "")), nd.Select())).Data
+	got := must.Get(zarr.Read[int32](t.Context(), must.Get(zarr.Open(t.Context(), file.Store, "")), nd.Select())).Data
 	if !slices.Equal(got, []int32{7, 7, 7}) || puts.Load() == 0 {
 		t.Errorf("read %v after %d puts", got, puts.Load())
 	}
@@ -67,14 +68,14 @@ func TestJobsDropOnlyTheCachedChunksOfTheirTargets(t *testing.T) {
 	for _, st := range []store.Store{store.Memory(), store.Local(t.TempDir(), store.NoSync())} {
 		cache := zarr.NewCache(1 << 20)
 		spec := zarr.Spec{Shape: []int{1}, DType: nd.Int32}
-		a := must(zarr.Create(t.Context(), st, "a", spec, zarr.Cached(cache)))
-		b := must(zarr.Create(t.Context(), st, "b", spec, zarr.Cached(cache)))
-		check(zarr.Write(t.Context(), a, nd.Select(), []int32{7}))
-		value := func(a *zarr.Array) int32 { return must(zarr.Read[int32](t.Context(), a, nd.Select())).Data[0] }
+		a := must.Get(zarr.Create(t.Context(), st, "a", spec, zarr.Cached(cache)))
+		b := must.Get(zarr.Create(t.Context(), st, "b", spec, zarr.Cached(cache)))
+		must.Do(zarr.Write(t.Context(), a, nd.Select(), []int32{7}))
+		value := func(a *zarr.Array) int32 { return must.Get(zarr.Read[int32](t.Context(), a, nd.Select())).Data[0] }
 		got := []int32{value(a), value(b)}
-		check(dataset.Copy(t.Context(), st, "b", a, dataset.Overwrite()))
+		must.Do(dataset.Copy(t.Context(), st, "b", a, dataset.Overwrite()))
 		got = append(got, value(a), value(b))
-		check(zarr.Delete(t.Context(), st, "b"))
+		must.Do(zarr.Delete(t.Context(), st, "b"))
 		got = append(got, value(a))
 		if !slices.Equal(got, []int32{7, 0, 7, 7, 7}) || cache.Stats().Misses != 3 {
 			t.Errorf("%T: read %v, with %+v", st, got, cache.Stats())

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -17,11 +18,11 @@ func TestNothingIsDeletedThroughALinkInAWrappedStore(t *testing.T) {
 	dir, elsewhere := t.TempDir(), t.TempDir()
 	target := holding(t, store.Local(elsewhere, store.NoSync()), "", 7)
 	st := store.Wrap(store.Local(dir, store.NoSync()), passOn)
-	must(zarr.CreateGroup(t.Context(), st, "", zarr.GroupSpec{}))
+	must.Get(zarr.CreateGroup(t.Context(), st, "", zarr.GroupSpec{}))
 	if err := os.Symlink(elsewhere, filepath.Join(dir, "a")); err != nil {
 		t.Skip(err)
 	}
-	wantError(t, zarr.Delete(t.Context(), st, "a"), nil, "symbolic link")
+	must.Fail(t, zarr.Delete(t.Context(), st, "a"), nil, "symbolic link")
 	wantHeld(t, target, 7)
 }
 
@@ -30,7 +31,7 @@ func TestAJobClaimsAWrappedStoreAsItDoesTheBareOne(t *testing.T) {
 	kinds := func(st store.Store) (found []string) {
 		holding(t, st, "a", 7)
 		var mu sync.Mutex
-		check(zarr.Delete(t.Context(), store.Wrap(st, func(ctx context.Context, r store.Request, next func(context.Context) error) error {
+		must.Do(zarr.Delete(t.Context(), store.Wrap(st, func(ctx context.Context, r store.Request, next func(context.Context) error) error {
 			mu.Lock()
 			if r.Op == store.OpPut && strings.Contains(r.Key, "/delete.") {
 				found = append(found, filepath.Ext(r.Key))

@@ -10,28 +10,24 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func counting(shape ...int) nd.View {
-	v := must(nd.New(nd.Int32, shape...))
-	data := must(nd.Data[int32](v))
+	v := must.Get(nd.New(nd.Int32, shape...))
+	data := must.Get(nd.Data[int32](v))
 	for i := range data {
 		data[i] = int32(i)
 	}
 	return v
 }
 
-func values(v nd.View) []int32 { return must(nd.Data[int32](must(v.Clone()))) }
+func values(v nd.View) []int32 { return must.Get(nd.Data[int32](must.Get(v.Clone()))) }
 
-func slice(v nd.View, text string) nd.View { return must(v.Slice(must(nd.ParseSelection(text)))) }
+func slice(v nd.View, text string) nd.View {
+	return must.Get(v.Slice(must.Get(nd.ParseSelection(text))))
+}
 
 func TestSelectionsFollowNumPy(t *testing.T) {
 	for text, want := range map[string]string{
@@ -55,15 +51,15 @@ func TestSelectionsFollowNumPy(t *testing.T) {
 }
 
 func TestListsNamesAndMasksResolve(t *testing.T) {
-	mask := must(must(nd.ViewOf([]bool{false, false, true, true, false, false, false, false, false, false, false, true}, 4, 3)).Transpose())
+	mask := must.Get(must.Get(nd.ViewOf([]bool{false, false, true, true, false, false, false, false, false, false, false, true}, 4, 3)).Transpose())
 	for want, sel := range map[string]nd.Selection{
-		"[2 4] [0 2] []":      must(nd.ParseSelection("[0,-1]")),
-		"[1 2] [1] [3 3]":     must(nd.ParseSelection("[1],[3,3]")),
-		"[2] [2 0] []":        must(nd.ParseSelection("x=1, y=[2,0]")),
+		"[2 4] [0 2] []":      must.Get(nd.ParseSelection("[0,-1]")),
+		"[1 2] [1] [3 3]":     must.Get(nd.ParseSelection("[1],[3,3]")),
+		"[2] [2 0] []":        must.Get(nd.ParseSelection("x=1, y=[2,0]")),
 		"[1 4] [1] []":        nd.Select(nd.Mask([]bool{false, true, false})),
 		"[3] [0 2 2] [1 0 3]": nd.Where(mask),
 	} {
-		r := must(sel.Resolve([]int{3, 4}, []string{"y", "x"}))
+		r := must.Get(sel.Resolve([]int{3, 4}, []string{"y", "x"}))
 		if got := fmt.Sprint(r.Shape(), r.Axes[0].List, r.Axes[1].List); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
@@ -113,11 +109,11 @@ func TestCopyAgreesWithElementAccess(t *testing.T) {
 					step := []int{1, 1, 1, -1, 2}[r.IntN(5)]
 					larger[axis], steps[i] = shape[i]*max(step, 1), nd.All().Step(step)
 				}
-				v := must(nd.New(nd.Raw(size), larger...))
-				for i, b := 0, must(v.Bytes()); i < len(b); i++ {
+				v := must.Get(nd.New(nd.Raw(size), larger...))
+				for i, b := 0, must.Get(v.Bytes()); i < len(b); i++ {
 					b[i] = byte(r.Uint32())
 				}
-				return must(must(v.Transpose(order...)).Slice(nd.Select(steps...)))
+				return must.Get(must.Get(v.Transpose(order...)).Slice(nd.Select(steps...)))
 			}
 			dst, src := random(), random()
 			if err := nd.Copy(dst, src); err != nil {
@@ -125,7 +121,7 @@ func TestCopyAgreesWithElementAccess(t *testing.T) {
 			}
 			for n := range src.Len() {
 				at := []int{n / shape[2] / shape[1], n / shape[2] % shape[1], n % shape[2]}
-				if !reflect.DeepEqual(must(dst.At(at...)), must(src.At(at...))) {
+				if !reflect.DeepEqual(must.Get(dst.At(at...)), must.Get(src.At(at...))) {
 					t.Fatalf("strides %v from %v: element %v differs", dst.Strides(), src.Strides(), at)
 				}
 			}
@@ -184,7 +180,7 @@ func TestViewsStayInsideTheirBuffer(t *testing.T) {
 			t.Errorf("%+v: %v", c, err)
 		}
 	}
-	if _, err := nd.Data[int32](must(b.StridedView(nd.Int32, []int{2}, []int{4}, 1))); !errors.Is(err, nd.ErrType) {
+	if _, err := nd.Data[int32](must.Get(b.StridedView(nd.Int32, []int{2}, []int{4}, 1))); !errors.Is(err, nd.ErrType) {
 		t.Errorf("a misaligned view gave %v", err)
 	}
 	if _, err := nd.New(nd.Int64, 1<<31, 1<<28); !errors.Is(err, nd.ErrShape) {
@@ -198,7 +194,7 @@ func TestFieldsAliasAStruct(t *testing.T) {
 		At   [2]int32
 	}
 	data := []sample{{true, [2]int32{1, 2}}, {false, [2]int32{3, 4}}}
-	at := must(must(nd.ViewOf(data, 2)).Field("At"))
+	at := must.Get(must.Get(nd.ViewOf(data, 2)).Field("At"))
 	if err := at.Set(9, 1, 0); err != nil || data[1].At[0] != 9 || !slices.Equal(values(at), []int32{1, 2, 9, 4}) {
 		t.Errorf("got %v, %v", data, err)
 	}
@@ -215,7 +211,7 @@ func TestTypeNamesRoundTrip(t *testing.T) {
 		"bool", "int4", "bfloat16", "complex_float16", "U3", "S1", "V24", "datetime64[10ms]", "timedelta64", "string",
 		`{id:int64,"a b":{x:float32[2,3]},when:datetime64[s][2]}`,
 	} {
-		if got := must(nd.ParseDType(name)); got.String() != name || got != must(nd.ParseDType(name)) {
+		if got := must.Get(nd.ParseDType(name)); got.String() != name || got != must.Get(nd.ParseDType(name)) {
 			t.Errorf("%s became %v", name, got)
 		}
 	}
@@ -240,12 +236,12 @@ func TestFillsHoldValuesExactlyOrRefuse(t *testing.T) {
 		{"U1", "é", "e9000000"}, {"U1", "ab", ""}, {"S2", "a", "6100"}, {"bool", 2, ""},
 		{"{a:u1,b:u1[2]}", map[string]any{"a": 1, "b": []int{2, 3}}, "010203"}, {"{a:u1}", map[string]any{"b": 1}, ""},
 	} {
-		fill, err := nd.NewFill(must(nd.ParseDType(c.dtype)), c.value)
+		fill, err := nd.NewFill(must.Get(nd.ParseDType(c.dtype)), c.value)
 		if got := fmt.Sprintf("%x", fill.Bits()); got != c.bits || c.bits == "" && !errors.Is(err, nd.ErrType) {
 			t.Errorf("%v as %s: %s, %v; want %q", c.value, c.dtype, got, err, c.bits)
 		}
 	}
-	fill := func(x float64) nd.Fill { return must(nd.NewFill(nd.Float64, x)) }
+	fill := func(x float64) nd.Fill { return must.Get(nd.NewFill(nd.Float64, x)) }
 	if nan := fill(math.NaN()); nan != fill(math.NaN()) || fill(0) == fill(math.Copysign(0, -1)) || fill(0).IsNull() {
 		t.Error("fills do not compare by their bits")
 	}

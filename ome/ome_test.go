@@ -12,17 +12,11 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/ome"
 	"github.com/gozarr/zarr/store"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -49,7 +43,7 @@ var (
 
 // createLevels makes a group with two levels, whose elements count up.
 func createLevels(t *testing.T, st store.Store, path string, format int) *zarr.Group {
-	group := must(zarr.CreateGroup(t.Context(), st, path, zarr.GroupSpec{Format: format, Attrs: zarr.Attrs{"note": "kept"}}))
+	group := must.Get(zarr.CreateGroup(t.Context(), st, path, zarr.GroupSpec{Format: format, Attrs: zarr.Attrs{"note": "kept"}}))
 	for level, shape := range [][]int{{2, 8, 12}, {2, 4, 6}} {
 		spec := zarr.Spec{Shape: shape, DType: nd.Uint16, Dims: []string{"c", "y", "x"}, Fill: 0}
 		if format == 2 {
@@ -59,7 +53,7 @@ func createLevels(t *testing.T, st store.Store, path string, format int) *zarr.G
 		for i := range values {
 			values[i] = uint16(i)
 		}
-		a := must(zarr.Create(t.Context(), st, strings.TrimPrefix(fmt.Sprint(path, "/", level), "/"), spec))
+		a := must.Get(zarr.Create(t.Context(), st, strings.TrimPrefix(fmt.Sprint(path, "/", level), "/"), spec))
 		check(t, zarr.Write(t.Context(), a, nd.Select(), values))
 	}
 	return group
@@ -73,13 +67,13 @@ var plate = ome.Plate{
 // createPlate writes one well of two fields, of which the first has a label image.
 func createPlate(t *testing.T, st store.Store, format int) {
 	ctx := t.Context()
-	root := must(zarr.CreateGroup(ctx, st, "", zarr.GroupSpec{Format: format}))
+	root := must.Get(zarr.CreateGroup(ctx, st, "", zarr.GroupSpec{Format: format}))
 	for _, path := range []string{"B/2/0", "B/2/1"} {
 		check(t, ome.WriteImage(ctx, createLevels(t, st, path, format), cells))
 	}
 	createLevels(t, st, "B/2/0/labels/nuclei", format)
-	check(t, ome.WriteLabel(ctx, must(zarr.OpenGroup(ctx, st, "B/2/0")), "nuclei", nuclei))
-	check(t, ome.WriteWell(ctx, must(zarr.OpenGroup(ctx, st, "B/2")), []ome.Field{{"0", new(3)}, {"1", new(3)}}))
+	check(t, ome.WriteLabel(ctx, must.Get(zarr.OpenGroup(ctx, st, "B/2/0")), "nuclei", nuclei))
+	check(t, ome.WriteWell(ctx, must.Get(zarr.OpenGroup(ctx, st, "B/2")), []ome.Field{{"0", new(3)}, {"1", new(3)}}))
 	check(t, ome.WritePlate(ctx, root, plate))
 }
 
@@ -87,22 +81,22 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 	for format, version := range map[int]string{2: "0.4", 3: "0.5"} {
 		ctx, st := t.Context(), store.Memory()
 		createPlate(t, st, format)
-		if got := must(ome.ReadPlate(ctx, st, "")); !reflect.DeepEqual(got, plate) {
+		if got := must.Get(ome.ReadPlate(ctx, st, "")); !reflect.DeepEqual(got, plate) {
 			t.Errorf("the plate is %v", got)
 		}
-		paths := must(ome.Images(ctx, st, ""))
+		paths := must.Get(ome.Images(ctx, st, ""))
 		if !slices.Equal(paths, []string{"B/2/0", "B/2/1"}) {
 			t.Fatalf("the images are %q", paths)
 		}
-		image := must(ome.Open(ctx, st, paths[0]))
+		image := must.Get(ome.Open(ctx, st, paths[0]))
 		if !reflect.DeepEqual(image.Metadata, cells) || image.Version != version || image.IsLabel || image.Group.Attrs()["note"] != "kept" {
 			t.Errorf("the image is %+v", image)
 		}
-		label := must(image.OpenLabel(ctx, must(image.Labels(ctx))[0]))
+		label := must.Get(image.OpenLabel(ctx, must.Get(image.Labels(ctx))[0]))
 		if !reflect.DeepEqual(label.Metadata, nuclei) || !label.IsLabel {
 			t.Errorf("the label image is %+v", label)
 		}
-		if names := must(must(ome.Open(ctx, st, paths[1])).Labels(ctx)); names != nil {
+		if names := must.Get(must.Get(ome.Open(ctx, st, paths[1])).Labels(ctx)); names != nil {
 			t.Errorf("the second field has the labels %q", names)
 		}
 		if _, err := ome.Open(ctx, st, ""); !errors.Is(err, zarr.ErrNodeType) {
@@ -133,7 +127,7 @@ func TestUntrueMetadataIsNotWritten(t *testing.T) {
 	if err := ome.WriteWell(ctx, group, []ome.Field{{Path: "0"}}); !errors.Is(err, ome.ErrInvalid) {
 		t.Errorf("a well of arrays gave %v", err)
 	}
-	if attrs := must(zarr.OpenGroup(ctx, st, "")).Attrs(); len(attrs) != 1 {
+	if attrs := must.Get(zarr.OpenGroup(ctx, st, "")).Attrs(); len(attrs) != 1 {
 		t.Errorf("the group has %v", attrs)
 	}
 }
@@ -141,7 +135,7 @@ func TestUntrueMetadataIsNotWritten(t *testing.T) {
 func TestRegionsAndLevelsInPhysicalUnits(t *testing.T) {
 	ctx, st := t.Context(), store.Memory()
 	check(t, ome.WriteImage(ctx, createLevels(t, st, "", 3), cells))
-	image := must(ome.Open(ctx, st, ""))
+	image := must.Get(ome.Open(ctx, st, ""))
 	for r, want := range map[ome.Range]string{
 		{"y", 10.1, 10.3, ""}:         "[0 1 0] [2 3 12]",
 		{"y", 10300, 10100, "nm"}:     "[0 1 0] [2 3 12]",
@@ -163,12 +157,12 @@ func TestRegionsAndLevelsInPhysicalUnits(t *testing.T) {
 	if _, _, err := image.Locate(0, ome.Range{"y", 0, 1, "second"}); !errors.Is(err, fs.ErrInvalid) {
 		t.Errorf("a time along y gave %v", err)
 	}
-	region := must(ome.Read[uint16](ctx, image, 1, ome.Range{"c", 1, 1, ""}, ome.Range{"y", 10.25, 10.25, ""}, ome.Range{"x", -2.5, -2, ""}))
+	region := must.Get(ome.Read[uint16](ctx, image, 1, ome.Range{"c", 1, 1, ""}, ome.Range{"y", 10.25, 10.25, ""}, ome.Range{"x", -2.5, -2, ""}))
 	if got := fmt.Sprint(region); got != "{{[31 32] [1 1 2]} [1 1 1] [1 10.25 -2.5]}" {
 		t.Error(got)
 	}
 	for size, want := range map[float64]int{1: 0, 399: 0, 400: 1, 1e6: 1} {
-		if got := must(image.LevelFor(size, "nanometer")); got != want {
+		if got := must.Get(image.LevelFor(size, "nanometer")); got != want {
 			t.Errorf("%v nm: got level %d", size, got)
 		}
 	}
@@ -176,7 +170,7 @@ func TestRegionsAndLevelsInPhysicalUnits(t *testing.T) {
 
 func TestCollectionsAndOldImages(t *testing.T) {
 	ctx, st := t.Context(), store.Memory()
-	must(zarr.CreateGroup(ctx, st, "", zarr.GroupSpec{Format: 2, Attrs: zarr.Attrs{"bioformats2raw.layout": 3}}))
+	must.Get(zarr.CreateGroup(ctx, st, "", zarr.GroupSpec{Format: 2, Attrs: zarr.Attrs{"bioformats2raw.layout": 3}}))
 	addImage := func(path string) {
 		check(t, createLevels(t, st, path, 2).UpdateAttrs(ctx, func(attrs zarr.Attrs) error {
 			attrs["multiscales"] = []zarr.Attrs{{"version": "0.2", "datasets": []zarr.Attrs{{"path": "0"}, {"path": "1"}}}}
@@ -184,7 +178,7 @@ func TestCollectionsAndOldImages(t *testing.T) {
 		}))
 	}
 	addImage("0")
-	image := must(ome.Open(ctx, st, ""))
+	image := must.Get(ome.Open(ctx, st, ""))
 	if got := fmt.Sprint(image.Axes, image.Levels[1].Scale); got != "[{c channel } {y space } {x space }] [1 2 2]" {
 		t.Error(got)
 	}
@@ -192,8 +186,8 @@ func TestCollectionsAndOldImages(t *testing.T) {
 	if _, err := ome.Open(ctx, st, ""); !errors.Is(err, zarr.ErrNodeType) || !strings.Contains(err.Error(), "2 images") {
 		t.Errorf("got %v", err)
 	}
-	must(zarr.CreateGroup(ctx, st, "OME", zarr.GroupSpec{Attrs: zarr.Attrs{"series": []string{"1", "0"}}}))
-	if paths := must(ome.Images(ctx, st, "")); !slices.Equal(paths, []string{"1", "0"}) {
+	must.Get(zarr.CreateGroup(ctx, st, "OME", zarr.GroupSpec{Attrs: zarr.Attrs{"series": []string{"1", "0"}}}))
+	if paths := must.Get(ome.Images(ctx, st, "")); !slices.Equal(paths, []string{"1", "0"}) {
 		t.Errorf("the series are %q", paths)
 	}
 }

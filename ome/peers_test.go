@@ -9,6 +9,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/dataset"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/ome"
@@ -24,11 +25,11 @@ type seenLevel struct {
 }
 
 func see(t *testing.T, text string) (levels []seenLevel) {
-	at := must(location.Open(t.Context(), text))
+	at := must.Get(location.Open(t.Context(), text))
 	defer at.Close()
-	image := must(ome.Open(t.Context(), at.Store, at.Path))
+	image := must.Get(ome.Open(t.Context(), at.Store, at.Path))
 	for i, level := range image.Levels {
-		values := must(zarr.Read[uint16](t.Context(), image.Arrays[i], nd.Select()))
+		values := must.Get(zarr.Read[uint16](t.Context(), image.Arrays[i], nd.Select()))
 		seen := seenLevel{values.Shape, level.Scale, level.Translation, 0}
 		for _, value := range values.Data {
 			seen.Sum += int(value)
@@ -62,24 +63,24 @@ func TestPeersAcceptWhatWeWrite(t *testing.T) {
 		createPlate(t, store.Local(written), format)
 		judgePlate(format, written)
 
-		source := must(zarr.OpenGroup(ctx, store.Local(written), ""))
+		source := must.Get(zarr.OpenGroup(ctx, store.Local(written), ""))
 		check(t, dataset.Copy(ctx, store.Local(written+"-copy"), "", source, dataset.Format(other)))
 		judgePlate(other, written+"-copy")
 
 		check(t, dataset.Pyramid(ctx, store.Local(written+"-pyramid"), "", source, dataset.Format(other), dataset.Levels(3)))
 		judgePlate(other, written+"-pyramid")
 
-		bare := must(zarr.Create(ctx, store.Memory(), "", zarr.Spec{Shape: []int{3, 301, 7}, DType: nd.Uint16, Dims: []string{"z", "y", "x"}, Fill: 5}))
+		bare := must.Get(zarr.Create(ctx, store.Memory(), "", zarr.Spec{Shape: []int{3, 301, 7}, DType: nd.Uint16, Dims: []string{"z", "y", "x"}, Fill: 5}))
 		check(t, dataset.Pyramid(ctx, store.Local(written+"-bare"), "", bare, dataset.Format(format)))
 		judge("Image", format, written+"-bare")
-		must(dataset.Verify(ctx, must(zarr.OpenGroup(ctx, store.Local(written+"-bare"), "")), func(f dataset.Finding) {
+		must.Get(dataset.Verify(ctx, must.Get(zarr.OpenGroup(ctx, store.Local(written+"-bare"), "")), func(f dataset.Finding) {
 			if f.Problem != dataset.ProblemAbsent {
 				t.Errorf("the pyramid has %v", f)
 			}
 		}))
 
-		field := must(zarr.OpenGroup(ctx, store.Local(written), "B/2/0"))
-		single := must(location.Open(ctx, written+".ozx", location.Writable()))
+		field := must.Get(zarr.OpenGroup(ctx, store.Local(written), "B/2/0"))
+		single := must.Get(location.Open(ctx, written+".ozx", location.Writable()))
 		check(t, dataset.Copy(ctx, single.Store, "", field, dataset.Format(3)))
 		check(t, single.Close())
 		judge("Image", 3, written+".ozx")
@@ -98,12 +99,12 @@ func TestWeReadWhatPeersWrite(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	testenv.RunPython(t, "images", "testdata/peers.py", "write", dir)
 	for _, name := range []string{"ngff-0.4", "ngff-0.5", "ngff-0.6", "models-0.5"} {
-		image := must(ome.Open(ctx, store.Local(dir), name))
-		coarse := image.Levels[must(image.LevelFor(1, "µm"))]
-		region := must(ome.Read[uint16](ctx, image, 0, ome.Range{"y", 11, 11, ""}, ome.Range{"x", -2.5, -2.25, ""}))
+		image := must.Get(ome.Open(ctx, store.Local(dir), name))
+		coarse := image.Levels[must.Get(image.LevelFor(1, "µm"))]
+		region := must.Get(ome.Read[uint16](ctx, image, 0, ome.Range{"y", 11, 11, ""}, ome.Range{"x", -2.5, -2.25, ""}))
 		if got := fmt.Sprint(coarse.Scale, coarse.Translation, region.Data); got != "[1 1 0.5] [0 10.25 -2.875] [26 27 122 123]" {
 			t.Errorf("%s: got %s", name, got)
 		}
-		must(dataset.Verify(ctx, image.Group, func(f dataset.Finding) { t.Errorf("%s: %v", name, f) }))
+		must.Get(dataset.Verify(ctx, image.Group, func(f dataset.Finding) { t.Errorf("%s: %v", name, f) }))
 	}
 }

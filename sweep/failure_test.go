@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/sweep"
 )
@@ -33,7 +34,7 @@ func failureKeys(t *testing.T, st store.Lister) []string {
 func TestTimeoutAndRetries(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, calls := t.Context(), make([]int, 5)
-		a := must(sweep.OpenOrCreate[any](ctx, store.Memory(), "", sweep.Spec{Shape: []int{5}}))
+		a := must.Get(sweep.OpenOrCreate[any](ctx, store.Memory(), "", sweep.Spec{Shape: []int{5}}))
 		report, err := sweep.Run(ctx, a, func(ctx context.Context, c sweep.Cell) (any, error) {
 			calls[c.Linear]++
 			switch {
@@ -51,7 +52,7 @@ func TestTimeoutAndRetries(t *testing.T) {
 		refused(t, err, context.DeadlineExceeded, "timed out after 1s")
 		equal(t, []int{report.Computed, len(report.Failed), report.Failed[0].Attempts}, []int{2, 3, 3})
 		equal(t, calls, []int{3, 3, 3, 3, 1})
-		equal(t, must(a.MaskLinear(ctx)), []bool{true, false, true, true, false})
+		equal(t, must.Get(a.MaskLinear(ctx)), []bool{true, false, true, true, false})
 		var got []string
 		for _, record := range failuresOf(t, a) {
 			got = append(got, fmt.Sprintf("%d %s %d", record.Linear, record.Cause.Reason, record.Attempts))
@@ -63,7 +64,7 @@ func TestTimeoutAndRetries(t *testing.T) {
 func TestAnInterruptedCellIsNeitherRetriedNorRecorded(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	st, calls := store.Memory(), 0
-	_, err := sweep.Run(ctx, must(sweep.OpenOrCreate[int](ctx, st, "", oneAxis([]int{1}))), func(context.Context, sweep.Cell) (int, error) {
+	_, err := sweep.Run(ctx, must.Get(sweep.OpenOrCreate[int](ctx, st, "", oneAxis([]int{1}))), func(context.Context, sweep.Cell) (int, error) {
 		calls++
 		interrupt()
 		return 0, errDisk
@@ -80,7 +81,7 @@ func TestAFailureIsKeptUntilTheCellIsDone(t *testing.T) {
 	for name, storage := range map[string]sweep.Storage{"plain": {}, "packed": {}, "typed": {Backend: sweep.Memory}, "": {Backend: sweep.FileArray}} {
 		ctx, spec := t.Context(), layouts[name]
 		spec.Axes, storage.Folder, storage.NoSync = gridAxes, t.TempDir(), true
-		a, st := must(sweep.OpenOrCreateIn[float64](ctx, storage, spec)), store.Local(storage.Folder)
+		a, st := must.Get(sweep.OpenOrCreateIn[float64](ctx, storage, spec)), store.Local(storage.Folder)
 		_, err := sweep.Run(ctx, a, fail)
 		equal(t, errors.Is(err, sweep.ErrFailed), true)
 		equal(t, failureKeys(t, st), []string{})
@@ -88,20 +89,20 @@ func TestAFailureIsKeptUntilTheCellIsDone(t *testing.T) {
 		report, _ := sweep.Run(ctx, a, fail, sweep.KeepFailures())
 		inReport, _ := errors.AsType[*sweep.CellError](report.Failed[0].Err)
 		equal(t, inReport.Log, "")
-		check(a.DumpIndex(ctx, 0, 0.5))
-		check(a.Persist(ctx))
-		records := failuresOf(t, must(sweep.Open[float64](ctx, st, "", sweep.Spec{})))
+		must.Do(a.DumpIndex(ctx, 0, 0.5))
+		must.Do(a.Persist(ctx))
+		records := failuresOf(t, must.Get(sweep.Open[float64](ctx, st, "", sweep.Spec{})))
 		equal(t, len(records), 5)
 		equal(t, records[4].Cell, sweep.Cell{Linear: 5, Index: []int{1, 2}})
 		equal(t, records[4].Cause == sweep.CellError{Reason: sweep.ReasonSignal, Message: log, Signal: "SIGKILL", Log: log, LogCut: 5}, true)
 
-		must(sweep.Run(ctx, a, half))
+		must.Get(sweep.Run(ctx, a, half))
 		equal(t, failureKeys(t, st), []string{})
 	}
 }
 
 func failingSweep(t *testing.T, st store.Store, values []int) {
-	_, err := sweep.Run(t.Context(), must(sweep.OpenOrCreate[int](t.Context(), st, "", oneAxis(values))),
+	_, err := sweep.Run(t.Context(), must.Get(sweep.OpenOrCreate[int](t.Context(), st, "", oneAxis(values))),
 		func(_ context.Context, c sweep.Cell) (int, error) { return 0, fmt.Errorf("x is %d", values[c.Linear]) }, sweep.KeepFailures())
 	refused(t, err, sweep.ErrFailed, "")
 }
@@ -110,15 +111,15 @@ func TestFailuresStayWithTheirParameters(t *testing.T) {
 	ctx, st := t.Context(), store.Memory()
 	failingSweep(t, st, []int{3, 5})
 	failingSweep(t, st, []int{5, 4, 3})
-	records := failuresOf(t, must(sweep.OpenOrCreate[int](ctx, st, "", oneAxis([]int{6, 4, 5, 3}))))
-	records = append(records, failuresOf(t, must(sweep.Open[int](ctx, st, "", oneAxis([]int{4}))))...)
+	records := failuresOf(t, must.Get(sweep.OpenOrCreate[int](ctx, st, "", oneAxis([]int{6, 4, 5, 3}))))
+	records = append(records, failuresOf(t, must.Get(sweep.Open[int](ctx, st, "", oneAxis([]int{4}))))...)
 	var got []string
 	for _, record := range records {
 		got = append(got, fmt.Sprint(record.Index, record.Cause.Message))
 	}
 	equal(t, got, []string{"[1]x is 4", "[2]x is 5", "[3]x is 3", "[0]x is 4"})
 
-	check(zarr.Delete(ctx, st, ""))
+	must.Do(zarr.Delete(ctx, st, ""))
 	equal(t, keys(t, st), []string{})
 }
 
@@ -130,10 +131,10 @@ func FuzzFailureRecord(f *testing.F) {
 		ctx, st := t.Context(), store.Memory()
 		failingSweep(t, st, []int{1, 2})
 		for _, name := range []string{"cell-0.json", "cell-2.json", "cell-00.json", "cell-0-0.json", "notes"} {
-			check(st.Put(ctx, "array/.gozarr-failures/"+name, []byte(text), store.Condition{}))
+			must.Do(st.Put(ctx, "array/.gozarr-failures/"+name, []byte(text), store.Condition{}))
 		}
 		var cells []int
-		for record, err := range must(sweep.Open[int](ctx, st, "", sweep.Spec{})).Failures(ctx) {
+		for record, err := range must.Get(sweep.Open[int](ctx, st, "", sweep.Spec{})).Failures(ctx) {
 			if err != nil || record.Linear == 0 && !strings.Contains(text, "1") {
 				refused(t, err, sweep.ErrFormat, "cell-0.json")
 			}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/sweep"
@@ -79,7 +80,7 @@ func TestStoppedAtEveryWrite(t *testing.T) {
 	for name, spec := range layouts {
 		t.Run(name, func(t *testing.T) {
 			whole := store.Memory()
-			must(sweep.Run(ctx, must(sweep.OpenOrCreate[float64](ctx, whole, "", spec)), half))
+			must.Get(sweep.Run(ctx, must.Get(sweep.OpenOrCreate[float64](ctx, whole, "", spec)), half))
 			for allowance := int64(0); ; allowance++ {
 				st := faulty(allowance)
 				a, err := sweep.OpenOrCreate[float64](ctx, st, "", spec)
@@ -91,9 +92,9 @@ func TestStoppedAtEveryWrite(t *testing.T) {
 					return
 				}
 				refused(t, err, errDisk, "")
-				a = must(sweep.OpenOrCreate[float64](ctx, st.MemoryStore, "", spec))
+				a = must.Get(sweep.OpenOrCreate[float64](ctx, st.MemoryStore, "", spec))
 				done := checkDone(t, a)
-				equal(t, must(sweep.Run(ctx, a, half)), sweep.Report{Total: 6, Skipped: done, Computed: 6 - done})
+				equal(t, must.Get(sweep.Run(ctx, a, half)), sweep.Report{Total: 6, Skipped: done, Computed: 6 - done})
 				equal(t, checkDone(t, a), 6)
 				equal(t, keys(t, st), keys(t, whole))
 			}
@@ -103,30 +104,30 @@ func TestStoppedAtEveryWrite(t *testing.T) {
 
 func TestMaskIsReadFirst(t *testing.T) {
 	ctx, st := t.Context(), faulty(100)
-	a := must(sweep.OpenOrCreate[float64](ctx, st, "", layouts["plain"]))
-	must(sweep.Run(ctx, a, half))
+	a := must.Get(sweep.OpenOrCreate[float64](ctx, st, "", layouts["plain"]))
+	must.Get(sweep.Run(ctx, a, half))
 	st.opened = nil
-	must(a.Get(ctx, nd.Select()))
+	must.Get(a.Get(ctx, nd.Select()))
 	equal(t, slices.Compact(st.opened), []string{"mask", "array"})
 }
 
 func TestFailedCommitKeepsItsCells(t *testing.T) {
 	ctx, st := t.Context(), faulty(3)
-	a := must(sweep.OpenOrCreate[float64](ctx, st, "", layouts["packed"]))
+	a := must.Get(sweep.OpenOrCreate[float64](ctx, st, "", layouts["packed"]))
 	err := errors.Join(a.DumpIndex(ctx, 0, 0.5), a.DumpIndex(ctx, 4, -1), a.Flush(ctx))
 	refused(t, err, errDisk, "")
 	st.allowance.Store(100)
-	check(a.DumpIndex(ctx, 4, 4.5))
-	check(a.Close())
-	equal(t, checkDone(t, must(sweep.Open[float64](ctx, st, "", sweep.Spec{}))), 2)
+	must.Do(a.DumpIndex(ctx, 4, 4.5))
+	must.Do(a.Close())
+	equal(t, checkDone(t, must.Get(sweep.Open[float64](ctx, st, "", sweep.Spec{}))), 2)
 }
 
 func TestAMaskWithoutItsValuesIsRefused(t *testing.T) {
 	for name, spec := range layouts {
 		t.Run(name, func(t *testing.T) {
 			ctx, st := t.Context(), store.Memory()
-			must(sweep.Run(ctx, must(sweep.OpenOrCreate[float64](ctx, st, "s", spec)), half))
-			check(zarr.Delete(ctx, st, "s/array"))
+			must.Get(sweep.Run(ctx, must.Get(sweep.OpenOrCreate[float64](ctx, st, "s", spec)), half))
+			must.Do(zarr.Delete(ctx, st, "s/array"))
 			_, err := sweep.OpenOrCreate[float64](ctx, st, "s", spec)
 			refused(t, err, sweep.ErrFormat, `"s/mask" is there without "s/array"`)
 		})
@@ -135,10 +136,10 @@ func TestAMaskWithoutItsValuesIsRefused(t *testing.T) {
 
 func TestAllGoesOnAfterADamagedChunk(t *testing.T) {
 	ctx, st := t.Context(), store.Memory()
-	a := must(sweep.OpenOrCreate[float64](ctx, st, "", layouts["plain"]))
-	must(sweep.Run(ctx, a, half))
-	check(st.Put(ctx, "array/c/0/2", []byte("damaged"), store.Condition{}))
-	check(st.Delete(ctx, "array/c/1/1", store.Condition{}))
+	a := must.Get(sweep.OpenOrCreate[float64](ctx, st, "", layouts["plain"]))
+	must.Get(sweep.Run(ctx, a, half))
+	must.Do(st.Put(ctx, "array/c/0/2", []byte("damaged"), store.Condition{}))
+	must.Do(st.Delete(ctx, "array/c/1/1", store.Condition{}))
 	var values []float64
 	var bad []int
 	for entry, err := range a.All(ctx) {
@@ -156,8 +157,8 @@ func TestAllGoesOnAfterADamagedChunk(t *testing.T) {
 func TestAnArrayThatOnlyHasTheNameIsSpared(t *testing.T) {
 	for dtype, cause := range map[nd.DType]string{nd.Float64: "that no sweep made", nd.Bytes: "has values but no mask"} {
 		ctx, st := t.Context(), store.Memory()
-		must(zarr.Create(ctx, st, "array", zarr.Spec{Shape: []int{2}, DType: dtype}))
-		check(st.Put(ctx, "array/c/0", []byte("someone's values"), store.Condition{}))
+		must.Get(zarr.Create(ctx, st, "array", zarr.Spec{Shape: []int{2}, DType: dtype}))
+		must.Do(st.Put(ctx, "array/c/0", []byte("someone's values"), store.Condition{}))
 		before := keys(t, st)
 		_, err := sweep.OpenOrCreate[any](ctx, st, "", sweep.Spec{Shape: []int{2}})
 		refused(t, err, sweep.ErrFormat, cause)
@@ -171,20 +172,20 @@ func TestSnapshotsAreNoResults(t *testing.T) {
 		return pickle.Object{Class: pickle.Global{Module: "pipefunc.exceptions", Name: class}, State: pickle.Dict{{Key: key, Value: value}}}
 	}
 	exception := pickle.Object{Class: pickle.Global{Module: "builtins", Name: "ValueError"}, Called: true, Args: pickle.Tuple{"negative"}}
-	a := must(sweep.OpenOrCreate[any](ctx, st, "", sweep.Spec{Shape: []int{3}}))
-	check(a.DumpIndex(ctx, 0, snapshot("ErrorSnapshot", "exception", exception)))
-	check(a.DumpIndex(ctx, 1, snapshot("PropagatedErrorSnapshot", "error_info", map[string]any{"y": nil})))
-	check(a.DumpIndex(ctx, 2, map[string]any{"pipefunc.exceptions": "ErrorSnapshot"}))
+	a := must.Get(sweep.OpenOrCreate[any](ctx, st, "", sweep.Spec{Shape: []int{3}}))
+	must.Do(a.DumpIndex(ctx, 0, snapshot("ErrorSnapshot", "exception", exception)))
+	must.Do(a.DumpIndex(ctx, 1, snapshot("PropagatedErrorSnapshot", "error_info", map[string]any{"y": nil})))
+	must.Do(a.DumpIndex(ctx, 2, map[string]any{"pipefunc.exceptions": "ErrorSnapshot"}))
 	var causes []string
 	for entry, err := range a.All(ctx) {
-		check(err)
+		must.Do(err)
 		equal(t, errors.Is(sweep.FailureOf(entry.Value()), sweep.ErrFailed), entry.Linear < 2)
 		causes = append(causes, fmt.Sprint(entry.Err))
 	}
 	equal(t, causes, []string{"ValueError: negative", "skipped after an error in its input y", "<nil>"})
 
-	maps := must(sweep.Open[map[string]any](ctx, st, "", sweep.Spec{}))
+	maps := must.Get(sweep.Open[map[string]any](ctx, st, "", sweep.Spec{}))
 	_, err := maps.GetIndex(ctx, 0)
 	refused(t, err, sweep.ErrFailed, "cell [0]: ValueError: negative")
-	equal(t, len(must(maps.GetIndex(ctx, 2))[0]), 1)
+	equal(t, len(must.Get(maps.GetIndex(ctx, 2))[0]), 1)
 }

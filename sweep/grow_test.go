@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/sweep"
@@ -49,20 +50,20 @@ func runGrowing(ctx context.Context, st store.Store, spec sweep.Spec, opts ...sw
 // checkAttribution requires that each result lies at its own parameters, and counts them.
 func checkAttribution(ctx context.Context, t failer, st store.Store, want sweep.Spec) (done int) {
 	t.Helper()
-	a := must(sweep.Open[float64](ctx, st, "", want))
+	a := must.Get(sweep.Open[float64](ctx, st, "", want))
 	spec := a.Spec()
 	for entry, err := range a.All(ctx) {
-		check(err)
-		equal(t, must(a.Has(ctx, entry.Linear)), !entry.Missing)
+		must.Do(err)
+		equal(t, must.Get(a.Has(ctx, entry.Linear)), !entry.Missing)
 		if !entry.Missing {
 			equal(t, entry.Values, blockAt(spec, entry.Cell))
-			equal(t, must(a.GetIndex(ctx, entry.Linear)), entry.Values)
+			equal(t, must.Get(a.GetIndex(ctx, entry.Linear)), entry.Values)
 			done++
 		}
 	}
 	for i, axis := range spec.Axes {
 		if spec.DType == nd.Float64 && !want.Grow {
-			coordinates := must(zarr.Read[int64](ctx, must(zarr.Open(ctx, st, axis.Name)), nd.Select()))
+			coordinates := must.Get(zarr.Read[int64](ctx, must.Get(zarr.Open(ctx, st, axis.Name)), nd.Select()))
 			equal(t, coordinates.Data[:spec.Shape[i]], axis.Values)
 		}
 	}
@@ -87,7 +88,7 @@ func TestOnlyNewCellsRun(t *testing.T) {
 				given[i] = rapid.Permutation(stored[i]).Draw(t, "order")
 			}
 			spec := growing(layout, given[0], given[1])
-			for _, value := range must(runGrowing(ctx, st, spec)) {
+			for _, value := range must.Get(runGrowing(ctx, st, spec)) {
 				equal(t, seen[value], false)
 				seen[value] = true
 			}
@@ -104,7 +105,7 @@ func TestGrowingStoppedAtEveryWrite(t *testing.T) {
 			old, grown := growing(layout, []int64{1, 3}, []int64{5}), growing(layout, []int64{1, 2, 3}, []int64{4, 5})
 			for allowance := int64(0); ; allowance++ {
 				st := faulty(math.MaxInt32)
-				must(runGrowing(ctx, st, old))
+				must.Get(runGrowing(ctx, st, old))
 				st.allowance.Store(allowance)
 				_, err := runGrowing(ctx, st, grown)
 				if err == nil {
@@ -113,8 +114,8 @@ func TestGrowingStoppedAtEveryWrite(t *testing.T) {
 				refused(t, err, errDisk, "")
 				done := checkAttribution(ctx, t, st, sweep.Spec{})
 				equal(t, checkAttribution(ctx, t, st, old), 2)
-				equal(t, must(runGrowing(ctx, st.MemoryStore, old)), []float64{})
-				equal(t, len(must(runGrowing(ctx, st.MemoryStore, grown))), 6-done)
+				equal(t, must.Get(runGrowing(ctx, st.MemoryStore, old)), []float64{})
+				equal(t, len(must.Get(runGrowing(ctx, st.MemoryStore, grown))), 6-done)
 				equal(t, checkAttribution(ctx, t, st, sweep.Spec{}), 6)
 			}
 		})
@@ -131,14 +132,14 @@ func TestGrowingOvertakenAtEveryRequest(t *testing.T) {
 				for turn, overtaken := 0, true; overtaken; turn++ {
 					st := store.Memory()
 					if exists {
-						must(runGrowing(ctx, st, growing(layout, []int64{3}, []int64{5})))
+						must.Get(runGrowing(ctx, st, growing(layout, []int64{3}, []int64{5})))
 					}
 					var mu sync.Mutex
 					requests := 0
 					slow := store.Wrap(st, func(ctx context.Context, _ store.Request, next func(context.Context) error) error {
 						mu.Lock()
 						if requests++; requests == turn+1 {
-							must(runGrowing(t.Context(), st, growing(layout, []int64{1, 2, 3}, []int64{6, 5, 4})))
+							must.Get(runGrowing(t.Context(), st, growing(layout, []int64{1, 2, 3}, []int64{6, 5, 4})))
 						}
 						mu.Unlock()
 						return next(ctx)
@@ -149,8 +150,8 @@ func TestGrowingOvertakenAtEveryRequest(t *testing.T) {
 						t.Fatalf("request %d: %v", turn, err)
 					}
 					if overtaken = requests > turn; overtaken {
-						check(a.DumpIndex(ctx, 0, 204, -204))
-						check(a.Close())
+						must.Do(a.DumpIndex(ctx, 0, 204, -204))
+						must.Do(a.Close())
 						equal(t, checkAttribution(ctx, t, st, sweep.Spec{}), 9)
 					}
 				}
@@ -164,12 +165,12 @@ func TestAnOpenSweepGoesOnWhileItGrows(t *testing.T) {
 	for _, layout := range layouts {
 		layout.CellsPerFile *= 2
 		st, old := store.Memory(), growing(layout, []int64{1, 3, 5}, []int64{5, 7, 9})
-		early := must(sweep.OpenOrCreate[float64](ctx, st, "", old))
-		must(runGrowing(ctx, st, growing(layout, []int64{0, 1, 3, 5}, []int64{5, 6, 7, 9})))
+		early := must.Get(sweep.OpenOrCreate[float64](ctx, st, "", old))
+		must.Get(runGrowing(ctx, st, growing(layout, []int64{0, 1, 3, 5}, []int64{5, 6, 7, 9})))
 		for cell := range early.Size() {
-			check(early.DumpIndex(ctx, cell, blockAt(old, sweep.Cell{Index: []int{cell / 3, cell % 3}})...))
+			must.Do(early.DumpIndex(ctx, cell, blockAt(old, sweep.Cell{Index: []int{cell / 3, cell % 3}})...))
 		}
-		check(early.Close())
+		must.Do(early.Close())
 		equal(t, checkAttribution(ctx, t, st, sweep.Spec{}), 16)
 	}
 }
@@ -179,12 +180,12 @@ func TestPartsShareTheNewCells(t *testing.T) {
 	for _, layout := range layouts {
 		st, xs := store.Memory(), []int64{1, 2, 3, 4}
 		old := growing(layout, xs, []int64{1, 2, 4})
-		must(runGrowing(ctx, st, old, sweep.Part(0, 4)))
+		must.Get(runGrowing(ctx, st, old, sweep.Part(0, 4)))
 		// Each part but the first has three old cells to do, whichever command it was given.
 		for part := range 4 {
-			computed := must(runGrowing(ctx, st, old, sweep.Part(part, 4)))
+			computed := must.Get(runGrowing(ctx, st, old, sweep.Part(part, 4)))
 			equal(t, len(computed), min(part, 1)*3)
-			computed = must(runGrowing(ctx, st, growing(layout, xs, []int64{1, 2, 3, 4}), sweep.Part(part, 4)))
+			computed = must.Get(runGrowing(ctx, st, growing(layout, xs, []int64{1, 2, 3, 4}), sweep.Part(part, 4)))
 			equal(t, len(computed), 1)
 		}
 		equal(t, checkAttribution(ctx, t, st, sweep.Spec{}), 16)
@@ -213,11 +214,11 @@ func TestMatchingByValue(t *testing.T) {
 		{[]string{}, []string{"a"}, []string{"a"}, []int{0}},
 	} {
 		ctx, st := t.Context(), store.Memory()
-		must(sweep.Run(ctx, must(sweep.OpenOrCreate[int](ctx, st, "", oneAxis(c.old))),
+		must.Get(sweep.Run(ctx, must.Get(sweep.OpenOrCreate[int](ctx, st, "", oneAxis(c.old))),
 			func(_ context.Context, c sweep.Cell) (int, error) { return c.Linear + 1, nil }))
 		for range 2 {
-			equal(t, must(must(sweep.OpenOrCreate[int](ctx, st, "", oneAxis(c.given))).Get(ctx, nd.Select())).Data, c.results)
-			equal(t, must(sweep.Open[int](ctx, st, "", sweep.Spec{})).Spec().Axes[0].Values, c.stored)
+			equal(t, must.Get(must.Get(sweep.OpenOrCreate[int](ctx, st, "", oneAxis(c.given))).Get(ctx, nd.Select())).Data, c.results)
+			equal(t, must.Get(sweep.Open[int](ctx, st, "", sweep.Spec{})).Spec().Axes[0].Values, c.stored)
 		}
 	}
 }
@@ -243,23 +244,23 @@ func TestWhatCannotGrowIsRefused(t *testing.T) {
 		"not plain float64":           {oneAxis([]int{1}), typed(oneAxis([]int{1, 2}))},
 	} {
 		ctx, st := t.Context(), faulty(math.MaxInt32)
-		must(sweep.OpenOrCreate[float64](ctx, st, "", specs[0]))
+		must.Get(sweep.OpenOrCreate[float64](ctx, st, "", specs[0]))
 		st.allowance.Store(0)
 		_, err := sweep.OpenOrCreate[float64](ctx, st, "", specs[1])
 		refused(t, err, sweep.ErrMismatch, words)
 	}
 
 	ctx, where := t.Context(), sweep.Storage{Backend: sweep.FileArray, Folder: t.TempDir(), NoSync: true}
-	must(sweep.OpenOrCreateIn[int](ctx, where, oneAxis([]int{1, 2})))
+	must.Get(sweep.OpenOrCreateIn[int](ctx, where, oneAxis([]int{1, 2})))
 	_, err := sweep.OpenOrCreateIn[int](ctx, where, oneAxis([]int{0, 1, 2}))
 	refused(t, err, sweep.ErrMismatch, "file_array cannot grow")
 
 	st := store.Memory()
-	must(sweep.OpenOrCreate[int](ctx, st, "outputs/z", oneAxis([]int{1, 2})))
+	must.Get(sweep.OpenOrCreate[int](ctx, st, "outputs/z", oneAxis([]int{1, 2})))
 	_, err = sweep.Open[int](ctx, st, "outputs/z", oneAxis([]int{1, 2, 3}))
 	refused(t, err, sweep.ErrMismatch, "does not have 3")
 	const info = `{"all_output_names": ["z"], "shape_masks": {"z": [true]}, "mapspecs_as_strings": ["x[i] -> z[i]"], "storage": "zarr_file_array"}`
-	check(st.Put(ctx, "run_info.json", []byte(info), store.Condition{}))
+	must.Do(st.Put(ctx, "run_info.json", []byte(info), store.Condition{}))
 	_, err = sweep.OpenOrCreate[int](ctx, st, "outputs/z", oneAxis([]int{1, 2, 3}))
 	refused(t, err, sweep.ErrMismatch, "pipefunc run cannot grow")
 }
@@ -268,8 +269,8 @@ func TestGrowingInMemoryPersists(t *testing.T) {
 	ctx, where := t.Context(), sweep.Storage{Backend: sweep.Memory, Folder: t.TempDir(), NoSync: true}
 	for i, xs := range [][]int64{{2, 4}, {4, 3, 2, 1}} {
 		spec := growing(layouts["packed"], xs, []int64{7})
-		a := must(sweep.OpenOrCreateIn[float64](ctx, where, spec))
-		report := must(sweep.RunBlocks(ctx, a, func(_ context.Context, c sweep.Cell) ([]float64, error) { return blockAt(spec, c), nil }))
+		a := must.Get(sweep.OpenOrCreateIn[float64](ctx, where, spec))
+		report := must.Get(sweep.RunBlocks(ctx, a, func(_ context.Context, c sweep.Cell) ([]float64, error) { return blockAt(spec, c), nil }))
 		equal(t, report, sweep.Report{Total: len(xs), Skipped: 2 * i, Computed: 2})
 		equal(t, checkAttribution(ctx, t, store.Local(where.Folder), sweep.Spec{}), len(xs))
 	}
@@ -278,8 +279,8 @@ func TestGrowingInMemoryPersists(t *testing.T) {
 // writeGrownSample leaves a sweep whose x is 3, 1, and whose last cell has failed.
 func writeGrownSample(ctx context.Context, dir string, layout sweep.Spec) {
 	st, spec := store.Local(dir, store.NoSync()), growing(layout, []int64{1, 3}, []int64{5})
-	must(runGrowing(ctx, st, growing(layout, []int64{3}, []int64{5})))
-	_, err := sweep.RunBlocks(ctx, must(sweep.OpenOrCreate[float64](ctx, st, "", spec)), func(context.Context, sweep.Cell) ([]float64, error) {
+	must.Get(runGrowing(ctx, st, growing(layout, []int64{3}, []int64{5})))
+	_, err := sweep.RunBlocks(ctx, must.Get(sweep.OpenOrCreate[float64](ctx, st, "", spec)), func(context.Context, sweep.Cell) ([]float64, error) {
 		return nil, &sweep.CellError{Reason: sweep.ReasonExit, Message: "exit status 3", ExitStatus: 3, Log: "β\x1b\n", LogCut: 9}
 	}, sweep.KeepFailures(), sweep.Retries(1))
 	if !errors.Is(err, sweep.ErrFailed) {
@@ -302,15 +303,15 @@ func TestGrownVersion1StaysReadable(t *testing.T) {
 	if *freeze != "" {
 		writeGrownSample(ctx, *freeze, layouts["plain"])
 	}
-	check(os.CopyFS(dir, os.DirFS("testdata/grown_v1")))
+	must.Do(os.CopyFS(dir, os.DirFS("testdata/grown_v1")))
 	st := store.Local(dir, store.NoSync())
 	equal(t, checkAttribution(ctx, t, st, sweep.Spec{}), 1)
-	records := failuresOf(t, must(sweep.Open[float64](ctx, st, "", sweep.Spec{})))
+	records := failuresOf(t, must.Get(sweep.Open[float64](ctx, st, "", sweep.Spec{})))
 	equal(t, len(records), 1)
 	equal(t, []any{records[0].Index, records[0].Attempts, records[0].Time.IsZero()}, []any{[]int{1, 0}, 2, false})
 	equal(t, records[0].Cause, sweep.CellError{Reason: "exit", Message: "exit status 3", ExitStatus: 3, Log: "β\x1b\n", LogCut: 9})
 
 	// Without its earlier shape, the new cell would be the first part's.
 	spec := growing(layouts["plain"], []int64{1, 3}, []int64{5})
-	equal(t, must(runGrowing(ctx, st, spec, sweep.Part(1, 2))), []float64{105})
+	equal(t, must.Get(runGrowing(ctx, st, spec, sweep.Part(1, 2))), []float64{105})
 }

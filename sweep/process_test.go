@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testproc"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/sweep"
@@ -31,8 +32,8 @@ func (j fillJob) open(ctx context.Context) (*sweep.Array[float64], error) {
 func fill(args []string) error {
 	ctx := context.Background()
 	var job fillJob
-	check(json.Unmarshal([]byte(args[0]), &job))
-	part, doomedAfter := must(strconv.Atoi(args[1])), must(strconv.Atoi(args[2]))
+	must.Do(json.Unmarshal([]byte(args[0]), &job))
+	part, doomedAfter := must.Get(strconv.Atoi(args[1])), must.Get(strconv.Atoi(args[2]))
 	a, err := job.open(ctx)
 	if err != nil {
 		return err
@@ -45,7 +46,7 @@ func fill(args []string) error {
 		if doomedAfter > 0 && calls == a.Size()/fillers {
 			time.Sleep(time.Hour)
 		}
-		check(a.Flush(ctx))
+		must.Do(a.Flush(ctx))
 		return half(ctx, c)
 	}, sweep.Part(part, fillers), sweep.Workers(1))
 	return err
@@ -60,7 +61,7 @@ func TestProcessesAreKilledWhileFilling(t *testing.T) {
 					job.Where.Name = testproc.SharedName(t)
 				}
 				start := func(part, doomedAfter int) *testproc.Process {
-					return testproc.Start(t, "fill", string(must(json.Marshal(job))), strconv.Itoa(part), strconv.Itoa(doomedAfter))
+					return testproc.Start(t, "fill", string(must.Get(json.Marshal(job))), strconv.Itoa(part), strconv.Itoa(doomedAfter))
 				}
 				all := []*testproc.Process{start(0, 5), start(1, 0), start(2, 20), start(3, 0)}
 				for _, doomed := range []*testproc.Process{all[0], all[2]} {
@@ -70,7 +71,7 @@ func TestProcessesAreKilledWhileFilling(t *testing.T) {
 				all[1].Wait()
 				all[3].Wait()
 
-				a := must(job.open(t.Context()))
+				a := must.Get(job.open(t.Context()))
 				defer a.Close()
 				if done := checkDone(t, a); done < a.Size()/2+3+18 || done == a.Size() {
 					t.Fatalf("%d of %d cells are done", done, a.Size())
@@ -80,7 +81,7 @@ func TestProcessesAreKilledWhileFilling(t *testing.T) {
 				}
 				equal(t, checkDone(t, a), a.Size())
 				job.Where.Backend = sweep.Files
-				equal(t, checkDone(t, must(job.open(t.Context()))), a.Size())
+				equal(t, checkDone(t, must.Get(job.open(t.Context()))), a.Size())
 			})
 		}
 	}
@@ -90,7 +91,7 @@ func TestAMillionPackedCellsTakeFewFiles(t *testing.T) {
 	ctx := t.Context()
 	for _, shape := range [][]int{{1_000_000}, {1000, 1000}, {100, 100, 100}, {489, 2049}, {10, 10, 10, 10, 10, 10}, {500_000, 2}} {
 		st := faulty(1000)
-		a := must(sweep.OpenOrCreate[float64](ctx, st, "", sweep.Spec{Shape: shape, Packed: true}))
+		a := must.Get(sweep.OpenOrCreate[float64](ctx, st, "", sweep.Spec{Shape: shape, Packed: true}))
 		// Every file that the whole sweep needs has one of these cells.
 		var probes [][]int
 		for n := 0; n < a.Size(); n += 499 {
@@ -100,8 +101,8 @@ func TestAMillionPackedCellsTakeFewFiles(t *testing.T) {
 			}
 			probes = append(probes, index)
 		}
-		check(a.Dump(ctx, nd.Points(probes...), 1))
-		check(a.Close())
+		must.Do(a.Dump(ctx, nd.Points(probes...), 1))
+		must.Do(a.Close())
 		if files := len(keys(t, st)); files < 100 || files > 500 {
 			t.Errorf("shape %v takes %d files", shape, files)
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -33,10 +34,10 @@ var samples = map[string]sweep.Spec{
 
 func writeSamples(t *testing.T, dir string) {
 	for name, spec := range samples {
-		a := must(sweep.OpenOrCreate[float64](t.Context(), store.Local(dir, store.NoSync()), name, spec))
-		check(a.DumpIndex(t.Context(), 1, 1.5, 2.5))
-		check(a.DumpIndex(t.Context(), 2, 3.5, 4.5))
-		check(a.Close())
+		a := must.Get(sweep.OpenOrCreate[float64](t.Context(), store.Local(dir, store.NoSync()), name, spec))
+		must.Do(a.DumpIndex(t.Context(), 1, 1.5, 2.5))
+		must.Do(a.DumpIndex(t.Context(), 2, 3.5, 4.5))
+		must.Do(a.Close())
 	}
 }
 
@@ -48,9 +49,9 @@ func readInPython(t *testing.T, folders ...string) []string {
 func TestPythonReadsOurFolders(t *testing.T) {
 	dir := t.TempDir()
 	writeSamples(t, dir)
-	rich := must(sweep.OpenOrCreate[any](t.Context(), store.Local(dir), "rich", sweep.Spec{Shape: []int{2}}))
-	check(rich.DumpIndex(t.Context(), 0, struct{ Field any }{must(nd.ViewOf([]uint8{1, 2}, 2))}))
-	check(rich.DumpIndex(t.Context(), 1, must(nd.ViewOf([]int8{3}))))
+	rich := must.Get(sweep.OpenOrCreate[any](t.Context(), store.Local(dir), "rich", sweep.Spec{Shape: []int{2}}))
+	must.Do(rich.DumpIndex(t.Context(), 0, struct{ Field any }{must.Get(nd.ViewOf([]uint8{1, 2}, 2))}))
+	must.Do(rich.DumpIndex(t.Context(), 1, must.Get(nd.ViewOf([]int8{3}))))
 
 	const mask = " [[True, False], [False, True]]"
 	const objects = "[[['-', '1.5'], ['-', '2.5']], [['3.5', '-'], ['4.5', '-']]]" + mask
@@ -65,7 +66,7 @@ func TestResumesPythonsFolders(t *testing.T) {
 	testenv.RunPython(t, "zarr", "testdata/write_sweep.py", dir)
 	st := store.Local(dir, store.NoSync())
 	spec := sweep.Spec{Shape: []int{2}, InternalShape: []int{2}, ShapeMask: []bool{true, false}}
-	equal(t, must(sweep.Open[any](ctx, st, "plain", sweep.Spec{})).Spec().ShapeMask, spec.ShapeMask)
+	equal(t, must.Get(sweep.Open[any](ctx, st, "plain", sweep.Spec{})).Spec().ShapeMask, spec.ShapeMask)
 	_, err := sweep.Open[any](ctx, st, "one_chunk", sweep.Spec{})
 	refused(t, err, sweep.ErrSpec, "give the shape mask")
 	_, err = sweep.OpenOrCreate[any](ctx, st, "plain", sweep.Spec{Shape: spec.Shape, InternalShape: spec.InternalShape, ShapeMask: []bool{false, true}})
@@ -74,10 +75,10 @@ func TestResumesPythonsFolders(t *testing.T) {
 	var folders, want []string
 	for _, name := range []string{"plain", "v2", "one_chunk", "sharded"} {
 		where := sweep.Storage{Backend: sweep.Memory, Folder: filepath.Join(dir, name), NoSync: true}
-		a := must(sweep.OpenOrCreateIn[float64](ctx, where, spec))
-		equal(t, must(a.Get(ctx, nd.Select())).Data, []float64{0, 0, 1.5, 2})
-		check(a.DumpIndex(ctx, 0, 7, 8))
-		check(a.Persist(ctx))
+		a := must.Get(sweep.OpenOrCreateIn[float64](ctx, where, spec))
+		equal(t, must.Get(a.Get(ctx, nd.Select())).Data, []float64{0, 0, 1.5, 2})
+		must.Do(a.DumpIndex(ctx, 0, 7, 8))
+		must.Do(a.Persist(ctx))
 		folders, want = append(folders, where.Folder), append(want, "[['7.0', '8.0'], ['np.float32(1.5)', '2']] [False, False]")
 	}
 	equal(t, readInPython(t, folders...), want)
@@ -90,27 +91,27 @@ func TestVersion1StaysReadable(t *testing.T) {
 		writeSamples(t, *freeze)
 	}
 	ctx, dir := t.Context(), t.TempDir()
-	check(os.CopyFS(dir, os.DirFS("testdata/v1")))
+	must.Do(os.CopyFS(dir, os.DirFS("testdata/v1")))
 	st := store.Local(dir, store.NoSync())
 	for name, spec := range samples {
-		a := must(sweep.Open[float64](ctx, st, name, sweep.Spec{}))
+		a := must.Get(sweep.Open[float64](ctx, st, name, sweep.Spec{}))
 		got := a.Spec()
 		equal(t, []any{got.Axes, got.InternalAxes, got.ShapeMask, got.Packed, got.DType.String()},
 			[]any{spec.Axes, spec.InternalAxes, spec.ShapeMask, spec.Packed, spec.DType.String()})
-		check(must(sweep.OpenOrCreate[float64](ctx, st, name, spec)).Close())
-		check(a.DumpIndex(ctx, 3, 5, 6))
-		equal(t, must(a.Get(ctx, nd.Select())).Data, []float64{0, 1.5, 0, 2.5, 3.5, 5, 4.5, 6})
+		must.Do(must.Get(sweep.OpenOrCreate[float64](ctx, st, name, spec)).Close())
+		must.Do(a.DumpIndex(ctx, 3, 5, 6))
+		equal(t, must.Get(a.Get(ctx, nd.Select())).Data, []float64{0, 1.5, 0, 2.5, 3.5, 5, 4.5, 6})
 	}
 
 	path := filepath.Join(dir, "packed", "array", "zarr.json")
-	text := string(must(os.ReadFile(path)))
+	text := string(must.Get(os.ReadFile(path)))
 	for change, words := range map[[2]string]string{
 		{`"version": 1`, `"version": 2`}:            "version 2",
 		{`"type": "string"`, `"type": "int64"`}:     `axis "model"`,
 		{`"shape_mask": [`, `"shape_mask": [true,`}: "shape mask",
 		{`"values": [`, `"values": [7,`}:            "3 values",
 	} {
-		check(os.WriteFile(path, []byte(strings.Replace(text, change[0], change[1], 1)), 0o666))
+		must.Do(os.WriteFile(path, []byte(strings.Replace(text, change[0], change[1], 1)), 0o666))
 		_, err := sweep.Open[float64](ctx, st, "packed", sweep.Spec{})
 		refused(t, err, sweep.ErrFormat, words)
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/sweep"
@@ -41,13 +42,13 @@ func TestOnePackedCellEqualsTheGeneralPath(t *testing.T) {
 	ctx, random := t.Context(), rand.New(rand.NewPCG(1, 2))
 	st := store.Memory()
 	spec := sweep.Spec{Shape: []int{5, 7}, InternalShape: []int{2}, ShapeMask: []bool{true, true, false}, Packed: true, CellsPerFile: 3}
-	writer := must(sweep.OpenOrCreate[float64](ctx, st, "", spec))
+	writer := must.Get(sweep.OpenOrCreate[float64](ctx, st, "", spec))
 	counted := &oneVersion{Store: st}
-	reader := must(sweep.Open[float64](ctx, counted, "", sweep.Spec{}))
+	reader := must.Get(sweep.Open[float64](ctx, counted, "", sweep.Spec{}))
 	for range 60 {
 		dumped := random.IntN(writer.Size())
-		check(writer.DumpIndex(ctx, dumped, random.Float64(), random.Float64()))
-		all := must(writer.Get(ctx, nd.Select()))
+		must.Do(writer.DumpIndex(ctx, dumped, random.Float64(), random.Float64()))
+		all := must.Get(writer.Get(ctx, nd.Select()))
 		for n := range reader.Size() {
 			values, err := reader.GetIndex(ctx, n)
 			equal(t, errors.Is(err, sweep.ErrMissing), all.Missing[2*n])
@@ -56,7 +57,7 @@ func TestOnePackedCellEqualsTheGeneralPath(t *testing.T) {
 			}
 		}
 		before := counted.opened.Load()
-		must(reader.GetIndex(ctx, dumped))
+		must.Get(reader.GetIndex(ctx, dumped))
 		equal(t, counted.opened.Load()-before, int64(1))
 	}
 }
@@ -64,15 +65,15 @@ func TestOnePackedCellEqualsTheGeneralPath(t *testing.T) {
 func TestOnePackedCellIsChecked(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	st := store.Local(dir, store.NoSync())
-	a := must(sweep.OpenOrCreate[float64](ctx, st, "", sweep.Spec{Shape: []int{4}, Packed: true}))
-	check(a.DumpIndex(ctx, 0, 1.5))
-	check(a.Close())
+	a := must.Get(sweep.OpenOrCreate[float64](ctx, st, "", sweep.Spec{Shape: []int{4}, Packed: true}))
+	must.Do(a.DumpIndex(ctx, 0, 1.5))
+	must.Do(a.Close())
 	path := filepath.Join(dir, "array/c/0")
-	shard := must(os.ReadFile(path))
+	shard := must.Get(os.ReadFile(path))
 	for i := range shard {
 		shard[i] ^= 1
-		check(os.WriteFile(path, shard, 0o666))
-		_, err := must(sweep.Open[float64](ctx, st, "", sweep.Spec{})).GetIndex(ctx, 0)
+		must.Do(os.WriteFile(path, shard, 0o666))
+		_, err := must.Get(sweep.Open[float64](ctx, st, "", sweep.Spec{})).GetIndex(ctx, 0)
 		refused(t, err, zarr.ErrDamaged, "checksum")
 		shard[i] ^= 1
 	}
@@ -81,17 +82,17 @@ func TestOnePackedCellIsChecked(t *testing.T) {
 // The shards have one size and follow each other within a tick of the clock, so their versions may recur.
 func TestOnePackedCellFollowsAnotherWriter(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
-	writer := must(sweep.OpenOrCreate[int](ctx, store.Local(dir, store.NoSync()), "", sweep.Spec{Shape: []int{2}, Packed: true}))
-	reader := must(sweep.Open[int](ctx, store.Local(dir), "", sweep.Spec{}))
+	writer := must.Get(sweep.OpenOrCreate[int](ctx, store.Local(dir, store.NoSync()), "", sweep.Spec{Shape: []int{2}, Packed: true}))
+	reader := must.Get(sweep.Open[int](ctx, store.Local(dir), "", sweep.Spec{}))
 	for value := range 90 {
-		check(writer.DumpIndex(ctx, 0, value))
-		check(writer.Flush(ctx))
+		must.Do(writer.DumpIndex(ctx, 0, value))
+		must.Do(writer.Flush(ctx))
 		if value%2 == 0 {
-			equal(t, must(reader.GetIndex(ctx, 0)), []int{value})
-			equal(t, must(reader.GetIndex(ctx, 0)), []int{value})
+			equal(t, must.Get(reader.GetIndex(ctx, 0)), []int{value})
+			equal(t, must.Get(reader.GetIndex(ctx, 0)), []int{value})
 		}
 	}
-	check(reader.Close())
+	must.Do(reader.Close())
 	descriptors, _ := filepath.Glob("/proc/self/fd/*") // there are none but on Linux
 	for _, descriptor := range descriptors {
 		if target, _ := os.Readlink(descriptor); strings.HasPrefix(target, dir) {

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
 
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -19,17 +20,6 @@ import (
 )
 
 func init() { testenv.SeedProperties() }
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
 
 type failer interface {
 	Helper()
@@ -63,7 +53,7 @@ func drawSelection(t *rapid.T, shape []int) nd.Selection {
 	return nd.Select(indices...)
 }
 
-func elementsOf[T any](v nd.View) []T { return must(nd.Data[T](must(v.Clone()))) }
+func elementsOf[T any](v nd.View) []T { return must.Get(nd.Data[T](must.Get(v.Clone()))) }
 
 // The model is a dense array of the full shape, in which 0 stands for missing.
 func TestAgreesWithADenseModel(t *testing.T) {
@@ -89,12 +79,12 @@ func TestAgreesWithADenseModel(t *testing.T) {
 			spec.DType = nd.Int32
 		}
 		st := store.Memory()
-		a := must(sweep.OpenOrCreate[int32](ctx, st, "s", spec))
-		model := must(nd.New(nd.Int32, full...))
-		byCell := must(model.Transpose(append(swept, internal...)...))
-		block := must(nd.New(nd.Int32, spec.InternalShape...))
-		isDone := must(nd.New(nd.Bool, spec.Shape...))
-		values, next := must(nd.Data[int32](block)), int32(0)
+		a := must.Get(sweep.OpenOrCreate[int32](ctx, st, "s", spec))
+		model := must.Get(nd.New(nd.Int32, full...))
+		byCell := must.Get(model.Transpose(append(swept, internal...)...))
+		block := must.Get(nd.New(nd.Int32, spec.InternalShape...))
+		isDone := must.Get(nd.New(nd.Bool, spec.Shape...))
+		values, next := must.Get(nd.Data[int32](block)), int32(0)
 
 		for range rapid.IntRange(0, 8).Draw(t, "dumps") {
 			for i := range values {
@@ -102,13 +92,13 @@ func TestAgreesWithADenseModel(t *testing.T) {
 				values[i] = next
 			}
 			sel := drawSelection(t, spec.Shape)
-			check(a.Dump(ctx, sel, values...))
-			target := must(byCell.Slice(sel))
-			check(nd.Copy(target, must(block.Broadcast(target.Shape()...))))
-			check(must(isDone.Slice(sel)).Fill(must(nd.NewFill(nd.Bool, true))))
+			must.Do(a.Dump(ctx, sel, values...))
+			target := must.Get(byCell.Slice(sel))
+			must.Do(nd.Copy(target, must.Get(block.Broadcast(target.Shape()...))))
+			must.Do(must.Get(isDone.Slice(sel)).Fill(must.Get(nd.NewFill(nd.Bool, true))))
 			if rapid.Bool().Draw(t, "read") {
 				sel := drawSelection(t, full)
-				got, want := must(a.Get(ctx, sel)), must(model.Slice(sel))
+				got, want := must.Get(a.Get(ctx, sel)), must.Get(model.Slice(sel))
 				equal(t, got.Shape, want.Shape())
 				equal(t, got.Data, elementsOf[int32](want))
 				for i, value := range got.Data {
@@ -116,19 +106,19 @@ func TestAgreesWithADenseModel(t *testing.T) {
 				}
 			}
 		}
-		check(a.Close())
+		must.Do(a.Close())
 
-		a = must(sweep.Open[int32](ctx, st, "s", sweep.Spec{}))
+		a = must.Get(sweep.Open[int32](ctx, st, "s", sweep.Spec{}))
 		equal(t, []int{a.Size(), a.Rank()}, []int{isDone.Len(), len(swept)})
 		equal(t, a.Strides(), isDone.Strides())
-		equal(t, must(a.Mask(ctx)).Shape(), spec.Shape)
-		missing, blocks, n := must(a.MaskLinear(ctx)), elementsOf[int32](byCell), 0
+		equal(t, must.Get(a.Mask(ctx)).Shape(), spec.Shape)
+		missing, blocks, n := must.Get(a.MaskLinear(ctx)), elementsOf[int32](byCell), 0
 		for entry, err := range a.All(ctx) {
-			check(err)
-			done := must(isDone.At(entry.Index...)).(bool)
+			must.Do(err)
+			done := must.Get(isDone.At(entry.Index...)).(bool)
 			one, err := a.GetIndex(ctx, n)
 			equal(t, entry.Linear, n)
-			equal(t, []bool{entry.Missing, missing[n], !must(a.Has(ctx, n)), errors.Is(err, sweep.ErrMissing)}, slices.Repeat([]bool{!done}, 4))
+			equal(t, []bool{entry.Missing, missing[n], !must.Get(a.Has(ctx, n)), errors.Is(err, sweep.ErrMissing)}, slices.Repeat([]bool{!done}, 4))
 			if done {
 				equal(t, entry.Values, blocks[n*len(values):][:len(values)])
 				equal(t, one, entry.Values)
@@ -142,18 +132,18 @@ func TestAgreesWithADenseModel(t *testing.T) {
 func TestListsPointsAndNames(t *testing.T) {
 	ctx := t.Context()
 	axes := []sweep.Axis{{Name: "x", Values: []int{1, 2, 3}}, {Name: "y", Values: []bool{false, true}}}
-	a := must(sweep.OpenOrCreate[string](ctx, store.Memory(), "", sweep.Spec{Axes: axes}))
-	check(a.Dump(ctx, nd.Points([]int{2, 1}, []int{0, 0}, []int{2, 1}), "p"))
-	check(a.Dump(ctx, nd.Select(nd.At(1).On("y"), nd.Take(1, 0, 1).On("x")), "l"))
-	equal(t, must(a.Get(ctx, nd.Select())).Data, []string{"p", "l", "", "l", "", "p"})
-	equal(t, must(a.Get(ctx, nd.Points([]int{2, 1}, []int{1, 0}, []int{1, 1}))),
+	a := must.Get(sweep.OpenOrCreate[string](ctx, store.Memory(), "", sweep.Spec{Axes: axes}))
+	must.Do(a.Dump(ctx, nd.Points([]int{2, 1}, []int{0, 0}, []int{2, 1}), "p"))
+	must.Do(a.Dump(ctx, nd.Select(nd.At(1).On("y"), nd.Take(1, 0, 1).On("x")), "l"))
+	equal(t, must.Get(a.Get(ctx, nd.Select())).Data, []string{"p", "l", "", "l", "", "p"})
+	equal(t, must.Get(a.Get(ctx, nd.Points([]int{2, 1}, []int{1, 0}, []int{1, 1}))),
 		sweep.Masked[string]{Shape: []int{3}, Data: []string{"p", "", "l"}, Missing: []bool{false, true, false}})
-	equal(t, must(a.Get(ctx, nd.Select(nd.At(0).On("y")))).Missing, []bool{false, true, true})
+	equal(t, must.Get(a.Get(ctx, nd.Select(nd.At(0).On("y")))).Missing, []bool{false, true, true})
 }
 
 func TestBadCalls(t *testing.T) {
 	ctx := t.Context()
-	a := must(sweep.OpenOrCreate[any](ctx, store.Memory(), "", sweep.Spec{Shape: []int{2}, InternalShape: []int{2}, ShapeMask: []bool{false, true}}))
+	a := must.Get(sweep.OpenOrCreate[any](ctx, store.Memory(), "", sweep.Spec{Shape: []int{2}, InternalShape: []int{2}, ShapeMask: []bool{false, true}}))
 	refused(t, a.Dump(ctx, nd.Select(nd.All(), nd.At(0)), 1, 2), nd.ErrSelection, "2 indices")
 	refused(t, a.Dump(ctx, nd.Select(nd.At(2)), 1, 2), nd.ErrSelection, "out of range")
 	refused(t, a.DumpIndex(ctx, -1, 1, 2), nd.ErrSelection, "-1")
@@ -163,7 +153,7 @@ func TestBadCalls(t *testing.T) {
 	if err := a.DumpIndex(ctx, 0, 1, make(chan int)); err == nil {
 		t.Error("a channel was stored")
 	}
-	equal(t, must(a.MaskLinear(ctx)), []bool{true, true})
+	equal(t, must.Get(a.MaskLinear(ctx)), []bool{true, true})
 }
 
 func TestBadSpecs(t *testing.T) {
@@ -195,7 +185,7 @@ func TestBadSpecs(t *testing.T) {
 
 func keys(t testing.TB, st store.Lister) (all []string) {
 	for entry, err := range st.List(t.Context(), "", true) {
-		check(err)
+		must.Do(err)
 		all = append(all, entry.Key)
 	}
 	slices.Sort(all)
@@ -208,7 +198,7 @@ func TestAnotherSweepIsRefused(t *testing.T) {
 		return []sweep.Axis{{Name: "lr", Values: rates}, {Name: "seed", Values: seeds}}
 	}
 	rates, seeds := []float64{0.1, 1}, []int{1 << 60, 1}
-	must(sweep.OpenOrCreate[any](ctx, st, "", sweep.Spec{Axes: axes(rates, seeds)}))
+	must.Get(sweep.OpenOrCreate[any](ctx, st, "", sweep.Spec{Axes: axes(rates, seeds)}))
 	before := keys(t, st)
 	for words, spec := range map[string]sweep.Spec{
 		`"lr" has 1 at position 1, not 0.5`:       {Axes: axes([]float64{0.1, 0.5}, seeds)},
@@ -228,7 +218,7 @@ func TestAnotherSweepIsRefused(t *testing.T) {
 	}
 	equal(t, keys(t, st), before)
 
-	got := must(sweep.OpenOrCreate[any](ctx, st, "", sweep.Spec{Shape: []int{2, 2}, Packed: true})).Spec()
+	got := must.Get(sweep.OpenOrCreate[any](ctx, st, "", sweep.Spec{Shape: []int{2, 2}, Packed: true})).Spec()
 	equal(t, got.Axes, axes(rates, []int64{1 << 60, 1}))
 	equal(t, got.Packed, false)
 }
@@ -248,42 +238,42 @@ func TestCodecs(t *testing.T) {
 	ctx := t.Context()
 	for _, codec := range []sweep.Codec{sweep.Pickle(), sweep.JSON(), sweep.Raw(), prefixCodec{">"}} {
 		st := store.Memory()
-		a := must(sweep.OpenOrCreate[string](ctx, st, "", sweep.Spec{Shape: []int{3}, Codec: codec}))
-		check(a.DumpIndex(ctx, 0, "x"))
-		check(a.DumpIndex(ctx, 1, ""))
-		b := must(sweep.Open[string](ctx, st, "", sweep.Spec{}))
-		equal(t, must(b.MaskLinear(ctx)), []bool{false, false, true})
+		a := must.Get(sweep.OpenOrCreate[string](ctx, st, "", sweep.Spec{Shape: []int{3}, Codec: codec}))
+		must.Do(a.DumpIndex(ctx, 0, "x"))
+		must.Do(a.DumpIndex(ctx, 1, ""))
+		b := must.Get(sweep.Open[string](ctx, st, "", sweep.Spec{}))
+		equal(t, must.Get(b.MaskLinear(ctx)), []bool{false, false, true})
 		if codec.ID() == "prefixed" {
 			_, err := b.GetIndex(ctx, 0)
 			refused(t, err, sweep.ErrSpec, `"prefix":">"`)
 			_, err = sweep.Open[string](ctx, st, "", sweep.Spec{Codec: prefixCodec{"<"}})
 			refused(t, err, sweep.ErrMismatch, `"prefix":">"`)
-			b = must(sweep.Open[string](ctx, st, "", sweep.Spec{Codec: codec}))
+			b = must.Get(sweep.Open[string](ctx, st, "", sweep.Spec{Codec: codec}))
 		}
-		equal(t, must(b.Get(ctx, nd.Select())), sweep.Masked[string]{Shape: []int{3}, Data: []string{"x", "", ""}, Missing: []bool{false, false, true}})
+		equal(t, must.Get(b.Get(ctx, nd.Select())), sweep.Masked[string]{Shape: []int{3}, Data: []string{"x", "", ""}, Missing: []bool{false, false, true}})
 	}
 }
 
 func TestPlainNumbersAsAny(t *testing.T) {
 	ctx := t.Context()
-	a := must(sweep.OpenOrCreate[any](ctx, store.Memory(), "", sweep.Spec{Shape: []int{2}, DType: nd.Uint8}))
-	check(a.DumpIndex(ctx, 1, 7.0))
+	a := must.Get(sweep.OpenOrCreate[any](ctx, store.Memory(), "", sweep.Spec{Shape: []int{2}, DType: nd.Uint8}))
+	must.Do(a.DumpIndex(ctx, 1, 7.0))
 	for _, bad := range []any{256, 0.5, "1", nil} {
 		refused(t, a.DumpIndex(ctx, 0, bad), nd.ErrType, "uint8")
 	}
-	equal(t, must(a.Get(ctx, nd.Select())).Data, []any{nil, uint64(7)})
+	equal(t, must.Get(a.Get(ctx, nd.Select())).Data, []any{nil, uint64(7)})
 }
 
 func TestOnlyTheMaskDecides(t *testing.T) {
 	ctx, st := t.Context(), store.Memory()
-	a := must(sweep.OpenOrCreate[*int](ctx, st, "", sweep.Spec{Shape: []int{3}}))
-	check(a.Dump(ctx, nd.Select(), nil))
+	a := must.Get(sweep.OpenOrCreate[*int](ctx, st, "", sweep.Spec{Shape: []int{3}}))
+	must.Do(a.Dump(ctx, nd.Select(), nil))
 	equal(t, keys(t, st), []string{"array/c/0", "array/c/1", "array/c/2", "array/zarr.json", "mask/c/0", "mask/c/1", "mask/c/2", "mask/zarr.json", "zarr.json"})
-	check(st.Delete(ctx, "mask/c/1", store.Condition{}))
-	check(st.Put(ctx, "array/c/1", []byte("torn"), store.Condition{}))
-	equal(t, must(a.Get(ctx, nd.Select())).Missing, []bool{false, true, false})
+	must.Do(st.Delete(ctx, "mask/c/1", store.Condition{}))
+	must.Do(st.Put(ctx, "array/c/1", []byte("torn"), store.Condition{}))
+	equal(t, must.Get(a.Get(ctx, nd.Select())).Missing, []bool{false, true, false})
 
-	check(st.Delete(ctx, "array/c/2", store.Condition{}))
+	must.Do(st.Delete(ctx, "array/c/2", store.Condition{}))
 	_, err := a.GetIndex(ctx, 2)
 	refused(t, err, sweep.ErrFormat, "cell [2]")
 }

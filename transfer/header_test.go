@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr/internal/sys/shmem"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/transfer/internal/wire"
 )
@@ -29,7 +30,7 @@ var samples = map[string]string{
 	"string":  "string [3] [é  abc]",
 }
 
-func sample(name string) []byte { return must(os.ReadFile("testdata/v1-" + name + ".bin")) }
+func sample(name string) []byte { return must.Get(os.ReadFile("testdata/v1-" + name + ".bin")) }
 
 // tape is a connection that reads back what was written to it.
 type tape struct {
@@ -43,7 +44,7 @@ func (c *tape) Close() error                { return nil }
 
 func encode(tag uint64, v nd.View) []byte {
 	var conn tape
-	must(0, newEndpoint(&conn, options{}).Send(context.Background(), tag, v))
+	must.Get(0, newEndpoint(&conn, options{}).Send(context.Background(), tag, v))
 	return conn.data.Bytes()
 }
 
@@ -65,7 +66,7 @@ func resealed(data []byte) []byte {
 
 func TestSamples(t *testing.T) {
 	for name, want := range samples {
-		v := must(decode(sample(name)))
+		v := must.Get(decode(sample(name)))
 		if got := describe(v); got != want || !bytes.Equal(encode(sampleTag, v), sample(name)) {
 			t.Errorf("%s reads as %s, want %s, or is written differently", name, got, want)
 		}
@@ -74,32 +75,32 @@ func TestSamples(t *testing.T) {
 
 func TestHandleSample(t *testing.T) {
 	buffer := segment(t, 8).Buffer()
-	copy(must(buffer.Bytes()), []byte{1, 99, 2, 0, 3, 99, 0, 1})
+	copy(must.Get(buffer.Bytes()), []byte{1, 99, 2, 0, 3, 99, 0, 1})
 	memory, _ := buffer.Memory()
 	sender, receiver := pair(t, "unix")
 	send := func(data []byte) (Message, error) {
-		must(writeWithFile(sender.conn.(*net.UnixConn), data, memory.(*shmem.Mapping).File))
+		must.Get(writeWithFile(sender.conn.(*net.UnixConn), data, memory.(*shmem.Mapping).File))
 		return receiver.Receive(t.Context(), sampleTag, nil)
 	}
-	m := must(send(sample("handle")))
+	m := must.Get(send(sample("handle")))
 	defer m.Close()
 	if got := describe(m.View); got != "{a:uint8,b:uint16} [2] [[3 256] [1 2]]" || m.View.Buffer().Writable() {
 		t.Errorf("got %s", got)
 	}
 	outside := sample("handle")
 	outside[wire.FixedSize+wire.WordSize] = 5 // the offset
-	wantError(t, second(send(resealed(outside))), ErrProtocol)
-	wantError(t, second(send(sample("c"))), ErrProtocol)
-	wantError(t, second(decode(sample("handle"))), ErrProtocol)
+	must.ErrorIs(t, second(send(resealed(outside))), ErrProtocol)
+	must.ErrorIs(t, second(send(sample("c"))), ErrProtocol)
+	must.ErrorIs(t, second(decode(sample("handle"))), ErrProtocol)
 }
 
 func TestDamage(t *testing.T) {
 	for name := range samples {
 		data := sample(name)
 		for n := 1; n < len(data); n++ {
-			wantError(t, second(decode(data[:n])), io.ErrUnexpectedEOF)
+			must.ErrorIs(t, second(decode(data[:n])), io.ErrUnexpectedEOF)
 		}
-		for bit := range 8 * must(wire.HeaderSize(data)) {
+		for bit := range 8 * must.Get(wire.HeaderSize(data)) {
 			flipped := slices.Clone(data)
 			flipped[bit/8] ^= 1 << (bit % 8)
 			if _, err := decode(flipped); !errors.Is(err, ErrProtocol) && !errors.Is(err, io.ErrUnexpectedEOF) {
@@ -138,7 +139,7 @@ func FuzzReceive(f *testing.F) {
 	f.Add(sample("handle"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		data = resealed(data)
-		if v, err := decode(data); err == nil && !equal(must(decode(encode(sampleTag, v))), v) {
+		if v, err := decode(data); err == nil && !equal(must.Get(decode(encode(sampleTag, v))), v) {
 			t.Errorf("%v changed on its way back", v)
 		}
 		// A handle's placement must stay inside the memory that comes with it.
@@ -149,7 +150,7 @@ func FuzzReceive(f *testing.F) {
 			}
 			v, err := nd.HostBuffer(make([]byte, 64)).StridedView(h.DType, h.Shape, h.Strides, h.Offset)
 			if err == nil && v.Len() < 1000 {
-				must(v.Clone())
+				must.Get(v.Clone())
 			}
 		}
 	})

@@ -17,27 +17,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/shm"
 )
 
 var transports = []string{"tcp", "tls", "unix"}
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func second[T any](_ T, err error) error { return err }
-
-func wantError(t testing.TB, got, want error) {
-	t.Helper()
-	if !errors.Is(got, want) {
-		t.Errorf("got error %v, want %v", got, want)
-	}
-}
 
 // soon returns a context for a call that must not succeed.
 func soon(t *testing.T) context.Context {
@@ -52,9 +39,9 @@ func certificate() (server, client *tls.Config) {
 	template := &x509.Certificate{
 		SerialNumber: big.NewInt(1), NotAfter: time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC), IPAddresses: []net.IP{{127, 0, 0, 1}},
 	}
-	der := must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
+	der := must.Get(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
 	roots := x509.NewCertPool()
-	roots.AddCert(must(x509.ParseCertificate(der)))
+	roots.AddCert(must.Get(x509.ParseCertificate(der)))
 	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}}, &tls.Config{RootCAs: roots}
 }
 
@@ -65,12 +52,12 @@ func listen(t testing.TB, transport string, opts ...Option) *Listener {
 		server, _ := certificate()
 		network, opts = "tcp", append(opts, TLS(server))
 	case "unix":
-		dir := must(os.MkdirTemp("", "t")) // a test's own folder may be too long a name
-		t.Cleanup(func() { wantError(t, os.RemoveAll(dir), nil) })
+		dir := must.Get(os.MkdirTemp("", "t")) // a test's own folder may be too long a name
+		t.Cleanup(func() { must.ErrorIs(t, os.RemoveAll(dir), nil) })
 		address = filepath.Join(dir, "s")
 	}
-	l := must(Listen(network, address, opts...))
-	t.Cleanup(func() { wantError(t, l.Close(), nil) })
+	l := must.Get(Listen(network, address, opts...))
+	t.Cleanup(func() { must.ErrorIs(t, l.Close(), nil) })
 	return l
 }
 
@@ -85,8 +72,8 @@ func dial(transport, address string) (*Endpoint, error) {
 // pair returns two connected endpoints, of which the receiver has the options.
 func pair(t testing.TB, transport string, opts ...Option) (sender, receiver *Endpoint) {
 	l, dialled := listen(t, transport, opts...), make(chan *Endpoint)
-	go func() { dialled <- must(dial(transport, l.Addr().String())) }()
-	receiver = must(l.Accept(t.Context()))
+	go func() { dialled <- must.Get(dial(transport, l.Addr().String())) }()
+	receiver = must.Get(l.Accept(t.Context()))
 	sender = <-dialled
 	t.Cleanup(func() { _, _ = receiver.Close(), sender.Close() })
 	return sender, receiver
@@ -112,8 +99,8 @@ func sendAll(ctx context.Context, e *Endpoint, views ...nd.View) <-chan error {
 }
 
 func counting(shape ...int) nd.View {
-	v := must(nd.New(nd.Int32, shape...))
-	data := must(nd.Data[int32](v))
+	v := must.Get(nd.New(nd.Int32, shape...))
+	data := must.Get(nd.Data[int32](v))
 	for i := range data {
 		data[i] = int32(i)
 	}
@@ -124,14 +111,14 @@ func equal(a, b nd.View) bool {
 	if a.DType().Packed() != b.DType().Packed() || !slices.Equal(a.Shape(), b.Shape()) {
 		return false
 	}
-	x, y := must(must(a.Clone()).Elements()), must(must(b.Clone()).Elements())
+	x, y := must.Get(must.Get(a.Clone()).Elements()), must.Get(must.Get(b.Clone()).Elements())
 	return bytes.Equal(x.Bytes, y.Bytes) && slices.Equal(x.Strings, y.Strings) && slices.EqualFunc(x.Blobs, y.Blobs, bytes.Equal)
 }
 
 func describe(v nd.View) string {
-	flat, values := must(must(v.Clone()).Reshape(v.Len())), make([]any, v.Len())
+	flat, values := must.Get(must.Get(v.Clone()).Reshape(v.Len())), make([]any, v.Len())
 	for i := range values {
-		values[i] = must(flat.At(i))
+		values[i] = must.Get(flat.At(i))
 	}
 	return fmt.Sprint(v.DType(), v.Shape(), values)
 }
@@ -149,7 +136,7 @@ func records() nd.View {
 	for i := range data {
 		data[i].Flag, data[i].Inner[0].Small, data[i].Inner[1].Large = uint8(i), int16(-i), float64(i)/2
 	}
-	return must(nd.ViewOf(data, 3))
+	return must.Get(nd.ViewOf(data, 3))
 }
 
 func segment(t testing.TB, size int) *shm.Segment {
@@ -157,14 +144,14 @@ func segment(t testing.TB, size int) *shm.Segment {
 	if errors.Is(err, errors.ErrUnsupported) {
 		t.Skip(err)
 	}
-	t.Cleanup(func() { wantError(t, seg.Close(), nil) })
-	return must(seg, err)
+	t.Cleanup(func() { must.ErrorIs(t, seg.Close(), nil) })
+	return must.Get(seg, err)
 }
 
 // shared returns a copy of v some way into a new segment.
 func shared(t testing.TB, v nd.View) nd.View {
 	buffer := segment(t, 64+v.Len()*v.DType().Size()).Buffer()
-	out := must(must(buffer.Slice(64, buffer.Len())).View(v.DType(), v.Shape()...))
-	wantError(t, nd.Copy(out, v), nil)
+	out := must.Get(must.Get(buffer.Slice(64, buffer.Len())).View(v.DType(), v.Shape()...))
+	must.ErrorIs(t, nd.Copy(out, v), nil)
 	return out
 }

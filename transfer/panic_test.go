@@ -6,6 +6,7 @@ import (
 	"net"
 	"testing"
 
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -19,7 +20,7 @@ func TestAPanicInTheHandshakeReachesTheCaller(t *testing.T) {
 	config := &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { panic("no certificate") }}
 	l, dialled := listen(t, "tcp", TLS(config)), make(chan error)
 	go func() { dialled <- second(dial("tls", l.Addr().String())) }()
-	e := must(l.Accept(t.Context()))
+	e := must.Get(l.Accept(t.Context()))
 	defer e.Close()
 	if err := <-dialled; err == nil {
 		t.Error("the peer is connected")
@@ -37,7 +38,7 @@ type panicking struct {
 
 func (c *panicking) Read(b []byte) (int, error) {
 	if c.after >= 0 && len(b) > c.after {
-		must(c.TCPConn.Read(b[:c.after]))
+		must.Get(c.TCPConn.Read(b[:c.after]))
 		c.after = -1
 		panic("half way")
 	}
@@ -66,23 +67,23 @@ func TestAPanicInsideAMessageEndsSending(t *testing.T) {
 	sender, receiver := pair(t, "tcp")
 	// Every other byte makes two pieces.
 	const size = 4<<20 + 100
-	whole := must(nd.BufferOf(panickingMemory{make([]byte, 2*size), &sender.out}).View(nd.Uint8, size, 2))
-	v := must(whole.Slice(nd.Select(nd.Span(0, size), nd.At(0))))
+	whole := must.Get(nd.BufferOf(panickingMemory{make([]byte, 2*size), &sender.out}).View(nd.Uint8, size, 2))
+	v := must.Get(whole.Slice(nd.Select(nd.Span(0, size), nd.At(0))))
 	received := make(chan error)
 	go func() { received <- second(receiver.Receive(t.Context(), 0, nil)) }()
 	if cause := panicOf(func() error { return sender.Send(t.Context(), 0, v) }); cause != "half way" {
 		t.Fatalf("Send panicked with %v", cause)
 	}
-	wantError(t, sender.Send(t.Context(), 0, counting(100)), net.ErrClosed)
-	wantError(t, <-received, io.ErrUnexpectedEOF)
+	must.ErrorIs(t, sender.Send(t.Context(), 0, counting(100)), net.ErrClosed)
+	must.ErrorIs(t, <-received, io.ErrUnexpectedEOF)
 }
 
 func TestAPanicInsideAMessageEndsReceiving(t *testing.T) {
 	sender, receiver := pair(t, "tcp")
 	receiver.in.conn = &panicking{receiver.conn.(*net.TCPConn), 1000}
-	wantError(t, <-sendAll(t.Context(), sender, counting(1000), counting(1)), nil)
+	must.ErrorIs(t, <-sendAll(t.Context(), sender, counting(1000), counting(1)), nil)
 	if cause := panicOf(func() error { return second(receiver.Receive(t.Context(), 0, nil)) }); cause != "half way" {
 		t.Fatalf("Receive panicked with %v", cause)
 	}
-	wantError(t, second(receiver.Receive(t.Context(), 1, nil)), net.ErrClosed)
+	must.ErrorIs(t, second(receiver.Receive(t.Context(), 1, nil)), net.ErrClosed)
 }

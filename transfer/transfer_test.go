@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/transfer/internal/wire"
 )
@@ -22,24 +23,24 @@ import (
 const huge = 8 << 20
 
 func everyKindOfView() []nd.View {
-	words := must(nd.ViewOf([]string{"", "température", "a\x00b", strings.Repeat("long", 50_000), "e", "f"}, 2, 3))
+	words := must.Get(nd.ViewOf([]string{"", "température", "a\x00b", strings.Repeat("long", 50_000), "e", "f"}, 2, 3))
 	return []nd.View{
 		counting(), counting(0), counting(3, 0, 2), counting(2, 3), counting(300, 1000), records(),
-		must(counting(4, 5, 6).Transpose()), must(counting(4, 5, 6).Transpose(1, 2, 0)),
-		must(counting(2, 1100, 1000).Slice(nd.Select(nd.All().Step(-1), nd.From(1)))),
-		must(counting(3).Broadcast(2, 3)), must(nd.New(nd.Datetime("ms", 10), 2)),
-		words, must(words.Transpose()), must(words.Slice(nd.Select(nd.At(0), nd.At(1)))), must(nd.New(nd.String, 0, 2)),
-		must(nd.ViewOf([][]byte{{1, 2}, nil, {3}}, 3)),
+		must.Get(counting(4, 5, 6).Transpose()), must.Get(counting(4, 5, 6).Transpose(1, 2, 0)),
+		must.Get(counting(2, 1100, 1000).Slice(nd.Select(nd.All().Step(-1), nd.From(1)))),
+		must.Get(counting(3).Broadcast(2, 3)), must.Get(nd.New(nd.Datetime("ms", 10), 2)),
+		words, must.Get(words.Transpose()), must.Get(words.Slice(nd.Select(nd.At(0), nd.At(1)))), must.Get(nd.New(nd.String, 0, 2)),
+		must.Get(nd.ViewOf([][]byte{{1, 2}, nil, {3}}, 3)),
 	}
 }
 
 // backwards returns a target that is contiguous in neither order.
 func backwards(like nd.View) nd.View {
-	target := must(nd.New(like.DType(), like.Shape()...))
+	target := must.Get(nd.New(like.DType(), like.Shape()...))
 	if target.Rank() == 0 {
 		return target
 	}
-	return must(target.Slice(nd.Select(nd.All().Step(-1))))
+	return must.Get(target.Slice(nd.Select(nd.All().Step(-1))))
 }
 
 func TestEveryKindOfView(t *testing.T) {
@@ -48,11 +49,11 @@ func TestEveryKindOfView(t *testing.T) {
 		sender, receiver := pair(t, transport)
 		sent := sendAll(t.Context(), sender, views...)
 		for tag, want := range views {
-			if got := must(receiver.Receive(t.Context(), uint64(tag), nil)); !equal(got.View, want) {
+			if got := must.Get(receiver.Receive(t.Context(), uint64(tag), nil)); !equal(got.View, want) {
 				t.Errorf("view %d, %v, came as another %v", tag, want, got.View)
 			}
 		}
-		wantError(t, <-sent, nil)
+		must.ErrorIs(t, <-sent, nil)
 		// Asking for the last one first sets all the others aside.
 		sent = sendAll(t.Context(), sender, views...)
 		for tag := len(views) - 1; tag >= 0; tag-- {
@@ -61,7 +62,7 @@ func TestEveryKindOfView(t *testing.T) {
 				t.Errorf("view %d, %v, came changed (error %v)", tag, views[tag], err)
 			}
 		}
-		wantError(t, errors.Join(<-sent, sender.Close()), nil)
+		must.ErrorIs(t, errors.Join(<-sent, sender.Close()), nil)
 		if _, err := receiver.Receive(t.Context(), 0, nil); err != io.EOF || receiver.in.cost != 0 { //nolint:errorlint // it must be EOF itself
 			t.Errorf("at the end: error %v, with a backlog of %d", err, receiver.in.cost)
 		}
@@ -70,15 +71,15 @@ func TestEveryKindOfView(t *testing.T) {
 
 func TestElementsLandInTheTarget(t *testing.T) {
 	sender, receiver := pair(t, "tcp")
-	for _, source := range []nd.View{counting(1024, 1024), must(counting(1024, 1024).Transpose())} {
-		target := shared(t, must(nd.New(nd.Int32, 1024, 1024)))
+	for _, source := range []nd.View{counting(1024, 1024), must.Get(counting(1024, 1024).Transpose())} {
+		target := shared(t, must.Get(nd.New(nd.Int32, 1024, 1024)))
 		var before, after runtime.MemStats
 		runtime.GC() // twice, to empty the pools
 		runtime.GC()
 		runtime.ReadMemStats(&before)
 		sent := sendAll(t.Context(), sender, source)
-		got := must(receiver.Receive(t.Context(), 0, func(nd.DType, ...int) (nd.View, error) { return target, nil }))
-		wantError(t, <-sent, nil)
+		got := must.Get(receiver.Receive(t.Context(), 0, func(nd.DType, ...int) (nd.View, error) { return target, nil }))
+		must.ErrorIs(t, <-sent, nil)
 		runtime.ReadMemStats(&after)
 		if used := after.TotalAlloc - before.TotalAlloc; used > 64<<10 || got.View.Buffer().Space() != nd.Shared || !equal(got.View, source) {
 			t.Errorf("got %v, at a cost of %d bytes", got.View, used)
@@ -89,21 +90,21 @@ func TestElementsLandInTheTarget(t *testing.T) {
 func TestUnsuitableTargetsLeaveTheMessage(t *testing.T) {
 	sender, receiver := pair(t, "tcp")
 	want, gone := counting(2, 3), segment(t, 24)
-	released := must(gone.Buffer().View(nd.Int32, 2, 3))
-	wantError(t, gone.Close(), nil)
-	wantError(t, sender.Send(t.Context(), 0, released), nd.ErrReleased)
-	wantError(t, sender.Send(t.Context(), 0, nd.View{}), nd.ErrType)
-	wantError(t, <-sendAll(t.Context(), sender, want, want), nil)
+	released := must.Get(gone.Buffer().View(nd.Int32, 2, 3))
+	must.ErrorIs(t, gone.Close(), nil)
+	must.ErrorIs(t, sender.Send(t.Context(), 0, released), nd.ErrReleased)
+	must.ErrorIs(t, sender.Send(t.Context(), 0, nd.View{}), nd.ErrType)
+	must.ErrorIs(t, <-sendAll(t.Context(), sender, want, want), nil)
 	for _, tag := range []uint64{1, 0} { // one from the stream, one that was set aside
 		for cause, target := range map[error]nd.View{
-			nd.ErrShape: counting(3, 2), nd.ErrType: must(nd.New(nd.Uint32, 2, 3)),
+			nd.ErrShape: counting(3, 2), nd.ErrType: must.Get(nd.New(nd.Uint32, 2, 3)),
 			nd.ErrReadOnly: counting(2, 3).ReadOnly(), nd.ErrReleased: released,
 		} {
-			wantError(t, receiver.ReceiveInto(t.Context(), tag, target), cause)
-			wantError(t, second(receiver.Receive(t.Context(), tag, func(nd.DType, ...int) (nd.View, error) { return target, nil })), cause)
+			must.ErrorIs(t, receiver.ReceiveInto(t.Context(), tag, target), cause)
+			must.ErrorIs(t, second(receiver.Receive(t.Context(), tag, func(nd.DType, ...int) (nd.View, error) { return target, nil })), cause)
 		}
-		wantError(t, second(receiver.Receive(t.Context(), tag, func(nd.DType, ...int) (nd.View, error) { return nd.View{}, os.ErrPermission })), os.ErrPermission)
-		if !equal(must(receiver.Receive(t.Context(), tag, nd.New)).View, want) {
+		must.ErrorIs(t, second(receiver.Receive(t.Context(), tag, func(nd.DType, ...int) (nd.View, error) { return nd.View{}, os.ErrPermission })), os.ErrPermission)
+		if !equal(must.Get(receiver.Receive(t.Context(), tag, nd.New)).View, want) {
 			t.Error("the message changed")
 		}
 	}
@@ -112,24 +113,24 @@ func TestUnsuitableTargetsLeaveTheMessage(t *testing.T) {
 func TestMaxMessage(t *testing.T) {
 	sender, receiver := pair(t, "tcp", MaxMessage(400))
 	sent := sendAll(t.Context(), sender, counting(101), counting(1<<20), counting(100))
-	wantError(t, receiver.ReceiveInto(t.Context(), 0, counting(101)), errs.ErrLimit)
-	if !equal(must(receiver.Receive(t.Context(), 2, nil)).View, counting(100)) {
+	must.ErrorIs(t, receiver.ReceiveInto(t.Context(), 0, counting(101)), errs.ErrLimit)
+	if !equal(must.Get(receiver.Receive(t.Context(), 2, nil)).View, counting(100)) {
 		t.Error("a message at the limit changed")
 	}
-	wantError(t, second(receiver.Receive(t.Context(), 1, nil)), ErrTooLarge)
-	wantError(t, <-sent, nil)
+	must.ErrorIs(t, second(receiver.Receive(t.Context(), 1, nil)), ErrTooLarge)
+	must.ErrorIs(t, <-sent, nil)
 }
 
 func TestBacklog(t *testing.T) {
 	sender, receiver := pair(t, "tcp", Backlog(0))
-	wantError(t, <-sendAll(t.Context(), sender, counting(1), counting(2)), nil)
-	wantError(t, receiver.ReceiveInto(t.Context(), 0, counting(7)), nd.ErrShape) // reads the header
+	must.ErrorIs(t, <-sendAll(t.Context(), sender, counting(1), counting(2)), nil)
+	must.ErrorIs(t, receiver.ReceiveInto(t.Context(), 0, counting(7)), nd.ErrShape) // reads the header
 	if _, err := receiver.Receive(soon(t), 1, nil); !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "Backlog") {
 		t.Errorf("got error %v", err)
 	}
 	later := make(chan error)
 	go func() { later <- receiver.ReceiveInto(t.Context(), 1, counting(2)) }()
-	wantError(t, errors.Join(receiver.ReceiveInto(t.Context(), 0, counting(1)), <-later), nil)
+	must.ErrorIs(t, errors.Join(receiver.ReceiveInto(t.Context(), 0, counting(1)), <-later), nil)
 }
 
 func TestConcurrentTagsKeepTheirOrder(t *testing.T) {
@@ -143,12 +144,12 @@ func TestConcurrentTagsKeepTheirOrder(t *testing.T) {
 			}
 			group.Go(func() {
 				for n := range 100 {
-					wantError(t, from.Send(t.Context(), tag, counting(n, 10*int(tag))), nil)
+					must.ErrorIs(t, from.Send(t.Context(), tag, counting(n, 10*int(tag))), nil)
 				}
 			})
 			group.Go(func() {
 				for n := range 100 {
-					if got := must(to.Receive(t.Context(), tag, nil)).View; !equal(got, counting(n, 10*int(tag))) {
+					if got := must.Get(to.Receive(t.Context(), tag, nil)).View; !equal(got, counting(n, 10*int(tag))) {
 						t.Errorf("message %d of tag %d is %v", n, tag, got)
 					}
 				}
@@ -164,12 +165,12 @@ func TestCancellingAWaitLosesNothing(t *testing.T) {
 		first, last := encode(0, counting(50)), encode(1, counting(2))
 		// Tag 1 is awaited before, inside and after the header of tag 0, and inside its elements.
 		for _, piece := range [][]byte{nil, first[:9], first[9:35], first[35 : len(first)-200], first[len(first)-200:][:70]} {
-			must(sender.conn.Write(piece))
-			wantError(t, second(receiver.Receive(soon(t), 1, nil)), context.DeadlineExceeded)
+			must.Get(sender.conn.Write(piece))
+			must.ErrorIs(t, second(receiver.Receive(soon(t), 1, nil)), context.DeadlineExceeded)
 		}
-		must(sender.conn.Write(append(first[len(first)-130:], last...)))
+		must.Get(sender.conn.Write(append(first[len(first)-130:], last...)))
 		for tag, want := range []nd.View{counting(50), counting(2)} {
-			if !equal(must(receiver.Receive(t.Context(), uint64(tag), nil)).View, want) {
+			if !equal(must.Get(receiver.Receive(t.Context(), uint64(tag), nil)).View, want) {
 				t.Errorf("message %d changed", tag)
 			}
 		}
@@ -180,11 +181,11 @@ func TestCancelledSend(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport string) {
 		sender, receiver := pair(t, transport)
 		ctx, cancel := context.WithCancel(t.Context())
-		sent := sendAll(ctx, sender, must(nd.New(nd.Int32, huge)))
-		wantError(t, receiver.ReceiveInto(t.Context(), 0, counting(1)), nd.ErrShape) // so it has begun
+		sent := sendAll(ctx, sender, must.Get(nd.New(nd.Int32, huge)))
+		must.ErrorIs(t, receiver.ReceiveInto(t.Context(), 0, counting(1)), nd.ErrShape) // so it has begun
 		cancel()
-		wantError(t, <-sent, context.Canceled)
-		wantError(t, sender.Send(t.Context(), 0, counting(1)), net.ErrClosed)
+		must.ErrorIs(t, <-sent, context.Canceled)
+		must.ErrorIs(t, sender.Send(t.Context(), 0, counting(1)), net.ErrClosed)
 		got, err := receiver.Receive(t.Context(), 0, nil)
 		if !errors.Is(err, io.ErrUnexpectedEOF) || got.View.Rank() != 0 {
 			t.Errorf("got %v and error %v", got.View, err)
@@ -196,14 +197,14 @@ func TestCancelledReceive(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport string) {
 		sender, receiver := pair(t, transport)
 		data := encode(0, counting(50))
-		must(sender.conn.Write(data[:len(data)-1]))
+		must.Get(sender.conn.Write(data[:len(data)-1]))
 		ctx, cancel := context.WithCancel(t.Context())
-		wantError(t, second(receiver.Receive(ctx, 0, func(t nd.DType, shape ...int) (nd.View, error) {
+		must.ErrorIs(t, second(receiver.Receive(ctx, 0, func(t nd.DType, shape ...int) (nd.View, error) {
 			cancel()
 			return nd.New(t, shape...)
 		})), context.Canceled)
-		wantError(t, second(receiver.Receive(t.Context(), 0, nil)), net.ErrClosed)
-		if sender.Send(t.Context(), 0, must(nd.New(nd.Int32, huge))) == nil {
+		must.ErrorIs(t, second(receiver.Receive(t.Context(), 0, nil)), net.ErrClosed)
+		if sender.Send(t.Context(), 0, must.Get(nd.New(nd.Int32, huge))) == nil {
 			t.Error("the sender did not notice")
 		}
 	})
@@ -212,14 +213,14 @@ func TestCancelledReceive(t *testing.T) {
 func TestCloseEndsCalls(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport string) {
 		e, peer := pair(t, transport)
-		sent, received := sendAll(t.Context(), e, must(nd.New(nd.Int32, huge))), make(chan error)
+		sent, received := sendAll(t.Context(), e, must.Get(nd.New(nd.Int32, huge))), make(chan error)
 		for tag := range uint64(2) {
 			go func() { received <- second(e.Receive(t.Context(), tag, nil)) }()
 		}
-		wantError(t, peer.ReceiveInto(t.Context(), 0, counting(1)), nd.ErrShape)
-		wantError(t, errors.Join(e.Close(), e.Close()), nil)
+		must.ErrorIs(t, peer.ReceiveInto(t.Context(), 0, counting(1)), nd.ErrShape)
+		must.ErrorIs(t, errors.Join(e.Close(), e.Close()), nil)
 		for _, err := range []error{<-sent, <-received, <-received, e.Send(t.Context(), 0, counting(1))} {
-			wantError(t, err, net.ErrClosed)
+			must.ErrorIs(t, err, net.ErrClosed)
 		}
 	})
 }
@@ -231,8 +232,8 @@ func TestClosingWithMessagesUnreadLosesNothingSent(t *testing.T) {
 			t.Skip("only Linux lingers")
 		}
 		sender, receiver := pair(t, transport)
-		v := must(nd.New(nd.Uint8, 128<<10))
-		wantError(t, receiver.Send(t.Context(), 1, must(nd.New(nd.Uint8, 1))), nil)
+		v := must.Get(nd.New(nd.Uint8, 128<<10))
+		must.ErrorIs(t, receiver.Send(t.Context(), 1, must.Get(nd.New(nd.Uint8, 1))), nil)
 		const count = 64
 		closed := make(chan error, 1)
 		go func() {
@@ -251,8 +252,8 @@ func TestClosingWithMessagesUnreadLosesNothingSent(t *testing.T) {
 				t.Fatalf("message %d: %v", i, err)
 			}
 		}
-		wantError(t, <-closed, nil)
-		wantError(t, second(receiver.Receive(t.Context(), 0, nil)), io.EOF)
+		must.ErrorIs(t, <-closed, nil)
+		must.ErrorIs(t, second(receiver.Receive(t.Context(), 0, nil)), io.EOF)
 	})
 }
 
@@ -261,11 +262,11 @@ func TestCloseDoesNotWaitForAnIdlePeer(t *testing.T) {
 		t.Skip("only Linux lingers")
 	}
 	sender, receiver := pair(t, "tcp")
-	wantError(t, sender.conn.(*net.TCPConn).SetWriteBuffer(1<<20), nil)
+	must.ErrorIs(t, sender.conn.(*net.TCPConn).SetWriteBuffer(1<<20), nil)
 	v := counting(64 << 10) // more than the peer's system takes unread
-	wantError(t, errors.Join(sender.Send(t.Context(), 0, v), sender.Close()), nil)
+	must.ErrorIs(t, errors.Join(sender.Send(t.Context(), 0, v), sender.Close()), nil)
 	_ = receiver.Send(t.Context(), 0, counting(1)) // fails if the sender is gone
-	if !equal(must(receiver.Receive(t.Context(), 0, nil)).View, v) {
+	if !equal(must.Get(receiver.Receive(t.Context(), 0, nil)).View, v) {
 		t.Error("the message changed")
 	}
 }
@@ -280,18 +281,18 @@ func TestListener(t *testing.T) {
 	if !l.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		t.Errorf("listening on %v", l.Addr())
 	}
-	wantError(t, second(l.Accept(soon(t))), context.DeadlineExceeded)
-	e := must(dial("tcp", l.Addr().String()))
-	wantError(t, errors.Join(must(l.Accept(t.Context())).Close(), e.Close()), nil)
-	wantError(t, second(Listen("udp", "")), net.UnknownNetworkError("udp"))
-	wantError(t, second(Listen("tcp", "", TLS(nil))), os.ErrInvalid)
-	wantError(t, second(Listen("tcp", "", Backlog(-1))), os.ErrInvalid)
+	must.ErrorIs(t, second(l.Accept(soon(t))), context.DeadlineExceeded)
+	e := must.Get(dial("tcp", l.Addr().String()))
+	must.ErrorIs(t, errors.Join(must.Get(l.Accept(t.Context())).Close(), e.Close()), nil)
+	must.ErrorIs(t, second(Listen("udp", "")), net.UnknownNetworkError("udp"))
+	must.ErrorIs(t, second(Listen("tcp", "", TLS(nil))), os.ErrInvalid)
+	must.ErrorIs(t, second(Listen("tcp", "", Backlog(-1))), os.ErrInvalid)
 }
 
 func TestTLSChecksThePeer(t *testing.T) {
 	l, received := listen(t, "tls"), make(chan error)
 	go func() {
-		e := must(l.Accept(t.Context()))
+		e := must.Get(l.Accept(t.Context()))
 		defer e.Close()
 		received <- second(e.Receive(t.Context(), 0, nil))
 	}()
@@ -313,6 +314,6 @@ func BenchmarkMebibyte(b *testing.B) {
 	}()
 	b.SetBytes(1 << 20)
 	for b.Loop() {
-		wantError(b, receiver.ReceiveInto(b.Context(), 0, target), nil)
+		must.ErrorIs(b, receiver.ReceiveInto(b.Context(), 0, target), nil)
 	}
 }

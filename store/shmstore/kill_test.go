@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testproc"
 	"github.com/gozarr/zarr/store"
 )
@@ -24,8 +25,8 @@ func whole(value []byte) bool { return bytes.Count(value, []byte{byte(len(value)
 
 // churn writes, reads and deletes until it is killed.
 func churn(args []string) error {
-	s, ctx := must(Attach(args[0])), context.Background()
-	random := rand.New(rand.NewPCG(uint64(must(strconv.Atoi(args[1]))), 0))
+	s, ctx := must.Get(Attach(args[0])), context.Background()
+	random := rand.New(rand.NewPCG(uint64(must.Get(strconv.Atoi(args[1]))), 0))
 	fmt.Println("ready")
 	for {
 		var value []byte
@@ -68,19 +69,19 @@ func TestKilledWriters(t *testing.T) {
 			audit(t, s)
 		}
 		for entry, err := range s.List(t.Context(), "", true) {
-			wantError(t, err, nil)
+			must.ErrorIs(t, err, nil)
 			if value, _, err := read(s, entry.Key); err != nil || !whole(value) {
 				t.Fatalf("%s is torn (error %v)", entry.Key, err)
 			}
 		}
-		wantError(t, errors.Join(s.Close(), Remove(s.Name())), nil)
+		must.ErrorIs(t, errors.Join(s.Close(), Remove(s.Name())), nil)
 	}
 }
 
 const increments = 2000
 
 func count(args []string) error {
-	s := must(Attach(args[0]))
+	s := must.Get(Attach(args[0]))
 	for done := 0; done < increments; {
 		value, version, err := read(s, "count")
 		if err == nil {
@@ -97,7 +98,7 @@ func count(args []string) error {
 
 func TestProcessesLoseNoUpdate(t *testing.T) {
 	s := create(t)
-	wantError(t, s.Put(t.Context(), "count", nil, always), nil)
+	must.ErrorIs(t, s.Put(t.Context(), "count", nil, always), nil)
 	var counters []*testproc.Process
 	for range 3 {
 		counters = append(counters, testproc.Start(t, "count", s.Name()))
@@ -112,7 +113,7 @@ func TestProcessesLoseNoUpdate(t *testing.T) {
 }
 
 func hold(args []string) error {
-	_, err := must(Attach(args[0])).Open(context.Background(), "k", store.Range{})
+	_, err := must.Get(Attach(args[0])).Open(context.Background(), "k", store.Range{})
 	fmt.Println(err)
 	time.Sleep(time.Hour)
 	return nil
@@ -120,15 +121,15 @@ func hold(args []string) error {
 
 func TestADeadReaderFreesItsValue(t *testing.T) {
 	s, value := create(t), make([]byte, 1<<20)
-	wantError(t, s.Put(t.Context(), "k", value, always), nil)
+	must.ErrorIs(t, s.Put(t.Context(), "k", value, always), nil)
 	size := s.ref(atSize)
 	reader := testproc.Start(t, "hold", s.Name())
 	if line := reader.Line(); line != "<nil>" {
 		t.Fatal(line)
 	}
-	wantError(t, s.Delete(t.Context(), "k", always), nil)
+	must.ErrorIs(t, s.Delete(t.Context(), "k", always), nil)
 	reader.Kill()
-	wantError(t, s.Put(t.Context(), "k", value, always), nil)
+	must.ErrorIs(t, s.Put(t.Context(), "k", value, always), nil)
 	if s.ref(atSize) != size {
 		t.Errorf("the store grew from %d to %d", size, s.ref(atSize))
 	}

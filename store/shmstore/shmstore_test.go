@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testproc"
 	"github.com/gozarr/zarr/shm"
 	"github.com/gozarr/zarr/store"
@@ -20,28 +21,14 @@ import (
 
 var always store.Condition
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func wantError(t testing.TB, got, want error) {
-	if !errors.Is(got, want) {
-		t.Helper()
-		t.Fatalf("got error %v, want %v", got, want)
-	}
-}
-
 func second[T any](_ T, err error) error { return err }
 
 func closeLater(t testing.TB, s *Store) *Store {
-	t.Cleanup(func() { wantError(t, s.Close(), nil) })
+	t.Cleanup(func() { must.ErrorIs(t, s.Close(), nil) })
 	return s
 }
 
-func create(t testing.TB) *Store { return closeLater(t, must(Create(testproc.SharedName(t)))) }
+func create(t testing.TB) *Store { return closeLater(t, must.Get(Create(testproc.SharedName(t)))) }
 
 func read(s *Store, key string) ([]byte, store.Version, error) {
 	obj, err := s.Open(context.Background(), key, store.Range{})
@@ -55,7 +42,7 @@ func read(s *Store, key string) ([]byte, store.Version, error) {
 // audit checks the structure of a store that has no live holds, and that it has leaked nothing.
 func audit(t *testing.T, s *Store) {
 	t.Helper()
-	wantError(t, s.transact(t.Context(), func() error {
+	must.ErrorIs(t, s.transact(t.Context(), func() error {
 		if err := s.dropDeadHolds(); err != nil || s.ref(atHolds) != 0 {
 			return errors.Join(err, errors.New("a hold is left"))
 		}
@@ -101,7 +88,7 @@ func TestSuite(t *testing.T) {
 
 func TestAgainstAMap(t *testing.T) {
 	first := create(t)
-	stores := []*Store{first, closeLater(t, must(Attach(first.Name())))}
+	stores := []*Store{first, closeLater(t, must.Get(Attach(first.Name())))}
 	random, model := rand.New(rand.NewPCG(1, 2)), map[string][]byte{}
 	for step := range 30_000 {
 		s, key := stores[random.IntN(2)], strconv.Itoa(random.IntN(2000))
@@ -111,10 +98,10 @@ func TestAgainstAMap(t *testing.T) {
 		}
 		if random.IntN(3) == 0 {
 			delete(model, key)
-			wantError(t, s.Delete(t.Context(), key, always), nil)
+			must.ErrorIs(t, s.Delete(t.Context(), key, always), nil)
 		} else {
 			model[key] = bytes.Repeat([]byte{byte(step)}, random.IntN(1<<random.IntN(16)))
-			wantError(t, s.Put(t.Context(), key, model[key], always), nil)
+			must.ErrorIs(t, s.Put(t.Context(), key, model[key], always), nil)
 		}
 	}
 	audit(t, first)
@@ -126,11 +113,11 @@ func TestSpaceIsReused(t *testing.T) {
 		for round := range 3 {
 			key := func(i int) string { return fmt.Sprint(size, round, i) }
 			for i := range len(value) / size {
-				wantError(t, s.Put(t.Context(), key(i), value[:size], always), nil)
-				wantError(t, s.Put(t.Context(), key(i), value[:size], store.Condition{IfAbsent: true}), store.ErrConflict)
+				must.ErrorIs(t, s.Put(t.Context(), key(i), value[:size], always), nil)
+				must.ErrorIs(t, s.Put(t.Context(), key(i), value[:size], store.Condition{IfAbsent: true}), store.ErrConflict)
 			}
 			for i := range len(value) / size {
-				wantError(t, s.Delete(t.Context(), key(i), always), nil)
+				must.ErrorIs(t, s.Delete(t.Context(), key(i), always), nil)
 			}
 		}
 	}
@@ -142,46 +129,46 @@ func TestSpaceIsReused(t *testing.T) {
 
 func TestObjectsOutliveWritesAndGrowth(t *testing.T) {
 	s, old := create(t), bytes.Repeat([]byte("old"), smallValue)
-	other := closeLater(t, must(Attach(s.Name())))
-	wantError(t, s.Put(t.Context(), "k", old, always), nil)
-	obj := must(s.Open(t.Context(), "k", store.Range{}))
-	wantError(t, other.Delete(t.Context(), "k", always), nil)
-	wantError(t, other.Put(t.Context(), "k", make([]byte, len(old)), always), nil)
-	wantError(t, other.Put(t.Context(), "big", append(make([]byte, minWindow), 7), always), nil)
-	big, got := must(s.Open(t.Context(), "big", store.Range{})), make([]byte, len(old))
+	other := closeLater(t, must.Get(Attach(s.Name())))
+	must.ErrorIs(t, s.Put(t.Context(), "k", old, always), nil)
+	obj := must.Get(s.Open(t.Context(), "k", store.Range{}))
+	must.ErrorIs(t, other.Delete(t.Context(), "k", always), nil)
+	must.ErrorIs(t, other.Put(t.Context(), "k", make([]byte, len(old)), always), nil)
+	must.ErrorIs(t, other.Put(t.Context(), "big", append(make([]byte, minWindow), 7), always), nil)
+	big, got := must.Get(s.Open(t.Context(), "big", store.Range{})), make([]byte, len(old))
 	if err := big.ReadAt(t.Context(), got[:1], minWindow); err != nil || got[0] != 7 || len(s.windows) != 2 {
 		t.Errorf("the end of a large value is %d (error %v), through %d windows", got[0], err, len(s.windows))
 	}
 	if err := obj.ReadAt(t.Context(), got, 0); err != nil || !bytes.Equal(got, old) {
 		t.Errorf("an open object changed (error %v)", err)
 	}
-	wantError(t, errors.Join(obj.Close(), obj.Close()), nil)
-	wantError(t, obj.ReadAt(t.Context(), got, 0), fs.ErrClosed)
+	must.ErrorIs(t, errors.Join(obj.Close(), obj.Close()), nil)
+	must.ErrorIs(t, obj.ReadAt(t.Context(), got, 0), fs.ErrClosed)
 
-	wantError(t, s.Close(), nil)
-	wantError(t, big.ReadAt(t.Context(), got, 0), fs.ErrClosed)
-	wantError(t, big.Close(), nil)
-	wantError(t, s.Put(t.Context(), "k", nil, always), fs.ErrClosed)
-	wantError(t, second(s.Open(t.Context(), "k", store.Range{})), fs.ErrClosed)
+	must.ErrorIs(t, s.Close(), nil)
+	must.ErrorIs(t, big.ReadAt(t.Context(), got, 0), fs.ErrClosed)
+	must.ErrorIs(t, big.Close(), nil)
+	must.ErrorIs(t, s.Put(t.Context(), "k", nil, always), fs.ErrClosed)
+	must.ErrorIs(t, second(s.Open(t.Context(), "k", store.Range{})), fs.ErrClosed)
 }
 
 func TestNames(t *testing.T) {
 	s := create(t)
-	wantError(t, second(Create(s.Name())), fs.ErrExist)
-	wantError(t, Remove(s.Name()), nil)
-	wantError(t, second(Attach(s.Name())), fs.ErrNotExist)
-	wantError(t, s.Put(t.Context(), "k", nil, always), nil)
+	must.ErrorIs(t, second(Create(s.Name())), fs.ErrExist)
+	must.ErrorIs(t, Remove(s.Name()), nil)
+	must.ErrorIs(t, second(Attach(s.Name())), fs.ErrNotExist)
+	must.ErrorIs(t, s.Put(t.Context(), "k", nil, always), nil)
 	for _, size := range []int{0, 100, firstSize} {
-		seg := must(shm.Create(testproc.SharedName(t), size))
-		wantError(t, second(Attach(seg.Name())), errs.ErrDamaged)
-		wantError(t, seg.Close(), nil)
+		seg := must.Get(shm.Create(testproc.SharedName(t), size))
+		must.ErrorIs(t, second(Attach(seg.Name())), errs.ErrDamaged)
+		must.ErrorIs(t, seg.Close(), nil)
 	}
 }
 
 func TestWaitingHonoursTheContext(t *testing.T) {
 	s := create(t)
-	other := closeLater(t, must(Attach(s.Name())))
-	wantError(t, s.transact(t.Context(), func() error {
+	other := closeLater(t, must.Get(Attach(s.Name())))
+	must.ErrorIs(t, s.transact(t.Context(), func() error {
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 		defer cancel()
 		return other.Put(ctx, "k", nil, always)
@@ -193,7 +180,7 @@ func TestDamageIsAnError(t *testing.T) {
 	for range 300 {
 		s := create(t)
 		for i := range 20 {
-			wantError(t, s.Put(t.Context(), strconv.Itoa(i), make([]byte, i), always), nil)
+			must.ErrorIs(t, s.Put(t.Context(), strconv.Itoa(i), make([]byte, i), always), nil)
 		}
 		for range 30 {
 			if at := atVersion + 8*random.IntN(1300); at < atEntries || at >= heapStart {
@@ -206,7 +193,7 @@ func TestDamageIsAnError(t *testing.T) {
 				damaged++
 			}
 		}
-		wantError(t, s.Close(), nil)
+		must.ErrorIs(t, s.Close(), nil)
 	}
 	if damaged == 0 {
 		t.Error("no damage was noticed")
@@ -218,8 +205,8 @@ func BenchmarkCell(b *testing.B) {
 	s, ctx, value := create(b), b.Context(), make([]byte, 20)
 	for i := 0; b.Loop(); i++ {
 		cell := strconv.Itoa(i)
-		wantError(b, second(s.Open(ctx, "mask/c/"+cell, store.Range{})), fs.ErrNotExist)
-		wantError(b, s.Put(ctx, "array/c/"+cell, value, always), nil)
-		wantError(b, s.Put(ctx, "mask/c/"+cell, value[:1], always), nil)
+		must.ErrorIs(b, second(s.Open(ctx, "mask/c/"+cell, store.Range{})), fs.ErrNotExist)
+		must.ErrorIs(b, s.Put(ctx, "array/c/"+cell, value, always), nil)
+		must.ErrorIs(b, s.Put(ctx, "mask/c/"+cell, value[:1], always), nil)
 	}
 }

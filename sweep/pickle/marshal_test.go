@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/sweep/pickle"
@@ -34,7 +35,7 @@ func TestPythonReadsWhatWeWrite(t *testing.T) {
 		ID uint8
 		At float64
 	}
-	grid := must(nd.ViewOf([]int16{0, 1, 2, 3, 4, 5}, 2, 3))
+	grid := must.Get(nd.ViewOf([]int16{0, 1, 2, 3, 4, 5}, 2, 3))
 	noon := time.Date(2024, 2, 29, 12, 0, 0, 6999, time.FixedZone("", -3600))
 	cases := []struct {
 		value any
@@ -52,20 +53,20 @@ func TestPythonReadsWhatWeWrite(t *testing.T) {
 		{[]any{pickle.DateTime{Time: noon}, pickle.Date{Time: noon}, -time.Millisecond},
 			"[datetime.datetime(2024, 2, 29, 12, 0, 0, 6), datetime.date(2024, 2, 29), datetime.timedelta(days=-1, seconds=86399, microseconds=999000)]"},
 		{grid, "('int16', (2, 3), [[0, 1, 2], [3, 4, 5]])"},
-		{must(grid.Transpose()), "('int16', (3, 2), [[0, 3], [1, 4], [2, 5]])"},
-		{must(nd.New(nd.Float16, 0, 2)), "('float16', (0, 2), [])"},
-		{must(nd.ViewAs([]int64{3}, nd.Timedelta("ns", 1))), "('timedelta64[ns]', (), 3)"},
-		{must(nd.ViewOf([]point{{1, 2}}, 1)), `("[('ID', 'u1'), ('At', '<f8')]", (1,), [(1, 2.0)])`},
-		{must(nd.New(must(nd.ParseDType("{a:{b:int8[2]}}")), 0)), `("[('a', [('b', 'i1', (2,))])]", (0,), [])`},
-		{must(nd.ViewOf([]string{"a", "bc"}, 2, 1)), "('object', (2, 1), [['a'], ['bc']])"},
-		{pickle.Scalar{View: must(nd.ViewOf([]float32{0.25}))}, "np.float32(0.25)"},
+		{must.Get(grid.Transpose()), "('int16', (3, 2), [[0, 3], [1, 4], [2, 5]])"},
+		{must.Get(nd.New(nd.Float16, 0, 2)), "('float16', (0, 2), [])"},
+		{must.Get(nd.ViewAs([]int64{3}, nd.Timedelta("ns", 1))), "('timedelta64[ns]', (), 3)"},
+		{must.Get(nd.ViewOf([]point{{1, 2}}, 1)), `("[('ID', 'u1'), ('At', '<f8')]", (1,), [(1, 2.0)])`},
+		{must.Get(nd.New(must.Get(nd.ParseDType("{a:{b:int8[2]}}")), 0)), `("[('a', [('b', 'i1', (2,))])]", (0,), [])`},
+		{must.Get(nd.ViewOf([]string{"a", "bc"}, 2, 1)), "('object', (2, 1), [['a'], ['bc']])"},
+		{pickle.Scalar{View: must.Get(nd.ViewOf([]float32{0.25}))}, "np.float32(0.25)"},
 		{pickle.Object{Class: pickle.Global{Module: "argparse", Name: "Namespace"}, State: Base{3}}, "Namespace(Seed=3)"},
 		{pickle.Object{Class: pickle.Global{Module: "collections", Name: "deque"}, Called: true, Items: []any{1}}, "deque([1])"},
 	}
 	args := []string{"testdata/describe.py"}
 	var want []string
 	for _, c := range cases {
-		args, want = append(args, hex.EncodeToString(must(pickle.Marshal(c.value)))), append(want, c.want)
+		args, want = append(args, hex.EncodeToString(must.Get(pickle.Marshal(c.value)))), append(want, c.want)
 	}
 	got := strings.Split(strings.TrimSpace(string(testenv.RunPython(t, "zarr", args...))), "\n")
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -79,7 +80,7 @@ func TestSamplesSurviveRewriting(t *testing.T) {
 		if err := pickle.Unmarshal(pickles[3], &first); err != nil {
 			t.Fatal(name, err)
 		}
-		if err := pickle.Unmarshal(must(pickle.Marshal(first)), &second); err != nil {
+		if err := pickle.Unmarshal(must.Get(pickle.Marshal(first)), &second); err != nil {
 			t.Fatal(name, err)
 		}
 		if diff := cmp.Diff(first, second, byValue, cmpopts.IgnoreFields(pickle.Array{}, "Descr")); diff != "" {
@@ -101,7 +102,7 @@ func TestGoValuesRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := rapid.Make[value]().Draw(t, "value")
 		var got value
-		if err := pickle.Unmarshal(must(pickle.Marshal(want)), &got); err != nil {
+		if err := pickle.Unmarshal(must.Get(pickle.Marshal(want)), &got); err != nil {
 			t.Fatal(err)
 		}
 		if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
@@ -126,7 +127,7 @@ func TestRefusesWhatPythonCouldNotLoad(t *testing.T) {
 		pickle.Range{},
 		pickle.Object{},
 		pickle.ObjectArray{Shape: []int{2}},
-		must(nd.New(must(nd.ParseDType("bfloat16")), 1)),
+		must.Get(nd.New(must.Get(nd.ParseDType("bfloat16")), 1)),
 		nd.View{},
 	} {
 		if _, err := pickle.Marshal(value); !errors.Is(err, pickle.ErrType) {

@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/sweep/pickle"
 )
@@ -25,34 +26,27 @@ import (
 func samples(t testing.TB) map[string][][]byte {
 	t.Helper()
 	var texts map[string][]string
-	if err := json.Unmarshal(must(os.ReadFile("testdata/samples.json")), &texts); err != nil {
+	if err := json.Unmarshal(must.Get(os.ReadFile("testdata/samples.json")), &texts); err != nil {
 		t.Fatal(err)
 	}
 	all := map[string][][]byte{}
 	for name, list := range texts {
 		for _, text := range list {
-			all[name] = append(all[name], must(hex.DecodeString(text)))
+			all[name] = append(all[name], must.Get(hex.DecodeString(text)))
 		}
 	}
 	return all
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func array[T any](descr any, data []T, shape ...int) pickle.Array {
-	return pickle.Array{View: must(nd.ViewOf(data, shape...)), Descr: descr}
+	return pickle.Array{View: must.Get(nd.ViewOf(data, shape...)), Descr: descr}
 }
 
 var byValue = cmp.Options{
 	cmp.Comparer(func(a, b *big.Int) bool { return a.Cmp(b) == 0 }),
 	cmp.Transformer("time", func(t time.Time) string { return t.Format(time.RFC3339Nano) }),
 	cmp.Transformer("view", func(v nd.View) string {
-		return fmt.Sprintf("%v %x", v, must(must(v.Clone()).Bytes()))
+		return fmt.Sprintf("%v %x", v, must.Get(must.Get(v.Clone()).Bytes()))
 	}),
 }
 
@@ -62,7 +56,7 @@ func TestReadsWhatPythonWrote(t *testing.T) {
 		At  [2]float32 `zarr:"at"`
 		Tag [2]byte    `zarr:"tag"`
 	}
-	paddedType := must(nd.ParseDType("{id:uint8,at:float32[2],tag:S2}"))
+	paddedType := must.Get(nd.ParseDType("{id:uint8,at:float32[2],tag:S2}"))
 	one, two, three := int64(1), int64(2), int64(3)
 	want := map[string]any{
 		"basics": []any{nil, true, -2.5, 3 - 4i, "π😀", []byte{}, []byte{0, 255}, pickle.ByteArray("xy")},
@@ -87,17 +81,17 @@ func TestReadsWhatPythonWrote(t *testing.T) {
 		"strided":    array("<i2", []int16{0, 2, 3, 5}, 2, 2),
 		"permuted":   array("|u1", []uint8{0, 1, 6, 7, 2, 3, 8, 9, 4, 5, 10, 11}, 3, 2, 2),
 		"big_endian": array(">c8", []complex64{1 + 2i}, 1),
-		"big_text":   pickle.Array{View: must(nd.ViewAs([][2]rune{{'a'}, {'β', 'c'}}, nd.FixedString(2), 2)), Descr: ">U2"},
+		"big_text":   pickle.Array{View: must.Get(nd.ViewAs([][2]rune{{'a'}, {'β', 'c'}}, nd.FixedString(2), 2)), Descr: ">U2"},
 		"empty":      array("<f8", []float64{}, 0, 3),
-		"instants":   pickle.Array{View: must(nd.ViewAs([]int64{5}, nd.Datetime("ms", 10), 1)), Descr: "<M8[10ms]"},
+		"instants":   pickle.Array{View: must.Get(nd.ViewAs([]int64{5}, nd.Datetime("ms", 10), 1)), Descr: "<M8[10ms]"},
 		"padded": pickle.Array{
-			View:  must(nd.ViewAs([]padded{{1, [2]float32{2, 3}, [2]byte{'k'}}}, paddedType, 1)),
+			View:  must.Get(nd.ViewAs([]padded{{1, [2]float32{2, 3}, [2]byte{'k'}}}, paddedType, 1)),
 			Descr: []any{[]any{"id", "|u1"}, []any{"at", ">f4", []int{2}}, []any{"tag", "|S2"}},
 		},
 		"objects": pickle.ObjectArray{Shape: []int{2, 2}, Items: []any{one, "a", nil, 2.5}},
 		"scalars": []any{
 			pickle.Scalar(array("<f4", []float32{0.25})), pickle.Scalar(array("<u8", []uint64{1 << 63})),
-			pickle.Scalar(array("|b1", []bool{true})), pickle.Scalar{View: must(nd.New(nd.FixedString(1))), Descr: "<U1"},
+			pickle.Scalar(array("|b1", []bool{true})), pickle.Scalar{View: must.Get(nd.New(nd.FixedString(1))), Descr: "<U1"},
 		},
 		"unknown": pickle.Object{Class: pickle.Global{Module: "decimal", Name: "Decimal"}, Called: true, Args: pickle.Tuple{"1.5"}},
 		"instance": pickle.Object{
@@ -157,7 +151,7 @@ func TestTypedTargets(t *testing.T) {
 		{"big_text", []string{"a", "βc"}},
 		{"padded", []record{{1, []float64{2, 3}}}},
 		{"objects", [][]any{{int64(1), "a"}, {nil, 2.5}}},
-		{"strided", must(nd.ViewOf([]int16{0, 2, 3, 5}, 2, 2))},
+		{"strided", must.Get(nd.ViewOf([]int16{0, 2, 3, 5}, 2, 2))},
 	} {
 		got := reflect.New(reflect.TypeOf(c.want))
 		if err := pickle.Unmarshal(all[c.sample][3], got.Interface()); err != nil {
@@ -191,7 +185,7 @@ func TestNothingIsSilentlyChanged(t *testing.T) {
 		{pickle.Dict{{Key: pickle.Tuple{1}, Value: 1}}, new(map[any]int)},
 		{1, 0},
 	} {
-		if err := pickle.Unmarshal(must(pickle.Marshal(c.value)), c.into); !errors.Is(err, pickle.ErrType) {
+		if err := pickle.Unmarshal(must.Get(pickle.Marshal(c.value)), c.into); !errors.Is(err, pickle.ErrType) {
 			t.Errorf("%v into %T: %v", c.value, c.into, err)
 		}
 	}
@@ -205,8 +199,8 @@ func TestBadPickles(t *testing.T) {
 	var stairs strings.Builder
 	stairs.WriteString("\x80\x05](K\x01")
 	stairs.WriteString(strings.Repeat("2\x85", 600) + "e.")
-	hugeEmpty := must(pickle.Marshal(must(nd.New(nd.Uint8, 1<<40, 0))))
-	shortArray := bytes.Replace(must(pickle.Marshal(must(nd.New(nd.Uint8, 7)))), []byte("K\x07"), []byte("K\x08"), 1)
+	hugeEmpty := must.Get(pickle.Marshal(must.Get(nd.New(nd.Uint8, 1<<40, 0))))
+	shortArray := bytes.Replace(must.Get(pickle.Marshal(must.Get(nd.New(nd.Uint8, 7)))), []byte("K\x07"), []byte("K\x08"), 1)
 	for name, c := range map[string]struct {
 		data string
 		into any

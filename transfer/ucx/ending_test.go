@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/transfer/ucx"
 )
@@ -18,19 +19,19 @@ func TestMessagesOutliveTheirSender(t *testing.T) {
 		sender, receiver := pair(t, over(transport))
 		const count = 2000
 		for i := range count {
-			wantError(t, sender.Send(t.Context(), 0, counting(i%100)), nil)
+			must.ErrorIs(t, sender.Send(t.Context(), 0, counting(i%100)), nil)
 		}
-		wantError(t, sender.Close(), nil)
+		must.ErrorIs(t, sender.Close(), nil)
 		if err := second(receiver.Receive(t.Context(), 1, nil)); err != io.EOF { //nolint:errorlint // it must be bare
 			t.Errorf("got error %v", err)
 		}
 		for i := range count {
-			wantEqual(t, must(receiver.Receive(t.Context(), 0, nil)).View, counting(i%100))
+			wantEqual(t, must.Get(receiver.Receive(t.Context(), 0, nil)).View, counting(i%100))
 		}
-		wantError(t, second(receiver.Receive(t.Context(), 0, nil)), io.EOF)
-		wantError(t, receiver.Send(t.Context(), 0, counting()), ucx.ErrDisconnected)
-		wantError(t, sender.Send(t.Context(), 0, counting()), net.ErrClosed)
-		wantError(t, second(sender.Receive(t.Context(), 0, nil)), net.ErrClosed)
+		must.ErrorIs(t, second(receiver.Receive(t.Context(), 0, nil)), io.EOF)
+		must.ErrorIs(t, receiver.Send(t.Context(), 0, counting()), ucx.ErrDisconnected)
+		must.ErrorIs(t, sender.Send(t.Context(), 0, counting()), net.ErrClosed)
+		must.ErrorIs(t, second(sender.Receive(t.Context(), 0, nil)), net.ErrClosed)
 	})
 }
 
@@ -39,7 +40,7 @@ func TestASendSucceedsThoughItsReceiverClosesAtOnce(t *testing.T) {
 		for range 3 {
 			sender, receiver := pair(t, over(transport))
 			sent := sendAll(t.Context(), sender, zeros(large))
-			wantError(t, errors.Join(receiver.ReceiveInto(t.Context(), 0, zeros(large)), receiver.Close(), <-sent), nil)
+			must.ErrorIs(t, errors.Join(receiver.ReceiveInto(t.Context(), 0, zeros(large)), receiver.Close(), <-sent), nil)
 		}
 	})
 }
@@ -50,7 +51,7 @@ func TestAReceiveSucceedsThoughItsSenderClosesAtOnce(t *testing.T) {
 		for range 3 {
 			sender, receiver := pair(t, over(strings.Replace(transport, "sm", "mm", 1)))
 			sent := background(func() error { return errors.Join(sender.Send(t.Context(), 0, zeros(large)), sender.Close()) })
-			wantError(t, errors.Join(receiver.ReceiveInto(t.Context(), 0, zeros(large)), <-sent), nil)
+			must.ErrorIs(t, errors.Join(receiver.ReceiveInto(t.Context(), 0, zeros(large)), <-sent), nil)
 		}
 	})
 }
@@ -61,7 +62,7 @@ func TestCancelledReceivesLoseNothing(t *testing.T) {
 		want, blank := counting(large), zeros(large)
 		for range 3 {
 			target := zeros(large)
-			wantError(t, receiver.ReceiveInto(soon(t), 0, target), context.DeadlineExceeded)
+			must.ErrorIs(t, receiver.ReceiveInto(soon(t), 0, target), context.DeadlineExceeded)
 			sent := sendAll(t.Context(), sender, want)
 			// The deadlines fall before, in and after the elements.
 			for wait := time.Microsecond; ; wait *= 3 {
@@ -69,7 +70,7 @@ func TestCancelledReceivesLoseNothing(t *testing.T) {
 				err := receiver.ReceiveInto(ctx, 0, target)
 				cancel()
 				if !errors.Is(err, context.DeadlineExceeded) {
-					wantError(t, errors.Join(err, <-sent), nil)
+					must.ErrorIs(t, errors.Join(err, <-sent), nil)
 					break
 				}
 				wantEqual(t, target, blank)
@@ -84,13 +85,13 @@ func TestACancelledSendEndsTheConnection(t *testing.T) {
 		sender, receiver := pair(t, over(transport))
 		ended, cancel := context.WithCancel(t.Context())
 		cancel()
-		wantError(t, sender.Send(ended, 0, counting()), context.Canceled)
-		wantError(t, sender.Send(t.Context(), 0, counting(3)), nil)
-		wantError(t, sender.Send(duringSend(t, sender), 0, counting(large)), context.Canceled)
-		wantError(t, sender.Send(t.Context(), 0, counting()), net.ErrClosed)
-		wantEqual(t, must(receiver.Receive(t.Context(), 0, nil)).View, counting(3))
+		must.ErrorIs(t, sender.Send(ended, 0, counting()), context.Canceled)
+		must.ErrorIs(t, sender.Send(t.Context(), 0, counting(3)), nil)
+		must.ErrorIs(t, sender.Send(duringSend(t, sender), 0, counting(large)), context.Canceled)
+		must.ErrorIs(t, sender.Send(t.Context(), 0, counting()), net.ErrClosed)
+		wantEqual(t, must.Get(receiver.Receive(t.Context(), 0, nil)).View, counting(3))
 		for range 2 {
-			wantError(t, second(receiver.Receive(t.Context(), 0, nil)), ucx.ErrDisconnected)
+			must.ErrorIs(t, second(receiver.Receive(t.Context(), 0, nil)), ucx.ErrDisconnected)
 		}
 	})
 }
@@ -115,13 +116,13 @@ func TestCloseWithCallsInFlight(t *testing.T) {
 			}
 			time.Sleep(time.Duration(round) * time.Millisecond)
 			again := background(near.Close)
-			wantError(t, errors.Join(near.Close(), <-again), nil)
+			must.ErrorIs(t, errors.Join(near.Close(), <-again), nil)
 			for _, call := range nearCalls {
-				wantError(t, <-call, net.ErrClosed)
+				must.ErrorIs(t, <-call, net.ErrClosed)
 			}
 			for _, call := range farCalls {
 				if err := <-call; !errors.Is(err, io.EOF) {
-					wantError(t, err, ucx.ErrDisconnected)
+					must.ErrorIs(t, err, ucx.ErrDisconnected)
 				}
 			}
 		}

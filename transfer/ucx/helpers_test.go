@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testproc"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/transfer/ucx"
@@ -26,21 +27,7 @@ func TestMain(m *testing.M) {
 	testproc.Main(m, roles)
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func second[T any](_ T, err error) error { return err }
-
-func wantError(t testing.TB, got, want error) {
-	t.Helper()
-	if !errors.Is(got, want) {
-		t.Errorf("got error %v, want %v", got, want)
-	}
-}
 
 // soon returns a context for a call that must not succeed.
 func soon(t *testing.T) context.Context {
@@ -76,22 +63,22 @@ func eachTransport(t *testing.T, test func(t *testing.T, transport string)) {
 }
 
 func listen(t testing.TB, opts ...ucx.Option) *ucx.Listener {
-	l := must(ucx.Listen("", opts...))
-	t.Cleanup(func() { wantError(t, l.Close(), nil) })
+	l := must.Get(ucx.Listen("", opts...))
+	t.Cleanup(func() { must.ErrorIs(t, l.Close(), nil) })
 	return l
 }
 
 func closing(t testing.TB, e *ucx.Endpoint) *ucx.Endpoint {
-	t.Cleanup(func() { wantError(t, e.Close(), nil) })
+	t.Cleanup(func() { must.ErrorIs(t, e.Close(), nil) })
 	return e
 }
 
 // pair returns two connected endpoints, whose listener is closed.
 func pair(t testing.TB, opts ...ucx.Option) (sender, receiver *ucx.Endpoint) {
 	l := listen(t, opts...)
-	sender = closing(t, must(ucx.Dial(t.Context(), l.Addr().String(), opts...)))
-	receiver = closing(t, must(l.Accept(t.Context())))
-	wantError(t, l.Close(), nil)
+	sender = closing(t, must.Get(ucx.Dial(t.Context(), l.Addr().String(), opts...)))
+	receiver = closing(t, must.Get(l.Accept(t.Context())))
+	must.ErrorIs(t, l.Close(), nil)
 	return sender, receiver
 }
 
@@ -113,20 +100,20 @@ func sendAll(ctx context.Context, e *ucx.Endpoint, views ...nd.View) <-chan erro
 
 func counting(shape ...int) nd.View {
 	v := zeros(shape...)
-	data := must(nd.Data[int32](v))
+	data := must.Get(nd.Data[int32](v))
 	for i := range data {
 		data[i] = int32(i)
 	}
 	return v
 }
 
-func zeros(shape ...int) nd.View { return must(nd.New(nd.Int32, shape...)) }
+func zeros(shape ...int) nd.View { return must.Get(nd.New(nd.Int32, shape...)) }
 
 func equal(a, b nd.View) bool {
 	if a.DType().Packed() != b.DType().Packed() || !slices.Equal(a.Shape(), b.Shape()) {
 		return false
 	}
-	x, y := must(must(a.Clone()).Elements()), must(must(b.Clone()).Elements())
+	x, y := must.Get(must.Get(a.Clone()).Elements()), must.Get(must.Get(b.Clone()).Elements())
 	return bytes.Equal(x.Bytes, y.Bytes) && slices.Equal(x.Strings, y.Strings) && slices.EqualFunc(x.Blobs, y.Blobs, bytes.Equal)
 }
 

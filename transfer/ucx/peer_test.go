@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/transfer/ucx"
@@ -31,13 +32,13 @@ func startPeer(t *testing.T, program, transport string, args ...string) peer {
 	cmd := exec.Command(program, args...)
 	cmd.Env = append(os.Environ(), "UCX_TLS="+transport+",tcp", "UCX_LOG_FILE=stderr", "UCX_WARN_UNUSED_ENV_VARS=n")
 	cmd.Stderr = t.Output()
-	p := peer{cmd, must(cmd.StdinPipe()), bufio.NewReader(must(cmd.StdoutPipe()))}
-	wantError(t, cmd.Start(), nil)
+	p := peer{cmd, must.Get(cmd.StdinPipe()), bufio.NewReader(must.Get(cmd.StdoutPipe()))}
+	must.ErrorIs(t, cmd.Start(), nil)
 	t.Cleanup(p.kill)
 	return p
 }
 
-func (p peer) line() string { return strings.TrimSpace(must(p.out.ReadString('\n'))) }
+func (p peer) line() string { return strings.TrimSpace(must.Get(p.out.ReadString('\n'))) }
 
 func (p peer) kill() { _, _ = p.Process.Kill(), p.Wait() }
 
@@ -46,7 +47,7 @@ func dialledBy(t *testing.T, program, transport, mode string, steps ...string) (
 	l := listen(t, over(transport))
 	_, port, _ := net.SplitHostPort(l.Addr().String())
 	p := startPeer(t, program, transport, append([]string{"dial", port, mode}, steps...)...)
-	return p, closing(t, must(l.Accept(t.Context())))
+	return p, closing(t, must.Get(l.Accept(t.Context())))
 }
 
 func step(name string, tag uint64, n int) string { return fmt.Sprintf("%s:%d:%d", name, tag, n) }
@@ -59,22 +60,22 @@ func TestAPeerInC(t *testing.T) {
 		for _, n := range []int{6, large} {
 			for _, wrong := range []int{n - 1, n + 1, 0} {
 				target := zeros(wrong)
-				wantError(t, e.ReceiveInto(ctx, 1, target), nd.ErrShape)
+				must.ErrorIs(t, e.ReceiveInto(ctx, 1, target), nd.ErrShape)
 				wantEqual(t, target, zeros(wrong))
 			}
 			target := zeros(2, n/2)
-			wantError(t, e.ReceiveInto(ctx, 1, target), nil)
+			must.ErrorIs(t, e.ReceiveInto(ctx, 1, target), nil)
 			wantEqual(t, target, counting(2, n/2))
 
-			turned := must(target.Transpose())
-			wantError(t, e.Send(ctx, highTag, turned), nil)
-			inOrder := must(nd.ViewOf(must(must(turned.Clone()).Bytes()), 4*n))
-			wantEqual(t, must(e.Receive(ctx, highTag+1, nil)).View, inOrder)
+			turned := must.Get(target.Transpose())
+			must.ErrorIs(t, e.Send(ctx, highTag, turned), nil)
+			inOrder := must.Get(nd.ViewOf(must.Get(must.Get(turned.Clone()).Bytes()), 4*n))
+			wantEqual(t, must.Get(e.Receive(ctx, highTag+1, nil)).View, inOrder)
 		}
-		wantError(t, e.Send(ctx, 2, zeros(0)), nil)
-		wantError(t, e.ReceiveInto(ctx, 3, zeros(0)), nil)
-		wantError(t, second(e.Receive(ctx, 1, nil)), ucx.ErrDisconnected)
-		wantError(t, p.Wait(), nil)
+		must.ErrorIs(t, e.Send(ctx, 2, zeros(0)), nil)
+		must.ErrorIs(t, e.ReceiveInto(ctx, 3, zeros(0)), nil)
+		must.ErrorIs(t, second(e.Receive(ctx, 1, nil)), ucx.ErrDisconnected)
+		must.ErrorIs(t, p.Wait(), nil)
 	}
 	steps := func(echo string) []string {
 		return []string{step("send", 1, 6), step(echo, highTag, 24), step("send", 1, large), step(echo, highTag, 4*large), step(echo, 2, 0), "close"}
@@ -90,13 +91,13 @@ func TestAPeerInC(t *testing.T) {
 				for _, ctx := range contexts(t) {
 					p, e := dialledBy(t, program, transport, mode, step("send", 1, 3), step("offer", 1, large))
 					p.line()
-					wantError(t, e.ReceiveInto(ctx, 1, zeros(3)), nil)
+					must.ErrorIs(t, e.ReceiveInto(ctx, 1, zeros(3)), nil)
 					calls := []<-chan error{sendAll(ctx, e, zeros(large)), background(func() error { return second(e.Receive(ctx, 2, nil)) })}
 					calls = append(calls, background(func() error {
 						return repeat(func() error { return killAndReceive(ctx, e, p) })
 					}))
 					for _, call := range calls {
-						wantError(t, <-call, ucx.ErrDisconnected)
+						must.ErrorIs(t, <-call, ucx.ErrDisconnected)
 					}
 				}
 			})
@@ -108,7 +109,7 @@ func TestAPeerInC(t *testing.T) {
 		})
 		t.Run("listens and matches any tag", func(t *testing.T) {
 			p := startPeer(t, program, transport, append([]string{"listen", "0", "peer"}, steps("any")...)...)
-			exchange(t, closing(t, must(ucx.Dial(t.Context(), ":"+p.line(), over(transport), ucx.Bare()))), p)
+			exchange(t, closing(t, must.Get(ucx.Dial(t.Context(), ":"+p.line(), over(transport), ucx.Bare()))), p)
 		})
 	})
 	t.Run("stands still inside a message", func(t *testing.T) {
@@ -118,14 +119,14 @@ func TestAPeerInC(t *testing.T) {
 		target := zeros(large)
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		wantError(t, second(e.Receive(ctx, 1, func(t nd.DType, shape ...int) (nd.View, error) {
+		must.ErrorIs(t, second(e.Receive(ctx, 1, func(t nd.DType, shape ...int) (nd.View, error) {
 			cancel()
 			return target.Buffer().View(t, shape...)
 		})), context.Canceled)
-		must(io.WriteString(p.in, "\n"))
-		wantError(t, p.Wait(), nil)
+		must.Get(io.WriteString(p.in, "\n"))
+		must.ErrorIs(t, p.Wait(), nil)
 		wantEqual(t, target, zeros(large))
-		wantError(t, e.ReceiveInto(t.Context(), 1, target), nil)
+		must.ErrorIs(t, e.ReceiveInto(t.Context(), 1, target), nil)
 		wantEqual(t, target, counting(large))
 	})
 }
@@ -136,7 +137,7 @@ func killAndReceive(ctx context.Context, e *ucx.Endpoint, p peer) error {
 		p.kill()
 		return nd.New(t, shape...)
 	})
-	if err == nil && !equal(m.View, must(nd.ViewOf(must(counting(large).Bytes()), 4*large))) {
+	if err == nil && !equal(m.View, must.Get(nd.ViewOf(must.Get(counting(large).Bytes()), 4*large))) {
 		return errors.New("the values are wrong")
 	}
 	return err
@@ -154,10 +155,10 @@ func TestAPeerInPython(t *testing.T) {
 		l := listen(t, over(transport), ucx.Bare())
 		_, port, _ := net.SplitHostPort(l.Addr().String())
 		p := startPeer(t, python, transport, "-B", "testdata/peer.py", port)
-		e, v := closing(t, must(l.Accept(t.Context()))), zeros(500, 1000)
-		wantError(t, e.ReceiveInto(t.Context(), 1, v), nil)
+		e, v := closing(t, must.Get(l.Accept(t.Context()))), zeros(500, 1000)
+		must.ErrorIs(t, e.ReceiveInto(t.Context(), 1, v), nil)
 		wantEqual(t, v, counting(500, 1000))
-		wantError(t, e.Send(t.Context(), 2, must(v.Transpose())), nil)
-		wantError(t, errors.Join(e.ReceiveInto(t.Context(), 3, zeros(1)), p.Wait()), nil)
+		must.ErrorIs(t, e.Send(t.Context(), 2, must.Get(v.Transpose())), nil)
+		must.ErrorIs(t, errors.Join(e.ReceiveInto(t.Context(), 3, zeros(1)), p.Wait()), nil)
 	})
 }

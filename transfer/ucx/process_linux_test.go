@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testproc"
 	"github.com/gozarr/zarr/transfer/ucx"
 	"github.com/gozarr/zarr/transfer/ucx/internal/ucp"
@@ -65,7 +66,7 @@ func useTheRuntime([]string) error {
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	before := os.Environ()
-	l := must(ucx.Listen(""))
+	l := must.Get(ucx.Listen(""))
 	defer l.Close()
 	if !slices.Equal(os.Environ(), before) {
 		return errors.New("the environment has changed")
@@ -102,8 +103,8 @@ func TestTheRuntimeKeepsItsSignals(t *testing.T) {
 // receiveOnce prints its process id, and then the outcome of a receive.
 func receiveOnce(args []string) error {
 	ctx := context.Background()
-	want := counting(must(strconv.Atoi(args[2])))
-	e := must(ucx.Dial(ctx, args[0], over(args[1])))
+	want := counting(must.Get(strconv.Atoi(args[2])))
+	e := must.Get(ucx.Dial(ctx, args[0], over(args[1])))
 	fmt.Println(os.Getpid())
 	fmt.Println(receiveEqual(ctx, e, 0, want))
 	return e.Close()
@@ -112,25 +113,25 @@ func receiveOnce(args []string) error {
 func startReceiver(t *testing.T, transport string) (p *testproc.Process, pid int, e *ucx.Endpoint) {
 	l := listen(t, over(transport))
 	p = testproc.Start(t, "receive", l.Addr().String(), transport, strconv.Itoa(large))
-	return p, must(strconv.Atoi(p.Line())), closing(t, must(l.Accept(t.Context())))
+	return p, must.Get(strconv.Atoi(p.Line())), closing(t, must.Get(l.Accept(t.Context())))
 }
 
 // stat returns the fields of a process's status from its state on.
 func stat(pid int) []string {
-	line := string(must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))))
+	line := string(must.Get(os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))))
 	return strings.Fields(line[strings.LastIndex(line, ")")+1:])
 }
 
 func TestAnIdleReceiverSleeps(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport string) {
 		p, pid, e := startReceiver(t, transport)
-		ticks := func() int { return must(strconv.Atoi(stat(pid)[11])) + must(strconv.Atoi(stat(pid)[12])) }
+		ticks := func() int { return must.Get(strconv.Atoi(stat(pid)[11])) + must.Get(strconv.Atoi(stat(pid)[12])) }
 		before := ticks()
 		time.Sleep(400 * time.Millisecond)
 		if used := ticks() - before; used > 10 {
 			t.Errorf("it took %d0 ms of processor time in 400 ms", used)
 		}
-		wantError(t, e.Close(), nil)
+		must.ErrorIs(t, e.Close(), nil)
 		if got := p.Line(); got != io.EOF.Error() {
 			t.Errorf("got %s", got)
 		}
@@ -143,17 +144,17 @@ func TestAStoppedReceiverGetsNoReusedMemory(t *testing.T) {
 	eachTransport(t, func(t *testing.T, transport string) {
 		l := listen(t, over(transport))
 		p := testproc.Start(t, "receive", l.Addr().String(), transport, strconv.Itoa(large))
-		pid, e := must(strconv.Atoi(p.Line())), must(l.Accept(t.Context()))
+		pid, e := must.Get(strconv.Atoi(p.Line())), must.Get(l.Accept(t.Context()))
 		defer e.Close()
-		wantError(t, e.Send(t.Context(), 1, counting()), nil)
-		wantError(t, syscall.Kill(pid, syscall.SIGSTOP), nil)
+		must.ErrorIs(t, e.Send(t.Context(), 1, counting()), nil)
+		must.ErrorIs(t, syscall.Kill(pid, syscall.SIGSTOP), nil)
 		for stat(pid)[0] != "T" {
 			time.Sleep(time.Millisecond)
 		}
 		v := counting(large)
-		wantError(t, e.Send(duringSend(t, e), 0, v), context.Canceled)
-		clear(must(v.Bytes()))
-		wantError(t, syscall.Kill(pid, syscall.SIGCONT), nil)
+		must.ErrorIs(t, e.Send(duringSend(t, e), 0, v), context.Canceled)
+		clear(must.Get(v.Bytes()))
+		must.ErrorIs(t, syscall.Kill(pid, syscall.SIGCONT), nil)
 		if got := p.Line(); !strings.Contains(got, ucx.ErrDisconnected.Error()) {
 			t.Errorf("got %s", got)
 		}
@@ -165,7 +166,7 @@ func TestAStoppedReceiverGetsNoReusedMemory(t *testing.T) {
 // UCX falls back on TCP without a word, so the tests of sm would pass without it.
 func TestSharedMemoryIsUsed(t *testing.T) {
 	ucptest.Need(t)
-	cmd := exec.Command(must(os.Executable()), "-test.run=^TestDescriptorsDoNotLeak$")
+	cmd := exec.Command(must.Get(os.Executable()), "-test.run=^TestDescriptorsDoNotLeak$")
 	cmd.Env = append(os.Environ(), "UCX_TLS=sm", "UCX_LOG_LEVEL=info")
 	if log, err := cmd.CombinedOutput(); err != nil || !regexp.MustCompile(`tag\((sysv|posix)/memory`).Match(log) {
 		t.Errorf("UCX chose other transports (error %v):\n%s", err, log)
@@ -176,12 +177,12 @@ func TestDescriptorsDoNotLeak(t *testing.T) {
 	ucptest.Need(t)
 	var descriptors int
 	for range 2 {
-		descriptors = len(must(os.ReadDir("/proc/self/fd")))
+		descriptors = len(must.Get(os.ReadDir("/proc/self/fd")))
 		sender, receiver := pair(t)
 		sent := sendAll(t.Context(), sender, counting(large))
-		wantError(t, errors.Join(receiver.ReceiveInto(t.Context(), 0, zeros(large)), <-sent, sender.Close(), receiver.Close()), nil)
+		must.ErrorIs(t, errors.Join(receiver.ReceiveInto(t.Context(), 0, zeros(large)), <-sent, sender.Close(), receiver.Close()), nil)
 	}
-	if after := len(must(os.ReadDir("/proc/self/fd"))); after > descriptors {
+	if after := len(must.Get(os.ReadDir("/proc/self/fd"))); after > descriptors {
 		t.Errorf("%d descriptors became %d", descriptors, after)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testproc"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/transfer/ucx"
@@ -26,17 +27,17 @@ func init() { roles["send"] = sendOnce }
 // sendOnce prints its process id, and sends a number of values.
 func sendOnce(args []string) error {
 	ctx := context.Background()
-	e := must(ucx.Dial(ctx, args[0], over(args[1]), ucx.Setting("RNDV_THRESH", args[2])))
+	e := must.Get(ucx.Dial(ctx, args[0], over(args[1]), ucx.Setting("RNDV_THRESH", args[2])))
 	fmt.Println(os.Getpid())
-	_ = e.Send(ctx, 0, counting(must(strconv.Atoi(args[3])))) // the receiver judges
+	_ = e.Send(ctx, 0, counting(must.Get(strconv.Atoi(args[3])))) // the receiver judges
 	_ = e.Close()
 	return nil
 }
 
 func stop(pid int) {
 	check(syscall.Kill(pid, syscall.SIGSTOP))
-	for _, task := range must(os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))) {
-		for stat(must(strconv.Atoi(task.Name())))[0] != "T" {
+	for _, task := range must.Get(os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))) {
+		for stat(must.Get(strconv.Atoi(task.Name())))[0] != "T" {
 			time.Sleep(time.Millisecond)
 		}
 	}
@@ -72,7 +73,7 @@ func TestAContextThatEndsWhileTheSenderIsStopped(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			l := listen(t, over(c.transport))
 			p := testproc.Start(t, "send", l.Addr().String(), c.transport, c.threshold, strconv.Itoa(c.n))
-			pid, e := must(strconv.Atoi(p.Line())), closing(t, must(l.Accept(t.Context())))
+			pid, e := must.Get(strconv.Atoi(p.Line())), closing(t, must.Get(l.Accept(t.Context())))
 			target := zeros(c.n)
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
@@ -80,13 +81,13 @@ func TestAContextThatEndsWhileTheSenderIsStopped(t *testing.T) {
 				stop(pid)
 				return target, nil
 			})
-			wantError(t, err, c.want)
-			wantError(t, syscall.Kill(pid, syscall.SIGCONT), nil)
+			must.ErrorIs(t, err, c.want)
+			must.ErrorIs(t, syscall.Kill(pid, syscall.SIGCONT), nil)
 			if errors.Is(err, context.Canceled) {
 				p.Wait()
 				wantEqual(t, target, zeros(c.n))
 				err = e.ReceiveInto(t.Context(), 0, target)
-				wantError(t, err, nil)
+				must.ErrorIs(t, err, nil)
 			} else {
 				p.Wait()
 			}
@@ -110,7 +111,7 @@ func eachPlainPeer(t *testing.T, steps, ways []string, test func(*testing.T, pee
 			l := listen(t, opts...)
 			_, port, _ := net.SplitHostPort(l.Addr().String())
 			p := startPeer(t, "env", words[0], append([]string{"UCX_MM_ERROR_HANDLING=y", "UCX_CMA_MEMORY_INVALIDATE=y", program, "dial", port, words[1]}, steps...)...)
-			e := must(l.Accept(t.Context()))
+			e := must.Get(l.Accept(t.Context()))
 			defer e.Close()
 			test(t, p, e)
 		})
@@ -126,14 +127,14 @@ func TestAPlainPeerGetsNoReusedMemory(t *testing.T) {
 		p.line()
 		stop(p.Process.Pid)
 		cancel()
-		wantError(t, <-sent, context.Canceled)
-		clear(must(v.Bytes()))
-		must(io.WriteString(p.in, "\n"))
-		wantError(t, syscall.Kill(p.Process.Pid, syscall.SIGCONT), nil)
+		must.ErrorIs(t, <-sent, context.Canceled)
+		clear(must.Get(v.Bytes()))
+		must.Get(io.WriteString(p.in, "\n"))
+		must.ErrorIs(t, syscall.Kill(p.Process.Pid, syscall.SIGCONT), nil)
 		if got := p.line(); got != "right" && got != "failed" {
 			t.Errorf("the peer's values are %s", got)
 		}
-		wantError(t, p.Wait(), nil)
+		must.ErrorIs(t, p.Wait(), nil)
 	})
 }
 
@@ -144,7 +145,7 @@ func TestACopyIsKeptUntilAPlainPeerNoticesTheEnd(t *testing.T) {
 		p.line()
 		staged := e.Exposed()
 		cancel()
-		wantError(t, <-sent, context.Canceled)
+		must.ErrorIs(t, <-sent, context.Canceled)
 		freed := func() bool {
 			time.Sleep(150 * time.Millisecond)
 			runtime.GC()
@@ -167,7 +168,7 @@ func TestACopyIsKeptUntilAPlainPeerNoticesTheEnd(t *testing.T) {
 func TestEndingWhileAPlainPeerStandsStillInsideAMessage(t *testing.T) {
 	for _, ctx := range contexts(t) {
 		eachPlainPeer(t, []string{step("echo", 1, 0), step("offer", 0, large), "close"}, []string{"mm none"}, func(t *testing.T, p peer, e *ucx.Endpoint) {
-			wantError(t, e.Send(t.Context(), 1, zeros(0)), nil) // which needs the peer to finish connecting
+			must.ErrorIs(t, e.Send(t.Context(), 1, zeros(0)), nil) // which needs the peer to finish connecting
 			p.line()
 			target, begun := zeros(large), make(chan struct{})
 			received := background(func() error {
@@ -177,9 +178,9 @@ func TestEndingWhileAPlainPeerStandsStillInsideAMessage(t *testing.T) {
 				}))
 			})
 			<-begun
-			wantError(t, e.Send(duringSend(t, e), 0, zeros(large)), context.Canceled)
-			wantError(t, <-received, ucx.ErrDisconnected)
-			must(io.WriteString(p.in, "\n"))
+			must.ErrorIs(t, e.Send(duringSend(t, e), 0, zeros(large)), context.Canceled)
+			must.ErrorIs(t, <-received, ucx.ErrDisconnected)
+			must.Get(io.WriteString(p.in, "\n"))
 			_ = p.Wait() // its send may fail
 			wantEqual(t, target, zeros(large))
 		})
@@ -191,9 +192,9 @@ func TestAStoppedReceiverWithAFullQueueGetsNoReusedMemory(t *testing.T) {
 	ucptest.Need(t)
 	l := listen(t, over("sm"))
 	p := testproc.Start(t, "receive", l.Addr().String(), "sm", "131072")
-	pid, e := must(strconv.Atoi(p.Line())), must(l.Accept(t.Context()))
+	pid, e := must.Get(strconv.Atoi(p.Line())), must.Get(l.Accept(t.Context()))
 	defer e.Close()
-	wantError(t, e.Send(t.Context(), 1, counting(large)), nil)
+	must.ErrorIs(t, e.Send(t.Context(), 1, counting(large)), nil)
 	stop(pid)
 	v := counting(131072)
 	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
@@ -203,8 +204,8 @@ func TestAStoppedReceiverWithAFullQueueGetsNoReusedMemory(t *testing.T) {
 		sends.Go(func() { _ = e.Send(ctx, 0, v) })
 	}
 	sends.Wait()
-	clear(must(v.Bytes()))
-	wantError(t, syscall.Kill(pid, syscall.SIGCONT), nil)
+	clear(must.Get(v.Bytes()))
+	must.ErrorIs(t, syscall.Kill(pid, syscall.SIGCONT), nil)
 	if got := p.Line(); !strings.Contains(got, ucx.ErrDisconnected.Error()) {
 		t.Errorf("got %s", got)
 	}

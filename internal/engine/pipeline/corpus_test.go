@@ -13,6 +13,7 @@ import (
 
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -21,12 +22,12 @@ import (
 // digest returns the SHA-256 of the selected values in the form that the manifests use:
 // packed and little-endian, each variable-length element after its length.
 func digest(t *testing.T, p *Pipeline, dims []string, selection string) (string, error) {
-	region := must(must(nd.ParseSelection(selection)).Resolve(p.Shape, dims))
-	v := must(nd.New(p.DType, region.Shape()...))
+	region := must.Get(must.Get(nd.ParseSelection(selection)).Resolve(p.Shape, dims))
+	v := must.Get(nd.New(p.DType, region.Shape()...))
 	if err := p.Read(t.Context(), region, v); err != nil {
 		return "", err
 	}
-	e := must(v.Elements())
+	e := must.Get(v.Elements())
 	for _, s := range e.Strings {
 		e.Blobs = append(e.Blobs, []byte(s))
 	}
@@ -48,7 +49,7 @@ func TestCorpusReadsAlikeOnEveryPath(t *testing.T) {
 	for _, set := range []string{"conformance", "reports", "damaged"} {
 		root := testenv.Shared(t, set)
 		var cases []corpusCase
-		check(json.Unmarshal(must(os.ReadFile(filepath.Join(root, "cases.json"))), &cases))
+		must.Do(json.Unmarshal(must.Get(os.ReadFile(filepath.Join(root, "cases.json"))), &cases))
 		for _, c := range cases {
 			if c.Tier == "image" || c.Tier == "exotic" || strings.HasSuffix(c.Path, ".zip") || strings.Contains(c.ID, "imagecodecs") {
 				continue
@@ -64,7 +65,7 @@ func TestCorpusReadsAlikeOnEveryPath(t *testing.T) {
 }
 
 func (c corpusCase) read(t *testing.T, v variant) error {
-	dir := must(hierarchy.CleanPath(c.Node))
+	dir := must.Get(hierarchy.CleanPath(c.Node))
 	n, err := hierarchy.Load(t.Context(), v.store, dir)
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -23,8 +24,8 @@ func fuzzSpecs() []metadata.Spec {
 		{DType: nd.String, Codecs: []codec.Spec{nested}},
 		{DType: nd.Bytes, Format: 2, Fill: "x"},
 		{DType: nd.Complex64, Codecs: []codec.Spec{codec.Transpose(), codec.Blosc("lz4", 5, "shuffle")}},
-		{DType: must(nd.ParseDType("{a:U2,b:{c:M8[ms]}}")), Codecs: []codec.Spec{codec.Gzip(1)}},
-		{DType: must(nd.ParseDType("{a:f4[2,3],b:S2}")), Format: 2, Dims: []string{"y", "x"}},
+		{DType: must.Get(nd.ParseDType("{a:U2,b:{c:M8[ms]}}")), Codecs: []codec.Spec{codec.Gzip(1)}},
+		{DType: must.Get(nd.ParseDType("{a:f4[2,3],b:S2}")), Format: 2, Dims: []string{"y", "x"}},
 		{DType: nd.Float16, Edges: [][]int{{1, 1, 2}, {4}}, Attrs: metadata.Doc{"a": []any{1.5, "é"}}},
 	}
 	for i := range specs {
@@ -48,7 +49,7 @@ func exercise(t *testing.T, p *Pipeline) {
 		return
 	}
 	corner := p.resolve(nd.Box(make([]int, len(extents)), extents))
-	v := must(nd.New(p.DType, extents...))
+	v := must.Get(nd.New(p.DType, extents...))
 	readErr := p.Read(t.Context(), corner, v)
 	if p.CheckEncode() != nil {
 		return
@@ -63,13 +64,13 @@ func exercise(t *testing.T, p *Pipeline) {
 // FuzzMetadata binds and uses whatever codecs a document names.
 func FuzzMetadata(f *testing.F) {
 	for _, spec := range fuzzSpecs() {
-		n := must(spec.Node(""))
-		doc := must(metadata.EncodeDoc(n.Name(), n.Docs[n.Name()]))
+		n := must.Get(spec.Node(""))
+		doc := must.Get(metadata.EncodeDoc(n.Name(), n.Docs[n.Name()]))
 		f.Add(n.Format == 2, slices.DeleteFunc(doc, func(c byte) bool { return c <= ' ' }))
 	}
 	f.Fuzz(func(t *testing.T, v2 bool, data []byte) {
 		st := store.Memory()
-		check(st.Put(t.Context(), map[bool]string{true: ".zarray", false: "zarr.json"}[v2], data, store.Condition{}))
+		must.Do(st.Put(t.Context(), map[bool]string{true: ".zarray", false: "zarr.json"}[v2], data, store.Condition{}))
 		n, err := hierarchy.Load(t.Context(), st, "")
 		if err != nil || n.Array == nil {
 			return
@@ -85,17 +86,17 @@ func FuzzStoredObject(f *testing.F) {
 	specs, origin := fuzzSpecs(), []int{0, 0}
 	for i, spec := range specs {
 		p := create(spec, small)
-		check(p.Write(f.Context(), p.resolve(all), must(nd.New(p.DType, p.Shape...)), true))
-		f.Add(uint8(i), must(p.ReadStored(f.Context(), origin)))
+		must.Do(p.Write(f.Context(), p.resolve(all), must.Get(nd.New(p.DType, p.Shape...)), true))
+		f.Add(uint8(i), must.Get(p.ReadStored(f.Context(), origin)))
 	}
 	f.Fuzz(func(t *testing.T, which uint8, data []byte) {
 		settings := small
 		settings.KeepFill = false
 		p := create(specs[int(which)%len(specs)], settings)
-		check(p.WriteStored(t.Context(), origin, data))
+		must.Do(p.WriteStored(t.Context(), origin, data))
 		if data != nil {
 			if _, err := verify(t, p, origin); err == nil {
-				read := p.Read(t.Context(), p.resolve(nd.Box(origin, []int{1, 1})), must(nd.New(p.DType, 1, 1)))
+				read := p.Read(t.Context(), p.resolve(nd.Box(origin, []int{1, 1})), must.Get(nd.New(p.DType, 1, 1)))
 				if read != nil {
 					t.Fatalf("an object that was verified does not read: %v", read)
 				}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -29,18 +30,18 @@ func TestEveryPathReadsManyRegionsAndConvertsThem(t *testing.T) {
 			spec.Codecs = []codec.Spec{codec.Transpose(r.Perm(rank)...), {Name: metadata.ShardingName, Config: config}}
 		}
 		st := store.Memory()
-		model := slices.Repeat([]int32{int32(spec.Fill.(int))}, must(nd.New(nd.Int32, spec.Shape...)).Len())
+		model := slices.Repeat([]int32{int32(spec.Fill.(int))}, must.Get(nd.New(nd.Int32, spec.Shape...)).Len())
 		sel, offsets := randomSelection(r, spec.Shape)
 		values := make([]int32, len(offsets))
 		for i, offset := range offsets {
 			values[i] = r.Int32()
 			model[offset] = values[i]
 		}
-		write(t, must(New(st, "", layoutOf(spec), usual)), sel, values...)
+		write(t, must.Get(New(st, "", layoutOf(spec), usual)), sel, values...)
 
 		for name, v := range everyPath(st) {
 			v.settings.Convert = true
-			p := must(New(v.store, "", layoutOf(spec), v.settings))
+			p := must.Get(New(v.store, "", layoutOf(spec), v.settings))
 			var regions []nd.Region
 			var views []nd.View
 			var wanted [][]int
@@ -51,13 +52,13 @@ func TestEveryPathReadsManyRegionsAndConvertsThem(t *testing.T) {
 				}
 				region := p.resolve(sel)
 				dtype := []nd.DType{nd.Int32, nd.Int64}[r.IntN(2)]
-				regions, views, wanted = append(regions, region), append(views, must(nd.New(dtype, region.Shape()...))), append(wanted, offsets)
+				regions, views, wanted = append(regions, region), append(views, must.Get(nd.New(dtype, region.Shape()...))), append(wanted, offsets)
 			}
-			check(p.ReadMany(t.Context(), regions, views))
+			must.Do(p.ReadMany(t.Context(), regions, views))
 			for n, view := range views {
-				flat := must(view.Reshape(-1))
+				flat := must.Get(view.Reshape(-1))
 				for i, offset := range wanted[n] {
-					if got := must(flat.At(i)); got != int64(model[offset]) {
+					if got := must.Get(flat.At(i)); got != int64(model[offset]) {
 						t.Fatalf("seed %d, %s: element %d is %v, want %d, in %+v", seed, name, offset, got, model[offset], spec)
 					}
 				}
@@ -78,7 +79,7 @@ func TestAnAxisNeedsNoFieldThatItsPositionsDoNot(t *testing.T) {
 		{nd.Axis{Start: 4, Count: 2}, []int32{4, 4}},
 	} {
 		got := make([]int32, c.axis.Count)
-		check(p.Read(t.Context(), nd.Region{Axes: []nd.Axis{c.axis}}, must(nd.ViewOf(got, len(got)))))
+		must.Do(p.Read(t.Context(), nd.Region{Axes: []nd.Axis{c.axis}}, must.Get(nd.ViewOf(got, len(got)))))
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%+v: got %v", c.axis, got)
 		}

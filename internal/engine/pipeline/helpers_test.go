@@ -1,46 +1,13 @@
 package pipeline
 
 import (
-	"errors"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
-
-// must is for calls whose failure is not what a test is about.
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func wantError(t *testing.T, err, target error, words ...string) {
-	t.Helper()
-	if err == nil || target != nil && !errors.Is(err, target) {
-		t.Fatalf("got error %v, want %v", err, target)
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			t.Errorf("%q does not mention %q", err, word)
-		}
-	}
-}
-
-func wantEqual[T comparable](t *testing.T, got, want []T) {
-	t.Helper()
-	if !slices.Equal(got, want) {
-		t.Fatalf("got %v, want %v", got, want)
-	}
-}
 
 var (
 	usual = Settings{Memory: 1 << 30, MaxChunkBytes: 16 << 30}
@@ -58,12 +25,12 @@ func layoutOf(spec metadata.Spec) metadata.Layout {
 	if spec.Format == 0 {
 		spec.Format = 3
 	}
-	return must(spec.Node("")).Array.Layout
+	return must.Get(spec.Node("")).Array.Layout
 }
 
 // create returns the pipeline of an empty array in memory.
 func create(spec metadata.Spec, settings Settings) *Pipeline {
-	return must(New(store.Memory(), "", layoutOf(spec), settings))
+	return must.Get(New(store.Memory(), "", layoutOf(spec), settings))
 }
 
 // variant is a way to read an array.
@@ -83,12 +50,12 @@ func everyPath(st store.Writer) map[string]variant {
 	}
 }
 
-func (p *Pipeline) resolve(sel nd.Selection) nd.Region { return must(sel.Resolve(p.Shape, nil)) }
+func (p *Pipeline) resolve(sel nd.Selection) nd.Region { return must.Get(sel.Resolve(p.Shape, nil)) }
 
 func write[T any](t testing.TB, p *Pipeline, sel nd.Selection, values ...T) {
 	t.Helper()
 	region := p.resolve(sel)
-	if err := p.Write(t.Context(), region, must(nd.ViewOf(values, region.Shape()...)), true); err != nil {
+	if err := p.Write(t.Context(), region, must.Get(nd.ViewOf(values, region.Shape()...)), true); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -96,9 +63,9 @@ func write[T any](t testing.TB, p *Pipeline, sel nd.Selection, values ...T) {
 func read[T any](t testing.TB, p *Pipeline, sel nd.Selection) []T {
 	t.Helper()
 	region := p.resolve(sel)
-	v := must(nd.New(p.DType, region.Shape()...))
+	v := must.Get(nd.New(p.DType, region.Shape()...))
 	if err := p.Read(t.Context(), region, v); err != nil {
 		t.Fatal(err)
 	}
-	return must(nd.Data[T](v))
+	return must.Get(nd.Data[T](v))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/numeric/strided"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -64,7 +65,7 @@ type pausedRead struct {
 // pauseRead starts a read on a pipeline with one worker. It returns when the read is about to make its nth request of a kind.
 func pauseRead(t *testing.T, p *Pipeline, sel nd.Selection, kind string, nth int) *pausedRead {
 	region := p.resolve(sel)
-	r := &pausedRead{dst: must(nd.New(p.DType, region.Shape()...)), resume: make(chan error), done: make(chan error, 1)}
+	r := &pausedRead{dst: must.Get(nd.New(p.DType, region.Shape()...)), resume: make(chan error), done: make(chan error, 1)}
 	paused := make(chan struct{})
 	ctx := context.WithValue(t.Context(), hookKey{}, hook(func(request string) error {
 		if request == "read" {
@@ -98,8 +99,8 @@ func (r *pausedRead) finish(failure error) error {
 // wantAll finishes the read, and checks that every element has one value.
 func (r *pausedRead) wantAll(t *testing.T, want int32) {
 	t.Helper()
-	check(r.finish(nil))
-	wantAll(t, must(nd.Data[int32](r.dst)), want)
+	must.Do(r.finish(nil))
+	wantAll(t, must.Get(nd.Data[int32](r.dst)), want)
 }
 
 func wantAll(t *testing.T, values []int32, want int32) {
@@ -110,7 +111,7 @@ func wantAll(t *testing.T, values []int32, want int32) {
 }
 
 func fillWith(t *testing.T, p *Pipeline, value int32) {
-	check(p.Write(t.Context(), p.resolve(all), must(must(nd.ViewOf([]int32{value}, 1)).Broadcast(p.Shape...)), true))
+	must.Do(p.Write(t.Context(), p.resolve(all), must.Get(must.Get(nd.ViewOf([]int32{value}, 1)).Broadcast(p.Shape...)), true))
 }
 
 // eachLayout runs a test on four chunks of ones, each a batch of its own, with and without a shard around them.
@@ -129,9 +130,9 @@ func eachLayout(t *testing.T, test func(t *testing.T, reader, writer *Pipeline))
 			}
 			single := usual
 			single.Workers = 1
-			writer := must(New(st, "", layoutOf(spec), usual))
+			writer := must.Get(New(st, "", layoutOf(spec), usual))
 			fillWith(t, writer, 1)
-			reader := must(New(hookedStore{st}, "", layoutOf(spec), single))
+			reader := must.Get(New(hookedStore{st}, "", layoutOf(spec), single))
 			test(t, reader, writer)
 			if left := reader.reads.load(); len(left) > 0 {
 				t.Errorf("%d reads are still listed", len(left))
@@ -172,7 +173,7 @@ func TestAReadTakesNothingFromBeforeAWrite(t *testing.T) {
 				early := pauseRead(t, p, most, "read", 2)
 				fillWith(t, writer, value)
 				late := pauseRead(t, p, sel, "open", 1)
-				check(early.finish(nil))
+				must.Do(early.finish(nil))
 				late.wantAll(t, value)
 			}
 		}
@@ -200,7 +201,7 @@ func TestAStalledOrFailedReadHindersNoOther(t *testing.T) {
 		taker := pauseRead(t, p, most, "open", 1)
 		stalled := pauseRead(t, p, most, "read", 2)
 		failed := pauseRead(t, p, most, "read", 1)
-		wantError(t, failed.finish(broken), broken)
+		must.Fail(t, failed.finish(broken), broken)
 		taker.wantAll(t, 1)
 		stalled.wantAll(t, 1)
 	})
@@ -210,8 +211,8 @@ func TestAReadThatHasEndedIsGivenNothing(t *testing.T) {
 	eachLayout(t, func(t *testing.T, p, _ *Pipeline) {
 		cancelled := pauseRead(t, p, most, "open", 1)
 		giver := pauseRead(t, p, most, "read", 2)
-		wantError(t, cancelled.finish(context.Canceled), context.Canceled)
-		values := must(nd.Data[int32](cancelled.dst))
+		must.Fail(t, cancelled.finish(context.Canceled), context.Canceled)
+		values := must.Get(nd.Data[int32](cancelled.dst))
 		clear(values)
 		giver.wantAll(t, 1)
 		wantAll(t, values, 0)
@@ -254,13 +255,13 @@ func TestSharedReadsEqualTheGeneralPath(t *testing.T) {
 	for seed := range uint64(40) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		spec, st := sharedSpec(r), store.Memory()
-		general := must(New(st, "", layoutOf(spec), everyPath(st)["general"].settings))
+		general := must.Get(New(st, "", layoutOf(spec), everyPath(st)["general"].settings))
 		values := make([]int32, 250*170) // the last chunks stay absent
 		for i := range values {
 			values[i] = r.Int32N(1000)
 		}
 		write(t, general, nd.Select(nd.All(), nd.Span(0, 170)), values...)
-		p := must(New(hookedStore{st}, "", layoutOf(spec), everyPath(st)["one worker"].settings))
+		p := must.Get(New(hookedStore{st}, "", layoutOf(spec), everyPath(st)["one worker"].settings))
 
 		points := make([][]int, 50)
 		for i := range points {
@@ -276,8 +277,8 @@ func TestSharedReadsEqualTheGeneralPath(t *testing.T) {
 			reads = append(reads, pauseRead(t, p, sel, "open", 1))
 		}
 		for i, paused := range reads {
-			check(paused.finish(nil))
-			if !slices.Equal(must(nd.Data[int32](paused.dst)), read[int32](t, general, selections[i])) {
+			must.Do(paused.finish(nil))
+			if !slices.Equal(must.Get(nd.Data[int32](paused.dst)), read[int32](t, general, selections[i])) {
 				t.Fatalf("seed %d: read %d differs, in %+v", seed, i, spec)
 			}
 		}
@@ -288,15 +289,15 @@ func TestReadsThatShareAChunkOwnTheirBlobs(t *testing.T) {
 	const chunk = minSharedBytes / 16
 	single := usual
 	single.Workers = 1
-	p := must(New(hookedStore{store.Memory()}, "", layoutOf(metadata.Spec{Shape: []int{2 * chunk}, DType: nd.Bytes, Chunks: []int{chunk}}), single))
+	p := must.Get(New(hookedStore{store.Memory()}, "", layoutOf(metadata.Spec{Shape: []int{2 * chunk}, DType: nd.Bytes, Chunks: []int{chunk}}), single))
 	blobs := slices.Repeat([][]byte{{7}}, 2*chunk)
 	write(t, p, all, blobs...)
 	taker := pauseRead(t, p, all, "open", 1)
 	for _, blob := range read[[]byte](t, p, all) {
 		clear(blob)
 	}
-	check(taker.finish(nil))
-	if !reflect.DeepEqual(must(nd.Data[[]byte](taker.dst)), blobs) || taker.reads != 1 {
+	must.Do(taker.finish(nil))
+	if !reflect.DeepEqual(must.Get(nd.Data[[]byte](taker.dst)), blobs) || taker.reads != 1 {
 		t.Errorf("the blobs are wrong, or were not shared: %d requests", taker.reads)
 	}
 }
@@ -310,7 +311,7 @@ func TestSharedReadsBesideAWriterAndCancellation(t *testing.T) {
 		}
 		settings := usual
 		settings.Workers = int(seed % 3)
-		p, writer := must(New(hookedStore{st}, "", layoutOf(spec), settings)), must(New(st, "", layoutOf(spec), usual))
+		p, writer := must.Get(New(hookedStore{st}, "", layoutOf(spec), settings)), must.Get(New(st, "", layoutOf(spec), usual))
 		const writes = 10
 		var written atomic.Int32
 		var readers sync.WaitGroup
@@ -345,8 +346,8 @@ func readBesideWriter(t *testing.T, r *rand.Rand, p *Pipeline, least int32) {
 	const step = 7
 	top, left := r.IntN(150), r.IntN(150)
 	region := p.resolve(nd.Select(nd.From(top).Step(step), nd.From(left).Step(step)))
-	dst := must(nd.New(nd.Int32, region.Shape()...))
-	values := must(nd.Data[int32](dst))
+	dst := must.Get(nd.New(nd.Int32, region.Shape()...))
+	values := must.Get(nd.Data[int32](dst))
 	defer clear(values) // the race detector sees a copy that comes after the read
 	if err := p.Read(ctx, region, dst); err != nil {
 		if !errors.Is(err, context.Canceled) || ctx.Err() == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -40,22 +41,22 @@ func TestALargeChunkIsTheSameWithAnyWorkers(t *testing.T) {
 		paths["tight"] = variant{st, tight}
 		var want []byte
 		for name, v := range paths {
-			p := must(New(v.store, "", layout, v.settings))
+			p := must.Get(New(v.store, "", layout, v.settings))
 			write(t, p, all, values...)
-			stored := must(p.ReadStored(t.Context(), []int{0}))
+			stored := must.Get(p.ReadStored(t.Context(), []int{0}))
 			if want != nil && !bytes.Equal(stored, want) {
 				t.Errorf("%v, %s: other bytes are stored", codecs, name)
 			}
 			want = stored
-			wantEqual(t, read[uint16](t, p, all), values)
-			wantEqual(t, read[uint16](t, p, nd.Select(nd.Span(3, len(values)))), values[3:])
+			must.Equal(t, read[uint16](t, p, all), values)
+			must.Equal(t, read[uint16](t, p, nd.Select(nd.Span(3, len(values)))), values[3:])
 		}
 	}
 }
 
 func TestHelpersFitTheBudget(t *testing.T) {
 	layout, _ := largeChunk(lz4InBlosc)
-	p := must(New(store.Memory(), "", layout, usual))
+	p := must.Get(New(store.Memory(), "", layout, usual))
 	p.Workers = 8
 	scratch, codecs := p.chain.scratchBytes(), p.CodecMemory(true)
 	helped := false
@@ -102,12 +103,12 @@ func (o watchedObject) ReadAt(ctx context.Context, p []byte, off int64) error {
 func TestOnlyBadBytesInALargeChunkAreDamage(t *testing.T) {
 	layout, values := largeChunk(lz4InBlosc)
 	st := store.Memory()
-	p := must(New(st, "", layout, usual))
+	p := must.Get(New(st, "", layout, usual))
 	write(t, p, all, values...)
 	readFrom := func(ctx context.Context, from store.Store) error {
 		single := usual
 		single.Workers = 1
-		return must(New(from, "", layout, single)).Read(ctx, p.resolve(all), must(nd.New(p.DType, len(values))))
+		return must.Get(New(from, "", layout, single)).Read(ctx, p.resolve(all), must.Get(nd.New(p.DType, len(values))))
 	}
 
 	failure := errors.New("the disk failed")
@@ -122,9 +123,9 @@ func TestOnlyBadBytesInALargeChunkAreDamage(t *testing.T) {
 		}
 	}
 
-	stored := must(p.ReadStored(t.Context(), []int{0}))
+	stored := must.Get(p.ReadStored(t.Context(), []int{0}))
 	clear(stored[len(stored)/2:])
-	check(p.WriteStored(t.Context(), []int{0}, stored))
-	wantError(t, readFrom(t.Context(), st), errs.ErrDamaged, "blosc")
-	wantError(t, readFrom(t.Context(), remote{st}), errs.ErrDamaged, "blosc")
+	must.Do(p.WriteStored(t.Context(), []int{0}, stored))
+	must.Fail(t, readFrom(t.Context(), st), errs.ErrDamaged, "blosc")
+	must.Fail(t, readFrom(t.Context(), remote{st}), errs.ErrDamaged, "blosc")
 }

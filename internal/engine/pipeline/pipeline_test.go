@@ -11,6 +11,7 @@ import (
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/format/metadata"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -84,10 +85,10 @@ func TestEveryPathReadsWhatAnyPathWrote(t *testing.T) {
 		names := slices.Sorted(maps.Keys(paths))
 		pipelines := map[string]*Pipeline{}
 		for name, v := range paths {
-			pipelines[name] = must(New(v.store, "", layoutOf(spec), v.settings))
+			pipelines[name] = must.Get(New(v.store, "", layoutOf(spec), v.settings))
 		}
 		fill := int32(spec.Fill.(int))
-		model := slices.Repeat([]int32{fill}, must(nd.New(nd.Int32, spec.Shape...)).Len())
+		model := slices.Repeat([]int32{fill}, must.Get(nd.New(nd.Int32, spec.Shape...)).Len())
 		for range 6 {
 			sel, offsets := randomSelection(r, spec.Shape)
 			values := slices.Repeat([]int32{fill}, len(offsets))
@@ -125,10 +126,10 @@ func TestValuesThatAFilterTurnsIntoTheFillAreKept(t *testing.T) {
 		p := create(deltaThenShard(location), usual)
 		counting := []int32{1, 2, 3, 4, 5, 6, 7, 8}
 		write(t, p, all, counting...)
-		wantEqual(t, read[int32](t, p, all), counting)
+		must.Equal(t, read[int32](t, p, all), counting)
 		write(t, p, all, slices.Repeat([]int32{1}, 8)...)
 		_, err := p.ReadStored(t.Context(), []int{0})
-		wantError(t, err, fs.ErrNotExist)
+		must.Fail(t, err, fs.ErrNotExist)
 	}
 }
 
@@ -137,21 +138,21 @@ func TestStrictDoesNotHinderAWrite(t *testing.T) {
 	write[int32](t, p, all, 5, 9, 2, 3, 4, 5, 6, 7)
 	strict := usual
 	strict.Strict = true
-	write[int32](t, must(New(p.store, "", p.Layout, strict)), nd.Select(nd.At(0)), 0)
-	wantEqual(t, read[int32](t, p, all), []int32{0, 9, 2, 3, 4, 5, 6, 7})
+	write[int32](t, must.Get(New(p.store, "", p.Layout, strict)), nd.Select(nd.At(0)), 0)
+	must.Equal(t, read[int32](t, p, all), []int32{0, 9, 2, 3, 4, 5, 6, 7})
 }
 
 func TestAListReachesTheEndOfTheLongestAxis(t *testing.T) {
 	p := create(metadata.Spec{Shape: []int{math.MaxInt}, DType: nd.Uint8, Chunks: []int{1000}}, usual)
 	write[uint8](t, p, nd.Select(nd.Take(-1, -3)), 1, 3)
-	wantEqual(t, read[uint8](t, p, nd.Select(nd.From(-3))), []uint8{3, 0, 1})
+	must.Equal(t, read[uint8](t, p, nd.Select(nd.From(-3))), []uint8{3, 0, 1})
 }
 
 func TestWritesFollowUndeclaredNesting(t *testing.T) {
 	const text = `{"zarr_format": 2, "shape": [2, 1], "chunks": [1, 1], "dtype": "|u1", "fill_value": 0, "order": "C"}`
-	n := must(metadata.Parse("", metadata.Docs{".zarray": must(metadata.DecodeDoc(".zarray", []byte(text)))}))
+	n := must.Get(metadata.Parse("", metadata.Docs{".zarray": must.Get(metadata.DecodeDoc(".zarray", []byte(text)))}))
 	st := store.Memory()
-	check(st.Put(t.Context(), "0/0", []byte{5}, store.Condition{}))
-	write[uint8](t, must(New(st, "", n.Array.Layout, usual)), nd.Select(nd.At(1)), 6)
-	wantEqual(t, must(objects.Read(t.Context(), st, "1/0", 1)), []byte{6})
+	must.Do(st.Put(t.Context(), "0/0", []byte{5}, store.Condition{}))
+	write[uint8](t, must.Get(New(st, "", n.Array.Layout, usual)), nd.Select(nd.At(1)), 6)
+	must.Equal(t, must.Get(objects.Read(t.Context(), st, "1/0", 1)), []byte{6})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/sys/syncbatch"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -39,8 +40,8 @@ func (s *oneFolder) sync() error {
 func TestAWriteSyncsItsFolderOnceAtTheEnd(t *testing.T) {
 	for _, failure := range []error{nil, errors.New("the disk failed")} {
 		st := &oneFolder{Writer: store.Memory(), failure: failure}
-		p := must(New(st, "", layoutOf(metadata.Spec{Shape: []int{5}, Chunks: []int{2}, DType: nd.Uint8}), usual))
-		err := p.Write(t.Context(), p.resolve(all), must(nd.ViewOf([]uint8{1, 2, 3, 4, 5}, 5)), true)
+		p := must.Get(New(st, "", layoutOf(metadata.Spec{Shape: []int{5}, Chunks: []int{2}, DType: nd.Uint8}), usual))
+		err := p.Write(t.Context(), p.resolve(all), must.Get(nd.ViewOf([]uint8{1, 2, 3, 4, 5}, 5)), true)
 		if !errors.Is(err, failure) || st.syncs != 1 || st.unsynced.Load() != 0 {
 			t.Errorf("%d syncs left %d objects unsynced; got %v, want %v", st.syncs, st.unsynced.Load(), err, failure)
 		}

@@ -9,11 +9,12 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/testing/must"
 )
 
 func survives[T any](t *testing.T, want T, of FileType, encode func(T) ([]byte, error), parse func(File) (T, error)) {
 	t.Helper()
-	got := must(parse(must(Unpack(must(encode(want)), of, testLimit))))
+	got := must.Get(parse(must.Get(Unpack(must.Get(encode(want)), of, testLimit))))
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Error(diff)
 	}
@@ -28,10 +29,10 @@ func TestEncodingKeepsEveryField(t *testing.T) {
 		Update{Kind: BranchReset, Name: "b", Previous: ID{6}}, Update{Kind: GCRan})
 	survives(t, r, RepoFile, EncodeRepo, ParseRepo)
 	for _, file := range unpacked("sample-v2/snapshots/*", SnapshotFile) {
-		survives(t, must(ParseSnapshot(file)), SnapshotFile, EncodeSnapshot, ParseSnapshot)
+		survives(t, must.Get(ParseSnapshot(file)), SnapshotFile, EncodeSnapshot, ParseSnapshot)
 	}
 	for _, file := range unpacked("sample-v2/transactions/*", TransactionLogFile) {
-		log := must(ParseTransactionLog(file))
+		log := must.Get(ParseTransactionLog(file))
 		log.Moves = []Move{{"/a", "/b", NodeID{1}, false}, {"/a/c", "/b/c", NodeID{2}, true}}
 		survives(t, log, TransactionLogFile, EncodeTransactionLog, ParseTransactionLog)
 	}
@@ -41,16 +42,16 @@ func TestEncodingKeepsEveryField(t *testing.T) {
 		{[]uint32{1, 0}, &ChunkRef{Kind: Virtual, Location: "s3://b/f", ETag: "e"}},
 		{[]uint32{1, 1}, &ChunkRef{Kind: Virtual, Location: "s3://b/f", Offset: 1 << 40, NotAfter: 5}},
 	}
-	refs := must(ParseManifest(must(Unpack(must(EncodeManifest(ID{1}, NodeID{2}, chunks)), ManifestFile, testLimit)))).Refs(NodeID{2})
+	refs := must.Get(ParseManifest(must.Get(Unpack(must.Get(EncodeManifest(ID{1}, NodeID{2}, chunks)), ManifestFile, testLimit)))).Refs(NodeID{2})
 	for i, want := range chunks {
-		if diff := cmp.Diff(want, Chunk{refs.AppendCoords(nil, i), new(must(refs.At(i)))}, cmpopts.EquateEmpty()); diff != "" {
+		if diff := cmp.Diff(want, Chunk{refs.AppendCoords(nil, i), new(must.Get(refs.At(i)))}, cmpopts.EquateEmpty()); diff != "" {
 			t.Error(diff)
 		}
 	}
 }
 
 func TestMetadataThatCannotBeEncoded(t *testing.T) {
-	for _, value := range []any{math.NaN(), map[string]any{"a\x00": 1}, must(jsondoc.Parse([]byte(`[99999999999999999999]`))), make(chan int)} {
+	for _, value := range []any{math.NaN(), map[string]any{"a\x00": 1}, must.Get(jsondoc.Parse([]byte(`[99999999999999999999]`))), make(chan int)} {
 		if _, err := EncodeMetadata(map[string]any{"a": value}); err == nil {
 			t.Errorf("%v was encoded", value)
 		}
@@ -65,8 +66,8 @@ func FuzzEncodeValue(f *testing.F) {
 			return
 		}
 		if data, err := encodeFlexBuffer(value); err == nil {
-			parsed := must(parseFlexBuffer(data))
-			if !cmp.Equal(parsed, must(parseFlexBuffer(must(encodeFlexBuffer(parsed))))) {
+			parsed := must.Get(parseFlexBuffer(data))
+			if !cmp.Equal(parsed, must.Get(parseFlexBuffer(must.Get(encodeFlexBuffer(parsed))))) {
 				t.Errorf("%s changes", text)
 			}
 		}
@@ -86,8 +87,8 @@ func FuzzDocument(f *testing.F) {
 }
 
 func TestTheFrozenManifestHasItsFilesOwnTimes(t *testing.T) {
-	file := must(Unpack(must(os.ReadFile("testdata/own-times-v1.manifest")), ManifestFile, testLimit))
-	got := must(must(ParseManifest(file)).Refs(NodeID{2}).At(0))
+	file := must.Get(Unpack(must.Get(os.ReadFile("testdata/own-times-v1.manifest")), ManifestFile, testLimit))
+	got := must.Get(must.Get(ParseManifest(file)).Refs(NodeID{2}).At(0))
 	want := ChunkRef{Kind: Virtual, Location: "file:///data/a.nc", Offset: 8, Length: 16, NotAfter: 1700000000, OwnTime: true}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -99,10 +100,10 @@ func TestTheFrozenManifestHasItsFilesExactTimes(t *testing.T) {
 		{Kind: Inline, Data: []byte("x"), Length: 1},
 		{Kind: Virtual, Location: "file:///data/a.nc", Offset: 8, Length: 16, NotAfter: 1700000000, OwnTime: true, Modified: 1699999999_123456789},
 	}
-	encoded := must(EncodeManifest(ID{1}, NodeID{2}, []Chunk{{[]uint32{0}, &want[0]}, {[]uint32{1}, &want[1]}}))
-	for _, data := range [][]byte{must(os.ReadFile("testdata/exact-times-v1.manifest")), encoded} {
-		refs := must(ParseManifest(must(Unpack(data, ManifestFile, testLimit)))).Refs(NodeID{2})
-		if diff := cmp.Diff(want, []ChunkRef{must(refs.At(0)), must(refs.At(1))}); diff != "" {
+	encoded := must.Get(EncodeManifest(ID{1}, NodeID{2}, []Chunk{{[]uint32{0}, &want[0]}, {[]uint32{1}, &want[1]}}))
+	for _, data := range [][]byte{must.Get(os.ReadFile("testdata/exact-times-v1.manifest")), encoded} {
+		refs := must.Get(ParseManifest(must.Get(Unpack(data, ManifestFile, testLimit)))).Refs(NodeID{2})
+		if diff := cmp.Diff(want, []ChunkRef{must.Get(refs.At(0)), must.Get(refs.At(1))}); diff != "" {
 			t.Error(diff)
 		}
 	}

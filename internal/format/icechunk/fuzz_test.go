@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/testing/must"
 )
 
 // isSound reports whether there was no error, and fails unless an error is of a known kind.
@@ -82,7 +83,7 @@ func FuzzTransactionLog(f *testing.F) {
 
 func FuzzMetadata(f *testing.F) {
 	for _, file := range unpacked("*/snapshots/*", SnapshotFile) {
-		for _, item := range must(ParseSnapshot(file)).Metadata {
+		for _, item := range must.Get(ParseSnapshot(file)).Metadata {
 			f.Add(item.Value)
 		}
 	}

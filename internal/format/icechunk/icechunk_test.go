@@ -15,6 +15,7 @@ import (
 
 	"github.com/gozarr/zarr/internal/compress/zstd"
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/testing/must"
 )
 
 const (
@@ -22,29 +23,22 @@ const (
 	testLimit = 1 << 20
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // stored returns the files that Icechunk wrote, by a pattern.
 func stored(pattern string) (files [][]byte) {
-	for _, name := range must(filepath.Glob(filepath.Join(samples, pattern))) {
-		files = append(files, must(os.ReadFile(name)))
+	for _, name := range must.Get(filepath.Glob(filepath.Join(samples, pattern))) {
+		files = append(files, must.Get(os.ReadFile(name)))
 	}
 	return files
 }
 
 func unpacked(pattern string, of FileType) (files []File) {
 	for _, data := range stored(pattern) {
-		files = append(files, must(Unpack(data, of, testLimit)))
+		files = append(files, must.Get(Unpack(data, of, testLimit)))
 	}
 	return files
 }
 
-func sampleRepo() *Repo { return must(ParseRepo(unpacked("sample-v2/repo", RepoFile)[0])) }
+func sampleRepo() *Repo { return must.Get(ParseRepo(unpacked("sample-v2/repo", RepoFile)[0])) }
 
 func TestHeader(t *testing.T) {
 	whole := stored("sample-v2/repo")[0]
@@ -66,7 +60,7 @@ func TestHeader(t *testing.T) {
 			t.Errorf("want %q, got %v", says, err)
 		}
 	}
-	body := must(Unpack(whole, RepoFile, testLimit)).Body
+	body := must.Get(Unpack(whole, RepoFile, testLimit)).Body
 	if got, err := Unpack(append(with(38, 0)[:headerBytes], body...), RepoFile, testLimit); !bytes.Equal(got.Body, body) {
 		t.Errorf("without compression: %v", err)
 	}
@@ -91,12 +85,12 @@ func TestRepoKeepsWhatAWriterNeeds(t *testing.T) {
 func TestSnapshotsAndTheirLogs(t *testing.T) {
 	logs := map[ID]*TransactionLog{}
 	for _, file := range unpacked("*/transactions/*", TransactionLogFile) {
-		log := must(ParseTransactionLog(file))
+		log := must.Get(ParseTransactionLog(file))
 		logs[log.ID] = log
 	}
 	checked := 0
 	for _, file := range unpacked("*/snapshots/*", SnapshotFile) {
-		s := must(ParseSnapshot(file))
+		s := must.Get(ParseSnapshot(file))
 		if s.Message != "second" {
 			continue
 		}
@@ -108,7 +102,7 @@ func TestSnapshotsAndTheirLogs(t *testing.T) {
 		for _, ref := range split.Array.Manifests {
 			i := slices.IndexFunc(s.Manifests, func(m ManifestInfo) bool { return m.ID == ref.ID })
 			data := stored("*/" + ManifestKey(ref.ID))[0]
-			refs := must(ParseManifest(must(Unpack(data, ManifestFile, testLimit)))).Refs(split.ID)
+			refs := must.Get(ParseManifest(must.Get(Unpack(data, ManifestFile, testLimit)))).Refs(split.ID)
 			if info := s.Manifests[i]; info.Bytes != uint64(len(data)) || int(info.Refs) != refs.Len() {
 				t.Errorf("version %d: %+v describes %d bytes and %d references", s.Version, info, len(data), refs.Len())
 			}
@@ -126,7 +120,7 @@ func TestSnapshotsAndTheirLogs(t *testing.T) {
 func TestConfig(t *testing.T) {
 	want := []Container{{Name: "archive", Prefix: "s3://archive/", Region: "eu-west-2", Anonymous: true}}
 	for version, data := range map[int][]byte{1: stored("sample-v1/config.yaml")[0], 2: sampleRepo().Config} {
-		if diff := cmp.Diff(want, must(ParseConfig(data, version)).Containers); diff != "" {
+		if diff := cmp.Diff(want, must.Get(ParseConfig(data, version)).Containers); diff != "" {
 			t.Errorf("version %d: %s", version, diff)
 		}
 	}
@@ -182,7 +176,7 @@ func TestNewerPartsAreReported(t *testing.T) {
 		"operation of kind 17":   func(b builder, f fields) { f[7] = b.list(b.table(fields{0: 17, 1: b.table(nil)})) },
 		"field 0 of GCRanUpdate": func(b builder, f fields) { f[7] = b.list(b.table(fields{0: int(GCRan), 1: b.table(fields{0: 1})})) },
 	} {
-		if r := must(repoWith(change)); r.Unknown != want {
+		if r := must.Get(repoWith(change)); r.Unknown != want {
 			t.Errorf("got %q, want %q", r.Unknown, want)
 		}
 	}

@@ -10,32 +10,9 @@ import (
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 )
-
-// must is for calls whose failure is not what a test is about.
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
-
-func wantError(t *testing.T, err, target error, words ...string) {
-	t.Helper()
-	if err == nil || target != nil && !errors.Is(err, target) {
-		t.Fatalf("got error %v, want %v", err, target)
-	}
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			t.Errorf("%q does not mention %q", err, word)
-		}
-	}
-}
 
 const sampleV3 = `{"zarr_format": 3, "node_type": "array", "shape": [4], "data_type": "int16", "fill_value": 7,
  "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [2]}}, "chunk_key_encoding": {"name": "default"},
@@ -51,7 +28,7 @@ func parse(key, text string) (*Node, error) {
 	return Parse(strings.TrimSuffix(dir, "/"), Docs{name: doc})
 }
 
-func encoded(n *Node) []byte { return must(EncodeDoc(n.Name(), n.Docs[n.Name()])) }
+func encoded(n *Node) []byte { return must.Get(EncodeDoc(n.Name(), n.Docs[n.Name()])) }
 
 func TestBadMetadataNamesItsField(t *testing.T) {
 	for _, c := range []struct{ old, new, field string }{
@@ -99,7 +76,7 @@ func TestADocumentThatIsNoTextIsRefused(t *testing.T) {
 		"\xff\xfe\x00\x00{\x00\x00\x00}\x00\x00\x00":         "UTF-32",
 	} {
 		_, err := parse("zarr.json", text)
-		wantError(t, err, nil, "zarr.json", cause)
+		must.Fail(t, err, nil, "zarr.json", cause)
 	}
 }
 
@@ -112,7 +89,7 @@ func TestSlipsOfEditingByHandAreNamed(t *testing.T) {
 		`{"a": }`:            "expected a value",
 	} {
 		_, err := parse(".zattrs", doc)
-		wantError(t, err, nil, ".zattrs", "line 1", want)
+		must.Fail(t, err, nil, ".zattrs", "line 1", want)
 	}
 }
 
@@ -123,8 +100,8 @@ func TestAGridCannotClaimEndlessEdges(t *testing.T) {
 		_, err := parse("zarr.json", doc)
 		return err
 	}
-	wantError(t, open(`[2, [1, 1000000000000]]`), errs.ErrLimit, "chunk_grid")
-	check(open(`[[1, 1000000000000]]`))
+	must.Fail(t, open(`[2, [1, 1000000000000]]`), errs.ErrLimit, "chunk_grid")
+	must.Do(open(`[[1, 1000000000000]]`))
 }
 
 func TestFillValuesOfOtherWriters(t *testing.T) {
@@ -133,7 +110,7 @@ func TestFillValuesOfOtherWriters(t *testing.T) {
 		`"data_type": "float16", "fill_value": -99999`:                   float32(math.Inf(-1)),
 		`"data_type": "float64", "fill_value": 1e400`:                    math.Inf(1),
 	} {
-		if got := must(parse(NodeV3, strings.TrimSuffix(sampleV3, "}")+", "+fields+"}")).Array.Fill.Value(); got != want {
+		if got := must.Get(parse(NodeV3, strings.TrimSuffix(sampleV3, "}")+", "+fields+"}")).Array.Fill.Value(); got != want {
 			t.Errorf("%s: got %v", fields, got)
 		}
 	}
@@ -151,7 +128,7 @@ func TestCodecsAreSpelledAsEveryReaderKnowsThem(t *testing.T) {
 		{3, []codec.Spec{{Name: "blosc", Config: codec.Config{"shuffle": -1}}}, `"shuffle":"shuffle","typesize":4}`},
 		{3, []codec.Spec{{Name: "zlib", Config: codec.Config{"level": "4"}}}, `{"configuration":{"level":4},"name":"numcodecs.zlib"}`},
 	} {
-		n := must(Spec{Shape: []int{4}, DType: nd.Int32, Format: c.format, Codecs: c.codecs}.Node(""))
+		n := must.Get(Spec{Shape: []int{4}, DType: nd.Int32, Format: c.format, Codecs: c.codecs}.Node(""))
 		text := strings.Join(strings.Fields(string(encoded(n))), "")
 		if !strings.Contains(text, c.want) {
 			t.Errorf("%s is not in %s", c.want, text)
@@ -161,7 +138,7 @@ func TestCodecsAreSpelledAsEveryReaderKnowsThem(t *testing.T) {
 
 func TestTheV2FillOfFixedBytesHasItsFullLength(t *testing.T) {
 	for fill, want := range map[string]string{"": `"AAAA"`, "a": `"YQAA"`} {
-		n := must(Spec{Shape: []int{1}, DType: nd.FixedBytes(3), Format: 2, Fill: fill}.Node(""))
+		n := must.Get(Spec{Shape: []int{1}, DType: nd.FixedBytes(3), Format: 2, Fill: fill}.Node(""))
 		if doc := string(encoded(n)); !strings.Contains(doc, `"fill_value": `+want) {
 			t.Errorf("the fill is not %s in %s", want, doc)
 		}
@@ -179,13 +156,13 @@ func TestAnUnknownExtensionMakesAnArrayOpaque(t *testing.T) {
 		{`"attributes"`, `"storage_transformers": ["manifest"], "attributes"`, "storage_transformers", true},
 		{`"attributes"`, `"offset": 3, "attributes"`, `"offset"`, true},
 	} {
-		n := must(parse("a/zarr.json", strings.Replace(sampleV3, c.old, c.new, 1)))
+		n := must.Get(parse("a/zarr.json", strings.Replace(sampleV3, c.old, c.new, 1)))
 		e, ok := errors.AsType[*errs.MetadataError](n.Array.Opaque)
 		if !ok || e.Key != "a/zarr.json" || e.Field != c.field || !IsUnknown(e) || n.Array.Unplaced != c.unplaced {
 			t.Errorf("%s: got %+v", c.new, n.Array)
 		}
 		_, err := n.Resized("a", []int{2})
-		wantError(t, err, n.Array.Opaque)
+		must.Fail(t, err, n.Array.Opaque)
 	}
 }
 
@@ -194,8 +171,8 @@ func TestShapesWithoutTheirBrackets(t *testing.T) {
 		NodeV3:  strings.NewReplacer("[4]", "4", "[2]", "2").Replace(sampleV3),
 		ArrayV2: `{"shape": 4, "chunks": 2, "dtype": "<i2"}`,
 	} {
-		standard := must(Standardize("", must(parse(name, text))))
-		if spec := must(parseStrictly("", standard.Docs)).Spec(); spec.Shape[0] != 4 || spec.Chunks[0] != 2 {
+		standard := must.Get(Standardize("", must.Get(parse(name, text))))
+		if spec := must.Get(parseStrictly("", standard.Docs)).Spec(); spec.Shape[0] != 4 || spec.Chunks[0] != 2 {
 			t.Errorf("%s: got %+v", name, spec)
 		}
 	}
@@ -209,7 +186,7 @@ func TestNetCDFsFillOfTextIsNotInBase64(t *testing.T) {
 		`">S1", "fill_value": "z"`:                 "z",
 		`"|S4", "fill_value": "YWI="`:              "ab",
 	} {
-		n := must(parse(ArrayV2, `{"shape": [1], "chunks": [1], "dtype": `+keys+"}"))
+		n := must.Get(parse(ArrayV2, `{"shape": [1], "chunks": [1], "dtype": `+keys+"}"))
 		if got := string(n.Array.Fill.Value().([]byte)); got != want {
 			t.Errorf("%s: got %q", keys, got)
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 )
 
@@ -24,10 +25,10 @@ type pythonCase struct {
 }
 
 func pythonCases() (cases []pythonCase) {
-	for line := range bytes.Lines(must(os.ReadFile("testdata/zarr-python.jsonl"))) {
+	for line := range bytes.Lines(must.Get(os.ReadFile("testdata/zarr-python.jsonl"))) {
 		var c pythonCase
-		check(json.Unmarshal(line, &c))
-		c.Spec.DType = must(nd.ParseDType(c.Type))
+		must.Do(json.Unmarshal(line, &c))
+		c.Spec.DType = must.Get(nd.ParseDType(c.Type))
 		c.Spec.Codecs = map[string][]codec.Spec{"none": {}, "gzip": {codec.Gzip(3)}, "blosc": {codec.Blosc("lz4", 5, "shuffle")}}[c.Codec]
 		cases = append(cases, c)
 	}
@@ -38,9 +39,9 @@ func pythonCases() (cases []pythonCase) {
 func reparse(n *Node) *Node {
 	docs := Docs{}
 	for name, doc := range n.Docs {
-		docs[name] = must(DecodeDoc(name, must(EncodeDoc(name, doc))))
+		docs[name] = must.Get(DecodeDoc(name, must.Get(EncodeDoc(name, doc))))
 	}
-	return must(Parse("", docs))
+	return must.Get(Parse("", docs))
 }
 
 func wantSameArray(t *testing.T, got, want *Node) {
@@ -55,15 +56,15 @@ func TestASpecDescribesWhatZarrPythonStoresForIt(t *testing.T) {
 	for _, c := range pythonCases() {
 		docs := Docs{}
 		for name, text := range c.Documents {
-			docs[name] = must(DecodeDoc(name, []byte(text)))
+			docs[name] = must.Get(DecodeDoc(name, []byte(text)))
 		}
-		theirs := must(Parse("", docs))
-		ours := reparse(must(c.Spec.Node("")))
+		theirs := must.Get(Parse("", docs))
+		ours := reparse(must.Get(c.Spec.Node("")))
 		wantSameArray(t, ours, theirs)
-		wantSameArray(t, reparse(must(theirs.Spec().Node(""))), theirs)
+		wantSameArray(t, reparse(must.Get(theirs.Spec().Node(""))), theirs)
 		for _, field := range []string{"shape", "chunks", "dtype", "data_type", "chunk_grid", "fill_value", "dimension_names"} {
-			got := must(jsondoc.Format(ours.Docs[ours.Name()][field], ""))
-			want := must(jsondoc.Format(docs[ours.Name()][field], ""))
+			got := must.Get(jsondoc.Format(ours.Docs[ours.Name()][field], ""))
+			want := must.Get(jsondoc.Format(docs[ours.Name()][field], ""))
 			if !bytes.Equal(got, want) {
 				t.Errorf("%s is %s, and zarr-python stores %s", field, got, want)
 			}
@@ -74,15 +75,15 @@ func TestASpecDescribesWhatZarrPythonStoresForIt(t *testing.T) {
 func TestEveryBitOfAFillSurvivesTheDocuments(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, name := range []string{"int8", "int64", "uint64", "float16", "bfloat16", "float32", "float64", "complex64", "S3", "V5", "M8[ms]", "{a:int16,b:float32}"} {
-		dtype := must(nd.ParseDType(name))
+		dtype := must.Get(nd.ParseDType(name))
 		for range 200 {
 			bits := make([]byte, dtype.Size())
 			for i := range bits {
 				// The extremes make NaNs with payloads, infinities and negative zeros.
 				bits[i] = []byte{0, 0x7f, 0x80, 0xff, byte(r.Uint32())}[r.IntN(5)]
 			}
-			fill := must(nd.FillFromBits(dtype, bits))
-			n := must(Spec{Format: 3, Shape: []int{1}, DType: dtype, Fill: fill}.Node(""))
+			fill := must.Get(nd.FillFromBits(dtype, bits))
+			n := must.Get(Spec{Format: 3, Shape: []int{1}, DType: dtype, Fill: fill}.Node(""))
 			if got := reparse(n).Array.Fill; got != fill {
 				t.Fatalf("%v: the fill %x became %x in %s", dtype, bits, got.Bits(), encoded(n))
 			}

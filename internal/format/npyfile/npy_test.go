@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr/internal/format/npyfile"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/nd"
 )
@@ -41,24 +42,17 @@ var samples = map[string]string{
 	"version3":  "{温:int64} [1] [[1]]",
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func sample(name string) []byte { return must(os.ReadFile(filepath.Join("testdata", name+".npy"))) }
+func sample(name string) []byte { return must.Get(os.ReadFile(filepath.Join("testdata", name+".npy"))) }
 
 func describe(v nd.View) string {
-	flat, values := must(must(v.Clone()).Reshape(v.Len())), make([]any, v.Len())
+	flat, values := must.Get(must.Get(v.Clone()).Reshape(v.Len())), make([]any, v.Len())
 	for i := range values {
-		values[i] = must(flat.At(i))
+		values[i] = must.Get(flat.At(i))
 	}
 	return fmt.Sprint(v.DType(), v.Shape(), values)
 }
 
-func packed(v nd.View) []byte { return must(must(v.Clone()).Bytes()) }
+func packed(v nd.View) []byte { return must.Get(must.Get(v.Clone()).Bytes()) }
 
 func written(t testing.TB, v nd.View) []byte {
 	var out bytes.Buffer
@@ -81,7 +75,7 @@ func TestReadsNumPy(t *testing.T) {
 		data := sample(name)
 		twice := bytes.NewBuffer(slices.Concat(data, data))
 		for range 2 {
-			if got := describe(must(npyfile.Read(twice))); got != want {
+			if got := describe(must.Get(npyfile.Read(twice))); got != want {
 				t.Errorf("%s:\n got %s\nwant %s", name, got, want)
 			}
 		}
@@ -99,7 +93,7 @@ func TestReadsNumPy(t *testing.T) {
 func TestNumPyReads(t *testing.T) {
 	dir := t.TempDir()
 	for name := range samples {
-		v := must(npyfile.Read(bytes.NewReader(sample(name))))
+		v := must.Get(npyfile.Read(bytes.NewReader(sample(name))))
 		if err := os.WriteFile(filepath.Join(dir, name+".npy"), written(t, v), 0o666); err != nil {
 			t.Fatal(err)
 		}
@@ -116,12 +110,12 @@ func TestLayouts(t *testing.T) {
 	for i := range data {
 		data[i] = padded{uint8(i), int64(i)}
 	}
-	whole := must(nd.ViewOf(data, 3, 700, 800))
-	numbers := must(must(whole.Field(whole.DType().Fields()[1].Name)).Clone())
-	for i, v := range []nd.View{whole, must(whole.Transpose(1, 0, 2)), numbers, must(numbers.Transpose())} {
+	whole := must.Get(nd.ViewOf(data, 3, 700, 800))
+	numbers := must.Get(must.Get(whole.Field(whole.DType().Fields()[1].Name)).Clone())
+	for i, v := range []nd.View{whole, must.Get(whole.Transpose(1, 0, 2)), numbers, must.Get(numbers.Transpose())} {
 		out := written(t, v)
 		for _, r := range []io.Reader{bytes.NewReader(out), bytes.NewBuffer(out)} {
-			if got := must(npyfile.Read(r)); !slices.Equal(got.Shape(), v.Shape()) || !bytes.Equal(packed(got), packed(v)) {
+			if got := must.Get(npyfile.Read(r)); !slices.Equal(got.Shape(), v.Shape()) || !bytes.Equal(packed(got), packed(v)) {
 				t.Errorf("view %d came back changed through %T", i, r)
 			}
 		}
@@ -136,16 +130,16 @@ func TestDecodesInPieces(t *testing.T) {
 			data = binary.BigEndian.AppendUint32(append(data, make([]byte, padding)...), i)
 			want = binary.LittleEndian.AppendUint32(want, i)
 		}
-		if !bytes.Equal(packed(must(npyfile.Read(bytes.NewReader(data)))), want) {
+		if !bytes.Equal(packed(must.Get(npyfile.Read(bytes.NewReader(data)))), want) {
 			t.Errorf("%s: wrong values", descr)
 		}
 	}
 }
 
 func TestLongHeader(t *testing.T) {
-	dtype := must(nd.Struct(nd.Field{Name: strings.Repeat("n", 70_000), Type: nd.Int8}))
-	out := written(t, must(nd.New(dtype, 1)))
-	if out[6] != 2 || (len(out)-1)%64 != 0 || must(npyfile.Read(bytes.NewReader(out))).DType() != dtype {
+	dtype := must.Get(nd.Struct(nd.Field{Name: strings.Repeat("n", 70_000), Type: nd.Int8}))
+	out := written(t, must.Get(nd.New(dtype, 1)))
+	if out[6] != 2 || (len(out)-1)%64 != 0 || must.Get(npyfile.Read(bytes.NewReader(out))).DType() != dtype {
 		t.Errorf("version %d, with the elements at %d", out[6], len(out)-1)
 	}
 }
@@ -184,7 +178,7 @@ func TestRefusals(t *testing.T) {
 			}
 		}
 	}
-	for _, v := range []nd.View{{}, must(nd.New(nd.String, 1)), must(nd.New(must(nd.ParseDType("bfloat16")), 1))} {
+	for _, v := range []nd.View{{}, must.Get(nd.New(nd.String, 1)), must.Get(nd.New(must.Get(nd.ParseDType("bfloat16")), 1))} {
 		var out bytes.Buffer
 		if err := npyfile.Write(&out, v); !errors.Is(err, nd.ErrType) || out.Len() > 0 {
 			t.Errorf("writing %v gave %d bytes and error %v", v, out.Len(), err)
@@ -202,7 +196,7 @@ func FuzzRead(f *testing.F) {
 		if err != nil || errors.Is(npyfile.Write(&out, v), nd.ErrType) {
 			return
 		}
-		again := must(npyfile.Read(&out))
+		again := must.Get(npyfile.Read(&out))
 		if again.DType() != v.DType() || !slices.Equal(again.Shape(), v.Shape()) || !bytes.Equal(packed(again), packed(v)) {
 			t.Errorf("%v came back as %v", v, again)
 		}
