@@ -27,6 +27,7 @@ func newAPNG(o *adapter.Options) any {
 		takes: "uint8 or uint16 in frames of up to 1,000,000 rows and columns", maxSampleSize: 2, maxExtent: pngMaxExtent,
 		hasChannels: photometric != gray,
 		encode:      func(dst, src []byte, r raster) ([]byte, error) { return e.appendFrames(dst, src, r, delay), nil },
+		measure:     png.DecodeConfig,
 		decode:      func(dst, src []byte) error { return decodeAPNG(dst, src, o.In.DType.Size()) },
 	}.bind(o)
 }

@@ -44,9 +44,10 @@
 //
 // # Order F
 //
-// Python reads its own v2 arrays in order F back scrambled, if they have an image codec, LERC or
-// zfp. This package refuses such chunks unless they are square. Nothing shows the fault in a square
-// one, so it is read as Python reads it: transposed.
+// For a v2 array in order F, most codecs of imagecodecs store a chunk in order C, so Python reads
+// its own arrays back scrambled. A chunk is refused if its header states a shape that shows this.
+// Nothing shows it in a square image of one channel, or under a plain compressor such as zstd. Those
+// are read as the metadata says, which is also how Python reads them, and is right for other writers.
 //
 // The package imports codec and what lies below it, and the image libraries that package zarr must
 // not link.

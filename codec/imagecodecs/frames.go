@@ -1,7 +1,10 @@
 package imagecodecs
 
 import (
+	"bytes"
 	"fmt"
+	"image"
+	"io"
 
 	"github.com/gozarr/zarr/codec/internal/adapter"
 	"github.com/gozarr/zarr/internal/numeric/number"
@@ -17,6 +20,8 @@ type animation struct {
 	hasChannels bool
 	// encode appends the frames, each of which is an r.
 	encode func(dst, src []byte, r raster) ([]byte, error)
+	// measure reads no more than the header.
+	measure func(io.Reader) (image.Config, error)
 	// decode fills dst from any frames that have as many samples.
 	decode func(dst, src []byte) error
 }
@@ -34,12 +39,21 @@ func (a animation) bind(o *adapter.Options) any {
 	}
 	const perFrame, header = 128, 1 << 16
 	frames := count / max(r.height*r.width*r.channels, 1)
+	decode := func(dst, src []byte) error {
+		if frame, err := a.measure(bytes.NewReader(src)); err == nil && frame.Height > 0 && frame.Width > 0 {
+			rest := count / frame.Height / frame.Width // frames, or channels
+			if isReversed(o.In.Shape, []int{rest, frame.Height, frame.Width}, []int{frame.Height, frame.Width, rest}) {
+				return errReversed
+			}
+		}
+		return a.decode(dst, src)
+	}
 	// imagecodecs takes samples as they lie in memory, whatever their byte order.
 	return serializer{
 		order:  byteOrder,
 		bound:  4*count*t.Size + frames*perFrame + header,
 		encode: func(dst, src []byte) ([]byte, error) { return a.encode(dst, src, r) },
-		decode: a.decode,
+		decode: decode,
 	}.bind(o)
 }
 

@@ -16,7 +16,7 @@ import (
 func newGIF(o *adapter.Options) any {
 	return animation{
 		takes: "uint8 in frames of up to 65,535 rows and columns", maxSampleSize: 1, maxExtent: math.MaxUint16,
-		encode: appendGIF, decode: decodeGIF,
+		encode: appendGIF, measure: gif.DecodeConfig, decode: decodeGIF,
 	}.bind(o)
 }
 

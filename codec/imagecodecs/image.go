@@ -5,6 +5,7 @@ import (
 	"image"
 	"slices"
 
+	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/codec/internal/adapter"
 	"github.com/gozarr/zarr/nd"
 )
@@ -18,6 +19,26 @@ type raster struct {
 func (r raster) rowSize() int { return r.width * r.channels * r.sampleSize }
 
 func (r raster) bounds() image.Rectangle { return image.Rect(0, 0, r.width, r.height) }
+
+var errReversed = fmt.Errorf("%w chunk: its image has the axes in reverse, as imagecodecs writes them for an array in order F; "+
+	"Python reads such an array scrambled, so write it again in order C", codec.ErrUnsupported)
+
+// isReversed reports whether none of the shapes that an image may stand for is a chunk's,
+// and one is that in reverse. Axes of extent 1 do not count.
+func isReversed(chunk []int, shapes ...[]int) bool {
+	isOne := func(extent int) bool { return extent == 1 }
+	want := slices.DeleteFunc(slices.Clone(chunk), isOne)
+	reversed := false
+	for _, shape := range shapes {
+		found := slices.DeleteFunc(slices.Clone(shape), isOne)
+		if slices.Equal(found, want) {
+			return false
+		}
+		slices.Reverse(found)
+		reversed = reversed || slices.Equal(found, want)
+	}
+	return reversed
+}
 
 // imageFormat describes a format of whole images.
 type imageFormat struct {
@@ -36,7 +57,7 @@ type imageFormat struct {
 }
 
 // bind returns the codec. Like imagecodecs, it reads any image that has as
-// many samples as the chunk.
+// many samples as the chunk, unless its axes are the chunk's in reverse.
 func (f imageFormat) bind(o *adapter.Options) any {
 	size, sampleSize := o.ChunkSize(), o.In.DType.Size()
 	if sampleSize > f.maxSampleSize {
@@ -59,6 +80,9 @@ func (f imageFormat) bind(o *adapter.Options) any {
 		}
 		if r.channels < 1 || r.channels > 4 || r.height*r.rowSize() != size {
 			return fmt.Errorf("an image of %d by %d pixels is no chunk of shape %v", r.height, r.width, o.In.Shape)
+		}
+		if isReversed(o.In.Shape, []int{r.height, r.width, r.channels}) {
+			return errReversed
 		}
 		return f.decode(dst, src, r)
 	}

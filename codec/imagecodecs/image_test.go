@@ -94,3 +94,27 @@ func TestImagesOfAnotherLayoutAreRefused(t *testing.T) {
 		}
 	}
 }
+
+// imagecodecs stores the image of the chunk's own shape for an array in order F, whose codecs get that shape in reverse.
+func TestImagesWithReversedAxesAreRefused(t *testing.T) {
+	for _, name := range []string{"png", "bmp", "jpeg", "gif", "apng"} {
+		for _, shape := range [][]int{{8, 16}, {16, 16, 3}, {1, 8, 16}} {
+			if name == "apng" && shape[len(shape)-1] == 3 {
+				continue // in reverse, these could be three frames
+			}
+			size := 1
+			for _, extent := range shape {
+				size *= extent
+			}
+			values := nd.Elements{Bytes: make([]byte, size)}
+			stored, err := bindImage(t, name, nd.Uint8, shape...).EncodeElements(nil, values)
+			if err != nil {
+				t.Fatal(err)
+			}
+			slices.Reverse(shape)
+			if err := bindImage(t, name, nd.Uint8, shape...).DecodeElements(values, stored); !errors.Is(err, codec.ErrUnsupported) {
+				t.Errorf("%s of shape %v: got %v", name, shape, err)
+			}
+		}
+	}
+}
