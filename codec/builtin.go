@@ -60,13 +60,14 @@ func init() {
 	add(registry.Filter, "delta", newDelta, entry{Formats: prefixed, Lossy: deltaIsLossy}, "dtype", "astype")
 	add(registry.Filter, "astype", newAsType, entry{Formats: prefixed}, "encode_dtype", "decode_dtype")
 	add(registry.Filter, "quantize", newQuantize, entry{Formats: prefixed}, "digits", "dtype", "astype")
-	add(registry.Filter, "fixedscaleoffset", newFixedScaleOffset, entry{Formats: prefixed}, "scale", "offset", "dtype", "astype")
+	add(registry.Filter, "fixedscaleoffset", newFixedScaleOffset, entry{Formats: prefixed, Lossy: scalingIsLossy}, "scale", "offset", "dtype", "astype")
 	add(registry.Filter, "numcodecs.bitround", newNumcodecsBitRound, entry{Formats: sharesID}, "keepbits")
 	add(registry.Filter, "numcodecs.packbits", newPackBools, entry{Formats: sharesID})
 	add(registry.Filter, "bitround", newBitRound, entry{}, "keepbits")
 	add(registry.Filter, "reshape", newReshape, entry{Formats: onlyV3}, "shape")
 	add(registry.Filter, "scale_offset", newScaleOffset, entry{Formats: onlyV3}, "scale", "offset")
-	add(registry.Filter, "cast_value", newCastValue, entry{Formats: onlyV3}, "data_type", "rounding", "out_of_range", "scalar_map")
+	add(registry.Filter, "cast_value", newCastValue, entry{Formats: onlyV3, Lossy: castIsLossy},
+		"data_type", "rounding", "out_of_range", "scalar_map")
 }
 
 // encodeCheck holds what is wrong with the settings that only an encoder needs.

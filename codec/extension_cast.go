@@ -222,3 +222,10 @@ func (a *intAffine) decode(v int64) (int64, bool) {
 	again, ok := a.encode(result)
 	return result, ok && again == v
 }
+
+// castIsLossy is true for rounding in one direction. After scale_offset, a decoded
+// value may fall just short of its stored step, and so move on by a whole one.
+func castIsLossy(config map[string]any) bool {
+	rounding, _ := config["rounding"].(string)
+	return strings.HasPrefix(rounding, "towards-")
+}

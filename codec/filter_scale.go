@@ -118,7 +118,27 @@ func newFixedScaleOffset(config Config, in Input) (any, error) {
 	f.encode = encode.run
 	f.decode = decode.run
 	f.fragile = !decoded.Float
+	if !decoded.Float && integersDrift(scale, offset) {
+		f.note(config.require("dtype")) // scalingIsLossy needs it
+	}
 	return f.bind(in), nil
+}
+
+// scalingIsLossy is true for integers that may drift.
+func scalingIsLossy(settings map[string]any) bool {
+	config := Config(settings)
+	stored, _ := config.storedType("dtype", storedType{})
+	t, isNumber := number.Of(stored.DType)
+	scale, _ := config.Float("scale", 1)
+	offset, _ := config.Float("offset", 0)
+	return isNumber && !t.Float && integersDrift(scale, offset)
+}
+
+// integersDrift reports false only if a decoded integer is sure to be stored as it was.
+// Decoding drops a fraction. That is harmless if there is none, or if it is less than half a stored step.
+func integersDrift(scale, offset float64) bool {
+	isExact := scale == math.Trunc(scale) && offset == math.Trunc(offset)
+	return !isExact && math.Abs(scale) > 0.5
 }
 
 func newQuantize(config Config, in Input) (any, error) {
