@@ -110,6 +110,7 @@ func (e *entry) readStored(ctx context.Context, p []byte, off int64, join bool) 
 // object is an opened entry.
 type object struct {
 	*entry
+	in     *contents
 	key    string
 	remote bool
 	// fromStart is true if the caller meant to begin at the first byte, and not at a shard's index.

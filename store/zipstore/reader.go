@@ -38,6 +38,9 @@ func (r *Reader) Close() error { return r.archive.Close() }
 type contents struct {
 	archive store.Object // nil if there is none yet
 	traits  store.Traits
+	// base holds the archive under key.
+	base store.Store
+	key  string
 
 	mu  sync.RWMutex
 	dir directory
@@ -55,6 +58,8 @@ func (c *contents) load(ctx context.Context, base store.Store, key string) error
 		return errors.Join(fmt.Errorf("open %s: %w", key, err), archive.Close())
 	}
 	c.archive = archive
+	c.base = base
+	c.key = key
 	return nil
 }
 
@@ -84,7 +89,7 @@ func (c *contents) Open(ctx context.Context, key string, first store.Range) (sto
 	if err != nil {
 		return nil, &fs.PathError{Op: "open zip entry", Path: key, Err: err}
 	}
-	return &object{entry: e, key: key, remote: c.traits.Remote, fromStart: first.Offset == 0}, nil
+	return &object{entry: e, in: c, key: key, remote: c.traits.Remote, fromStart: first.Offset == 0}, nil
 }
 
 // List implements [store.Lister].

@@ -142,6 +142,15 @@ func (w *Writer) Open(ctx context.Context, key string, hint store.Range) (store.
 	return nil, fs.ErrNotExist
 }
 
+// CheckUnchanged fails if the writer still reads as the old file, and that is no longer what was opened.
+func (w *Writer) CheckUnchanged(ctx context.Context) error {
+	old, ok := w.old.(interface{ CheckUnchanged(context.Context) error })
+	if !ok || w.staged != nil {
+		return nil
+	}
+	return old.CheckUnchanged(ctx)
+}
+
 func (w *Writer) errOnlyCopy() error {
 	return fmt.Errorf("%w: a %s file is written only as the target of a copy", errs.ErrReadOnly, w.format.Name)
 }

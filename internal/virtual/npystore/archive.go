@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/keypath"
@@ -39,6 +40,8 @@ type Archive struct {
 	*virtual.Store
 	zip      store.Lister
 	expanded shelf
+	// opened is nil until an entry has been opened.
+	opened atomic.Pointer[checkable]
 }
 
 // OpenArchive returns the store of a zip, which must stay open while that is used.
@@ -98,6 +101,9 @@ func (a *Archive) array(ctx context.Context, key string) (*virtual.Node, error) 
 	object, err := a.zip.Open(ctx, key, store.Range{}) // an entry holds nothing that needs closing
 	if err != nil {
 		return nil, err
+	}
+	if entry, ok := object.(checkable); ok {
+		a.opened.Store(&entry)
 	}
 	file := virtual.NewFile(object, a.Traits(), key)
 	node := new(virtual.Node)
