@@ -20,7 +20,8 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-// Glob returns, in order, the locations that a pattern matches on disk or in a bucket.
+// Glob returns the locations that a pattern matches on disk or in a bucket. They are
+// sorted as text, but each run of digits by its value, so "2.nc" comes before "10.nc".
 // If there is none, the error names the pattern and wraps [io/fs.ErrNotExist].
 //
 // Each element of the path has the syntax of [path.Match], and stands for itself if a file or a
@@ -56,7 +57,7 @@ func Glob(ctx context.Context, pattern string, opts ...Option) ([]string, error)
 	case len(matches) == 0:
 		return nil, fmt.Errorf("nothing matches %s: %w", pattern, fs.ErrNotExist)
 	}
-	slices.Sort(matches)
+	slices.SortFunc(matches, keypath.CompareNumbered)
 	return matches, nil
 }
 

@@ -1,11 +1,11 @@
 package images
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 
+	"github.com/gozarr/zarr/internal/format/keypath"
 	"github.com/gozarr/zarr/internal/sys/lazy"
 )
 
@@ -47,7 +47,7 @@ func Numbered(names []string) ([]File, error) {
 		}
 		files[i] = File{name, number}
 	}
-	slices.SortStableFunc(files, func(a, b File) int { return cmp.Compare(a.Number, b.Number) })
+	slices.SortStableFunc(files, func(a, b File) int { return keypath.CompareNumbered(a.Name, b.Name) })
 	return files, checkSteps(files)
 }
 
