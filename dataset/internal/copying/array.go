@@ -116,7 +116,7 @@ func (j *Job) rebuild(source nodetree.Member, spec, old metadata.Spec) (target *
 		}
 	}
 	if !j.verbatim {
-		target, err = convention.Respell(source.Node.Node, target)
+		target, err = convention.RestoreDetails(source.Node.Node, target)
 	}
 	return target, asStored, err
 }

@@ -80,7 +80,7 @@ func convertNode(m nodetree.Member, meaning *convention.Dataset, change job.Conv
 	if err != nil {
 		return nil, nil, err
 	}
-	if built, err = convention.Respell(m.Node.Node, built); err != nil {
+	if built, err = convention.RestoreDetails(m.Node.Node, built); err != nil {
 		return nil, nil, err
 	}
 	n, err := handle.Unpublished(m.Store, m.Path, built, m.Options)

@@ -105,7 +105,7 @@ func cutDown(n *metadata.Node, cuts []nd.Axis) (*metadata.Node, error) {
 			return nil, err
 		}
 	}
-	return convention.Respell(n, built)
+	return convention.RestoreDetails(n, built)
 }
 
 // leavesOut reports whether a key below the source lies in a node that the copy does not take.

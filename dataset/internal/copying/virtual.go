@@ -113,7 +113,7 @@ func onlyPythonWrites(spec codec.Spec) bool {
 func (a *Array) retargeted(spec metadata.Spec) (*handle.Node, error) {
 	built, err := spec.Node("")
 	if err == nil {
-		built, err = convention.Respell(a.Target.Node, built)
+		built, err = convention.RestoreDetails(a.Target.Node, built)
 	}
 	if err != nil {
 		return nil, err

@@ -164,7 +164,7 @@ func (a *array) describeComputed(old *metadata.Node, attrs metadata.Doc) (*metad
 	if err != nil {
 		return nil, err
 	}
-	return convention.Respell(old, built)
+	return convention.RestoreDetails(old, built)
 }
 
 // cut sets the chunks of a computed array that is not empty.

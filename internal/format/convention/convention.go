@@ -20,8 +20,8 @@ type convention interface {
 	readsFill(d *Dataset, at string) bool
 	// convert edits a node that is on its way to the other format.
 	convert(d *Dataset, c *conversion)
-	// respell edits the documents that were built anew for an array.
-	respell(source, built *metadata.Node)
+	// restore edits the documents that were built anew for an array.
+	restore(source, built *metadata.Node)
 	// governs reports whether a group says something of the shapes of the arrays below it.
 	governs(group *metadata.Node) bool
 	// checkGrowth returns why some arrays cannot grow along an axis, or nil.
@@ -41,7 +41,7 @@ type silent struct{}
 func (silent) axes(*Dataset, string) []Axis                        { return nil }
 func (silent) readsFill(*Dataset, string) bool                     { return false }
 func (silent) convert(*Dataset, *conversion)                       {}
-func (silent) respell(_, _ *metadata.Node)                         {}
+func (silent) restore(_, _ *metadata.Node)                         {}
 func (silent) governs(*metadata.Node) bool                         { return false }
 func (silent) checkGrowth(*Dataset, map[string]bool, string) error { return nil }
 func (silent) subset(*Dataset, *subsetting) error                  { return nil }
@@ -166,9 +166,9 @@ func (d *Dataset) Convert(at string, n *metadata.Node, to Target) metadata.Spec 
 	return c.spec
 }
 
-// Respell returns an array that was built from a spec with what only the documents of
+// RestoreDetails returns an array that was built from a spec with what only the documents of
 // its source say: unknown keys, if the format is the same, and the spellings of conventions.
-func Respell(source, built *metadata.Node) (*metadata.Node, error) {
+func RestoreDetails(source, built *metadata.Node) (*metadata.Node, error) {
 	edited := *built
 	edited.Docs = metadata.Docs{}
 	for name, doc := range built.Docs {
@@ -178,7 +178,7 @@ func Respell(source, built *metadata.Node) (*metadata.Node, error) {
 		maps.Copy(edited.Docs[built.Name()], source.Extensions())
 	}
 	for _, each := range conventions {
-		each.respell(source, &edited)
+		each.restore(source, &edited)
 	}
 	return metadata.Parse("", edited.Docs)
 }

@@ -22,14 +22,14 @@ func (g gdal) convert(d *Dataset, c *conversion) {
 	_, wasMissing := c.source.Attrs["_FillValue"]
 	nan, err := nd.NewFill(c.spec.DType, math.NaN())
 	switch {
-	case was.IsNull() && err == nil && isNaN(nan) && !c.InPlace:
+	case was.IsNull() && err == nil && cf.IsNaN(nan) && !c.InPlace:
 		c.spec.Fill = nan
 	case was.IsNull():
 		d.Notef(c.at, "the raster has no nodata, but Zarr v3 needs a fill value, so GDAL will take 0 for nodata")
 	case c.Format == 3:
 	case now != was:
 		d.Notef(c.at, "GDAL's nodata changes from %s to %s, which is xarray's missing value", describeFill(was), describeFill(now))
-	case !wasMissing && !isNaN(was):
+	case !wasMissing && !cf.IsNaN(was):
 		d.Notef(c.at, "the fill value %s stays, as GDAL's nodata; in Zarr v2 xarray too takes it for missing", describeFill(was))
 	}
 }

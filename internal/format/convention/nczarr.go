@@ -71,8 +71,8 @@ func (nczarr) convert(d *Dataset, c *conversion) {
 	}
 }
 
-// respell keeps char apart from strings of one byte, and the fill value of both in plain text.
-func (nczarr) respell(source, built *metadata.Node) {
+// restore keeps char apart from strings of one byte, and the fill value of both in plain text.
+func (nczarr) restore(source, built *metadata.Node) {
 	if built.Format != 2 || ncObject(built, ncArray) == nil {
 		return
 	}

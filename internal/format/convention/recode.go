@@ -38,7 +38,7 @@ func retypeAttrs(n *metadata.Node, spec metadata.Spec) {
 	letters := map[nd.Kind]string{nd.KindInt: "i", nd.KindUint: "u", nd.KindFloat: "f"}
 	own := fmt.Sprintf("<%s%d", letters[spec.DType.Kind()], spec.DType.Size())
 	// netCDF-C masks by the attribute alone.
-	if fill, _ := spec.Fill.(nd.Fill); n.Attrs[cf.FillAttribute] != nil && spec.Attrs[cf.FillAttribute] == nil && isNaN(fill) {
+	if fill, _ := spec.Fill.(nd.Fill); n.Attrs[cf.FillAttribute] != nil && spec.Attrs[cf.FillAttribute] == nil && cf.IsNaN(fill) {
 		spec.Attrs[cf.FillAttribute] = "NaN"
 	}
 	for name := range n.Attrs {

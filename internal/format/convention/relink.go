@@ -119,7 +119,7 @@ func (r *relinking) notef(at, format string, args ...any) {
 // geometryAttributes name the variables of a geometry, beside its node_coordinates.
 var geometryAttributes = []string{"node_count", "part_node_count", "interior_ring"}
 
-// relinkVariables respells each name that would no longer mean the same array, whichever of the two has moved.
+// relinkVariables rewrites each name that would no longer mean the same array, whichever of the two has moved.
 func (r *relinking) relinkVariables(at string) {
 	now, _ := r.pathOf(at)
 	group := r.after.groupOf(now)
@@ -128,7 +128,7 @@ func (r *relinking) relinkVariables(at string) {
 		if stated == nil {
 			continue
 		}
-		respelled := cf.WithReferences(attribute, stated, func(name string) string {
+		rewritten := cf.WithReferences(attribute, stated, func(name string) string {
 			meant, found := r.before.Find(r.before.groupOf(at), name)
 			target, stays := r.pathOf(meant)
 			means := func(spelling string) bool {
@@ -155,8 +155,8 @@ func (r *relinking) relinkVariables(at string) {
 			}
 			return spelling
 		})
-		if !jsondoc.Equal(stated, respelled) {
-			r.editAttrs(r.before, at)[attribute] = respelled
+		if !jsondoc.Equal(stated, rewritten) {
+			r.editAttrs(r.before, at)[attribute] = rewritten
 		}
 	}
 }

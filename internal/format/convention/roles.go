@@ -83,5 +83,5 @@ func EncodingAlone(n *metadata.Node, group, owner metadata.Doc) (cf.Encoding, er
 // GroupMatters reports whether the attributes of an array's group may change its encoding.
 func GroupMatters(n *metadata.Node) bool {
 	a := n.Array
-	return a.Format == 2 && isVariable(a.Dims, a.Shape, true) && !a.Fill.IsNull() && !isNaN(a.Fill)
+	return a.Format == 2 && isVariable(a.Dims, a.Shape, true) && !a.Fill.IsNull() && !cf.IsNaN(a.Fill)
 }

@@ -119,7 +119,7 @@ func AsFormat(spec metadata.Spec, format int, inGroup bool) metadata.Spec {
 	case hasMissing:
 		spec.Fill = missing
 		delete(spec.Attrs, cf.FillAttribute)
-	case IsZero(fill) || inGroup && !isNaN(fill):
+	case IsZero(fill) || inGroup && !cf.IsNaN(fill):
 		spec.Fill = nd.Fill{}
 	}
 	return spec
@@ -199,20 +199,10 @@ func IsZero(fill nd.Fill) bool {
 	return !slices.ContainsFunc(fill.Bits(), func(b byte) bool { return b != 0 })
 }
 
-func isNaN(fill nd.Fill) bool {
-	switch x := fill.Value().(type) {
-	case float32:
-		return math.IsNaN(float64(x))
-	case float64:
-		return math.IsNaN(x)
-	}
-	return false
-}
-
 // isBlank reports whether a fill value is NaN or "not a time", which stand for no value anyway.
 func isBlank(fill nd.Fill, t nd.DType) bool {
 	isTime := t.Kind() == nd.KindDatetime || t.Kind() == nd.KindTimedelta
-	return isNaN(fill) || isTime && fill.Value() == int64(math.MinInt64)
+	return cf.IsNaN(fill) || isTime && fill.Value() == int64(math.MinInt64)
 }
 
 func describeFill(fill nd.Fill) string {

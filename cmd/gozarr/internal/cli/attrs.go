@@ -46,7 +46,7 @@ would read none. Consolidated metadata follows.`,
 				if !changes {
 					return printJSON(cmd.OutOrStdout(), orEmpty(node.Attrs()))
 				}
-				if err := respellFill(node, set); err != nil {
+				if err := encodeFillAttribute(node, set); err != nil {
 					return fmt.Errorf("%s: %s: %w", at, cf.FillAttribute, err)
 				}
 				return node.UpdateAttrs(cmd.Context(), func(attrs zarr.Attrs) error {
@@ -69,8 +69,8 @@ would read none. Consolidated metadata follows.`,
 	return cmd
 }
 
-// respellFill gives an array's new attribute _FillValue the form that xarray reads.
-func respellFill(node zarr.Node, set zarr.Attrs) (err error) {
+// encodeFillAttribute gives an array's new attribute _FillValue the form that xarray reads.
+func encodeFillAttribute(node zarr.Node, set zarr.Attrs) (err error) {
 	array, isArray := node.(*zarr.Array)
 	if value, isSet := set[cf.FillAttribute]; isArray && isSet {
 		set[cf.FillAttribute], err = convention.FillAttribute(handleOf(array).Array, value)
