@@ -36,7 +36,7 @@ func Stats(ctx context.Context, node zarr.Node, opts ...Option) (map[string]Stat
 	if err != nil {
 		return nil, err
 	}
-	whole, err := variables.Open(ctx, root)
+	whole, err := variables.OpenFor(ctx, root, s.Subset)
 	if err != nil {
 		return nil, err
 	}

@@ -90,6 +90,15 @@ func (r Request) conditions() (all []Condition, err error) {
 	return append(all, r.Typed...), nil
 }
 
+// Tested returns the names that the conditions test. It has none if a condition is malformed.
+func (r Request) Tested() (names []string) {
+	conditions, _ := r.conditions()
+	for _, c := range conditions {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
 // ParseWhere reads conditions such as "lat=35..60,time=2020-03". A comma begins a new
 // condition only if an equals sign comes before the next, so a label may hold commas.
 func ParseWhere(text string) ([]Condition, error) {

@@ -45,7 +45,7 @@ func findSubject(cmd *cobra.Command, at *location.Location, n *handle.Node, requ
 			return nil, advise(fmt.Errorf("%s is a plate, and a plot is of one image", at), "Add a well to the location, such as %s", plate.Wells[0].Path)
 		}
 	}
-	whole, err := variables.Open(ctx, n)
+	whole, err := variables.OpenFor(ctx, n, request)
 	if err != nil {
 		return nil, err
 	}
