@@ -38,7 +38,7 @@ func PickImage(ctx context.Context, src *handle.Node, s job.Settings) (picked Pi
 	if src.Array == nil {
 		err = from.enter(ctx, src, "")
 	} else {
-		err = from.describe(ctx)
+		from.image, err = describeWithImage(ctx, src)
 	}
 	if err != nil {
 		return picked, err
@@ -68,14 +68,13 @@ func PickImage(ctx context.Context, src *handle.Node, s job.Settings) (picked Pi
 	return picked, nil
 }
 
-// describe asks the image that the array is a level of, if there is one.
-func (from *imageSource) describe(ctx context.Context) error {
-	dir, attrs, err := nodetree.ImageAbove(ctx, from.array)
+// describeWithImage returns what is known of an array, also from the image that it is a level of.
+func describeWithImage(ctx context.Context, n *handle.Node) (*ome.Image, error) {
+	dir, attrs, err := nodetree.ImageAbove(ctx, n)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	from.image, err = ome.Describe(from.array.Node, keypath.Relative(dir, from.array.Path), attrs)
-	return err
+	return ome.Describe(n.Node, keypath.Relative(dir, n.Path), attrs)
 }
 
 // enter finds the first level of the group at rel below the source. A TIFF or a collection stands for its only image.

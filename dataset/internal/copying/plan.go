@@ -109,8 +109,10 @@ func (j *Job) planNodes(ctx context.Context) error {
 		if a := arrays[m.Path]; a != nil {
 			j.tree[i].Node = a.Target.Node
 			j.arrays = append(j.arrays, a)
+			j.noteNodata(a)
 		}
 	}
+	j.noteImageAbove(ctx)
 	return j.fitTree(consolidated)
 }
 

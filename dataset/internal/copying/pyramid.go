@@ -85,7 +85,7 @@ func (p *imagePlanner) planLoneArray(ctx context.Context) error {
 			p.meaning.Notef(m.Rel, "this group is left out")
 		}
 	}
-	described, err := describeArray(ctx, source.Node)
+	described, err := describeWithImage(ctx, source.Node)
 	if err != nil {
 		return err
 	}
@@ -98,22 +98,6 @@ func (p *imagePlanner) planLoneArray(ctx context.Context) error {
 		attrs = root.Attrs
 	}
 	return p.addImage("", plan, source.Node, attrs)
-}
-
-// describeArray returns what is known of an array, also from an image above that lists it.
-func describeArray(ctx context.Context, n *handle.Node) (*ome.Image, error) {
-	for _, dir := range slices.Backward(keypath.Ancestors(n.Path)) {
-		group, err := hierarchy.Load(ctx, n.Store, dir)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		if ome.IsImage(group.Attrs) {
-			return ome.Describe(n.Node, keypath.Relative(dir, n.Path), group.Attrs)
-		}
-	}
-	return ome.Describe(n.Node, "", nil)
 }
 
 // levelSpec returns the spec of a source as it would be in the target's format.

@@ -176,7 +176,7 @@ func (p *placement) keepFields(n *virtual.Node) {
 }
 
 // withoutNodata keeps GDAL from taking 0 for nodata, as it does with any fill value of Zarr v3. NaN
-// serves for floats, unless a chunk is absent and must read as 0. Otherwise it adds a note.
+// serves for floats, unless a chunk is absent and must read as 0. A copy warns of any other fill value.
 func withoutNodata(ctx context.Context, n *virtual.Node) error {
 	spec := &n.Array.Spec
 	if spec.DType.Kind() == nd.KindFloat {
@@ -192,6 +192,5 @@ func withoutNodata(ctx context.Context, n *virtual.Node) error {
 			return nil
 		}
 	}
-	n.Notef("the raster has no nodata, but GDAL takes 0 for nodata in Zarr v3; a copy in v2 needs none")
 	return nil
 }
