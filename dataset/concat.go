@@ -26,6 +26,9 @@ type Source struct {
 //
 // It takes [MaxMemory], [Warn], [Progress], which counts the sources that have been checked, and [Virtual], which a virtual job needs of its join.
 //
+// It also takes [Vars] and [Drop]. What they leave out is not checked, and a name to drop need be in only one source.
+// The axis's coordinate stays in any case, since it orders the sources.
+//
 // # Order and checks
 //
 // The sources are put in the order of the axis's coordinate, which ascends unless it descends within a source. If it is text or
@@ -64,7 +67,7 @@ type Source struct {
 // The axis's coordinates and their bounds are held in memory, and may take 1 GiB. Up to 128 idle sources stay
 // open, and fewer under a low limit on open files. What they hold is not counted in [MaxMemory].
 func Concat(ctx context.Context, sources []Source, dim string, opts ...Option) (zarr.Node, io.Closer, error) {
-	s, err := settingsOf("Concat", opts, "MaxMemory", "Progress", "Warn", "Virtual")
+	s, err := settingsOf("Concat", opts, "MaxMemory", "Progress", "Warn", "Virtual", "Vars", "Drop")
 	if err != nil {
 		return nil, nil, err
 	}

@@ -1,6 +1,7 @@
 package joining
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -23,8 +24,9 @@ const abovePrefix = "../"
 // dataset is all the metadata of one source.
 type dataset struct {
 	*input
-	tree   nodetree.Tree
-	around *matching.Surroundings
+	// tree is what the join takes of whole.
+	tree, whole nodetree.Tree
+	around      *matching.Surroundings
 	// variables has the arrays by their paths below the root. Bounds have the units that they inherit.
 	variables map[string]variable
 	// indexes has the paths of the region indexes that are left out of the tree.
@@ -38,12 +40,17 @@ type variable struct {
 	stamp  uint64
 }
 
-// load reads the metadata of an open source that is joined along the axis dim.
-func load(ctx context.Context, in *input, o *opened, dim string) (*dataset, error) {
+// load reads the metadata of an open source.
+func (j *joiner) load(ctx context.Context, in *input, o *opened) (*dataset, error) {
 	d := &dataset{input: in}
-	fill := func(tree nodetree.Tree) error {
-		d.indexes = convention.New(tree.Metadata()).IndexesAlong(dim)
-		return d.fill(ctx, slices.DeleteFunc(slices.Clone(tree), func(m nodetree.Member) bool { return slices.Contains(d.indexes, m.Rel) }))
+	fill := func(whole nodetree.Tree) error {
+		d.whole = whole
+		tree, err := j.pick(ctx, whole)
+		if err != nil {
+			return err
+		}
+		d.indexes = convention.New(tree.Metadata()).IndexesAlong(j.axis.Name)
+		return d.fill(ctx, slices.DeleteFunc(tree, func(m nodetree.Member) bool { return slices.Contains(d.indexes, m.Rel) }))
 	}
 	if _, isForeign := store.As[virtual.Foreign](o.store); !isForeign {
 		return d, nodetree.LoadSource(ctx, o.store, o.path, fill)
@@ -74,8 +81,10 @@ func (d *dataset) fill(ctx context.Context, tree nodetree.Tree) error {
 		return err
 	}
 	d.variables = make(map[string]variable, len(arrays))
+	stored := d.whole.Arrays()
 	for path, n := range arrays {
-		survey, stamp, err := inspect(ctx, n)
+		// The stamp must be that of the array as it is opened again.
+		survey, stamp, err := inspect(ctx, cmp.Or(stored[path], n))
 		if err != nil {
 			return errs.In(path, err)
 		}
@@ -128,7 +137,7 @@ func (j *joiner) reload(ctx context.Context, in *input) (*dataset, error) {
 		return nil, inSource(in, err)
 	}
 	defer j.sources.release(o)
-	d, err := load(ctx, in, o, j.axis.Name)
+	d, err := j.load(ctx, in, o)
 	if err != nil {
 		return nil, inSource(in, err)
 	}

@@ -1,7 +1,7 @@
 // Package joining shows several datasets as one, joined along an axis. The join is a
 // read-only store, so a copy or an append works on it as on any other.
 //
-// survey.go checks each source against one of them, and order.go sorts them.
+// pick.go leaves out what is not wanted, survey.go checks each source against one of them, and order.go sorts them.
 // encoding.go, attributes.go and layout.go work out the metadata of the join. store.go
 // and chunk.go serve its objects, from sources that cache.go opens again as they are needed.
 //
@@ -79,6 +79,10 @@ type joiner struct {
 	heldBytes atomic.Int64
 	// layouts has one *layout for each layoutKey.
 	layouts sync.Map
+	// dropped has the names to drop that some source has.
+	dropped sync.Map
+	// warnings are about what is left out of the reference.
+	warnings []string
 
 	mu sync.Mutex
 	// differing has the names of the attributes that are not the same in all sources, by the node's path.
@@ -100,7 +104,7 @@ func Join(ctx context.Context, sources []Source, dim string, s job.Settings) (*S
 		return nil, errors.Join(err, j.sources.close())
 	}
 	_, warnings := j.findings.Report(cf.Mislabelled)
-	for _, warning := range warnings {
+	for _, warning := range append(j.warnings, warnings...) {
 		j.Warn(warning)
 	}
 	return joined, nil
@@ -108,6 +112,9 @@ func Join(ctx context.Context, sources []Source, dim string, s job.Settings) (*S
 
 func (j *joiner) join(ctx context.Context) (*Store, error) {
 	if err := j.survey(ctx); err != nil {
+		return nil, err
+	}
+	if err := j.checkDrops(ctx); err != nil {
 		return nil, err
 	}
 	j.sort()

@@ -66,7 +66,7 @@ func (j *joiner) survey(ctx context.Context) error {
 
 // takeReference finds the join's arrays in the first source.
 func (j *joiner) takeReference(ctx context.Context, in *input, o *opened) (err error) {
-	if j.reference, err = load(ctx, in, o, j.axis.Name); err != nil {
+	if j.reference, err = j.load(ctx, in, o); err != nil {
 		return err
 	}
 	if j.axis, err = matching.FindAxis(j.axis.Name, j.reference.tree); err != nil {
@@ -100,7 +100,7 @@ func (j *joiner) surveyOther(ctx context.Context, in *input) error {
 		return err
 	}
 	defer j.sources.release(o)
-	d, err := load(ctx, in, o, j.axis.Name)
+	d, err := j.load(ctx, in, o)
 	if err != nil {
 		return err
 	}

@@ -127,7 +127,7 @@ func (a *appendCommand) appendAll(cmd *cobra.Command, patterns []string, dst str
 		})
 	}
 	return a.stores.write(ctx, dst, func(to *location.Location) error {
-		return a.stores.withJoin(cmd, texts, target{Location: to, virtual: a.refer.wanted}, a.dim, a.memory, func(j join) error {
+		return a.stores.withJoin(cmd, texts, target{Location: to, virtual: a.refer.wanted}, a.dim, a.memory, &a.pick, func(j join) error {
 			a.layout.keepJoined = j.isZarr
 			return a.appendNode(cmd, j.node, fmt.Sprintf("the join of %d sources", len(texts)), to)
 		})

@@ -79,7 +79,8 @@ Memory:
 
 Joining:
   With --concat, the sources are checked and joined in the order of that axis's
-  coordinate. A quoted pattern such as 'daily/*.nc' is expanded, in buckets too.
+  coordinate. A quoted pattern such as 'daily/*.nc' is expanded, in buckets too,
+  with 2.nc before 10.nc. What --vars and --drop leave out is not checked.
 
 Converting values:
   --decode, --dtype and --keepbits change data variables only, drop their filters,

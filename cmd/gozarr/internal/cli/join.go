@@ -72,10 +72,15 @@ func (to target) checkSpares(ctx context.Context, from *location.Location) error
 }
 
 // withJoin checks the sources of a job whose target is to, and calls use with their join along an axis.
-func (s *storeFlags) withJoin(cmd *cobra.Command, texts []string, to target, dim string, memory int64, use func(join) error) error {
+func (s *storeFlags) withJoin(cmd *cobra.Command, texts []string, to target, dim string, memory int64, pick *pickFlags, use func(join) error) error {
 	if err := to.checkHoldsReferences(); err != nil {
 		return err
 	}
+	opts, err := pick.forJoin(cmd.Context(), s, texts[0])
+	if err != nil {
+		return err
+	}
+	opts = append(opts, optionIf(to.virtual, dataset.Virtual())...)
 	var first *location.Location
 	var anyForeign atomic.Bool
 	var versions versionsSeen
@@ -111,7 +116,7 @@ func (s *storeFlags) withJoin(cmd *cobra.Command, texts []string, to target, dim
 		}
 	}
 	bar := startProgress(cmd, "checking", inItems)
-	node, closer, err := dataset.Concat(cmd.Context(), sources, dim, append(optionIf(to.virtual, dataset.Virtual()),
+	node, closer, err := dataset.Concat(cmd.Context(), sources, dim, append(opts,
 		dataset.Progress(bar.set), bar.warnings(cmd), dataset.MaxMemory(int(min(memory, math.MaxInt))))...)
 	bar.stop()
 	if errors.Is(err, dataset.ErrMismatch) {
@@ -125,7 +130,9 @@ func (s *storeFlags) withJoin(cmd *cobra.Command, texts []string, to target, dim
 	if versions.snapshots != nil {
 		j.pinned = slices.Clone(pinned)
 	}
-	err = use(j)
+	if err = pick.afterJoin(cmd.Context(), node); err == nil {
+		err = use(j)
+	}
 	return cmp.Or(err, closer.Close())
 }
 
@@ -189,7 +196,7 @@ func (c *copyCommand) copyJoined(patterns []string, dst string, opts []dataset.O
 		return err
 	}
 	return c.stores.write(ctx, dst, func(to *location.Location) error {
-		return c.stores.withJoin(c.cmd, texts, target{to, c.overwrite, c.refer.wanted}, c.concat, c.memory, func(j join) error {
+		return c.stores.withJoin(c.cmd, texts, target{to, c.overwrite, c.refer.wanted}, c.concat, c.memory, &c.pick, func(j join) error {
 			c.joinName, c.pinned = j.name, j.pinned
 			c.layout.keepJoined = j.isZarr || c.layout.keepCodecs
 			return adviseOnBudget(c.copyTo(to, j.first, j.node, opts))

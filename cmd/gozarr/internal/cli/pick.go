@@ -22,6 +22,8 @@ type pickFlags struct {
 	selection nd.Selection
 	// Each of these has one list, joined by commas, for each time that its flag was given.
 	where, vars, drop []string
+	// inJoin, unless nil, has the paths of the nodes of a join that has already left some out.
+	inJoin map[string]bool
 }
 
 func (p *pickFlags) add(cmd *cobra.Command) {
@@ -64,7 +66,7 @@ func splitNames(lists []string) (names []string) {
 }
 
 func (p *pickFlags) options() []dataset.Option {
-	opts := []dataset.Option{dataset.Select(p.selection), dataset.Vars(splitNames(p.vars)...), dataset.Drop(splitNames(p.drop)...)}
+	opts := []dataset.Option{dataset.Select(p.selection), dataset.Vars(p.names(p.vars)...), dataset.Drop(p.names(p.drop)...)}
 	for _, conditions := range p.where {
 		opts = append(opts, dataset.Where(conditions))
 	}
@@ -72,12 +74,12 @@ func (p *pickFlags) options() []dataset.Option {
 }
 
 func (p *pickFlags) request() subset.Request {
-	return subset.Request{Select: p.selection, Where: p.where, Vars: splitNames(p.vars), Drop: splitNames(p.drop)}
+	return subset.Request{Select: p.selection, Where: p.where, Vars: p.names(p.vars), Drop: p.names(p.drop)}
 }
 
 // open returns the part of a node that the flags pick, and passes on the warnings about it.
 func (p *pickFlags) open(cmd *cobra.Command, node zarr.Node) (*variables.Dataset, error) {
-	whole, err := variables.Open(cmd.Context(), handleOf(node))
+	whole, err := variables.OpenFor(cmd.Context(), handleOf(node), p.request())
 	if err != nil {
 		return nil, err
 	}
