@@ -2,9 +2,6 @@ package zarr_test
 
 import (
 	"bufio"
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -165,8 +162,7 @@ func TestWritingBesideTensorStoreLosesNothing(t *testing.T) {
 	}
 }
 
-// digest returns the SHA-256 of the selected values in the form that the manifests use:
-// packed and little-endian, each variable-length element after its length.
+// digest returns the digest of the selected values.
 func digest(t *testing.T, a *zarr.Array, selection string) (string, error) {
 	sel := must.Get(nd.ParseSelection(selection))
 	v := must.Get(nd.New(a.DType(), must.Get(sel.Resolve(a.Shape(), a.Dims())).Shape()...))
@@ -174,12 +170,5 @@ func digest(t *testing.T, a *zarr.Array, selection string) (string, error) {
 		return "", err
 	}
 	e := must.Get(v.Elements())
-	for _, s := range e.Strings {
-		e.Blobs = append(e.Blobs, []byte(s))
-	}
-	for _, blob := range e.Blobs {
-		e.Bytes = append(binary.LittleEndian.AppendUint32(e.Bytes, uint32(len(blob))), blob...)
-	}
-	sum := sha256.Sum256(e.Bytes)
-	return hex.EncodeToString(sum[:]), nil
+	return testenv.Digest(e.Bytes, e.Strings, e.Blobs), nil
 }

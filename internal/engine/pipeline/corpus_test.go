@@ -1,9 +1,6 @@
 package pipeline
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -19,8 +16,7 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-// digest returns the SHA-256 of the selected values in the form that the manifests use:
-// packed and little-endian, each variable-length element after its length.
+// digest returns the digest of the selected values.
 func digest(t *testing.T, p *Pipeline, dims []string, selection string) (string, error) {
 	region := must.Get(must.Get(nd.ParseSelection(selection)).Resolve(p.Shape, dims))
 	v := must.Get(nd.New(p.DType, region.Shape()...))
@@ -28,14 +24,7 @@ func digest(t *testing.T, p *Pipeline, dims []string, selection string) (string,
 		return "", err
 	}
 	e := must.Get(v.Elements())
-	for _, s := range e.Strings {
-		e.Blobs = append(e.Blobs, []byte(s))
-	}
-	for _, blob := range e.Blobs {
-		e.Bytes = append(binary.LittleEndian.AppendUint32(e.Bytes, uint32(len(blob))), blob...)
-	}
-	sum := sha256.Sum256(e.Bytes)
-	return hex.EncodeToString(sum[:]), nil
+	return testenv.Digest(e.Bytes, e.Strings, e.Blobs), nil
 }
 
 type corpusCase struct {
