@@ -122,7 +122,7 @@ func writeACL(h handle, acl string) error {
 	return err
 }
 
-// reserveFrom is the shortest write for which reserve was measured to pay.
+// reserveFrom is the shortest write for which reserve saves more time than it takes.
 const reserveFrom = 512 << 10
 
 // reserve spares ext4 its accounting for each block of a long write. Other file

@@ -13,7 +13,7 @@ import (
 	"github.com/gozarr/zarr/store"
 )
 
-// Cache holds decoded chunks. place.go explains how it hears of writes.
+// Cache holds decoded chunks. place.go explains how writes make them stale.
 type Cache struct {
 	chunks *lru.Cache[chunkKey, *cachedChunk]
 	bytes  int
@@ -44,8 +44,8 @@ func (c *Cache) holdsChunksOf(p *Pipeline) bool {
 	return err == nil && f.bytes <= c.bytes
 }
 
-// audience is what the pipelines that share their cached chunks have in common.
-type audience struct {
+// cacheScope is what the pipelines that share their cached chunks have in common.
+type cacheScope struct {
 	place *place
 	// store is the outermost, since a wrapper may refuse what the store within would give. It is nil for a bare folder.
 	store  store.Store
@@ -55,17 +55,17 @@ type audience struct {
 	own uint64
 }
 
-// joinAudience decides whose cached chunks the pipeline uses.
-func (p *Pipeline) joinAudience() {
-	a := audience{place: p.place, stamp: p.Stamp, strict: p.Strict}
+// chooseCacheScope decides whose cached chunks the pipeline uses.
+func (p *Pipeline) chooseCacheScope() {
+	scope := cacheScope{place: p.place, stamp: p.Stamp, strict: p.Strict}
 	_, isLocal := p.store.(*store.LocalStore)
 	switch {
 	case p.Stamp == "" || !reflect.ValueOf(p.store).Comparable():
-		a.own = lastID.Add(1)
+		scope.own = lastID.Add(1)
 	case !isLocal:
-		a.store = p.store
+		scope.store = p.store
 	}
-	p.audience = unique.Make(a)
+	p.scope = unique.Make(scope)
 }
 
 // Uncache makes the array's cached chunks stale, for every pipeline that shares them.
@@ -76,8 +76,8 @@ func (p *Pipeline) Uncache() {
 }
 
 type chunkKey struct {
-	audience unique.Handle[audience]
-	number   int
+	scope  unique.Handle[cacheScope]
+	number int
 }
 
 // chunkNumber returns a chunk's place in the C order of a grid as large as the array.
@@ -135,7 +135,7 @@ func (j *job) dropMixed() bool {
 func (p *Pipeline) uncache(seen *versions) {
 	p.Cache.chunks.DeleteFunc(func(k chunkKey, chunk *cachedChunk) bool {
 		_, met := seen.byKey[chunk.key]
-		return met && k.audience == p.audience
+		return met && k.scope == p.scope
 	})
 }
 
@@ -155,7 +155,7 @@ func (c *call) readThroughCache() error {
 
 // cached returns the chunk at coords of the inner grid, and notes where it comes from.
 func (j *job) cached(coords []int) (chunk *cachedChunk, err error) {
-	key := chunkKey{j.p.audience, j.p.chunkNumber(coords)}
+	key := chunkKey{j.p.scope, j.p.chunkNumber(coords)}
 	if chunk = j.p.current(key); chunk != nil {
 		j.p.Cache.hits.Add(1)
 	} else if chunk, err = j.fetchOnce(key, coords); err != nil {

@@ -205,7 +205,7 @@ func (c *chain) tooLargeToDecode(s *stage) error {
 	return fmt.Errorf("codec %q: its decoded size is %w of %d bytes", s.name, errs.ErrLimit, limit)
 }
 
-// trustedBytes is the most that is allocated on the word of metadata alone.
+// trustedBytes is the most that is allocated for a size that only the metadata states.
 // Beyond it, a buffer grows only as the stored bytes prove to need it.
 const trustedBytes = 64 << 20
 

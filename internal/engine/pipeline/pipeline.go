@@ -75,9 +75,9 @@ type Pipeline struct {
 	store  store.Store
 	traits store.Traits
 	dir    string
-	// place and audience are set if there is a Cache.
-	place    *place
-	audience unique.Handle[audience]
+	// place and scope are set if there is a Cache.
+	place *place
+	scope unique.Handle[cacheScope]
 	// guard is nil unless the pipeline comes from Guarded.
 	guard func(context.Context) error
 	*shared
@@ -120,7 +120,7 @@ func New(st store.Store, dir string, layout metadata.Layout, settings Settings) 
 	}
 	if p.Cache != nil {
 		p.place = register(p)
-		p.joinAudience()
+		p.chooseCacheScope()
 	}
 	return p, nil
 }
@@ -155,7 +155,7 @@ func (p *Pipeline) WithShape(shape []int) *Pipeline {
 	resized.Shape = shape
 	if p.place != nil {
 		resized.Stamp = ""
-		resized.joinAudience()
+		resized.chooseCacheScope()
 	}
 	return &resized
 }

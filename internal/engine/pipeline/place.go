@@ -1,6 +1,6 @@
 package pipeline
 
-// A cache must hear of each change that this process makes to an array, through whichever store value.
+// A cache must learn of each change that this process makes to an array, through whichever store value.
 // Two store values may be one place, by a link, a wrapper or a server. So each array that has cached
 // chunks has a place in a registry, and a writer tells every place that it cannot tell from its own.
 

@@ -101,7 +101,7 @@ func TestSweepNoticesASignalThatReachesItLast(t *testing.T) {
 }
 
 func TestSweepLeavesNoOrphans(t *testing.T) {
-	// It has another session, no parent and no environment, and ignores the polite signals.
+	// It has another session, no parent and no environment, and ignores the signals that ask it to stop.
 	const daemon = `trap '' INT TERM; (env -i setsid sleep 100 &); trap - INT TERM; echo ready >&3;`
 	testenv.Program(t, "setsid")
 	for signal, status := range map[syscall.Signal]int{syscall.SIGTERM: exitFailed, syscall.SIGKILL: -1} {

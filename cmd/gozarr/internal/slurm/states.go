@@ -53,8 +53,8 @@ func (s states) count(c Chain) (done, total int) {
 	return done, total
 }
 
-// verdict judges a chain that has ended. The last job speaks for all, since it
-// starts only after they succeeded.
+// verdict judges a chain that has ended. If the last job succeeded then all did,
+// since it starts only after the others have succeeded.
 func (s states) verdict(c Chain) error {
 	if done, total := s.count(c[len(c)-1:]); done == total {
 		return nil
