@@ -38,6 +38,9 @@ func (s *Store) HasArbitraryChunks(ctx context.Context, path string) bool {
 // CheckUnchanged implements [Foreign].
 func (s *Store) CheckUnchanged(ctx context.Context) error { return s.file.CheckUnchanged(ctx) }
 
+// MayBeRewritten tells the pipeline to call CheckUnchanged after a read.
+func (*Store) MayBeRewritten() bool { return true }
+
 // Omissions implements [Foreign].
 func (s *Store) Omissions(ctx context.Context, path string, deep bool) ([]Omission, error) {
 	e, rest, err := s.walk(ctx, path)

@@ -195,7 +195,7 @@ func (j *job) decodeForCache(key chunkKey, coords []int) (*cachedChunk, error) {
 	chunk.key = j.p.Key(w.piece.Coords)
 	reader := j.on(chunk.values)
 	reader.findings = &findings{version: &chunk.version}
-	err = reader.readObject(w, w.piece.Coords, w.piece.Part)
+	err = j.p.checkFile(j.ctx, reader.readObject(w, w.piece.Coords, w.piece.Part))
 	if reader.findings.absent.Load() != nil {
 		chunk.confirmed = j.findings.noteAbsent()
 	}

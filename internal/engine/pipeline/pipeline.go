@@ -75,6 +75,8 @@ type Pipeline struct {
 	store  store.Store
 	traits store.Traits
 	dir    string
+	// file is nil unless the store shows a file that may be rewritten in place.
+	file rewritable
 	// place and scope are set if there is a Cache.
 	place *place
 	scope unique.Handle[cacheScope]
@@ -144,7 +146,7 @@ func (p *Pipeline) checkShardLengths() error {
 // Unbound returns a pipeline without codecs, which can only name, list, read and write stored objects.
 func Unbound(st store.Store, dir string, layout metadata.Layout, settings Settings) *Pipeline {
 	return &Pipeline{
-		Layout: layout, Settings: settings, store: st, traits: store.TraitsOf(st), dir: dir,
+		Layout: layout, Settings: settings, store: st, traits: store.TraitsOf(st), dir: dir, file: rewritableOf(st),
 		shared: &shared{regular: layout.Grid.IsRegular()},
 	}
 }

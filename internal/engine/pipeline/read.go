@@ -111,6 +111,7 @@ func (p *Pipeline) ReadStored(ctx context.Context, coords []int) (data []byte, e
 		data, err = objects.ReadAll(ctx, object, 2*p.MaxChunkBytes)
 		return err
 	})
+	err = p.checkFile(ctx, err)
 	if err != nil {
 		return nil, &errs.ChunkError{Key: key, Err: err}
 	}

@@ -62,8 +62,13 @@ func (v *versions) note(key string, version store.Version) {
 	v.byKey[key] = version
 }
 
-// confirm makes sure, after a read that ended with err, that absent objects are not those of an array that is gone.
+// confirm makes sure, after a read that ended with err, that absent objects are not those of an array that is gone,
+// and that the values are not those of a file that was rewritten.
 func (p *Pipeline) confirm(ctx context.Context, region nd.Region, f *findings, err error) error {
+	// Each chunk in a cache was checked on its way in.
+	if p.Cache == nil {
+		err = p.checkFile(ctx, err)
+	}
 	confirmed := f.absent.Load()
 	if confirmed == nil || err != nil && !errors.Is(err, errs.ErrAbsent) {
 		return err

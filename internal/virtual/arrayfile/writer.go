@@ -151,6 +151,9 @@ func (w *Writer) CheckUnchanged(ctx context.Context) error {
 	return old.CheckUnchanged(ctx)
 }
 
+// MayBeRewritten is as for [virtual.Store].
+func (w *Writer) MayBeRewritten() bool { return w.old != nil }
+
 func (w *Writer) errOnlyCopy() error {
 	return fmt.Errorf("%w: a %s file is written only as the target of a copy", errs.ErrReadOnly, w.format.Name)
 }

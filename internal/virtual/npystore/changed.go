@@ -24,3 +24,6 @@ func (a *Archive) CheckUnchanged(ctx context.Context) error {
 	}
 	return (*entry).CheckUnchanged(ctx)
 }
+
+// MayBeRewritten is as for [virtual.Store].
+func (single) MayBeRewritten() bool { return true }

@@ -1,7 +1,6 @@
 package npystore_test
 
 import (
-	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/internal/virtual/arrayfile"
 	"github.com/gozarr/zarr/internal/virtual/npystore"
+	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/zipstore"
 )
@@ -37,8 +37,6 @@ func TestARewriteInPlaceIsNoticed(t *testing.T) {
 	archive, err := npystore.OpenArchive(ctx, entries)
 	must(err)
 	defer archive.Close()
-	_, err = zarr.Open(ctx, archive, "x")
-	must(err)
 
 	file, err := virtual.OpenFile(ctx, folder, "a.npy", "a.npy")
 	must(err)
@@ -47,11 +45,30 @@ func TestARewriteInPlaceIsNoticed(t *testing.T) {
 	must(err)
 	writer := arrayfile.NewWriter(npystore.Target, folder, "a.npy", dir, old, true)
 
-	for name, check := range map[string]func(context.Context) error{"a.npz": archive.CheckUnchanged, "a.npy": writer.CheckUnchanged} {
-		must(check(ctx))
+	reads := map[string][]func() error{}
+	for _, at := range []struct {
+		name, path string
+		st         store.Store
+	}{{"a.npz", "x", archive}, {"a.npy", "", writer}, {"a.npy", "", old}} {
+		for _, options := range [][]zarr.Option{nil, {zarr.Cached(zarr.NewCache(1 << 20))}} {
+			array, err := zarr.Open(ctx, at.st, at.path, options...)
+			must(err)
+			values, err := nd.New(nd.Uint8, 1)
+			must(err)
+			read := func() error { return array.Read(ctx, nd.Select(), values) }
+			if options == nil {
+				must(read())
+			}
+			// The second read must not find the first one's values in the cache.
+			reads[at.name] = append(reads[at.name], read, read)
+		}
+	}
+	for name, each := range reads {
 		must(os.WriteFile(filepath.Join(dir, name), make([]byte, 1000), 0o600))
-		if err := check(ctx); !errors.Is(err, zarr.ErrChanged) {
-			t.Errorf("%s: got %v", name, err)
+		for i, read := range each {
+			if err := read(); !errors.Is(err, zarr.ErrChanged) {
+				t.Errorf("%s, read %d: got %v", name, i, err)
+			}
 		}
 	}
 }
