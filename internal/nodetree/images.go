@@ -11,14 +11,18 @@ import (
 	"github.com/gozarr/zarr/internal/format/ome"
 	"github.com/gozarr/zarr/internal/handle"
 	"github.com/gozarr/zarr/internal/hierarchy"
+	"github.com/gozarr/zarr/store"
 )
 
 // ImageAbove returns the path and the attributes of the OME-Zarr image that lists an array as a level, or nil.
 func ImageAbove(ctx context.Context, n *handle.Node) (string, metadata.Doc, error) {
-	// Levels are named "0" or "scale0/image", and each group that is tried costs requests.
+	// Levels are named "0" or "scale0/image", and each remote group that is tried costs requests.
 	const deepest = 2
 	groups := keypath.Ancestors(n.Path)
-	for _, dir := range slices.Backward(groups[max(0, len(groups)-deepest):]) {
+	if store.TraitsOf(n.Store).Remote {
+		groups = groups[max(0, len(groups)-deepest):]
+	}
+	for _, dir := range slices.Backward(groups) {
 		group, err := hierarchy.Load(ctx, n.Store, dir)
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 			continue
