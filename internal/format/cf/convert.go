@@ -171,6 +171,9 @@ func (c *Converter) convertNumber(bits uint64) (converted uint64, err error) {
 	switch {
 	case err != nil:
 		return 0, err
+	case c.to.isMissing(converted) && c.to.zeroInDoubt && c.to.toFloat(converted) == 0:
+		return 0, fmt.Errorf("%w, since its fill value is zero: if the target's zeros mean the same as the source's, "+
+			"create the source with the fill value 0 too", errBecomesMissing(c.from.show(bits)))
 	case c.to.isMissing(converted):
 		return 0, errBecomesMissing(c.from.show(bits))
 	case !c.checksRange || c.from.isValid(bits) == c.to.isValid(converted):
