@@ -4,8 +4,8 @@
 // any type of fixed size. Arrays of Python objects are refused. A header has at
 // most 1 MiB.
 //
-// [Read] and [Write] take a whole array. To read part of a file, or one that is
-// larger than memory, open it with package store/location as a Zarr array.
+// [Read] and [Write] take a whole array, and [ReadHeader] begins a stream of its
+// elements. To read part of a file, open it with package store/location as a Zarr array.
 //
 // Of the public packages it imports only nd.
 package npy
@@ -25,3 +25,13 @@ func Read(r io.Reader) (nd.View, error) { return npyfile.Read(r) }
 // Write writes a view in any memory and layout, of any type that NumPy has. A view
 // that is contiguous in Fortran order is stored in that order.
 func Write(w io.Writer, v nd.View) error { return npyfile.Write(w, v) }
+
+// Header describes the elements that follow it in a file. It has the fields DType,
+// Shape and Fortran, which is set if the first axis varies fastest. Its method
+// StoredSize returns the bytes that one element takes in the file, and Decode
+// brings whole elements to their form in memory, in place.
+type Header = npyfile.Header
+
+// ReadHeader reads a header and no more, so that r is left at the first element.
+// It returns [io.EOF] itself if r is empty.
+func ReadHeader(r io.Reader) (Header, error) { return npyfile.ReadHeader(r) }
