@@ -100,6 +100,9 @@ func (a *Array) Read(ctx context.Context, sel nd.Selection, dst nd.View) error {
 // wholly old or wholly new. It fails with [ErrChanged] if the array has been
 // deleted or replaced, or shrunk so that it lacks a selected element, and with
 // codec.ErrUnsupported if a lossy codec would round the other values of a chunk again.
+//
+// A write that covers all of an object's elements repairs a damaged one. It reads the old object only on the array's
+// edge, to keep what an append has stored beyond it. A selection of points does not count as covering.
 func (a *Array) Write(ctx context.Context, sel nd.Selection, src nd.View) error {
 	node, err := a.writable()
 	if err != nil {

@@ -16,6 +16,9 @@ import (
 // The metadata goes first. If Delete is cut short, nothing opens that has lost a
 // chunk, and calling it again removes the rest. It fails with [ErrBusy] while a job runs there.
 // dataset.Remove also looks at what the node holds, and at what refers to it.
+//
+// Beside a zarr.json that is too damaged to tell an array from a group, only keys such as c/0/0 count as chunks.
+// On a full disk Delete goes on without a record of its own, so if it is cut short there, chunks may stay.
 func Delete(ctx context.Context, st store.Store, path string) error {
 	path, err := hierarchy.CleanPath(path)
 	if err != nil {

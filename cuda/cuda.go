@@ -6,6 +6,10 @@
 // Views of device memory are sliced like any other. [nd.Copy] and [nd.View.Fill]
 // move their data, and arrays are read into and written from them directly.
 //
+// Such a read or write passes through two pinned buffers, and a read starts again
+// if a shard is replaced between two of its pieces. Points and unsorted lists cross
+// the bus more than once, since the host must put them in their places.
+//
 // Everything here is safe for concurrent use from any goroutine. Work runs on
 // the default stream of the device's primary context, which the CUDA runtime and
 // the libraries built on it share, and is complete when a call returns. Finish

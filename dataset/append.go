@@ -105,6 +105,8 @@ import (
 // or below fails with [ErrUnfinished], unless [Overwrite] lets it discard the stopped one. If another program has resized dst since, the
 // stopped one can only be discarded, and dst keeps the shapes that it has. One that still runs is never discarded: see [zarr.ErrBusy].
 //
+// A stopped append is undone only after the new one has passed its own checks.
+//
 // Replaced steps are first saved in .gozarr-copy/replaced. Discarding restores them, or names those that it cannot. The record
 // of such an append, like that of one along an unnamed axis, has version 2, which earlier releases refuse.
 func Append(ctx context.Context, dst, src zarr.Node, dim string, opts ...Option) error {

@@ -23,6 +23,9 @@ import (
 // The store of a writable location that is named as a TIFF takes one array, or the first level of an image,
 // and becomes an OME-TIFF with its axes, pixel sizes and channels. What that cannot hold is given to [Warn].
 //
+// A target that overlaps the source is refused, even if only through a link to one member or chunk. Damage in the
+// source fails the copy, and so does a chunk or an array that vanishes from it.
+//
 // The target gets its metadata last, so until the copy has ended no reader opens
 // it. A target that exists is refused with [io/fs.ErrExist], and [Overwrite]
 // never removes any of the source. The copy fails if a chunk of the source changes meanwhile, other than by an append.

@@ -100,6 +100,7 @@ func SourceName(name string) Option {
 
 // Part does only share k, counted from 0, of n, and implies [Resume]. Parts may
 // run on any machines and in any order; the last to end finishes the target.
+// A part never waits for another. While it runs, it keeps out a second run of itself and every other job.
 func Part(k, n int) Option {
 	return Option{"Part", func(s *job.Settings) { s.Part, s.Parts = k, n }}
 }

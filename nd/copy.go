@@ -10,7 +10,7 @@ import (
 
 // Copy copies the elements of src to dst. It is the one way between layouts and
 // between memory spaces. The shapes must be equal, and so must the types, but
-// for a struct's padding. The views may overlap.
+// for a struct's padding. The views may overlap, and then pass through a host copy of src.
 func Copy(dst, src View) error {
 	switch {
 	case dst.dtype.Kind() == KindInvalid || dst.dtype != src.dtype && dst.dtype.Packed() != src.dtype.Packed():

@@ -47,7 +47,7 @@ func ViewAs[T any](data []T, t DType, shape ...int) (View, error) {
 }
 
 // Data aliases the elements of a C-contiguous view as a []T, with T as for
-// [ViewAs]. It fails rather than copy.
+// [ViewAs]. It fails rather than copy, with [ErrNotContiguous] or [ErrDeviceMemory].
 func Data[T any](v View) ([]T, error) {
 	g := reflect.TypeFor[T]()
 	bound, err := bind(g, v.dtype)

@@ -164,6 +164,7 @@ func (v View) Contiguous() bool {
 }
 
 // Bytes aliases the elements of a C-contiguous view of a fixed-size type.
+// It fails rather than copy, with [ErrNotContiguous] or [ErrDeviceMemory].
 func (v View) Bytes() ([]byte, error) {
 	if v.dtype.Size() == 0 {
 		return nil, fmt.Errorf("%w: %v elements have no fixed size", ErrType, v.dtype)

@@ -23,7 +23,7 @@ type Spec struct {
 	// New values are stored after the old ones, which is the order that other
 	// readers see. An axis of numbers becomes one of floats or strings if they
 	// need that, unless there is a DType. A packed sweep keeps the size of its files.
-	// Internal axes, a [FileArray] and the outputs of a pipefunc run cannot grow.
+	// Internal axes, a sweep in Zarr v2, a [FileArray] and the outputs of a pipefunc run cannot grow.
 	Grow bool
 
 	// InternalShape and InternalAxes are the same for the block in each cell.

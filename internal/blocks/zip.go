@@ -79,7 +79,7 @@ type pulled struct {
 
 func pull(ctx context.Context, source Source, o Options) *pulled {
 	p := &pulled{blocks: make(chan nd.View), released: make(chan struct{}), ended: make(chan struct{})}
-	lend := func(values nd.View) error {
+	handOver := func(values nd.View) error {
 		select {
 		case p.blocks <- values:
 			<-p.released
@@ -88,7 +88,7 @@ func pull(ctx context.Context, source Source, o Options) *pulled {
 			return ctx.Err()
 		}
 	}
-	go sched.Catch(func() error { return Stream(ctx, source, o, lend) }, func(outcome sched.Outcome) {
+	go sched.Catch(func() error { return Stream(ctx, source, o, handOver) }, func(outcome sched.Outcome) {
 		p.outcome = outcome
 		close(p.ended)
 	})

@@ -95,7 +95,7 @@ func oneOrList(values []any) any {
 	return values
 }
 
-// AdoptFillValue respells an array's attribute _FillValue as xarray needs it in Zarr v3, from
+// AdoptFillValue rewrites an array's attribute _FillValue as xarray needs it in Zarr v3, from
 // where a copy to v2 takes it on. Call it once, when the array and all its attributes are set.
 //
 // The attribute also becomes the fill value, unless the spec has one. So a reader whose chunks

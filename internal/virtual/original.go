@@ -12,7 +12,7 @@ import (
 
 // Original is what NetCDF's data model says of a node, for a reader that is not bound to Zarr's metadata.
 type Original struct {
-	// Attributes are in the file's order, and are not respelled.
+	// Attributes are in the file's order, with their values as it has them.
 	Attributes []Attribute
 	// Position orders the members of a group as they were created. It is 0 if the file does not say.
 	Position int64

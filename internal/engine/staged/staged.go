@@ -1,6 +1,11 @@
 // Package staged moves a region of an array to or from device memory, piece by
 // piece through two pinned buffers: while one crosses the bus, the host decodes
 // into or encodes from the other.
+//
+// A chunk is never divided between pieces, nor in a write a shard, so a large one
+// makes a larger buffer. Points and unsorted lists cross the bus more than once,
+// since only the host can put them in their places.
+//
 // It imports nd and the grid, and neither codecs nor stores.
 package staged
 

@@ -25,6 +25,12 @@
 //     absent, with a warning, under a lossy codec, or if more than 65,536 chunks and more than half of the array are absent.
 //   - xarray has no missing value for bytes or datetime64 in v3, so such a fill value is named. Empty text counts as a writer's default.
 //
+// # OME-Zarr
+//
+// A change of format converts between 0.4 and 0.5. Levels keep their fill value, and get dimension_names in v3 and nested chunk
+// keys in v2. With any other version, a copy leaves the attributes as they are and says so, and a migration is refused. An append
+// must grow all the levels of an image. It names the labels and the omero channels that stay behind.
+//
 // # NCZarr
 //
 // netCDF-C's metadata is read as versions 4.8, 4.9 and later spell it, and its dimension references name the axes. A rechunk

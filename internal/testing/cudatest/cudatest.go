@@ -1,5 +1,6 @@
 // Package cudatest gives tests a GPU: the machine's own, or else a stand-in
-// driver that it compiles.
+// driver that it compiles. The host cannot touch the stand-in's device memory, and
+// it refuses calls without a current context.
 package cudatest
 
 import (
@@ -17,6 +18,7 @@ import (
 )
 
 // IncludeVariable names the folder of NVIDIA's cuda.h, to compile the stand-in against.
+// That checks every function name, constant and layout that package cuda uses.
 const IncludeVariable = "GOZARR_CUDA_INCLUDE"
 
 // Counter is a number that the stand-in keeps or obeys.

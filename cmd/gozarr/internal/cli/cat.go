@@ -33,10 +33,14 @@ func newCatCommand() *cobra.Command {
 
   table  like NumPy: a large array is abbreviated, and floats have 8 digits
   csv    the last axis runs along the line; a struct has a column for each field
-  json   nested lists
-  npy    a NumPy file
+  json   nested lists in strict JSON: "NaN" and "Infinity" as text, complex numbers
+         as pairs, dates as ISO text, durations as counts, bytes in base64, and
+         structs as objects
+  npy    a NumPy file; types that NumPy lacks, such as string, are refused
   raw    packed little-endian elements in C order; a string or bytes of any
          length follows its length as a uint32
+
+npy and raw are not sent to a terminal.
 
 With --decode, values are unpacked, what is missing or outside the valid range
 is NaN, and dates are ISO text of their own calendar, or NaT. In npy and raw,

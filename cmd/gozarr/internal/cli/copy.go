@@ -81,6 +81,8 @@ Joining:
   With --concat, the sources are checked and joined in the order of that axis's
   coordinate. A quoted pattern such as 'daily/*.nc' is expanded, in buckets too,
   with 2.nc before 10.nc. What --vars and --drop leave out is not checked.
+  If Zarr sources store an array alike and each begins on a chunk boundary, its chunks
+  move as they are stored. --keep-codecs asks the same for files of other formats.
 
 Converting values:
   --decode, --dtype and --keepbits change data variables only, drop their filters,

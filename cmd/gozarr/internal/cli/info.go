@@ -44,11 +44,17 @@ stored size beyond the first 10000 objects.
 What cannot be read is named beside the rest. The status is then 1 if the
 metadata of a member is damaged.
 
-In JSON, a group has the lists "axes" (name, length, first, last, units, calendar),
-"coordinates" and "variables" (name, dimension_names, shape, dtype, packed, units,
-long_name) and "groups". Where they apply, it has the objects "image", "plate",
-"well" and "unreadable_members", and an array has "pixel_size" and "pixel_unit".
-A node of an Icechunk repository has "repository" (version, ref, snapshot).`,
+In JSON, every node has "node_type", "zarr_format", "attributes" and "stored_bytes",
+which is null without a listing. An array has "shape", "dtype", "dimension_names",
+"chunks", "shards", "codecs", "fill_value" and "bytes", the size of its values. Its
+"chunks_total" and "chunks_present" count shards if it has any. Where they apply, it
+has the "chunk_edges" of a rectilinear grid, and "unreadable" with the reason.
+
+A group has "consolidated", and the lists "members", "axes" (name, length, first,
+last, units, calendar), "coordinates" and "variables" (name, dimension_names, shape,
+dtype, packed, units, long_name) and "groups". Where they apply, it has the objects
+"image", "plate", "well" and "unreadable_members", and an array has "pixel_size" and
+"pixel_unit". A node of an Icechunk repository has "repository" (version, ref, snapshot).`,
 		Example: "  gozarr info weather.zarr\n  gozarr info s3://bucket/weather.zarr/t2m --anonymous --json",
 		Args:    needArgs("LOCATION"),
 		RunE: func(cmd *cobra.Command, args []string) error {

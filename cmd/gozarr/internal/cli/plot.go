@@ -35,7 +35,9 @@ func newPlotCommand() *cobra.Command {
 Of a dataset, name an array, or a group with one data variable or with --vars.
 Packing, missing values and valid ranges are applied. The axes show coordinates,
 with dates in their own calendar. Where elements share a pixel, a slice shows
-their mean and a series their least and greatest.
+their mean and a series their least and greatest. Missing and infinite values are
+left blank, or grey in a PNG. A coordinate is shown only if it is text or runs one
+way. Rows without one run downwards, as in an image.
 
 Of an OME-Zarr image, the smallest level that fills the picture is read. --select
 counts in the first level, and --where takes the axes' units and channel names.
