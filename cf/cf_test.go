@@ -14,21 +14,15 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/cf"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/location"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // packed is the file that testdata/make_samples.py writes.
 func packed(t testing.TB) store.Store {
-	file := must(location.Open(t.Context(), "testdata/packed.nc"))
+	file := must.Get(location.Open(t.Context(), "testdata/packed.nc"))
 	t.Cleanup(func() { file.Close() })
 	return file.Store
 }
@@ -36,23 +30,23 @@ func packed(t testing.TB) store.Store {
 // bothWays opens a variable in its dataset, and alone.
 func bothWays(t *testing.T, name string) []*cf.Variable {
 	st := packed(t)
-	return []*cf.Variable{must(must(cf.Open(t.Context(), st, "")).Variable(name)), must(cf.OpenVariable(t.Context(), st, name))}
+	return []*cf.Variable{must.Get(must.Get(cf.Open(t.Context(), st, "")).Variable(name)), must.Get(cf.OpenVariable(t.Context(), st, name))}
 }
 
 // show gives the values of a variable of any kind.
 func show(t *testing.T, v *cf.Variable) string {
 	if v.IsDate() {
-		return fmt.Sprint(must(v.ReadDates(t.Context())).Data)
+		return fmt.Sprint(must.Get(v.ReadDates(t.Context())).Data)
 	}
 	if text, err := v.ReadStrings(t.Context()); err == nil {
 		return fmt.Sprint(text.Data)
 	}
-	return fmt.Sprint(must(v.ReadFloat32(t.Context())).Data)
+	return fmt.Sprint(must.Get(v.ReadFloat32(t.Context())).Data)
 }
 
 // labels gives the values of a coordinate, and of its bounds.
 func labels(t *testing.T, v *cf.Variable, name string) string {
-	c := must(v.Coordinate(name))
+	c := must.Get(v.Coordinate(name))
 	if bounds, ok := c.Bounds(); ok {
 		return show(t, c) + show(t, bounds)
 	}
@@ -61,12 +55,12 @@ func labels(t *testing.T, v *cf.Variable, name string) string {
 
 func TestValuesAreThoseOfNetCDF4(t *testing.T) {
 	for _, t2m := range bothWays(t, "t2m") {
-		point := must(t2m.Select(t.Context(), cf.Nearest("latitude", 51), cf.Nearest("longitude", -40.0)))
+		point := must.Get(t2m.Select(t.Context(), cf.Nearest("latitude", 51), cf.Nearest("longitude", -40.0)))
 		if got := show(t, point); got != "[274.29 NaN 284.69 NaN]" {
 			t.Errorf("got %s", got)
 		}
 		// This is what xarray reads of the same attributes in Zarr, where they are float64.
-		if got := must(point.Read(t.Context())); got.Data[0] != 274.2900121868588 || fmt.Sprint(got.Shape, point.Dims()) != "[4] [time]" {
+		if got := must.Get(point.Read(t.Context())); got.Data[0] != 274.2900121868588 || fmt.Sprint(got.Shape, point.Dims()) != "[4] [time]" {
 			t.Errorf("got %v", got)
 		}
 		var names []string
@@ -108,7 +102,7 @@ func TestSelect(t *testing.T) {
 	} {
 		for _, v := range bothWays(t, "t2m") {
 			for _, selector := range c.calls {
-				v = must(v.Select(t.Context(), selector))
+				v = must.Get(v.Select(t.Context(), selector))
 			}
 			if got := labels(t, v, c.name); got != c.want {
 				t.Errorf("%v: got %s, want %s", c.calls, got, c.want)
@@ -119,17 +113,17 @@ func TestSelect(t *testing.T) {
 
 func TestADatasetAndItsVariablesNarrowAlike(t *testing.T) {
 	ctx := t.Context()
-	box := must(must(cf.Open(ctx, packed(t), "")).Select(ctx, cf.Where("longitude=-100..50")))
-	box = must(box.Select(ctx, cf.Positions(nd.At(0).On("time")), cf.Nearest("latitude", 50)))
+	box := must.Get(must.Get(cf.Open(ctx, packed(t), "")).Select(ctx, cf.Where("longitude=-100..50")))
+	box = must.Get(box.Select(ctx, cf.Positions(nd.At(0).On("time")), cf.Nearest("latitude", 50)))
 	if got := fmt.Sprintf("%v %d %d", box.Attrs()["title"], len(box.Data()), len(box.Variables())); got != "Packed temperatures 1 9" {
 		t.Errorf("got %s", got)
 	}
-	point := must(must(box.Variable("t2m")).Select(ctx, cf.Equal("longitude", -45)))
+	point := must.Get(must.Get(box.Variable("t2m")).Select(ctx, cf.Equal("longitude", -45)))
 	if got := show(t, point) + labels(t, point, "longitude"); got != "[274.29][-45][-67.5 -22.5]" {
 		t.Errorf("got %s", got)
 	}
 	for _, edges := range bothWays(t, "edges") {
-		cell := must(must(edges.Select(ctx, cf.Between("longitude", -100, 50))).Select(ctx, cf.Positions(nd.At(1))))
+		cell := must.Get(must.Get(edges.Select(ctx, cf.Between("longitude", -100, 50))).Select(ctx, cf.Positions(nd.At(1))))
 		if got := show(t, cell); got != "[-67.5 -22.5]" {
 			t.Errorf("got %s", got)
 		}
@@ -163,7 +157,7 @@ func TestBadRequests(t *testing.T) {
 		}
 		_, datesErr := t2m.ReadDates(ctx)
 		_, textErr := t2m.ReadStrings(ctx)
-		_, numbersErr := must(t2m.Coordinate("belt")).Read(ctx)
+		_, numbersErr := must.Get(t2m.Coordinate("belt")).Read(ctx)
 		if !errors.Is(datesErr, nd.ErrType) || !errors.Is(textErr, nd.ErrType) || !errors.Is(numbersErr, nd.ErrType) {
 			t.Errorf("got %v, %v and %v", datesErr, textErr, numbersErr)
 		}
@@ -171,13 +165,13 @@ func TestBadRequests(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
-	if _, err := must(cf.Open(ctx, packed(t), "")).Variable("rain"); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := must.Get(cf.Open(ctx, packed(t), "")).Variable("rain"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func create[T any](t testing.TB, st store.Store, path string, spec zarr.Spec, values []T) {
-	if err := zarr.Write(t.Context(), must(zarr.Create(t.Context(), st, path, spec)), nd.Select(), values); err != nil {
+	if err := zarr.Write(t.Context(), must.Get(zarr.Create(t.Context(), st, path, spec)), nd.Select(), values); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -188,12 +182,12 @@ func TestNanosecondsStayExact(t *testing.T) {
 	n := instant.UnixNano()
 	attrs := zarr.Attrs{"units": "nanoseconds since 1970-01-01"}
 	create(t, st, "time", zarr.Spec{DType: nd.Int64, Shape: []int{4}, Dims: []string{"time"}, Attrs: attrs}, []int64{n - 1, n, n + 1, math.MinInt64})
-	times := must(cf.OpenVariable(ctx, st, "time"))
-	if got := string(must(json.Marshal(must(times.ReadDates(ctx)).Data[2:]))); got != `["2020-09-13T12:26:40.000000002",""]` {
+	times := must.Get(cf.OpenVariable(ctx, st, "time"))
+	if got := string(must.Get(json.Marshal(must.Get(times.ReadDates(ctx)).Data[2:]))); got != `["2020-09-13T12:26:40.000000002",""]` {
 		t.Errorf("got %s", got)
 	}
 	for _, selector := range []cf.Selector{cf.Equal("time", instant), cf.Nearest("time", instant), cf.Between("time", instant, instant)} {
-		dates := must(must(times.Select(ctx, selector)).ReadDates(ctx)).Data
+		dates := must.Get(must.Get(times.Select(ctx, selector)).ReadDates(ctx)).Data
 		if got, ok := dates[0].Time(); len(dates) != 1 || !ok || !got.Equal(instant) {
 			t.Errorf("%v: got %v", selector, dates)
 		}
@@ -203,15 +197,15 @@ func TestNanosecondsStayExact(t *testing.T) {
 func TestTextLabelsAndHugeReads(t *testing.T) {
 	ctx, st := t.Context(), store.Memory()
 	create(t, st, "station", zarr.Spec{DType: nd.String, Shape: []int{4}, Dims: []string{"station"}}, []string{"b", "a", "d", "b2"})
-	must(zarr.Create(ctx, st, "flow", zarr.Spec{DType: nd.Int8, Shape: []int{4, 1 << 50}, Chunks: []int{1, 8}, Dims: []string{"station", "n"}}))
-	flow := must(must(cf.OpenVariable(ctx, st, "flow", zarr.Strict())).Select(ctx, cf.Between("station", "a", "c")))
+	must.Get(zarr.Create(ctx, st, "flow", zarr.Spec{DType: nd.Int8, Shape: []int{4, 1 << 50}, Chunks: []int{1, 8}, Dims: []string{"station", "n"}}))
+	flow := must.Get(must.Get(cf.OpenVariable(ctx, st, "flow", zarr.Strict())).Select(ctx, cf.Between("station", "a", "c")))
 	if got := labels(t, flow, "station"); got != "[b a b2]" {
 		t.Errorf("got %s", got)
 	}
 	if _, err := flow.Read(ctx); !errors.Is(err, nd.ErrShape) {
 		t.Errorf("all of it: %v", err)
 	}
-	if _, err := must(flow.Select(ctx, cf.Positions(nd.At(0).On("n")))).Read(ctx); !errors.Is(err, zarr.ErrAbsent) {
+	if _, err := must.Get(flow.Select(ctx, cf.Positions(nd.At(0).On("n")))).Read(ctx); !errors.Is(err, zarr.ErrAbsent) {
 		t.Errorf("a chunk that is absent, read strictly: %v", err)
 	}
 }
@@ -220,7 +214,7 @@ func TestCharactersAlongAnAxisOfValuesSpellNothing(t *testing.T) {
 	ctx, st := t.Context(), store.Memory()
 	create(t, st, "quality", zarr.Spec{DType: nd.FixedBytes(1), Shape: []int{3}, Dims: []string{"obs"}}, []string{"A", "B", "A"})
 	create(t, st, "flow", zarr.Spec{DType: nd.Int8, Shape: []int{3}, Dims: []string{"obs"}, Attrs: zarr.Attrs{"coordinates": "quality"}}, []int8{1, 2, 3})
-	for _, flow := range []*cf.Variable{must(cf.OpenVariable(ctx, st, "flow")), must(must(cf.Open(ctx, st, "")).Variable("flow"))} {
+	for _, flow := range []*cf.Variable{must.Get(cf.OpenVariable(ctx, st, "flow")), must.Get(must.Get(cf.Open(ctx, st, "")).Variable("flow"))} {
 		if got := labels(t, flow, "quality"); got != "[A B A]" {
 			t.Errorf("got %s", got)
 		}
@@ -250,20 +244,20 @@ func (c *counting) Open(ctx context.Context, key string, first store.Range) (sto
 
 func TestAServiceReadsEachCoordinateOnce(t *testing.T) {
 	ctx := t.Context()
-	weather := must(location.Open(ctx, "../testdata/weather.zarr"))
+	weather := must.Get(location.Open(ctx, "../testdata/weather.zarr"))
 	defer weather.Close()
 	st := &counting{Store: weather.Store, counts: map[string]int{}, flaky: "lon/c/0"}
-	world := must(cf.Open(ctx, st, "", zarr.Cached(zarr.NewCache(1<<24))))
+	world := must.Get(cf.Open(ctx, st, "", zarr.Cached(zarr.NewCache(1<<24))))
 	if _, err := world.Select(ctx, cf.Nearest("lon", 0)); !errors.Is(err, errFlaky) {
 		t.Fatalf("got %v", err)
 	}
 	uncached := &counting{Store: weather.Store, counts: map[string]int{}}
 	var requests sync.WaitGroup
-	for _, d := range []*cf.Dataset{world, must(cf.Open(ctx, uncached, ""))} {
+	for _, d := range []*cf.Dataset{world, must.Get(cf.Open(ctx, uncached, ""))} {
 		for i := range 8 {
 			requests.Go(func() {
-				day := must(d.Select(ctx, cf.Where("time=2024-01-01T00:00:00")))
-				row := must(must(day.Variable("t2m")).Select(ctx, cf.Nearest("lat", 5*i), cf.Between("lon", -10, 10)))
+				day := must.Get(d.Select(ctx, cf.Where("time=2024-01-01T00:00:00")))
+				row := must.Get(must.Get(day.Variable("t2m")).Select(ctx, cf.Nearest("lat", 5*i), cf.Between("lon", -10, 10)))
 				for _, v := range append(row.Coordinates(), row) {
 					show(t, v)
 				}
@@ -298,11 +292,11 @@ func BenchmarkPoint(b *testing.B) {
 	axis("lat", "degrees_north", 360, -0.25)
 	axis("lon", "degrees_east", 1440, 0.25)
 	spec := zarr.Spec{DType: nd.Int16, Shape: []int{1e6, 360, 1440}, Chunks: []int{1, 90, 90}, Dims: []string{"time", "lat", "lon"}}
-	must(zarr.Create(ctx, st, "t2m", spec))
-	t2m := must(cf.OpenVariable(ctx, st, "t2m"))
+	must.Get(zarr.Create(ctx, st, "t2m", spec))
+	t2m := must.Get(cf.OpenVariable(ctx, st, "t2m"))
 	date := time.Date(2000, 1, 1, 0, 20, 0, 0, time.UTC)
 	ask := func() {
-		must(must(t2m.Select(ctx, cf.Nearest("time", date), cf.Nearest("lat", -33.9), cf.Nearest("lon", -70.6))).Read(ctx))
+		must.Get(must.Get(t2m.Select(ctx, cf.Nearest("time", date), cf.Nearest("lat", -33.9), cf.Nearest("lon", -70.6))).Read(ctx))
 	}
 	ask()
 	b.ReportAllocs()

@@ -15,6 +15,7 @@ import (
 	"github.com/gozarr/zarr/codec"
 	"github.com/gozarr/zarr/cuda"
 	"github.com/gozarr/zarr/internal/testing/cudatest"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
@@ -57,14 +58,14 @@ func (w *watched) opened() int {
 // filled returns an uncompressed array of noise.
 func filled(t *testing.T, st store.Store, spec zarr.Spec) *zarr.Array {
 	spec.Codecs = []codec.Spec{}
-	a := must(zarr.Create(t.Context(), st, "", spec))
-	wantError(t, a.Write(t.Context(), nd.Select(), noise(spec.DType, spec.Shape...)), nil)
+	a := must.Get(zarr.Create(t.Context(), st, "", spec))
+	must.ErrorIs(t, a.Write(t.Context(), nd.Select(), noise(spec.DType, spec.Shape...)), nil)
 	return a
 }
 
 func contents(t *testing.T, a *zarr.Array, sel nd.Selection) nd.View {
-	v := must(nd.New(a.DType(), must(sel.Resolve(a.Shape(), nil)).Shape()...))
-	wantError(t, a.Read(t.Context(), sel, v), nil)
+	v := must.Get(nd.New(a.DType(), must.Get(sel.Resolve(a.Shape(), nil)).Shape()...))
+	must.ErrorIs(t, a.Read(t.Context(), sel, v), nil)
 	return v
 }
 
@@ -89,15 +90,15 @@ func TestArraysAgreeWithTheHost(t *testing.T) {
 			want := contents(t, model, sel)
 			extents := want.Shape()
 			slices.Reverse(extents)
-			memory := must(gpu.Alloc(want.Len() * dtype.Size()))
-			v := must(must(memory.Buffer().View(dtype, append(extents, 1)...)).Transpose())
+			memory := must.Get(gpu.Alloc(want.Len() * dtype.Size()))
+			v := must.Get(must.Get(memory.Buffer().View(dtype, append(extents, 1)...)).Transpose())
 			if err := a.Read(t.Context(), sel, v); err != nil || !bytes.Equal(packed(v), packed(want)) {
 				t.Fatalf("%+v: selection %d reads differently (error %v)", spec, n, err)
 			}
 			clear(st.puts)
 			values := noise(dtype, v.Shape()...)
 			err := errors.Join(nd.Copy(v, values), a.Write(t.Context(), sel, v), model.Write(t.Context(), sel, values), memory.Close())
-			if err != nil || !bytes.Equal(must(contents(t, a, nd.Select()).Bytes()), must(contents(t, model, nd.Select()).Bytes())) {
+			if err != nil || !bytes.Equal(must.Get(contents(t, a, nd.Select()).Bytes()), must.Get(contents(t, model, nd.Select()).Bytes())) {
 				t.Fatalf("%+v: selection %d writes differently (error %v)", spec, n, err)
 			}
 			for key, puts := range st.puts {
@@ -111,21 +112,21 @@ func TestArraysAgreeWithTheHost(t *testing.T) {
 
 func TestArraysOfStructs(t *testing.T) {
 	gpu, ctx := cudatest.Open(t, 0), t.Context()
-	host := must(nd.ViewOf([]record{{1, [2]float64{2, 3}, 4}, {5, [2]float64{6, 7}, 8}}, 2))
-	a := must(zarr.Create(ctx, store.Memory(), "", zarr.Spec{Shape: []int{2}, DType: host.DType().Packed(), Format: 2}))
+	host := must.Get(nd.ViewOf([]record{{1, [2]float64{2, 3}, 4}, {5, [2]float64{6, 7}, 8}}, 2))
+	a := must.Get(zarr.Create(ctx, store.Memory(), "", zarr.Spec{Shape: []int{2}, DType: host.DType().Packed(), Format: 2}))
 	v, back := cudatest.New(t, gpu, host.DType(), 2), cudatest.New(t, gpu, host.DType(), 4)
-	second, ends := must(v.Slice(nd.Select(nd.At(1)))), must(back.Slice(nd.Select(nd.All().Step(3))))
-	wantError(t, errors.Join(nd.Copy(v, host), a.Write(ctx, nd.Select(), second)), nil)
-	must(a.Append(ctx, 0, v))
-	wantError(t, a.Read(ctx, nd.Select(nd.Take(2, 0)), ends), nil)
+	second, ends := must.Get(v.Slice(nd.Select(nd.At(1)))), must.Get(back.Slice(nd.Select(nd.All().Step(3))))
+	must.ErrorIs(t, errors.Join(nd.Copy(v, host), a.Write(ctx, nd.Select(), second)), nil)
+	must.Get(a.Append(ctx, 0, v))
+	must.ErrorIs(t, a.Read(ctx, nd.Select(nd.Take(2, 0)), ends), nil)
 	if !bytes.Equal(packed(ends), packed(host)) {
 		t.Errorf("got %v", packed(ends))
 	}
-	wantError(t, a.Read(ctx, nd.Select(), v), nd.ErrShape)
-	wantError(t, a.Read(ctx, nd.Select(), back.ReadOnly()), nd.ErrReadOnly)
-	wantError(t, a.Write(ctx, nd.Select(), cudatest.New(t, gpu, nd.Int8, 4)), nd.ErrType)
-	wantError(t, gpu.Close(), nil)
-	wantError(t, a.Read(ctx, nd.Select(), back), nd.ErrReleased)
+	must.ErrorIs(t, a.Read(ctx, nd.Select(), v), nd.ErrShape)
+	must.ErrorIs(t, a.Read(ctx, nd.Select(), back.ReadOnly()), nd.ErrReadOnly)
+	must.ErrorIs(t, a.Write(ctx, nd.Select(), cudatest.New(t, gpu, nd.Int8, 4)), nd.ErrType)
+	must.ErrorIs(t, gpu.Close(), nil)
+	must.ErrorIs(t, a.Read(ctx, nd.Select(), back), nd.ErrReleased)
 }
 
 func TestUploadsOverlapDecoding(t *testing.T) {
@@ -146,7 +147,7 @@ func TestUploadsOverlapDecoding(t *testing.T) {
 		}
 	}
 	cudatest.Stall.Set(0)
-	wantError(t, errors.Join(<-done, a.Write(t.Context(), nd.Select(), v)), nil)
+	must.ErrorIs(t, errors.Join(<-done, a.Write(t.Context(), nd.Select(), v)), nil)
 	if held, pageable := cudatest.PinnedHeld.Get(), cudatest.PageableBytes.Get(); held > size/2 || pageable > 0 {
 		t.Errorf("%d bytes are pinned, and %d were copied from elsewhere", held, pageable)
 	}
@@ -166,9 +167,9 @@ func TestArrayFailures(t *testing.T) {
 				t.Errorf("a failure of copy %d gave %v", n, err)
 			}
 		}
-		wantError(t, call(cancelled, nd.Select(), v), context.Canceled)
+		must.ErrorIs(t, call(cancelled, nd.Select(), v), context.Canceled)
 	}
-	wantError(t, st.Put(ctx, "c/9/0", []byte("short"), store.Condition{}), nil)
+	must.ErrorIs(t, st.Put(ctx, "c/9/0", []byte("short"), store.Condition{}), nil)
 	if err, ok := errors.AsType[*zarr.ChunkError](a.Read(ctx, nd.Select(), v)); !ok || err.Key != "c/9/0" {
 		t.Errorf("a damaged chunk gave %v", err)
 	}

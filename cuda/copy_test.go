@@ -9,6 +9,7 @@ import (
 	"github.com/gozarr/zarr/cuda"
 	"github.com/gozarr/zarr/internal/sys/device"
 	"github.com/gozarr/zarr/internal/testing/cudatest"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/transfer"
 )
@@ -16,12 +17,12 @@ import (
 // twin is some memory, and host memory that is kept the same by the host's own copy.
 type twin struct{ real, model nd.Buffer }
 
-func whole(b nd.Buffer) nd.View { return must(b.View(nd.Uint8, b.Len())) }
+func whole(b nd.Buffer) nd.View { return must.Get(b.View(nd.Uint8, b.Len())) }
 
 func newTwin(real nd.Buffer, seed byte) twin {
 	model := make([]byte, real.Len())
-	must(rand.NewChaCha8([32]byte{seed}).Read(model))
-	must(0, nd.Copy(whole(real), whole(nd.HostBuffer(model))))
+	must.Get(rand.NewChaCha8([32]byte{seed}).Read(model))
+	must.Get(0, nd.Copy(whole(real), whole(nd.HostBuffer(model))))
 	return twin{real, nd.HostBuffer(model)}
 }
 
@@ -44,7 +45,7 @@ func (w twin) randomViews(random *rand.Rand, dtype nd.DType, shape []int, mayRep
 		}
 	}
 	view := func(b nd.Buffer) nd.View {
-		return must(must(b.Slice(skip, b.Len())).StridedView(dtype, shape, strides, offset))
+		return must.Get(must.Get(b.Slice(skip, b.Len())).StridedView(dtype, shape, strides, offset))
 	}
 	return view(w.real), view(w.model)
 }
@@ -52,12 +53,12 @@ func (w twin) randomViews(random *rand.Rand, dtype nd.DType, shape []int, mayRep
 func TestCopyAgreesWithTheHost(t *testing.T) {
 	const size = 1 << 20
 	gpu := cudatest.Open(t, 0)
-	other := cudatest.Open(t, must(cuda.Count())-1)
+	other := cudatest.Open(t, must.Get(cuda.Count())-1)
 	twins := []twin{
-		newTwin(nd.HostBuffer(make([]byte, size)), 0), newTwin(must(gpu.AllocPinned(size)).Buffer(), 1),
-		newTwin(must(gpu.Alloc(size)).Buffer(), 2), newTwin(must(gpu.Alloc(size)).Buffer(), 3), newTwin(must(other.Alloc(size)).Buffer(), 4),
+		newTwin(nd.HostBuffer(make([]byte, size)), 0), newTwin(must.Get(gpu.AllocPinned(size)).Buffer(), 1),
+		newTwin(must.Get(gpu.Alloc(size)).Buffer(), 2), newTwin(must.Get(gpu.Alloc(size)).Buffer(), 3), newTwin(must.Get(other.Alloc(size)).Buffer(), 4),
 	}
-	padded := must(nd.TypeOf[record]())
+	padded := must.Get(nd.TypeOf[record]())
 	types := [][2]nd.DType{
 		{nd.Uint8, nd.Uint8}, {nd.Float32, nd.Float32}, {nd.Raw(3), nd.Raw(3)},
 		{padded, padded}, {padded, padded.Packed()}, {padded.Packed(), padded},
@@ -75,15 +76,15 @@ func TestCopyAgreesWithTheHost(t *testing.T) {
 		dst, dstModel := to.randomViews(random, pair[0], shape, false)
 		src, srcModel := from.randomViews(random, pair[1], shape, true)
 		err := errors.Join(nd.Copy(dst, src), nd.Copy(dstModel, srcModel), nd.Copy(whole(nd.HostBuffer(got)), whole(to.real)))
-		if err != nil || !bytes.Equal(got, must(to.model.Bytes())) {
+		if err != nil || !bytes.Equal(got, must.Get(to.model.Bytes())) {
 			t.Fatalf("step %d: to %v with strides %v from %v with strides %v (error %v)", step, dst, dst.Strides(), src, src.Strides(), err)
 		}
 	}
 }
 
 func noise(dtype nd.DType, shape ...int) nd.View {
-	v := must(nd.New(dtype, shape...))
-	must(rand.NewChaCha8([32]byte{}).Read(must(v.Bytes())))
+	v := must.Get(nd.New(dtype, shape...))
+	must.Get(rand.NewChaCha8([32]byte{}).Read(must.Get(v.Bytes())))
 	return v
 }
 
@@ -92,10 +93,10 @@ func TestLargeCopies(t *testing.T) {
 	gpu := cudatest.Open(t, 0)
 	host := noise(nd.Float64, 2, 600, 1000)
 	backwards := nd.Select(nd.Ellipsis(), nd.All().Step(-1))
-	a, b := cudatest.New(t, gpu, nd.Float64, 2, 600, 1000), must(cudatest.New(t, gpu, nd.Float64, 2, 600, 1000).Slice(backwards))
-	wantError(t, errors.Join(nd.Copy(b, host), nd.Copy(a, b)), nil)
+	a, b := cudatest.New(t, gpu, nd.Float64, 2, 600, 1000), must.Get(cudatest.New(t, gpu, nd.Float64, 2, 600, 1000).Slice(backwards))
+	must.ErrorIs(t, errors.Join(nd.Copy(b, host), nd.Copy(a, b)), nil)
 	for _, sel := range []nd.Selection{nd.Select(), backwards, nd.Select(nd.All(), nd.At(3))} {
-		if !bytes.Equal(packed(must(a.Slice(sel))), packed(must(host.Slice(sel)))) {
+		if !bytes.Equal(packed(must.Get(a.Slice(sel))), packed(must.Get(host.Slice(sel)))) {
 			t.Errorf("%v differs", sel)
 		}
 	}
@@ -103,12 +104,12 @@ func TestLargeCopies(t *testing.T) {
 
 func TestFill(t *testing.T) {
 	v := cudatest.New(t, cudatest.Open(t, 0), nd.Int16, 4, 5)
-	model := must(nd.New(nd.Int16, 4, 5))
+	model := must.Get(nd.New(nd.Int16, 4, 5))
 	for value, sel := range map[int]nd.Selection{
 		-1: nd.Select(nd.From(1)), 258: nd.Select(nd.From(2)), 257: nd.Select(nd.All(), nd.At(2)), 7: nd.Select(nd.At(0), nd.At(1)),
 	} {
-		fill := must(nd.NewFill(nd.Int16, value))
-		if err := errors.Join(must(v.Slice(sel)).Fill(fill), must(model.Slice(sel)).Fill(fill)); err != nil || !bytes.Equal(packed(v), packed(model)) {
+		fill := must.Get(nd.NewFill(nd.Int16, value))
+		if err := errors.Join(must.Get(v.Slice(sel)).Fill(fill), must.Get(model.Slice(sel)).Fill(fill)); err != nil || !bytes.Equal(packed(v), packed(model)) {
 			t.Errorf("filling with %d gave %v (error %v)", value, packed(v), err)
 		}
 	}
@@ -118,7 +119,7 @@ func TestCopiesTakeFewCalls(t *testing.T) {
 	cudatest.NeedStandIn(t)
 	gpu := cudatest.Open(t, 0)
 	host, a, b := noise(nd.Float32, 500, 500), cudatest.New(t, gpu, nd.Float32, 500, 500), cudatest.New(t, gpu, nd.Float32, 500, 500)
-	cut := func(v nd.View, indices ...nd.Index) nd.View { return must(v.Slice(nd.Select(indices...))) }
+	cut := func(v nd.View, indices ...nd.Index) nd.View { return must.Get(v.Slice(nd.Select(indices...))) }
 	for name, test := range map[string]struct {
 		dst, src      nd.View
 		calls, staged int
@@ -126,21 +127,21 @@ func TestCopiesTakeFewCalls(t *testing.T) {
 		"contiguous": {a, host, 1, 0},
 		"window":     {cut(a, nd.All(), nd.From(9)), cut(host, nd.All(), nd.From(9)), 1, 0},
 		"on device":  {cut(a, nd.All(), nd.From(9)), cut(b, nd.All(), nd.From(9)), 1, 0},
-		"transposed": {must(a.Transpose()), host, 1, 1e6},
+		"transposed": {must.Get(a.Transpose()), host, 1, 1e6},
 		"reversed":   {host, cut(a, nd.All().Step(-1), nd.All().Step(-1)), 1, 1e6},
 		"mirrored":   {a, cut(b, nd.All().Step(-1), nd.All().Step(-1)), 2, 2e6},
-		"broadcast":  {host, must(cut(a, nd.At(0)).Broadcast(500, 500)), 1, 2000},
-		"zeros":      {a, must(must(nd.New(nd.Float32)).Broadcast(500, 500)), 0, 0},
+		"broadcast":  {host, must.Get(cut(a, nd.At(0)).Broadcast(500, 500)), 1, 2000},
+		"zeros":      {a, must.Get(must.Get(nd.New(nd.Float32)).Broadcast(500, 500)), 0, 0},
 	} {
 		cudatest.Copies.Set(0)
 		cudatest.PinnedBytes.Set(0)
-		wantError(t, nd.Copy(test.dst, test.src), nil)
+		must.ErrorIs(t, nd.Copy(test.dst, test.src), nil)
 		if calls, staged := cudatest.Copies.Get(), cudatest.PinnedBytes.Get(); calls != test.calls || staged != test.staged {
 			t.Errorf("%s: %d calls and %d staged bytes, want %d and %d", name, calls, staged, test.calls, test.staged)
 		}
 	}
 	cudatest.FailIn.Set(1)
-	if _, ok := errors.AsType[*cuda.Error](nd.Copy(must(a.Transpose()), host)); !ok {
+	if _, ok := errors.AsType[*cuda.Error](nd.Copy(must.Get(a.Transpose()), host)); !ok {
 		t.Error("the driver's failure was lost")
 	}
 }
@@ -151,7 +152,7 @@ func TestIdleStagingIsBounded(t *testing.T) {
 	var giveBacks []func()
 	for range 9 {
 		_, giveBack, err := memory.(device.Memory).Stage(16 << 20)
-		wantError(t, err, nil)
+		must.ErrorIs(t, err, nil)
 		giveBacks = append(giveBacks, giveBack)
 	}
 	for _, giveBack := range giveBacks {
@@ -165,15 +166,15 @@ func TestIdleStagingIsBounded(t *testing.T) {
 func TestTransferBetweenDevices(t *testing.T) {
 	gpu, want := cudatest.Open(t, 0), noise(nd.Float32, 1100, 1000)
 	source := cudatest.New(t, gpu, nd.Float32, 1100, 1000)
-	wantError(t, nd.Copy(source, want), nil)
-	listener := must(transfer.Listen("tcp", ""))
+	must.ErrorIs(t, nd.Copy(source, want), nil)
+	listener := must.Get(transfer.Listen("tcp", ""))
 	defer listener.Close()
-	sender, receiver := must(transfer.Dial(t.Context(), "tcp", listener.Addr().String())), must(listener.Accept(t.Context()))
+	sender, receiver := must.Get(transfer.Dial(t.Context(), "tcp", listener.Addr().String())), must.Get(listener.Accept(t.Context()))
 	defer sender.Close()
 	defer receiver.Close()
 	sent := make(chan error)
 	go func() { sent <- sender.Send(t.Context(), 0, source) }()
-	got := must(receiver.Receive(t.Context(), 0, func(dtype nd.DType, shape ...int) (nd.View, error) {
+	got := must.Get(receiver.Receive(t.Context(), 0, func(dtype nd.DType, shape ...int) (nd.View, error) {
 		return cudatest.New(t, gpu, dtype, shape...), nil
 	})).View
 	if err := <-sent; err != nil || got.Buffer().Space() != nd.Device || !bytes.Equal(packed(got), packed(want)) {

@@ -10,6 +10,7 @@ import (
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/format/subset"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/variables"
 	"github.com/gozarr/zarr/store"
 )
@@ -30,7 +31,7 @@ func TestOneVariableOfARemoteGroupCostsOnlyItsOwnRequests(t *testing.T) {
 		arrays = append(arrays, array{fmt.Sprint("other", i), "x", ``, []int{1}, []int16{1}})
 	}
 	ctx, st := t.Context(), write(t, nil, arrays...)
-	if err := must(zarr.OpenGroup(ctx, st, "")).Consolidate(ctx); err != nil {
+	if err := must.Get(zarr.OpenGroup(ctx, st, "")).Consolidate(ctx); err != nil {
 		t.Fatal(err)
 	}
 	// Another program gives t the axis y, changes that too, and does not consolidate.
@@ -38,14 +39,14 @@ func TestOneVariableOfARemoteGroupCostsOnlyItsOwnRequests(t *testing.T) {
 		array{"y", "y", ``, []int{2}, []int16{7, 8}}, array{"added", "y", ``, []int{2}, []int16{3, 4}})
 	check := func(name, want string, mostRequests int64) {
 		for _, key := range []string{name + "/.zarray", name + "/.zattrs", name + "/0", "y/.zarray", "y/0"} {
-			if err := st.Put(ctx, key, must(objects.Read(ctx, newer, key, 1<<20)), store.Condition{}); err != nil {
+			if err := st.Put(ctx, key, must.Get(objects.Read(ctx, newer, key, 1<<20)), store.Condition{}); err != nil {
 				t.Fatal(err)
 			}
 		}
 		far := &countingBucket{bucket: bucket{Lister: st.(store.Lister)}}
 		request := subset.Request{Vars: []string{name}}
-		whole := must(variables.OpenFor(ctx, must(handle.Open(ctx, far, "", handle.Defaults())), request))
-		got := describe(t, must(whole.Pick(ctx, request)), name)
+		whole := must.Get(variables.OpenFor(ctx, must.Get(handle.Open(ctx, far, "", handle.Defaults())), request))
+		got := describe(t, must.Get(whole.Pick(ctx, request)), name)
 		if got != want || far.opened.Load() > mostRequests {
 			t.Errorf("%s: %d requests gave %s, want %s", name, far.opened.Load(), got, want)
 		}

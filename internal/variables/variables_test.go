@@ -16,17 +16,11 @@ import (
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/subset"
 	"github.com/gozarr/zarr/internal/handle"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/variables"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // array has int16 values, and the fill value 0 that Zarr v2 writers give by default.
 type array struct {
@@ -51,7 +45,7 @@ var weather = []array{
 
 func write(t testing.TB, groupAttrs zarr.Attrs, arrays ...array) store.Writer {
 	ctx, st := t.Context(), store.Memory()
-	must(zarr.CreateGroup(ctx, st, "", zarr.GroupSpec{Format: 2, Attrs: groupAttrs}))
+	must.Get(zarr.CreateGroup(ctx, st, "", zarr.GroupSpec{Format: 2, Attrs: groupAttrs}))
 	for _, a := range arrays {
 		spec := zarr.Spec{Format: 2, DType: nd.Int16, Shape: a.shape, Dims: strings.Fields(a.dims), Fill: 0}
 		attrs := json.NewDecoder(strings.NewReader("{" + a.attrs + "}"))
@@ -59,7 +53,7 @@ func write(t testing.TB, groupAttrs zarr.Attrs, arrays ...array) store.Writer {
 		if err := attrs.Decode(&spec.Attrs); err != nil {
 			t.Fatal(err)
 		}
-		if err := must(zarr.Create(ctx, st, a.path, spec)).Write(ctx, nd.Select(), must(nd.ViewOf(a.values, a.shape...))); err != nil {
+		if err := must.Get(zarr.Create(ctx, st, a.path, spec)).Write(ctx, nd.Select(), must.Get(nd.ViewOf(a.values, a.shape...))); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -67,17 +61,17 @@ func write(t testing.TB, groupAttrs zarr.Attrs, arrays ...array) store.Writer {
 }
 
 func open(t testing.TB, st store.Store, at string) *variables.Dataset {
-	return must(variables.Open(t.Context(), must(handle.Open(t.Context(), st, at, handle.Defaults()))))
+	return must.Get(variables.Open(t.Context(), must.Get(handle.Open(t.Context(), st, at, handle.Defaults()))))
 }
 
 func decoded(t *testing.T, v *variables.Variable) string {
-	values := must(v.Decoder()).Append(nil, must(must(v.Read(t.Context())).Bytes()))
+	values := must.Get(v.Decoder()).Append(nil, must.Get(must.Get(v.Read(t.Context())).Bytes()))
 	if !v.Encoding.IsDate() {
 		return fmt.Sprint(values)
 	}
 	var dates []string
 	for _, x := range values {
-		date, _ := must(v.Encoding.Dates()).Format(x)
+		date, _ := must.Get(v.Encoding.Dates()).Format(x)
 		dates = append(dates, strings.TrimSuffix(date, "T00:00:00"))
 	}
 	return fmt.Sprint(dates)
@@ -119,7 +113,7 @@ func TestAVariableReadsAlikeFromAnyRoot(t *testing.T) {
 			if !isBelow {
 				continue
 			}
-			part := must(open(t, st, root).Pick(t.Context(), request))
+			part := must.Get(open(t, st, root).Pick(t.Context(), request))
 			if got := describe(t, part, strings.TrimPrefix(at, "/")); got != c.want || part.Warnings != nil {
 				t.Errorf("%s from %q where %s: got %s %q, want %s", c.path, root, c.where, got, part.Warnings, c.want)
 			}
@@ -171,7 +165,7 @@ func TestABadNeighbourStopsOnlyConditionsOnIt(t *testing.T) {
 	for failure, warnings := range map[error]int{fs.ErrPermission: 0, errors.New("broken"): 1} {
 		for _, prefix := range []string{"lon/", ".zattrs"} {
 			d := open(t, &remote{Store: write(t, nil, weather...), prefix: prefix, err: failure}, "t")
-			part := must(d.Pick(t.Context(), subset.Request{Select: nd.Select(nd.At(1))}))
+			part := must.Get(d.Pick(t.Context(), subset.Request{Select: nd.Select(nd.At(1))}))
 			if got := describe(t, part, ""); !strings.HasPrefix(got, "[3][3 4 NaN] time[2000-02-30]") || len(part.Warnings) != warnings {
 				t.Errorf("%s is %v: got %s and %q", prefix, failure, got, part.Warnings)
 			}
@@ -199,13 +193,13 @@ func (b bucket) List(ctx context.Context, dir string, recursive bool) iter.Seq2[
 
 func TestStaleConsolidatedMetadataIsNotBelieved(t *testing.T) {
 	ctx, st := t.Context(), write(t, nil, array{"t", "x", `"scale_factor":0.5`, []int{2}, []int16{2, 4}})
-	if err := must(zarr.OpenGroup(ctx, st, "")).Consolidate(ctx); err != nil {
+	if err := must.Get(zarr.OpenGroup(ctx, st, "")).Consolidate(ctx); err != nil {
 		t.Fatal(err)
 	}
 	// Another program writes the array anew, and does not consolidate.
 	newer := write(t, nil, array{"t", "x", `"scale_factor":2`, []int{3}, []int16{1, 2, 3}})
 	for _, key := range []string{"t/.zarray", "t/.zattrs", "t/0"} {
-		if err := st.Put(ctx, key, must(objects.Read(ctx, newer, key, 1<<20)), store.Condition{}); err != nil {
+		if err := st.Put(ctx, key, must.Get(objects.Read(ctx, newer, key, 1<<20)), store.Condition{}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -226,7 +220,7 @@ func TestCostIsLinearInTheArrays(t *testing.T) {
 		}
 		tree := open(t, write(t, zarr.Attrs{"coordinates": strings.Join(names, " ")}, arrays...), "").Tree
 		return testing.AllocsPerRun(1, func() {
-			must(must(variables.Of(t.Context(), tree)).Pick(t.Context(), subset.Request{Vars: names, Where: []string{"lon=-130..10"}}))
+			must.Get(must.Get(variables.Of(t.Context(), tree)).Pick(t.Context(), subset.Request{Vars: names, Where: []string{"lon=-130..10"}}))
 		})
 	}
 	if few, many := allocations(50), allocations(400); many > 9*few {

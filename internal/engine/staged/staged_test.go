@@ -10,17 +10,11 @@ import (
 
 	"github.com/gozarr/zarr/internal/format/grid"
 	"github.com/gozarr/zarr/internal/testing/cudatest"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 )
 
 const extent = 12
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // positions returns the coordinates of a region's elements, in the order of its values.
 func positions(region nd.Region) (all [][3]int) {
@@ -64,12 +58,12 @@ func randomRegion(random *rand.Rand) nd.Region {
 		}
 		sel = nd.Points(points...)
 	}
-	return must(sel.Resolve([]int{extent, extent, extent}, nil))
+	return must.Get(sel.Resolve([]int{extent, extent, extent}, nil))
 }
 
 func TestRelay(t *testing.T) {
 	gpu, random := cudatest.Open(t, 0), rand.New(rand.NewPCG(1, 1))
-	chunks := append(grid.Regular([]int{4, 5}), must(grid.Listed([]grid.Run{{Size: 1, Count: 2}, {Size: 3, Count: 4}})))
+	chunks := append(grid.Regular([]int{4, 5}), must.Get(grid.Listed([]grid.Run{{Size: 1, Count: 2}, {Size: 3, Count: 4}})))
 	for round := range 300 {
 		// Large elements make several windows.
 		region, dtype := randomRegion(random), nd.Raw([]int{3, 3, 3, windowSize / 64}[round%4])
@@ -91,19 +85,19 @@ func TestRelay(t *testing.T) {
 			}
 		}
 
-		memory := must(gpu.Alloc(len(all) * dtype.Size()))
-		v := must(memory.Buffer().View(dtype, region.Shape()...))
+		memory := must.Get(gpu.Alloc(len(all) * dtype.Size()))
+		v := must.Get(memory.Buffer().View(dtype, region.Shape()...))
 		element := func(b []byte, n int) []byte { return b[n*dtype.Size():][:3] }
 		name := func(p [3]int) []byte { return []byte{byte(p[0]), byte(p[1]), byte(p[2])} }
 		err := relay(t.Context(), pieces, v, func(_ context.Context, r nd.Region, values nd.View) error {
 			for n, position := range positions(r) {
-				copy(element(must(values.Bytes()), n), name(position))
+				copy(element(must.Get(values.Bytes()), n), name(position))
 			}
 			return nil
 		}, true)
-		host, want := must(v.Clone()), map[[3]int]int{}
+		host, want := must.Get(v.Clone()), map[[3]int]int{}
 		for n, position := range all {
-			got := element(must(host.Bytes()), n)
+			got := element(must.Get(host.Bytes()), n)
 			if !slices.Equal(got, name(position)) {
 				t.Fatalf("%+v: value %d is that of %v, not of %v (error %v)", region, n, got, position, err)
 			}
@@ -113,7 +107,7 @@ func TestRelay(t *testing.T) {
 		written := map[[3]int]int{}
 		err = errors.Join(err, nd.Copy(v, host), relay(t.Context(), pieces, v, func(_ context.Context, r nd.Region, values nd.View) error {
 			for n, position := range positions(r) {
-				b := element(must(values.Bytes()), n)
+				b := element(must.Get(values.Bytes()), n)
 				written[position] = int(b[0]) | int(b[1])<<8
 			}
 			return nil

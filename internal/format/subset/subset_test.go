@@ -16,18 +16,12 @@ import (
 	"github.com/gozarr/zarr/internal/format/convention"
 	"github.com/gozarr/zarr/internal/format/metadata"
 	"github.com/gozarr/zarr/internal/format/subset"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/nd"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func vector[T any](values ...T) nd.View { return must(nd.ViewOf(values, len(values))) }
+func vector[T any](values ...T) nd.View { return must.Get(nd.ViewOf(values, len(values))) }
 
 type picked struct {
 	positions []int
@@ -42,7 +36,7 @@ func where(values nd.View, attrs metadata.Doc, condition string) (picked, error)
 
 func resolve(values nd.View, attrs metadata.Doc, request subset.Request) (picked, error) {
 	spec := metadata.Spec{Shape: values.Shape(), DType: values.DType(), Dims: []string{"x", "letters"}[:values.Rank()], Attrs: attrs, Format: 3}
-	members := []metadata.Member{{Node: &metadata.Node{Format: 3}}, {Path: "x", Node: must(spec.Node("x"))}}
+	members := []metadata.Member{{Node: &metadata.Node{Format: 3}}, {Path: "x", Node: must.Get(spec.Node("x"))}}
 	source := subset.Source{Members: members, Meaning: convention.New(members), Read: func(string) (nd.View, error) { return values, nil }}
 	part, err := subset.Resolve(source, request)
 	cut := nd.Axis{Step: 1, Count: values.Shape()[0]}
@@ -71,20 +65,20 @@ func TestAgreesWithXarrayAndCftime(t *testing.T) {
 		t.Fatalf("%d cases: %v", len(cases), err)
 	}
 	for i, c := range cases {
-		dtype, data := must(nd.ParseDType(c.Type)), must(hex.DecodeString(c.Data))
+		dtype, data := must.Get(nd.ParseDType(c.Type)), must.Get(hex.DecodeString(c.Data))
 		request := subset.Request{Where: []string{"x=" + c.Where}}
 		if c.Nearest {
 			request = subset.Request{Typed: []subset.Condition{{Name: "x", Value: c.Where, Kind: subset.Dates, Test: subset.Nearest}}}
 		}
-		got, err := resolve(must(nd.HostBuffer(data).View(dtype, len(data)/dtype.Size())), c.Attrs, request)
+		got, err := resolve(must.Get(nd.HostBuffer(data).View(dtype, len(data)/dtype.Size())), c.Attrs, request)
 		if len(c.Positions) == 0 && errors.Is(err, nd.ErrSelection) {
 			continue
 		}
 		if err != nil || !slices.Equal(got.positions, c.Positions) || got.drops != c.Drops {
 			t.Fatalf("case %d, %s on %s %v: got %v, %v; want %v", i, c.Where, c.Type, c.Attrs, got, err, c.Positions)
 		}
-		encoding := must(cf.Of(dtype, nd.Fill{}, c.Attrs))
-		values := must(cf.NewCoordinate(encoding, data)).Values
+		encoding := must.Get(cf.Of(dtype, nd.Fill{}, c.Attrs))
+		values := must.Get(cf.NewCoordinate(encoding, data)).Values
 		for n, want := range c.Labels {
 			label := values[got.positions[n]]
 			if got.degrees != nil {
@@ -95,7 +89,7 @@ func TestAgreesWithXarrayAndCftime(t *testing.T) {
 			}
 		}
 		for n, want := range c.Dates {
-			if date, _ := must(encoding.Dates()).Format(values[n]); date != want {
+			if date, _ := must.Get(encoding.Dates()).Format(values[n]); date != want {
 				t.Fatalf("case %d, %v in %v: got %s, want %s", i, values[n], c.Attrs, date, want)
 			}
 		}
@@ -109,8 +103,8 @@ var (
 
 func TestConditions(t *testing.T) {
 	const second = 1_600_000_000_000_000_000 // 2020-09-13T12:26:40
-	nanoseconds := must(nd.ViewAs([]int64{second - 1, second, second + 1, math.MinInt64}, nd.Datetime("ns", 1), 4))
-	letters := must(nd.HostBuffer([]byte("ab\x00abca  ")).View(nd.FixedBytes(1), 3, 3))
+	nanoseconds := must.Get(nd.ViewAs([]int64{second - 1, second, second + 1, math.MinInt64}, nd.Datetime("ns", 1), 4))
+	letters := must.Get(nd.HostBuffer([]byte("ab\x00abca  ")).View(nd.FixedBytes(1), 3, 3))
 	for _, c := range []struct {
 		values          nd.View
 		attrs           metadata.Doc

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 )
 
@@ -16,7 +17,7 @@ func TestReadsTheBlosc2FilterOfHDF5Plugin(t *testing.T) {
 	if err != nil || len(digests) == 0 {
 		t.Fatalf("%d datasets: %v", len(digests), err)
 	}
-	st := must(open(t.Context(), must(os.ReadFile(path))))
+	st := must.Get(open(t.Context(), must.Get(os.ReadFile(path))))
 	for name, want := range digests {
 		got, err := readArray(t.Context(), st, name)
 		if err != nil || got.Hash == "" || got.Hash != want[:len(got.Hash)] {

@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/zarr/codec"
 	_ "github.com/gozarr/zarr/codec/native"
 	"github.com/gozarr/zarr/internal/format/registry"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/internal/virtual"
 )
@@ -21,7 +22,7 @@ import (
 var pictureCodecs = map[string]string{"jpegls": "imagecodecs_jpegls", "htj2k": "imagecodecs_htj2k"}
 
 func readByH5py(t *testing.T, listed string) (nodes map[string]node) {
-	if err := json.Unmarshal(must(os.ReadFile(listed)), &nodes); err != nil || len(nodes) == 0 {
+	if err := json.Unmarshal(must.Get(os.ReadFile(listed)), &nodes); err != nil || len(nodes) == 0 {
 		t.Fatalf("%d datasets: %v", len(nodes), err)
 	}
 	return nodes
@@ -37,7 +38,7 @@ func checkArray(t *testing.T, st *virtual.Store, path string, want node) {
 func checkFiltered(t *testing.T, data []byte, listed string) {
 	expected := readByH5py(t, listed)
 	expected["odd/bitgroom"], expected["odd/bitround"] = expected["plain"], expected["plain"]
-	st := must(open(t.Context(), data))
+	st := must.Get(open(t.Context(), data))
 	for path, want := range expected {
 		if group, _, _ := strings.Cut(path, "/"); pictureCodecs[group] == "" {
 			checkArray(t, st, path, want)
@@ -53,11 +54,11 @@ func TestFiltersReadAsInH5py(t *testing.T) {
 	t.Parallel()
 	stem := filepath.Join(t.TempDir(), "filters")
 	testenv.RunPython(t, "codecs", "testdata/generate_filters.py", stem+".h5", "1")
-	checkFiltered(t, must(os.ReadFile(stem+".h5")), stem+".json")
+	checkFiltered(t, must.Get(os.ReadFile(stem+".h5")), stem+".json")
 }
 
 func TestPictureFilters(t *testing.T) {
-	st := must(open(t.Context(), sample("filters.h5")))
+	st := must.Get(open(t.Context(), sample("filters.h5")))
 	for group, name := range pictureCodecs {
 		t.Run(group, func(t *testing.T) {
 			if err := registry.Lookup(name, 3).Load(); err != nil {
@@ -73,8 +74,8 @@ func TestPictureFilters(t *testing.T) {
 }
 
 func TestUnknownFiltersAreUnknownCodecs(t *testing.T) {
-	st := must(open(t.Context(), sample("filters.h5")))
-	omissions := must(st.Omissions(t.Context(), "", true))
+	st := must.Get(open(t.Context(), sample("filters.h5")))
+	omissions := must.Get(st.Omissions(t.Context(), "", true))
 	for path, cause := range map[string]string{"odd/sz": "HDF5 filter 32017 (SZ)", "odd/private": "HDF5 filter 40000"} {
 		if array, err := zarr.Open(t.Context(), st, path); err != nil || array.Spec().Format != 3 {
 			t.Errorf("%s does not open as Zarr v3: %v", path, err)

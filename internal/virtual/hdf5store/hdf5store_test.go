@@ -22,23 +22,17 @@ import (
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/numeric/lookup3"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/internal/virtual/hdf5store"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // sample returns a file that testdata/generate.py wrote.
 func sample(name string) []byte {
-	compressed := must(os.ReadFile(filepath.Join("testdata", name+".gz")))
-	return must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(compressed)))))
+	compressed := must.Get(os.ReadFile(filepath.Join("testdata", name+".gz")))
+	return must.Get(io.ReadAll(must.Get(gzip.NewReader(bytes.NewReader(compressed)))))
 }
 
 // inMemory is a store in which every key is one file.
@@ -79,11 +73,11 @@ func readArray(ctx context.Context, st store.Store, path string) (node, error) {
 	if err != nil {
 		return node{}, err
 	}
-	view := must(nd.New(array.DType(), array.Shape()...))
+	view := must.Get(nd.New(array.DType(), array.Shape()...))
 	if err := array.Read(ctx, nd.Select(), view); err != nil {
 		return node{}, err
 	}
-	elements := must(view.Elements())
+	elements := must.Get(view.Elements())
 	data := elements.Bytes
 	for _, text := range elements.Strings {
 		data = append(append(data, text...), 0)
@@ -93,7 +87,7 @@ func readArray(ctx context.Context, st store.Store, path string) (node, error) {
 
 func members(ctx context.Context, st store.Lister, path string) (names []string) {
 	for entry, err := range st.List(ctx, path, false) {
-		if must(entry, err).Folder {
+		if must.Get(entry, err).Folder {
 			names = append(names, entry.Key[strings.LastIndex(entry.Key, "/")+1:])
 		}
 	}
@@ -103,11 +97,11 @@ func members(ctx context.Context, st store.Lister, path string) (names []string)
 
 func TestFilesReadAsInPeers(t *testing.T) {
 	var expected map[string]map[string]node
-	if err := json.Unmarshal(must(os.ReadFile("testdata/expected.json")), &expected); err != nil {
+	if err := json.Unmarshal(must.Get(os.ReadFile("testdata/expected.json")), &expected); err != nil {
 		t.Fatal(err)
 	}
 	for name, nodes := range expected {
-		st := must(open(t.Context(), sample(name)))
+		st := must.Get(open(t.Context(), sample(name)))
 		for path, want := range nodes {
 			if want.Members != nil {
 				if got := members(t.Context(), st, path); !slices.Equal(got, want.Members) {
@@ -129,11 +123,11 @@ func TestListingsAgreeWithLookups(t *testing.T) {
 		"earliest.h5": {"layouts/both": 16, "layouts/unwritten": 0, "types/array": 2},
 		"latest.h5":   {"layouts/fixed": 16, "layouts/first_gzip": 16, "layouts/last": 16, "layouts/implicit": 9, "layouts/single": 1},
 	} {
-		st := must(open(t.Context(), sample(name)))
+		st := must.Get(open(t.Context(), sample(name)))
 		for path, want := range counts {
 			keys := map[string]bool{}
 			for entry, err := range st.List(t.Context(), path+"/c", true) {
-				keys[must(entry, err).Key] = true
+				keys[must.Get(entry, err).Key] = true
 				if object, err := st.Open(t.Context(), entry.Key, store.Range{}); err != nil || object.Size() != entry.Size {
 					t.Errorf("%s: %s is listed with %d bytes: %v", name, entry.Key, entry.Size, err)
 				}
@@ -147,8 +141,8 @@ func TestListingsAgreeWithLookups(t *testing.T) {
 
 func TestWhatCannotBeReadIsNamed(t *testing.T) {
 	for _, name := range []string{"earliest.h5", "latest.h5"} {
-		st := must(open(t.Context(), sample(name)))
-		omissions := must(st.Omissions(t.Context(), "", true))
+		st := must.Get(open(t.Context(), sample(name)))
+		omissions := must.Get(st.Omissions(t.Context(), "", true))
 		for member, cause := range map[string]string{
 			"loop": "loop", "dangling": "nowhere", "root": "leads back", "external": "other.h5:/v", "null": "null",
 			"stored_outside": "external files", "ragged": "variable length", "references": "references",
@@ -182,23 +176,23 @@ func TestDocuments(t *testing.T) {
 		{"netcdf.nc", "stated", "fill_value", `-5`},
 		{"crowd.h5", "fixed", "attributes", `{"a0":0,"a1":1,"a2":2,"a3":3,"a4":4,"a5":5,"a6":6,"a7":7,"a8":8,"a9":9,"a10":10,"a11":11}`},
 	} {
-		st := must(open(t.Context(), sample(c.file)))
-		object := must(st.Open(t.Context(), strings.TrimPrefix(c.path+"/zarr.json", "./"), store.Range{}))
+		st := must.Get(open(t.Context(), sample(c.file)))
+		object := must.Get(st.Open(t.Context(), strings.TrimPrefix(c.path+"/zarr.json", "./"), store.Range{}))
 		text := make([]byte, object.Size())
 		if err := object.ReadAt(t.Context(), text, 0); err != nil {
 			t.Fatal(err)
 		}
-		got := must(jsondoc.Parse(text)).(map[string]any)[c.field]
-		if !jsondoc.Equal(got, must(jsondoc.Parse([]byte(c.want)))) {
+		got := must.Get(jsondoc.Parse(text)).(map[string]any)[c.field]
+		if !jsondoc.Equal(got, must.Get(jsondoc.Parse([]byte(c.want)))) {
 			t.Errorf("%s/%s has the %s %v, want %s", c.file, c.path, c.field, got, c.want)
 		}
 	}
 }
 
 func TestLargeHeaps(t *testing.T) {
-	st := must(open(t.Context(), sample("crowd.h5")))
+	st := must.Get(open(t.Context(), sample("crowd.h5")))
 	for _, i := range []int{0, 150, 299} {
-		array := must(zarr.Open(t.Context(), st, fmt.Sprintf("wide/%02000d", i)))
+		array := must.Get(zarr.Open(t.Context(), st, fmt.Sprintf("wide/%02000d", i)))
 		if huge, _ := array.Spec().Attrs["huge"].([]any); len(huge) != 9000 {
 			t.Errorf("the huge attribute has %d numbers", len(huge))
 		}
@@ -219,7 +213,7 @@ func TestCutFilesAreRefusedAtOnce(t *testing.T) {
 
 // visit lists a hierarchy, and opens some of each array's chunks. It goes on after an error, and returns them all.
 func visit(ctx context.Context, data []byte) error {
-	file := must(virtual.OpenFile(ctx, inMemory(data), "file", "file"))
+	file := must.Get(virtual.OpenFile(ctx, inMemory(data), "file", "file"))
 	source, err := hdf5store.Open(ctx, file)
 	if err != nil {
 		return err
@@ -325,6 +319,6 @@ func BenchmarkOpenVariable(b *testing.B) {
 	data := sample("netcdf.nc")
 	b.ReportAllocs()
 	for b.Loop() {
-		must(zarr.Open(b.Context(), must(open(b.Context(), data)), "stated"))
+		must.Get(zarr.Open(b.Context(), must.Get(open(b.Context(), data)), "stated"))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/gozarr/zarr/internal/numeric/lookup3"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/internal/virtual/hdf5store"
 	"github.com/gozarr/zarr/store"
@@ -46,17 +47,17 @@ func TestAFileThatIsBeingWrittenIsRefused(t *testing.T) {
 		{"earliest.h5", 3, false, ""},
 	} {
 		dir := t.TempDir()
-		writer := must(os.Create(filepath.Join(dir, c.sample)))
-		must(writer.Write(withFlags(c.sample, c.flags)))
+		writer := must.Get(os.Create(filepath.Join(dir, c.sample)))
+		must.Get(writer.Write(withFlags(c.sample, c.flags)))
 		if c.locked {
-			must(0, unix.Flock(int(writer.Fd()), unix.LOCK_EX))
+			must.Get(0, unix.Flock(int(writer.Fd()), unix.LOCK_EX))
 		}
-		file := must(virtual.OpenFile(t.Context(), store.Local(dir), c.sample, c.sample))
+		file := must.Get(virtual.OpenFile(t.Context(), store.Local(dir), c.sample, c.sample))
 		_, err := hdf5store.Open(t.Context(), file)
 		if (err == nil) != (c.fails == "") || err != nil && !strings.Contains(err.Error(), c.fails) {
 			t.Errorf("%+v: %v", c, err)
 		}
-		must(0, file.Close())
-		must(0, writer.Close())
+		must.Get(0, file.Close())
+		must.Get(0, writer.Close())
 	}
 }

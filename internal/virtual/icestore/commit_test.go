@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr/internal/format/icechunk"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -41,7 +42,7 @@ func TestAFailureAtEveryRequest(t *testing.T) {
 				}
 				return errInjected
 			})
-			tx := do(t, must(must(Open(ctx, faulty, Options{})).BeginAt(ctx, "main", base)), "a/c/2="+big, "-a/c/0")
+			tx := do(t, must.Get(must.Get(Open(ctx, faulty, Options{})).BeginAt(ctx, "main", base)), "a/c/2="+big, "-a/c/0")
 			requests.Store(0)
 			_, err := tx.Commit(ctx, "", nil)
 			reached = requests.Swap(-1<<20) >= failing
@@ -81,7 +82,7 @@ func TestAConflictWithOurOwnPut(t *testing.T) {
 			}
 			return store.ErrConflict
 		})
-		id := committed(t, do(t, begin(t, must(Open(ctx, repeating, Options{}))), raceBase...))
+		id := committed(t, do(t, begin(t, must.Get(Open(ctx, repeating, Options{}))), raceBase...))
 		if head := begin(t, r); head.Base().ID() != id || len(r.info.Load().Snapshots) != 2 || contents(t, head)["a/c/0"] != "old" {
 			t.Errorf("late %v: the head is %s, and the commit %s", late, head.Base().ID(), id)
 		}
@@ -148,7 +149,7 @@ func TestInit(t *testing.T) {
 func TestRepositoriesThatMayNotChange(t *testing.T) {
 	ctx := t.Context()
 	for i, want := range []string{"upgrade_icechunk_repository", `"frozen"`} {
-		r := must(Open(ctx, inMemory(t, samples[i]), Options{}))
+		r := must.Get(Open(ctx, inMemory(t, samples[i]), Options{}))
 		_, err := r.Begin(ctx, "main")
 		for _, err := range []error{err, r.CreateBranch(ctx, "b", Ref{})} {
 			if err == nil || !strings.Contains(err.Error(), want) {
@@ -161,7 +162,7 @@ func TestRepositoriesThatMayNotChange(t *testing.T) {
 	}
 	r := fresh(t, store.Memory())
 	tx := do(t, begin(t, r), raceBase...)
-	alter(t, must(Open(ctx, r.store, Options{})), func(info *icechunk.Repo) { info.Status.Availability = icechunk.ReadOnly })
+	alter(t, must.Get(Open(ctx, r.store, Options{})), func(info *icechunk.Repo) { info.Status.Availability = icechunk.ReadOnly })
 	if _, err := tx.Commit(ctx, "", nil); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("a repository that became read-only: %v", err)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gozarr/zarr/internal/format/icechunk"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -32,13 +33,13 @@ func TestALargeCommitGetsPastBusyWriters(t *testing.T) {
 		}
 		return next(ctx)
 	})
-	tx := do(t, begin(t, must(Open(ctx, slow, Options{}))), "c/0=ours")
+	tx := do(t, begin(t, must.Get(Open(ctx, slow, Options{}))), "c/0=ours")
 	id := committed(t, tx)
 	if keys := keysOf(t, tx, "c", true); rivals == mostRivals || len(keys) != 1+rivals {
 		t.Errorf("the commit came after %d others, and has %v", rivals, keys)
 	}
 	checkManifests(t, tx.Base())
-	log := must(readFile(ctx, st, "transactions/"+id, icechunk.TransactionLogFile, icechunk.ParseTransactionLog))
+	log := must.Get(readFile(ctx, st, "transactions/"+id, icechunk.TransactionLogFile, icechunk.ParseTransactionLog))
 	if logs := keysOf(t, st, "transactions", true); log.ID.String() != id || len(log.UpdatedChunks) != 1 || len(logs) != 3+rivals {
 		t.Errorf("the commit %s has the log %+v, among %v", id, log, logs)
 	}
@@ -132,7 +133,7 @@ func TestAFailedPutOfTheRepoFile(t *testing.T) {
 			return c.putErr
 		}).(store.Writer)}
 		fresh(t, st)
-		_, err := do(t, begin(t, must(Open(ctx, failing, Options{}))), raceBase...).Commit(ctx, "", nil)
+		_, err := do(t, begin(t, must.Get(Open(ctx, failing, Options{}))), raceBase...).Commit(ctx, "", nil)
 		if !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("%+v: %v", c, err)
 		}
@@ -144,7 +145,7 @@ func TestAClockThatIsAhead(t *testing.T) {
 		ctx, st := t.Context(), store.Memory()
 		fresh(t, st)
 		before := contents(t, st)
-		r := must(Open(ctx, disguised{Writer: st, traits: store.Traits{Remote: true}, lag: lag, age: 24 * time.Hour}, Options{}))
+		r := must.Get(Open(ctx, disguised{Writer: st, traits: store.Traits{Remote: true}, lag: lag, age: 24 * time.Hour}, Options{}))
 		_, err := do(t, begin(t, r), "zarr.json="+groupDoc).Commit(ctx, "", nil)
 		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "clock") {
 			t.Errorf("ahead by %v: %v", lag, err)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/engine/objects"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/virtual/external"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -19,20 +20,13 @@ import (
 // The samples were written by "testdata/peer.py sample" with Icechunk 2.4.1.
 var samples = []string{"testdata/sample-v1", "testdata/sample-v2"}
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func open(t testing.TB, st store.Store, version string, o Options) *Snapshot {
 	t.Helper()
 	r, err := Open(t.Context(), st, o)
 	if err != nil {
 		t.Fatal(err)
 	}
-	s, err := r.Snapshot(t.Context(), must(ParseRef(version)))
+	s, err := r.Snapshot(t.Context(), must.Get(ParseRef(version)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -52,7 +46,7 @@ func inMemory(t testing.TB, folder string) store.Writer {
 	st, files := store.Memory(), os.DirFS(folder)
 	err := fs.WalkDir(files, ".", func(key string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			put(t, st, key, must(fs.ReadFile(files, key)))
+			put(t, st, key, must.Get(fs.ReadFile(files, key)))
 		}
 		return err
 	})

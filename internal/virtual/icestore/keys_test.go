@@ -15,6 +15,7 @@ import (
 	"github.com/gozarr/zarr/internal/engine/objects"
 	"github.com/gozarr/zarr/internal/format/icechunk"
 	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/storetest"
@@ -121,14 +122,14 @@ func TestConsolidatedMetadataIsNotKept(t *testing.T) {
 
 func TestNodesWithoutParentsAndWithOtherKeys(t *testing.T) {
 	ctx, st := t.Context(), inMemory(t, samples[1])
-	r := must(Open(ctx, st, Options{}))
+	r := must.Get(Open(ctx, st, Options{}))
 	info := r.info.Load().Clone()
 	info.Status.Availability = icechunk.Online
-	put(t, st, icechunk.RepoKey, must(icechunk.EncodeRepo(info)))
+	put(t, st, icechunk.RepoKey, must.Get(icechunk.EncodeRepo(info)))
 	tx, dotted := begin(t, r), "no/parents/dotted/"
-	doc := string(must(read(ctx, tx, dotted+"zarr.json")))
+	doc := string(must.Get(read(ctx, tx, dotted+"zarr.json")))
 	committed(t, do(t, tx, dotted+"zarr.json="+doc+" ", "no/zarr.json="+groupDoc))
-	if got := must(values(ctx, tx, dotted)); !slices.Equal(got, []int{0, 0, 8, 9}) || tx.Base().nodes["no"] == impliedGroup {
+	if got := must.Get(values(ctx, tx, dotted)); !slices.Equal(got, []int{0, 0, 8, 9}) || tx.Base().nodes["no"] == impliedGroup {
 		t.Errorf("the values are %v", got)
 	}
 	committed(t, do(t, tx, "-"+dotted+"1"))
@@ -141,13 +142,13 @@ func TestNodesWithoutParentsAndWithOtherKeys(t *testing.T) {
 func TestConcurrentWritesAndCommits(t *testing.T) {
 	const writers, each = 4, 30
 	ctx, tx := t.Context(), begin(t, fresh(t, store.Local(t.TempDir(), store.NoSync())))
-	must(zarr.Create(ctx, tx, "", zarr.Spec{Shape: []int{writers * each}, Chunks: []int{2}, Shards: []int{writers * each}, DType: nd.Int32}))
+	must.Get(zarr.Create(ctx, tx, "", zarr.Spec{Shape: []int{writers * each}, Chunks: []int{2}, Shards: []int{writers * each}, DType: nd.Int32}))
 	var all sync.WaitGroup
 	for w := range writers {
 		all.Go(func() {
-			a := must(zarr.Open(ctx, tx, ""))
+			a := must.Get(zarr.Open(ctx, tx, ""))
 			for i := w; i < writers*each; i += writers {
-				err := a.Write(ctx, nd.Points([]int{i}), must(nd.ViewOf([]int32{int32(i + 1)}, 1)))
+				err := a.Write(ctx, nd.Points([]int{i}), must.Get(nd.ViewOf([]int32{int32(i + 1)}, 1)))
 				if err == nil && i%13 == 0 {
 					_, err = tx.Commit(ctx, "", nil)
 				}
@@ -159,7 +160,7 @@ func TestConcurrentWritesAndCommits(t *testing.T) {
 	}
 	all.Wait()
 	committed(t, tx)
-	if got := must(zarr.Read[int32](ctx, must(zarr.Open(ctx, tx.Base(), "")), nd.Select())); !slices.Equal(got.Data, counting(writers*each)) {
+	if got := must.Get(zarr.Read[int32](ctx, must.Get(zarr.Open(ctx, tx.Base(), "")), nd.Select())); !slices.Equal(got.Data, counting(writers*each)) {
 		t.Error(got.Data)
 	}
 }
@@ -168,10 +169,10 @@ func TestLargeChunksAreStaged(t *testing.T) {
 	for _, st := range []store.Writer{store.Memory(), store.Local(t.TempDir(), store.NoSync())} {
 		tx := do(t, begin(t, fresh(t, st)), "zarr.json="+arrayDoc(2))
 		want, half := contents(t, tx), strings.Repeat("x", loneBytes/2)
-		s := must(objects.Stage(t.Context(), tx, "c/0"))
-		must(s.WriteAt([]byte(half), 1))
-		must(s.WriteAt([]byte(half), 1+loneBytes/2))
-		must(s.WriteAt([]byte("y"), 0))
+		s := must.Get(objects.Stage(t.Context(), tx, "c/0"))
+		must.Get(s.WriteAt([]byte(half), 1))
+		must.Get(s.WriteAt([]byte(half), 1+loneBytes/2))
+		must.Get(s.WriteAt([]byte("y"), 0))
 		check(t, errors.Join(s.Commit(t.Context(), store.Condition{IfAbsent: true}), s.Close()))
 		maps.Copy(want, map[string]string{"c/0": "y" + half + half, "c/1": half + half})
 		if do(t, tx, "c/1="+half+half); len(keysOf(t, st, "chunks", true)) != 2 {

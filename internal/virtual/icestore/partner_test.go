@@ -15,6 +15,7 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/format/icechunk"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -64,12 +65,12 @@ func create(t testing.TB, tx *Transaction, path string, spec zarr.Spec) {
 	for _, n := range spec.Shape {
 		size *= n
 	}
-	check(t, a.Write(t.Context(), nd.Select(), must(nd.ViewOf(counting(size), spec.Shape...))))
+	check(t, a.Write(t.Context(), nd.Select(), must.Get(nd.ViewOf(counting(size), spec.Shape...))))
 }
 
 func commitAs(t testing.TB, tx *Transaction, message string) string {
 	t.Helper()
-	return must(tx.Commit(t.Context(), message, nil))
+	return must.Get(tx.Commit(t.Context(), message, nil))
 }
 
 var richMetadata = map[string]any{
@@ -89,11 +90,11 @@ func writeHistory(t testing.TB, r *Repository, file VirtualChunk) {
 	create(t, tx, "empty", zarr.Spec{Shape: []int{0, 3}, Chunks: []int{2, 2}})
 	create(t, tx, "doomed", zarr.Spec{Shape: []int{3}})
 	create(t, tx, "xarray/t", zarr.Spec{Shape: []int{3, 2}, Chunks: []int{2, 2}, Dims: []string{"y", "x"}})
-	must(tx.Commit(ctx, "first", richMetadata))
+	must.Get(tx.Commit(ctx, "first", richMetadata))
 	check(t, errors.Join(r.CreateTag(ctx, "v1", Ref{}), r.CreateTag(ctx, "deleted", Ref{}), r.DeleteTag(ctx, "deleted")))
 
-	split := must(zarr.Open(ctx, tx, "split"))
-	check(t, split.Write(ctx, nd.Select(nd.Span(4, 5), nd.Span(5, 8)), must(nd.ViewOf([]int32{9, 0, 0}, 1, 3))))
+	split := must.Get(zarr.Open(ctx, tx, "split"))
+	check(t, split.Write(ctx, nd.Select(nd.Span(4, 5), nd.Span(5, 8)), must.Get(nd.ViewOf([]int32{9, 0, 0}, 1, 3))))
 	check(t, zarr.Delete(ctx, tx, "doomed"))
 	do(t, tx, "virtual/zarr.json="+arrayDoc(4))
 	for i, key := range []string{"virtual/c/3", "virtual/c/2", "virtual/c/1"} {
@@ -111,12 +112,12 @@ func TestIcechunkWorksOnOurRepository(t *testing.T) {
 	dir, files := t.TempDir(), t.TempDir()
 	put(t, store.Local(files), "a b/c d.bin", []byte{1, 2, 3, 4})
 	o := below("file://"+files+"/", store.Local(files))
-	r := must(Init(t.Context(), store.Local(dir), o))
+	r := must.Get(Init(t.Context(), store.Local(dir), o))
 	writeHistory(t, r, VirtualChunk{URL: "file://" + files + "/a%20b/c%20d.bin", Modified: time.Now()})
 
 	described := decode[[]description](t, peer(t, "describe", dir))[0]
 	compare(t, store.Local(dir), o, described)
-	if got := described.Snapshots[described.Tags["v1"]].Metadata; !jsondoc.Equal(must(jsondoc.Parse([]byte(got))), must(jsondoc.Normalize(richMetadata))) {
+	if got := described.Snapshots[described.Tags["v1"]].Metadata; !jsondoc.Equal(must.Get(jsondoc.Parse([]byte(got))), must.Get(jsondoc.Normalize(richMetadata))) {
 		t.Errorf("Icechunk reads the metadata as %s", got)
 	}
 	got := inspect(t, dir, o)
@@ -141,7 +142,7 @@ func TestIcechunkWorksOnOurRepository(t *testing.T) {
 	apart, overlapping, collected := begin(t, r), begin(t, r), begin(t, r)
 	do(t, apart, "new/zarr.json="+arrayDoc(1), "new/c/0=x")
 	do(t, overlapping, "split/c/0/0=x")
-	must(do(t, collected, "virtual/c/0="+strings.Repeat("x", 100)).TakeChanges())
+	must.Get(do(t, collected, "virtual/c/0="+strings.Repeat("x", 100)).TakeChanges())
 	partner(t, "extend", dir)
 	check(t, r.DeleteTag(t.Context(), "theirs"))
 	commitAs(t, do(t, begin(t, r), "virtual/c/1=\x07"), "fourth")
@@ -168,27 +169,27 @@ func TestWeCommitOnIcechunksRepository(t *testing.T) {
 	parent := t.TempDir()
 	peer(t, "write", parent)
 	ctx, dir, o := t.Context(), filepath.Join(parent, "v2"), below("file://"+parent+"/", store.Local(parent))
-	r := must(Open(ctx, store.Local(dir), o))
-	tx, before := begin(t, r), must(r.Config(ctx))
+	r := must.Get(Open(ctx, store.Local(dir), o))
+	tx, before := begin(t, r), must.Get(r.Config(ctx))
 	for _, path := range []string{"split", "moved/sharded", "xarray/t", "rectilinear"} {
-		a := must(zarr.Open(ctx, tx, path))
-		check(t, a.Write(ctx, nd.Points([]int{2, 3}), map[bool]nd.View{false: must(nd.ViewOf([]int32{-7}, 1)), true: must(nd.ViewOf([]int64{-7}, 1))}[path == "xarray/t"]))
+		a := must.Get(zarr.Open(ctx, tx, path))
+		check(t, a.Write(ctx, nd.Points([]int{2, 3}), map[bool]nd.View{false: must.Get(nd.ViewOf([]int32{-7}, 1)), true: must.Get(nd.ViewOf([]int64{-7}, 1))}[path == "xarray/t"]))
 	}
-	check(t, must(zarr.Open(ctx, tx, "virtual/unchecked")).Write(ctx, nd.Points([]int{5}), must(nd.ViewOf([]int32{-7}, 1))))
+	check(t, must.Get(zarr.Open(ctx, tx, "virtual/unchecked")).Write(ctx, nd.Points([]int{5}), must.Get(nd.ViewOf([]int32{-7}, 1))))
 	// Icechunk has left chunks beyond this array's edge.
 	do(t, tx, "shrunk/zarr.json="+strings.Replace(contents(t, tx)["shrunk/zarr.json"], "[2]", "[6]", 1))
 	check(t, r.CreateBranch(ctx, "far", Ref{}))
 	commitAs(t, tx, "ours")
 
 	// Nothing reads these.
-	far := do(t, must(r.Begin(ctx, "far")), "far/zarr.json="+arrayDoc(9))
+	far := do(t, must.Get(r.Begin(ctx, "far")), "far/zarr.json="+arrayDoc(9))
 	check(t, errors.Join(far.AddContainer(icechunk.Container{Prefix: "s3://b/", Region: "r", Endpoint: "http://127.0.0.1:1"}),
 		far.AddContainer(icechunk.Container{Prefix: "az://b/", Account: "a"})))
 	for i, url := range []string{"s3://b/x/f", "s3://c/x/y/f", "s3://c/x/z/f", "az://b/f", "gs://b/f", "http://127.0.0.1:1/d/f?a=/b"} {
 		check(t, far.PutVirtual(ctx, "far/c/"+string(rune('0'+i)), VirtualChunk{URL: url, Length: 1, ETag: "e"}))
 	}
 	commitAs(t, far, "far")
-	after, prefixes := must(r.Config(ctx)), []string{}
+	after, prefixes := must.Get(r.Config(ctx)), []string{}
 	for _, c := range after.Containers {
 		prefixes = append(prefixes, c.Prefix)
 	}

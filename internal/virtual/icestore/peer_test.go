@@ -20,6 +20,7 @@ import (
 	"github.com/gozarr/zarr"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
@@ -74,13 +75,13 @@ func digests(t *testing.T, s *Snapshot) map[string]string {
 }
 
 func compare(t *testing.T, st store.Store, o Options, want description) {
-	r := must(Open(t.Context(), st, o))
+	r := must.Get(Open(t.Context(), st, o))
 	if r.Version() != want.Version {
 		t.Errorf("version %d, want %d", r.Version(), want.Version)
 	}
 	for kind, named := range map[RefKind]map[string]string{Branch: want.Branches, Tag: want.Tags} {
 		for name, id := range named {
-			if got := must(r.Snapshot(t.Context(), Ref{kind, name})).ID(); got != id {
+			if got := must.Get(r.Snapshot(t.Context(), Ref{kind, name})).ID(); got != id {
 				t.Errorf("%s %s is at %s, want %s", kind, name, got, id)
 			}
 		}
@@ -89,7 +90,7 @@ func compare(t *testing.T, st store.Store, o Options, want description) {
 			continue
 		}
 		got := map[string]string{}
-		for _, n := range must(all, err) {
+		for _, n := range must.Get(all, err) {
 			got[n.Name] = n.ID
 		}
 		if diff := cmp.Diff(named, got); diff != "" {
@@ -97,13 +98,13 @@ func compare(t *testing.T, st store.Store, o Options, want description) {
 		}
 	}
 	for id, snapshot := range want.Snapshots {
-		if diff := cmp.Diff(snapshot.Objects, digests(t, must(r.Snapshot(t.Context(), Ref{Name: id})))); diff != "" {
+		if diff := cmp.Diff(snapshot.Objects, digests(t, must.Get(r.Snapshot(t.Context(), Ref{Name: id})))); diff != "" {
 			t.Errorf("snapshot %s: %s", id, diff)
 		}
 		next := id
 		for commit, err := range r.Log(t.Context(), Ref{SnapshotID, id}) {
 			c := want.Snapshots[next]
-			same := jsondoc.Equal(commit.Metadata, must(jsondoc.Parse([]byte(c.Metadata))))
+			same := jsondoc.Equal(commit.Metadata, must.Get(jsondoc.Parse([]byte(c.Metadata))))
 			if err != nil || !same || !cmp.Equal(commit, Commit{next, c.Parent, c.Message, c.Time, commit.Metadata}) {
 				t.Fatalf("commit %+v, %v; want %+v", commit, err, c)
 			}
@@ -124,12 +125,12 @@ func serve(t testing.TB, folder string, requests *opens) (store.Store, string) {
 		files.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	return must(httpstore.Open(t.Context(), server.URL)), server.URL
+	return must.Get(httpstore.Open(t.Context(), server.URL)), server.URL
 }
 
 func TestFrozenSamples(t *testing.T) {
 	for _, folder := range samples {
-		want := decode[description](t, must(os.ReadFile(folder+".json")))
+		want := decode[description](t, must.Get(os.ReadFile(folder+".json")))
 		web, _ := serve(t, folder, new(opens))
 		t.Run(folder, func(t *testing.T) { compare(t, store.Local(folder), Options{}, want) })
 		t.Run(folder+" over HTTP", func(t *testing.T) { compare(t, web, Options{}, want) })
@@ -140,7 +141,7 @@ func TestFrozenSamples(t *testing.T) {
 func TestIcechunksOwnRepositories(t *testing.T) {
 	t.Parallel()
 	data := filepath.Join(testenv.Prefix(t, "icechunk"), "../sources/icechunk/icechunk-python/tests/data")
-	folders := must(filepath.Glob(filepath.Join(data, "*-repo-*")))
+	folders := must.Get(filepath.Glob(filepath.Join(data, "*-repo-*")))
 	if len(folders) < 11 {
 		testenv.Missing(t, "the eleven repositories in "+data)
 	}
@@ -149,10 +150,10 @@ func TestIcechunksOwnRepositories(t *testing.T) {
 	}
 
 	// The virtual chunk is not shipped, but is known to be a copy of another.
-	for _, folder := range must(filepath.Glob(filepath.Join(data, "test-repo-*"))) {
+	for _, folder := range must.Get(filepath.Glob(filepath.Join(data, "test-repo-*"))) {
 		bucket := store.Local(t.TempDir())
 		s := open(t, store.Local(folder), "main", below("s3://testbucket/", bucket))
-		want := must(read(t.Context(), s, "group1/big_chunks/c/0/1"))
+		want := must.Get(read(t.Context(), s, "group1/big_chunks/c/0/1"))
 		put(t, bucket, "can_read_old/chunk-1", want)
 		if got, err := read(t.Context(), s, "group1/big_chunks/c/0/0"); err != nil || string(got) != string(want) {
 			t.Errorf("%s: the virtual chunk differs: %v", folder, err)
@@ -169,7 +170,7 @@ func TestRepositoriesThatIcechunkWrites(t *testing.T) {
 	for i, want := range decode[[]description](t, peer(t, "describe", folders[0], folders[1])) {
 		compare(t, store.Local(folders[i]), options, want)
 		s := open(t, store.Local(folders[i]), "main", options)
-		for path, want := range decode[map[string][]int](t, must(os.ReadFile(folders[i]+".json"))) {
+		for path, want := range decode[map[string][]int](t, must.Get(os.ReadFile(folders[i]+".json"))) {
 			if got, err := values(t.Context(), s, path); err != nil || !cmp.Equal(got, want, cmpopts.EquateEmpty()) {
 				t.Errorf("%s: %v, %v; want %v", path, got, err, want)
 			}
@@ -199,8 +200,8 @@ func TestOnePointOfAMillionChunks(t *testing.T) {
 	}
 	theirs := requests.take("")
 
-	a := must(zarr.Open(t.Context(), open(t, web, "main", Options{}), "split"))
-	if got := must(zarr.Read[int32](t.Context(), a, nd.Points([]int{999, 7999}))); got.Data[0] != 8641969 {
+	a := must.Get(zarr.Open(t.Context(), open(t, web, "main", Options{}), "split"))
+	if got := must.Get(zarr.Read[int32](t.Context(), a, nd.Points([]int{999, 7999}))); got.Data[0] != 8641969 {
 		t.Errorf("read %v", got.Data)
 	}
 	ours := requests.take("")
@@ -215,13 +216,13 @@ func BenchmarkAMillionChunks(b *testing.B) {
 	peer(b, "million", dir)
 	b.Run("point", func(b *testing.B) {
 		for b.Loop() {
-			must(read(b.Context(), open(b, store.Local(dir), "main", Options{}), "split/c/999/999"))
+			must.Get(read(b.Context(), open(b, store.Local(dir), "main", Options{}), "split/c/999/999"))
 		}
 	})
 	b.Run("list", func(b *testing.B) {
 		for b.Loop() {
 			for entry, err := range open(b, store.Local(dir), "main", Options{}).List(b.Context(), "", true) {
-				must(entry, err)
+				must.Get(entry, err)
 			}
 		}
 	})

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 	"github.com/gozarr/zarr/store"
 	"github.com/gozarr/zarr/store/remote"
@@ -30,7 +31,7 @@ func TestMain(m *testing.M) {
 		m.Run()
 		return
 	}
-	if err := commitRow(context.Background(), storeAt(os.Args[1], os.Args[2]), os.Args[3], must(strconv.Atoi(os.Args[4]))); err != nil {
+	if err := commitRow(context.Background(), storeAt(os.Args[1], os.Args[2]), os.Args[3], must.Get(strconv.Atoi(os.Args[4]))); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -40,7 +41,7 @@ func storeAt(endpoint, prefix string) store.Writer {
 	if endpoint == "" {
 		return store.Local(prefix)
 	}
-	return must(s3store.Open(context.Background(), "bkt", prefix, remote.Endpoint(endpoint), remote.AccessKey("test", "testsecret")))
+	return must.Get(s3store.Open(context.Background(), "bkt", prefix, remote.Endpoint(endpoint), remote.AccessKey("test", "testsecret")))
 }
 
 func valueOf(message string) string { return strings.Repeat(message+";", 200) }
@@ -51,13 +52,13 @@ func commitRow(ctx context.Context, st store.Store, row string, count int) error
 		return err
 	}
 	fmt.Println("ready")
-	must(io.ReadAll(os.Stdin))
+	must.Get(io.ReadAll(os.Stdin))
 	for i := range count {
-		tx, message := must(r.Begin(ctx, "main")), fmt.Sprint(row, " ", i)
+		tx, message := must.Get(r.Begin(ctx, "main")), fmt.Sprint(row, " ", i)
 		if err := tx.Put(ctx, fmt.Sprintf("a/c/%s/%d", row, i), []byte(valueOf(message)), store.Condition{}); err != nil {
 			return err
 		}
-		fmt.Println(must(tx.Commit(ctx, message, nil)))
+		fmt.Println(must.Get(tx.Commit(ctx, message, nil)))
 	}
 	return nil
 }
@@ -76,7 +77,7 @@ func startCommitter(t *testing.T, program []string, args ...any) committer {
 	cmd := exec.CommandContext(t.Context(), program[0], program[1:]...)
 	cmd.Env = append(cmd.Environ(), committerVariable+"=1", "AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE="+os.DevNull, "AWS_SHARED_CREDENTIALS_FILE="+os.DevNull)
 	cmd.Stderr = os.Stderr
-	c := committer{cmd, must(cmd.StdinPipe()), bufio.NewScanner(must(cmd.StdoutPipe()))}
+	c := committer{cmd, must.Get(cmd.StdinPipe()), bufio.NewScanner(must.Get(cmd.StdoutPipe()))}
 	check(t, cmd.Start())
 	if !c.output.Scan() {
 		t.Fatal(cmd.Wait())
@@ -95,12 +96,12 @@ func (c committer) ids() (ids []string) {
 // checkWhole checks that the head has just the chunks of the commits in its history, among which are the reported ones.
 func checkWhole(t *testing.T, st store.Store, reported []string, shape ...int) {
 	t.Helper()
-	r := must(Open(t.Context(), st, Options{}))
+	r := must.Get(Open(t.Context(), st, Options{}))
 	want, history := map[string]string{"a/zarr.json": arrayDoc(shape...), "zarr.json": groupDoc}, map[string]bool{}
 	for commit, err := range r.Log(t.Context(), Ref{}) {
 		check(t, err)
 		history[commit.ID] = true
-		must(read(t.Context(), st, "transactions/"+commit.ID))
+		must.Get(read(t.Context(), st, "transactions/"+commit.ID))
 		if row, i, _ := strings.Cut(commit.Message, " "); row[0] <= '9' {
 			want["a/c/"+row+"/"+i] = valueOf(commit.Message)
 		}
@@ -110,7 +111,7 @@ func checkWhole(t *testing.T, st store.Store, reported []string, shape ...int) {
 			t.Errorf("commit %s is lost", id)
 		}
 	}
-	expect(t, must(r.Snapshot(t.Context(), Ref{})), want)
+	expect(t, must.Get(r.Snapshot(t.Context(), Ref{})), want)
 }
 
 func raceProcesses(t *testing.T, endpoint, prefix string, programs ...[]string) {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/gozarr/zarr/internal/format/icechunk"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -62,10 +63,10 @@ func races() []race {
 // finish plays the second side of a race on a branch that has the first.
 func (c race) finish(t *testing.T, r *Repository, branch, base string) {
 	t.Helper()
-	before := must(r.Begin(t.Context(), branch))
-	tx := do(t, must(r.BeginAt(t.Context(), branch, base)), c.Second...)
+	before := must.Get(r.Begin(t.Context(), branch))
+	tx := do(t, must.Get(r.BeginAt(t.Context(), branch, base)), c.Second...)
 	_, err := tx.Commit(t.Context(), "second", nil)
-	after := must(r.Snapshot(t.Context(), Ref{Branch, branch}))
+	after := must.Get(r.Snapshot(t.Context(), Ref{Branch, branch}))
 	if c.reason == "" {
 		check(t, err)
 		want := contents(t, do(t, before, c.Second...))
@@ -100,7 +101,7 @@ func TestRacesWithoutHistory(t *testing.T) {
 			committed(t, do(t, begin(t, r), "later/zarr.json="+groupDoc))
 			parent := Ref{SnapshotID, map[bool]string{false: base, true: icechunk.FirstSnapshot.String()}[amended]}
 			alter(t, r, func(info *icechunk.Repo) {
-				info.Snapshots[info.Branches[0].Snapshot].Parent = must(r.indexOf(t.Context(), info, parent))
+				info.Snapshots[info.Branches[0].Snapshot].Parent = must.Get(r.indexOf(t.Context(), info, parent))
 			})
 			c.finish(t, r, "main", base)
 		}
@@ -121,7 +122,7 @@ func TestCommitAfterResetOrDeletionOfTheBranch(t *testing.T) {
 		t.Errorf("the commit has %v", got)
 	}
 	check(t, r.CreateBranch(t.Context(), "b", Ref{}))
-	tx := do(t, must(r.Begin(t.Context(), "b")), "a/c/0=y")
+	tx := do(t, must.Get(r.Begin(t.Context(), "b")), "a/c/0=y")
 	check(t, r.DeleteBranch(t.Context(), "b"))
 	if _, err := tx.Commit(t.Context(), "", nil); !errors.Is(err, store.ErrConflict) {
 		t.Errorf("a commit to a deleted branch: %v", err)
@@ -136,9 +137,9 @@ func TestRacesWithIcechunk(t *testing.T) {
 	for i, c := range cases {
 		branch := fmt.Sprint("ours-", i)
 		check(t, r.CreateBranch(t.Context(), branch, Ref{}))
-		committed(t, do(t, must(r.Begin(t.Context(), branch)), c.First...))
+		committed(t, do(t, must.Get(r.Begin(t.Context(), branch)), c.First...))
 	}
-	answers := decode[[][2]bool](t, partner(t, "race", dir, string(must(json.Marshal(cases)))))
+	answers := decode[[][2]bool](t, partner(t, "race", dir, string(must.Get(json.Marshal(cases)))))
 	for i, c := range cases {
 		if want := c.reason == "" || c.stricter; answers[i] != [2]bool{want, want} {
 			t.Errorf("whether Icechunk rebases %.60q over our %.60q, and over its own: %v", c.Second, c.First, answers[i])

@@ -14,6 +14,7 @@ import (
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/icechunk"
 	"github.com/gozarr/zarr/internal/sys/sched"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -40,7 +41,7 @@ func TestNamesThatAreAbsentOrAmbiguous(t *testing.T) {
 		t.Errorf("an empty store: %v", err)
 	}
 	for _, folder := range samples {
-		r := must(Open(t.Context(), store.Local(folder), Options{}))
+		r := must.Get(Open(t.Context(), store.Local(folder), Options{}))
 		if _, err := r.Snapshot(t.Context(), Ref{Name: "both"}); err == nil || !strings.Contains(err.Error(), "@branch:both or @tag:both") {
 			t.Errorf("a branch and a tag: %v", err)
 		}
@@ -49,7 +50,7 @@ func TestNamesThatAreAbsentOrAmbiguous(t *testing.T) {
 				t.Errorf("%v: %v", ref, err)
 			}
 		}
-		if got := must(r.Snapshot(t.Context(), Ref{Name: "v1"})).Ref(); got != (Ref{Tag, "v1"}) {
+		if got := must.Get(r.Snapshot(t.Context(), Ref{Name: "v1"})).Ref(); got != (Ref{Tag, "v1"}) {
 			t.Errorf("v1 is %v", got)
 		}
 	}
@@ -80,9 +81,9 @@ func TestListedVersionsNameTheBytes(t *testing.T) {
 	for _, version := range []string{"v1", "odd"} {
 		s := open(t, store.Local(samples[1]), version, Options{})
 		for entry := range s.List(t.Context(), "", true) {
-			object := must(s.Open(t.Context(), entry.Key, store.Range{}))
+			object := must.Get(s.Open(t.Context(), entry.Key, store.Range{}))
 			object.Close()
-			data := string(must(read(t.Context(), s, entry.Key)))
+			data := string(must.Get(read(t.Context(), s, entry.Key)))
 			if known, seen := bytesOf[entry.Version]; entry.Version == "" || entry.Version != object.Version() || seen && known != data {
 				t.Errorf("%s is listed as %q, and opens as %q", entry.Key, entry.Version, object.Version())
 			}
@@ -119,7 +120,7 @@ func TestReferencesOutsideTheArrayAreHidden(t *testing.T) {
 	if diff := cmp.Diff([]string{"shrunk/c/0", "shrunk/c/1"}, keysOf(t, s, "shrunk/c", true)); diff != "" {
 		t.Error(diff)
 	}
-	whole := must(s.Repository().Snapshot(t.Context(), Ref{Name: "v1"}))
+	whole := must.Get(s.Repository().Snapshot(t.Context(), Ref{Name: "v1"}))
 	if diff := cmp.Diff([]string{"c/2"}, unshared(t, s, whole, "shrunk")); diff != "" {
 		t.Error(diff)
 	}
@@ -175,7 +176,7 @@ func TestWindowsAgreeWithTheirManifest(t *testing.T) {
 	s := open(t, store.Local(samples[1]), "main", Options{})
 	a := s.arrayAt("split")
 	for _, ref := range a.Manifests {
-		manifest := must(s.repository.manifests.get(t.Context(), s.manifestFile(ref.ID)))
+		manifest := must.Get(s.repository.manifests.get(t.Context(), s.manifestFile(ref.ID)))
 		for i := range uint32(900) {
 			wanted, probe := []uint32{i % 6, i / 6 % 5}, []uint32{i / 30 % 6, i / 180}
 			ws := newWindows(int(i%7+1) << 12)
@@ -200,7 +201,7 @@ func unshared(t *testing.T, s, other *Snapshot, path string) (all []string) {
 		t.Fatal("the arrays cannot be compared")
 	}
 	for key, err := range keys {
-		all = append(all, must(key, err))
+		all = append(all, must.Get(key, err))
 	}
 	slices.Sort(all)
 	return all
@@ -281,26 +282,26 @@ func TestAMissingOrDamagedFileIsNeverTheFillValue(t *testing.T) {
 func sibling(t *testing.T, st store.Store, key string) []byte {
 	if dir := path.Dir(key); dir == "manifests" || dir == "snapshots" {
 		others := slices.DeleteFunc(keysOf(t, st, dir, true), func(other string) bool { return other == key })
-		return must(read(t.Context(), st, others[0]))
+		return must.Get(read(t.Context(), st, others[0]))
 	}
 	return nil
 }
 
 func TestRefresh(t *testing.T) {
 	st := inMemory(t, samples[1])
-	latest := must(read(t.Context(), st, icechunk.RepoKey))
+	latest := must.Get(read(t.Context(), st, icechunk.RepoKey))
 	// The backups' names count down.
-	put(t, st, icechunk.RepoKey, must(read(t.Context(), st, slices.Max(keysOf(t, st, "overwritten", true)))))
-	r := must(Open(t.Context(), st, Options{}))
+	put(t, st, icechunk.RepoKey, must.Get(read(t.Context(), st, slices.Max(keysOf(t, st, "overwritten", true)))))
+	r := must.Get(Open(t.Context(), st, Options{}))
 	put(t, st, icechunk.RepoKey, latest)
-	before := must(r.Tags(t.Context()))
-	if err := r.Refresh(t.Context()); err != nil || len(before) != 0 || len(must(r.Tags(t.Context()))) != 3 {
+	before := must.Get(r.Tags(t.Context()))
+	if err := r.Refresh(t.Context()); err != nil || len(before) != 0 || len(must.Get(r.Tags(t.Context()))) != 3 {
 		t.Errorf("tags %v before refreshing, and then %v", before, err)
 	}
 }
 
 func TestALogThatGoesInACircle(t *testing.T) {
-	r := must(Open(t.Context(), store.Local(samples[1]), Options{}))
+	r := must.Get(Open(t.Context(), store.Local(samples[1]), Options{}))
 	for i := range r.info.Load().Snapshots {
 		r.info.Load().Snapshots[i].Parent = 0
 	}
@@ -315,8 +316,8 @@ func TestALogThatGoesInACircle(t *testing.T) {
 
 func TestAnOfflineRepositoryIsRefused(t *testing.T) {
 	st := inMemory(t, samples[1])
-	data := must(read(t.Context(), st, icechunk.RepoKey))
-	file := must(icechunk.Unpack(data, icechunk.RepoFile, 1<<20))
+	data := must.Get(read(t.Context(), st, icechunk.RepoKey))
+	file := must.Get(icechunk.Unpack(data, icechunk.RepoFile, 1<<20))
 	// Icechunk cannot set this status yet, so look for the byte that holds it.
 	for at, old := range file.Body {
 		file.Body[at] = byte(icechunk.Offline)

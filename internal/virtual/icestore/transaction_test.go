@@ -13,6 +13,7 @@ import (
 	"github.com/gozarr/zarr/internal/format/icechunk"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/format/keypath"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -93,7 +94,7 @@ func expect(t testing.TB, st store.Store, want map[string]string) {
 // configure replaces a repository's settings by those in some JSON.
 func configure(t testing.TB, r *Repository, settings string) {
 	t.Helper()
-	items := must(icechunk.EncodeMetadata(map[string]any{"": must(jsondoc.Parse([]byte(settings)))}))
+	items := must.Get(icechunk.EncodeMetadata(map[string]any{"": must.Get(jsondoc.Parse([]byte(settings)))}))
 	alter(t, r, func(info *icechunk.Repo) { info.Config = items[0].Value })
 }
 
@@ -117,7 +118,7 @@ func checkManifests(t testing.TB, s *Snapshot) {
 			continue
 		}
 		for order, m := range n.array.Manifests {
-			refs := must(s.repository.manifests.get(t.Context(), s.manifestFile(m.ID))).Refs(n.ID)
+			refs := must.Get(s.repository.manifests.get(t.Context(), s.manifestFile(m.ID))).Refs(n.ID)
 			if refs.Len() == 0 || int(s.manifests[m.ID].Refs) != refs.Len() {
 				t.Fatalf("%s: a manifest has %d references, and is listed with %d", dir, refs.Len(), s.manifests[m.ID].Refs)
 			}
@@ -198,7 +199,7 @@ func TestRandomChanges(t *testing.T) {
 				delete(shapes, name)
 				delete(origins, name)
 			case choice < 92:
-				check(t, twin.ApplyChanges(t.Context(), must(tx.TakeChanges())))
+				check(t, twin.ApplyChanges(t.Context(), must.Get(tx.TakeChanges())))
 				expect(t, twin, contents(t, model))
 			case choice < 94:
 				configure(t, r, []string{"{}", splitBy(2), splitBy(3)}[random.IntN(3)])

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gozarr/zarr/internal/errs"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/store"
 )
 
@@ -107,7 +108,7 @@ func TestLocations(t *testing.T) {
 	if got := WithoutSecrets("https://me:secret@host/a@b?key=secret"); got != "https://host/a@b" {
 		t.Errorf("without secrets: %s", got)
 	}
-	r := must(Open(t.Context(), store.Local(samples[1]), Options{}))
+	r := must.Get(Open(t.Context(), store.Local(samples[1]), Options{}))
 	if got, err := r.absolute(t.Context(), "vcc://other/a"); err == nil {
 		t.Errorf("an unknown container gives %s", got)
 	}

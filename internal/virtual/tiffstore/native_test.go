@@ -15,6 +15,7 @@ import (
 	_ "github.com/gozarr/zarr/codec/native"
 	"github.com/gozarr/zarr/internal/errs"
 	"github.com/gozarr/zarr/internal/format/registry"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/testing/testenv"
 )
 
@@ -66,9 +67,9 @@ func TestMaskedIntegersNeedANodata(t *testing.T) {
 func TestAperioColorsAreNamed(t *testing.T) {
 	needLibraries(t)
 	for name, wantNotes := range map[string]int{"jpeg2000-aperio.tif": 0, "jpeg2000-not-subsampled.tif": 1} {
-		st := must(open(t, sample("native/"+name)))
-		photometric := must(zarr.Open(t.Context(), st, "0")).Attrs()["photometric"]
-		if notes := must(st.Omissions(t.Context(), "0", false)); photometric != "rgb" || len(notes) != wantNotes {
+		st := must.Get(open(t, sample("native/"+name)))
+		photometric := must.Get(zarr.Open(t.Context(), st, "0")).Attrs()["photometric"]
+		if notes := must.Get(st.Omissions(t.Context(), "0", false)); photometric != "rgb" || len(notes) != wantNotes {
 			t.Errorf("%s is %v, with the notes %v", name, photometric, notes)
 		}
 	}

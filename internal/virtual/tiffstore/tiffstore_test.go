@@ -24,27 +24,21 @@ import (
 	"github.com/gozarr/zarr/internal/format/cf"
 	"github.com/gozarr/zarr/internal/format/jsondoc"
 	"github.com/gozarr/zarr/internal/sys/mem"
+	"github.com/gozarr/zarr/internal/testing/must"
 	"github.com/gozarr/zarr/internal/virtual"
 	"github.com/gozarr/zarr/internal/virtual/tiffstore"
 	"github.com/gozarr/zarr/nd"
 	"github.com/gozarr/zarr/store"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func sample(name string) []byte { return must(os.ReadFile(filepath.Join("testdata", name))) }
+func sample(name string) []byte { return must.Get(os.ReadFile(filepath.Join("testdata", name))) }
 
 func open(t testing.TB, data []byte) (*virtual.Store, error) {
 	memory := store.Memory()
 	if err := memory.Put(t.Context(), "x.tif", data, store.Condition{}); err != nil {
 		t.Fatal(err)
 	}
-	file := must(virtual.OpenFile(t.Context(), memory, "x.tif", "x.tif"))
+	file := must.Get(virtual.OpenFile(t.Context(), memory, "x.tif", "x.tif"))
 	source, err := tiffstore.Open(t.Context(), file)
 	if err != nil {
 		return nil, err
@@ -73,11 +67,11 @@ func readAll(t testing.TB, data []byte) (all []series, err error) {
 		if size, ok := mem.Product(a.DType().Size(), a.Shape()...); !ok || size > most {
 			break
 		}
-		values := must(nd.New(a.DType(), a.Shape()...))
+		values := must.Get(nd.New(a.DType(), a.Shape()...))
 		if err := a.Read(t.Context(), nd.Selection{}, values); err != nil {
 			return nil, err
 		}
-		s := series{Shape: a.Shape(), DType: a.DType().String(), SHA256: fmt.Sprintf("%x", sha256.Sum256(must(values.Bytes())))}
+		s := series{Shape: a.Shape(), DType: a.DType().String(), SHA256: fmt.Sprintf("%x", sha256.Sum256(must.Get(values.Bytes())))}
 		for _, name := range a.Dims() {
 			s.Axes += name[:1]
 		}
@@ -110,8 +104,8 @@ func TestAListingHasTheChunksThatCanBeOpened(t *testing.T) {
 		"even-pages.tif":   {"0/c/0/0/0"},
 	} {
 		var got []string
-		for entry, err := range must(open(t, sample(name))).List(t.Context(), "0/c", true) {
-			got = append(got, must(entry, err).Key)
+		for entry, err := range must.Get(open(t, sample(name))).List(t.Context(), "0/c", true) {
+			got = append(got, must.Get(entry, err).Key)
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("%s has the chunks %v, want %v", name, got, want)
@@ -142,8 +136,8 @@ func TestAttributes(t *testing.T) {
 			"spatial:transform": [30.0, 0.0, 5000.0, 0.0, -20.0, 9000.0], "scale_factor": 0.5, "add_offset": 10.0, "units": "K"}`,
 		"geo-custom.tif": `{"_FillValue": null, "proj:code": null, "has_nodata": false}`,
 	} {
-		got := must(zarr.Open(t.Context(), must(open(t, sample(name))), "0")).Attrs()
-		for key, want := range must(jsondoc.Parse([]byte(text))).(map[string]any) {
+		got := must.Get(zarr.Open(t.Context(), must.Get(open(t, sample(name))), "0")).Attrs()
+		for key, want := range must.Get(jsondoc.Parse([]byte(text))).(map[string]any) {
 			if !jsondoc.Equal(got[key], want) {
 				t.Errorf("%s: %s is %v, want %v", name, key, got[key], want)
 			}
@@ -152,15 +146,15 @@ func TestAttributes(t *testing.T) {
 }
 
 func TestGeoreferencing(t *testing.T) {
-	st := must(open(t, sample("geo-custom.tif")))
+	st := must.Get(open(t, sample("geo-custom.tif")))
 	for name, want := range map[string][]float64{"x": {5015, 5045, 5075, 5105}, "y": {8990, 8970, 8950}} {
 		got := make([]float64, len(want))
-		err := zarr.ReadInto(t.Context(), must(zarr.Open(t.Context(), st, name)), nd.Selection{}, got)
+		err := zarr.ReadInto(t.Context(), must.Get(zarr.Open(t.Context(), st, name)), nd.Selection{}, got)
 		if err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s is %v, %v; want %v", name, got, err, want)
 		}
 	}
-	attrs := must(zarr.Open(t.Context(), st, "0")).Attrs()
+	attrs := must.Get(zarr.Open(t.Context(), st, "0")).Attrs()
 	for _, part := range []string{`PROJECTION["Sinusoidal"],PARAMETER["longitude_of_center",10]`, `,6371007.181,0]`} {
 		if wkt, _ := attrs["crs"].(string); !strings.Contains(wkt, part) {
 			t.Errorf("the system %s lacks %s", wkt, part)
@@ -203,21 +197,21 @@ func ome(tiffData string) string {
 }
 
 func TestOMEPlanesGoWhereTiffDataSays(t *testing.T) {
-	st := must(open(t, stack(2, ome(`<TiffData IFD="1"/><TiffData IFD="0" FirstZ="2"><UUID FileName="renamed.tif">urn:uuid:1</UUID></TiffData>`))))
+	st := must.Get(open(t, stack(2, ome(`<TiffData IFD="1"/><TiffData IFD="0" FirstZ="2"><UUID FileName="renamed.tif">urn:uuid:1</UUID></TiffData>`))))
 	got := make([]uint8, 3)
-	err := zarr.ReadInto(t.Context(), must(zarr.Open(t.Context(), st, "0")), nd.Selection{}, got)
+	err := zarr.ReadInto(t.Context(), must.Get(zarr.Open(t.Context(), st, "0")), nd.Selection{}, got)
 	if err != nil || !bytes.Equal(got, []byte{2, 0, 1}) {
 		t.Errorf("got %v, %v", got, err)
 	}
-	if notes := must(st.Omissions(t.Context(), "0", false)); len(notes) != 1 || !strings.Contains(notes[0].Text, "1 of its 3 planes") {
+	if notes := must.Get(st.Omissions(t.Context(), "0", false)); len(notes) != 1 || !strings.Contains(notes[0].Text, "1 of its 3 planes") {
 		t.Errorf("the absent plane is noted as %v", notes)
 	}
 }
 
 func TestADescriptionThatDoesNotFitIsNoted(t *testing.T) {
 	for _, description := range []string{`{"shape": [5, 1, 1]}`, "ImageJ=1\nslices=5\n", "<OME><</OME>"} {
-		st := must(open(t, stack(2, description)))
-		shape, notes := must(zarr.Open(t.Context(), st, "0")).Shape(), must(st.Omissions(t.Context(), "", false))
+		st := must.Get(open(t, stack(2, description)))
+		shape, notes := must.Get(zarr.Open(t.Context(), st, "0")).Shape(), must.Get(st.Omissions(t.Context(), "", false))
 		if !slices.Equal(shape, []int{2, 1, 1}) || len(notes) != 1 {
 			t.Errorf("%q gives the shape %v and the notes %v", description, shape, notes)
 		}
@@ -255,7 +249,7 @@ func TestALongStackCostsLittleForEachPage(t *testing.T) {
 	}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	got := must(readAll(t, data))
+	got := must.Get(readAll(t, data))
 	runtime.ReadMemStats(&after)
 	if got[0].SHA256 != fmt.Sprintf("%x", sha256.Sum256(want)) {
 		t.Error("the values are wrong")
