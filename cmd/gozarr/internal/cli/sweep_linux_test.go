@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	ossignal "os/signal"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -81,6 +82,9 @@ func TestSweepStoresNoInterruptedResult(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		for target, sign := range map[string]int{"gozarr": 1, "group": -1} {
 			t.Run(fmt.Sprint(signal, " ", target), func(t *testing.T) {
+				if signal == syscall.SIGHUP && ossignal.Ignored(signal) {
+					testenv.Missing(t, "SIGHUP, which is ignored under nohup")
+				}
 				t.Parallel()
 				job := startSweep(t, script, "--packed")
 				job.await()
