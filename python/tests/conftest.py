@@ -1,6 +1,7 @@
 """Fixtures for the package's tests, which need the package on PYTHONPATH."""
 
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -11,6 +12,9 @@ import numpy as np
 import pytest
 
 import gozarr
+
+# A shell starts a background job with Ctrl-C ignored, and some tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
