@@ -201,6 +201,7 @@ def test_append_joins_its_sources_and_warns_at_the_caller(weather):
         gozarr.append("1.zarr", "all.zarr", dim="time")
 
 
+@pytest.mark.filterwarnings("ignore:the target already ends")
 def test_append_along_axis_zero():
     gozarr.copy("a.zarr", "b.zarr")
     gozarr.append("a.zarr", "b.zarr", dim=0)
@@ -282,6 +283,7 @@ def test_an_open_node_brings_its_options_to_its_own_server_only(guarded):
         gozarr.diff(source, guarded.replace("127.0.0.1", "localhost"))
 
 
+@pytest.mark.filterwarnings("ignore:the target already ends")
 def test_an_open_target_must_be_writable_and_shows_what_was_appended():
     gozarr.copy(gozarr.open("a.zarr"), "b.zarr")
     with pytest.raises(gozarr.ReadOnlyError):

@@ -24,6 +24,7 @@ EXCEPTIONS = {
     "test_read_non_consolidated_warning|test_to_zarr_not_consolidated": (
         "we list a local group without a warning, since that is cheap"
     ),
+    "TestNetCDF4Trees::test_compute_false": "it reads a file that is open for writing, which we refuse",
     "test_non_existent_store": "it wants zarr-python's words in the FileNotFoundError",
     r"(test_compressor_encoding|test_check_encoding_is_consistent_after_append)\[2|test_zarr_encoding.*=2": (
         "the codecs of v2 are not in our encoding, since to_zarr() writes v3 and would refuse them"
