@@ -75,7 +75,7 @@ Memory:
   Values move in blocks within --max-memory. Between very different layouts they pass
   through --temp, which needs room for them under LZ4. Its reads grow with the square
   of data over memory, so give much memory where it is remote. The process takes
-  about 60 MiB more, and strings of very uneven length can exceed the budget.
+  up to 80 MiB more, and strings of very uneven length can exceed the budget.
 
 Joining:
   With --concat, the sources are checked and joined in the order of that axis's
